@@ -1,0 +1,25 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.nodeplane</groupId>
+    <artifactId>nodeplane</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>conntrack</artifactId>
+  <description>Conntrack over netlink, the UDP cleaner and the conntrack sysctls</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.nodeplane</groupId>
+      <artifactId>netlink</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+    </dependency>
+  </dependencies>
+</project>
