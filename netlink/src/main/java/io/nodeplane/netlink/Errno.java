@@ -1,0 +1,42 @@
+package io.nodeplane.netlink;
+
+/** The Linux error numbers that netlink families answer with. */
+public final class Errno {
+    public static final int EPERM = 1;
+    public static final int ENOENT = 2;
+    public static final int ESRCH = 3;
+    public static final int EINTR = 4;
+    public static final int EAGAIN = 11;
+    public static final int EBUSY = 16;
+    public static final int EEXIST = 17;
+    public static final int ENODEV = 19;
+    public static final int EBADMSG = 74;
+    public static final int EMSGSIZE = 90;
+    public static final int EOPNOTSUPP = 95;
+    public static final int EADDRNOTAVAIL = 99;
+
+    private Errno() {}
+
+    static String describe(int errno) {
+        String name = switch (errno) {
+            case EPERM -> "operation not permitted, CAP_NET_ADMIN is needed";
+            case ENOENT -> "no such entry";
+            case ESRCH -> "no such object";
+            case EINTR -> "interrupted";
+            case EAGAIN -> "no answer in time";
+            case 12 -> "out of memory";
+            case EBUSY -> "in use";
+            case EEXIST -> "already exists";
+            case ENODEV -> "no such device";
+            case 22 -> "invalid argument";
+            case EBADMSG -> "malformed message";
+            case EMSGSIZE -> "message too long";
+            case 93 -> "protocol not supported";
+            case EOPNOTSUPP -> "not supported";
+            case EADDRNOTAVAIL -> "no such address";
+            case 105 -> "socket buffer overrun";
+            default -> "kernel error";
+        };
+        return name + " (errno " + errno + ")";
+    }
+}

@@ -1,0 +1,165 @@
+package io.nodeplane.netlink;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A conversation with one netlink protocol. Not thread-safe.
+ *
+ * <p>After any failure the socket is dropped and the next call opens a new one, so that half a dump or a late
+ * acknowledgement is never taken for the answer to a later request.
+ */
+public final class Netlink implements AutoCloseable {
+    public static final int NETLINK_ROUTE = 0;
+    public static final int NETLINK_NETFILTER = 12;
+    public static final int NETLINK_GENERIC = 16;
+
+    private static final int NLM_F_ACK = 0x4;
+    private static final int NLM_F_DUMP = 0x300;
+
+    /** Each acknowledgement takes about a kilobyte of the socket's receive buffer, which holds 208 by default. */
+    private static final int REQUESTS_PER_WRITE = 128;
+
+    private static final int DUMP_ATTEMPTS = 10;
+
+    private final Transport transport;
+    private final ByteBuffer outgoing = ByteBuffer.allocateDirect(32 * 1024).order(ByteOrder.nativeOrder());
+    private int nextSequence = 1;
+
+    public Netlink(int protocol) {
+        this(new KernelSocket(protocol));
+    }
+
+    Netlink(Transport transport) {
+        this.transport = transport;
+    }
+
+    public void execute(Request request) throws NetlinkException {
+        execute(List.of(request));
+    }
+
+    /**
+     * Sends the requests in order, many to a write. The kernel judges each alone, so all are sent before the first
+     * refusal is thrown.
+     *
+     * @return how many took effect, which leaves out those that met a tolerated error
+     */
+    public int execute(List<Request> requests) throws NetlinkException {
+        Verdicts verdicts = new Verdicts();
+        int sent = 0;
+        while (sent < requests.size()) {
+            List<Request> batch = nextBatch(requests.subList(sent, requests.size()));
+            exchange(batch, NLM_F_ACK, _ -> {}, verdicts);
+            sent += batch.size();
+        }
+        verdicts.throwFirstRefusal();
+        return verdicts.accepted;
+    }
+
+    /** Asks for one object. It is empty when the kernel answers with a tolerated error. */
+    public <T> Optional<T> get(Request request, Reply.Decoder<T> decoder) throws NetlinkException {
+        List<T> found = new ArrayList<>();
+        ask(request, NLM_F_ACK, reply -> decoder.decode(reply).ifPresent(found::add));
+        return found.stream().findFirst();
+    }
+
+    /** Dumps a table into a list, starting again if the table changed under the dump. */
+    public <T> List<T> dump(Request request, Reply.Decoder<T> decoder) throws NetlinkException {
+        for (int attempt = 0; attempt < DUMP_ATTEMPTS; attempt++) {
+            List<T> found = new ArrayList<>();
+            if (stream(request, reply -> decoder.decode(reply).ifPresent(found::add))) {
+                return found;
+            }
+        }
+        throw new NetlinkException(
+                request.action(), Errno.EINTR, "the table changed during each of " + DUMP_ATTEMPTS + " dumps");
+    }
+
+    /**
+     * Dumps a table without holding it in memory.
+     *
+     * @return false if the table changed under the dump, which may then have missed entries
+     */
+    public boolean stream(Request request, Reply.Handler handler) throws NetlinkException {
+        return !ask(request, NLM_F_DUMP, handler).interrupted;
+    }
+
+    @Override
+    public void close() {
+        transport.close();
+    }
+
+    private Verdicts ask(Request request, int flags, Reply.Handler handler) throws NetlinkException {
+        Verdicts verdicts = new Verdicts();
+        exchange(List.of(request), flags, handler, verdicts);
+        verdicts.throwFirstRefusal();
+        return verdicts;
+    }
+
+    private List<Request> nextBatch(List<Request> waiting) {
+        int count = 1;
+        int bytes = waiting.getFirst().size();
+        while (count < Math.min(waiting.size(), REQUESTS_PER_WRITE)
+                && bytes + waiting.get(count).size() <= outgoing.capacity()) {
+            bytes += waiting.get(count++).size();
+        }
+        return waiting.subList(0, count);
+    }
+
+    private void exchange(List<Request> batch, int flags, Reply.Handler handler, Verdicts verdicts)
+            throws NetlinkException {
+        int firstSequence = nextSequence;
+        outgoing.clear();
+        for (Request request : batch) {
+            request.writeTo(outgoing, flags, nextSequence++);
+        }
+        int unanswered = batch.size();
+        try {
+            transport.send(outgoing.flip());
+            while (unanswered > 0) {
+                for (Frame frame : Frame.split(transport.receive())) {
+                    int index = frame.sequence() - firstSequence;
+                    if (index < 0 || index >= batch.size()) {
+                        continue;
+                    }
+                    verdicts.interrupted |= frame.dumpWasInterrupted();
+                    if (frame.isVerdict()) {
+                        verdicts.add(batch.get(index), frame);
+                        unanswered--;
+                    } else {
+                        handler.accept(frame.body());
+                    }
+                }
+            }
+        } finally {
+            if (unanswered > 0) {
+                transport.close();
+            }
+        }
+    }
+
+    private static final class Verdicts {
+        int accepted;
+        boolean interrupted;
+        private @Nullable NetlinkException firstRefusal;
+
+        void add(Request request, Frame verdict) throws NetlinkException {
+            int errno = verdict.errno();
+            if (errno == 0) {
+                accepted++;
+            } else if (firstRefusal == null && !request.tolerates(errno)) {
+                firstRefusal = new NetlinkException(request.action(), errno, verdict.explanation());
+            }
+        }
+
+        void throwFirstRefusal() throws NetlinkException {
+            if (firstRefusal != null) {
+                throw firstRefusal;
+            }
+        }
+    }
+}
