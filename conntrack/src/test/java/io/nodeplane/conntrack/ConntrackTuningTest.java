@@ -1,0 +1,48 @@
+package io.nodeplane.conntrack;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ConntrackTuningTest {
+    @ParameterizedTest
+    @CsvSource({
+        "32768, 131072, 2, 131072",
+        "32768, 131072, 16, 524288",
+        "32768, 131072, 256, 1048576",
+        "32768, 4000000, 256, 4000000"
+    })
+    void theTableGrowsWithTheCoresBetweenAFloorAndACap(int perCore, int min, int cpus, long size) {
+        var tuning =
+                new ConntrackTuning(perCore, min, Duration.ZERO, Duration.ZERO, Duration.ZERO, Duration.ZERO, false);
+
+        assertThat(tuning.sysctls(cpus)).extracting(Sysctl::value).containsExactly(size);
+    }
+
+    @Test
+    void zeroLeavesASettingAlone() {
+        var tuning = new ConntrackTuning(
+                0, 131072, Duration.ofHours(24), Duration.ZERO, Duration.ZERO, Duration.ZERO, false);
+
+        assertThat(tuning.sysctls(2))
+                .containsExactly(Sysctl.of("net.netfilter.nf_conntrack_tcp_timeout_established", 86400));
+    }
+
+    @Test
+    void oneImpossibleSettingKeepsTheOthersFromBeingWritten(@TempDir Path folder) throws IOException {
+        Path first = Files.writeString(folder.resolve("first"), "1\n");
+        var settings = List.of(new Sysctl(first, 2, ""), new Sysctl(folder.resolve("missing"), 2, ""));
+
+        assertThatThrownBy(() -> Sysctl.applyAll(settings)).hasMessageContaining("missing");
+        assertThat(first).hasContent("1");
+    }
+}
