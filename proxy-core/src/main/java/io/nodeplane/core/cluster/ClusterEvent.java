@@ -1,0 +1,20 @@
+package io.nodeplane.core.cluster;
+
+/** What a source tells the engine. */
+public sealed interface ClusterEvent {
+    record ServiceSet(Service service) implements ClusterEvent {}
+
+    /** The Service was deleted, or is no longer one that a proxy serves. */
+    record ServiceGone(ObjectName name) implements ClusterEvent {}
+
+    record SliceSet(Slice slice) implements ClusterEvent {}
+
+    record SliceGone(ObjectName name) implements ClusterEvent {}
+
+    record NodeSet(Node node) implements ClusterEvent {}
+
+    record NodeGone() implements ClusterEvent {}
+
+    /** Every object that existed at the start has now been delivered. Until then, absence means nothing. */
+    record Listed() implements ClusterEvent {}
+}

@@ -1,0 +1,23 @@
+package io.nodeplane.core.cluster;
+
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.Protocol;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An EndpointSlice.
+ *
+ * @param triggered when the change behind this version happened, if the control plane said so
+ */
+public record Slice(
+        ObjectName name,
+        ObjectName service,
+        IpFamily family,
+        List<Port> ports,
+        List<Endpoint> endpoints,
+        @Nullable Instant triggered) {
+
+    public record Port(String name, Protocol protocol, int number) {}
+}

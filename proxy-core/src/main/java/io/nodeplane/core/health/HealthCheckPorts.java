@@ -1,0 +1,163 @@
+package io.nodeplane.core.health;
+
+import static java.util.Objects.requireNonNull;
+
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.event.Events;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.plan.NodePortAddresses;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.sync.PlanChange;
+import io.nodeplane.core.sync.SyncObserver;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentMap;
+import java.util.stream.Stream;
+import tools.jackson.databind.json.JsonMapper;
+
+/**
+ * The listeners on which load balancers ask whether this node has ready endpoints of a Service.
+ *
+ * <p>Both families share a port's wildcard socket, and each client gets the count of the family that it used.
+ */
+public final class HealthCheckPorts {
+    private static final Duration RETRY = Duration.ofSeconds(5);
+
+    private record Check(ObjectName service, ServicePlan.HealthCheck plan, NodePortAddresses addresses) {}
+
+    private record Key(IpFamily family, int port) {}
+
+    private final ProxyHealth health;
+    private final Events events;
+    private final ConcurrentMap<Key, Check> checks = new ConcurrentHashMap<>();
+    private final Map<Integer, Map<InetSocketAddress, HttpServer>> listeners = new HashMap<>();
+    private final Set<Integer> unbound = new HashSet<>();
+
+    public HealthCheckPorts(ProxyHealth health, Events events) {
+        this.health = health;
+        this.events = events;
+    }
+
+    /** Call only after the rules are in, so that a load balancer is never told of endpoints that it cannot reach. */
+    public synchronized void applied(SyncObserver.Applied sync) {
+        IpFamily family = sync.policy().family();
+        Map<Integer, Check> current = new HashMap<>();
+        Set<Integer> touched = new HashSet<>();
+        for (PlanChange change : sync.changes()) {
+            change.before().healthCheck().ifPresent(check -> touched.add(check.port()));
+            change.after()
+                    .healthCheck()
+                    .ifPresent(check -> current.put(
+                            check.port(),
+                            new Check(
+                                    change.after().name(), check, sync.policy().nodePortAddresses())));
+        }
+        touched.addAll(current.keySet());
+        for (int port : touched) {
+            checks.compute(new Key(family, port), (_, _) -> current.get(port));
+            listenOn(port);
+        }
+    }
+
+    /** Retries the ports that could not be bound, until interrupted. */
+    public void run() throws InterruptedException {
+        while (true) {
+            Thread.sleep(RETRY);
+            retryUnbound();
+        }
+    }
+
+    private synchronized void retryUnbound() {
+        List.copyOf(unbound).forEach(this::listenOn);
+    }
+
+    private void listenOn(int port) {
+        unbound.remove(port);
+        Set<InetSocketAddress> wanted = addressesOf(port);
+        Map<InetSocketAddress, HttpServer> open = listeners.computeIfAbsent(port, _ -> new HashMap<>());
+        for (InetSocketAddress address : List.copyOf(open.keySet())) {
+            if (!wanted.contains(address)) {
+                requireNonNull(open.remove(address)).stop(0);
+            }
+        }
+        wanted.removeAll(open.keySet());
+        for (InetSocketAddress address : wanted) {
+            try {
+                open.put(address, Http.listen(address, this::answer));
+            } catch (IOException e) {
+                unbound.add(port);
+                checksOn(port)
+                        .forEach(check -> events.serviceWarning(
+                                check.service(),
+                                check.plan().serviceUid(),
+                                "FailedToStartServiceHealthcheck",
+                                "Listen",
+                                "cannot listen on health check port " + port + ": " + e.getMessage()));
+            }
+        }
+        if (open.isEmpty()) {
+            listeners.remove(port);
+        }
+    }
+
+    private Set<InetSocketAddress> addressesOf(int port) {
+        Set<InetSocketAddress> wanted = new HashSet<>();
+        for (Check check : checksOn(port)) {
+            if (!(check.addresses() instanceof NodePortAddresses.Only(List<IpAddress> addresses))) {
+                return new HashSet<>(Set.of(new InetSocketAddress(port)));
+            }
+            addresses.forEach(address -> wanted.add(new IpPort(address, port).toSocketAddress()));
+        }
+        return wanted;
+    }
+
+    private List<Check> checksOn(int port) {
+        return Stream.of(IpFamily.values())
+                .flatMap(family -> Stream.ofNullable(checks.get(new Key(family, port))))
+                .toList();
+    }
+
+    private void answer(HttpExchange exchange) throws IOException {
+        IpAddress local = IpAddress.of(exchange.getLocalAddress().getAddress());
+        int port = exchange.getLocalAddress().getPort();
+        // A single-stack Service answers a probe of either family, as it does with kube-proxy.
+        Optional<Check> found = Optional.ofNullable(checks.get(new Key(local.family(), port)))
+                .or(() -> checksOn(port).stream().findFirst())
+                .filter(check -> check.addresses().includes(local));
+        if (found.isEmpty()) {
+            exchange.close();
+            return;
+        }
+        Check check = found.get();
+        int count = check.plan().localEndpoints();
+        boolean live = health.isLive();
+        String body = """
+                {
+                \t"service": {
+                \t\t"namespace": %s,
+                \t\t"name": %s
+                \t},
+                \t"localEndpoints": %s,
+                \t"serviceProxyHealthy": %s
+                }""".formatted(
+                quoted(check.service().namespace()), quoted(check.service().name()), count, live);
+        exchange.getResponseHeaders().set("X-Load-Balancing-Endpoint-Weight", Integer.toString(count));
+        Http.Response.json(count > 0 && live ? 200 : 503, body).sendTo(exchange);
+    }
+
+    private static String quoted(String text) {
+        return JsonMapper.shared().writeValueAsString(text);
+    }
+}

@@ -1,0 +1,81 @@
+package io.nodeplane.core.health;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.sun.net.httpserver.HttpHandler;
+import io.prometheus.metrics.core.metrics.Counter;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.json.JsonMapper;
+
+/** {@code /healthz}, {@code /livez} and {@code /readyz}. */
+public final class HealthRoutes {
+    private record FamilyStatus(String lastUpdated, boolean healthy) {}
+
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    private record Body(
+            String lastUpdated,
+            String currentTime,
+            @Nullable Boolean nodeEligible,
+            boolean healthy,
+            Map<String, FamilyStatus> status) {}
+
+    private final ProxyHealth health;
+    private final Counter healthzAnswers;
+    private final Counter livezAnswers;
+
+    public HealthRoutes(ProxyHealth health, PrometheusRegistry registry) {
+        this.health = health;
+        this.healthzAnswers = answers("healthz", registry);
+        this.livezAnswers = answers("livez", registry);
+    }
+
+    public HttpHandler handler() {
+        return Http.routes(Map.of(
+                "/healthz", () -> answer(true, healthzAnswers),
+                "/livez", () -> answer(false, livezAnswers),
+                "/readyz", this::readiness));
+    }
+
+    public Http.Response readiness() {
+        return health.isReady()
+                ? Http.Response.text(200, "ok")
+                : Http.Response.text(503, "the first sync has not finished");
+    }
+
+    private Http.Response answer(boolean considerNode, Counter answers) {
+        ProxyHealth.Report report = health.report();
+        boolean good = report.healthy() && (report.nodeEligible() || !considerNode);
+        Instant now = Instant.now();
+        Instant lastUpdated = report.families().values().stream()
+                .map(ProxyHealth.FamilyReport::lastUpdated)
+                .max(Comparator.naturalOrder())
+                .orElse(ProxyHealth.NEVER);
+        Map<String, FamilyStatus> status = new TreeMap<>();
+        report.families()
+                .forEach((family, its) -> status.put(
+                        family.toString(), new FamilyStatus(its.lastUpdated().toString(), its.healthy())));
+        Body body = new Body(
+                (good ? now : lastUpdated).toString(),
+                now.toString(),
+                considerNode ? report.nodeEligible() : null,
+                report.healthy(),
+                status);
+
+        int code = good ? 200 : 503;
+        answers.labelValues(Integer.toString(code)).inc();
+        return Http.Response.json(code, JsonMapper.shared().writeValueAsString(body));
+    }
+
+    private static Counter answers(String route, PrometheusRegistry registry) {
+        return Counter.builder()
+                .name("kubeproxy_proxy_" + route + "_total")
+                .help("Answers on /" + route + ", by HTTP status")
+                .labelNames("code")
+                .withoutExemplars()
+                .register(registry);
+    }
+}

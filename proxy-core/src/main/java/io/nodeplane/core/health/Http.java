@@ -1,0 +1,62 @@
+package io.nodeplane.core.health;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpHandler;
+import com.sun.net.httpserver.HttpServer;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.Map;
+import java.util.function.Supplier;
+
+/** The little that our HTTP ports have in common. */
+public final class Http {
+    private Http() {}
+
+    /** A whole answer. */
+    public record Response(int status, String contentType, String body) {
+        public static Response text(int status, String body) {
+            return new Response(status, "text/plain; charset=utf-8", body);
+        }
+
+        public static Response json(int status, String body) {
+            return new Response(status, "application/json", body);
+        }
+
+        public void sendTo(HttpExchange exchange) throws IOException {
+            try (exchange) {
+                byte[] bytes = exchange.getRequestMethod().equals("HEAD") ? new byte[0] : body.getBytes(UTF_8);
+                exchange.getResponseHeaders().set("Content-Type", contentType);
+                exchange.getResponseHeaders().set("X-Content-Type-Options", "nosniff");
+                exchange.sendResponseHeaders(status, bytes.length == 0 ? -1 : bytes.length);
+                exchange.getResponseBody().write(bytes);
+            }
+        }
+    }
+
+    /** Answers exact paths, and 404 for all others. */
+    public static HttpHandler routes(Map<String, Supplier<Response>> byPath) {
+        return exchange -> byPath.getOrDefault(
+                        exchange.getRequestURI().getPath(), () -> Response.text(404, "404 page not found\n"))
+                .get()
+                .sendTo(exchange);
+    }
+
+    /** Starts a server in which a slow client holds up only itself. */
+    public static HttpServer listen(InetSocketAddress address, HttpHandler handler) throws IOException {
+        HttpServer server = HttpServer.create();
+        try {
+            server.bind(address, 1024);
+        } catch (IOException e) {
+            // An unstarted server keeps its selector even when stopped, and callers retry for ever.
+            server.start();
+            server.stop(0);
+            throw e;
+        }
+        server.createContext("/", handler);
+        server.setExecutor(Thread::startVirtualThread);
+        server.start();
+        return server;
+    }
+}

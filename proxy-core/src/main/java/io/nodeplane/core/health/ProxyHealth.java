@@ -1,0 +1,82 @@
+package io.nodeplane.core.health;
+
+import io.nodeplane.core.net.IpFamily;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.LongSupplier;
+
+/**
+ * A family is unhealthy once a change has waited too long to reach the kernel.
+ *
+ * <p>With nothing waiting it is healthy, even when the API server is away: otherwise one outage of the control plane
+ * would make load balancers drop every node at once.
+ */
+public final class ProxyHealth {
+    record FamilyReport(Instant lastUpdated, boolean healthy) {}
+
+    record Report(Map<IpFamily, FamilyReport> families, boolean nodeEligible) {
+        boolean healthy() {
+            return families.values().stream().allMatch(FamilyReport::healthy);
+        }
+    }
+
+    /** How Go prints a time that was never set. */
+    static final Instant NEVER = Instant.parse("0001-01-01T00:00:00Z");
+
+    private final Duration patience;
+    private final LongSupplier nanoTime;
+    private final Map<IpFamily, Instant> lastUpdated = new EnumMap<>(IpFamily.class);
+    private final Map<IpFamily, Long> waitingSince = new EnumMap<>(IpFamily.class);
+    private boolean nodeEligible = true;
+
+    public ProxyHealth(Set<IpFamily> families, Duration patience, LongSupplier nanoTime) {
+        this.patience = patience;
+        this.nanoTime = nanoTime;
+        families.forEach(family -> lastUpdated.put(family, NEVER));
+    }
+
+    /** A change has arrived, and may concern any family. */
+    public synchronized void queued() {
+        lastUpdated.keySet().forEach(this::queued);
+    }
+
+    public synchronized void queued(IpFamily family) {
+        waitingSince.putIfAbsent(family, nanoTime.getAsLong());
+    }
+
+    /** The changes that waited needed no write. */
+    public synchronized void settled(IpFamily family) {
+        waitingSince.remove(family);
+    }
+
+    public synchronized void updated(IpFamily family) {
+        settled(family);
+        lastUpdated.put(family, Instant.now());
+    }
+
+    public synchronized void setNodeEligible(boolean eligible) {
+        nodeEligible = eligible;
+    }
+
+    /** Whether every family has had its first full sync. */
+    public synchronized boolean isReady() {
+        return !lastUpdated.containsValue(NEVER);
+    }
+
+    public boolean isLive() {
+        return report().healthy();
+    }
+
+    synchronized Report report() {
+        Map<IpFamily, FamilyReport> families = new EnumMap<>(IpFamily.class);
+        lastUpdated.forEach((family, time) -> {
+            Long since = waitingSince.get(family);
+            families.put(
+                    family, new FamilyReport(time, since == null || nanoTime.getAsLong() - since < patience.toNanos()));
+        });
+        return new Report(families, nodeEligible);
+    }
+}

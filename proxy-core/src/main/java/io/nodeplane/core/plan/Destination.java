@@ -1,0 +1,10 @@
+package io.nodeplane.core.plan;
+
+import io.nodeplane.core.net.IpPort;
+
+/**
+ * An endpoint as a place to send packets.
+ *
+ * @param mayHairpin whether it could reach itself through this node, which works only if it is masqueraded
+ */
+public record Destination(IpPort at, boolean mayHairpin) {}

@@ -1,0 +1,134 @@
+package io.nodeplane.core.plan;
+
+import io.nodeplane.core.cluster.Service;
+import io.nodeplane.core.cluster.Slice;
+import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.net.Cidr;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.net.Protocol;
+import io.nodeplane.core.plan.EndpointChoice.Candidate;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** Turns a Service and its slices into a plan. */
+public final class Planner {
+    private Planner() {}
+
+    /**
+     * Plans one Service for the vantage's family.
+     *
+     * @param slices the Service's slices of any family, sorted by name
+     * @param lost the claims that another Service has won
+     */
+    public static ServicePlan plan(Service service, List<Slice> slices, Vantage vantage, Set<Claim> lost) {
+        if (service.clusterIp(vantage.family()).isEmpty()) {
+            return ServicePlan.none(service.name());
+        }
+        Sources sources = loadBalancerSources(service, vantage);
+        Optional<Claim> healthCheck = Claim.healthCheckOf(service, vantage.family());
+        Set<Claim> taken = new HashSet<>(lost);
+        Set<IpAddress> localReady = new HashSet<>();
+        List<PortPlan> ports = new ArrayList<>();
+        for (Service.Port port : service.ports()) {
+            EndpointChoice endpoints = new EndpointChoice(port, slices, vantage);
+            if (healthCheck.isPresent()) {
+                endpoints
+                        .localReady()
+                        .forEach(candidate -> localReady.add(candidate.at().address()));
+            }
+            List<Frontend> frontends = frontends(service, port, vantage.family(), sources);
+            // This also settles an address that the Service lists twice, as external IP and as load balancer IP.
+            frontends.removeIf(frontend -> !taken.add(new Claim(port.protocol(), frontend.at())));
+            if (!frontends.isEmpty()) {
+                ports.add(planPort(service, port, List.copyOf(frontends), endpoints, vantage));
+            }
+        }
+        return new ServicePlan(
+                service.name(),
+                List.copyOf(ports),
+                healthCheck
+                        .filter(claim -> !taken.contains(claim))
+                        .map(claim ->
+                                new ServicePlan.HealthCheck(claim.at().port(), localReady.size(), service.uid())));
+    }
+
+    static List<Frontend> frontends(Service service, Service.Port port, IpFamily family, Sources sources) {
+        List<Frontend> frontends = new ArrayList<>();
+        Optional<IpAddress> clusterIp = service.clusterIp(family);
+        if (clusterIp.isEmpty()) {
+            return frontends;
+        }
+        frontends.add(new Frontend.ClusterIp(new IpPort(clusterIp.get(), port.number())));
+        for (IpAddress address : only(family, service.externalIps())) {
+            frontends.add(new Frontend.ExternalIp(new IpPort(address, port.number())));
+        }
+        for (IpAddress address : only(family, service.loadBalancerIps())) {
+            frontends.add(new Frontend.LoadBalancerIp(new IpPort(address, port.number()), sources));
+        }
+        if (port.nodePort() != 0) {
+            frontends.add(new Frontend.NodePort(new IpPort(IpAddress.wildcard(family), port.nodePort())));
+        }
+        return frontends;
+    }
+
+    private static PortPlan planPort(
+            Service service, Service.Port port, List<Frontend> frontends, EndpointChoice endpoints, Vantage vantage) {
+        // Under an external Local policy a pod's traffic is not masqueraded, and it may arrive here from another node.
+        boolean allMayHairpin = !vantage.nodeKnown() || service.externalPolicy() == TrafficPolicy.LOCAL;
+        Route cluster = balanceOr(new Route.Reject(), endpoints.cluster(), allMayHairpin);
+        Route local = cluster instanceof Route.Reject
+                ? cluster
+                : balanceOr(new Route.Drop(), endpoints.local(), allMayHairpin);
+        return new PortPlan(
+                new PortName(service.name(), port.name(), port.protocol()),
+                frontends,
+                cluster,
+                local,
+                service.internalPolicy(),
+                service.externalPolicy(),
+                service.affinitySeconds(),
+                port.protocol() == Protocol.UDP
+                        ? endpoints.serving().stream().map(Candidate::at).toList()
+                        : List.of());
+    }
+
+    private static Route balanceOr(Route ifNone, List<Candidate> chosen, boolean allMayHairpin) {
+        if (chosen.isEmpty()) {
+            return ifNone;
+        }
+        return new Route.Balance(chosen.stream()
+                .map(candidate -> new Destination(
+                        candidate.at(),
+                        allMayHairpin
+                                || candidate.local()
+                                || candidate.endpoint().nodeName().isEmpty()))
+                .toList());
+    }
+
+    private static Sources loadBalancerSources(Service service, Vantage vantage) {
+        if (!(service.loadBalancerSources() instanceof Sources.Only(List<Cidr> listed))) {
+            return Sources.ANYONE;
+        }
+        // Ranges of the other family alone admit nobody: whoever wrote them did not mean to open this one.
+        List<Cidr> ranges = new ArrayList<>(listed);
+        ranges.removeIf(range -> range.family() != vantage.family());
+        if (ranges.stream().anyMatch(Cidr::isEverything)) {
+            return Sources.ANYONE;
+        }
+        // A node that holds the load balancer's address uses that address as its source when calling it.
+        if (ranges.stream().anyMatch(range -> range.contains(vantage.nodeIp()))) {
+            only(vantage.family(), service.loadBalancerIps()).forEach(address -> ranges.add(Cidr.of(address)));
+        }
+        return new Sources.Only(ranges);
+    }
+
+    private static List<IpAddress> only(IpFamily family, List<IpAddress> addresses) {
+        return addresses.stream().filter(address -> address.family() == family).toList();
+    }
+}

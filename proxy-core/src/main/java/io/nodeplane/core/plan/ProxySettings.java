@@ -1,0 +1,100 @@
+package io.nodeplane.core.plan;
+
+import io.nodeplane.core.cluster.Node;
+import io.nodeplane.core.net.Cidr;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/**
+ * The operator's settings that bear on policy.
+ *
+ * @param nodeIpOverride replaces the Node's address of the same family
+ * @param nodePortRanges where node ports answer; a family with no range here answers everywhere
+ * @param nodePortsOnPrimary node ports answer only on the Node's own addresses
+ */
+public record ProxySettings(
+        String nodeName,
+        Optional<IpAddress> nodeIpOverride,
+        LocalDetector localDetector,
+        boolean masqueradeAll,
+        int masqueradeBit,
+        List<Cidr> nodePortRanges,
+        boolean nodePortsOnPrimary,
+        boolean localhostNodePorts,
+        boolean nodeHints) {
+
+    public Vantage vantage(IpFamily family, Optional<Node> node) {
+        return new Vantage(
+                family, nodeName, node.isPresent(), node.map(Node::zone).orElse(""), nodeIp(family, node), nodeHints);
+    }
+
+    /** Asks for the local addresses only if node ports are held to some of them. */
+    public NodePolicy policy(IpFamily family, Optional<Node> node, Supplier<Set<IpAddress>> localAddresses) {
+        List<Cidr> ranges = nodePortsOnPrimary ? List.of(Cidr.of(nodeIp(family, node))) : nodePortRanges(family);
+        NodePortAddresses addresses = ranges.isEmpty()
+                ? new NodePortAddresses.All()
+                : new NodePortAddresses.Only(localAddresses.get().stream()
+                        .filter(address -> ranges.stream().anyMatch(range -> range.contains(address)))
+                        .toList());
+        return new NodePolicy(
+                family,
+                localTraffic(family, node),
+                masqueradeAll,
+                1 << masqueradeBit,
+                addresses,
+                nodePortsOnLoopback(family));
+    }
+
+    /** Never true for IPv6, where the kernel cannot route a packet whose source is the loopback address. */
+    public boolean nodePortsOnLoopback(IpFamily family) {
+        List<Cidr> ranges = nodePortRanges(family);
+        return family == IpFamily.IPV4
+                && localhostNodePorts
+                && !nodePortsOnPrimary
+                && (ranges.isEmpty()
+                        || ranges.stream()
+                                .anyMatch(range -> range.base().isLoopback() || range.contains(localhost(family))));
+    }
+
+    /** Empty for all addresses. */
+    private List<Cidr> nodePortRanges(IpFamily family) {
+        List<Cidr> ranges = nodePortRanges.stream()
+                .filter(range -> range.family() == family)
+                .toList();
+        return ranges.stream().anyMatch(Cidr::isEverything) ? List.of() : ranges;
+    }
+
+    private IpAddress nodeIp(IpFamily family, Optional<Node> node) {
+        return Stream.concat(nodeIpOverride.stream(), node.stream().flatMap(known -> known.addresses().stream()))
+                .filter(address -> address.family() == family)
+                .findFirst()
+                .orElseGet(() -> localhost(family));
+    }
+
+    private LocalTraffic localTraffic(IpFamily family, Optional<Node> node) {
+        return switch (localDetector) {
+            case LocalDetector.ClusterCidr(List<Cidr> ranges) -> fromRange(family, ranges);
+            case LocalDetector.NodeCidr() ->
+                fromRange(family, node.map(Node::podCidrs).orElse(List.of()));
+            case LocalDetector.Interface(String name, boolean isPrefix) ->
+                new LocalTraffic.FromInterface(name, isPrefix);
+        };
+    }
+
+    private static LocalTraffic fromRange(IpFamily family, List<Cidr> ranges) {
+        return ranges.stream()
+                .filter(range -> range.family() == family)
+                .findFirst()
+                .<LocalTraffic>map(LocalTraffic.FromRange::new)
+                .orElseGet(LocalTraffic.Unknown::new);
+    }
+
+    private static IpAddress localhost(IpFamily family) {
+        return IpAddress.parse(family == IpFamily.IPV4 ? "127.0.0.1" : "::1");
+    }
+}

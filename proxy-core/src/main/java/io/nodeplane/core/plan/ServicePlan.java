@@ -1,0 +1,20 @@
+package io.nodeplane.core.plan;
+
+import io.nodeplane.core.cluster.ObjectName;
+import java.util.List;
+import java.util.Optional;
+
+/** The plans of one Service in one family. A Service that does not exist there has a plan with no ports. */
+public record ServicePlan(ObjectName name, List<PortPlan> ports, Optional<HealthCheck> healthCheck) {
+
+    /** The port on which a load balancer asks whether this node has ready endpoints of its own. */
+    public record HealthCheck(int port, int localEndpoints, String serviceUid) {}
+
+    public static ServicePlan none(ObjectName name) {
+        return new ServicePlan(name, List.of(), Optional.empty());
+    }
+
+    public boolean isNone() {
+        return ports.isEmpty() && healthCheck.isEmpty();
+    }
+}

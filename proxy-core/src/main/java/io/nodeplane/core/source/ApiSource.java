@@ -1,0 +1,129 @@
+package io.nodeplane.core.source;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import io.fabric8.kubernetes.api.model.DefaultKubernetesResourceList;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.dsl.Informable;
+import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import io.nodeplane.core.cluster.ClusterEvent;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import tools.jackson.databind.ValueDeserializer;
+import tools.jackson.databind.annotation.JsonDeserialize;
+
+/** Informers on Services, EndpointSlices and this Node. They need only the rights to list and watch. */
+public final class ApiSource implements Source {
+    private static final Logger log = LoggerFactory.getLogger(ApiSource.class);
+    private static final long PAGE_SIZE = 500;
+
+    private final KubernetesClient client;
+    private final String nodeName;
+    private final Cache<String, Boolean> recentComplaints = Caffeine.newBuilder()
+            .expireAfterWrite(Duration.ofMinutes(1))
+            .executor(Runnable::run)
+            .build();
+
+    /** The client must use {@link SlimSerialization}. */
+    public ApiSource(KubernetesClient client, String nodeName) {
+        this.client = client;
+        this.nodeName = nodeName;
+    }
+
+    @Override
+    public void run(Consumer<List<ClusterEvent>> sink) throws InterruptedException, IOException {
+        InformerHandler services = new InformerHandler(sink);
+        InformerHandler slices = new InformerHandler(sink);
+        InformerHandler node = new InformerHandler(sink);
+        try (var serviceInformer = start(
+                        client.resources(ServiceObject.class, ServiceList.class)
+                                .inAnyNamespace()
+                                .withoutLabel(ServiceObject.PROXY_NAME_LABEL),
+                        ServiceObject::new,
+                        services);
+                var sliceInformer = start(
+                        client.resources(SliceObject.class, SliceList.class)
+                                .inAnyNamespace()
+                                .withoutLabel(SliceObject.HEADLESS_LABEL),
+                        SliceObject::new,
+                        slices);
+                var nodeInformer = start(
+                        client.resources(NodeObject.class, NodeList.class).withField("metadata.name", nodeName),
+                        NodeObject::new,
+                        node)) {
+            CompletableFuture.allOf(services.listed(), slices.listed(), node.listed())
+                    .get();
+            sink.accept(List.of(new ClusterEvent.Listed()));
+            CompletableFuture.anyOf(
+                            serviceInformer.stopped().toCompletableFuture(),
+                            sliceInformer.stopped().toCompletableFuture(),
+                            nodeInformer.stopped().toCompletableFuture())
+                    .get();
+            throw new IOException("an informer has stopped, so the rules would go stale");
+        } catch (ExecutionException e) {
+            throw new IOException("an informer has stopped, so the rules would go stale: " + e.getCause(), e);
+        }
+    }
+
+    private <T extends ApiObject> SharedIndexInformer<T> start(
+            Informable<T> resources, Supplier<T> blank, InformerHandler handler) {
+        String kind = blank.get().getKind();
+        SharedIndexInformer<T> informer = resources.withLimit(PAGE_SIZE).runnableInformer(0);
+        informer.itemStore(new VersionStore<>(blank));
+        informer.addEventHandler(handler);
+        // Without this the informer gives up for good, at the first failure during start-up and at some later ones.
+        informer.exceptionHandler((_, failure) -> {
+            complain(kind, failure);
+            return true;
+        });
+        informer.start();
+        return informer;
+    }
+
+    private void complain(String kind, Throwable failure) {
+        if (recentComplaints.asMap().putIfAbsent(kind, true) == null) {
+            log.warn(
+                    "Cannot list or watch {}s, so the rules stay as they are while we retry: {}",
+                    kind,
+                    explain(failure));
+        }
+    }
+
+    private static String explain(Throwable failure) {
+        Throwable root = failure;
+        for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+            if (cause instanceof KubernetesClientException refusal && refusal.getCode() > 0) {
+                String message =
+                        refusal.getStatus() != null ? refusal.getStatus().getMessage() : refusal.getMessage();
+                return switch (refusal.getCode()) {
+                    case 401 -> "the API server does not accept our credentials; check the kubeconfig or the token";
+                    case 403 -> message + "; bind the ClusterRole system:node-proxier to this identity";
+                    default -> "HTTP " + refusal.getCode() + ": " + message;
+                };
+            }
+            if (cause instanceof ConnectException) {
+                return "the API server cannot be reached";
+            }
+            root = cause;
+        }
+        return root.toString();
+    }
+
+    @JsonDeserialize(using = ValueDeserializer.None.class)
+    static final class ServiceList extends DefaultKubernetesResourceList<ServiceObject> {}
+
+    @JsonDeserialize(using = ValueDeserializer.None.class)
+    static final class SliceList extends DefaultKubernetesResourceList<SliceObject> {}
+
+    @JsonDeserialize(using = ValueDeserializer.None.class)
+    static final class NodeList extends DefaultKubernetesResourceList<NodeObject> {}
+}

@@ -1,0 +1,99 @@
+package io.nodeplane.core.source;
+
+import static java.nio.file.StandardWatchEventKinds.ENTRY_CREATE;
+import static java.nio.file.StandardWatchEventKinds.ENTRY_DELETE;
+import static java.nio.file.StandardWatchEventKinds.ENTRY_MODIFY;
+
+import io.nodeplane.core.cluster.ClusterEvent;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.WatchKey;
+import java.nio.file.WatchService;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Reads the objects from a watched directory, and needs no API server. */
+public final class DirectorySource implements Source {
+    private static final Logger log = LoggerFactory.getLogger(DirectorySource.class);
+
+    /** Finds what inotify cannot see: a link's target that changed, or a directory that was replaced. */
+    private static final Duration POLL_PERIOD = Duration.ofSeconds(2);
+
+    /** Lets a writer finish the burst of writes that one save makes. */
+    private static final Duration SETTLE = Duration.ofMillis(10);
+
+    /** Editors empty or move a file before they write it again, so an object must stay away this long to be gone. */
+    private static final Duration REMOVAL_GRACE = Duration.ofMillis(500);
+
+    private final Path directory;
+    private final ManifestDirectory manifests;
+    private boolean readable = true;
+
+    public DirectorySource(Path directory, String nodeName) throws IOException {
+        if (!Files.isDirectory(directory) || !Files.isReadable(directory)) {
+            throw new IOException(
+                    "--services-dir: " + directory + " is not a readable directory; create it or correct the path");
+        }
+        this.directory = directory;
+        this.manifests = new ManifestDirectory(directory, nodeName, log::error);
+    }
+
+    @Override
+    public void run(Consumer<List<ClusterEvent>> sink) throws InterruptedException, IOException {
+        try (WatchService watcher = directory.getFileSystem().newWatchService()) {
+            scan(watcher, Set.of());
+            List<ClusterEvent> first = new ArrayList<>(manifests.takeChanges());
+            first.add(new ClusterEvent.Listed());
+            sink.accept(first);
+            while (true) {
+                rescanAfter(POLL_PERIOD, watcher);
+                long deadline = System.nanoTime() + REMOVAL_GRACE.toNanos();
+                while (manifests.hasLostObjects() && deadline - System.nanoTime() > 0) {
+                    rescanAfter(Duration.ofNanos(deadline - System.nanoTime()), watcher);
+                }
+                List<ClusterEvent> changes = manifests.takeChanges();
+                if (!changes.isEmpty()) {
+                    sink.accept(changes);
+                }
+            }
+        }
+    }
+
+    private void rescanAfter(Duration longest, WatchService watcher) throws InterruptedException {
+        Set<Path> touched = new HashSet<>();
+        WatchKey key = watcher.poll(longest.toNanos(), TimeUnit.NANOSECONDS);
+        if (key != null) {
+            Thread.sleep(SETTLE);
+            key.pollEvents().forEach(event -> {
+                if (event.context() instanceof Path name) {
+                    touched.add(directory.resolve(name));
+                }
+            });
+            key.reset();
+        }
+        try {
+            scan(watcher, touched);
+            readable = true;
+        } catch (IOException | UncheckedIOException e) {
+            if (readable) {
+                log.error("Cannot read {} ({}); its last good content stays in force", directory, e.toString());
+            }
+            readable = false;
+        }
+    }
+
+    private void scan(WatchService watcher, Set<Path> touched) throws IOException {
+        // Registering again is free for the same directory, and picks up a new one of the same name.
+        directory.register(watcher, ENTRY_CREATE, ENTRY_DELETE, ENTRY_MODIFY);
+        manifests.scan(touched);
+    }
+}

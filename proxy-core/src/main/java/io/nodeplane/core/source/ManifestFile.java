@@ -1,0 +1,123 @@
+package io.nodeplane.core.source;
+
+import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.document.Document;
+import io.nodeplane.core.document.DocumentException;
+import io.nodeplane.core.document.YamlFile;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/**
+ * The objects of one file, as far as they were ever good.
+ *
+ * <p>A file that does not parse keeps its last content. In one that does, a bad object keeps its own last version,
+ * and the others go on.
+ */
+final class ManifestFile {
+    /** Identifies an object across files and versions. */
+    record Key(String kind, ObjectName name) {}
+
+    private final Path file;
+    private final String nodeName;
+    private final Consumer<String> complaints;
+    private Map<Key, List<ClusterEvent>> objects = Map.of();
+
+    ManifestFile(Path file, String nodeName, Consumer<String> complaints) {
+        this.file = file;
+        this.nodeName = nodeName;
+        this.complaints = complaints;
+    }
+
+    /** The events that declare each object. */
+    Map<Key, List<ClusterEvent>> objects() {
+        return objects;
+    }
+
+    void reload() {
+        Map<Key, List<ClusterEvent>> read = new LinkedHashMap<>();
+        try {
+            for (Document document : YamlFile.read(file)) {
+                add(document, document.text("kind"), read);
+            }
+            objects = read;
+        } catch (DocumentException e) {
+            complaints.accept(e.getMessage()
+                    + (objects.isEmpty() ? "; the file is not used" : "; its last good content stays in force"));
+        }
+    }
+
+    private void add(Document document, String kind, Map<Key, List<ClusterEvent>> read) throws DocumentException {
+        if (!document.isMapping() || kind.isEmpty()) {
+            throw document.problem("expected a Kubernetes object, with a kind");
+        }
+        switch (kind) {
+            case "Service" -> addObject(document, kind, ServiceObject.class, read);
+            case "EndpointSlice" -> addObject(document, kind, SliceObject.class, read);
+            case "Endpoints" -> addObject(document, kind, EndpointsObject.class, read);
+            case "Node" -> {
+                if (document.text("metadata.name").equals(nodeName)) {
+                    addObject(document, kind, NodeObject.class, read);
+                }
+            }
+            case "List", "ServiceList", "EndpointSliceList", "EndpointsList", "NodeList" -> {
+                // The API server leaves the kind out of a typed list's items.
+                String implied = kind.substring(0, kind.length() - "List".length());
+                for (Document item : document.items("items")) {
+                    add(item, Fields.or(item.text("kind"), implied), read);
+                }
+            }
+            default ->
+                complaints.accept(document.problem("kind", kind + " is not one that a proxy reads")
+                                .getMessage() + "; ignored");
+        }
+    }
+
+    private void addObject(
+            Document document, String kind, Class<? extends ApiObject> type, Map<Key, List<ClusterEvent>> read)
+            throws DocumentException {
+        if (document.text("metadata.name").isEmpty()) {
+            throw document.problem("metadata.name", "is missing");
+        }
+        Key key = new Key(
+                kind,
+                new ObjectName(
+                        Fields.or(document.text("metadata.namespace"), "default"), document.text("metadata.name")));
+        if (read.containsKey(key)) {
+            complaints.accept(document.problem(kind + " " + key.name() + " is defined twice")
+                            .getMessage() + "; the first one counts");
+            return;
+        }
+        try {
+            read.put(key, convert(document, type));
+        } catch (DocumentException e) {
+            List<ClusterEvent> lastGood = objects.get(key);
+            if (lastGood != null) {
+                read.put(key, lastGood);
+            }
+            complaints.accept(e.getMessage() + "; " + kind + " " + key.name()
+                    + (lastGood == null ? " is not used" : " keeps its last good content"));
+        }
+    }
+
+    private static List<ClusterEvent> convert(Document document, Class<? extends ApiObject> type)
+            throws DocumentException {
+        ApiObject object = document.bind(type);
+        if (object instanceof SliceObject
+                && object.label(SliceObject.SERVICE_NAME_LABEL).isEmpty()) {
+            throw document.problem(
+                    "metadata.labels", "needs " + SliceObject.SERVICE_NAME_LABEL + " to name the slice's Service");
+        }
+        List<DocumentException> problems = new ArrayList<>();
+        List<ClusterEvent> events =
+                object.toEvents(new Fields((path, problem) -> problems.add(document.problem(path, problem))));
+        if (!problems.isEmpty()) {
+            throw problems.getFirst();
+        }
+        return events;
+    }
+}

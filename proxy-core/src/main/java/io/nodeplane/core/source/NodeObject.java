@@ -1,0 +1,71 @@
+package io.nodeplane.core.source;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Kind;
+import io.fabric8.kubernetes.model.annotation.Plural;
+import io.fabric8.kubernetes.model.annotation.Version;
+import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.cluster.Node;
+import io.nodeplane.core.net.Cidr;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A Node as the API writes it. */
+@Group("")
+@Version("v1")
+@Kind("Node")
+@Plural("nodes")
+public final class NodeObject extends ApiObject {
+    private record Spec(
+            @Nullable String podCIDR,
+            @Nullable List<String> podCIDRs,
+            @Nullable List<Taint> taints) {}
+
+    private record Taint(@Nullable String key) {}
+
+    private record Status(@Nullable List<Address> addresses) {}
+
+    private record Address(@Nullable String type, @Nullable String address) {}
+
+    @JsonProperty
+    private Spec spec = new Spec(null, null, null);
+
+    @JsonProperty
+    private Status status = new Status(null);
+
+    @Override
+    List<ClusterEvent> toEvents(Fields fields) {
+        boolean leaving = getMetadata().getDeletionTimestamp() != null
+                || Fields.list(spec.taints()).stream()
+                        .anyMatch(taint -> "ToBeDeletedByClusterAutoscaler".equals(taint.key()));
+        return List.of(new ClusterEvent.NodeSet(new Node(
+                label("topology.kubernetes.io/zone").orElse(""), addresses(fields), podCidrs(fields), !leaving)));
+    }
+
+    private List<IpAddress> addresses(Fields fields) {
+        Map<IpFamily, IpAddress> firstOfFamily = new LinkedHashMap<>();
+        for (String type : List.of("InternalIP", "ExternalIP")) {
+            Fields.each(
+                            "status.addresses",
+                            status.addresses(),
+                            (path, entry) -> type.equals(entry.type())
+                                    ? fields.address(path + ".address", entry.address())
+                                    : Optional.<IpAddress>empty())
+                    .forEach(address -> firstOfFamily.putIfAbsent(address.family(), address));
+        }
+        return List.copyOf(firstOfFamily.values());
+    }
+
+    private List<Cidr> podCidrs(Fields fields) {
+        String single = Fields.or(spec.podCIDR(), "");
+        return Fields.list(spec.podCIDRs()).isEmpty() && !single.isEmpty()
+                ? fields.range("spec.podCIDR", single).stream().toList()
+                : Fields.each("spec.podCIDRs", spec.podCIDRs(), fields::range);
+    }
+}

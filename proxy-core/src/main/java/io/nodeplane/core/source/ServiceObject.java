@@ -1,0 +1,187 @@
+package io.nodeplane.core.source;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.fabric8.kubernetes.api.model.Namespaced;
+import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Kind;
+import io.fabric8.kubernetes.model.annotation.Plural;
+import io.fabric8.kubernetes.model.annotation.Version;
+import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.cluster.Service;
+import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.net.IpAddress;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** A Service as the API writes it. */
+@Group("")
+@Version("v1")
+@Kind("Service")
+@Plural("services")
+public final class ServiceObject extends ApiObject implements Namespaced {
+    /** A Service with this label belongs to another proxy. */
+    static final String PROXY_NAME_LABEL = "service.kubernetes.io/service-proxy-name";
+
+    private static final int DEFAULT_AFFINITY_SECONDS = 10_800;
+    private static final int LONGEST_AFFINITY_SECONDS = 86_400;
+
+    private record Spec(
+            @Nullable String type,
+            @Nullable List<Port> ports,
+            @Nullable String clusterIP,
+            @Nullable List<String> clusterIPs,
+            @Nullable List<String> externalIPs,
+            @Nullable List<String> loadBalancerSourceRanges,
+            @Nullable String internalTrafficPolicy,
+            @Nullable String externalTrafficPolicy,
+            @Nullable Integer healthCheckNodePort,
+            @Nullable String sessionAffinity,
+            @Nullable AffinityConfig sessionAffinityConfig) {}
+
+    private record Port(
+            @Nullable String name,
+            @Nullable String protocol,
+            @Nullable Integer port,
+            @Nullable Integer nodePort) {}
+
+    private record AffinityConfig(@Nullable ClientIp clientIP) {}
+
+    private record ClientIp(@Nullable Integer timeoutSeconds) {}
+
+    private record Status(@Nullable LoadBalancer loadBalancer) {}
+
+    private record LoadBalancer(@Nullable List<Ingress> ingress) {}
+
+    private record Ingress(@Nullable String ip, @Nullable String ipMode) {}
+
+    @JsonProperty
+    private @Nullable Spec spec;
+
+    @JsonProperty
+    private @Nullable Status status;
+
+    @Override
+    List<ClusterEvent> toEvents(Fields fields) {
+        Optional<Service> service = spec == null ? fields.problem("spec", "is missing") : convert(spec, fields);
+        return List.of(service.<ClusterEvent>map(ClusterEvent.ServiceSet::new).orElseGet(this::gone));
+    }
+
+    ClusterEvent gone() {
+        return new ClusterEvent.ServiceGone(objectName());
+    }
+
+    private Optional<Service> convert(Spec spec, Fields fields) {
+        String type = fields.oneOf("spec.type", spec.type(), "ClusterIP", "NodePort", "LoadBalancer", "ExternalName")
+                .orElse("ClusterIP");
+        boolean headless = "None".equals(spec.clusterIP())
+                || Fields.list(spec.clusterIPs()).contains("None");
+        if (headless || type.equals("ExternalName") || label(PROXY_NAME_LABEL).isPresent()) {
+            return Optional.empty();
+        }
+        List<IpAddress> clusterIps = clusterIps(spec, fields);
+        if (clusterIps.isEmpty()) {
+            return Optional.empty();
+        }
+        List<IpAddress> externalIps = Fields.each("spec.externalIPs", spec.externalIPs(), fields::address);
+        boolean reachedFromOutside = !type.equals("ClusterIP") || !externalIps.isEmpty();
+        TrafficPolicy externalPolicy = reachedFromOutside
+                ? policy("spec.externalTrafficPolicy", spec.externalTrafficPolicy(), fields)
+                : TrafficPolicy.CLUSTER;
+        boolean healthChecked = type.equals("LoadBalancer") && externalPolicy == TrafficPolicy.LOCAL;
+        return Optional.of(new Service(
+                objectName(),
+                Fields.or(getMetadata().getUid(), ""),
+                Fields.time(getMetadata().getCreationTimestamp()).orElse(Instant.EPOCH),
+                ports(spec, fields),
+                clusterIps,
+                externalIps,
+                loadBalancerIps(fields),
+                sources(spec, fields),
+                policy("spec.internalTrafficPolicy", spec.internalTrafficPolicy(), fields),
+                externalPolicy,
+                healthChecked ? fields.optionalPort("spec.healthCheckNodePort", spec.healthCheckNodePort()) : 0,
+                affinitySeconds(spec, fields)));
+    }
+
+    private static List<IpAddress> clusterIps(Spec spec, Fields fields) {
+        String primary = Fields.or(spec.clusterIP(), "");
+        if (Fields.list(spec.clusterIPs()).isEmpty()) {
+            Optional<IpAddress> only = primary.isEmpty()
+                    ? fields.problem(
+                            "spec.clusterIP", "is missing; without an API server to allocate one, it must be given")
+                    : fields.address("spec.clusterIP", primary);
+            return only.stream().toList();
+        }
+        if (!primary.isEmpty() && !primary.equals(Fields.list(spec.clusterIPs()).getFirst())) {
+            fields.problem("spec.clusterIP", "must equal the first of spec.clusterIPs");
+        }
+        return Fields.each("spec.clusterIPs", spec.clusterIPs(), fields::address);
+    }
+
+    private static List<Service.Port> ports(Spec spec, Fields fields) {
+        Set<String> names = new HashSet<>();
+        return Fields.each("spec.ports", spec.ports(), (path, port) -> {
+            String name = Fields.or(port.name(), "").intern();
+            if (!names.add(name)) {
+                return fields.problem(path, "each port of a Service needs a name of its own");
+            }
+            int nodePort = fields.optionalPort(path + ".nodePort", port.nodePort());
+            return fields.protocol(path + ".protocol", port.protocol())
+                    .flatMap(protocol -> fields.port(path + ".port", port.port())
+                            .map(number -> new Service.Port(name, protocol, number, nodePort)));
+        });
+    }
+
+    /** In mode Proxy the load balancer must see the traffic itself, so its address is not ours to short-cut. */
+    private List<IpAddress> loadBalancerIps(Fields fields) {
+        List<Ingress> entries = status == null || status.loadBalancer() == null
+                ? null
+                : status.loadBalancer().ingress();
+        return Fields.each("status.loadBalancer.ingress", entries, (path, ingress) -> {
+            boolean ours = fields.oneOf(path + ".ipMode", ingress.ipMode(), "VIP", "Proxy")
+                    .filter("VIP"::equals)
+                    .isPresent();
+            return ours && !Fields.or(ingress.ip(), "").isEmpty()
+                    ? fields.address(path + ".ip", ingress.ip())
+                    : Optional.empty();
+        });
+    }
+
+    private static Sources sources(Spec spec, Fields fields) {
+        return Fields.list(spec.loadBalancerSourceRanges()).isEmpty()
+                ? Sources.ANYONE
+                : new Sources.Only(
+                        Fields.each("spec.loadBalancerSourceRanges", spec.loadBalancerSourceRanges(), fields::range));
+    }
+
+    private static TrafficPolicy policy(String path, @Nullable String text, Fields fields) {
+        return fields.oneOf(path, text, "Cluster", "Local")
+                        .filter("Local"::equals)
+                        .isPresent()
+                ? TrafficPolicy.LOCAL
+                : TrafficPolicy.CLUSTER;
+    }
+
+    private static int affinitySeconds(Spec spec, Fields fields) {
+        if (fields.oneOf("spec.sessionAffinity", spec.sessionAffinity(), "None", "ClientIP")
+                .filter("ClientIP"::equals)
+                .isEmpty()) {
+            return 0;
+        }
+        int seconds = Optional.ofNullable(spec.sessionAffinityConfig())
+                .map(AffinityConfig::clientIP)
+                .map(ClientIp::timeoutSeconds)
+                .orElse(DEFAULT_AFFINITY_SECONDS);
+        if (seconds < 1 || seconds > LONGEST_AFFINITY_SECONDS) {
+            fields.problem(
+                    "spec.sessionAffinityConfig.clientIP.timeoutSeconds", "expected 1 to " + LONGEST_AFFINITY_SECONDS);
+            return DEFAULT_AFFINITY_SECONDS;
+        }
+        return seconds;
+    }
+}

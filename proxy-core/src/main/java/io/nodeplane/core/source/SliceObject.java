@@ -1,0 +1,115 @@
+package io.nodeplane.core.source;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.fabric8.kubernetes.api.model.Namespaced;
+import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Kind;
+import io.fabric8.kubernetes.model.annotation.Plural;
+import io.fabric8.kubernetes.model.annotation.Version;
+import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.cluster.Endpoint;
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.cluster.Slice;
+import io.nodeplane.core.net.IpFamily;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** An EndpointSlice as the API writes it. */
+@Group("discovery.k8s.io")
+@Version("v1")
+@Kind("EndpointSlice")
+@Plural("endpointslices")
+public final class SliceObject extends ApiObject implements Namespaced {
+    static final String HEADLESS_LABEL = "service.kubernetes.io/headless";
+    static final String SERVICE_NAME_LABEL = "kubernetes.io/service-name";
+
+    private static final String TRIGGER_TIME = "endpoints.kubernetes.io/last-change-trigger-time";
+
+    private record Entry(
+            @Nullable List<String> addresses,
+            @Nullable Conditions conditions,
+            @Nullable String nodeName,
+            @Nullable Hints hints) {}
+
+    private record Conditions(
+            @Nullable Boolean ready,
+            @Nullable Boolean serving,
+            @Nullable Boolean terminating) {}
+
+    private record Hints(
+            @Nullable List<Named> forZones, @Nullable List<Named> forNodes) {}
+
+    private record Named(@Nullable String name) {}
+
+    @JsonProperty
+    private @Nullable String addressType;
+
+    @JsonProperty
+    private @Nullable List<SlicePort> ports;
+
+    @JsonProperty
+    private @Nullable List<Entry> endpoints;
+
+    @Override
+    List<ClusterEvent> toEvents(Fields fields) {
+        Optional<String> service = label(SERVICE_NAME_LABEL)
+                .filter(name -> !name.isEmpty() && label(HEADLESS_LABEL).isEmpty());
+        Optional<IpFamily> family = family(fields);
+        if (service.isEmpty() || family.isEmpty()) {
+            return List.of(gone());
+        }
+        ObjectName name = objectName();
+        return List.of(new ClusterEvent.SliceSet(new Slice(
+                name,
+                new ObjectName(name.namespace(), service.get()),
+                family.get(),
+                SlicePort.convert("ports", ports, fields),
+                Fields.each("endpoints", endpoints, (path, entry) -> endpoint(path, entry, family.get(), fields)),
+                annotation(TRIGGER_TIME).flatMap(Fields::time).orElse(null))));
+    }
+
+    ClusterEvent gone() {
+        return new ClusterEvent.SliceGone(objectName());
+    }
+
+    private Optional<IpFamily> family(Fields fields) {
+        return switch (Fields.or(addressType, "")) {
+            case "IPv4" -> Optional.of(IpFamily.IPV4);
+            case "IPv6" -> Optional.of(IpFamily.IPV6);
+            case "FQDN" -> Optional.empty();
+            default -> fields.problem("addressType", "expected IPv4, IPv6 or FQDN");
+        };
+    }
+
+    private static Optional<Endpoint> endpoint(String path, Entry entry, IpFamily family, Fields fields) {
+        Conditions conditions = requireNonNullElse(entry.conditions(), new Conditions(null, null, null));
+        Hints hints = requireNonNullElse(entry.hints(), new Hints(null, null));
+        List<String> addresses = Fields.list(entry.addresses());
+        String addressPath = path + ".addresses.0";
+        // The API gives no meaning to any address but the first.
+        return fields.address(addressPath, addresses.isEmpty() ? null : addresses.getFirst())
+                .flatMap(address -> address.family() == family
+                        ? Optional.of(address)
+                        : fields.problem(addressPath, address + " is not an " + family + " address"))
+                .map(address -> new Endpoint(
+                        address,
+                        Endpoint.Condition.of(
+                                requireNonNullElse(conditions.ready(), true),
+                                requireNonNullElse(conditions.serving(), true),
+                                requireNonNullElse(conditions.terminating(), false)),
+                        Fields.or(entry.nodeName(), "").intern(),
+                        names(hints.forZones()),
+                        names(hints.forNodes())));
+    }
+
+    private static List<String> names(@Nullable List<Named> hints) {
+        return hints == null
+                ? List.of()
+                : hints.stream()
+                        .map(hint -> Fields.or(hint.name(), "").intern())
+                        .toList();
+    }
+}

@@ -1,0 +1,37 @@
+package io.nodeplane.core.source;
+
+import io.fabric8.kubernetes.api.model.Status;
+import io.fabric8.kubernetes.api.model.WatchEvent;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+
+/**
+ * Decodes watch events straight into our slim objects.
+ *
+ * <p>fabric8 would load every model class it knows to pick one by kind, build the full object, and then convert it.
+ */
+public final class SlimSerialization extends KubernetesSerialization {
+    public SlimSerialization() {
+        super(JsonMapper.shared(), false);
+    }
+
+    @Override
+    public <T> T unmarshal(String json, Class<T> type) {
+        if (type != WatchEvent.class) {
+            return super.unmarshal(json, type);
+        }
+        JsonNode event = JsonMapper.shared().readTree(json);
+        JsonNode object = event.path("object");
+        Class<?> kind = switch (object.path("kind").asString("")) {
+            case "Service" -> ServiceObject.class;
+            case "EndpointSlice" -> SliceObject.class;
+            case "Node" -> NodeObject.class;
+            default -> Status.class;
+        };
+        WatchEvent decoded = new WatchEvent();
+        decoded.setType(event.path("type").asString());
+        decoded.setObject(convertValue(object, kind));
+        return type.cast(decoded);
+    }
+}

@@ -1,0 +1,111 @@
+package io.nodeplane.core.sync;
+
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
+
+import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.cluster.Node;
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.cluster.Service;
+import io.nodeplane.core.cluster.Slice;
+import io.nodeplane.core.event.Events;
+import io.nodeplane.core.plan.Claim;
+import io.nodeplane.core.plan.Planner;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.plan.Vantage;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** The latest version of every object, indexed so that an event leads straight to the Services it touches. */
+final class ClusterState {
+    private final Map<ObjectName, Service> services = new HashMap<>();
+    private final Map<ObjectName, Slice> slices = new HashMap<>();
+    private final Map<ObjectName, List<Slice>> slicesByService = new HashMap<>();
+    private final Claims claims = new Claims();
+    private final Events events;
+    private Optional<Node> node = Optional.empty();
+    private boolean listed;
+
+    ClusterState(Events events) {
+        this.events = events;
+    }
+
+    /** Stores the event, and names the Services whose plans it may change. */
+    void apply(ClusterEvent event, Consumer<ObjectName> dirty) {
+        switch (event) {
+            case ClusterEvent.ServiceSet(Service service) -> {
+                if (!service.equals(services.get(service.name()))) {
+                    removeService(service.name(), dirty);
+                    services.put(service.name(), service);
+                    claims.add(service, dirty);
+                    dirty.accept(service.name());
+                }
+            }
+            case ClusterEvent.ServiceGone(ObjectName name) -> removeService(name, dirty);
+            case ClusterEvent.SliceSet(Slice slice) -> {
+                removeSlice(slice.name(), dirty);
+                slices.put(slice.name(), slice);
+                List<Slice> siblings = slicesByService.computeIfAbsent(slice.service(), _ -> new ArrayList<>(1));
+                siblings.add(slice);
+                siblings.sort(comparing(Slice::name));
+                dirty.accept(slice.service());
+            }
+            case ClusterEvent.SliceGone(ObjectName name) -> removeSlice(name, dirty);
+            case ClusterEvent.NodeSet(Node known) -> node = Optional.of(known);
+            case ClusterEvent.NodeGone() -> node = Optional.empty();
+            case ClusterEvent.Listed() -> listed = true;
+        }
+    }
+
+    ServicePlan plan(ObjectName name, Vantage vantage) {
+        Service service = services.get(name);
+        if (service == null) {
+            return ServicePlan.none(name);
+        }
+        Map<Claim, ObjectName> lost = claims.lostBy(service);
+        lost.forEach((claim, winner) -> events.serviceWarning(
+                name,
+                service.uid(),
+                "AddressConflict",
+                "SyncProxyRules",
+                claim + " is not served for this Service, because " + winner + " has it"));
+        return Planner.plan(service, slicesByService.getOrDefault(name, List.of()), vantage, lost.keySet());
+    }
+
+    Set<ObjectName> serviceNames() {
+        return services.keySet();
+    }
+
+    Optional<Node> node() {
+        return node;
+    }
+
+    boolean isListed() {
+        return listed;
+    }
+
+    private void removeService(ObjectName name, Consumer<ObjectName> dirty) {
+        Service old = services.remove(name);
+        if (old != null) {
+            claims.remove(old, dirty);
+            dirty.accept(name);
+        }
+    }
+
+    private void removeSlice(ObjectName name, Consumer<ObjectName> dirty) {
+        Slice old = slices.remove(name);
+        if (old != null) {
+            List<Slice> siblings = requireNonNull(slicesByService.get(old.service()));
+            siblings.removeIf(slice -> slice.name().equals(name));
+            if (siblings.isEmpty()) {
+                slicesByService.remove(old.service());
+            }
+            dirty.accept(old.service());
+        }
+    }
+}

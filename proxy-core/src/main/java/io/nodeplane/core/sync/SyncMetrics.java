@@ -1,0 +1,208 @@
+package io.nodeplane.core.sync;
+
+import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.plan.PortPlan;
+import io.nodeplane.core.plan.Route;
+import io.nodeplane.core.plan.ServicePlan;
+import io.prometheus.metrics.core.metrics.Counter;
+import io.prometheus.metrics.core.metrics.Gauge;
+import io.prometheus.metrics.core.metrics.Histogram;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The engine's metrics, under kube-proxy's names and with its buckets. */
+public final class SyncMetrics {
+    private static final String RULES = "kubeproxy_sync_proxy_rules_";
+    private static final String FAMILY = "ip_family";
+
+    private final Instant started = Instant.now();
+    private final PrometheusRegistry registry;
+    private final Histogram duration;
+    private final Histogram fullDuration;
+    private final Histogram partialDuration;
+    private final Histogram programming;
+    private final Histogram conntrackDuration;
+    private final Counter conntrackDeleted;
+    private final Gauge lastSynced;
+    private final Gauge lastQueued;
+    private final Gauge noLocalEndpoints;
+    private final Gauge servicesPending;
+    private final Gauge slicesPending;
+    private final Counter serviceChanges;
+    private final Counter sliceChanges;
+
+    public SyncMetrics(PrometheusRegistry registry) {
+        this.registry = registry;
+        double[] doubling =
+                IntStream.range(0, 15).mapToDouble(i -> 0.001 * (1 << i)).toArray();
+        duration = histogram(RULES + "duration_seconds", "Time that a sync took", doubling);
+        fullDuration = histogram(
+                "kubeproxy_sync_full_proxy_rules_duration_seconds", "Time that a sync of all Services took", doubling);
+        partialDuration = histogram(
+                "kubeproxy_sync_partial_proxy_rules_duration_seconds",
+                "Time that a sync of the changed Services took",
+                doubling);
+        programming = histogram(
+                "kubeproxy_network_programming_duration_seconds",
+                "Time from a pod or Service change to its rules",
+                programmingBuckets());
+        conntrackDuration = histogram(
+                "kubeproxy_conntrack_reconciler_sync_duration_seconds", "Time that a UDP cleanup took", doubling);
+        conntrackDeleted = counter(
+                "kubeproxy_conntrack_reconciler_deleted_entries_total", "Stale UDP conntrack entries deleted", FAMILY);
+        lastSynced = gauge(RULES + "last_timestamp_seconds", "When a sync last succeeded", FAMILY);
+        lastQueued = gauge(RULES + "last_queued_timestamp_seconds", "When a sync was last needed", FAMILY);
+        noLocalEndpoints = gauge(
+                RULES + "no_local_endpoints_total",
+                "Service ports with a Local policy and only remote endpoints",
+                FAMILY,
+                "traffic_policy");
+        servicesPending = gauge(RULES + "service_changes_pending", "Service changes that wait for a sync");
+        slicesPending = gauge(RULES + "endpoint_changes_pending", "EndpointSlice changes that wait for a sync");
+        serviceChanges = counter(RULES + "service_changes_total", "Service changes seen");
+        sliceChanges = counter(RULES + "endpoint_changes_total", "EndpointSlice changes seen");
+    }
+
+    /** Records a UDP cleanup. Any thread may call this. */
+    public void cleanedConntrack(IpFamily family, int deleted, Duration took) {
+        conntrackDeleted.labelValues(family.toString()).inc(deleted);
+        conntrackDuration.labelValues(family.toString()).observe(seconds(took));
+    }
+
+    void received(ClusterEvent event) {
+        switch (event) {
+            case ClusterEvent.ServiceSet _, ClusterEvent.ServiceGone _ -> {
+                serviceChanges.inc();
+                servicesPending.inc();
+            }
+            case ClusterEvent.SliceSet _, ClusterEvent.SliceGone _ -> {
+                sliceChanges.inc();
+                slicesPending.inc();
+            }
+            default -> {}
+        }
+    }
+
+    void drained() {
+        servicesPending.set(0);
+        slicesPending.set(0);
+    }
+
+    Family family(IpFamily family) {
+        return new Family(family.toString());
+    }
+
+    /** One family's share. */
+    final class Family {
+        /** Bounds the memory that a long run of failed syncs can take. */
+        private static final int MOST_TRIGGERS = 100_000;
+
+        private final String label;
+        private final List<Instant> triggers = new ArrayList<>();
+
+        private Family(String label) {
+            this.label = label;
+            Stream.of(duration, fullDuration, partialDuration, programming, conntrackDuration)
+                    .forEach(histogram -> histogram.initLabelValues(label));
+            conntrackDeleted.initLabelValues(label);
+            noLocalEndpoints.initLabelValues(label, "internal");
+            noLocalEndpoints.initLabelValues(label, "external");
+        }
+
+        void triggered(Instant time) {
+            if (time.isAfter(started) && triggers.size() < MOST_TRIGGERS) {
+                triggers.add(time);
+            }
+        }
+
+        void starting() {
+            lastQueued.labelValues(label).set(now());
+        }
+
+        /** The slices that arrived changed no rule, so there is no programming to time. */
+        void settled() {
+            triggers.clear();
+        }
+
+        void failed(boolean full, Duration took) {
+            observe(full, took);
+        }
+
+        void succeeded(SyncObserver.Applied applied, Duration took) {
+            observe(applied.full(), took);
+            lastSynced.labelValues(label).set(now());
+            triggers.forEach(
+                    time -> programming.labelValues(label).observe(seconds(Duration.between(time, Instant.now()))));
+            triggers.clear();
+            for (PlanChange change : applied.changes()) {
+                countDrops(change.before(), -1);
+                countDrops(change.after(), 1);
+            }
+        }
+
+        private void observe(boolean full, Duration took) {
+            duration.labelValues(label).observe(seconds(took));
+            (full ? fullDuration : partialDuration).labelValues(label).observe(seconds(took));
+        }
+
+        private void countDrops(ServicePlan plan, int amount) {
+            for (PortPlan port : plan.ports()) {
+                if (port.route(port.internalPolicy()) instanceof Route.Drop) {
+                    noLocalEndpoints.labelValues(label, "internal").inc(amount);
+                }
+                if (port.route(port.externalPolicy()) instanceof Route.Drop) {
+                    noLocalEndpoints.labelValues(label, "external").inc(amount);
+                }
+            }
+        }
+    }
+
+    private Histogram histogram(String name, String help, double[] buckets) {
+        return Histogram.builder()
+                .name(name)
+                .help(help)
+                .labelNames(FAMILY)
+                .classicOnly()
+                .classicUpperBounds(buckets)
+                .withoutExemplars()
+                .register(registry);
+    }
+
+    private Gauge gauge(String name, String help, String... labels) {
+        return Gauge.builder()
+                .name(name)
+                .help(help)
+                .labelNames(labels)
+                .withoutExemplars()
+                .register(registry);
+    }
+
+    private Counter counter(String name, String help, String... labels) {
+        return Counter.builder()
+                .name(name)
+                .help(help)
+                .labelNames(labels)
+                .withoutExemplars()
+                .register(registry);
+    }
+
+    private static double[] programmingBuckets() {
+        IntStream whole = IntStream.rangeClosed(1, 300).filter(s -> s < 60 || s % (s < 120 ? 5 : 30) == 0);
+        return java.util.stream.DoubleStream.concat(java.util.stream.DoubleStream.of(0.25, 0.5), whole.asDoubleStream())
+                .toArray();
+    }
+
+    private static double seconds(Duration duration) {
+        return duration.toNanos() / 1e9;
+    }
+
+    private static double now() {
+        return System.currentTimeMillis() / 1e3;
+    }
+}
