@@ -1,0 +1,59 @@
+package io.nodeplane.iptables.driver;
+
+import io.nodeplane.iptables.rule.ChainId;
+import io.nodeplane.iptables.rule.Hook;
+import io.nodeplane.iptables.rule.Table;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+
+/** The chains that belong to whichever proxy runs on the node. kube-proxy uses the same names, so each adopts the other's. */
+public final class ProxyChains {
+    public static final ChainId NAT_SERVICES = ChainId.nat("KUBE-SERVICES");
+    public static final ChainId NAT_NODE_PORTS = ChainId.nat("KUBE-NODEPORTS");
+    public static final ChainId POSTROUTING = ChainId.nat("KUBE-POSTROUTING");
+    public static final ChainId MARK_MASQ = ChainId.nat("KUBE-MARK-MASQ");
+    public static final ChainId FILTER_SERVICES = ChainId.filter("KUBE-SERVICES");
+    public static final ChainId EXTERNAL_SERVICES = ChainId.filter("KUBE-EXTERNAL-SERVICES");
+    public static final ChainId FILTER_NODE_PORTS = ChainId.filter("KUBE-NODEPORTS");
+    public static final ChainId FORWARD = ChainId.filter("KUBE-FORWARD");
+    public static final ChainId PROXY_FIREWALL = ChainId.filter("KUBE-PROXY-FIREWALL");
+
+    private static final Set<ChainId> FIXED = Set.of(
+            NAT_SERVICES,
+            NAT_NODE_PORTS,
+            POSTROUTING,
+            MARK_MASQ,
+            FILTER_SERVICES,
+            EXTERNAL_SERVICES,
+            FILTER_NODE_PORTS,
+            FORWARD,
+            PROXY_FIREWALL);
+
+    /** kube-proxy deletes unused nat chains with these prefixes, so it clears ours away when it takes over. */
+    private static final List<String> PREFIXES =
+            List.of("KUBE-SVC-", "KUBE-SVL-", "KUBE-EXT-", "KUBE-FW-", "KUBE-SEP-", "KUBE-XLB-");
+
+    /** kube-proxy polls this empty chain to notice a flush. We check the hooks themselves. */
+    private static final String CANARY = "KUBE-PROXY-CANARY";
+
+    private static final Pattern HOOK_COMMENT = Pattern.compile("--comment \"(kubernetes|kube-proxy) ");
+
+    private ProxyChains() {}
+
+    static boolean owns(ChainId chain) {
+        String name = chain.name();
+        if (!name.startsWith("KUBE-")) {
+            return false;
+        }
+        return name.equals(CANARY)
+                || FIXED.contains(chain)
+                || (chain.table() != Table.MANGLE && PREFIXES.stream().anyMatch(name::startsWith));
+    }
+
+    /** Tells a proxy's hook from a jump into the same chain that someone else added. */
+    static boolean owns(Hook hook) {
+        return owns(new ChainId(hook.builtIn().table(), hook.rule().target()))
+                && HOOK_COMMENT.matcher(hook.rule().text()).find();
+    }
+}

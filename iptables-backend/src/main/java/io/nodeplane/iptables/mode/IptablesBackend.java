@@ -1,0 +1,81 @@
+package io.nodeplane.iptables.mode;
+
+import static java.util.Objects.requireNonNull;
+
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.sync.PlanChange;
+import io.nodeplane.iptables.driver.Driver;
+import io.nodeplane.iptables.driver.Snapshot;
+import io.nodeplane.iptables.driver.Transaction;
+import io.nodeplane.iptables.rule.Chain;
+import io.nodeplane.iptables.rule.ChainId;
+import io.nodeplane.iptables.rule.Match;
+import io.nodeplane.iptables.rule.Rule;
+import io.nodeplane.iptables.rule.Target;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps one family's iptables rules equal to the plans. */
+public final class IptablesBackend implements Backend {
+    /** Nothing jumps here. The chain is proof that the kernel has the nfacct match, so a restart need not try again. */
+    private static final Chain COUNTER_PROBE = ChainId.filter("KUBE-FW-NFACCT-WORKS")
+            .with(Rule.of(Target.RETURN, Match.count(PacketCounters.INVALID_DROPPED)));
+
+    private final Driver driver;
+    private final Host host;
+    /** Kept across failed attempts, which may already have removed the rules that showed them. */
+    private final Set<IpPort> formerUdpFrontends = new HashSet<>();
+
+    private @Nullable Layout layout;
+
+    public IptablesBackend(Driver driver, Host host) {
+        this.driver = driver;
+        this.host = host;
+    }
+
+    @Override
+    public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
+        Snapshot kernel = driver.read();
+        formerUdpFrontends.addAll(kernel.udpFrontends());
+        boolean counted = host.createCounters() && (kernel.has(COUNTER_PROBE.id()) || driver.accepts(COUNTER_PROBE));
+
+        Transaction transaction = driver.adopt(kernel);
+        if (counted) {
+            transaction.declare(COUNTER_PROBE);
+        }
+        transaction.declareTogether(Masquerade.chains(policy, List.of()));
+        transaction.declare(FixedRules.forward(policy, !host.isLiberal(), counted));
+        transaction.share(FixedRules.loopbackGuard(policy));
+        FixedRules.hooks().forEach(transaction::hook);
+        layout = new Layout(policy, counted);
+        layout.place(plans, transaction);
+        driver.commit(transaction);
+
+        if (policy.localhostNodePorts()) {
+            host.routeLoopback(); // Only now that the guard is in.
+        }
+        Set<IpPort> found = Set.copyOf(formerUdpFrontends);
+        formerUdpFrontends.clear();
+        return found;
+    }
+
+    @Override
+    public void update(List<PlanChange> changes) throws IOException {
+        Transaction transaction = driver.begin();
+        requireNonNull(layout).place(changes.stream().map(PlanChange::after).toList(), transaction);
+        driver.commit(transaction);
+    }
+
+    @Override
+    public Optional<String> findDrift() throws IOException {
+        return driver.findDrift();
+    }
+}

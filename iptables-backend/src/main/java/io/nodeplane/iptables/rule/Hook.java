@@ -1,0 +1,16 @@
+package io.nodeplane.iptables.rule;
+
+/** A rule of ours in a built-in chain, which we share with every other program. */
+public record Hook(ChainId builtIn, Rule rule) {
+    /** A jump with the given comment, which is part of the rule's identity. */
+    public static Hook of(String builtIn, ChainId target, String comment) {
+        return new Hook(new ChainId(target.table(), builtIn), Rule.of(target.jump(), Match.comment(comment)));
+    }
+
+    /** A jump that only the first packet of a connection takes. */
+    public static Hook forNewConnections(String builtIn, ChainId target, String comment) {
+        return new Hook(
+                new ChainId(target.table(), builtIn),
+                Rule.of(target.jump(), Match.state(Match.State.NEW), Match.comment(comment)));
+    }
+}
