@@ -48,6 +48,7 @@
   </dependencies>
 
   <build>
+    <finalName>nodeplane</finalName>
     <plugins>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>

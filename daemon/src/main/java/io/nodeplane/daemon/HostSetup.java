@@ -1,0 +1,124 @@
+package io.nodeplane.daemon;
+
+import io.nodeplane.conntrack.ConntrackTuning;
+import io.nodeplane.conntrack.Sysctl;
+import io.nodeplane.conntrack.UdpCleaner;
+import io.nodeplane.core.event.EventRecorder;
+import io.nodeplane.core.event.Events;
+import io.nodeplane.core.net.Cidr;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.plan.LocalDetector;
+import io.nodeplane.core.plan.ProxySettings;
+import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.iptables.driver.Iptables;
+import io.nodeplane.iptables.driver.ToolChoice;
+import io.nodeplane.netlink.NetlinkException;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Checks everything about the host first, and only then changes anything, so that a refusal leaves it untouched. */
+final class HostSetup {
+    private static final Logger log = LoggerFactory.getLogger(HostSetup.class);
+
+    private final Settings settings;
+    private final List<Iptables> tools;
+    private final ProxyMode mode;
+    private final int cpus = ConntrackTuning.machineCpus();
+
+    private HostSetup(Settings settings, List<Iptables> tools, PrometheusRegistry registry) {
+        this.settings = settings;
+        this.tools = tools;
+        this.mode = ProxyMode.of(settings, familiesOf(tools), registry);
+    }
+
+    static HostSetup check(Settings settings, PrometheusRegistry registry) throws IOException {
+        Privileges.requireNetAdmin();
+        List<Iptables> tools = ToolChoice.choose(settings.iptablesFlavor());
+        requireUsableAddresses(settings.proxy(), familiesOf(tools));
+        try {
+            UdpCleaner.probeKernel();
+        } catch (NetlinkException e) {
+            log.warn(
+                    "Stale UDP flows will not be cleared until the module nf_conntrack_netlink is loaded: {}",
+                    e.getMessage());
+        }
+        HostSetup setup = new HostSetup(settings, tools, registry);
+        for (Sysctl sysctl : setup.allSysctls()) {
+            sysctl.requireApplicable();
+        }
+        return setup;
+    }
+
+    List<Iptables> tools() {
+        return tools;
+    }
+
+    Set<IpFamily> families() {
+        return familiesOf(tools);
+    }
+
+    ProxyMode mode() {
+        return mode;
+    }
+
+    void apply(Events events) throws IOException {
+        Sysctl.applyAll(firstSysctls());
+        try {
+            settings.conntrack().growHashTable(cpus);
+        } catch (IOException e) {
+            events.nodeWarning("ConntrackHashSize", "StartKubeProxy", String.valueOf(e.getMessage()));
+        }
+        try {
+            new Sysctl(
+                            Path.of("/proc/self/oom_score_adj"),
+                            settings.oomScoreAdj(),
+                            "lowering it needs CAP_SYS_RESOURCE")
+                    .apply();
+        } catch (IOException e) {
+            log.warn("{}", e.getMessage());
+        }
+    }
+
+    /** Sets all that a later run with CAP_NET_ADMIN alone could not. */
+    void initOnly() throws IOException {
+        apply(new EventRecorder(settings.proxy().nodeName(), _ -> {}));
+        Sysctl.applyAll(mode.laterSysctls());
+    }
+
+    private List<Sysctl> firstSysctls() {
+        return Stream.concat(settings.conntrack().sysctls(cpus).stream(), mode.sysctls().stream())
+                .toList();
+    }
+
+    private List<Sysctl> allSysctls() {
+        return Stream.concat(firstSysctls().stream(), mode.laterSysctls().stream())
+                .toList();
+    }
+
+    private static void requireUsableAddresses(ProxySettings proxy, Set<IpFamily> families) throws IOException {
+        Optional<IpAddress> primary = proxy.nodeIpOverride();
+        if (primary.isPresent() && !families.contains(primary.get().family())) {
+            throw new IOException("the bind address is " + primary.get().family()
+                    + ", which this host cannot proxy; enable that family or change the address");
+        }
+        if (proxy.localDetector() instanceof LocalDetector.ClusterCidr(List<Cidr> ranges)
+                && !ranges.isEmpty()
+                && ranges.stream().noneMatch(range -> families.contains(range.family()))) {
+            throw new IOException("the cluster CIDR " + ranges.getFirst()
+                    + " is of a family that this host cannot proxy; enable that family or change the range");
+        }
+    }
+
+    private static Set<IpFamily> familiesOf(List<Iptables> tools) {
+        return EnumSet.copyOf(tools.stream().map(Iptables::family).toList());
+    }
+}

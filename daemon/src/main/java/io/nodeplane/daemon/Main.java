@@ -1,0 +1,81 @@
+package io.nodeplane.daemon;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.nodeplane.daemon.config.Configuration;
+import io.nodeplane.daemon.config.Flags;
+import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.daemon.log.Logging;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The entry point. Whatever is wrong with the input or the host ends here, as one line and status 1. */
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] arguments) throws InterruptedException {
+        int status = 0;
+        try {
+            run(Flags.parse(arguments));
+        } catch (IOException | UncheckedIOException | java.nio.file.InvalidPathException e) {
+            System.err.println("nodeplane: " + Logging.oneLine(String.valueOf(e.getMessage())));
+            status = 1;
+        } catch (RuntimeException | Error e) {
+            Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), e);
+            status = 2;
+        }
+        // Skips the shutdown hook, which would report success, and the libraries' threads, which would linger.
+        Runtime.getRuntime().halt(status);
+    }
+
+    static String version() {
+        return "v" + requireNonNullElse(Main.class.getPackage().getImplementationVersion(), "0.0.0-dev");
+    }
+
+    private static void run(Flags flags) throws IOException, InterruptedException {
+        if (flags.wantsHelp()) {
+            System.out.print(flags.usage());
+            return;
+        }
+        if (flags.wantsVersion()) {
+            System.out.println("nodeplane " + version() + ", a drop-in for kube-proxy v1.34");
+            return;
+        }
+        Configuration configuration = new Configuration(flags);
+        Settings settings = Settings.of(configuration);
+        Logging.configure(configuration.logsAsJson(), configuration.verbosity());
+        Logger log = LoggerFactory.getLogger(Main.class);
+        configuration.warnings().forEach(log::warn);
+
+        Optional<Path> target = configuration.writeTo();
+        if (target.isPresent()) {
+            write(configuration, target.get());
+            log.info("Wrote the configuration to {}", target.get());
+        } else if (configuration.wantsCleanup()) {
+            Cleanup.run();
+        } else if (configuration.wantsInitOnly()) {
+            HostSetup.check(settings, new PrometheusRegistry()).initOnly();
+            log.info("The host is set up");
+        } else {
+            // A signal is the normal way to stop, and leaves every rule in place for the next process.
+            Runtime.getRuntime()
+                    .addShutdownHook(new Thread(() -> Runtime.getRuntime().halt(0)));
+            new ProxyDaemon(configuration, settings).run();
+        }
+    }
+
+    private static void write(Configuration configuration, Path file) throws IOException {
+        try {
+            Files.writeString(file, configuration.toYaml());
+        } catch (IOException e) {
+            throw new IOException(
+                    "--write-config-to: cannot write " + file + "; name a file in a writable directory", e);
+        }
+    }
+}

@@ -1,0 +1,26 @@
+package io.nodeplane.daemon;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
+import java.math.BigInteger;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** What the process must be allowed to do. */
+final class Privileges {
+    private static final int CAP_NET_ADMIN = 12;
+
+    private Privileges() {}
+
+    static void requireNetAdmin() throws IOException {
+        boolean has = Files.readAllLines(Path.of("/proc/self/status"), ISO_8859_1).stream()
+                .filter(line -> line.startsWith("CapEff:"))
+                .anyMatch(line ->
+                        new BigInteger(line.substring("CapEff:".length()).strip(), 16).testBit(CAP_NET_ADMIN));
+        if (!has) {
+            throw new IOException(
+                    "changing the node's network needs CAP_NET_ADMIN; run as root, or in a privileged container");
+        }
+    }
+}

@@ -1,0 +1,152 @@
+package io.nodeplane.daemon;
+
+import com.sun.net.httpserver.HttpHandler;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.nodeplane.conntrack.UdpCleaner;
+import io.nodeplane.core.event.EventPublisher;
+import io.nodeplane.core.event.EventRecorder;
+import io.nodeplane.core.event.Events;
+import io.nodeplane.core.health.HealthCheckPorts;
+import io.nodeplane.core.health.HealthRoutes;
+import io.nodeplane.core.health.ProxyHealth;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.source.ApiSource;
+import io.nodeplane.core.source.DirectorySource;
+import io.nodeplane.core.source.Source;
+import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.sync.FamilySync;
+import io.nodeplane.core.sync.Inbox;
+import io.nodeplane.core.sync.SyncEngine;
+import io.nodeplane.core.sync.SyncLoop;
+import io.nodeplane.core.sync.SyncMetrics;
+import io.nodeplane.core.sync.SyncObserver;
+import io.nodeplane.daemon.api.ApiClient;
+import io.nodeplane.daemon.config.ConfigWatch;
+import io.nodeplane.daemon.config.Configuration;
+import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.iptables.driver.Driver;
+import io.nodeplane.iptables.driver.Iptables;
+import io.nodeplane.iptables.driver.IptablesMetrics;
+import io.prometheus.metrics.instrumentation.jvm.JvmMetrics;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.net.StandardProtocolFamily;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Wires a source, the engine and a mode's backends together, and runs them until one fails. */
+final class ProxyDaemon {
+    private static final Logger log = LoggerFactory.getLogger(ProxyDaemon.class);
+
+    private final Configuration configuration;
+    private final Settings settings;
+    private final PrometheusRegistry registry = new PrometheusRegistry();
+    private final Tasks tasks = new Tasks();
+    private final Source source;
+    private final Optional<EventPublisher> publisher;
+    private final Events events;
+    private final HostSetup host;
+    private final ProxyHealth health;
+    private final SyncMetrics metrics = new SyncMetrics(registry);
+
+    /** Checks the credentials and the host, and changes nothing. */
+    ProxyDaemon(Configuration configuration, Settings settings) throws IOException {
+        this.configuration = configuration;
+        this.settings = settings;
+        String nodeName = settings.proxy().nodeName();
+        Optional<Path> directory = settings.servicesDir();
+        if (directory.isPresent()) {
+            source = new DirectorySource(directory.get(), nodeName);
+            publisher = Optional.empty();
+        } else {
+            KubernetesClient client =
+                    ApiClient.create(settings.kubeconfig(), settings.master(), "nodeplane/" + Main.version(), registry);
+            source = new ApiSource(client, nodeName);
+            publisher = Optional.of(new EventPublisher(client, nodeName, settings.eventsPerSecond()));
+        }
+        events = new EventRecorder(nodeName, event -> publisher.ifPresent(target -> target.accept(event)));
+        host = HostSetup.check(settings, registry);
+        health = new ProxyHealth(host.families(), settings.syncPeriod().multipliedBy(2), System::nanoTime);
+    }
+
+    void run() throws IOException, InterruptedException {
+        log.info(
+                "nodeplane {} on Node {}: {} mode, {} tools, {}",
+                Main.version(),
+                settings.proxy().nodeName(),
+                settings.mode(),
+                host.tools().getFirst().flavor(),
+                host.families());
+        Inbox inbox = new Inbox(health, metrics);
+        NodeGuard guard = new NodeGuard(settings.proxy(), host.families(), inbox, tasks::fail);
+        boolean fromApi = settings.servicesDir().isEmpty();
+        tasks.start("source", () -> source.run(fromApi ? guard : inbox));
+        publisher.ifPresent(target -> tasks.start("events", target::run));
+        Optional<Path> configFile = configuration.file().filter(Files::isRegularFile);
+        if (configFile.isPresent()) {
+            tasks.start("config", new ConfigWatch(configFile.get())::run);
+        }
+        tasks.start("sync", () -> {
+            openPorts();
+            host.apply(events);
+            events.nodeNormal("Starting", "StartKubeProxy", "");
+            SyncEngine engine = engine();
+            if (fromApi) {
+                guard.awaitUsableNode();
+            }
+            new SyncLoop(inbox, engine, settings.minSyncPeriod()).run();
+        });
+        tasks.awaitFailure();
+    }
+
+    private void openPorts() throws IOException, InterruptedException {
+        JvmMetrics.builder().register(registry);
+        HealthRoutes healthRoutes = new HealthRoutes(health, registry);
+        HttpHandler metricsRoutes = MetricsRoutes.handler(registry, configuration, settings.mode(), healthRoutes);
+        List<StatusPort> ports = new ArrayList<>();
+        settings.healthAddress().ifPresent(address -> ports.add(StatusPort.health(address, healthRoutes.handler())));
+        settings.metricsAddress().ifPresent(address -> ports.add(StatusPort.metrics(address, metricsRoutes)));
+        for (StatusPort port : ports) {
+            port.open(settings.bindHardFail(), events, tasks);
+        }
+    }
+
+    private SyncEngine engine() {
+        IptablesMetrics iptablesMetrics = new IptablesMetrics(registry);
+        HealthCheckPorts healthChecks = new HealthCheckPorts(health, events);
+        tasks.start("health-check-ports", healthChecks::run);
+        List<FamilySync> families = new ArrayList<>();
+        for (Iptables tools : host.tools()) {
+            IpFamily family = tools.family();
+            Backend backend = host.mode().backend(new Driver(tools, iptablesMetrics));
+            families.add(new FamilySync(
+                    family,
+                    backend,
+                    List.of(udpCleanup(family), healthChecks::applied),
+                    health,
+                    metrics,
+                    System::nanoTime));
+        }
+        return new SyncEngine(
+                settings.proxy(),
+                families,
+                LocalAddresses::forNodePorts,
+                events,
+                settings.syncPeriod(),
+                System::nanoTime);
+    }
+
+    private SyncObserver udpCleanup(IpFamily family) {
+        UdpCleaner cleaner = new UdpCleaner(
+                family == IpFamily.IPV4 ? StandardProtocolFamily.INET : StandardProtocolFamily.INET6,
+                LocalAddresses::all,
+                (deleted, took) -> metrics.cleanedConntrack(family, deleted, took));
+        tasks.start("udp-cleaner-" + family, cleaner::run);
+        return new UdpCleanup(cleaner);
+    }
+}

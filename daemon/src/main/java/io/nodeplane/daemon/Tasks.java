@@ -1,0 +1,45 @@
+package io.nodeplane.daemon;
+
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+
+/** The daemon's threads. The first to fail ends the process, because half a proxy would look healthy and be stale. */
+final class Tasks {
+    @FunctionalInterface
+    interface Task {
+        void run() throws IOException, InterruptedException;
+    }
+
+    private final CompletableFuture<Void> failure = new CompletableFuture<>();
+
+    void start(String name, Task task) {
+        Thread.ofPlatform()
+                .name(name)
+                .daemon()
+                .uncaughtExceptionHandler((_, bug) -> failure.completeExceptionally(bug))
+                .start(() -> {
+                    try {
+                        task.run();
+                    } catch (IOException | InterruptedException e) {
+                        failure.completeExceptionally(e);
+                    }
+                });
+    }
+
+    void fail(String reason) {
+        failure.completeExceptionally(new IOException(reason));
+    }
+
+    /** Waits for the first failure, and throws it. */
+    void awaitFailure() throws IOException, InterruptedException {
+        try {
+            failure.get();
+        } catch (ExecutionException e) {
+            if (e.getCause() instanceof IOException expected) {
+                throw expected;
+            }
+            throw new IllegalStateException("a thread of the proxy died", e);
+        }
+    }
+}

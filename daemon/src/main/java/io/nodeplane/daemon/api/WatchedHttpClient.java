@@ -1,0 +1,142 @@
+package io.nodeplane.daemon.api;
+
+import java.io.IOException;
+import java.net.Authenticator;
+import java.net.CookieHandler;
+import java.net.ProxySelector;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.net.http.WebSocket;
+import java.net.http.WebSocketHandshakeException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+import java.util.function.ToIntFunction;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLParameters;
+import org.jspecify.annotations.Nullable;
+
+/** The JDK's client, with each request counted and a {@link Heartbeat} on each WebSocket. */
+final class WatchedHttpClient extends HttpClient {
+    private final HttpClient real;
+    private final RequestLog requests;
+
+    WatchedHttpClient(HttpClient real, RequestLog requests) {
+        this.real = real;
+        this.requests = requests;
+    }
+
+    @Override
+    public <T> CompletableFuture<HttpResponse<T>> sendAsync(HttpRequest request, HttpResponse.BodyHandler<T> body) {
+        return sendAsync(request, body, null);
+    }
+
+    @Override
+    public <T> CompletableFuture<HttpResponse<T>> sendAsync(
+            HttpRequest request,
+            HttpResponse.BodyHandler<T> body,
+            HttpResponse.@Nullable PushPromiseHandler<T> pushes) {
+        return counted(
+                request.method(), request.uri(), real.sendAsync(request, body, pushes), HttpResponse::statusCode);
+    }
+
+    @Override
+    public WebSocket.Builder newWebSocketBuilder() {
+        WebSocket.Builder builder = real.newWebSocketBuilder();
+        return new WebSocket.Builder() {
+            @Override
+            public CompletableFuture<WebSocket> buildAsync(URI url, WebSocket.Listener listener) {
+                // Dashboards take any code but 2xx for trouble, so an accepted watch counts as 200, not 101.
+                return counted("GET", url, builder.buildAsync(url, new Heartbeat(listener)), _ -> 200);
+            }
+
+            @Override
+            public WebSocket.Builder header(String name, String value) {
+                builder.header(name, value);
+                return this;
+            }
+
+            @Override
+            public WebSocket.Builder connectTimeout(Duration timeout) {
+                builder.connectTimeout(timeout);
+                return this;
+            }
+
+            @Override
+            public WebSocket.Builder subprotocols(String first, String... others) {
+                builder.subprotocols(first, others);
+                return this;
+            }
+        };
+    }
+
+    private <T> CompletableFuture<T> counted(
+            String method, URI url, CompletableFuture<T> answer, ToIntFunction<T> status) {
+        long start = System.nanoTime();
+        return answer.whenComplete((value, failure) -> {
+            Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
+            if (cause == null) {
+                requests.answered(method, url, start, status.applyAsInt(value));
+            } else if (cause instanceof WebSocketHandshakeException refusal) {
+                requests.answered(method, url, start, refusal.getResponse().statusCode());
+            } else {
+                requests.failed(method, url, start, cause);
+            }
+        });
+    }
+
+    @Override
+    public <T> HttpResponse<T> send(HttpRequest request, HttpResponse.BodyHandler<T> body)
+            throws IOException, InterruptedException {
+        return real.send(request, body);
+    }
+
+    @Override
+    public Optional<CookieHandler> cookieHandler() {
+        return real.cookieHandler();
+    }
+
+    @Override
+    public Optional<Duration> connectTimeout() {
+        return real.connectTimeout();
+    }
+
+    @Override
+    public Redirect followRedirects() {
+        return real.followRedirects();
+    }
+
+    @Override
+    public Optional<ProxySelector> proxy() {
+        return real.proxy();
+    }
+
+    @Override
+    public SSLContext sslContext() {
+        return real.sslContext();
+    }
+
+    @Override
+    public SSLParameters sslParameters() {
+        return real.sslParameters();
+    }
+
+    @Override
+    public Optional<Authenticator> authenticator() {
+        return real.authenticator();
+    }
+
+    @Override
+    public Version version() {
+        return real.version();
+    }
+
+    @Override
+    public Optional<Executor> executor() {
+        return real.executor();
+    }
+}

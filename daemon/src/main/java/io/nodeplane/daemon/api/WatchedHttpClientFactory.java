@@ -1,0 +1,42 @@
+package io.nodeplane.daemon.api;
+
+import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
+import java.lang.reflect.Proxy;
+import java.net.http.HttpClient;
+import java.util.List;
+import javax.net.ssl.SNIHostName;
+import javax.net.ssl.SSLParameters;
+import org.jspecify.annotations.Nullable;
+
+/** Puts a {@link WatchedHttpClient} under fabric8. */
+final class WatchedHttpClientFactory extends JdkHttpClientFactory {
+    private final @Nullable String serverName;
+    private final RequestLog requests;
+
+    WatchedHttpClientFactory(@Nullable String serverName, RequestLog requests) {
+        this.serverName = serverName;
+        this.requests = requests;
+    }
+
+    /** fabric8 offers a hook for the builder only, so its {@code build} is where the client gets wrapped. */
+    @Override
+    protected HttpClient.Builder createNewHttpClientBuilder() {
+        HttpClient.Builder real = super.createNewHttpClientBuilder();
+        return (HttpClient.Builder) Proxy.newProxyInstance(
+                getClass().getClassLoader(),
+                new Class<?>[] {HttpClient.Builder.class},
+                (_, method, arguments) -> method.getName().equals("build")
+                        ? new WatchedHttpClient(real.build(), requests)
+                        : method.invoke(real, arguments));
+    }
+
+    /** The JDK sends this name, and checks the certificate against it, when the server is given by its IP address. */
+    @Override
+    protected void additionalConfig(HttpClient.Builder builder) {
+        if (serverName != null && !serverName.isEmpty()) {
+            SSLParameters parameters = new SSLParameters();
+            parameters.setServerNames(List.of(new SNIHostName(serverName)));
+            builder.sslParameters(parameters);
+        }
+    }
+}

@@ -1,0 +1,208 @@
+package io.nodeplane.daemon.config;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.nodeplane.core.document.Document;
+import io.nodeplane.core.document.YamlFile;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpPort;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.dataformat.yaml.YAMLMapper;
+import tools.jackson.dataformat.yaml.YAMLWriteFeature;
+
+/** The configuration in force: the file or the flags, by kube-proxy's rules of precedence, with every default filled in. */
+public final class Configuration {
+    private static final Set<String> WIN_OVER_FILE =
+            Set.of("--proxy-mode", "--hostname-override", "--v", "--logging-format", "--vmodule");
+    private static final GoDuration UPSTREAM_MIN_SYNC_PERIOD = GoDuration.parse("1s");
+
+    final Flags flags;
+    final KubeProxyConfiguration fields;
+    final List<String> warnings = new ArrayList<>();
+
+    /** The periods of the mode in use. The minimum is zero unless the operator set one. */
+    final GoDuration syncPeriod;
+
+    final GoDuration minSyncPeriod;
+
+    private @Nullable Document document;
+
+    public Configuration(Flags flags) throws IOException {
+        this.flags = flags;
+        flags.removedFlags().forEach(flag -> warnings.add(flag + " is no longer a kube-proxy flag, and is ignored"));
+        fields = flags.configFile.isEmpty() ? fromFlags() : fromFile(Path.of(flags.configFile));
+        fields.mode = or(fields.mode, "iptables");
+        fields.detectLocalMode = or(fields.detectLocalMode, "ClusterCIDR");
+        fields.hostnameOverride = fields.hostnameOverride.strip().toLowerCase(Locale.ROOT);
+
+        boolean ipvs = fields.mode.equals("ipvs");
+        syncPeriod = ipvs ? fields.ipvs.syncPeriod : fields.iptables.syncPeriod;
+        minSyncPeriod =
+                requireNonNullElse(ipvs ? fields.ipvs.minSyncPeriod : fields.iptables.minSyncPeriod, GoDuration.ZERO);
+        presentAsUpstream(ipvs);
+    }
+
+    public boolean wantsCleanup() {
+        return flags.cleanup;
+    }
+
+    public boolean wantsInitOnly() {
+        return flags.initOnly;
+    }
+
+    public Optional<Path> file() {
+        return pathOf(flags.configFile);
+    }
+
+    public Optional<Path> writeTo() {
+        return pathOf(flags.writeConfigTo);
+    }
+
+    public List<String> warnings() {
+        return warnings;
+    }
+
+    public boolean logsAsJson() {
+        return fields.logging.format.equals("json");
+    }
+
+    public int verbosity() {
+        return fields.logging.verbosity;
+    }
+
+    public String toYaml() {
+        return YAMLMapper.builder()
+                .disable(YAMLWriteFeature.WRITE_DOC_START_MARKER, YAMLWriteFeature.SPLIT_LINES)
+                .enable(YAMLWriteFeature.MINIMIZE_QUOTES, YAMLWriteFeature.ALWAYS_QUOTE_NUMBERS_AS_STRINGS)
+                .build()
+                .writeValueAsString(fields);
+    }
+
+    /** The body of {@code /configz}. */
+    public String toJson() {
+        return JsonMapper.shared().writeValueAsString(Map.of("kubeproxy.config.k8s.io", fields));
+    }
+
+    /** Puts a complaint next to where the value came from. */
+    String blame(String flag, String field, String problem) {
+        boolean fromFlag = WIN_OVER_FILE.contains(flag) && flags.has(flag);
+        return document == null || fromFlag
+                ? flag + ": " + problem
+                : String.valueOf(document.problem(field, problem).getMessage());
+    }
+
+    static Optional<Path> pathOf(String text) {
+        return text.isEmpty() ? Optional.empty() : Optional.of(Path.of(text));
+    }
+
+    private KubeProxyConfiguration fromFlags() {
+        KubeProxyConfiguration given = flags.configuration;
+        given.healthzBindAddress =
+                flags.healthzPort == 0 ? "" : withPort(or(given.healthzBindAddress, "0.0.0.0"), flags.healthzPort);
+        given.metricsBindAddress =
+                flags.metricsPort == 0 ? "" : withPort(or(given.metricsBindAddress, "127.0.0.1"), flags.metricsPort);
+        return given;
+    }
+
+    private KubeProxyConfiguration fromFile(Path file) throws IOException {
+        document = YamlFile.readOne(file);
+        if (!document.text("kind").equals(KubeProxyConfiguration.KIND)) {
+            String advice = document.text("kind").equals("ConfigMap") ? "; pass the file inside the ConfigMap" : "";
+            throw document.problem("kind", "must be " + KubeProxyConfiguration.KIND + advice);
+        }
+        if (!document.text("apiVersion").equals(KubeProxyConfiguration.API_VERSION)) {
+            throw document.problem("apiVersion", "must be " + KubeProxyConfiguration.API_VERSION);
+        }
+        KubeProxyConfiguration read = document.bindStrictly(KubeProxyConfiguration.class, warnings::add);
+        replaceZerosWithDefaults(read);
+        overrideFromFlags(read);
+        return read;
+    }
+
+    /** Generated files spell out every field, with Go's zero value where they mean "the default". */
+    private static void replaceZerosWithDefaults(KubeProxyConfiguration read) {
+        KubeProxyConfiguration defaults = new KubeProxyConfiguration();
+        read.bindAddress = or(read.bindAddress, defaults.bindAddress);
+        boolean v6 = read.bindAddress.contains(":");
+        read.healthzBindAddress =
+                withPort(or(read.healthzBindAddress, v6 ? "::" : "0.0.0.0"), KubeProxyConfiguration.HEALTH_PORT);
+        read.metricsBindAddress =
+                withPort(or(read.metricsBindAddress, v6 ? "::1" : "127.0.0.1"), KubeProxyConfiguration.METRICS_PORT);
+        read.configSyncPeriod = read.configSyncPeriod.orIfZero(defaults.configSyncPeriod);
+        read.iptables.syncPeriod = read.iptables.syncPeriod.orIfZero(defaults.iptables.syncPeriod);
+        read.ipvs.syncPeriod = read.ipvs.syncPeriod.orIfZero(defaults.ipvs.syncPeriod);
+        if (GoDuration.ZERO.equals(read.iptables.minSyncPeriod)) {
+            read.iptables.minSyncPeriod = null;
+        }
+        read.clientConnection.contentType =
+                or(read.clientConnection.contentType, defaults.clientConnection.contentType);
+        if (read.clientConnection.qps.signum() == 0) {
+            read.clientConnection.qps = defaults.clientConnection.qps;
+        }
+        if (read.clientConnection.burst == 0) {
+            read.clientConnection.burst = defaults.clientConnection.burst;
+        }
+        read.logging.format = or(read.logging.format, defaults.logging.format);
+        String flush = or(read.logging.flushFrequency, "0");
+        read.logging.flushFrequency =
+                flush.matches("0s?") ? defaults.logging.flushFrequency : flush.replaceFirst("^(\\d+)$", "$1ns");
+    }
+
+    private void overrideFromFlags(KubeProxyConfiguration read) {
+        KubeProxyConfiguration given = flags.configuration;
+        read.mode = or(given.mode, read.mode);
+        read.hostnameOverride = or(given.hostnameOverride, read.hostnameOverride);
+        if (flags.has("--v")) {
+            read.logging.verbosity = given.logging.verbosity;
+        }
+        if (flags.has("--logging-format")) {
+            read.logging.format = given.logging.format;
+        }
+        if (flags.has("--vmodule")) {
+            read.logging.vmodule = given.logging.vmodule;
+        }
+        if (flags.has("--log-flush-frequency")) {
+            read.logging.flushFrequency = given.logging.flushFrequency;
+        }
+        flags.configurationFlags().stream()
+                .filter(flag -> !WIN_OVER_FILE.contains(flag) && !flag.startsWith("--log-"))
+                .forEach(flag -> warnings.add(flag + " is ignored beside --config; set it in " + flags.configFile));
+    }
+
+    /** kube-proxy shows the periods of its own mode only, with its default minimum, and forgets the unused sections. */
+    private void presentAsUpstream(boolean ipvs) {
+        fields.nftables = new KubeProxyConfiguration.Nftables();
+        fields.portRange = "";
+        if (ipvs) {
+            fields.ipvs.minSyncPeriod = requireNonNullElse(
+                    fields.ipvs.minSyncPeriod, file().isPresent() ? GoDuration.ZERO : UPSTREAM_MIN_SYNC_PERIOD);
+            fields.iptables.syncPeriod = GoDuration.ZERO;
+            fields.iptables.minSyncPeriod = GoDuration.ZERO;
+        } else {
+            fields.iptables.minSyncPeriod = minSyncPeriod.orIfZero(UPSTREAM_MIN_SYNC_PERIOD);
+            fields.ipvs.syncPeriod = GoDuration.ZERO;
+            fields.ipvs.minSyncPeriod = GoDuration.ZERO;
+        }
+    }
+
+    private static String withPort(String address, int port) {
+        try {
+            return new IpPort(IpAddress.parse(address), port).toString();
+        } catch (IllegalArgumentException e) {
+            return address; // It has a port already, or it is wrong and Settings will say so.
+        }
+    }
+
+    private static String or(String value, String fallback) {
+        return value.isEmpty() ? fallback : value;
+    }
+}

@@ -1,0 +1,218 @@
+package io.nodeplane.daemon.config;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Option;
+
+/** The command line, read as Go programs read theirs. */
+@CommandLine.Command(
+        name = "nodeplane",
+        customSynopsis = "nodeplane [flags]",
+        description = {
+            "",
+            "Makes Kubernetes Services work on this node. It takes kube-proxy's flags and config file.",
+            "Write flags as --name=value or --name value, and switch one off with --name=false.",
+            ""
+        },
+        optionListHeading = "Flags:%n",
+        footer = {
+            "",
+            "Accepted without effect: --vmodule, --log-flush-frequency, --log-{text,json}-split-stream,",
+            "--log-{text,json}-info-buffer-size, --boot-id-file and --machine-id-file."
+        },
+        sortOptions = false,
+        usageHelpWidth = 120)
+public final class Flags {
+    /** Switches that kube-proxy once had. Old manifests still pass them. */
+    private static final List<String> REMOVED_SWITCHES = List.of(
+            "--logtostderr",
+            "--alsologtostderr",
+            "--add-dir-header",
+            "--one-output",
+            "--skip-headers",
+            "--skip-log-headers",
+            "--cleanup-ipvs",
+            "--cleanup-iptables");
+
+    private static final List<String> REMOVED_OPTIONS = List.of(
+            "--log-dir",
+            "--log-file",
+            "--log-file-max-size",
+            "--log-backtrace-at",
+            "--stderrthreshold",
+            "--udp-timeout",
+            "--proxy-port-range",
+            "--resource-container",
+            "--conntrack-max");
+
+    @Option(
+            names = "--config",
+            paramLabel = "FILE",
+            description =
+                    "A KubeProxyConfiguration. It replaces the flags from --bind-address down, unless they say otherwise.")
+    String configFile = "";
+
+    @Option(names = "--master", paramLabel = "URL", description = "The API server, in place of the kubeconfig's.")
+    String master = "";
+
+    @Option(
+            names = "--services-dir",
+            paramLabel = "DIR",
+            description = "Read Services from the YAML and JSON files in DIR, and use no API server.")
+    String servicesDir = "";
+
+    @Option(
+            names = "--iptables-backend",
+            paramLabel = "TOOLS",
+            description = "nft or legacy. Default: auto, which follows the rest of the node.")
+    String iptablesBackend = "auto";
+
+    @Option(names = "--cleanup", description = "Remove all that a proxy has left on this node, and exit.")
+    boolean cleanup;
+
+    @Option(names = "--init-only", description = "Do the set-up that needs full privileges, and exit.")
+    boolean initOnly;
+
+    @Option(
+            names = "--write-config-to",
+            paramLabel = "FILE",
+            description = "Write the configuration with all its defaults, and exit.")
+    String writeConfigTo = "";
+
+    @Option(
+            names = "--version",
+            arity = "0..1",
+            fallbackValue = "true",
+            paramLabel = "raw",
+            description = "Print the version and exit.")
+    String version = "false";
+
+    @Option(
+            names = {"-h", "--help"},
+            description = "Print this text and exit.")
+    boolean help;
+
+    @Option(names = "--healthz-port", hidden = true)
+    int healthzPort = KubeProxyConfiguration.HEALTH_PORT;
+
+    @Option(names = "--metrics-port", hidden = true)
+    int metricsPort = KubeProxyConfiguration.METRICS_PORT;
+
+    @Mixin(name = "configuration")
+    KubeProxyConfiguration configuration = new KubeProxyConfiguration();
+
+    private final CommandLine parser;
+
+    private Flags() {
+        CommandSpec spec = CommandSpec.forAnnotatedObject(this);
+        REMOVED_SWITCHES.forEach(name -> spec.addOption(
+                OptionSpec.builder(name).type(boolean.class).hidden(true).build()));
+        Stream.concat(REMOVED_OPTIONS.stream(), Stream.of("--boot-id-file", "--machine-id-file"))
+                .forEach(name -> spec.addOption(
+                        OptionSpec.builder(name).type(String.class).hidden(true).build()));
+        spec.usageMessage().longOptionsMaxWidth(46);
+        parser = new CommandLine(spec)
+                .setOverwrittenOptionsAllowed(true)
+                .setExpandAtFiles(false)
+                .registerConverter(GoDuration.class, converter(GoDuration::parse))
+                .registerConverter(Boolean.class, converter(Flags::parseBoolean))
+                .registerConverter(boolean.class, converter(Flags::parseBoolean));
+    }
+
+    public static Flags parse(String... arguments) throws ConfigException {
+        Flags flags = new Flags();
+        try {
+            flags.parser.parseArgs(
+                    Stream.of(arguments).flatMap(Flags::normalise).toArray(String[]::new));
+        } catch (CommandLine.UnmatchedArgumentException e) {
+            String first = e.getUnmatched().getFirst();
+            String advice = e.getSuggestions().isEmpty()
+                    ? "see --help"
+                    : "did you mean "
+                            + String.join(
+                                    " or ", e.getSuggestions().stream().limit(3).toList()) + "?";
+            throw new ConfigException(
+                    e.isUnknownOption()
+                            ? "unknown flag " + first.replaceFirst("=.*", "") + "; " + advice
+                            : "unexpected argument \"" + first + "\"; write flags as --name=value, see --help",
+                    e);
+        } catch (CommandLine.PicocliException e) {
+            throw new ConfigException(e.getMessage() + "; see --help", e);
+        }
+        return flags;
+    }
+
+    public boolean wantsHelp() {
+        return help;
+    }
+
+    /** Any other value of the flag only changes the version that kube-proxy reports, and it runs on. */
+    public boolean wantsVersion() {
+        return version.equals("true") || version.equals("raw");
+    }
+
+    public String usage() {
+        return parser.getUsageMessage(CommandLine.Help.Ansi.OFF);
+    }
+
+    boolean has(String name) {
+        return parser.getParseResult().hasMatchedOption(name);
+    }
+
+    List<String> removedFlags() {
+        return Stream.concat(REMOVED_SWITCHES.stream(), REMOVED_OPTIONS.stream())
+                .filter(this::has)
+                .toList();
+    }
+
+    /** The flags given that set a field of the config file. */
+    List<String> configurationFlags() {
+        CommandSpec fields = requireNonNull(parser.getCommandSpec().mixins().get("configuration"));
+        return fields.options().stream()
+                .map(OptionSpec::longestName)
+                .filter(this::has)
+                .toList();
+    }
+
+    /** Kubernetes takes underscores for dashes in a flag's name, and an empty list for no list. */
+    private static Stream<String> normalise(String argument) {
+        if (!argument.startsWith("--")) {
+            return Stream.of(argument);
+        }
+        int end = argument.contains("=") ? argument.indexOf('=') : argument.length();
+        String normal = argument.substring(0, end).replace('_', '-') + argument.substring(end);
+        if (normal.startsWith("--feature-gates=")) {
+            // Go trims each pair and skips empty ones.
+            String pairs = normal.substring(end + 1).replace(" ", "");
+            return Stream.of(pairs.split(",", -1))
+                    .filter(pair -> !pair.isEmpty())
+                    .map(pair -> "--feature-gates=" + pair);
+        }
+        return Stream.of(normal);
+    }
+
+    private static boolean parseBoolean(String text) {
+        return switch (text) {
+            case "1", "t", "T", "true", "TRUE", "True" -> true;
+            case "0", "f", "F", "false", "FALSE", "False" -> false;
+            default -> throw new IllegalArgumentException('"' + text + "\" is neither true nor false");
+        };
+    }
+
+    private static <T> CommandLine.ITypeConverter<T> converter(Function<String, T> parser) {
+        return text -> {
+            try {
+                return parser.apply(text);
+            } catch (IllegalArgumentException e) {
+                throw new CommandLine.TypeConversionException(e.getMessage());
+            }
+        };
+    }
+}

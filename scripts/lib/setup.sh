@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# Finds or installs what the scripts need. Source it; it changes to the project's root.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+cache=${NODEPLANE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/nodeplane}
+kubernetes_version=1.34.3
+PATH=$PATH:/usr/sbin:/sbin
+
+say() { printf '==> %s\n' "$*" >&2; }
+die() {
+  printf '%s: %s\n' "${0##*/}" "$*" >&2
+  exit 1
+}
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo --preserve-env env "PATH=$PATH" "$@"
+  else
+    die "this step needs root, and there is no sudo: $*"
+  fi
+}
+
+# need PROGRAM:PACKAGE... installs the Debian packages whose program (or file, if a path) is missing.
+need() {
+  local pair missing=()
+  for pair in "$@"; do
+    command -v "${pair%:*}" >/dev/null || compgen -G "${pair%:*}" >/dev/null || missing+=("${pair##*:}")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  command -v apt-get >/dev/null || die "install these, as Debian names them: ${missing[*]}"
+  say "Installing ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# from_conda FOLDER ADVICE SPEC... installs conda-forge packages into the cache.
+from_conda() {
+  local folder=$1 advice=$2
+  shift 2
+  command -v micromamba >/dev/null || die "$advice, or install micromamba so that this script can fetch $*"
+  say "Installing $* into $folder"
+  micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@" >&2
+}
+
+is_jdk_25() { [ -x "$1/bin/jlink" ] && grep -qs '^JAVA_VERSION="25[."]' "$1/release"; }
+
+need_jdk() {
+  local candidate on_path
+  on_path=$(readlink -f "$(command -v javac)" || true)
+  for candidate in "${JAVA_HOME:-}" "${on_path%/bin/javac}" /usr/lib/jvm/* "$cache/jdk/lib/jvm"; do
+    if is_jdk_25 "$candidate"; then
+      export JAVA_HOME=$candidate
+      return
+    fi
+  done
+  from_conda "$cache/jdk" "set JAVA_HOME to a JDK 25" openjdk=25
+  export JAVA_HOME=$cache/jdk/lib/jvm
+}
+
+# Exports KUBERNETES_BIN, the folder with kube-apiserver and the real kube-proxy.
+need_kubernetes() {
+  local on_path
+  if [ -z "${KUBERNETES_BIN:-}" ]; then
+    KUBERNETES_BIN=$cache/kubernetes-$kubernetes_version/bin
+    if on_path=$(command -v kube-apiserver) && [ -x "${on_path%/*}/kube-proxy" ]; then
+      KUBERNETES_BIN=${on_path%/*}
+    elif [ ! -x "$KUBERNETES_BIN/kube-apiserver" ]; then
+      from_conda "${KUBERNETES_BIN%/bin}" "set KUBERNETES_BIN to a folder with kube-apiserver and kube-proxy 1.34" \
+        "kubernetes-server=$kubernetes_version" "kubernetes-client=$kubernetes_version"
+    fi
+  fi
+  export KUBERNETES_BIN
+}
+
+# What the tests and benchmarks need for a cluster of namespaces.
+need_lab() {
+  need ip:iproute2 iptables-nft:iptables nft:nftables conntrack:conntrack etcd:etcd-server openssl:openssl \
+    unshare:util-linux mount:mount
+  need_kubernetes
+  export NODEPLANE_BIN=$PWD/daemon/target/nodeplane/bin/nodeplane
+}
+
+maven() {
+  need_jdk
+  need mvn:maven
+  MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC --enable-native-access=ALL-UNNAMED \
+    --sun-misc-unsafe-memory-access=allow ${MAVEN_OPTS:-}" mvn --batch-mode --no-transfer-progress "$@"
+}
