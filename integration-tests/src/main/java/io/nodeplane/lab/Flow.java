@@ -1,0 +1,109 @@
+package io.nodeplane.lab;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import com.sun.nio.sctp.MessageInfo;
+import com.sun.nio.sctp.SctpChannel;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.ConnectException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.PortUnreachableException;
+import java.nio.ByteBuffer;
+import java.nio.channels.DatagramChannel;
+import java.nio.channels.SelectableChannel;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+
+/** One client socket, which can be asked again and again who is at the other end. */
+public final class Flow implements AutoCloseable {
+    private final Address target;
+    private final SelectableChannel channel;
+    private boolean connected;
+
+    /** With an empty source, the kernel picks one. */
+    Flow(Namespace namespace, String source, Address target) {
+        this.target = target;
+        InetSocketAddress from = source.isEmpty() ? null : new InetSocketAddress(InetAddress.ofLiteral(source), 0);
+        this.channel = namespace.inside(() -> switch (target.protocol()) {
+            case "TCP" -> SocketChannel.open().bind(from).configureBlocking(false);
+            case "UDP" -> DatagramChannel.open().bind(from).configureBlocking(false);
+            default -> SctpChannel.open().bind(from).configureBlocking(false);
+        });
+    }
+
+    public Outcome ask(Duration patience) {
+        try (Selector selector = Selector.open()) {
+            SelectionKey key = channel.register(selector, 0);
+            if (!connected && !connect(key, patience)) {
+                return Outcome.SILENCE;
+            }
+            ByteBuffer buffer = ByteBuffer.allocate(256);
+            send(ByteBuffer.wrap(new byte[] {'?'}));
+            if (!await(key, SelectionKey.OP_READ, patience)) {
+                return Outcome.SILENCE;
+            }
+            receive(buffer);
+            String[] words = new String(buffer.array(), 0, buffer.position(), US_ASCII).split(" ", -1);
+            return words.length < 2
+                    ? new Outcome.Failed("closed")
+                    : new Outcome.Reached(words[0], InetAddress.ofLiteral(words[1]));
+        } catch (ConnectException | PortUnreachableException e) {
+            return Outcome.REFUSED;
+        } catch (IOException e) {
+            return new Outcome.Failed(e.toString());
+        }
+    }
+
+    @Override
+    public void close() {
+        try {
+            channel.close();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private boolean connect(SelectionKey key, Duration patience) throws IOException {
+        InetSocketAddress to = target.socketAddress();
+        connected = switch (channel) {
+            case SocketChannel tcp ->
+                tcp.connect(to) || (await(key, SelectionKey.OP_CONNECT, patience) && tcp.finishConnect());
+            case SctpChannel sctp ->
+                sctp.connect(to) || (await(key, SelectionKey.OP_CONNECT, patience) && sctp.finishConnect());
+            default -> ((DatagramChannel) channel).connect(to).isConnected();
+        };
+        return connected;
+    }
+
+    private void send(ByteBuffer data) throws IOException {
+        if (channel instanceof SctpChannel sctp) {
+            sctp.send(data, MessageInfo.createOutgoing(null, 0));
+        } else {
+            ((java.nio.channels.ByteChannel) channel).write(data);
+        }
+    }
+
+    private void receive(ByteBuffer data) throws IOException {
+        if (channel instanceof SctpChannel sctp) {
+            // The first thing to read is the news that the association is up, for which there is no message.
+            Wait.atMost(Duration.ofSeconds(2), () -> {
+                try {
+                    return sctp.receive(data, null, null) != null;
+                } catch (IOException e) {
+                    return true;
+                }
+            });
+        } else {
+            ((java.nio.channels.ByteChannel) channel).read(data);
+        }
+    }
+
+    private static boolean await(SelectionKey key, int operation, Duration patience) throws IOException {
+        key.selector().selectedKeys().clear();
+        return key.interestOps(operation).selector().select(patience.toMillis()) > 0;
+    }
+}

@@ -1,0 +1,72 @@
+package io.nodeplane.lab;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * Which proxy runs, and how.
+ *
+ * @param tools {@code nft} or {@code legacy}: what plain {@code iptables} on the node's PATH is
+ */
+public record Variant(boolean upstream, String mode, String tools) {
+    public static Variant fromEnvironment() {
+        return new Variant(
+                Shell.variable("LAB_PROXY").equals("kube-proxy"),
+                Shell.variable("LAB_MODE"),
+                Shell.variable("LAB_TOOLS"));
+    }
+
+    public Variant asUpstream() {
+        return new Variant(true, mode, tools);
+    }
+
+    public Variant inMode(String other) {
+        return new Variant(upstream, other, tools);
+    }
+
+    public boolean ipvs() {
+        return mode.equals("ipvs");
+    }
+
+    public String program() {
+        return upstream ? Shell.variable("KUBERNETES_BIN") + "/kube-proxy" : Shell.variable("NODEPLANE_BIN");
+    }
+
+    /** The program with only the flags given, and this variant's iptables first on its PATH. */
+    public List<String> bareCommand(List<String> flags) {
+        Path bin = Scratch.folder("bin");
+        Path real = Path.of(
+                Shell.run("sh", "-c", "command -v xtables-" + tools + "-multi").strip());
+        try {
+            for (String name : List.of("iptables", "ip6tables")) {
+                for (String suffix : List.of("", "-save", "-restore")) {
+                    Files.createSymbolicLink(bin.resolve(name + suffix), real);
+                }
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return Stream.concat(Stream.of("env", "PATH=" + bin + ":" + Shell.variable("PATH"), program()), flags.stream())
+                .toList();
+    }
+
+    /** The program as the lab's node runs it. Later flags win over the usual ones. */
+    public List<String> command(List<String> flags) {
+        // The size of the conntrack table is a setting of the whole machine.
+        Stream<String> usual = Stream.of(
+                "--proxy-mode=" + mode,
+                "--hostname-override=" + Network.NODE_NAME,
+                "--cluster-cidr=" + Network.CLUSTER_CIDRS,
+                "--conntrack-max-per-core=0");
+        return bareCommand(Stream.concat(usual, flags.stream()).toList());
+    }
+
+    @Override
+    public String toString() {
+        return (upstream ? "kube-proxy" : "nodeplane") + " " + mode + " on " + tools + " tools";
+    }
+}

@@ -1,0 +1,206 @@
+package io.nodeplane.it;
+
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNullElse;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.nodeplane.lab.Address;
+import io.nodeplane.lab.Cluster;
+import io.nodeplane.lab.ControlPlane;
+import io.nodeplane.lab.Daemon;
+import io.nodeplane.lab.Host;
+import io.nodeplane.lab.LabService;
+import io.nodeplane.lab.Namespace;
+import io.nodeplane.lab.Network;
+import io.nodeplane.lab.Outcome;
+import io.nodeplane.lab.Variant;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.awaitility.Awaitility;
+import org.junit.jupiter.api.extension.AfterAllCallback;
+import org.junit.jupiter.api.extension.BeforeAllCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.extension.TestWatcher;
+
+/** Gives a test class a network and a cluster of its own, on the run's one control plane, and runs a proxy on the node. */
+final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
+    static final Duration PATIENCE =
+            Duration.ofSeconds(Long.parseLong(System.getenv().getOrDefault("LAB_PATIENCE", "30")));
+
+    final Variant variant = Variant.fromEnvironment();
+    ControlPlane plane;
+    Network net;
+    Cluster cluster;
+    Daemon proxy;
+
+    @Override
+    public void beforeAll(ExtensionContext context) {
+        Awaitility.setDefaultTimeout(PATIENCE);
+        Awaitility.setDefaultPollDelay(Duration.ZERO);
+        Awaitility.setDefaultPollInterval(Duration.ofMillis(50));
+        Awaitility.pollInSameThread();
+        plane = context.getRoot()
+                .getStore(ExtensionContext.Namespace.GLOBAL)
+                .getOrComputeIfAbsent(ControlPlane.class, _ -> controlPlane(), ControlPlane.class);
+        net = new Network();
+        cluster = new Cluster(plane, net.node);
+    }
+
+    @Override
+    public void afterAll(ExtensionContext context) {
+        stopProxy();
+        cluster.close();
+        net.close();
+    }
+
+    @Override
+    public void testFailed(ExtensionContext context, Throwable cause) {
+        if (proxy != null) {
+            List<String> log = proxy.log().lines().toList();
+            System.out.println("The end of the proxy's log, after " + context.getDisplayName() + ":");
+            log.subList(Math.max(0, log.size() - 25), log.size()).forEach(System.out::println);
+        }
+    }
+
+    /** Replaces the node's proxy, and returns once the new one serves. */
+    void startProxy(String... flags) {
+        startProxy(variant, flags);
+    }
+
+    void startProxy(Variant which, String... flags) {
+        launch(which.command(withKubeconfig(flags)));
+        settle();
+    }
+
+    /** Replaces the node's proxy without waiting for it. */
+    void launch(List<String> command) {
+        stopProxy();
+        proxy = net.node.namespace().start(command);
+    }
+
+    List<String> withKubeconfig(String... flags) {
+        Stream<String> usual = Stream.of(
+                "--kubeconfig=" + plane.proxyKubeconfig(),
+                "--iptables-min-sync-period=0",
+                "--ipvs-min-sync-period=0",
+                "-v=2");
+        return Stream.concat(usual, Stream.of(flags)).toList();
+    }
+
+    void stopProxy() {
+        if (proxy != null) {
+            proxy.close();
+        }
+    }
+
+    /** Returns once the proxy has applied all that was written before: a Service made now answers in both families. */
+    void settle() {
+        LabService marker = cluster.service("marker").backedBy(net.remoteA);
+        for (boolean v6 : List.of(false, true)) {
+            await("the proxy to catch up")
+                    .failFast(() -> assertThat(proxy.isAlive()).as(proxy::log).isTrue())
+                    .until(() -> net.localA.connect(marker.clusterIp(v6), Duration.ofMillis(200))
+                            instanceof Outcome.Reached);
+        }
+    }
+
+    void awaitReady() {
+        await("/readyz")
+                .failFast(() -> assertThat(proxy.isAlive()).as(proxy::log).isTrue())
+                .until(() -> net.node.get("127.0.0.1", 10256, "/readyz").status() == 200);
+    }
+
+    /** Waits until the client's connections reach these pods, all of them and no others. */
+    void expect(Host client, Address target, Host... pods) {
+        String[] names = Stream.of(pods).map(Host::name).toArray(String[]::new);
+        await().untilAsserted(() ->
+                assertThat(client.survey(target)).as("%s to %s", client, target).containsExactlyInAnyOrder(names));
+    }
+
+    void expect(Host client, Address target, Outcome outcome) {
+        // Over veth a reject can arrive while connect() still holds the socket, and then only the second SYN's counts.
+        Duration patience = outcome.equals(Outcome.REFUSED) ? Duration.ofMillis(2500) : Host.PATIENCE;
+        await().untilAsserted(() -> assertThat(client.connect(target, patience))
+                .as("%s to %s", client, target)
+                .isEqualTo(outcome));
+    }
+
+    /** Waits until the pod answers, and sees the address of {@code source} as its client. */
+    void expectSource(Host client, Address target, Host pod, Host source) {
+        expect(client, target, new Outcome.Reached(pod.name(), source.address(target.isV6())));
+    }
+
+    /** Both families' chains and rules, without counters and remarks, in an order that does not depend on history. */
+    List<String> rules() {
+        return rulesIn(net.node.namespace());
+    }
+
+    /** All that the proxy has written, but for the order of its hooks, which is not its to keep. */
+    List<String> kernelState() {
+        Map<Boolean, List<String>> byChain =
+                rules().stream().collect(Collectors.partitioningBy(rule -> rule.matches(".* -A [A-Z]+ .*")));
+        return Stream.concat(byChain.get(true).stream().sorted(), byChain.get(false).stream())
+                .toList();
+    }
+
+    List<String> rulesIn(Namespace namespace) {
+        List<String> rules = new ArrayList<>();
+        for (String program : List.of("iptables", "ip6tables")) {
+            String table = "";
+            for (String line : namespace
+                    .run(program + "-" + variant.tools() + "-save")
+                    .lines()
+                    .toList()) {
+                if (line.startsWith("*")) {
+                    table = program + " " + line.substring(1) + " ";
+                } else if (line.startsWith("-A ") || line.matches(":\\S+ - .*")) {
+                    rules.add(table + line.replaceFirst(" - \\[\\d+:\\d+]$", ""));
+                }
+            }
+        }
+        // The sort is stable, so each chain keeps the order of its rules.
+        rules.sort(comparing(rule -> rule.replaceFirst("^(\\S+ \\S+ (-A )?\\S+).*", "$1")));
+        return rules;
+    }
+
+    String iptables(String... arguments) {
+        return net.node
+                .namespace()
+                .run(Stream.concat(Stream.of("iptables-" + variant.tools(), "-w"), Stream.of(arguments))
+                        .toArray(String[]::new));
+    }
+
+    String metrics() {
+        return net.node.get("127.0.0.1", 10249, "/metrics").body();
+    }
+
+    /** The sum of the samples whose name and labels start with the prefix. */
+    double metric(String prefix) {
+        return metrics()
+                .lines()
+                .filter(line -> line.startsWith(prefix))
+                .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' '))))
+                .sum();
+    }
+
+    /** The Events about an object, as "type reason: note". */
+    List<String> eventsAbout(String name) {
+        return cluster.api().events().v1().events().inNamespace(LabService.NAMESPACE).list().getItems().stream()
+                .filter(event -> event.getRegarding().getName().equals(name)
+                        && event.getReportingController().equals("kube-proxy"))
+                .map(event ->
+                        event.getType() + " " + event.getReason() + ": " + requireNonNullElse(event.getNote(), ""))
+                .toList();
+    }
+
+    private static ControlPlane controlPlane() {
+        String outside = System.getenv("LAB_CONTROL_PLANE");
+        return outside == null ? ControlPlane.start() : ControlPlane.attach(Path.of(outside));
+    }
+}

@@ -1,0 +1,118 @@
+package io.nodeplane.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.nodeplane.lab.Address;
+import io.nodeplane.lab.Host;
+import io.nodeplane.lab.Network;
+import io.nodeplane.lab.Outcome;
+import io.nodeplane.lab.Scratch;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** The proxy on a directory of files, with no API server. */
+@Tag("kernel")
+class ServicesDirIT {
+    @RegisterExtension
+    static final Lab lab = new Lab();
+
+    private static final Address WEB = Address.tcp("10.96.200.2", 80);
+
+    private final Network net = lab.net;
+    private final Path folder = Scratch.folder("services");
+
+    @Test
+    void trafficFollowsTheFileAndOutlivesABrokenVersionOfIt() throws IOException {
+        Path file = Scratch.write(folder.resolve("web.yaml"), web(net.remoteA));
+        start();
+        lab.expect(net.localA, WEB, net.remoteA);
+
+        Files.writeString(file, web(net.remoteB));
+        lab.expect(net.localA, WEB, net.remoteB);
+
+        Files.writeString(file, web(net.remoteA).replace("kind: Endpoints", "kind: Endpoints: oops"));
+        await().untilAsserted(() -> assertThat(lab.proxy.log()).contains(file + ", line 5", "stays in force"));
+        assertThat(net.localA.survey(WEB)).containsExactly("remoteB");
+
+        Files.delete(file);
+        lab.expect(net.localA, WEB, Outcome.SILENCE);
+    }
+
+    @Test
+    void quotesAndLineBreaksInNamesStayText() {
+        String name = "\"web\\\" -j ACCEPT\\n-A INPUT -j DROP\\nCOMMIT \u00e9" + "x".repeat(300) + "\"";
+        Scratch.write(folder.resolve("web.yaml"), web(net.remoteA).replace("name: web", "name: " + name));
+
+        start();
+
+        lab.expect(net.localA, WEB, net.remoteA);
+        assertThat(lab.rules()).noneMatch(rule -> rule.endsWith("-A INPUT -j DROP"));
+    }
+
+    /** The unit tests try thousands of histories on a model of the tables. This one checks the model against the kernel. */
+    @Test
+    void afterAHistoryOfChangesTheKernelEqualsAColdStartAndARestartWritesNothing() throws IOException {
+        RandomManifests manifests =
+                new RandomManifests(Long.parseLong(System.getenv().getOrDefault("LAB_SEED", "1")));
+        Scratch.write(folder.resolve("node.yaml"), "{kind: Node, metadata: {name: " + Network.NODE_NAME + "}}");
+        start();
+        for (int round = 0; round < 8; round++) {
+            for (int change = 0; change < 80; change++) {
+                int number = manifests.below(250);
+                if (manifests.below(round == 5 ? 1 : 5) == 0) {
+                    Files.deleteIfExists(folder.resolve(number + ".yaml"));
+                } else {
+                    Scratch.write(folder.resolve(number + ".yaml"), manifests.manifest(number));
+                }
+            }
+            Host marker = round % 2 == 0 ? net.remoteA : net.remoteB;
+            Scratch.write(folder.resolve("web.yaml"), web(marker));
+            lab.expect(net.localA, WEB, marker);
+        }
+        await().until(() -> lab.metric("kubeproxy_sync_proxy_rules_last_timestamp_seconds")
+                >= lab.metric("kubeproxy_sync_proxy_rules_last_queued_timestamp_seconds"));
+        assertThat(lab.proxy.log()).doesNotContain("sync failed", ", line ");
+        lab.stopProxy();
+        List<String> afterHistory = lab.kernelState();
+
+        RestoreSpy spy = new RestoreSpy(lab.variant);
+        lab.launch(spy.watching(command()));
+        lab.awaitReady();
+        assertThat(spy.take()).isEmpty();
+
+        lab.stopProxy();
+        net.node
+                .namespace()
+                .attempt(lab.variant.bareCommand(List.of("--cleanup")))
+                .orThrow();
+        start();
+        assertThat(afterHistory).hasSizeGreaterThan(1000).isEqualTo(lab.kernelState());
+    }
+
+    private void start() {
+        lab.launch(command());
+        lab.awaitReady();
+    }
+
+    private List<String> command() {
+        return lab.variant.command(List.of("--services-dir=" + folder));
+    }
+
+    private static String web(Host pod) {
+        return """
+                kind: Service
+                metadata: {name: web}
+                spec: {clusterIP: %s, ports: [{port: 80}]}
+                ---
+                kind: Endpoints
+                metadata: {name: web}
+                subsets: [{addresses: [{ip: %s}], ports: [{port: 8080}]}]
+                """.formatted(WEB.ip(), pod.v4());
+    }
+}

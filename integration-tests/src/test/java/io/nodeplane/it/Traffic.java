@@ -1,0 +1,73 @@
+package io.nodeplane.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.nodeplane.lab.Address;
+import io.nodeplane.lab.Flow;
+import io.nodeplane.lab.Host;
+import io.nodeplane.lab.Outcome;
+import io.nodeplane.lab.Wait;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** A steady stream of new connections to some frontends, and one connection to each that is held open. */
+final class Traffic implements AutoCloseable {
+    private static final int MOST_CONNECTIONS = 50_000;
+
+    /** The machine may stall for long. A SYN that met a gap in the rules fails however long we wait, as conntrack remembers it. */
+    private static final Duration PATIENCE = Duration.ofSeconds(10);
+
+    record Client(Host host, Address target) {}
+
+    private final List<Client> clients;
+    private final Map<Flow, Outcome> held = new HashMap<>();
+    private final Queue<String> failures = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger connections = new AtomicInteger();
+    private final Thread stream;
+    private volatile boolean running = true;
+
+    Traffic(List<Client> clients) {
+        this.clients = clients;
+        for (Client client : clients) {
+            Flow flow = client.host().open(client.target());
+            held.put(flow, flow.ask(PATIENCE));
+        }
+        assertThat(held.values()).hasOnlyElementsOfType(Outcome.Reached.class);
+        stream = Thread.ofPlatform().daemon().start(this::connectSteadily);
+    }
+
+    void assertNoNewConnectionFailed() {
+        int before = connections.get();
+        await().until(() -> connections.get() > before + 2 * clients.size());
+        assertThat(failures).as("failures among %s connections", connections).isEmpty();
+    }
+
+    void assertHeldConnectionsLive() {
+        held.forEach((flow, first) -> assertThat(flow.ask(PATIENCE)).isEqualTo(first));
+    }
+
+    @Override
+    public void close() {
+        running = false;
+        await().until(() -> !stream.isAlive());
+        held.keySet().forEach(Flow::close);
+    }
+
+    private void connectSteadily() {
+        while (running && connections.get() < MOST_CONNECTIONS) {
+            Client client = clients.get(connections.getAndIncrement() % clients.size());
+            Outcome outcome = client.host().connect(client.target(), PATIENCE);
+            if (!(outcome instanceof Outcome.Reached)) {
+                failures.add(Instant.now() + " " + client + ": " + outcome.label());
+            }
+            Wait.pause(Duration.ofMillis(5));
+        }
+    }
+}
