@@ -5,9 +5,9 @@ import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.iptables.driver.Driver;
-import io.nodeplane.iptables.mode.Host;
 import io.nodeplane.iptables.mode.IptablesBackend;
-import io.nodeplane.iptables.mode.LinuxHost;
+import io.nodeplane.iptables.mode.Kernel;
+import io.nodeplane.iptables.mode.LinuxKernel;
 import io.nodeplane.iptables.mode.PacketCounters;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.util.List;
@@ -15,11 +15,11 @@ import java.util.Set;
 
 final class IptablesMode implements ProxyMode {
     private final boolean routesLoopback;
-    private final Host host;
+    private final Kernel kernel;
 
     IptablesMode(Settings settings, Set<IpFamily> families, PrometheusRegistry registry) {
         this.routesLoopback = families.stream().anyMatch(settings.proxy()::nodePortsOnLoopback);
-        this.host = new LinuxHost(new PacketCounters(registry));
+        this.kernel = new LinuxKernel(new PacketCounters(registry));
     }
 
     @Override
@@ -29,11 +29,11 @@ final class IptablesMode implements ProxyMode {
 
     @Override
     public List<Sysctl> laterSysctls() {
-        return routesLoopback ? List.of(LinuxHost.ROUTE_LOCALNET) : List.of();
+        return routesLoopback ? List.of(LinuxKernel.ROUTE_LOCALNET) : List.of();
     }
 
     @Override
     public Backend backend(Driver driver) {
-        return new IptablesBackend(driver, host);
+        return new IptablesBackend(driver, kernel);
     }
 }

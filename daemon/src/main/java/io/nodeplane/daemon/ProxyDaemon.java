@@ -124,13 +124,9 @@ final class ProxyDaemon {
         for (Iptables tools : host.tools()) {
             IpFamily family = tools.family();
             Backend backend = host.mode().backend(new Driver(tools, iptablesMetrics));
-            families.add(new FamilySync(
-                    family,
-                    backend,
-                    List.of(udpCleanup(family), healthChecks::applied),
-                    health,
-                    metrics,
-                    System::nanoTime));
+            List<SyncObserver> observers =
+                    List.of(udpCleanup(family), sync -> healthChecks.update(sync.policy(), sync.changes()));
+            families.add(new FamilySync(family, backend, observers, health, metrics, System::nanoTime));
         }
         return new SyncEngine(
                 settings.proxy(),

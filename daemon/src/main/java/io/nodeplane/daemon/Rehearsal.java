@@ -24,7 +24,7 @@ import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.DryRun;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.driver.IptablesMetrics;
-import io.nodeplane.iptables.mode.DryRunHost;
+import io.nodeplane.iptables.mode.DryRunKernel;
 import io.nodeplane.iptables.mode.IptablesBackend;
 import io.prometheus.metrics.instrumentation.jvm.JvmMetrics;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -88,7 +88,7 @@ final class Rehearsal {
                 new Driver(
                         new DryRun(IpFamily.IPV4, Flavor.NFT, OutputStream.nullOutputStream()),
                         new IptablesMetrics(registry)),
-                new DryRunHost());
+                new DryRunKernel());
         FamilySync family = new FamilySync(IpFamily.IPV4, backend, List.of(), health, metrics, System::nanoTime);
         Events events = new EventRecorder("a", _ -> {});
         events.nodeNormal("Starting", "", "");

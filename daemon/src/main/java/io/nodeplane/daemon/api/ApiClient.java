@@ -1,6 +1,6 @@
 package io.nodeplane.daemon.api;
 
-import static java.util.Objects.requireNonNullElse;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -11,7 +11,6 @@ import io.nodeplane.core.source.SlimSerialization;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,12 +20,16 @@ import java.security.cert.Certificate;
 import java.security.cert.CertificateFactory;
 import java.time.Duration;
 import java.util.Base64;
+import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.TrustManager;
 import javax.net.ssl.TrustManagerFactory;
+import org.jspecify.annotations.Nullable;
 
 /** Builds the fabric8 client. It sends no request yet. */
 public final class ApiClient {
@@ -34,6 +37,9 @@ public final class ApiClient {
     private static final Duration FIRST_RECONNECT = Duration.ofMillis(250);
 
     private static final Duration REQUEST_TIMEOUT = Duration.ofMinutes(1);
+
+    private static final Pattern PRIVATE_KEY =
+            Pattern.compile("-----BEGIN ((?:RSA |EC )?PRIVATE KEY)-----[^-]+-----END \\1-----");
 
     private ApiClient() {}
 
@@ -49,7 +55,7 @@ public final class ApiClient {
             config.setHttp2Disable(true); // A dead HTTP/2 connection would stay in the JDK's pool.
             adoptProxyEnvironment(config);
 
-            KeyManager[] keys = SSLUtils.keyManagers(config);
+            KeyManager[] keys = keyManagers(config);
             TrustManager[] trust = trustManagers(config);
             return new KubernetesClientBuilder()
                     .withConfig(config)
@@ -67,20 +73,52 @@ public final class ApiClient {
         }
     }
 
+    /** fabric8 reads only a file's first PEM block, and takes every PKCS #8 key for RSA. */
+    private static KeyManager @Nullable [] keyManagers(Config config) throws IOException, GeneralSecurityException {
+        Optional<byte[]> pem = pem(config.getClientKeyData(), config.getClientKeyFile());
+        if (pem.isEmpty()) {
+            return null;
+        }
+        Matcher key = PRIVATE_KEY.matcher(new String(pem.get(), ISO_8859_1));
+        if (!key.find()) {
+            throw new GeneralSecurityException("the client key holds no unencrypted private key");
+        }
+        config.setClientKeyData(Base64.getEncoder().encodeToString(key.group().getBytes(ISO_8859_1)));
+        for (String algorithm : List.of("RSA", "EC")) {
+            config.setClientKeyAlgo(algorithm);
+            try {
+                return SSLUtils.keyManagers(config);
+            } catch (IOException | java.security.spec.InvalidKeySpecException _) {
+                // It is of the other algorithm, or of neither.
+            }
+        }
+        throw new GeneralSecurityException("the client key is neither RSA nor ECDSA");
+    }
+
+    private static Optional<byte[]> pem(@Nullable String inline, @Nullable String file) throws IOException {
+        if (inline != null && !inline.isEmpty()) {
+            return Optional.of(
+                    inline.contains("-----BEGIN")
+                            ? inline.getBytes(ISO_8859_1)
+                            : Base64.getMimeDecoder().decode(inline));
+        }
+        if (file != null && !Files.isRegularFile(Path.of(file))) {
+            throw new IOException("cannot read " + file + "; check the path and the mounts");
+        }
+        return file == null ? Optional.empty() : Optional.of(Files.readAllBytes(Path.of(file)));
+    }
+
     /** Trusts the cluster's authority alone. fabric8 would add every public one. */
     private static TrustManager[] trustManagers(Config config) throws IOException, GeneralSecurityException {
-        String inline = requireNonNullElse(config.getCaCertData(), "");
-        if (config.isTrustCerts() || (inline.isEmpty() && config.getCaCertFile() == null)) {
+        Optional<byte[]> pem = pem(config.getCaCertData(), config.getCaCertFile());
+        if (config.isTrustCerts() || pem.isEmpty()) {
             return SSLUtils.trustManagers(config);
         }
         KeyStore authorities = KeyStore.getInstance("PKCS12");
         authorities.load(null, null);
-        try (InputStream pem = inline.isEmpty()
-                ? Files.newInputStream(Path.of(config.getCaCertFile()))
-                : new ByteArrayInputStream(Base64.getMimeDecoder().decode(inline))) {
-            for (Certificate authority : CertificateFactory.getInstance("X.509").generateCertificates(pem)) {
-                authorities.setCertificateEntry("authority-" + authorities.size(), authority);
-            }
+        for (Certificate authority :
+                CertificateFactory.getInstance("X.509").generateCertificates(new ByteArrayInputStream(pem.get()))) {
+            authorities.setCertificateEntry("authority-" + authorities.size(), authority);
         }
         if (authorities.size() == 0) {
             throw new GeneralSecurityException("the certificate authority is empty");

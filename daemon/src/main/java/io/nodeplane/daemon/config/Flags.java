@@ -2,8 +2,12 @@ package io.nodeplane.daemon.config;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
@@ -133,11 +137,9 @@ public final class Flags {
                     Stream.of(arguments).flatMap(Flags::normalise).toArray(String[]::new));
         } catch (CommandLine.UnmatchedArgumentException e) {
             String first = e.getUnmatched().getFirst();
-            String advice = e.getSuggestions().isEmpty()
-                    ? "see --help"
-                    : "did you mean "
-                            + String.join(
-                                    " or ", e.getSuggestions().stream().limit(3).toList()) + "?";
+            String advice = flags.closestTo(first)
+                    .map(name -> "did you mean " + name + "?")
+                    .orElse("see --help");
             throw new ConfigException(
                     e.isUnknownOption()
                             ? "unknown flag " + first.replaceFirst("=.*", "") + "; " + advice
@@ -181,7 +183,17 @@ public final class Flags {
                 .toList();
     }
 
-    /** Kubernetes takes underscores for dashes in a flag's name, and an empty list for no list. */
+    /** The flag that starts most alike, if any shares more than a few letters. */
+    private Optional<String> closestTo(String mistyped) {
+        ToIntFunction<String> shared = name -> Arrays.mismatch(name.toCharArray(), mistyped.toCharArray());
+        return parser.getCommandSpec().options().stream()
+                .filter(option -> !option.hidden())
+                .map(OptionSpec::longestName)
+                .filter(name -> shared.applyAsInt(name) > "--abc".length())
+                .max(Comparator.comparingInt(shared));
+    }
+
+    /** Kubernetes takes underscores for dashes in a flag's name. */
     private static Stream<String> normalise(String argument) {
         if (!argument.startsWith("--")) {
             return Stream.of(argument);

@@ -161,6 +161,7 @@ final class KubeProxyConfiguration implements Section {
 
         @Option(
                 names = "--iptables-localhost-nodeports",
+                fallbackValue = "true",
                 description = "Serve IPv4 node ports on localhost too. Default: true.")
         boolean localhostNodePorts = true;
 

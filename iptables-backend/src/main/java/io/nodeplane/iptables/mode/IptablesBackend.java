@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.sync.Backend;
-import io.nodeplane.core.sync.PlanChange;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Snapshot;
 import io.nodeplane.iptables.driver.Transaction;
@@ -30,29 +30,30 @@ public final class IptablesBackend implements Backend {
             .with(Rule.of(Target.RETURN, Match.count(PacketCounters.INVALID_DROPPED)));
 
     private final Driver driver;
-    private final Host host;
+    private final Kernel kernel;
     /** Kept across failed attempts, which may already have removed the rules that showed them. */
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
 
     private @Nullable Layout layout;
 
-    public IptablesBackend(Driver driver, Host host) {
+    public IptablesBackend(Driver driver, Kernel kernel) {
         this.driver = driver;
-        this.host = host;
+        this.kernel = kernel;
     }
 
     @Override
     public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
-        Snapshot kernel = driver.read();
-        formerUdpFrontends.addAll(kernel.udpFrontends());
-        boolean counted = host.createCounters() && (kernel.has(COUNTER_PROBE.id()) || driver.accepts(COUNTER_PROBE));
+        Snapshot snapshot = driver.read();
+        formerUdpFrontends.addAll(snapshot.udpFrontends());
+        boolean counted =
+                kernel.createCounters() && (snapshot.has(COUNTER_PROBE.id()) || driver.accepts(COUNTER_PROBE));
 
-        Transaction transaction = driver.adopt(kernel);
+        Transaction transaction = driver.adopt(snapshot);
         if (counted) {
             transaction.declare(COUNTER_PROBE);
         }
         transaction.declareTogether(Masquerade.chains(policy, List.of()));
-        transaction.declare(FixedRules.forward(policy, !host.isLiberal(), counted));
+        transaction.declare(FixedRules.forward(policy, !kernel.isLiberal(), counted));
         transaction.share(FixedRules.loopbackGuard(policy));
         FixedRules.hooks().forEach(transaction::hook);
         layout = new Layout(policy, counted);
@@ -60,7 +61,7 @@ public final class IptablesBackend implements Backend {
         driver.commit(transaction);
 
         if (policy.localhostNodePorts()) {
-            host.routeLoopback(); // Only now that the guard is in.
+            kernel.routeLoopback(); // Only now that the guard is in.
         }
         Set<IpPort> found = Set.copyOf(formerUdpFrontends);
         formerUdpFrontends.clear();

@@ -9,10 +9,10 @@ import io.nodeplane.core.event.Events;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.NodePortAddresses;
+import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.core.sync.PlanChange;
-import io.nodeplane.core.sync.SyncObserver;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -51,18 +51,16 @@ public final class HealthCheckPorts {
     }
 
     /** Call only after the rules are in, so that a load balancer is never told of endpoints that it cannot reach. */
-    public synchronized void applied(SyncObserver.Applied sync) {
-        IpFamily family = sync.policy().family();
+    public synchronized void update(NodePolicy policy, List<PlanChange> changes) {
+        IpFamily family = policy.family();
         Map<Integer, Check> current = new HashMap<>();
         Set<Integer> touched = new HashSet<>();
-        for (PlanChange change : sync.changes()) {
+        for (PlanChange change : changes) {
             change.before().healthCheck().ifPresent(check -> touched.add(check.port()));
             change.after()
                     .healthCheck()
                     .ifPresent(check -> current.put(
-                            check.port(),
-                            new Check(
-                                    change.after().name(), check, sync.policy().nodePortAddresses())));
+                            check.port(), new Check(change.after().name(), check, policy.nodePortAddresses())));
         }
         touched.addAll(current.keySet());
         for (int port : touched) {

@@ -7,6 +7,7 @@ import com.sun.net.httpserver.HttpHandler;
 import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
 import java.util.Map;
 import java.util.function.Supplier;
 
@@ -45,15 +46,11 @@ public final class Http {
 
     /** Starts a server in which a slow client holds up only itself. */
     public static HttpServer listen(InetSocketAddress address, HttpHandler handler) throws IOException {
-        HttpServer server = HttpServer.create();
-        try {
-            server.bind(address, 1024);
-        } catch (IOException e) {
-            // An unstarted server keeps its selector even when stopped, and callers retry for ever.
-            server.start();
-            server.stop(0);
-            throw e;
+        // A server that fails to bind leaks its socket, and callers retry for ever, so a plain socket tries first.
+        try (ServerSocket trial = new ServerSocket()) {
+            trial.bind(address);
         }
+        HttpServer server = HttpServer.create(address, 1024);
         server.createContext("/", handler);
         server.setExecutor(Thread::startVirtualThread);
         server.start();

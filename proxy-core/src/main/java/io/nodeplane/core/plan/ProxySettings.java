@@ -4,6 +4,7 @@ import io.nodeplane.core.cluster.Node;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -14,8 +15,8 @@ import java.util.stream.Stream;
  * The operator's settings that bear on policy.
  *
  * @param nodeIpOverride replaces the Node's address of the same family
- * @param nodePortRanges where node ports answer; a family with no range here answers everywhere
- * @param nodePortsOnPrimary node ports answer only on the Node's own addresses
+ * @param nodePortRanges where node ports answer; with neither these nor the primary address, a family answers everywhere
+ * @param nodePortsOnPrimary node ports answer on the Node's own addresses
  */
 public record ProxySettings(
         String nodeName,
@@ -35,8 +36,11 @@ public record ProxySettings(
 
     /** Asks for the local addresses only if node ports are held to some of them. */
     public NodePolicy policy(IpFamily family, Optional<Node> node, Supplier<Set<IpAddress>> localAddresses) {
-        List<Cidr> ranges = nodePortsOnPrimary ? List.of(Cidr.of(nodeIp(family, node))) : nodePortRanges(family);
-        NodePortAddresses addresses = ranges.isEmpty()
+        List<Cidr> ranges = new ArrayList<>(nodePortRanges(family));
+        if (nodePortsOnPrimary) {
+            ranges.add(Cidr.of(nodeIp(family, node)));
+        }
+        NodePortAddresses addresses = nodePortsEverywhere(family)
                 ? new NodePortAddresses.All()
                 : new NodePortAddresses.Only(localAddresses.get().stream()
                         .filter(address -> ranges.stream().anyMatch(range -> range.contains(address)))
@@ -52,21 +56,19 @@ public record ProxySettings(
 
     /** Never true for IPv6, where the kernel cannot route a packet whose source is the loopback address. */
     public boolean nodePortsOnLoopback(IpFamily family) {
-        List<Cidr> ranges = nodePortRanges(family);
         return family == IpFamily.IPV4
                 && localhostNodePorts
-                && !nodePortsOnPrimary
-                && (ranges.isEmpty()
-                        || ranges.stream()
-                                .anyMatch(range -> range.base().isLoopback() || range.contains(localhost(family))));
+                && (nodePortsEverywhere(family)
+                        || nodePortRanges(family).stream().anyMatch(range -> range.contains(localhost(family))));
     }
 
-    /** Empty for all addresses. */
+    private boolean nodePortsEverywhere(IpFamily family) {
+        List<Cidr> ranges = nodePortRanges(family);
+        return (ranges.isEmpty() && !nodePortsOnPrimary) || ranges.stream().anyMatch(Cidr::isEverything);
+    }
+
     private List<Cidr> nodePortRanges(IpFamily family) {
-        List<Cidr> ranges = nodePortRanges.stream()
-                .filter(range -> range.family() == family)
-                .toList();
-        return ranges.stream().anyMatch(Cidr::isEverything) ? List.of() : ranges;
+        return nodePortRanges.stream().filter(range -> range.family() == family).toList();
     }
 
     private IpAddress nodeIp(IpFamily family, Optional<Node> node) {

@@ -2,6 +2,7 @@ package io.nodeplane.core.sync;
 
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.ServicePlan;
 import java.io.IOException;
 import java.util.Collection;

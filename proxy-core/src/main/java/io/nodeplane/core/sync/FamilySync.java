@@ -6,6 +6,7 @@ import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.health.ProxyHealth;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.plan.Vantage;
 import java.io.IOException;

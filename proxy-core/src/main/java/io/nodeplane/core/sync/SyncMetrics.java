@@ -2,6 +2,7 @@ package io.nodeplane.core.sync;
 
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.Route;
 import io.nodeplane.core.plan.ServicePlan;
@@ -194,7 +195,8 @@ public final class SyncMetrics {
 
     private static double[] programmingBuckets() {
         IntStream whole = IntStream.rangeClosed(1, 300).filter(s -> s < 60 || s % (s < 120 ? 5 : 30) == 0);
-        return java.util.stream.DoubleStream.concat(java.util.stream.DoubleStream.of(0.25, 0.5), whole.asDoubleStream())
+        return java.util.stream.DoubleStream.concat(
+                        java.util.stream.DoubleStream.of(0, 0.25, 0.5), whole.asDoubleStream())
                 .toArray();
     }
 

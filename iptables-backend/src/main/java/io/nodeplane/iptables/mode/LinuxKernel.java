@@ -5,7 +5,7 @@ import io.nodeplane.conntrack.Sysctl;
 import java.io.IOException;
 
 /** The kernel that we run on. */
-public record LinuxHost(PacketCounters counters) implements Host {
+public record LinuxKernel(PacketCounters counters) implements Kernel {
     public static final Sysctl ROUTE_LOCALNET = Sysctl.of("net.ipv4.conf.all.route_localnet", 1);
 
     @Override

@@ -1,6 +1,4 @@
-package io.nodeplane.core.sync;
-
-import io.nodeplane.core.plan.ServicePlan;
+package io.nodeplane.core.plan;
 
 /** A Service's plan as the kernel has it, and as it should be. */
 public record PlanChange(ServicePlan before, ServicePlan after) {}

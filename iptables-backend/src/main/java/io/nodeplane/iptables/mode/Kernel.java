@@ -3,7 +3,7 @@ package io.nodeplane.iptables.mode;
 import java.io.IOException;
 
 /** What iptables mode needs of the kernel besides its tables. */
-public interface Host {
+public interface Kernel {
     /** Whether conntrack accepts out-of-window TCP packets. */
     boolean isLiberal() throws IOException;
 

@@ -1,0 +1,74 @@
+package io.nodeplane.daemon;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.fields;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+    private static final JavaClasses CLASSES = new ClassFileImporter()
+            .withImportOption(new ImportOption.DoNotIncludeTests())
+            .importPackages("io.nodeplane");
+
+    @Test
+    void dependenciesPointOneWay() {
+        layeredArchitecture()
+                .consideringOnlyDependenciesInLayers()
+                .layer("daemon")
+                .definedBy("io.nodeplane.daemon..")
+                .layer("iptables")
+                .definedBy("io.nodeplane.iptables..")
+                .layer("core")
+                .definedBy("io.nodeplane.core..")
+                .layer("conntrack")
+                .definedBy("io.nodeplane.conntrack..")
+                .layer("netlink")
+                .definedBy("io.nodeplane.netlink..")
+                .whereLayer("iptables")
+                .mayOnlyAccessLayers("core", "conntrack", "netlink")
+                .whereLayer("conntrack")
+                .mayOnlyAccessLayers("netlink")
+                .whereLayer("core")
+                .mayNotAccessAnyLayer()
+                .whereLayer("netlink")
+                .mayNotAccessAnyLayer()
+                .check(CLASSES);
+    }
+
+    @Test
+    void noPackagesDependOnEachOther() {
+        slices().matching("io.nodeplane.(**)").should().beFreeOfCycles().check(CLASSES);
+    }
+
+    @Test
+    void policyIsPure() {
+        noClasses()
+                .that()
+                .resideInAPackage("..core.plan..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("org.slf4j..", "io.prometheus..", "io.fabric8..", "java.io..", "java.nio.file..")
+                .check(CLASSES);
+    }
+
+    @Test
+    void onlyNetlinkMakesSystemCalls() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("..netlink..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("jnr..")
+                .check(CLASSES);
+    }
+
+    @Test
+    void noStaticFieldChanges() {
+        fields().that().areStatic().should().beFinal().check(CLASSES);
+    }
+}

@@ -1,0 +1,148 @@
+package io.nodeplane.iptables.mode;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.iptables.driver.Flavor;
+import io.nodeplane.iptables.driver.Iptables;
+import io.nodeplane.iptables.rule.Hook;
+import io.nodeplane.iptables.rule.Rule;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The tables in memory. Like the kernel, it takes each commit whole and refuses a jump to nowhere. */
+final class ModelTables implements Iptables {
+    private static final Set<String> BUILT_IN = Set.of("INPUT", "OUTPUT", "FORWARD", "PREROUTING", "POSTROUTING");
+
+    private final Flavor flavor;
+
+    /** Keyed by "table chain". */
+    SortedMap<String, List<Rule>> chains = new TreeMap<>();
+
+    final List<String> restores = new ArrayList<>();
+    Runnable afterEachCommit = () -> {};
+
+    /** How many more commits succeed. */
+    int commitsLeft = Integer.MAX_VALUE;
+
+    ModelTables(Flavor flavor) {
+        this.flavor = flavor;
+    }
+
+    @Override
+    public IpFamily family() {
+        return IpFamily.IPV4;
+    }
+
+    @Override
+    public Flavor flavor() {
+        return flavor;
+    }
+
+    @Override
+    public InputStream save() {
+        StringBuilder text = new StringBuilder();
+        for (String table : List.of("filter", "nat")) {
+            Map<String, List<Rule>> own = new TreeMap<>();
+            chains.subMap(table + " ", table + "!")
+                    .forEach((key, rules) -> own.put(key.substring(table.length() + 1), rules));
+            text.append("*" + table + "\n");
+            own.keySet()
+                    .forEach(name ->
+                            text.append(":" + name + (BUILT_IN.contains(name) ? " ACCEPT" : " -") + " [0:0]\n"));
+            own.forEach((name, rules) -> rules.forEach(rule -> text.append("-A " + name + " " + rule.text() + "\n")));
+            text.append("COMMIT\n");
+        }
+        return new ByteArrayInputStream(text.toString().getBytes(UTF_8));
+    }
+
+    @Override
+    public void restore(byte[] script, int length) throws IOException {
+        restores.add(new String(script, 0, length, UTF_8));
+        String table = "";
+        SortedMap<String, List<Rule>> draft = new TreeMap<>(chains);
+        for (String line : restores.getLast().lines().toList()) {
+            if (line.startsWith("*")) {
+                table = line.substring(1) + " ";
+            } else if (line.startsWith(":")) {
+                draft.put(table + line.substring(1, line.indexOf(' ')), List.of());
+            } else if (line.equals("COMMIT")) {
+                if (commitsLeft-- <= 0) {
+                    throw new IOException("injected");
+                }
+                chains = new TreeMap<>(draft);
+                afterEachCommit.run();
+            } else {
+                edit(draft, table, line.split(" ", 3));
+            }
+        }
+    }
+
+    @Override
+    public boolean contains(Hook hook) {
+        return rules(hook.builtIn().table() + " " + hook.builtIn().name()).contains(hook.rule());
+    }
+
+    List<Rule> rules(String key) {
+        return chains.getOrDefault(key, List.of());
+    }
+
+    /** The rules that a new TCP connection to a cluster IP meets in a table, following every jump that could match. */
+    List<Rule> path(String table, String chain, IpAddress destination) {
+        List<Rule> met = new ArrayList<>();
+        for (Rule rule : rules(table + " " + chain)) {
+            met.add(rule);
+            if (matches(rule, destination)) {
+                met.addAll(path(table, rule.target(), destination));
+            }
+        }
+        return met;
+    }
+
+    static boolean matches(Rule rule, IpAddress destination) {
+        Matcher range = Pattern.compile("-d ([\\d.]+)/([\\d.]+)").matcher(rule.text());
+        if (!range.find()) {
+            return !rule.text().contains("addrtype");
+        }
+        IpAddress mask = IpAddress.parse(range.group(2).equals("32") ? "255.255.255.255" : range.group(2));
+        return destination.and(mask).equals(IpAddress.parse(range.group(1)));
+    }
+
+    private static void edit(SortedMap<String, List<Rule>> draft, String table, String[] words) {
+        String key = table + words[1];
+        if (words[0].equals("-X")) {
+            assertThat(draft.remove(key)).as("the deleted chain %s", key).isEmpty();
+            assertThat(draft.subMap(table, table.strip() + "!").values().stream()
+                            .flatMap(List::stream)
+                            .filter(rule -> rule.text().endsWith(" " + words[1])))
+                    .as("jumps to the deleted %s", key)
+                    .isEmpty();
+            return;
+        }
+        Rule rule = new Rule(words[2]);
+        assertThat(draft.containsKey(key) || BUILT_IN.contains(words[1]))
+                .as("%s exists", key)
+                .isTrue();
+        assertThat(!rule.target().startsWith("KUBE-") || draft.containsKey(table + rule.target()))
+                .as("the target of %s exists", rule)
+                .isTrue();
+        List<Rule> rules = new ArrayList<>(draft.getOrDefault(key, List.of()));
+        switch (words[0]) {
+            case "-A" -> rules.add(rule);
+            case "-I" -> rules.addFirst(rule);
+            default -> assertThat(rules.remove(rule)).isTrue();
+        }
+        draft.put(key, rules);
+    }
+}

@@ -1,0 +1,144 @@
+package io.nodeplane.core.plan;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.nodeplane.core.cluster.Endpoint;
+import io.nodeplane.core.cluster.Endpoint.Condition;
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.cluster.Service;
+import io.nodeplane.core.cluster.Slice;
+import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.net.Protocol;
+import java.time.Instant;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class PlannerTest {
+    private static final ObjectName WEB = new ObjectName("default", "web");
+    private static final Vantage HERE =
+            new Vantage(IpFamily.IPV4, "here", true, "zone-a", IpAddress.parse("192.168.0.1"), true);
+
+    @Test
+    void aDeadCopyInOneSliceDoesNotHideTheReadyOneInAnother() {
+        Slice dead = slice(endpoint(1, Condition.DEAD, "here"));
+        Slice ready = slice(endpoint(1, Condition.READY, "there"));
+
+        assertThat(hosts(plan(HERE, dead, ready).cluster())).containsExactly(1);
+        assertThat(plan(HERE, ready, dead)).isEqualTo(plan(HERE, dead, ready));
+    }
+
+    @Test
+    void eachSetFallsBackToItsOwnDrainingEndpoints() {
+        PortPlan plan = plan(
+                HERE,
+                slice(
+                        endpoint(1, Condition.DRAINING, "here"),
+                        endpoint(2, Condition.READY, "there"),
+                        endpoint(3, Condition.WITHDRAWN, "here"),
+                        endpoint(4, Condition.DEAD, "here")));
+
+        assertThat(hosts(plan.cluster())).containsExactly(2);
+        assertThat(hosts(plan.local())).containsExactly(1);
+        assertThat(plan.udpServing())
+                .extracting(at -> at.address().low() & 0xff)
+                .containsExactly(1L, 2L, 3L);
+    }
+
+    @Test
+    void noEndpointAnywhereRejectsAndNoLocalOneDrops() {
+        assertThat(plan(HERE, slice(endpoint(1, Condition.WITHDRAWN, "here"))).local())
+                .isEqualTo(new Route.Reject());
+        assertThat(plan(HERE, slice(endpoint(1, Condition.READY, "there"))).local())
+                .isEqualTo(new Route.Drop());
+    }
+
+    @Test
+    void nodeHintsYieldToZoneHintsWhenTheirGateIsOff() {
+        Slice slice = slice(
+                new Endpoint(address(1), Condition.READY, "here", List.of("zone-a"), List.of("here")),
+                new Endpoint(address(2), Condition.READY, "there", List.of("zone-a"), List.of("there")),
+                new Endpoint(address(3), Condition.READY, "far", List.of("zone-b"), List.of("far")),
+                endpoint(4, Condition.DEAD, "far"));
+
+        assertThat(hosts(plan(HERE, slice).cluster())).containsExactly(1);
+        assertThat(hosts(plan(new Vantage(IpFamily.IPV4, "here", true, "zone-a", HERE.nodeIp(), false), slice)
+                        .cluster()))
+                .containsExactly(1, 2);
+    }
+
+    @Test
+    void onlyAnEndpointKnownToBeElsewhereCannotHairpin() {
+        Slice slice = slice(
+                endpoint(1, Condition.READY, "here"),
+                endpoint(2, Condition.READY, ""),
+                endpoint(3, Condition.READY, "there"));
+        Vantage unknownNode = new Vantage(IpFamily.IPV4, "typo", false, "", HERE.nodeIp(), true);
+
+        assertThat(((Route.Balance) plan(HERE, slice).cluster()).destinations())
+                .extracting(Destination::mayHairpin)
+                .containsExactly(true, true, false);
+        assertThat(((Route.Balance) plan(unknownNode, slice).cluster()).destinations())
+                .allMatch(Destination::mayHairpin);
+    }
+
+    @Test
+    void aClusterIpBeatsAnOlderServicesExternalClaim() {
+        Service owner = service("owner", 200, "10.96.0.1", "198.18.0.1");
+        Service squatter = service("squatter", 100, "10.96.0.2", "10.96.0.1", "198.18.0.1");
+
+        assertThat(claim("10.96.0.1").winnerOf(List.of(squatter, owner))).isEqualTo(owner);
+        assertThat(claim("198.18.0.1").winnerOf(List.of(owner, squatter))).isEqualTo(squatter);
+    }
+
+    private static PortPlan plan(Vantage vantage, Slice... slices) {
+        return Planner.plan(service("web", 0, "10.96.0.1"), List.of(slices), vantage, Set.of())
+                .ports()
+                .getFirst();
+    }
+
+    private static Service service(String name, long created, String clusterIp, String... externalIps) {
+        return new Service(
+                new ObjectName("default", name),
+                "",
+                Instant.ofEpochSecond(created),
+                List.of(new Service.Port("", Protocol.UDP, 53, 0)),
+                List.of(IpAddress.parse(clusterIp)),
+                Stream.of(externalIps).map(IpAddress::parse).toList(),
+                List.of(),
+                Sources.ANYONE,
+                TrafficPolicy.CLUSTER,
+                TrafficPolicy.CLUSTER,
+                0,
+                0);
+    }
+
+    private static Slice slice(Endpoint... endpoints) {
+        return new Slice(
+                WEB, WEB, IpFamily.IPV4, List.of(new Slice.Port("", Protocol.UDP, 5353)), List.of(endpoints), null);
+    }
+
+    private static Endpoint endpoint(int host, Condition condition, String node) {
+        return new Endpoint(address(host), condition, node, List.of(), List.of());
+    }
+
+    private static IpAddress address(int host) {
+        return IpAddress.parse("10.244.0." + host);
+    }
+
+    private static Claim claim(String address) {
+        return new Claim(Protocol.UDP, new IpPort(IpAddress.parse(address), 53));
+    }
+
+    private static List<Integer> hosts(Route route) {
+        return ((Route.Balance) route)
+                .destinations().stream()
+                        .map(destination -> (int) (destination.at().address().low() & 0xff))
+                        .toList();
+    }
+}

@@ -1,0 +1,209 @@
+package io.nodeplane.core.sync;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.cluster.Service;
+import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.event.EventRecorder;
+import io.nodeplane.core.health.ProxyHealth;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.net.Protocol;
+import io.nodeplane.core.plan.LocalDetector;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.PlanChange;
+import io.nodeplane.core.plan.ProxySettings;
+import io.nodeplane.core.plan.ServicePlan;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class SyncEngineTest {
+    private static final Duration SYNC_PERIOD = Duration.ofSeconds(30);
+    private static final ProxySettings SETTINGS = new ProxySettings(
+            "here",
+            Optional.empty(),
+            new LocalDetector.ClusterCidr(List.of()),
+            false,
+            14,
+            List.of(),
+            false,
+            true,
+            true);
+
+    private final AtomicLong now = new AtomicLong();
+    private final ProxyHealth health =
+            new ProxyHealth(Set.of(IpFamily.values()), SYNC_PERIOD.multipliedBy(2), now::get);
+    private final SyncMetrics metrics = new SyncMetrics(new PrometheusRegistry());
+    private final Inbox inbox = new Inbox(health, metrics);
+    private final Kernel v4 = new Kernel();
+    private final Kernel v6 = new Kernel();
+    private final List<SyncObserver.Applied> observed = new ArrayList<>();
+    private final SyncEngine engine = new SyncEngine(
+            SETTINGS,
+            List.of(
+                    new FamilySync(IpFamily.IPV4, v4, List.of(observed::add), health, metrics, now::get),
+                    new FamilySync(IpFamily.IPV6, v6, List.of(), health, metrics, now::get)),
+            Set::of,
+            new EventRecorder("here", _ -> {}),
+            SYNC_PERIOD,
+            now::get);
+
+    @Test
+    void nothingIsWrittenUntilTheListsAreCompleteAndWaitingForThemIsHealthy() {
+        sync(service("a", 1));
+        pass(Duration.ofHours(1));
+        assertThat(v4.calls).isEmpty();
+        assertThat(health.isLive()).isTrue();
+        assertThat(health.isReady()).isFalse();
+
+        sync(service("b", 2), new ClusterEvent.Listed());
+
+        assertThat(v4.calls).containsExactly("reconcile [a, b]");
+        assertThat(health.isReady()).isTrue();
+    }
+
+    @Test
+    void aChangeReachesTheBackendAloneAndARepeatNotAtAll() {
+        sync(service("a", 1), service("b", 2), new ClusterEvent.Listed());
+
+        assertThat(sync(service("b", 3))).isTrue();
+        assertThat(sync(service("b", 3), new ClusterEvent.ServiceGone(new ObjectName("default", "unknown"))))
+                .isFalse();
+
+        assertThat(v4.calls).containsExactly("reconcile [a, b]", "update [b]");
+        assertThat(v6.calls).containsExactly("reconcile []");
+    }
+
+    @Test
+    void afterAFailureTheKernelIsReadBackAndObserversMissNothing() {
+        sync(service("a", 1), new ClusterEvent.Listed());
+        v4.broken = true;
+        sync(new ClusterEvent.ServiceGone(new ObjectName("default", "a")));
+        v4.broken = false;
+
+        assertThat(sync(service("b", 2))).as("a retry before its time").isFalse();
+        pass(engine.idleTime());
+
+        assertThat(v4.calls).containsExactly("reconcile [a]", "update [a]", "reconcile [b]");
+        assertThat(observed.getLast().changes())
+                .extracting(change -> change.after().isNone())
+                .containsExactly(true, false);
+    }
+
+    @Test
+    void aFailingFamilyTurnsUnhealthyButHoldsUpNoOther() {
+        v6.broken = true;
+        sync(new ClusterEvent.Listed());
+        sync(service("a", 1));
+        assertThat(v4.calls).endsWith("update [a]");
+
+        pass(SYNC_PERIOD);
+        assertThat(health.isLive()).isTrue();
+        pass(SYNC_PERIOD);
+        assertThat(health.isLive()).isFalse();
+
+        v6.broken = false;
+        pass(SYNC_PERIOD);
+        assertThat(health.isLive()).isTrue();
+    }
+
+    @Test
+    void aSyncThreadThatHangsTurnsUnhealthy() {
+        sync(new ClusterEvent.Listed());
+
+        inbox.accept(List.of(service("a", 1)));
+        now.addAndGet(SYNC_PERIOD.multipliedBy(2).toNanos());
+
+        assertThat(health.isLive()).isFalse();
+    }
+
+    @Test
+    void aClusterIpReusedBeforeItsOldOwnersDeleteArrivesPassesOn() {
+        sync(service("a-old", 1), new ClusterEvent.Listed());
+        assertThat(sync(service("b-new", 1))).isFalse();
+
+        sync(new ClusterEvent.ServiceGone(new ObjectName("default", "a-old")));
+
+        assertThat(v4.calls).endsWith("update [a-old, b-new]");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"80, false, 0, 0", "80, true, 0, 80", "9000, true, 0, 1000", "80, false, 2000, 2000", "80, true, 50, 80"
+    })
+    void theNextSyncWaitsOnlyIfChangesKeepComing(long took, boolean more, long minimum, long pause) {
+        assertThat(Debounce.pauseAfter(Duration.ofMillis(took), more, Duration.ofMillis(minimum)))
+                .hasMillis(pause);
+    }
+
+    private boolean sync(ClusterEvent... events) {
+        inbox.accept(List.of(events));
+        return engine.syncProxyRules(inbox.drain());
+    }
+
+    private void pass(Duration time) {
+        now.addAndGet(time.toNanos());
+        engine.tend();
+        engine.syncProxyRules(inbox.drain());
+    }
+
+    private static ClusterEvent service(String name, int host) {
+        return new ClusterEvent.ServiceSet(new Service(
+                new ObjectName("default", name),
+                "",
+                Instant.EPOCH,
+                List.of(new Service.Port("", Protocol.TCP, 80, 0)),
+                List.of(IpAddress.parse("10.96.0." + host)),
+                List.of(),
+                List.of(),
+                Sources.ANYONE,
+                TrafficPolicy.CLUSTER,
+                TrafficPolicy.CLUSTER,
+                0,
+                0));
+    }
+
+    private static final class Kernel implements Backend {
+        final List<String> calls = new ArrayList<>();
+        boolean broken;
+
+        @Override
+        public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
+            note("reconcile", plans.stream());
+            return Set.of();
+        }
+
+        @Override
+        public void update(List<PlanChange> changes) throws IOException {
+            note("update", changes.stream().map(PlanChange::after));
+        }
+
+        @Override
+        public Optional<String> findDrift() {
+            return Optional.empty();
+        }
+
+        private void note(String call, Stream<ServicePlan> plans) throws IOException {
+            calls.add(
+                    call + " " + plans.map(plan -> plan.name().name()).sorted().toList());
+            if (broken) {
+                throw new IOException("injected");
+            }
+        }
+    }
+}
