@@ -18,8 +18,10 @@
   <modules>
     <module>netlink</module>
     <module>conntrack</module>
+    <module>ipset</module>
     <module>proxy-core</module>
     <module>iptables-backend</module>
+    <module>ipvs-backend</module>
     <module>daemon</module>
     <module>integration-tests</module>
     <module>bench</module>

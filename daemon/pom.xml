@@ -14,7 +14,7 @@
   <dependencies>
     <dependency>
       <groupId>io.nodeplane</groupId>
-      <artifactId>iptables-backend</artifactId>
+      <artifactId>ipvs-backend</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

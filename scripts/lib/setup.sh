@@ -55,6 +55,12 @@ need_jdk() {
       return
     fi
   done
+  if apt-cache show openjdk-25-jdk-headless >/dev/null 2>&1; then
+    need '/usr/lib/jvm/java-25-openjdk-*/bin/jlink:openjdk-25-jdk-headless'
+    JAVA_HOME=$(compgen -G '/usr/lib/jvm/java-25-openjdk-*' | head -n 1)
+    export JAVA_HOME
+    return
+  fi
   from_conda "$cache/jdk" "set JAVA_HOME to a JDK 25" openjdk=25
   export JAVA_HOME=$cache/jdk/lib/jvm
 }
@@ -74,10 +80,28 @@ need_kubernetes() {
   export KUBERNETES_BIN
 }
 
+# Unpacked, because installing the package would start an etcd service on this machine.
+need_etcd() {
+  PATH=$PATH:$cache/etcd/usr/bin
+  if command -v etcd >/dev/null; then return; fi
+  command -v apt-get >/dev/null || die "put etcd on PATH"
+  say "Unpacking etcd into $cache/etcd"
+  mkdir -p "$cache/etcd"
+  as_root apt-get update -qq
+  (cd "$cache/etcd" && apt-get download -qq etcd-server 2>/dev/null && dpkg-deb --extract etcd-server_*.deb .)
+}
+
+# What scripts/lib/with-ipvs needs, which is a guest kernel unless this one has IPVS.
+need_ipvs() {
+  need ipvsadm:ipvsadm ipset:ipset '/usr/lib/*/libsctp.so.1:libsctp1'
+  [ -e /proc/net/ip_vs ] || need linux.uml:user-mode-linux modprobe:kmod busybox:busybox
+}
+
 # What the tests and benchmarks need for a cluster of namespaces.
 need_lab() {
-  need ip:iproute2 iptables-nft:iptables nft:nftables conntrack:conntrack etcd:etcd-server openssl:openssl \
-    unshare:util-linux mount:mount
+  need ip:iproute2 iptables-nft:iptables nft:nftables conntrack:conntrack openssl:openssl unshare:util-linux \
+    mount:mount '/usr/lib/*/libsctp.so.1:libsctp1'
+  need_etcd
   need_kubernetes
   export NODEPLANE_BIN=$PWD/daemon/target/nodeplane/bin/nodeplane
 }

@@ -17,6 +17,12 @@ import picocli.CommandLine.Option;
 /** Runs nodeplane and kube-proxy in turn on one API server, with default flags, and times both from outside. */
 @CommandLine.Command(name = "scripts/bench compare", showDefaultValues = true, sortOptions = false)
 public final class Compare implements Runnable {
+    @Option(
+            names = "--proxy-mode",
+            description =
+                    "iptables or ipvs. On a host without IPVS, ipvs runs in a guest kernel and needs --tools=legacy.")
+    String mode = "iptables";
+
     @Option(names = "--services", description = "Services, each with 10 endpoints.")
     int services = 5000;
 
@@ -38,16 +44,17 @@ public final class Compare implements Runnable {
 
     @Override
     public void run() {
-        try (ControlPlane plane = ControlPlane.start();
+        try (ControlPlane plane = ControlPlane.attachOrStart();
                 KubernetesClient api = plane.admin()) {
             load(api);
             List<String> rows = new ArrayList<>();
             for (String toolSet : tools) {
                 for (boolean upstream : List.of(false, true)) {
-                    Variant variant = new Variant(upstream, "iptables", toolSet);
+                    Variant variant = new Variant(upstream, mode, toolSet);
                     System.out.println("Running " + variant);
                     try (Trial trial = new Trial(plane, variant, services)) {
                         rows.add(row(variant, trial));
+                        System.out.println(rows.getLast());
                     }
                 }
             }

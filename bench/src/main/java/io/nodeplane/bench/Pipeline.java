@@ -33,7 +33,7 @@ final class Pipeline {
     private static final ProxySettings SETTINGS = new ProxySettings(
             Network.NODE_NAME,
             Optional.empty(),
-            new LocalDetector.ClusterCidr(List.of(Cidr.parse("10.128.0.0/9"))),
+            new LocalDetector.ClusterCidr(List.of(Cidr.parse("10.128.0.0/10"))),
             false,
             14,
             List.of(),

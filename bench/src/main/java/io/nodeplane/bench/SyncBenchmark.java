@@ -2,17 +2,23 @@ package io.nodeplane.bench;
 
 import static java.util.Objects.requireNonNull;
 
+import io.nodeplane.core.event.EventRecorder;
+import io.nodeplane.core.event.Events;
 import io.nodeplane.core.source.ApiObject;
 import io.nodeplane.core.source.ServiceObject;
 import io.nodeplane.core.source.SliceObject;
 import io.nodeplane.core.source.SlimSerialization;
 import io.nodeplane.iptables.mode.DryRunKernel;
 import io.nodeplane.iptables.mode.IptablesBackend;
+import io.nodeplane.ipvs.kernel.IpvsKernel;
+import io.nodeplane.ipvs.mode.IpvsBackend;
+import io.nodeplane.ipvs.mode.IpvsSettings;
 import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -39,6 +45,9 @@ import org.openjdk.jmh.annotations.Warmup;
 public class SyncBenchmark {
     @Param({"100", "1000", "10000"})
     public int services;
+
+    @Param({"iptables", "ipvs"})
+    public String mode = "";
 
     private final CountingStream written = new CountingStream();
     private final List<ApiObject> listed = new ArrayList<>();
@@ -81,7 +90,12 @@ public class SyncBenchmark {
     }
 
     private Pipeline coldStart() {
-        Pipeline pipeline = new Pipeline(driver -> new IptablesBackend(driver, new DryRunKernel()), written);
+        Events events = new EventRecorder("", _ -> {});
+        Pipeline pipeline = new Pipeline(
+                driver -> mode.equals("ipvs")
+                        ? new IpvsBackend(IpvsKernel.dryRun(written), driver, IpvsSettings.DEFAULTS, Set::of, events)
+                        : new IptablesBackend(driver, new DryRunKernel()),
+                written);
         pipeline.start(listed);
         return pipeline;
     }

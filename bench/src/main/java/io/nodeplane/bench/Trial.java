@@ -46,9 +46,9 @@ final class Trial implements AutoCloseable {
         net.node
                 .namespace()
                 .ip("link add bulk up type veth peer name eth0 netns " + pods.name()
-                        + "\naddr add 192.168.51.1/24 dev bulk\nroute add 10.128.0.0/9 via 192.168.51.2");
+                        + "\naddr add 192.168.51.1/24 dev bulk\nroute add 10.128.0.0/10 via 192.168.51.2");
         pods.ip(
-                "addr add 192.168.51.2/24 dev eth0\nlink set eth0 up\nroute add default via 192.168.51.1\nroute add local 10.128.0.0/9 dev lo");
+                "addr add 192.168.51.2/24 dev eth0\nlink set eth0 up\nroute add default via 192.168.51.1\nroute add local 10.128.0.0/10 dev lo");
         everyPod = new Responder("usual", pods, Address.tcp("0.0.0.0", Network.POD_PORT));
     }
 

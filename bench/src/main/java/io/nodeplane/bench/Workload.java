@@ -18,7 +18,7 @@ final class Workload {
         return "10.96." + (1 + service / 250) + "." + (1 + service % 250);
     }
 
-    /** An address in 10.128.0.0/9, unique to the Service and the position. */
+    /** An address in 10.128.0.0/10, unique to the Service and the position. */
     static String podIp(int service, int position) {
         int number = service * (ENDPOINTS + 1) + position;
         return "10." + (128 + (number >> 16)) + "." + (number >> 8 & 255) + "." + (number & 255);

@@ -7,11 +7,8 @@ import io.nodeplane.netlink.NetlinkException;
 import io.nodeplane.netlink.Reply;
 import io.nodeplane.netlink.Request;
 import java.io.IOException;
-import java.net.Inet6Address;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.StandardProtocolFamily;
-import java.net.UnknownHostException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -148,17 +145,11 @@ final class Ctnetlink implements FlowTable {
                 entry.be32(CTA_ID)));
     }
 
-    private InetSocketAddress end(Attributes tuple, int addressAttribute, int portAttribute) throws NetlinkException {
-        byte[] bytes = tuple.nested(CTA_TUPLE_IP).bytes(addressAttribute);
-        try {
-            // The general factory would shorten an IPv4-mapped address, and the delete would then be refused.
-            InetAddress address =
-                    family == AF_INET ? InetAddress.getByAddress(bytes) : Inet6Address.getByAddress(null, bytes, -1);
-            return new InetSocketAddress(address, tuple.nested(CTA_TUPLE_PROTO).be16(portAttribute));
-        } catch (UnknownHostException e) {
-            throw new NetlinkException(
-                    "read a conntrack entry", Errno.EBADMSG, "an address of " + bytes.length + " bytes");
-        }
+    private static InetSocketAddress end(Attributes tuple, int addressAttribute, int portAttribute)
+            throws NetlinkException {
+        return new InetSocketAddress(
+                tuple.nested(CTA_TUPLE_IP).address(addressAttribute),
+                tuple.nested(CTA_TUPLE_PROTO).be16(portAttribute));
     }
 
     private Request request(String action, int command) {

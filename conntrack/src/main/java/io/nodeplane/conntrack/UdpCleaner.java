@@ -54,6 +54,7 @@ public final class UdpCleaner {
     private final Supplier<Set<InetAddress>> localAddresses;
     private final Listener listener;
     private final ConcurrentMap<InetSocketAddress, Order> pending = new ConcurrentHashMap<>();
+    private final Set<InetSocketAddress> current = ConcurrentHashMap.newKeySet();
     private final Semaphore work = new Semaphore(0);
 
     public UdpCleaner(StandardProtocolFamily family, Supplier<Set<InetAddress>> localAddresses, Listener listener) {
@@ -78,6 +79,7 @@ public final class UdpCleaner {
 
     /** Call before rules begin to use these backends, so that a pass under way leaves their new flows alone. */
     public void spare(InetSocketAddress frontend, Set<InetSocketAddress> serving) {
+        current.add(frontend);
         Order order = pending.get(frontend);
         if (order != null) {
             order.serving.addAll(serving);
@@ -86,12 +88,14 @@ public final class UdpCleaner {
 
     /** Deletes the frontend's flows to any other backend, and those made before it had a rule. */
     public void keepOnly(InetSocketAddress frontend, Set<InetSocketAddress> serving) {
+        current.add(frontend);
         pending.put(frontend, new Order(true, serving));
         work.release();
     }
 
     /** Deletes the translated flows of a frontend that is gone. Untranslated ones are its next owner's. */
     public void retire(InetSocketAddress frontend) {
+        current.remove(frontend);
         pending.put(frontend, new Order(false, Set.of()));
         work.release();
     }
@@ -135,7 +139,10 @@ public final class UdpCleaner {
     private boolean isStale(UdpFlow flow, Set<InetAddress> local) {
         InetAddress address = flow.destination().getAddress();
         Order order = pending.get(flow.destination());
-        if (order == null && (address.isLoopbackAddress() || local.contains(address))) {
+        // An external IP can be the node's own address, and then it beats a node port of the same number.
+        if (order == null
+                && (address.isLoopbackAddress() || local.contains(address))
+                && !current.contains(flow.destination())) {
             order = pending.get(
                     new InetSocketAddress(wildcard, flow.destination().getPort()));
         }

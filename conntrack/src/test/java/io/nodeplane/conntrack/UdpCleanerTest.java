@@ -50,6 +50,18 @@ class UdpCleanerTest {
     }
 
     @Test
+    void aNodePortLeavesAloneAnExternalIpWithItsNumber() throws IOException {
+        UdpFlow external = flow(at("192.168.0.1", 30053), POD_A);
+        cleaner.keepOnly(external.destination(), Set.of(POD_A));
+        cleaner.pass();
+
+        cleaner.keepOnly(NODE_PORT, Set.of(POD_B));
+        cleaner.pass();
+
+        assertThat(flows).containsExactly(external);
+    }
+
+    @Test
     void aRetiredFrontendKeepsTheFlowsOfItsNextOwner() throws IOException {
         UdpFlow direct = flow(DNS, DNS);
         flow(DNS, POD_A);

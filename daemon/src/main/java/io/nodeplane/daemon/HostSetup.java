@@ -21,6 +21,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -34,13 +35,14 @@ final class HostSetup {
     private final ProxyMode mode;
     private final int cpus = ConntrackTuning.machineCpus();
 
-    private HostSetup(Settings settings, List<Iptables> tools, PrometheusRegistry registry) {
+    private HostSetup(Settings settings, List<Iptables> tools, ProxyMode mode) {
         this.settings = settings;
         this.tools = tools;
-        this.mode = ProxyMode.of(settings, familiesOf(tools), registry);
+        this.mode = mode;
     }
 
-    static HostSetup check(Settings settings, PrometheusRegistry registry) throws IOException {
+    static HostSetup check(Settings settings, Supplier<Set<IpAddress>> apiServer, PrometheusRegistry registry)
+            throws IOException {
         Privileges.requireNetAdmin();
         List<Iptables> tools = ToolChoice.choose(settings.iptablesFlavor());
         requireUsableAddresses(settings.proxy(), familiesOf(tools));
@@ -51,7 +53,8 @@ final class HostSetup {
                     "Stale UDP flows will not be cleared until the module nf_conntrack_netlink is loaded: {}",
                     e.getMessage());
         }
-        HostSetup setup = new HostSetup(settings, tools, registry);
+        HostSetup setup =
+                new HostSetup(settings, tools, ProxyMode.of(settings, familiesOf(tools), apiServer, registry));
         for (Sysctl sysctl : setup.allSysctls()) {
             sysctl.requireApplicable();
         }
@@ -72,6 +75,7 @@ final class HostSetup {
 
     void apply(Events events) throws IOException {
         Sysctl.applyAll(firstSysctls());
+        mode.prepare();
         try {
             settings.conntrack().growHashTable(cpus);
         } catch (IOException e) {

@@ -1,6 +1,7 @@
 package io.nodeplane.daemon;
 
 import io.nodeplane.conntrack.Sysctl;
+import io.nodeplane.core.event.Events;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.daemon.config.Settings;
@@ -9,6 +10,9 @@ import io.nodeplane.iptables.mode.IptablesBackend;
 import io.nodeplane.iptables.mode.Kernel;
 import io.nodeplane.iptables.mode.LinuxKernel;
 import io.nodeplane.iptables.mode.PacketCounters;
+import io.nodeplane.ipvs.kernel.IpvsKernel;
+import io.nodeplane.ipvs.mode.AfterIpvs;
+import io.nodeplane.ipvs.mode.IpvsSettings;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.util.List;
 import java.util.Set;
@@ -16,9 +20,12 @@ import java.util.Set;
 final class IptablesMode implements ProxyMode {
     private final boolean routesLoopback;
     private final Kernel kernel;
+    private final IpvsSettings ipvs;
+    private final IpvsKernel ipvsKernel = IpvsKernel.real();
 
     IptablesMode(Settings settings, Set<IpFamily> families, PrometheusRegistry registry) {
         this.routesLoopback = families.stream().anyMatch(settings.proxy()::nodePortsOnLoopback);
+        this.ipvs = settings.ipvs();
         this.kernel = new LinuxKernel(new PacketCounters(registry));
     }
 
@@ -33,7 +40,7 @@ final class IptablesMode implements ProxyMode {
     }
 
     @Override
-    public Backend backend(Driver driver) {
-        return new IptablesBackend(driver, kernel);
+    public Backend backend(Driver driver, Events events) {
+        return new AfterIpvs(new IptablesBackend(driver, kernel), ipvsKernel, ipvs, driver.family());
     }
 }

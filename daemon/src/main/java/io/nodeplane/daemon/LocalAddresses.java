@@ -3,6 +3,7 @@ package io.nodeplane.daemon;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.ipvs.kernel.ServiceLink;
 import java.io.UncheckedIOException;
 import java.net.Inet6Address;
 import java.net.InetAddress;
@@ -10,17 +11,15 @@ import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.util.Set;
 
-/** The addresses that this node has. */
+/** The addresses that this node has, without those that IPVS mode binds for Services. */
 final class LocalAddresses {
-    /** Its addresses are Services', not the node's. */
-    private static final String IPVS_LINK = "kube-ipvs0";
 
     private LocalAddresses() {}
 
     static Set<InetAddress> all() {
         try {
             return NetworkInterface.networkInterfaces()
-                    .filter(link -> !link.getName().equals(IPVS_LINK))
+                    .filter(link -> !link.getName().equals(ServiceLink.NAME))
                     .flatMap(NetworkInterface::inetAddresses)
                     .collect(toSet());
         } catch (SocketException e) {

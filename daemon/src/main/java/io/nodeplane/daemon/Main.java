@@ -12,6 +12,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -58,9 +59,9 @@ public final class Main {
             write(configuration, target.get());
             log.info("Wrote the configuration to {}", target.get());
         } else if (configuration.wantsCleanup()) {
-            Cleanup.run();
+            Cleanup.run(settings.ipvs());
         } else if (configuration.wantsInitOnly()) {
-            HostSetup.check(settings, new PrometheusRegistry()).initOnly();
+            HostSetup.check(settings, Set::of, new PrometheusRegistry()).initOnly();
             log.info("The host is set up");
         } else {
             // A signal is the normal way to stop, and leaves every rule in place for the next process.

@@ -9,6 +9,7 @@ import io.nodeplane.core.event.Events;
 import io.nodeplane.core.health.HealthCheckPorts;
 import io.nodeplane.core.health.HealthRoutes;
 import io.nodeplane.core.health.ProxyHealth;
+import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.source.ApiSource;
 import io.nodeplane.core.source.DirectorySource;
@@ -21,12 +22,16 @@ import io.nodeplane.core.sync.SyncLoop;
 import io.nodeplane.core.sync.SyncMetrics;
 import io.nodeplane.core.sync.SyncObserver;
 import io.nodeplane.daemon.api.ApiClient;
+import io.nodeplane.daemon.api.ServerAddresses;
 import io.nodeplane.daemon.config.ConfigWatch;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.IptablesMetrics;
+import io.nodeplane.iptables.driver.ToolChoice;
+import io.nodeplane.iptables.nftables.KubeProxyTable;
+import io.nodeplane.netlink.NetlinkException;
 import io.prometheus.metrics.instrumentation.jvm.JvmMetrics;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
@@ -36,6 +41,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -60,17 +67,19 @@ final class ProxyDaemon {
         this.settings = settings;
         String nodeName = settings.proxy().nodeName();
         Optional<Path> directory = settings.servicesDir();
+        Supplier<Set<IpAddress>> apiServer = Set::of;
         if (directory.isPresent()) {
-            source = new DirectorySource(directory.get(), nodeName);
+            source = new DirectorySource(directory.get(), nodeName, ToolChoice::proxyRulesExist);
             publisher = Optional.empty();
         } else {
             KubernetesClient client =
                     ApiClient.create(settings.kubeconfig(), settings.master(), "nodeplane/" + Main.version(), registry);
+            apiServer = new ServerAddresses(client.getMasterUrl().getHost());
             source = new ApiSource(client, nodeName);
             publisher = Optional.of(new EventPublisher(client, nodeName, settings.eventsPerSecond()));
         }
         events = new EventRecorder(nodeName, event -> publisher.ifPresent(target -> target.accept(event)));
-        host = HostSetup.check(settings, registry);
+        host = HostSetup.check(settings, apiServer, registry);
         health = new ProxyHealth(host.families(), settings.syncPeriod().multipliedBy(2), System::nanoTime);
     }
 
@@ -123,9 +132,11 @@ final class ProxyDaemon {
         List<FamilySync> families = new ArrayList<>();
         for (Iptables tools : host.tools()) {
             IpFamily family = tools.family();
-            Backend backend = host.mode().backend(new Driver(tools, iptablesMetrics));
-            List<SyncObserver> observers =
-                    List.of(udpCleanup(family), sync -> healthChecks.update(sync.policy(), sync.changes()));
+            Backend backend = host.mode().backend(new Driver(tools, iptablesMetrics), events);
+            List<SyncObserver> observers = List.of(
+                    this::removeOtherModes,
+                    udpCleanup(family),
+                    sync -> healthChecks.update(sync.policy(), sync.changes()));
             families.add(new FamilySync(family, backend, observers, health, metrics, System::nanoTime));
         }
         return new SyncEngine(
@@ -135,6 +146,21 @@ final class ProxyDaemon {
                 events,
                 settings.syncPeriod(),
                 System::nanoTime);
+    }
+
+    /** Only after a full sync, when our own rules are known to carry the traffic. */
+    private void removeOtherModes(SyncObserver.Applied sync) {
+        if (!sync.full()) {
+            return;
+        }
+        host.mode().removeOtherModes();
+        try {
+            if (KubeProxyTable.remove(sync.policy().family())) {
+                log.info("Removed kube-proxy's {} nftables table", sync.policy().family());
+            }
+        } catch (NetlinkException e) {
+            log.warn("{}", e.getMessage());
+        }
     }
 
     private SyncObserver udpCleanup(IpFamily family) {

@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -58,13 +59,13 @@ record StatusPort(
         if (failure.isPresent() && hardFail) {
             throw new IOException(failure.get() + "; free the port or choose another");
         }
-        if (failure.isPresent() && isHeldByAProxy()) {
+        if (failure.isPresent() && isHeldByAProxy(false)) {
             events.nodeWarning(
                     failureReason,
                     "StartKubeProxy",
                     "another proxy is running on this node and holds port " + address.getPort()
                             + "; writing nothing until it stops");
-            while (isHeldByAProxy()) {
+            while (isHeldByAProxy(true)) {
                 Thread.sleep(RIVAL_POLL);
             }
             log.info("The other proxy has stopped");
@@ -90,7 +91,8 @@ record StatusPort(
         }
     }
 
-    private boolean isHeldByAProxy() {
+    /** A holder that is slow to answer is taken for what it was before. */
+    private boolean isHeldByAProxy(boolean wasBefore) {
         InetAddress host =
                 address.getAddress().isAnyLocalAddress() ? InetAddress.getLoopbackAddress() : address.getAddress();
         try (Socket socket = new Socket()) {
@@ -100,6 +102,8 @@ record StatusPort(
             return Pattern.compile(telltale)
                     .matcher(new String(socket.getInputStream().readNBytes(4096), ISO_8859_1))
                     .find();
+        } catch (SocketTimeoutException e) {
+            return wasBefore;
         } catch (IOException e) {
             return false;
         }

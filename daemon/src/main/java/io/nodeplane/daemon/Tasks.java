@@ -1,6 +1,7 @@
 package io.nodeplane.daemon;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 
@@ -37,6 +38,9 @@ final class Tasks {
             failure.get();
         } catch (ExecutionException e) {
             if (e.getCause() instanceof IOException expected) {
+                throw expected;
+            }
+            if (e.getCause() instanceof UncheckedIOException expected) {
                 throw expected;
             }
             throw new IllegalStateException("a thread of the proxy died", e);

@@ -5,6 +5,7 @@ import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -19,6 +20,8 @@ public final class ControlPlane implements AutoCloseable {
     /** Of the user {@code system:kube-proxy}, who has the role {@code system:node-proxier} and no other. */
     public static final String PROXY_TOKEN = "proxy-token";
 
+    private static final String SHARED_FOLDER = "LAB_CONTROL_PLANE";
+
     private final Path folder;
     private final Deque<Daemon> daemons = new ArrayDeque<>();
 
@@ -26,7 +29,24 @@ public final class ControlPlane implements AutoCloseable {
         this.folder = folder;
     }
 
-    public static ControlPlane start() {
+    /** Runs a command beside a control plane, which is how a guest kernel gets one that is not slowed down with it. */
+    public static void main(String[] command) throws IOException, InterruptedException {
+        int status;
+        try (ControlPlane plane = start()) {
+            ProcessBuilder child = new ProcessBuilder(command).inheritIO();
+            child.environment().put(SHARED_FOLDER, plane.folder.toString());
+            status = child.start().waitFor();
+        }
+        System.exit(status);
+    }
+
+    /** The one that {@link #main} runs around this process, or else a new one. */
+    public static ControlPlane attachOrStart() {
+        String shared = System.getenv(SHARED_FOLDER);
+        return shared == null ? start() : new ControlPlane(Path.of(shared));
+    }
+
+    private static ControlPlane start() {
         ControlPlane plane = new ControlPlane(Scratch.folder("control-plane"));
         Shell.run("ip", "addr", "replace", ADDRESS + "/32", "dev", "lo");
         Shell.run(
@@ -50,11 +70,6 @@ public final class ControlPlane implements AutoCloseable {
         plane.daemons.push(new Daemon(List.of("etcd", "--data-dir=" + plane.file("etcd"))));
         plane.startApiServer();
         return plane;
-    }
-
-    /** Uses the control plane that another process runs. */
-    public static ControlPlane attach(Path folder) {
-        return new ControlPlane(folder);
     }
 
     public Path folder() {

@@ -178,6 +178,16 @@ class ApiServerIT {
         lab.expect(net.localA, web.clusterIp(), net.remoteA);
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"*", "*.cluster.local, [::1],192.168.70.0/24"})
+    void aServerThatNoProxyExemptsIsReachedDirectly(String exempt) {
+        List<String> environment = List.of("env", "HTTPS_PROXY=127.0.0.1:9", "NO_PROXY=" + exempt);
+        lab.launch(Stream.concat(environment.stream(), lab.variant.command(lab.withKubeconfig()).stream())
+                .toList());
+
+        lab.expect(net.localA, lab.cluster.service("late").backedBy(net.remoteB).clusterIp(), net.remoteB);
+    }
+
     @Test
     void aCredentialPluginIsRun() {
         Path plugin =

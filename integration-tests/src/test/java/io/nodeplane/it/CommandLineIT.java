@@ -77,6 +77,23 @@ class CommandLineIT {
     }
 
     @Test
+    void aKernelThatCannotRunIpvsModeIsNamedWithTheModule() {
+        String module = Files.exists(Path.of("/proc/net/ip_vs")) ? "ip_vs_nosuch;" : "ip_vs;";
+
+        assertRefused(
+                lab.variant.inMode("ipvs").command(List.of(noServices, "--ipvs-scheduler=nosuch")),
+                "needs the kernel module " + module);
+    }
+
+    @Test
+    void aHeldLockIsNotTakenForBrokenTools() {
+        try (Daemon _ = node.start(List.of("flock", "/run/xtables.lock", "sleep", "60"))) {
+            assertRefused(
+                    lab.variant.command(List.of(noServices, "--iptables-backend=legacy")), "has held the xtables lock");
+        }
+    }
+
+    @Test
     void missingToolsAreNamed() {
         assertRefused(
                 List.of("env", "PATH=" + folder, lab.variant.program(), noServices), "install the iptables package");
@@ -165,6 +182,7 @@ class CommandLineIT {
                 "--cluster-cidr 10.0.0.0/8,fd00::/8 --masquerade-all --iptables-masquerade-bit=3 --iptables-sync-period=1m30s --kube-api-qps=2.5",
                 "--nodeport-addresses=10.0.0.0/8 --nodeport-addresses fd00::/8 --iptables-localhost-nodeports=false --hostname-override=Node-1 -v=1",
                 "--detect-local-mode=BridgeInterface --pod-bridge-interface=cbr0 --bind-address=:: --conntrack-max-per-core=0 --conntrack-udp-timeout=1500ms",
+                "--proxy-mode=ipvs --ipvs-scheduler nq --ipvs-exclude-cidrs=10.0.0.0/8,11.0.0.0/8 --ipvs-strict-arp --ipvs-tcp-timeout=15m --masquerade-all",
                 "--feature-gates=AllAlpha=false,LoggingAlphaOptions=true --vmodule=a=3 --log-text-split-stream --log-flush-frequency=2s --proxy_mode=iptables"
             })
     void writtenFlagsAgreeWithKubeProxy(String flags) {
@@ -176,6 +194,7 @@ class CommandLineIT {
             strings = {
                 "mode: \"\"\nconfigSyncPeriod: 0s\nclientConnection: {qps: 0, burst: 0}\nconntrack: {maxPerCore: null}\nlogging: {flushFrequency: 0}",
                 "bindAddress: \"::\"\nportRange: 1-2\niptables: {masqueradeAll: yes, masqueradeBit: 0, minSyncPeriod: 5s}\nnftables: {syncPeriod: 4s}",
+                "mode: ipvs\nipvs: {scheduler: mh, strictARP: true, syncPeriod: 0s, minSyncPeriod: 0s}",
                 "healthzBindAddress: 1.2.3.4\nmetricsBindAddress: \"::1\"\noomScoreAdj: 0\nconntrack: {maxPerCore: 0, tcpEstablishedTimeout: 0s}\nudpIdleTimeout: 250ms"
             })
     void aWrittenFileAgreesWithKubeProxy(String fields) {

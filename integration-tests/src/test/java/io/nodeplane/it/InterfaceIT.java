@@ -151,6 +151,32 @@ class InterfaceIT {
     }
 
     @Test
+    void whatKubeProxysNftablesModeLeftIsRemovedAfterASwitchAndByACleanup() {
+        var web = lab.cluster.service("web").exposed().backedBy(lab.net.remoteA);
+        node.namespace().run("nft", "add", "table", "ip", "neighbour");
+        List<String> cleanup = lab.variant.bareCommand(List.of("--cleanup"));
+        lab.startProxy(lab.variant.asUpstream().inMode("nftables"));
+        try (Traffic traffic = new Traffic(List.of(
+                new Traffic.Client(lab.net.localA, web.clusterIp()),
+                new Traffic.Client(lab.net.outsider, web.externalIp(true))))) {
+            lab.startProxy();
+
+            traffic.assertNoNewConnectionFailed();
+            traffic.assertHeldConnectionsLive();
+            assertThat(node.namespace().run("nft", "list", "tables"))
+                    .contains("neighbour")
+                    .doesNotContain("kube-proxy");
+        }
+
+        lab.startProxy(lab.variant.asUpstream().inMode("nftables"));
+        lab.stopProxy();
+        node.namespace().attempt(cleanup).orThrow();
+        assertThat(node.namespace().run("nft", "list", "tables"))
+                .contains("neighbour")
+                .doesNotContain("kube-proxy");
+    }
+
+    @Test
     void jsonLogsAreOneObjectALine() {
         lab.startProxy("--logging-format=json");
 

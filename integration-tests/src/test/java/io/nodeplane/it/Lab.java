@@ -15,7 +15,6 @@ import io.nodeplane.lab.Namespace;
 import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Outcome;
 import io.nodeplane.lab.Variant;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -47,7 +46,7 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
         Awaitility.pollInSameThread();
         plane = context.getRoot()
                 .getStore(ExtensionContext.Namespace.GLOBAL)
-                .getOrComputeIfAbsent(ControlPlane.class, _ -> controlPlane(), ControlPlane.class);
+                .getOrComputeIfAbsent(ControlPlane.class, _ -> ControlPlane.attachOrStart(), ControlPlane.class);
         net = new Network();
         cluster = new Cluster(plane, net.node);
     }
@@ -145,7 +144,23 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
     List<String> kernelState() {
         Map<Boolean, List<String>> byChain =
                 rules().stream().collect(Collectors.partitioningBy(rule -> rule.matches(".* -A [A-Z]+ .*")));
-        return Stream.concat(byChain.get(true).stream().sorted(), byChain.get(false).stream())
+        Stream<String> ipvs =
+                variant.ipvs() ? ipvsState().stream().filter(line -> !line.endsWith(" -w 0")) : Stream.empty();
+        return Stream.of(byChain.get(true).stream().sorted(), byChain.get(false).stream(), ipvs)
+                .flatMap(lines -> lines)
+                .toList();
+    }
+
+    /** The servers, the sets, the dummy link and any parked addresses, as the independent tools print them. */
+    List<String> ipvsState() {
+        String script =
+                "ipvsadm -S -n; ipset save; ip -o link show type dummy | cut -d' ' -f2; ip -o addr show type dummy | awk '{print \"bound \" $4}'; ip route show table all proto 110";
+        return net.node
+                .namespace()
+                .run("sh", "-c", script)
+                .lines()
+                .map(line -> line.replaceAll(" (hashsize|initval|bucketsize) \\S+", ""))
+                .sorted()
                 .toList();
     }
 
@@ -197,10 +212,5 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
                 .map(event ->
                         event.getType() + " " + event.getReason() + ": " + requireNonNullElse(event.getNote(), ""))
                 .toList();
-    }
-
-    private static ControlPlane controlPlane() {
-        String outside = System.getenv("LAB_CONTROL_PLANE");
-        return outside == null ? ControlPlane.start() : ControlPlane.attach(Path.of(outside));
     }
 }

@@ -23,7 +23,7 @@ final class RandomManifests {
         String protocol = pick("TCP", "TCP", "UDP", "SCTP");
         String service = """
                 kind: Service
-                metadata: {name: s%d}
+                metadata: {name: s%d, annotations: {nodeplane.io/ipvs-scheduler: %14$s}}
                 spec:
                   type: %s
                   clusterIPs: [10.96.%3$d.%4$d, "fd00:96::%3$d:%4$d"]
@@ -49,7 +49,8 @@ final class RandomManifests {
                         31_000 + below(300),
                         pick("None", "None", "ClientIP"),
                         pick("[]", "[192.168.50.0/24, 10.1.2.3/8]", "[\"fd00::/8\"]", "[0.0.0.0/0]"),
-                        1 + below(250));
+                        1 + below(250),
+                        pick("null", "null", "wrr", "mh"));
         return service + slice(number, protocol, "IPv4", "10.244.0.") + slice(number, protocol, "IPv6", "fd00:244::");
     }
 
@@ -70,11 +71,11 @@ final class RandomManifests {
         return """
                 ---
                 kind: EndpointSlice
-                metadata: {name: s%1$d-%3$s, labels: {kubernetes.io/service-name: s%1$d}}
+                metadata: {name: s%1$d-%3$s, labels: {kubernetes.io/service-name: s%1$d}, annotations: {nodeplane.io/weight: %5$s}}
                 addressType: %3$s
                 ports: [{name: main, protocol: %2$s, port: 8080}]
                 endpoints: [%4$s]
-                """.formatted(number, protocol, family, endpoints);
+                """.formatted(number, protocol, family, endpoints, pick("null", "3"));
     }
 
     private String pick(String... choices) {

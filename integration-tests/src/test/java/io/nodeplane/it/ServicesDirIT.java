@@ -40,6 +40,11 @@ class ServicesDirIT {
         await().untilAsserted(() -> assertThat(lab.proxy.log()).contains(file + ", line 5", "stays in force"));
         assertThat(net.localA.survey(WEB)).containsExactly("remoteB");
 
+        lab.launch(command());
+        await().untilAsserted(() ->
+                assertThat(lab.proxy.log()).contains("stay as they are until the broken files are fixed"));
+        assertThat(net.localA.survey(WEB)).containsExactly("remoteB");
+
         Files.delete(file);
         lab.expect(net.localA, WEB, Outcome.SILENCE);
     }
@@ -78,6 +83,7 @@ class ServicesDirIT {
         await().until(() -> lab.metric("kubeproxy_sync_proxy_rules_last_timestamp_seconds")
                 >= lab.metric("kubeproxy_sync_proxy_rules_last_queued_timestamp_seconds"));
         assertThat(lab.proxy.log()).doesNotContain("sync failed", ", line ");
+
         lab.stopProxy();
         List<String> afterHistory = lab.kernelState();
 

@@ -4,11 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.nodeplane.lab.Address;
+import io.nodeplane.lab.Backing;
 import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Network;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -73,6 +75,20 @@ class SyncIT {
 
         await().untilAsserted(() -> assertThat(lab.rules()).isEqualTo(before));
         lab.expect(net.localA, web.clusterIp(), net.remoteA);
+    }
+
+    @Test
+    void aSlicesWeightSetsItsShare() {
+        start();
+        web.withSlice("heavy", Map.of("nodeplane.io/weight", "4"), Backing.ready(net.remoteB));
+        lab.settle();
+
+        // Five standard deviations around 400.
+        assertThat(Stream.generate(() -> net.localA.connect(web.clusterIp()).label())
+                        .limit(500)
+                        .filter("remoteB"::equals)
+                        .count())
+                .isBetween(355L, 445L);
     }
 
     @Test

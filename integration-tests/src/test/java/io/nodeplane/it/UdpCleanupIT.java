@@ -78,7 +78,11 @@ class UdpCleanupIT {
             dns.withEndpoints(terminating(net.remoteA), ready(net.remoteB));
             awaitCleanup();
 
-            assertThat(entries("udp", dns.clusterIp())).hasSize(1).isEqualTo(udpBefore);
+            if (lab.variant.ipvs()) {
+                expect(flow, "remoteB"); // IPVS keeps no UDP flow to a server that it no longer has.
+            } else {
+                assertThat(entries("udp", dns.clusterIp())).hasSize(1).isEqualTo(udpBefore);
+            }
             assertThat(entries("tcp", web.clusterIp())).isNotEmpty();
         }
     }
@@ -148,7 +152,7 @@ class UdpCleanupIT {
 
     private void assertCleanedUnlessUpstream(Address frontend) {
         awaitCleanup();
-        assertThat(entries("udp", frontend)).hasSize(lab.variant.upstream() ? 1 : 0);
+        assertThat(entries("udp", frontend)).hasSize(lab.variant.upstream() && !lab.variant.ipvs() ? 1 : 0);
     }
 
     /** Returns after a whole cleanup that began after all earlier changes. */

@@ -2,6 +2,9 @@ package io.nodeplane.netlink;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.net.Inet6Address;
+import java.net.InetAddress;
+import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -47,6 +50,16 @@ public final class Attributes {
         String text = new String(bytes(type), UTF_8);
         int end = text.indexOf('\0');
         return end < 0 ? text : text.substring(0, end);
+    }
+
+    /** An IPv4-mapped address stays IPv6, so that it can be sent back as it came. */
+    public InetAddress address(int type) throws NetlinkException {
+        byte[] bytes = bytes(type);
+        try {
+            return bytes.length == 4 ? InetAddress.getByAddress(bytes) : Inet6Address.getByAddress(null, bytes, -1);
+        } catch (UnknownHostException e) {
+            throw NetlinkException.malformed("an address has " + bytes.length + " bytes");
+        }
     }
 
     public int u8(int type) throws NetlinkException {

@@ -10,9 +10,11 @@ public final class Errno {
     public static final int EBUSY = 16;
     public static final int EEXIST = 17;
     public static final int ENODEV = 19;
+    public static final int EINVAL = 22;
     public static final int EBADMSG = 74;
     public static final int EMSGSIZE = 90;
     public static final int EOPNOTSUPP = 95;
+    public static final int EAFNOSUPPORT = 97;
     public static final int EADDRNOTAVAIL = 99;
 
     private Errno() {}
@@ -28,7 +30,7 @@ public final class Errno {
             case EBUSY -> "in use";
             case EEXIST -> "already exists";
             case ENODEV -> "no such device";
-            case 22 -> "invalid argument";
+            case EINVAL -> "invalid argument";
             case EBADMSG -> "malformed message";
             case EMSGSIZE -> "message too long";
             case 93 -> "protocol not supported";

@@ -1,5 +1,6 @@
 package io.nodeplane.netlink;
 
+import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -36,6 +37,11 @@ public final class Netlink implements AutoCloseable {
 
     Netlink(Transport transport) {
         this.transport = transport;
+    }
+
+    /** Talks to no kernel: every table reads as empty, and the messages go to the stream. */
+    public static Netlink dryRun(OutputStream out) {
+        return new Netlink(new DryRun(out));
     }
 
     public void execute(Request request) throws NetlinkException {
@@ -114,10 +120,11 @@ public final class Netlink implements AutoCloseable {
             throws NetlinkException {
         int firstSequence = nextSequence;
         outgoing.clear();
+        int unanswered = 0;
         for (Request request : batch) {
-            request.writeTo(outgoing, flags, nextSequence++);
+            request.writeTo(outgoing, request.isAcknowledged() ? flags : 0, nextSequence++);
+            unanswered += request.isAcknowledged() ? 1 : 0;
         }
-        int unanswered = batch.size();
         try {
             transport.send(outgoing.flip());
             while (unanswered > 0) {
@@ -129,7 +136,11 @@ public final class Netlink implements AutoCloseable {
                     verdicts.interrupted |= frame.dumpWasInterrupted();
                     if (frame.isVerdict()) {
                         verdicts.add(batch.get(index), frame);
-                        unanswered--;
+                        if (batch.get(index).isAcknowledged()) {
+                            unanswered--;
+                        } else {
+                            verdicts.throwFirstRefusal(); // The kernel gives up on the rest, and will not answer it.
+                        }
                     } else {
                         handler.accept(frame.body());
                     }

@@ -21,6 +21,7 @@ public final class Request {
     private final int flags;
     private ByteBuffer payload = ByteBuffer.allocate(128).order(ByteOrder.nativeOrder());
     private Set<Integer> harmless = Set.of();
+    private boolean acknowledged = true;
 
     /** @param action what the message does, for errors: "delete a conntrack entry" */
     public Request(String action, int type, int flags) {
@@ -32,6 +33,12 @@ public final class Request {
     /** Counts these errors as success, which makes "add" and "delete" idempotent. */
     public Request tolerating(Integer... errnos) {
         harmless = Set.of(errnos);
+        return this;
+    }
+
+    /** For a message that the kernel answers only if it fails. */
+    public Request unacknowledged() {
+        acknowledged = false;
         return this;
     }
 
@@ -92,6 +99,10 @@ public final class Request {
 
     boolean tolerates(int errno) {
         return harmless.contains(errno);
+    }
+
+    boolean isAcknowledged() {
+        return acknowledged;
     }
 
     int size() {

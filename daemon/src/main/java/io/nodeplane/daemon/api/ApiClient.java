@@ -130,10 +130,18 @@ public final class ApiClient {
 
     /** Go's clients follow these variables, unless the kubeconfig names a proxy. */
     private static void adoptProxyEnvironment(Config config) {
-        if (config.getHttpsProxy() == null && config.getHttpProxy() == null) {
-            variable("HTTPS_PROXY").ifPresent(config::setHttpsProxy);
-            variable("NO_PROXY")
-                    .ifPresent(hosts -> config.setNoProxy((hosts + ",localhost,127.0.0.1").split("\\s*,\\s*", -1)));
+        List<String> exempt = Stream.of((variable("NO_PROXY").orElse("") + ",localhost,127.0.0.1").split(",", -1))
+                .map(String::strip)
+                .toList();
+        if (config.getHttpsProxy() == null && config.getHttpProxy() == null && !exempt.contains("*")) {
+            variable("HTTPS_PROXY")
+                    .map(proxy -> proxy.contains("://") ? proxy : "http://" + proxy)
+                    .ifPresent(config::setHttpsProxy);
+            // fabric8 matches by suffix, and refuses the whole list over one character that it does not expect.
+            config.setNoProxy(exempt.stream()
+                    .map(host -> host.replaceFirst("^\\*", ""))
+                    .filter(host -> host.matches("[\\da-zA-Z./:-]+"))
+                    .toArray(String[]::new));
         }
     }
 

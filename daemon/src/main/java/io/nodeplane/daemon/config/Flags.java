@@ -78,6 +78,17 @@ public final class Flags {
             description = "nft or legacy. Default: auto, which follows the rest of the node.")
     String iptablesBackend = "auto";
 
+    @Option(
+            names = "--ipvs-drain-timeout",
+            paramLabel = "DURATION",
+            description = "Cut a removed endpoint's connections after this long. Default: 0, which never does.")
+    GoDuration ipvsDrainTimeout = GoDuration.ZERO;
+
+    @Option(
+            names = "--ipvs-service-metrics",
+            description = "Export connections, packets and bytes for each Service port, in IPVS mode.")
+    boolean ipvsServiceMetrics;
+
     @Option(names = "--cleanup", description = "Remove all that a proxy has left on this node, and exit.")
     boolean cleanup;
 

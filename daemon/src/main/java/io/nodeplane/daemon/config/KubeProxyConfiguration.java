@@ -26,7 +26,10 @@ final class KubeProxyConfiguration implements Section {
     String apiVersion = API_VERSION;
     String kind = KIND;
 
-    @Option(names = "--proxy-mode", paramLabel = "MODE", description = "iptables (the default). Wins over --config.")
+    @Option(
+            names = "--proxy-mode",
+            paramLabel = "MODE",
+            description = "iptables (the default) or ipvs. Wins over --config.")
     String mode = "";
 
     @Option(

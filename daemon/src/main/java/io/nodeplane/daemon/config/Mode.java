@@ -4,7 +4,8 @@ import java.util.Locale;
 
 /** The ways to program the kernel. */
 public enum Mode {
-    IPTABLES;
+    IPTABLES,
+    IPVS;
 
     @Override
     public String toString() {

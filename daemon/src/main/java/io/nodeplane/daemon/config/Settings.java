@@ -3,6 +3,7 @@ package io.nodeplane.daemon.config;
 import io.nodeplane.conntrack.ConntrackTuning;
 import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.iptables.driver.Flavor;
+import io.nodeplane.ipvs.mode.IpvsSettings;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.nio.file.Path;
@@ -27,6 +28,7 @@ public record Settings(
         Duration syncPeriod,
         Duration minSyncPeriod,
         ConntrackTuning conntrack,
+        IpvsSettings ipvs,
         Optional<InetSocketAddress> healthAddress,
         Optional<InetSocketAddress> metricsAddress,
         boolean bindHardFail,

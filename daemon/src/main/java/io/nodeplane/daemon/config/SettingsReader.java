@@ -13,6 +13,8 @@ import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.daemon.api.ApiAccess;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.rule.Match;
+import io.nodeplane.ipvs.kernel.Scheduling;
+import io.nodeplane.ipvs.mode.IpvsSettings;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -77,6 +79,7 @@ final class SettingsReader {
                 syncPeriod,
                 minSyncPeriod,
                 conntrack(),
+                ipvs(),
                 listenAddress(fields.healthzBindAddress, "--healthz-bind-address", "healthzBindAddress"),
                 listenAddress(fields.metricsBindAddress, "--metrics-bind-address", "metricsBindAddress"),
                 fields.bindAddressHardFail,
@@ -208,6 +211,33 @@ final class SettingsReader {
                 notNegative(given.udpTimeout, "--conntrack-udp-timeout", "conntrack.udpTimeout"),
                 notNegative(given.udpStreamTimeout, "--conntrack-udp-timeout-stream", "conntrack.udpStreamTimeout"),
                 given.tcpBeLiberal);
+    }
+
+    private IpvsSettings ipvs() throws ConfigException {
+        KubeProxyConfiguration.Ipvs given = fields.ipvs;
+        String scheduler = given.scheduler.isEmpty() ? IpvsSettings.DEFAULTS.scheduler() : given.scheduler;
+        if (fields.mode.equals("ipvs") && !Scheduling.isName(scheduler)) {
+            throw wrong(
+                    "--ipvs-scheduler",
+                    "ipvs.scheduler",
+                    "must name a scheduler, such as rr, wlc or mh, not \"" + scheduler + '"');
+        }
+        List<Cidr> excluded = new ArrayList<>();
+        for (String entry : entries(given.excludeCIDRs)) {
+            excluded.add(parsed(entry, Cidr::parse, "--ipvs-exclude-cidrs", "ipvs.excludeCIDRs"));
+        }
+        if (flags.ipvsDrainTimeout.value().isNegative()) {
+            throw new ConfigException("--ipvs-drain-timeout: must be 0 or more, not " + flags.ipvsDrainTimeout);
+        }
+        return new IpvsSettings(
+                scheduler,
+                excluded,
+                given.strictARP,
+                notNegative(given.tcpTimeout, "--ipvs-tcp-timeout", "ipvs.tcpTimeout"),
+                notNegative(given.tcpFinTimeout, "--ipvs-tcpfin-timeout", "ipvs.tcpFinTimeout"),
+                notNegative(given.udpTimeout, "--ipvs-udp-timeout", "ipvs.udpTimeout"),
+                Optional.of(flags.ipvsDrainTimeout.value()).filter(Duration::isPositive),
+                flags.ipvsServiceMetrics);
     }
 
     private Optional<Flavor> flavor() throws ConfigException {

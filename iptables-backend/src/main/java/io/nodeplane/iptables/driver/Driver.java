@@ -141,6 +141,9 @@ public final class Driver {
                 "iptables-save cannot print the {} {} table, so its unused chains stay; another program wrote rules there with nft or newer tools",
                 family(),
                 table));
+        if (snapshot.unreadable.contains(Table.FILTER)) {
+            lookUpSharedChains(transaction);
+        }
         List<Hook> missing = new ArrayList<>();
         for (Hook hook : hooks) {
             boolean present = snapshot.unreadable.contains(hook.builtIn().table())
@@ -153,8 +156,26 @@ public final class Driver {
         return new HookEdits(
                 missing,
                 snapshot.hooks.stream()
-                        .filter(hook -> ProxyChains.owns(hook) && !hooks.contains(hook))
+                        .filter(hook -> ProxyChains.owns(hook)
+                                && !hooks.contains(hook)
+                                && !transaction.kept.contains(hook.target()))
                         .toList());
+    }
+
+    /** Writing a chain that we cannot read would drop its other owner's rules, so it is written only if ours are missing. */
+    private void lookUpSharedChains(Transaction transaction) throws IOException {
+        for (Chain chain : transaction.shared) {
+            Stream<Hook> needed = Stream.concat(
+                    hooks.stream().filter(hook -> hook.target().equals(chain.id())),
+                    chain.rules().stream().map(rule -> new Hook(chain.id(), rule)));
+            boolean complete = true;
+            for (Hook rule : needed.toList()) {
+                complete &= tools.contains(rule);
+            }
+            if (complete) {
+                appliedFilterRules.put(chain.id(), chain.rules());
+            }
+        }
     }
 
     /** A chain that another program jumps to cannot be deleted. It is emptied, except the one that they use on purpose. */

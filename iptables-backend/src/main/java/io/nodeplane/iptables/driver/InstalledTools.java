@@ -53,9 +53,16 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
                 : Optional.of(new InstalledTools(family, flavor, found.get(0), found.get(1), found.get(2)));
     }
 
-    /** Fails, and changes no rule, if the kernel will not do NAT through these tools. */
-    void probe() throws IOException {
-        iptables.run(waiting(List.of("-t", "nat", "-S", "POSTROUTING"))).orThrow();
+    /** Says why the kernel will not do NAT through these tools, if it will not. Changes no rule. */
+    Optional<String> whyUnusable() throws IOException {
+        Command.Result result = iptables.run(waiting(List.of("-t", "nat", "-S", "POSTROUTING")));
+        if (result.errors().contains("xtables lock")) {
+            // That says nothing of the tools, and a wrong guess would last until the next restart.
+            throw new IOException("another program has held the xtables lock for 5 s; start again once it lets go");
+        }
+        return result.status() == 0
+                ? Optional.empty()
+                : Optional.of(result.program() + " does not work: " + result.errors());
     }
 
     @Override

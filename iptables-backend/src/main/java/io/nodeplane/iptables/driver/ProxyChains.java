@@ -19,6 +19,14 @@ public final class ProxyChains {
     public static final ChainId FORWARD = ChainId.filter("KUBE-FORWARD");
     public static final ChainId PROXY_FIREWALL = ChainId.filter("KUBE-PROXY-FIREWALL");
 
+    // IPVS mode's.
+    public static final ChainId NAT_NODE_PORT = ChainId.nat("KUBE-NODE-PORT");
+    public static final ChainId LOAD_BALANCER = ChainId.nat("KUBE-LOAD-BALANCER");
+    public static final ChainId FILTER_NODE_PORT = ChainId.filter("KUBE-NODE-PORT");
+    public static final ChainId SOURCE_RANGES = ChainId.filter("KUBE-SOURCE-RANGES-FIREWALL");
+    public static final ChainId IPVS_FILTER = ChainId.filter("KUBE-IPVS-FILTER");
+    public static final ChainId IPVS_OUT_FILTER = ChainId.filter("KUBE-IPVS-OUT-FILTER");
+
     private static final Set<ChainId> FIXED = Set.of(
             NAT_SERVICES,
             NAT_NODE_PORTS,
@@ -28,7 +36,13 @@ public final class ProxyChains {
             EXTERNAL_SERVICES,
             FILTER_NODE_PORTS,
             FORWARD,
-            PROXY_FIREWALL);
+            PROXY_FIREWALL,
+            NAT_NODE_PORT,
+            LOAD_BALANCER,
+            FILTER_NODE_PORT,
+            SOURCE_RANGES,
+            IPVS_FILTER,
+            IPVS_OUT_FILTER);
 
     /** kube-proxy deletes unused nat chains with these prefixes, so it clears ours away when it takes over. */
     private static final List<String> PREFIXES =
@@ -53,7 +67,6 @@ public final class ProxyChains {
 
     /** Tells a proxy's hook from a jump into the same chain that someone else added. */
     static boolean owns(Hook hook) {
-        return owns(new ChainId(hook.builtIn().table(), hook.rule().target()))
-                && HOOK_COMMENT.matcher(hook.rule().text()).find();
+        return owns(hook.target()) && HOOK_COMMENT.matcher(hook.rule().text()).find();
     }
 }

@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -46,6 +47,11 @@ public final class ToolChoice {
                         + "; install the iptables package, with its -save and -restore tools on PATH, and load the kernel's NAT modules");
     }
 
+    /** Whether a proxy has left rules that carry traffic. */
+    public static boolean proxyRulesExist() {
+        return Stream.of(Flavor.values()).anyMatch(flavor -> evidence(flavor).proxyRules());
+    }
+
     /** Every set of tools that is installed and that the kernel answers, for a cleanup. */
     public static List<Iptables> all() throws IOException {
         List<Iptables> all = new ArrayList<>();
@@ -66,17 +72,14 @@ public final class ToolChoice {
         return all;
     }
 
-    private static List<Iptables> usable(Flavor flavor, List<String> unusable) {
+    private static List<Iptables> usable(Flavor flavor, List<String> unusable) throws IOException {
         List<Iptables> usable = new ArrayList<>();
         for (IpFamily family : hostFamilies()) {
-            try {
-                InstalledTools tools = InstalledTools.find(family, flavor)
-                        .orElseThrow(() -> new IOException(
-                                "the " + flavor + " iptables tools for " + family + " are not on PATH"));
-                tools.probe();
-                usable.add(tools);
-            } catch (IOException e) {
-                unusable.add(String.valueOf(e.getMessage()));
+            Optional<InstalledTools> tools = InstalledTools.find(family, flavor);
+            if (tools.isEmpty()) {
+                unusable.add("the " + flavor + " iptables tools for " + family + " are not on PATH");
+            } else {
+                tools.get().whyUnusable().ifPresentOrElse(unusable::add, () -> usable.add(tools.get()));
             }
         }
         return usable;
@@ -84,8 +87,10 @@ public final class ToolChoice {
 
     private static List<Flavor> byPreference() {
         int order = Evidence.STRENGTH.compare(evidence(Flavor.NFT), evidence(Flavor.LEGACY));
-        boolean nftFirst =
-                order != 0 ? order > 0 : InstalledTools.flavorOf("iptables").orElse(Flavor.NFT) == Flavor.NFT;
+        if (order != 0) {
+            return List.of(order > 0 ? Flavor.NFT : Flavor.LEGACY);
+        }
+        boolean nftFirst = InstalledTools.flavorOf("iptables").orElse(Flavor.NFT) == Flavor.NFT;
         return nftFirst ? List.of(Flavor.NFT, Flavor.LEGACY) : List.of(Flavor.LEGACY, Flavor.NFT);
     }
 

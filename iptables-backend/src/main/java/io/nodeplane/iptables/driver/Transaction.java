@@ -6,6 +6,7 @@ import io.nodeplane.iptables.rule.Hook;
 import io.nodeplane.iptables.rule.Table;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -21,6 +22,7 @@ public final class Transaction {
     final List<Chain> shared = new ArrayList<>();
     final List<Hook> hooks = new ArrayList<>();
     final Set<ChainId> removed = new LinkedHashSet<>();
+    final Set<ChainId> kept = new HashSet<>();
 
     Transaction(Map<ChainId, Fingerprint> applied) {
         this.applied = applied;
@@ -52,6 +54,17 @@ public final class Transaction {
         if (applied.containsKey(chain)) {
             removed.add(chain);
         }
+    }
+
+    /** Leaves a chain of another mode, and the hooks into it, as they are. Only when adopting. */
+    public void keep(ChainId chain) {
+        removed.remove(chain);
+        kept.add(chain);
+    }
+
+    /** Makes an adopting transaction one that only adds and changes. */
+    public void keepEverything() {
+        List.copyOf(removed).forEach(this::keep);
     }
 
     /** Makes sure that a filter chain which others write too exists and has these rules. Only when adopting. */

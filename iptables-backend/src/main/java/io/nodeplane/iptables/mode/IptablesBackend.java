@@ -41,8 +41,23 @@ public final class IptablesBackend implements Backend {
         this.kernel = kernel;
     }
 
+    /**
+     * What another mode's last connections need while they drain.
+     *
+     * @param chains its chains that stay, with their hooks
+     * @param postrouting rules that go ahead of the usual masquerading
+     */
+    public record Carryover(Set<ChainId> chains, List<Rule> postrouting) {
+        public static final Carryover NONE = new Carryover(Set.of(), List.of());
+    }
+
     @Override
     public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
+        return reconcile(policy, plans, Carryover.NONE);
+    }
+
+    public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans, Carryover carryover)
+            throws IOException {
         Snapshot snapshot = driver.read();
         formerUdpFrontends.addAll(snapshot.udpFrontends());
         boolean counted =
@@ -52,7 +67,8 @@ public final class IptablesBackend implements Backend {
         if (counted) {
             transaction.declare(COUNTER_PROBE);
         }
-        transaction.declareTogether(Masquerade.chains(policy, List.of()));
+        carryover.chains().forEach(transaction::keep);
+        transaction.declareTogether(Masquerade.chains(policy, carryover.postrouting()));
         transaction.declare(FixedRules.forward(policy, !kernel.isLiberal(), counted));
         transaction.share(FixedRules.loopbackGuard(policy));
         FixedRules.hooks().forEach(transaction::hook);

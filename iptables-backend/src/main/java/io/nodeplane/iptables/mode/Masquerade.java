@@ -63,19 +63,26 @@ public final class Masquerade {
         };
     }
 
+    /** The conditions under which a packet is not known to be a pod's. Empty if every packet counts as one. */
+    public static Optional<List<Match>> notFromPod(NodePolicy policy) {
+        return switch (policy.localTraffic()) {
+            case LocalTraffic.Unknown() -> Optional.of(List.of());
+            case LocalTraffic.FromRange(Cidr range) ->
+                range.isEverything() ? Optional.empty() : Optional.of(List.of(Match.notSource(range)));
+            case LocalTraffic.FromInterface(String name, boolean isPrefix) ->
+                Optional.of(List.of(Match.inInterface(name, isPrefix, true)));
+        };
+    }
+
     /** The rule that marks traffic to a cluster IP, if any of it needs masquerading. */
     public static Optional<Rule> ofClusterIp(NodePolicy policy, List<Match> toClusterIp) {
         if (policy.masqueradeAll()) {
             return Optional.of(Rule.of(MARK, toClusterIp));
         }
-        Optional<Match> notFromPod = switch (policy.localTraffic()) {
-            case LocalTraffic.Unknown() -> Optional.empty();
-            case LocalTraffic.FromRange(Cidr range) ->
-                range.isEverything() ? Optional.empty() : Optional.of(Match.notSource(range));
-            case LocalTraffic.FromInterface(String name, boolean isPrefix) ->
-                Optional.of(Match.inInterface(name, isPrefix, true));
-        };
-        return notFromPod.map(match -> Rule.of(
-                MARK, Stream.concat(Stream.of(match), toClusterIp.stream()).toList()));
+        return fromPod(policy)
+                .flatMap(_ -> notFromPod(policy))
+                .map(others -> Rule.of(
+                        MARK,
+                        Stream.concat(others.stream(), toClusterIp.stream()).toList()));
     }
 }

@@ -20,6 +20,7 @@ public final class PacketCounters {
     private static final int NFNL_SUBSYS_ACCT = 7 << 8;
     private static final int NFNL_MSG_ACCT_NEW = 0;
     private static final int NFNL_MSG_ACCT_GET = 1;
+    private static final int NFNL_MSG_ACCT_DEL = 3;
     private static final int NFACCT_NAME = 1;
     private static final int NFACCT_PKTS = 2;
     private static final int NFGENMSG_SIZE = 4;
@@ -38,6 +39,17 @@ public final class PacketCounters {
                 "kubeproxy_iptables_localhost_nodeports_accepted_packets_total",
                 "Connections to node ports on a loopback address",
                 registry);
+    }
+
+    /** Deletes the counters, unless a rule still uses them. They do nothing by themselves, so a failure is no matter. */
+    public static void remove() {
+        try (Netlink netlink = new Netlink(Netlink.NETLINK_NETFILTER)) {
+            netlink.execute(Stream.of(INVALID_DROPPED, LOCALHOST_NODE_PORTS)
+                    .map(name -> request("delete", NFNL_MSG_ACCT_DEL, 0, name).tolerating(Errno.ENOENT))
+                    .toList());
+        } catch (NetlinkException e) {
+            log.debug("{}", e.getMessage());
+        }
     }
 
     /** Creates the counters unless they exist, and says whether they do now. */

@@ -84,9 +84,12 @@ final class PortChains {
             if (port.affinitySeconds() > 0) {
                 destinations.forEach(destination -> rules.add(returningClient(destination)));
             }
-            for (int i = 0; i < destinations.size(); i++) {
-                int remaining = destinations.size() - i;
-                rules.add(send(destinations.get(i), remaining > 1 ? List.of(Match.chance(1, remaining)) : List.of()));
+            long remaining =
+                    destinations.stream().mapToLong(Destination::weight).sum();
+            for (Destination destination : destinations) {
+                boolean last = destination.weight() == remaining;
+                rules.add(send(destination, last ? List.of() : List.of(Match.chance(destination.weight(), remaining))));
+                remaining -= destination.weight();
             }
             return rules;
         }));

@@ -7,6 +7,10 @@ public record Hook(ChainId builtIn, Rule rule) {
         return new Hook(new ChainId(target.table(), builtIn), Rule.of(target.jump(), Match.comment(comment)));
     }
 
+    public ChainId target() {
+        return new ChainId(builtIn.table(), rule.target());
+    }
+
     /** A jump that only the first packet of a connection takes. */
     public static Hook forNewConnections(String builtIn, ChainId target, String comment) {
         return new Hook(

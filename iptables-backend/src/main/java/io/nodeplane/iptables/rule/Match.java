@@ -85,6 +85,35 @@ public final class Match {
         return extension("addrtype --src-type LOCAL");
     }
 
+    public static Match notLocalSource() {
+        return extension("addrtype ! --src-type LOCAL");
+    }
+
+    /** Which parts of a packet are looked up in an IP set. */
+    public enum SetKey {
+        SOURCE_ADDRESS("src"),
+        /** For a set of addresses or one of ports. */
+        DESTINATION_ONE("dst"),
+        /** Address and port. */
+        DESTINATION("dst,dst"),
+        /** The destination's address and port, then the source's address. */
+        DESTINATION_AND_SOURCE("dst,dst,src");
+
+        private final String text;
+
+        SetKey(String text) {
+            this.text = text;
+        }
+    }
+
+    public static Match inSet(String set, SetKey key) {
+        return extension("set --match-set " + checked(set) + " " + key.text);
+    }
+
+    public static Match notInSet(String set, SetKey key) {
+        return extension("set ! --match-set " + checked(set) + " " + key.text);
+    }
+
     public static Match localDestination() {
         return extension("addrtype --dst-type LOCAL");
     }

@@ -1,5 +1,6 @@
 package io.nodeplane.iptables.rule;
 
+import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 
@@ -27,6 +28,11 @@ public final class Target {
     }
 
     public static Target dnat(IpPort to) {
+        return new Target("DNAT --to-destination " + to);
+    }
+
+    /** Keeps the port, and so needs no protocol in its rule. */
+    public static Target dnat(IpAddress to) {
         return new Target("DNAT --to-destination " + to);
     }
 

@@ -65,6 +65,19 @@ class DriverTest {
         assertThat(written.toString(UTF_8)).isEqualTo("*nat\n:KUBE-SERVICES - [0:0]\nCOMMIT\n");
     }
 
+    @Test
+    void aSharedChainThatCannotBePrintedIsNotEmptied() throws IOException {
+        ByteArrayOutputStream written = new ByteArrayOutputStream();
+        Driver driver = new Driver(
+                new DryRun(IpFamily.IPV4, Flavor.NFT, written), new IptablesMetrics(new PrometheusRegistry()));
+
+        Transaction transaction = driver.adopt(parse("# Table `filter' is incompatible, use 'nft' tool.\n"));
+        transaction.share(ChainId.filter("KUBE-FIREWALL").with());
+        driver.commit(transaction);
+
+        assertThat(written.toString(UTF_8)).isEmpty();
+    }
+
     private static Snapshot parse(String save) throws IOException {
         return Snapshot.parse(IpFamily.IPV4, new ByteArrayInputStream(save.getBytes(UTF_8)));
     }

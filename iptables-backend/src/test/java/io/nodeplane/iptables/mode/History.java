@@ -8,6 +8,7 @@ import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
 import io.nodeplane.core.cluster.Sources;
 import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.cluster.Weight;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
@@ -89,7 +90,8 @@ public final class History {
                 pick(TrafficPolicy.values()),
                 pick(TrafficPolicy.values()),
                 oneIn(2) ? 0 : 30_000 + below(300),
-                pick(0, 0, 60, 600));
+                pick(0, 0, 60, 600),
+                "");
     }
 
     private Slice slice(ObjectName name) {
@@ -106,6 +108,7 @@ public final class History {
                                 pick("here", "there", "there", ""),
                                 oneIn(4) ? List.of() : List.of(pick("a", "b")),
                                 some(1, () -> pick("here", "there")))),
+                Weight.parse(pick("1", "1", "7", "bad")),
                 null);
     }
 

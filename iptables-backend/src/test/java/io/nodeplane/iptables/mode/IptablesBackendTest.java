@@ -10,6 +10,7 @@ import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
 import io.nodeplane.core.cluster.Sources;
 import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.cluster.Weight;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
@@ -166,13 +167,15 @@ class IptablesBackendTest {
                         TrafficPolicy.CLUSTER,
                         TrafficPolicy.CLUSTER,
                         0,
-                        0)),
+                        0,
+                        "")),
                 new ClusterEvent.SliceSet(new Slice(
                         name,
                         name,
                         IpFamily.IPV4,
                         List.of(new Slice.Port("", Protocol.TCP, 8080)),
                         hasEndpoints ? List.of(endpoint) : List.of(),
+                        Weight.DEFAULT,
                         null)));
     }
 

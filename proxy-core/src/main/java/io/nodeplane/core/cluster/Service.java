@@ -12,6 +12,7 @@ import java.util.Optional;
  *
  * @param healthCheckNodePort 0 for none
  * @param affinitySeconds how long a client stays with its endpoint, 0 for no affinity
+ * @param scheduler the IPVS scheduler that it asks for, unchecked, or empty
  */
 public record Service(
         ObjectName name,
@@ -25,7 +26,8 @@ public record Service(
         TrafficPolicy internalPolicy,
         TrafficPolicy externalPolicy,
         int healthCheckNodePort,
-        int affinitySeconds) {
+        int affinitySeconds,
+        String scheduler) {
 
     /** A port of the Service. Its {@code nodePort} is 0 if it has none. */
     public record Port(String name, Protocol protocol, int number, int nodePort) {}

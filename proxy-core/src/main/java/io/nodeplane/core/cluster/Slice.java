@@ -17,6 +17,7 @@ public record Slice(
         IpFamily family,
         List<Port> ports,
         List<Endpoint> endpoints,
+        Weight weight,
         @Nullable Instant triggered) {
 
     public record Port(String name, Protocol protocol, int number) {}

@@ -1,5 +1,8 @@
 package io.nodeplane.core.net;
 
+import java.util.Optional;
+import java.util.stream.Stream;
+
 public enum Protocol {
     TCP("tcp", 6),
     UDP("udp", 17),
@@ -11,6 +14,10 @@ public enum Protocol {
     Protocol(String lowerCase, int number) {
         this.lowerCase = lowerCase;
         this.number = number;
+    }
+
+    public static Optional<Protocol> numbered(int number) {
+        return Stream.of(values()).filter(protocol -> protocol.number == number).findFirst();
     }
 
     public String lowerCase() {

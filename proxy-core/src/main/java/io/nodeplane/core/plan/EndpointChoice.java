@@ -19,7 +19,7 @@ import java.util.function.Predicate;
 
 /** The endpoints of one Service port, merged from its slices, and the sets that traffic policies choose from them. */
 final class EndpointChoice {
-    record Candidate(IpPort at, Endpoint endpoint, boolean local) {
+    record Candidate(IpPort at, Endpoint endpoint, boolean local, int weight) {
         boolean is(Condition condition) {
             return endpoint.condition() == condition;
         }
@@ -44,8 +44,11 @@ final class EndpointChoice {
                 }
                 for (Endpoint endpoint : slice.endpoints()) {
                     IpPort at = new IpPort(endpoint.address(), target.number());
-                    Candidate copy =
-                            new Candidate(at, endpoint, endpoint.nodeName().equals(vantage.nodeName()));
+                    Candidate copy = new Candidate(
+                            at,
+                            endpoint,
+                            endpoint.nodeName().equals(vantage.nodeName()),
+                            slice.weight().value());
                     merged.merge(at, copy, (kept, other) -> BEST_COPY_FIRST.compare(other, kept) < 0 ? other : kept);
                 }
             }

@@ -54,8 +54,10 @@ public final class Planner {
                 List.copyOf(ports),
                 healthCheck
                         .filter(claim -> !taken.contains(claim))
-                        .map(claim ->
-                                new ServicePlan.HealthCheck(claim.at().port(), localReady.size(), service.uid())));
+                        .map(claim -> new ServicePlan.HealthCheck(claim.at().port(), localReady.size(), service.uid())),
+                Optional.of(service.scheduler())
+                        .filter(name -> !name.isEmpty())
+                        .map(name -> new ServicePlan.Scheduler(name, service.uid())));
     }
 
     static List<Frontend> frontends(Service service, Service.Port port, IpFamily family, Sources sources) {
@@ -107,7 +109,8 @@ public final class Planner {
                         candidate.at(),
                         allMayHairpin
                                 || candidate.local()
-                                || candidate.endpoint().nodeName().isEmpty()))
+                                || candidate.endpoint().nodeName().isEmpty(),
+                        candidate.weight()))
                 .toList());
     }
 

@@ -37,10 +37,11 @@ public record ProxySettings(
     /** Asks for the local addresses only if node ports are held to some of them. */
     public NodePolicy policy(IpFamily family, Optional<Node> node, Supplier<Set<IpAddress>> localAddresses) {
         List<Cidr> ranges = new ArrayList<>(nodePortRanges(family));
-        if (nodePortsOnPrimary) {
-            ranges.add(Cidr.of(nodeIp(family, node)));
+        IpAddress nodeIp = nodeIp(family, node);
+        if (nodePortsOnPrimary && !nodeIp.isLoopback()) {
+            ranges.add(Cidr.of(nodeIp));
         }
-        NodePortAddresses addresses = nodePortsEverywhere(family)
+        NodePortAddresses addresses = isEverywhere(ranges)
                 ? new NodePortAddresses.All()
                 : new NodePortAddresses.Only(localAddresses.get().stream()
                         .filter(address -> ranges.stream().anyMatch(range -> range.contains(address)))
@@ -56,15 +57,15 @@ public record ProxySettings(
 
     /** Never true for IPv6, where the kernel cannot route a packet whose source is the loopback address. */
     public boolean nodePortsOnLoopback(IpFamily family) {
-        return family == IpFamily.IPV4
-                && localhostNodePorts
-                && (nodePortsEverywhere(family)
-                        || nodePortRanges(family).stream().anyMatch(range -> range.contains(localhost(family))));
+        List<Cidr> ranges = nodePortRanges(family);
+        boolean selected = ranges.isEmpty()
+                ? !nodePortsOnPrimary
+                : ranges.stream().anyMatch(range -> range.contains(localhost(family)));
+        return family == IpFamily.IPV4 && localhostNodePorts && selected;
     }
 
-    private boolean nodePortsEverywhere(IpFamily family) {
-        List<Cidr> ranges = nodePortRanges(family);
-        return (ranges.isEmpty() && !nodePortsOnPrimary) || ranges.stream().anyMatch(Cidr::isEverything);
+    private static boolean isEverywhere(List<Cidr> ranges) {
+        return ranges.isEmpty() || ranges.stream().anyMatch(Cidr::isEverything);
     }
 
     private List<Cidr> nodePortRanges(IpFamily family) {

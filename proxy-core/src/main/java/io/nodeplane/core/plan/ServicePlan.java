@@ -5,13 +5,17 @@ import java.util.List;
 import java.util.Optional;
 
 /** The plans of one Service in one family. A Service that does not exist there has a plan with no ports. */
-public record ServicePlan(ObjectName name, List<PortPlan> ports, Optional<HealthCheck> healthCheck) {
+public record ServicePlan(
+        ObjectName name, List<PortPlan> ports, Optional<HealthCheck> healthCheck, Optional<Scheduler> scheduler) {
+
+    /** The IPVS scheduler that the Service asks for. Only the kernel can tell whether it exists. */
+    public record Scheduler(String name, String serviceUid) {}
 
     /** The port on which a load balancer asks whether this node has ready endpoints of its own. */
     public record HealthCheck(int port, int localEndpoints, String serviceUid) {}
 
     public static ServicePlan none(ObjectName name) {
-        return new ServicePlan(name, List.of(), Optional.empty());
+        return new ServicePlan(name, List.of(), Optional.empty(), Optional.empty());
     }
 
     public boolean isNone() {

@@ -5,6 +5,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.cluster.Weight;
 import java.util.List;
 import java.util.Optional;
 import tools.jackson.databind.ValueDeserializer;
@@ -38,6 +39,10 @@ public abstract class ApiObject implements HasMetadata {
     final ObjectName objectName() {
         return new ObjectName(
                 Fields.or(metadata.getNamespace(), "default").intern(), Fields.or(metadata.getName(), ""));
+    }
+
+    final Weight weight() {
+        return annotation(Weight.ANNOTATION).map(Weight::parse).orElse(Weight.DEFAULT);
     }
 
     final Optional<String> label(String key) {

@@ -17,6 +17,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -36,14 +37,17 @@ public final class DirectorySource implements Source {
 
     private final Path directory;
     private final ManifestDirectory manifests;
+    private final BooleanSupplier rulesExist;
     private boolean readable = true;
 
-    public DirectorySource(Path directory, String nodeName) throws IOException {
+    /** The supplier says whether the kernel holds rules from an earlier run. */
+    public DirectorySource(Path directory, String nodeName, BooleanSupplier rulesExist) throws IOException {
         if (!Files.isDirectory(directory) || !Files.isReadable(directory)) {
             throw new IOException(
                     "--services-dir: " + directory + " is not a readable directory; create it or correct the path");
         }
         this.directory = directory;
+        this.rulesExist = rulesExist;
         this.manifests = new ManifestDirectory(directory, nodeName, log::error);
     }
 
@@ -51,6 +55,13 @@ public final class DirectorySource implements Source {
     public void run(Consumer<List<ClusterEvent>> sink) throws InterruptedException, IOException {
         try (WatchService watcher = directory.getFileSystem().newWatchService()) {
             scan(watcher, Set.of());
+            // After a restart, those rules are all that is left of a broken file's last good content.
+            if (manifests.hasUnknownContent() && rulesExist.getAsBoolean()) {
+                log.error("The rules of the last run stay as they are until the broken files are fixed or removed");
+                while (manifests.hasUnknownContent()) {
+                    rescanAfter(POLL_PERIOD, watcher);
+                }
+            }
             List<ClusterEvent> first = new ArrayList<>(manifests.takeChanges());
             first.add(new ClusterEvent.Listed());
             sink.accept(first);

@@ -41,7 +41,8 @@ final class EndpointsObject extends ApiObject {
                 // No real slice can have a slash in its name.
                 ObjectName name =
                         new ObjectName(objectName().namespace(), objectName().name() + "/" + i + "/" + family);
-                events.add(new ClusterEvent.SliceSet(new Slice(name, objectName(), family, ports, ofFamily, null)));
+                events.add(new ClusterEvent.SliceSet(
+                        new Slice(name, objectName(), family, ports, ofFamily, weight(), null)));
             }
         }
         return events;

@@ -60,6 +60,10 @@ final class ManifestDirectory {
         current = merge();
     }
 
+    boolean hasUnknownContent() {
+        return stamps.keySet().stream().map(files::get).anyMatch(file -> file != null && file.hasUnknownContent());
+    }
+
     /** Whether an object that was delivered is no longer in any file. */
     boolean hasLostObjects() {
         return !current.keySet().containsAll(delivered.keySet());

@@ -27,6 +27,8 @@ final class ManifestFile {
     private final Consumer<String> complaints;
     private Map<Key, List<ClusterEvent>> objects = Map.of();
 
+    private boolean hasUnknownContent;
+
     ManifestFile(Path file, String nodeName, Consumer<String> complaints) {
         this.file = file;
         this.nodeName = nodeName;
@@ -38,14 +40,22 @@ final class ManifestFile {
         return objects;
     }
 
+    /** Whether something in the file is broken and has no good version that we know of. */
+    boolean hasUnknownContent() {
+        return hasUnknownContent;
+    }
+
     void reload() {
         Map<Key, List<ClusterEvent>> read = new LinkedHashMap<>();
+        boolean wasUnknown = hasUnknownContent;
+        hasUnknownContent = false;
         try {
             for (Document document : YamlFile.read(file)) {
                 add(document, document.text("kind"), read);
             }
             objects = read;
         } catch (DocumentException e) {
+            hasUnknownContent = wasUnknown || objects.isEmpty();
             complaints.accept(e.getMessage()
                     + (objects.isEmpty() ? "; the file is not used" : "; its last good content stays in force"));
         }
@@ -96,6 +106,7 @@ final class ManifestFile {
             read.put(key, convert(document, type));
         } catch (DocumentException e) {
             List<ClusterEvent> lastGood = objects.get(key);
+            hasUnknownContent |= lastGood == null;
             if (lastGood != null) {
                 read.put(key, lastGood);
             }

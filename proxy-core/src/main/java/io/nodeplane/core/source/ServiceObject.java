@@ -27,6 +27,7 @@ public final class ServiceObject extends ApiObject implements Namespaced {
     /** A Service with this label belongs to another proxy. */
     static final String PROXY_NAME_LABEL = "service.kubernetes.io/service-proxy-name";
 
+    private static final String SCHEDULER_ANNOTATION = "nodeplane.io/ipvs-scheduler";
     private static final int DEFAULT_AFFINITY_SECONDS = 10_800;
     private static final int LONGEST_AFFINITY_SECONDS = 86_400;
 
@@ -105,7 +106,8 @@ public final class ServiceObject extends ApiObject implements Namespaced {
                 policy("spec.internalTrafficPolicy", spec.internalTrafficPolicy(), fields),
                 externalPolicy,
                 healthChecked ? fields.optionalPort("spec.healthCheckNodePort", spec.healthCheckNodePort()) : 0,
-                affinitySeconds(spec, fields)));
+                affinitySeconds(spec, fields),
+                annotation(SCHEDULER_ANNOTATION).orElse("").strip()));
     }
 
     private static List<IpAddress> clusterIps(Spec spec, Fields fields) {

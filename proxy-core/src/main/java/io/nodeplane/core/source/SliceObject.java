@@ -68,6 +68,7 @@ public final class SliceObject extends ApiObject implements Namespaced {
                 family.get(),
                 SlicePort.convert("ports", ports, fields),
                 Fields.each("endpoints", endpoints, (path, entry) -> endpoint(path, entry, family.get(), fields)),
+                weight(),
                 annotation(TRIGGER_TIME).flatMap(Fields::time).orElse(null))));
     }
 

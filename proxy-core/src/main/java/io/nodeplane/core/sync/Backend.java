@@ -23,6 +23,15 @@ public interface Backend {
     /** Writes these changes, at a cost that depends on them alone. The previous call has succeeded. */
     void update(List<PlanChange> changes) throws IOException;
 
+    /**
+     * Does what waits on time rather than on a change. Called about once a second, while the last call has succeeded.
+     *
+     * @return whether a {@link #reconcile} should follow
+     */
+    default boolean tend() throws IOException {
+        return false;
+    }
+
     /** Looks cheaply for signs that another program has removed our state, and describes the first. */
     Optional<String> findDrift() throws IOException;
 }

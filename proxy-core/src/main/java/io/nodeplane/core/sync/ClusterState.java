@@ -8,6 +8,7 @@ import io.nodeplane.core.cluster.Node;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
+import io.nodeplane.core.cluster.Weight;
 import io.nodeplane.core.event.Events;
 import io.nodeplane.core.plan.Claim;
 import io.nodeplane.core.plan.Planner;
@@ -74,7 +75,20 @@ final class ClusterState {
                 "AddressConflict",
                 "SyncProxyRules",
                 claim + " is not served for this Service, because " + winner + " has it"));
-        return Planner.plan(service, slicesByService.getOrDefault(name, List.of()), vantage, lost.keySet());
+        List<Slice> its = slicesByService.getOrDefault(name, List.of());
+        for (Slice slice : its) {
+            slice.weight()
+                    .rejected()
+                    .ifPresent(text -> events.serviceWarning(
+                            name,
+                            service.uid(),
+                            "InvalidAnnotation",
+                            "SyncProxyRules",
+                            Weight.ANNOTATION + " on " + slice.name() + " must be from 1 to " + Weight.LARGEST
+                                    + ", not \"" + text + "\"; using "
+                                    + slice.weight().value()));
+        }
+        return Planner.plan(service, its, vantage, lost.keySet());
     }
 
     Set<ObjectName> serviceNames() {

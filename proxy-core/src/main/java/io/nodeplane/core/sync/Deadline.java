@@ -4,16 +4,16 @@ import java.time.Duration;
 import java.util.function.LongSupplier;
 
 /** A moment on the monotonic clock. A new one is due at once. */
-final class Deadline {
+public final class Deadline {
     private final LongSupplier nanoTime;
     private long due;
 
-    Deadline(LongSupplier nanoTime) {
+    public Deadline(LongSupplier nanoTime) {
         this.nanoTime = nanoTime;
         this.due = nanoTime.getAsLong();
     }
 
-    void setAfter(Duration delay) {
+    public void setAfter(Duration delay) {
         due = nanoTime.getAsLong() + delay.toNanos();
     }
 
@@ -21,12 +21,12 @@ final class Deadline {
         return Duration.ofNanos(Math.max(0, due - nanoTime.getAsLong()));
     }
 
-    boolean isDue() {
+    public boolean isDue() {
         return due - nanoTime.getAsLong() <= 0;
     }
 
     /** If it is due, sets it one period ahead and says so. */
-    boolean renewIfDue(Duration period) {
+    public boolean renewIfDue(Duration period) {
         boolean wasDue = isDue();
         if (wasDue) {
             setAfter(period);

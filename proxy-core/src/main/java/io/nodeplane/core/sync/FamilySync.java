@@ -118,6 +118,15 @@ public final class FamilySync {
         return mustReconcile ? Optional.of(nextAttempt.remaining()) : Optional.empty();
     }
 
+    void tend() {
+        try {
+            mustReconcile = mustReconcile || backend.tend();
+        } catch (IOException e) {
+            log.warn("Reading the {} state back, after: {}", family, e.getMessage());
+            mustReconcile = true;
+        }
+    }
+
     void checkForDrift() {
         if (mustReconcile || nextFullSync.isDue()) {
             mustReconcile = true;

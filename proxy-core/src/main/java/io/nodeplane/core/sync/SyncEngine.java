@@ -30,6 +30,7 @@ public final class SyncEngine {
     private final Supplier<Set<IpAddress>> localAddresses;
     private final Duration syncPeriod;
     private final ClusterState cluster;
+    private final Deadline nextTend;
     private final Deadline nextAddressPoll;
     private final Deadline nextDriftCheck;
     private boolean started;
@@ -51,6 +52,7 @@ public final class SyncEngine {
         this.localAddresses = localAddresses;
         this.syncPeriod = syncPeriod;
         this.cluster = new ClusterState(events);
+        this.nextTend = new Deadline(nanoTime);
         this.nextAddressPoll = new Deadline(nanoTime);
         this.nextDriftCheck = new Deadline(nanoTime);
     }
@@ -88,12 +90,11 @@ public final class SyncEngine {
         if (!started) {
             return;
         }
+        if (nextTend.renewIfDue(TEND_PERIOD)) {
+            families.forEach(FamilySync::tend);
+        }
         if (nextAddressPoll.renewIfDue(ADDRESS_POLL_PERIOD)) {
-            try {
-                refreshPolicies();
-            } catch (UncheckedIOException e) {
-                log.warn("Cannot list this node's addresses, keeping the known ones: {}", e.getMessage());
-            }
+            refreshPolicies();
         }
         if (nextDriftCheck.renewIfDue(syncPeriod)) {
             families.forEach(FamilySync::checkForDrift);
@@ -108,7 +109,15 @@ public final class SyncEngine {
     }
 
     private void refreshPolicies() {
-        families.forEach(family -> family.setPolicy(settings.policy(family.family(), cluster.node(), localAddresses)));
+        try {
+            families.forEach(
+                    family -> family.setPolicy(settings.policy(family.family(), cluster.node(), localAddresses)));
+        } catch (UncheckedIOException e) {
+            if (!started) {
+                throw e;
+            }
+            log.warn("Keeping the node port addresses as they are: {}", e.getMessage());
+        }
     }
 
     private void noteTrigger(ClusterEvent event) {

@@ -116,8 +116,11 @@ public final class SyncMetrics {
             noLocalEndpoints.initLabelValues(label, "external");
         }
 
+        /** Anyone who can write a slice can write its time, so one far in the future is no measurement. */
         void triggered(Instant time) {
-            if (time.isAfter(started) && triggers.size() < MOST_TRIGGERS) {
+            if (time.isAfter(started)
+                    && time.isBefore(Instant.now().plusSeconds(60))
+                    && triggers.size() < MOST_TRIGGERS) {
                 triggers.add(time);
             }
         }
@@ -201,7 +204,7 @@ public final class SyncMetrics {
     }
 
     private static double seconds(Duration duration) {
-        return duration.toNanos() / 1e9;
+        return duration.toSeconds() + duration.toNanosPart() / 1e9;
     }
 
     private static double now() {

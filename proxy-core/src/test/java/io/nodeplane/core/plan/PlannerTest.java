@@ -4,18 +4,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.core.cluster.Endpoint;
 import io.nodeplane.core.cluster.Endpoint.Condition;
+import io.nodeplane.core.cluster.Node;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
 import io.nodeplane.core.cluster.Sources;
 import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.cluster.Weight;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.net.Protocol;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -96,6 +100,19 @@ class PlannerTest {
         assertThat(claim("198.18.0.1").winnerOf(List.of(owner, squatter))).isEqualTo(squatter);
     }
 
+    @Test
+    void nodePortsOnThePrimaryAddressAnswerEverywhereInAFamilyThatHasNone() {
+        var settings = new ProxySettings(
+                "here", Optional.empty(), new LocalDetector.NodeCidr(), false, 14, List.of(), true, true, true);
+        Optional<Node> node = Optional.of(new Node("", List.of(HERE.nodeIp()), List.of(), true));
+        Supplier<Set<IpAddress>> local = () -> Set.of(HERE.nodeIp(), address(1));
+
+        assertThat(settings.policy(IpFamily.IPV4, node, local).nodePortAddresses())
+                .isEqualTo(new NodePortAddresses.Only(List.of(HERE.nodeIp())));
+        assertThat(settings.policy(IpFamily.IPV6, node, local).nodePortAddresses())
+                .isEqualTo(new NodePortAddresses.All());
+    }
+
     private static PortPlan plan(Vantage vantage, Slice... slices) {
         return Planner.plan(service("web", 0, "10.96.0.1"), List.of(slices), vantage, Set.of())
                 .ports()
@@ -115,12 +132,19 @@ class PlannerTest {
                 TrafficPolicy.CLUSTER,
                 TrafficPolicy.CLUSTER,
                 0,
-                0);
+                0,
+                "");
     }
 
     private static Slice slice(Endpoint... endpoints) {
         return new Slice(
-                WEB, WEB, IpFamily.IPV4, List.of(new Slice.Port("", Protocol.UDP, 5353)), List.of(endpoints), null);
+                WEB,
+                WEB,
+                IpFamily.IPV4,
+                List.of(new Slice.Port("", Protocol.UDP, 5353)),
+                List.of(endpoints),
+                Weight.DEFAULT,
+                null);
     }
 
     private static Endpoint endpoint(int host, Condition condition, String node) {

@@ -57,7 +57,8 @@ class ManifestDirectoryTest {
             TrafficPolicy.CLUSTER,
             TrafficPolicy.CLUSTER,
             0,
-            10_800));
+            10_800,
+            ""));
 
     private final List<String> complaints = new ArrayList<>();
     private Path folder;

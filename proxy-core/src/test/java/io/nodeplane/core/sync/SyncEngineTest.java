@@ -5,8 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
+import io.nodeplane.core.cluster.Slice;
 import io.nodeplane.core.cluster.Sources;
 import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.cluster.Weight;
 import io.nodeplane.core.event.EventRecorder;
 import io.nodeplane.core.health.ProxyHealth;
 import io.nodeplane.core.net.IpAddress;
@@ -143,6 +145,24 @@ class SyncEngineTest {
         assertThat(v4.calls).endsWith("update [a-old, b-new]");
     }
 
+    @Test
+    void onlyTheLatestVersionOfAnObjectWaits() {
+        inbox.accept(List.of(service("a", 1), service("a", 2), new ClusterEvent.Listed()));
+
+        assertThat(inbox.drain()).containsExactly(service("a", 2), new ClusterEvent.Listed());
+    }
+
+    @Test
+    void aSlicesTriggerTimeCannotStopTheEngine() {
+        ObjectName name = new ObjectName("default", "a");
+        Slice slice = new Slice(
+                name, name, IpFamily.IPV4, List.of(), List.of(), Weight.DEFAULT, Instant.parse("9999-01-01T00:00:00Z"));
+
+        sync(service("a", 1), new ClusterEvent.SliceSet(slice), new ClusterEvent.Listed());
+
+        assertThat(health.isReady()).isTrue();
+    }
+
     @ParameterizedTest
     @CsvSource({"80, false, 0, 0", "80, true, 0, 80", "9000, true, 0, 1000", "80, false, 2000, 2000", "80, true, 50, 80"
     })
@@ -175,7 +195,8 @@ class SyncEngineTest {
                 TrafficPolicy.CLUSTER,
                 TrafficPolicy.CLUSTER,
                 0,
-                0));
+                0,
+                ""));
     }
 
     private static final class Kernel implements Backend {

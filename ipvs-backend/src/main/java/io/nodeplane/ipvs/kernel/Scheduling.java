@@ -1,0 +1,30 @@
+package io.nodeplane.ipvs.kernel;
+
+/**
+ * How a virtual server picks a real one.
+ *
+ * @param persistenceSeconds how long a client stays with its server, 0 for not at all
+ */
+public record Scheduling(String scheduler, int schedulerFlags, int persistenceSeconds) {
+    static final int IP_VS_SVC_F_SCHED1 = 0x8;
+    static final int IP_VS_SVC_F_SCHED2 = 0x10;
+    static final int IP_VS_SVC_F_SCHED3 = 0x20;
+
+    /**
+     * The hashing schedulers refuse a client whose server is draining, unless the first flag lets them fall back to
+     * another. The second makes {@code mh} hash the source port too, or masqueraded clients would all meet one server.
+     */
+    public static Scheduling of(String scheduler, int persistenceSeconds) {
+        int flags = switch (scheduler) {
+            case "mh" -> IP_VS_SVC_F_SCHED1 | IP_VS_SVC_F_SCHED2;
+            case "sh" -> IP_VS_SVC_F_SCHED1;
+            default -> 0;
+        };
+        return new Scheduling(scheduler, flags, persistenceSeconds);
+    }
+
+    /** Whether the text could name a scheduler. The kernel makes a module's name of it. */
+    public static boolean isName(String text) {
+        return text.matches("[a-z0-9_]{1,15}");
+    }
+}

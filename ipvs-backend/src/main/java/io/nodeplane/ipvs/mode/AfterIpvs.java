@@ -1,0 +1,200 @@
+package io.nodeplane.ipvs.mode;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.plan.Claim;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.PlanChange;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.sync.Deadline;
+import io.nodeplane.iptables.driver.ProxyChains;
+import io.nodeplane.iptables.mode.IptablesBackend;
+import io.nodeplane.iptables.rule.Match;
+import io.nodeplane.iptables.rule.Rule;
+import io.nodeplane.iptables.rule.Target;
+import io.nodeplane.ipvs.kernel.Edit;
+import io.nodeplane.ipvs.kernel.IpvsKernel;
+import io.nodeplane.ipvs.kernel.RealServer;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * iptables mode on a node that may have run IPVS mode.
+ *
+ * <p>The DNAT rules go in first and take every new connection. The old virtual servers then stay until their last
+ * established connection ends, and only then does the rest of IPVS mode go. All progress is read from the kernel, so a
+ * restart carries on. A failure in here is logged and retried, and never fails a sync.
+ */
+public final class AfterIpvs implements Backend {
+    private static final Logger log = LoggerFactory.getLogger(AfterIpvs.class);
+    private static final Duration LONGEST_DRAIN = Duration.ofMinutes(15);
+
+    /** A connection that is still shaking hands does not count as active yet. */
+    private static final Duration HANDSHAKE_GRACE = Duration.ofSeconds(2);
+
+    private static final Duration RETRY = Duration.ofSeconds(30);
+
+    /** The node may call a Service from an address that is local only here, so its translated calls are masqueraded. */
+    private static final IptablesBackend.Carryover WHILE_DRAINING = new IptablesBackend.Carryover(
+            Set.of(ProxyChains.IPVS_FILTER),
+            List.of(Rule.of(Target.MASQUERADE, Match.localSource(), Match.state(Match.State.DNAT))));
+
+    private enum Phase {
+        UNKNOWN,
+        DRAINING,
+        /** The next reconcile drops the rules that served the drain. */
+        DRAINED,
+        /** Those rules are gone, so the sets can go. */
+        SWEEPING,
+        DONE
+    }
+
+    private final IptablesBackend iptables;
+    private final IpvsKernel kernel;
+    private final IpvsSettings settings;
+    private final IpFamily family;
+    private final Deadline nextStep = new Deadline(System::nanoTime);
+    private final Deadline drainEnd = new Deadline(System::nanoTime);
+    private final Set<Claim> servers = new HashSet<>();
+    private final Set<IpPort> formerUdpFrontends = new HashSet<>();
+    private Phase phase = Phase.UNKNOWN;
+    private @Nullable Found unparked;
+
+    public AfterIpvs(IptablesBackend iptables, IpvsKernel kernel, IpvsSettings settings, IpFamily family) {
+        this.iptables = iptables;
+        this.kernel = kernel;
+        this.settings = settings;
+        this.family = family;
+    }
+
+    @Override
+    public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
+        if (phase == Phase.UNKNOWN) {
+            attempt(this::survey);
+        }
+        Set<IpPort> former = new HashSet<>(iptables.reconcile(
+                policy, plans, phase == Phase.DRAINING ? WHILE_DRAINING : IptablesBackend.Carryover.NONE));
+        former.addAll(formerUdpFrontends);
+        formerUdpFrontends.clear();
+        if (phase == Phase.DRAINED) {
+            phase = Phase.SWEEPING;
+        }
+        if (unparked != null) {
+            attempt(this::park);
+        }
+        return former;
+    }
+
+    @Override
+    public void update(List<PlanChange> changes) throws IOException {
+        iptables.update(changes);
+    }
+
+    @Override
+    public Optional<String> findDrift() throws IOException {
+        return iptables.findDrift();
+    }
+
+    @Override
+    public boolean tend() {
+        if (phase == Phase.DRAINING && nextStep.isDue()) {
+            attempt(unparked != null ? this::park : this::drain);
+        } else if (phase == Phase.SWEEPING && nextStep.isDue()) {
+            attempt(this::sweep);
+        }
+        return phase == Phase.DRAINED;
+    }
+
+    private void survey() throws IOException {
+        Found found = Found.read(kernel, family, settings);
+        servers.addAll(found.proxyServers());
+        if (servers.isEmpty()
+                && found.proxyAddresses().isEmpty()
+                && found.parked().isEmpty()) {
+            phase = found.sets().anySetExists() || kernel.link().exists() ? Phase.DRAINED : Phase.DONE;
+            return;
+        }
+        log.info("Leaving IPVS mode: {} {} virtual servers go as their connections end", servers.size(), family);
+        formerUdpFrontends.addAll(found.udpFrontends());
+        drainEnd.setAfter(settings.drainTimeout().orElse(LONGEST_DRAIN));
+        unparked = found;
+        phase = Phase.DRAINING;
+    }
+
+    private void park() throws IOException {
+        Found found = requireNonNull(unparked);
+        kernel.parked()
+                .park(
+                        found.proxyAddresses(),
+                        found.addresses().own().stream()
+                                .filter(address -> !address.isLoopback())
+                                .sorted()
+                                .findFirst());
+        kernel.link().unbind(found.proxyAddresses());
+        unparked = null;
+        nextStep.setAfter(HANDSHAKE_GRACE);
+    }
+
+    private void drain() throws IOException {
+        List<Edit> edits = new ArrayList<>();
+        Set<Claim> busy = new HashSet<>();
+        for (Claim server : servers) {
+            List<RealServer> reals = kernel.table().realServers(server);
+            if (drainEnd.isDue() || reals.stream().allMatch(real -> real.active() == 0)) {
+                edits.add(new Edit.Delete(server));
+            } else {
+                busy.add(server);
+                // Whatever the new rules do not translate must not be served from this stale list.
+                reals.stream()
+                        .filter(real -> real.weight() != 0)
+                        .forEach(real -> edits.add(new Edit.Reweigh(server, real.at(), 0)));
+            }
+        }
+        kernel.table().apply(edits);
+        if (servers.retainAll(busy) || servers.isEmpty()) {
+            Set<IpAddress> needed =
+                    servers.stream().map(server -> server.at().address()).collect(toSet());
+            kernel.parked()
+                    .release(kernel.parked().list().stream()
+                            .filter(address -> address.family() == family && !needed.contains(address))
+                            .toList());
+        }
+        if (servers.isEmpty()) {
+            phase = Phase.DRAINED;
+        }
+    }
+
+    private void sweep() throws IOException {
+        Leftovers.remove(kernel, family, settings);
+        phase = Phase.DONE;
+        log.info("Nothing of IPVS mode is left for {}", family);
+    }
+
+    @FunctionalInterface
+    private interface Step {
+        void run() throws IOException;
+    }
+
+    private void attempt(Step step) {
+        try {
+            step.run();
+        } catch (IOException e) {
+            log.warn("Cannot remove what IPVS mode left for {}: {}", family, e.getMessage());
+            nextStep.setAfter(RETRY);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+package io.nodeplane.ipvs.mode;
+
+import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.net.Cidr;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.net.Protocol;
+import io.nodeplane.core.plan.Claim;
+import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.Frontend;
+import io.nodeplane.core.plan.PortName;
+import io.nodeplane.core.plan.PortPlan;
+import io.nodeplane.core.plan.Route;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.ipset.SetEntry;
+import io.nodeplane.ipvs.kernel.Scheduling;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Everything that one Service needs in the kernel. Other Services may need some of the same memberships. */
+record Footprint(List<Server> servers, List<Membership> memberships) {
+    static final Footprint NONE = new Footprint(List.of(), List.of());
+
+    /** A virtual server as it should be. */
+    record Server(
+            Claim key, boolean isNodePort, PortName port, Scheduling scheduling, List<Destination> destinations) {}
+
+    static Footprint of(ServicePlan plan, String scheduler, Surroundings surroundings) {
+        List<Server> servers = new ArrayList<>();
+        Set<Membership> memberships = new LinkedHashSet<>();
+        for (PortPlan port : plan.ports()) {
+            Scheduling scheduling = Scheduling.of(scheduler, port.affinitySeconds());
+            for (Frontend frontend : port.frontends()) {
+                List<Destination> destinations = destinations(port, frontend);
+                for (Claim key : keys(port, frontend, surroundings)) {
+                    servers.add(new Server(
+                            key, frontend instanceof Frontend.NodePort, port.name(), scheduling, destinations));
+                    classify(port, frontend, key, memberships);
+                }
+                if (!(frontend instanceof Frontend.NodePort) && surroundings.mayBind(frontend)) {
+                    memberships.add(Membership.ofAddress(frontend.at().address()));
+                }
+                if (frontend instanceof Frontend.LoadBalancerIp) {
+                    plan.healthCheck()
+                            .ifPresent(check -> memberships.add(Membership.of(
+                                    ProxySet.NP_HEALTH_CHECK,
+                                    new Claim(
+                                            Protocol.TCP,
+                                            new IpPort(frontend.at().address(), check.port())))));
+                }
+                destinations.stream()
+                        .filter(Destination::mayHairpin)
+                        .forEach(destination -> memberships.add(hairpin(port.protocol(), destination.at())));
+            }
+        }
+        plan.healthCheck()
+                .ifPresent(check -> memberships.add(
+                        new Membership(ProxySet.HEALTH_CHECK_NODE_PORT, new SetEntry.Port(check.port()))));
+        return new Footprint(List.copyOf(servers), List.copyOf(memberships));
+    }
+
+    /** An empty virtual server refuses. An external one that drops outsiders still serves pods and the node. */
+    private static List<Destination> destinations(PortPlan port, Frontend frontend) {
+        Route route = port.routeOf(frontend);
+        Route used = route instanceof Route.Drop && frontend.isExternal() ? port.cluster() : route;
+        return used instanceof Route.Balance(List<Destination> destinations) ? destinations : List.of();
+    }
+
+    private static List<Claim> keys(PortPlan port, Frontend frontend, Surroundings surroundings) {
+        List<IpAddress> addresses = frontend instanceof Frontend.NodePort
+                ? surroundings.nodePortAddresses()
+                : List.of(frontend.at().address());
+        return addresses.stream()
+                .map(address -> new Claim(
+                        port.protocol(), new IpPort(address, frontend.at().port())))
+                .toList();
+    }
+
+    private static void classify(PortPlan port, Frontend frontend, Claim key, Set<Membership> memberships) {
+        boolean local = port.policyOf(frontend) == TrafficPolicy.LOCAL;
+        if (port.routeOf(frontend) instanceof Route.Drop) {
+            memberships.add(Membership.of(frontend.isExternal() ? ProxySet.NP_DROP_OUTSIDE : ProxySet.NP_DROP, key));
+        }
+        switch (frontend) {
+            case Frontend.ClusterIp _ -> memberships.add(Membership.of(ProxySet.CLUSTER_IP, key));
+            case Frontend.ExternalIp _ ->
+                memberships.add(Membership.of(local ? ProxySet.EXTERNAL_IP_LOCAL : ProxySet.EXTERNAL_IP, key));
+            case Frontend.LoadBalancerIp balancer -> {
+                // Ranges come first, so that switching the firewall on never shuts out those whom it admits.
+                if (balancer.sources() instanceof Sources.Only(List<Cidr> ranges)) {
+                    ranges.forEach(range -> memberships.add(new Membership(
+                            ProxySet.LOAD_BALANCER_SOURCE_CIDR,
+                            new SetEntry.WithNet(
+                                    Membership.entryOf(key), range.base().toInetAddress(), range.prefixLength()))));
+                    memberships.add(Membership.of(ProxySet.LOAD_BALANCER_FW, key));
+                }
+                memberships.add(Membership.of(ProxySet.LOAD_BALANCER, key));
+                if (local) {
+                    memberships.add(Membership.of(ProxySet.LOAD_BALANCER_LOCAL, key));
+                }
+            }
+            case Frontend.NodePort _ -> {
+                memberships.add(Membership.ofNodePort(key, false));
+                if (local) {
+                    memberships.add(Membership.ofNodePort(key, true));
+                }
+            }
+        }
+    }
+
+    private static Membership hairpin(Protocol protocol, IpPort endpoint) {
+        SetEntry.IpAndPort entry = Membership.entryOf(new Claim(protocol, endpoint));
+        return new Membership(ProxySet.LOOP_BACK, new SetEntry.WithIp(entry, entry.ip()));
+    }
+}

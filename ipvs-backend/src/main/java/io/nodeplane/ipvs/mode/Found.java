@@ -1,0 +1,84 @@
+package io.nodeplane.ipvs.mode;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.net.Protocol;
+import io.nodeplane.core.plan.Claim;
+import io.nodeplane.ipvs.kernel.IpvsKernel;
+import io.nodeplane.ipvs.kernel.IpvsTable;
+import io.nodeplane.ipvs.kernel.ServiceLink;
+import io.nodeplane.ipvs.kernel.VirtualServer;
+import io.nodeplane.netlink.NetlinkException;
+import java.util.List;
+import java.util.Set;
+
+/** What the kernel holds of one family's IPVS state, and which of it is a proxy's. */
+record Found(
+        SetContents sets,
+        ServiceLink.Addresses addresses,
+        Set<IpAddress> parked,
+        List<VirtualServer> servers,
+        IpvsSettings settings) {
+    private static final List<ProxySet> FRONTEND_SETS =
+            List.of(ProxySet.CLUSTER_IP, ProxySet.EXTERNAL_IP, ProxySet.EXTERNAL_IP_LOCAL, ProxySet.LOAD_BALANCER);
+
+    /** Makes the kernel load no IPVS module, and reads little on a node that never ran IPVS mode. */
+    static Found read(IpvsKernel kernel, IpFamily family, IpvsSettings settings) throws NetlinkException {
+        boolean hasLink = kernel.link().exists();
+        return new Found(
+                new SetContents(kernel.sets(), family),
+                kernel.link().addresses(family),
+                hasLink
+                        ? kernel.parked().list().stream()
+                                .filter(address -> address.family() == family)
+                                .collect(toSet())
+                        : Set.of(),
+                IpvsTable.isLoaded()
+                        ? kernel.table().servers().stream()
+                                .filter(server -> server.key().at().address().family() == family)
+                                .toList()
+                        : List.of(),
+                settings);
+    }
+
+    /** Those that the dummy link or a proxy's sets show to be a proxy's. Any other is another program's. */
+    List<Claim> proxyServers() {
+        return servers.stream()
+                .map(VirtualServer::key)
+                .filter(key -> !settings.excludes(key.at().address()) && (isOnServiceAddress(key) || isNodePort(key)))
+                .toList();
+    }
+
+    List<IpAddress> proxyAddresses() {
+        return addresses.bound().stream()
+                .filter(address -> !settings.excludes(address))
+                .toList();
+    }
+
+    /** As {@link Backend#reconcile} reports them: a node port under the wildcard address. */
+    Set<IpPort> udpFrontends() {
+        return proxyServers().stream()
+                .filter(key -> key.protocol() == Protocol.UDP)
+                .map(key -> isOnServiceAddress(key)
+                        ? key.at()
+                        : new IpPort(
+                                IpAddress.wildcard(key.at().address().family()),
+                                key.at().port()))
+                .collect(toSet());
+    }
+
+    private boolean isOnServiceAddress(Claim key) {
+        IpAddress address = key.at().address();
+        return addresses.bound().contains(address)
+                || parked.contains(address)
+                || FRONTEND_SETS.stream().anyMatch(set -> sets.memberships().contains(Membership.of(set, key)));
+    }
+
+    private boolean isNodePort(Claim key) {
+        return addresses.own().contains(key.at().address())
+                && sets.memberships().contains(Membership.ofNodePort(key, false));
+    }
+}

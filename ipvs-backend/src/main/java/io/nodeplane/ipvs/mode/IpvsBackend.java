@@ -1,0 +1,238 @@
+package io.nodeplane.ipvs.mode;
+
+import static java.util.Objects.requireNonNull;
+
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.event.Events;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.plan.Claim;
+import io.nodeplane.core.plan.Frontend;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.PlanChange;
+import io.nodeplane.core.plan.PortName;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.sync.Deadline;
+import io.nodeplane.iptables.driver.Driver;
+import io.nodeplane.iptables.driver.Snapshot;
+import io.nodeplane.iptables.driver.Transaction;
+import io.nodeplane.ipvs.kernel.IpvsKernel;
+import io.nodeplane.ipvs.kernel.ServiceLink;
+import io.nodeplane.netlink.NetlinkException;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps one family's virtual servers, sets and addresses equal to the plans.
+ *
+ * <p>Things appear in the order sets, servers, addresses, and go in the reverse. So no packet reaches a server before
+ * the sets that police it are right, and after a crash every server is still known as ours by a set or an address.
+ */
+public final class IpvsBackend implements Backend {
+    private static final Duration ADDRESS_POLL_PERIOD = Duration.ofSeconds(5);
+
+    private final IpvsKernel kernel;
+    private final Driver driver;
+    private final IpvsSettings settings;
+    private final Supplier<Set<IpAddress>> apiServer;
+    private final Schedulers schedulers;
+    private final Servers servers;
+    private final Deadline nextAddressPoll = new Deadline(System::nanoTime);
+
+    /** Kept across failed attempts, which may already have removed the servers that showed them. */
+    private final Set<IpPort> formerUdpFrontends = new HashSet<>();
+
+    private volatile Demand demand = new Demand();
+    private @Nullable Adopted adopted;
+
+    /** What the last reconcile read, which each update keeps current. */
+    private record Adopted(
+            NodePolicy policy,
+            Surroundings surroundings,
+            SetContents sets,
+            Set<IpAddress> bound,
+            Map<ObjectName, ServicePlan> plans) {}
+
+    /** The supplier gives the API server's real addresses, which are never bound. */
+    public IpvsBackend(
+            IpvsKernel kernel,
+            Driver driver,
+            IpvsSettings settings,
+            Supplier<Set<IpAddress>> apiServer,
+            Events events) {
+        this.kernel = kernel;
+        this.driver = driver;
+        this.settings = settings;
+        this.apiServer = apiServer;
+        this.schedulers = new Schedulers(kernel.table(), settings.scheduler(), events);
+        this.servers = new Servers(kernel.table(), settings.drainTimeout(), System::nanoTime);
+    }
+
+    @Override
+    public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
+        adoptAndWrite(policy, plans);
+        Set<IpPort> found = Set.copyOf(formerUdpFrontends);
+        formerUdpFrontends.clear();
+        return found;
+    }
+
+    @Override
+    public void update(List<PlanChange> changes) throws IOException {
+        Adopted state = requireNonNull(adopted);
+        List<ServicePlan> plans = changes.stream().map(PlanChange::after).toList();
+        Demand.Touched touched = declare(plans, demand, state);
+        // The node may have gained one of these addresses since we last looked, and then it must not be bound.
+        if (plans.stream().anyMatch(plan -> needsNewExternalAddress(plan, state)) && ownAddressesChanged(state)) {
+            adoptAndWrite(state.policy(), List.copyOf(state.plans().values()));
+            return;
+        }
+        grow(touched, state);
+        bind(unbound(touched, state), state);
+        shrink(touched, state);
+    }
+
+    @Override
+    public boolean tend() throws IOException {
+        servers.tend();
+        return nextAddressPoll.renewIfDue(ADDRESS_POLL_PERIOD) && ownAddressesChanged(requireNonNull(adopted));
+    }
+
+    @Override
+    public Optional<String> findDrift() throws IOException {
+        if (!kernel.link().exists()) {
+            return Optional.of("another program deleted " + ServiceLink.NAME);
+        }
+        Optional<Claim> sample = servers.keys().stream().findAny();
+        if (sample.isPresent() && !kernel.table().has(sample.get())) {
+            return Optional.of("another program deleted the virtual server " + sample.get());
+        }
+        return driver.findDrift();
+    }
+
+    /** The Service port that a virtual server belongs to. Any thread may ask. */
+    Optional<PortName> ownerOf(Claim server) {
+        return demand.server(server).map(Footprint.Server::port);
+    }
+
+    private void adoptAndWrite(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
+        kernel.link().create();
+        Found found = Found.read(kernel, policy.family(), settings);
+        Snapshot tables = driver.read();
+        formerUdpFrontends.addAll(found.udpFrontends());
+        formerUdpFrontends.addAll(tables.udpFrontends());
+        schedulers.reset(found.servers());
+
+        Adopted state = new Adopted(
+                policy,
+                Surroundings.of(policy, found.addresses().own(), apiServer.get()),
+                found.sets(),
+                new HashSet<>(found.addresses().bound()),
+                new HashMap<>());
+        adopted = state;
+        Demand fresh = new Demand();
+        Demand.Touched touched = declare(plans, fresh, state);
+        // What we wrote earlier is ours even if nothing shows it any more, such as a node port on a lost address.
+        touched.servers().addAll(servers.keys());
+        touched.servers().addAll(found.proxyServers());
+        touched.memberships().addAll(found.sets().memberships());
+        found.proxyAddresses().forEach(address -> touched.memberships().add(Membership.ofAddress(address)));
+        demand = fresh;
+        servers.adopt(found.servers().stream()
+                .filter(server -> touched.servers().contains(server.key()))
+                .toList());
+        state.bound().removeIf(address -> settings.excludes(address) && !fresh.wants(Membership.ofAddress(address)));
+
+        found.sets().createMissingSets();
+        grow(touched, state);
+        writeRulesAround(unbound(touched, state), tables, state);
+        shrink(touched, state);
+        kernel.parked().release(found.parked());
+    }
+
+    /** The guards go in before the addresses, and the nat commit, which ends an earlier mode's DNAT, after them. */
+    private void writeRulesAround(List<IpAddress> unbound, Snapshot tables, Adopted state) throws IOException {
+        IpvsRules rules = new IpvsRules(state.policy());
+        if (!unbound.isEmpty()) {
+            Transaction guards = driver.adopt(tables);
+            guards.keepEverything();
+            rules.declareGuards(guards);
+            driver.commit(guards);
+            bind(unbound, state);
+        }
+        Transaction all = driver.adopt(unbound.isEmpty() ? tables : driver.read());
+        rules.declareAll(all);
+        driver.commit(all);
+    }
+
+    private Demand.Touched declare(Collection<ServicePlan> plans, Demand into, Adopted state) throws NetlinkException {
+        Map<ObjectName, Footprint> footprints = new LinkedHashMap<>();
+        for (ServicePlan plan : plans) {
+            footprints.put(plan.name(), Footprint.of(plan, schedulers.of(plan), state.surroundings()));
+            state.plans().compute(plan.name(), (_, _) -> plan.isNone() ? null : plan);
+        }
+        return into.replace(footprints);
+    }
+
+    private void grow(Demand.Touched touched, Adopted state) throws NetlinkException {
+        state.sets().add(touched.memberships().stream().filter(demand::wants).toList());
+        servers.put(touched.servers().stream()
+                .flatMap(key -> demand.server(key).stream())
+                .toList());
+    }
+
+    private void bind(List<IpAddress> addresses, Adopted state) throws NetlinkException {
+        kernel.link().bind(addresses);
+        state.bound().addAll(addresses);
+    }
+
+    private void shrink(Demand.Touched touched, Adopted state) throws NetlinkException {
+        List<Membership> unwanted = touched.memberships().stream()
+                .filter(membership -> !demand.wants(membership))
+                .toList();
+        kernel.link()
+                .unbind(addressesIn(unwanted.stream())
+                        .filter(state.bound()::remove)
+                        .toList());
+        servers.delete(touched.servers().stream()
+                .filter(key -> demand.server(key).isEmpty())
+                .toList());
+        state.sets().remove(unwanted);
+    }
+
+    private List<IpAddress> unbound(Demand.Touched touched, Adopted state) {
+        return addressesIn(touched.memberships().stream().filter(demand::wants))
+                .filter(address -> !state.bound().contains(address))
+                .toList();
+    }
+
+    private boolean ownAddressesChanged(Adopted state) throws NetlinkException {
+        return !kernel.link()
+                .addresses(state.policy().family())
+                .own()
+                .equals(state.surroundings().own());
+    }
+
+    private static boolean needsNewExternalAddress(ServicePlan plan, Adopted state) {
+        return plan.ports().stream()
+                .flatMap(port -> port.frontends().stream())
+                .filter(frontend -> frontend.isExternal() && !(frontend instanceof Frontend.NodePort))
+                .anyMatch(frontend -> state.surroundings().mayBind(frontend)
+                        && !state.bound().contains(frontend.at().address()));
+    }
+
+    private static Stream<IpAddress> addressesIn(Stream<Membership> memberships) {
+        return memberships.flatMap(membership -> membership.boundAddress().stream());
+    }
+}

@@ -1,0 +1,176 @@
+package io.nodeplane.ipvs.mode;
+
+import static io.nodeplane.iptables.driver.ProxyChains.FILTER_NODE_PORT;
+import static io.nodeplane.iptables.driver.ProxyChains.FORWARD;
+import static io.nodeplane.iptables.driver.ProxyChains.IPVS_FILTER;
+import static io.nodeplane.iptables.driver.ProxyChains.IPVS_OUT_FILTER;
+import static io.nodeplane.iptables.driver.ProxyChains.LOAD_BALANCER;
+import static io.nodeplane.iptables.driver.ProxyChains.NAT_NODE_PORT;
+import static io.nodeplane.iptables.driver.ProxyChains.NAT_SERVICES;
+import static io.nodeplane.iptables.driver.ProxyChains.PROXY_FIREWALL;
+import static io.nodeplane.iptables.driver.ProxyChains.SOURCE_RANGES;
+
+import io.nodeplane.core.net.Cidr;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.Protocol;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.iptables.driver.Transaction;
+import io.nodeplane.iptables.mode.Masquerade;
+import io.nodeplane.iptables.rule.Chain;
+import io.nodeplane.iptables.rule.Hook;
+import io.nodeplane.iptables.rule.Match;
+import io.nodeplane.iptables.rule.Match.SetKey;
+import io.nodeplane.iptables.rule.Match.State;
+import io.nodeplane.iptables.rule.Rule;
+import io.nodeplane.iptables.rule.Target;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** IPVS mode's iptables rules. They use only chains that kube-proxy rewrites, so none of them outlives a swap back. */
+final class IpvsRules {
+    private static final Match UNDER_WAY = Match.state(State.RELATED, State.ESTABLISHED);
+
+    private final NodePolicy policy;
+
+    /**
+     * IPVS takes the node's own packets before the filter table sees them, and the nat table cannot drop. So a packet
+     * to be dropped is readdressed here, to an address reserved for discarding, which the filter table can then match.
+     */
+    private final IpAddress discard;
+
+    IpvsRules(NodePolicy policy) {
+        this.policy = policy;
+        this.discard = IpAddress.parse(policy.family() == IpFamily.IPV4 ? "192.0.0.8" : "100::1");
+    }
+
+    /** What must be in before an address is bound. It works beside another mode's rules. */
+    void declareGuards(Transaction transaction) {
+        List<Rule> first = new ArrayList<>(each(ProxySet.LOOP_BACK, SetKey.DESTINATION_AND_SOURCE, Target.MASQUERADE));
+        // The node calls a bound address from that same address, to which no other node would send the answer.
+        first.addAll(each(ProxySet.IPVS_IPS, SetKey.SOURCE_ADDRESS, Target.MASQUERADE));
+        transaction.declareTogether(Masquerade.chains(policy, first));
+        transaction.declare(inputGuard());
+        transaction.hook(Hook.of("INPUT", IPVS_FILTER, "kubernetes ipvs access filter"));
+    }
+
+    void declareAll(Transaction transaction) {
+        Masquerade.natHooks().forEach(transaction::hook);
+        transaction.hook(Hook.of("FORWARD", FORWARD, "kubernetes forwarding rules"));
+        transaction.hook(Hook.of("INPUT", FILTER_NODE_PORT, "kubernetes health check rules"));
+        transaction.hook(Hook.of("INPUT", PROXY_FIREWALL, "kube-proxy firewall rules"));
+        transaction.hook(Hook.of("FORWARD", PROXY_FIREWALL, "kube-proxy firewall rules"));
+        transaction.hook(Hook.of("OUTPUT", IPVS_OUT_FILTER, "kubernetes ipvs access filter"));
+        declareGuards(transaction);
+
+        transaction.declare(FORWARD.with(Masquerade.forwardRules(policy)));
+        transaction.declare(healthChecks());
+        transaction.declare(SOURCE_RANGES.with(join(
+                each(ProxySet.LOAD_BALANCER_SOURCE_CIDR, SetKey.DESTINATION_AND_SOURCE, Target.RETURN),
+                List.of(Rule.of(Target.DROP)))));
+        transaction.declare(PROXY_FIREWALL.with(join(
+                List.of(Rule.of(Target.RETURN, UNDER_WAY)),
+                each(ProxySet.LOAD_BALANCER_FW, SetKey.DESTINATION, SOURCE_RANGES.jump()))));
+        transaction.declare(IPVS_OUT_FILTER.with(
+                Rule.of(Target.DROP, Match.destination(Cidr.of(discard)), Match.state(State.DNAT))));
+        transaction.declareTogether(List.of(
+                services(),
+                LOAD_BALANCER.with(join(
+                        each(ProxySet.LOAD_BALANCER_LOCAL, SetKey.DESTINATION, Target.RETURN),
+                        List.of(Rule.of(Masquerade.MARK)))),
+                nodePorts()));
+    }
+
+    /** Enforces the Local policies, and keeps a bound address from opening the host's own ports. */
+    private Chain inputGuard() {
+        List<Rule> rules = new ArrayList<>(List.of(Rule.of(Target.RETURN, UNDER_WAY)));
+        rules.addAll(each(ProxySet.NP_DROP, SetKey.DESTINATION, Target.DROP));
+        Masquerade.notFromPod(policy)
+                .ifPresent(notFromPod -> rules.addAll(each(
+                        ProxySet.NP_DROP_OUTSIDE,
+                        SetKey.DESTINATION,
+                        Target.DROP,
+                        join(notFromPod, List.of(Match.notLocalSource())))));
+        Stream.of(
+                        ProxySet.CLUSTER_IP,
+                        ProxySet.LOAD_BALANCER,
+                        ProxySet.EXTERNAL_IP,
+                        ProxySet.EXTERNAL_IP_LOCAL,
+                        ProxySet.NP_HEALTH_CHECK)
+                .forEach(served -> rules.addAll(each(served, SetKey.DESTINATION, Target.RETURN)));
+        rules.addAll(each(ProxySet.IPVS_IPS, SetKey.DESTINATION_ONE, Target.reject(policy.family())));
+        return IPVS_FILTER.with(rules);
+    }
+
+    private Chain healthChecks() {
+        List<Match> onOwnAddress =
+                join(List.of(Match.protocol(Protocol.TCP)), inNone(ProxySet.IPVS_IPS, SetKey.DESTINATION_ONE));
+        return FILTER_NODE_PORT.with(join(
+                each(ProxySet.HEALTH_CHECK_NODE_PORT, SetKey.DESTINATION_ONE, Target.ACCEPT, onOwnAddress),
+                each(ProxySet.NP_HEALTH_CHECK, SetKey.DESTINATION, Target.ACCEPT)));
+    }
+
+    private Chain services() {
+        List<Rule> rules = new ArrayList<>();
+        List<Match> fromNode = List.of(Match.localSource());
+        rules.addAll(each(ProxySet.NP_DROP, SetKey.DESTINATION, Target.dnat(discard), fromNode));
+        rules.addAll(each(
+                ProxySet.LOAD_BALANCER_FW,
+                SetKey.DESTINATION,
+                Target.dnat(discard),
+                join(fromNode, inNone(ProxySet.LOAD_BALANCER_SOURCE_CIDR, SetKey.DESTINATION_AND_SOURCE))));
+        rules.add(Rule.of(Target.RETURN, Match.source(policy.family().loopback())));
+        rules.addAll(each(ProxySet.LOAD_BALANCER, SetKey.DESTINATION, LOAD_BALANCER.jump()));
+        ProxySet.CLUSTER_IP
+                .in(policy.family())
+                .forEach(set -> Masquerade.ofClusterIp(policy, List.of(Match.inSet(set.name(), SetKey.DESTINATION)))
+                        .ifPresent(rules::add));
+        rules.addAll(each(ProxySet.EXTERNAL_IP, SetKey.DESTINATION, Masquerade.MARK));
+        // A Service address is local here, so node ports and other programs' host ports would take it for the node's.
+        rules.addAll(each(ProxySet.IPVS_IPS, SetKey.DESTINATION_ONE, Target.ACCEPT));
+        Stream.of(ProxySet.LOAD_BALANCER, ProxySet.EXTERNAL_IP, ProxySet.EXTERNAL_IP_LOCAL)
+                .forEach(served -> rules.addAll(each(served, SetKey.DESTINATION, Target.ACCEPT)));
+        rules.add(Rule.of(NAT_NODE_PORT.jump(), Match.localDestination()));
+        return NAT_SERVICES.with(rules);
+    }
+
+    private Chain nodePorts() {
+        List<Rule> rules = new ArrayList<>();
+        nodePorts(Protocol.TCP, ProxySet.NODE_PORT_LOCAL_TCP, ProxySet.NODE_PORT_TCP, SetKey.DESTINATION_ONE, rules);
+        nodePorts(Protocol.UDP, ProxySet.NODE_PORT_LOCAL_UDP, ProxySet.NODE_PORT_UDP, SetKey.DESTINATION_ONE, rules);
+        nodePorts(
+                Protocol.SCTP,
+                ProxySet.NODE_PORT_LOCAL_SCTP_HASH,
+                ProxySet.NODE_PORT_SCTP_HASH,
+                SetKey.DESTINATION,
+                rules);
+        return NAT_NODE_PORT.with(rules);
+    }
+
+    private void nodePorts(Protocol protocol, ProxySet local, ProxySet all, SetKey key, List<Rule> rules) {
+        rules.addAll(each(local, key, Target.RETURN, List.of(Match.protocol(protocol), Match.notLocalSource())));
+        rules.addAll(each(all, key, Masquerade.MARK, List.of(Match.protocol(protocol))));
+    }
+
+    private List<Rule> each(ProxySet kind, SetKey key, Target target) {
+        return each(kind, key, target, List.of());
+    }
+
+    /** One rule for the set, and one for its overflow. */
+    private List<Rule> each(ProxySet kind, SetKey key, Target target, List<Match> also) {
+        return kind.in(policy.family()).stream()
+                .map(set -> Rule.of(target, join(List.of(Match.inSet(set.name(), key)), also)))
+                .toList();
+    }
+
+    private List<Match> inNone(ProxySet kind, SetKey key) {
+        return kind.in(policy.family()).stream()
+                .map(set -> Match.notInSet(set.name(), key))
+                .toList();
+    }
+
+    private static <T> List<T> join(List<T> first, List<T> second) {
+        return Stream.concat(first.stream(), second.stream()).toList();
+    }
+}

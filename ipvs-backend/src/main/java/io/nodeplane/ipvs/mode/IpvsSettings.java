@@ -1,0 +1,58 @@
+package io.nodeplane.ipvs.mode;
+
+import io.nodeplane.conntrack.Sysctl;
+import io.nodeplane.core.net.Cidr;
+import io.nodeplane.core.net.IpAddress;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * The operator's settings for IPVS. A zero timeout keeps the kernel's.
+ *
+ * @param excluded ranges in which virtual servers and addresses are never taken for a proxy's leftovers
+ * @param drainTimeout how long a removed endpoint may keep its connections; empty for as long as they last
+ */
+public record IpvsSettings(
+        String scheduler,
+        List<Cidr> excluded,
+        boolean strictArp,
+        Duration tcpTimeout,
+        Duration tcpFinTimeout,
+        Duration udpTimeout,
+        Optional<Duration> drainTimeout,
+        boolean serviceMetrics) {
+
+    public static final IpvsSettings DEFAULTS = new IpvsSettings(
+            "rr", List.of(), false, Duration.ZERO, Duration.ZERO, Duration.ZERO, Optional.empty(), false);
+
+    private static final Pattern RELEASE = Pattern.compile("(\\d{1,4})\\.(\\d{1,3})");
+
+    public List<Sysctl> sysctls(String kernelRelease) {
+        List<Sysctl> wanted = new ArrayList<>(
+                Stream.of("vs.conntrack", "vs.expire_nodest_conn", "vs.expire_quiescent_template", "ip_forward")
+                        .map(name -> Sysctl.of("net.ipv4." + name, 1))
+                        .toList());
+        Matcher release = RELEASE.matcher(kernelRelease);
+        int version = release.lookingAt()
+                ? 1000 * Integer.parseInt(release.group(1)) + Integer.parseInt(release.group(2))
+                : 0;
+        if (version >= 4_001 && version < 5_009) {
+            // These kernels drop the first SYN when a client reuses a port, which costs it a second.
+            wanted.add(Sysctl.of("net.ipv4.vs.conn_reuse_mode", 0));
+        }
+        if (strictArp) {
+            wanted.add(Sysctl.of("net.ipv4.conf.all.arp_ignore", 1));
+            wanted.add(Sysctl.of("net.ipv4.conf.all.arp_announce", 2));
+        }
+        return wanted;
+    }
+
+    boolean excludes(IpAddress address) {
+        return excluded.stream().anyMatch(range -> range.contains(address));
+    }
+}

@@ -1,0 +1,40 @@
+package io.nodeplane.ipvs.mode;
+
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.plan.Claim;
+import io.nodeplane.ipset.SetEntry;
+import java.net.InetAddress;
+import java.util.Optional;
+
+/** An entry that one of the proxy's sets, or its overflow, should hold. */
+record Membership(ProxySet set, SetEntry entry) {
+    static Membership of(ProxySet set, Claim frontend) {
+        return new Membership(set, entryOf(frontend));
+    }
+
+    static Membership ofAddress(IpAddress address) {
+        return new Membership(ProxySet.IPVS_IPS, new SetEntry.Ip(address.toInetAddress()));
+    }
+
+    /** A bitmap of ports cannot match SCTP, so those node ports are listed with each address. */
+    static Membership ofNodePort(Claim frontend, boolean localPolicy) {
+        SetEntry port = new SetEntry.Port(frontend.at().port());
+        return switch (frontend.protocol()) {
+            case TCP -> new Membership(localPolicy ? ProxySet.NODE_PORT_LOCAL_TCP : ProxySet.NODE_PORT_TCP, port);
+            case UDP -> new Membership(localPolicy ? ProxySet.NODE_PORT_LOCAL_UDP : ProxySet.NODE_PORT_UDP, port);
+            case SCTP -> of(localPolicy ? ProxySet.NODE_PORT_LOCAL_SCTP_HASH : ProxySet.NODE_PORT_SCTP_HASH, frontend);
+        };
+    }
+
+    static SetEntry.IpAndPort entryOf(Claim frontend) {
+        return new SetEntry.IpAndPort(
+                frontend.at().address().toInetAddress(),
+                frontend.protocol().number(),
+                frontend.at().port());
+    }
+
+    /** The address, if this says that one is on the dummy link. */
+    Optional<IpAddress> boundAddress() {
+        return entry instanceof SetEntry.Ip(InetAddress ip) ? Optional.of(IpAddress.of(ip)) : Optional.empty();
+    }
+}

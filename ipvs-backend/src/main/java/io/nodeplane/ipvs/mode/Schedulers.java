@@ -1,0 +1,65 @@
+package io.nodeplane.ipvs.mode;
+
+import io.nodeplane.core.event.Events;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.ipvs.kernel.IpvsTable;
+import io.nodeplane.ipvs.kernel.Scheduling;
+import io.nodeplane.ipvs.kernel.VirtualServer;
+import io.nodeplane.netlink.Errno;
+import io.nodeplane.netlink.NetlinkException;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.Map;
+
+/** Gives each Service the scheduler that it asks for, if the kernel has it. */
+final class Schedulers {
+    private final IpvsTable table;
+    private final String fallback;
+    private final Events events;
+    private final Map<String, Boolean> available = new HashMap<>();
+
+    Schedulers(IpvsTable table, String fallback, Events events) {
+        this.table = table;
+        this.fallback = fallback;
+        this.events = events;
+    }
+
+    /** Starts afresh, since a module may have been loaded. Those in use need no trial. */
+    void reset(Collection<VirtualServer> present) {
+        available.clear();
+        available.put(fallback, true);
+        present.forEach(server -> available.put(server.scheduling().scheduler(), true));
+    }
+
+    String of(ServicePlan plan) throws NetlinkException {
+        if (plan.scheduler().isEmpty()) {
+            return fallback;
+        }
+        ServicePlan.Scheduler wish = plan.scheduler().get();
+        if (Scheduling.isName(wish.name()) && isAvailable(wish.name())) {
+            return wish.name();
+        }
+        events.serviceWarning(
+                plan.name(),
+                wish.serviceUid(),
+                "InvalidAnnotation",
+                "SyncProxyRules",
+                "this node's kernel has no IPVS scheduler \"" + wish.name() + "\"; using " + fallback);
+        return fallback;
+    }
+
+    private boolean isAvailable(String name) throws NetlinkException {
+        if (!available.containsKey(name)) {
+            try {
+                KernelCheck.tryScheduler(table, name);
+                available.put(name, true);
+            } catch (NetlinkException e) {
+                if (e.errno() != Errno.ENOENT) {
+                    throw e;
+                }
+                available.put(name, false);
+            }
+        }
+        return available.getOrDefault(name, false);
+    }
+}

@@ -1,0 +1,168 @@
+package io.nodeplane.ipvs.mode;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.net.Protocol;
+import io.nodeplane.core.plan.Claim;
+import io.nodeplane.core.plan.Destination;
+import io.nodeplane.ipvs.kernel.Edit;
+import io.nodeplane.ipvs.kernel.IpvsTable;
+import io.nodeplane.ipvs.kernel.RealServer;
+import io.nodeplane.ipvs.kernel.Scheduling;
+import io.nodeplane.ipvs.kernel.VirtualServer;
+import io.nodeplane.netlink.NetlinkException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.LongSupplier;
+
+/**
+ * The virtual servers that are ours, kept in step with the kernel.
+ *
+ * <p>A TCP endpoint that is no longer wanted gets weight 0, which keeps its connections and gives it no new ones. The
+ * kernel holds that mark, so a restart finds every draining server again.
+ */
+final class Servers {
+    /** Bounds what one look at the draining servers can cost the sync thread. */
+    private static final int LOOKS_PER_ROUND = 200;
+
+    /** Stands for a real server that someone has set to forward without NAT, so that it gets rewritten. */
+    private static final int WRONG_METHOD = -1;
+
+    private record Applied(Scheduling scheduling, List<Destination> destinations) {}
+
+    private final IpvsTable table;
+    private final Optional<Duration> drainTimeout;
+    private final LongSupplier nanoTime;
+    private final Map<Claim, Applied> applied = new HashMap<>();
+
+    /** When each draining server lost its weight. Virtual servers stand in the order of their next look. */
+    private final Map<Claim, Map<IpPort, Long>> draining = new LinkedHashMap<>();
+
+    Servers(IpvsTable table, Optional<Duration> drainTimeout, LongSupplier nanoTime) {
+        this.table = table;
+        this.drainTimeout = drainTimeout;
+        this.nanoTime = nanoTime;
+    }
+
+    /** Starts again from these servers of the kernel's. A drain that was under way keeps its clock. */
+    void adopt(List<VirtualServer> ours) throws NetlinkException {
+        Map<Claim, Map<IpPort, Long>> stillDraining = new LinkedHashMap<>();
+        applied.clear();
+        for (VirtualServer server : ours) {
+            List<Destination> weighted = new ArrayList<>();
+            for (RealServer real : table.realServers(server.key())) {
+                if (real.weight() == 0) {
+                    long since =
+                            draining.getOrDefault(server.key(), Map.of()).getOrDefault(real.at(), nanoTime.getAsLong());
+                    stillDraining
+                            .computeIfAbsent(server.key(), _ -> new HashMap<>())
+                            .put(real.at(), since);
+                } else {
+                    weighted.add(new Destination(real.at(), false, real.translated() ? real.weight() : WRONG_METHOD));
+                }
+            }
+            applied.put(server.key(), new Applied(server.scheduling(), weighted));
+        }
+        draining.clear();
+        draining.putAll(stillDraining);
+    }
+
+    Set<Claim> keys() {
+        return applied.keySet();
+    }
+
+    /** Adds or changes the servers. Within each, new real servers come before old ones go. */
+    void put(List<Footprint.Server> wanted) throws NetlinkException {
+        List<Edit> edits = new ArrayList<>();
+        List<Claim> newlyDraining = new ArrayList<>();
+        for (Footprint.Server server : wanted) {
+            Applied before = applied.put(server.key(), new Applied(server.scheduling(), server.destinations()));
+            if (before == null) {
+                edits.add(new Edit.Add(server.key(), server.scheduling()));
+            } else if (!before.scheduling().equals(server.scheduling())) {
+                edits.add(new Edit.Reschedule(server.key(), server.scheduling()));
+            }
+            if (diffRealServers(server, before == null ? List.of() : before.destinations(), edits)) {
+                newlyDraining.add(server.key());
+            }
+        }
+        table.apply(edits);
+        deleteDrained(newlyDraining);
+    }
+
+    void delete(List<Claim> unwanted) throws NetlinkException {
+        unwanted.forEach(draining::remove);
+        table.apply(unwanted.stream()
+                .filter(key -> applied.remove(key) != null)
+                .<Edit>map(Edit.Delete::new)
+                .toList());
+    }
+
+    /** Looks at the servers that have waited longest for it. */
+    void tend() throws NetlinkException {
+        deleteDrained(draining.keySet().stream().limit(LOOKS_PER_ROUND).toList());
+    }
+
+    /** Returns whether a real server has begun to drain. */
+    private boolean diffRealServers(Footprint.Server server, List<Destination> before, List<Edit> edits) {
+        Claim key = server.key();
+        Map<IpPort, Integer> weights = new LinkedHashMap<>();
+        before.forEach(destination -> weights.put(destination.at(), destination.weight()));
+        Map<IpPort, Long> drains = requireNonNullElse(draining.remove(key), new HashMap<>());
+        for (Destination destination : server.destinations()) {
+            Integer weight =
+                    drains.remove(destination.at()) != null ? Integer.valueOf(0) : weights.remove(destination.at());
+            if (weight == null) {
+                edits.add(new Edit.AddReal(key, destination.at(), destination.weight()));
+            } else if (weight != destination.weight()) {
+                edits.add(new Edit.Reweigh(key, destination.at(), destination.weight()));
+            }
+        }
+        boolean drainsFirst = key.protocol() == Protocol.TCP;
+        for (IpPort gone : weights.keySet()) {
+            edits.add(drainsFirst ? new Edit.Reweigh(key, gone, 0) : new Edit.DeleteReal(key, gone));
+            if (drainsFirst) {
+                drains.put(gone, nanoTime.getAsLong());
+            }
+        }
+        if (!drains.isEmpty()) {
+            draining.put(key, drains);
+        }
+        return drainsFirst && !weights.isEmpty();
+    }
+
+    /** Inactive connections count too: a half-closed one still carries data. */
+    private void deleteDrained(List<Claim> keys) throws NetlinkException {
+        List<Edit> edits = new ArrayList<>();
+        for (Claim key : keys) {
+            Set<IpPort> busy = table.realServers(key).stream()
+                    .filter(real -> real.active() + real.inactive() > 0)
+                    .map(RealServer::at)
+                    .collect(toSet());
+            Map<IpPort, Long> remaining = new HashMap<>();
+            requireNonNull(draining.remove(key)).forEach((real, since) -> {
+                boolean overdue = drainTimeout
+                        .filter(timeout -> nanoTime.getAsLong() - since >= timeout.toNanos())
+                        .isPresent();
+                if (busy.contains(real) && !overdue && key.protocol() == Protocol.TCP) {
+                    remaining.put(real, since);
+                } else {
+                    edits.add(new Edit.DeleteReal(key, real));
+                }
+            });
+            if (!remaining.isEmpty()) {
+                draining.put(key, remaining);
+            }
+        }
+        table.apply(edits);
+    }
+}

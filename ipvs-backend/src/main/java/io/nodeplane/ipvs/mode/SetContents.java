@@ -1,0 +1,107 @@
+package io.nodeplane.ipvs.mode;
+
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
+
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.ipset.IpSet;
+import io.nodeplane.ipset.IpSets;
+import io.nodeplane.netlink.NetlinkException;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** What one family's sets hold, kept in step with the kernel. After a failure, read it again. */
+final class SetContents {
+    private final IpSets kernel;
+    private final Map<ProxySet, List<IpSet>> sets = new EnumMap<>(ProxySet.class);
+    private final Set<IpSet> existing = new HashSet<>();
+    private final Map<Membership, IpSet> places = new HashMap<>();
+    private final Map<IpSet, Integer> sizes = new HashMap<>();
+
+    /** kube-proxy refills its sets without looking at the overflow, so after a swap an entry can stand in both. */
+    private final List<IpSets.Member> doubles = new ArrayList<>();
+
+    SetContents(IpSets kernel, IpFamily family) throws NetlinkException {
+        this.kernel = kernel;
+        Set<String> names = kernel.names();
+        for (ProxySet kind : ProxySet.values()) {
+            sets.put(kind, kind.in(family));
+            for (IpSet set : kind.in(family)) {
+                if (names.contains(set.name())) {
+                    existing.add(set);
+                    kernel.entries(set).forEach(entry -> note(new Membership(kind, entry), set));
+                }
+            }
+        }
+    }
+
+    boolean anySetExists() {
+        return !existing.isEmpty();
+    }
+
+    Set<Membership> memberships() {
+        return places.keySet();
+    }
+
+    void createMissingSets() throws NetlinkException {
+        for (IpSet set : sets.values().stream().flatMap(List::stream).toList()) {
+            if (existing.add(set)) {
+                kernel.create(set);
+            }
+        }
+        kernel.remove(doubles);
+        doubles.clear();
+    }
+
+    /** Returns the names of those that a rule still uses. */
+    List<String> destroySets() throws NetlinkException {
+        List<String> inUse = new ArrayList<>();
+        for (IpSet set : existing) {
+            if (!kernel.destroy(set.name())) {
+                inUse.add(set.name());
+            }
+        }
+        return inUse;
+    }
+
+    void add(List<Membership> wanted) throws NetlinkException {
+        List<IpSets.Member> missing = new ArrayList<>();
+        for (Membership membership : wanted) {
+            if (!places.containsKey(membership)) {
+                List<IpSet> choices = requireNonNull(sets.get(membership.set()));
+                IpSet main = choices.getFirst();
+                IpSet place = sizes.getOrDefault(main, 0) < main.capacity() ? main : choices.getLast();
+                note(membership, place);
+                missing.add(new IpSets.Member(place, membership.entry()));
+            }
+        }
+        kernel.add(missing);
+    }
+
+    /** A firewall entry goes before the ranges that it admits, which is the reverse of the order they came in. */
+    void remove(List<Membership> unwanted) throws NetlinkException {
+        List<IpSets.Member> present = new ArrayList<>();
+        for (Membership membership :
+                unwanted.stream().sorted(comparing(Membership::set)).toList()) {
+            IpSet place = places.remove(membership);
+            if (place != null) {
+                sizes.merge(place, -1, Integer::sum);
+                present.add(new IpSets.Member(place, membership.entry()));
+            }
+        }
+        kernel.remove(present);
+    }
+
+    private void note(Membership membership, IpSet place) {
+        if (places.putIfAbsent(membership, place) == null) {
+            sizes.merge(place, 1, Integer::sum);
+        } else {
+            doubles.add(new IpSets.Member(place, membership.entry()));
+        }
+    }
+}
