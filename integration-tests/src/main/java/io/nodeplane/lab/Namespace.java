@@ -45,6 +45,9 @@ public final class Namespace implements AutoCloseable {
         // Tests count rejects, which the kernel would otherwise thin out.
         set("net.ipv4.icmp_ratemask", "0");
         set("net.ipv6.icmp.ratelimit", "0");
+        if (Network.hasSctp()) {
+            set("net.sctp.cookie_hmac_alg", "none"); // The guest kernel has no hash for it.
+        }
         ip("link set lo up");
     }
 

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -13,6 +14,9 @@ import java.util.stream.Stream;
  * @param tools {@code nft} or {@code legacy}: what plain {@code iptables} on the node's PATH is
  */
 public record Variant(boolean upstream, String mode, String tools) {
+    /** Leaves the usual flag out. kube-proxy refuses an empty value. */
+    public static final String NO_CLUSTER_CIDR = "--cluster-cidr=";
+
     public static Variant fromEnvironment() {
         return new Variant(
                 Shell.variable("LAB_PROXY").equals("kube-proxy"),
@@ -62,7 +66,11 @@ public record Variant(boolean upstream, String mode, String tools) {
                 "--hostname-override=" + Network.NODE_NAME,
                 "--cluster-cidr=" + Network.CLUSTER_CIDRS,
                 "--conntrack-max-per-core=0");
-        return bareCommand(Stream.concat(usual, flags.stream()).toList());
+        List<String> all = new ArrayList<>(Stream.concat(usual, flags.stream()).toList());
+        if (flags.contains(NO_CLUSTER_CIDR)) {
+            all.removeIf(flag -> flag.startsWith(NO_CLUSTER_CIDR));
+        }
+        return bareCommand(all);
     }
 
     @Override

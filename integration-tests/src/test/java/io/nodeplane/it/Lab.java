@@ -19,6 +19,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
@@ -59,12 +60,31 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
     }
 
     @Override
+    public void testSuccessful(ExtensionContext context) {
+        System.out.println("ok      " + nameOf(context));
+    }
+
+    @Override
+    public void testDisabled(ExtensionContext context, Optional<String> reason) {
+        System.out.println("SKIPPED " + nameOf(context) + ": " + reason.orElse(""));
+    }
+
+    @Override
     public void testFailed(ExtensionContext context, Throwable cause) {
+        System.out.println("FAILED  " + nameOf(context) + ": " + cause.getMessage());
         if (proxy != null) {
             List<String> log = proxy.log().lines().toList();
-            System.out.println("The end of the proxy's log, after " + context.getDisplayName() + ":");
+            System.out.println("The end of the proxy's log:");
             log.subList(Math.max(0, log.size() - 25), log.size()).forEach(System.out::println);
         }
+    }
+
+    private static String nameOf(ExtensionContext context) {
+        String arguments = context.getDisplayName().startsWith("[")
+                ? " " + context.getDisplayName().lines().findFirst().orElse("")
+                : "";
+        return context.getRequiredTestClass().getSimpleName() + "."
+                + context.getRequiredTestMethod().getName() + arguments;
     }
 
     /** Replaces the node's proxy, and returns once the new one serves. */
@@ -75,6 +95,9 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
     void startProxy(Variant which, String... flags) {
         launch(which.command(withKubeconfig(flags)));
         settle();
+        if (which.ipvs()) {
+            settle(); // The virtual servers answer before the first sync has written its iptables rules.
+        }
     }
 
     /** Replaces the node's proxy without waiting for it. */

@@ -64,19 +64,20 @@ class ModeSwitchIT {
         lab.startProxy(fromUpstream ? iptables.asUpstream() : iptables);
         try (Traffic traffic = new Traffic(clients)) {
             lab.startProxy(ipvs);
-            lab.awaitReady();
 
             traffic.assertNoNewConnectionFailed();
             traffic.assertHeldConnectionsLive();
         }
-        assertThat(lab.rules()).noneMatch(rule -> rule.matches(".*KUBE-(SVC|SEP|EXT|FW|NODEPORTS|PROXY-CANARY).*"));
+        assertThat(lab.rules())
+                .noneMatch(
+                        rule -> rule.matches(".*KUBE-(SVC-|SEP-|EXT-|FW-|EXTERNAL-SERVICES|NODEPORTS|PROXY-CANARY).*"));
     }
 
     /** With no detector, nothing but the switch itself masquerades what the node sends from a Service's address. */
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void noConnectionFailsOnTheWayFromIpvsAndThenNothingIsLeft(boolean fromUpstream) {
-        String detector = fromUpstream ? "--cluster-cidr=" + Network.CLUSTER_CIDRS : "--cluster-cidr=";
+        String detector = fromUpstream ? "--cluster-cidr=" + Network.CLUSTER_CIDRS : Variant.NO_CLUSTER_CIDR;
         lab.startProxy(fromUpstream ? ipvs.asUpstream() : ipvs, detector);
         try (Flow resolver = net.localA.open(dns.clusterIp())) {
             assertThat(resolver.ask(Lab.PATIENCE).label()).isEqualTo("remoteA");

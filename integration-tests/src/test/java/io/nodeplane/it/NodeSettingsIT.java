@@ -10,6 +10,7 @@ import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Namespace;
 import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Responder;
+import io.nodeplane.lab.Variant;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -42,7 +43,7 @@ class NodeSettingsIT {
     void withoutADetectorNoClientOfAClusterIpIsMasqueraded() {
         var local = lab.cluster.service("local").backedBy(net.localB);
 
-        lab.startProxy("--cluster-cidr=");
+        lab.startProxy(Variant.NO_CLUSTER_CIDR);
 
         lab.expectSource(net.outsider, local.clusterIp(), net.localB, net.outsider);
         lab.expect(net.node, web.clusterIp(), net.remoteA);

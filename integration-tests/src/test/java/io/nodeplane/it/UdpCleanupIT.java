@@ -58,6 +58,11 @@ class UdpCleanupIT {
         try (Flow early = net.localA.open(dns.externalIp(false))) {
             assertThat(early.ask(Duration.ofMillis(100))).isEqualTo(Outcome.SILENCE);
 
+            if (lab.variant.upstream()) {
+                // It cleans only when endpoints change in a Service that it knows already.
+                dns.backedBy();
+                lab.settle();
+            }
             dns.backedBy(net.remoteA);
 
             expect(early, "remoteA");
