@@ -183,7 +183,7 @@ class IpvsIT {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"nosuch", "rr\n../x"})
+    @ValueSource(strings = {"nosuch", "none", "rr\n../x"})
     void aBadAnnotationGivesAnEventAndTheDefault(String text) {
         var web = annotated(SCHEDULER, text).withSlice("main", Map.of(WEIGHT, text), Backing.ready(net.remoteA));
 

@@ -101,6 +101,35 @@ class IpvsRestartIT {
                                 .contains("Number of entries: 0"));
     }
 
+    @Test
+    void anEndpointOfTheKubernetesServiceIsNeverBound() {
+        write(Address.tcp("10.96.200.4", 80), "[]", net.remoteA);
+        start();
+        assertThat(lab.ipvsState()).contains("bound 198.19.200.1/32");
+
+        Scratch.write(folder.resolve("api.yaml"), """
+                {kind: Service, metadata: {name: kubernetes}, spec: {clusterIP: 10.96.0.1, ports: [{port: 443}]}}
+                ---
+                {kind: Endpoints, metadata: {name: kubernetes}, subsets: [{addresses: [{ip: 198.19.200.1}], ports: [{port: 6443}]}]}
+                """);
+
+        await().untilAsserted(() ->
+                assertThat(lab.ipvsState()).contains("bound 10.96.0.1/32").doesNotContain("bound 198.19.200.1/32"));
+    }
+
+    @Test
+    void anExcludedAddressThatStaysBoundStaysGuarded() {
+        write(Address.tcp("10.96.201.1", 80), "[]", net.remoteA);
+        start();
+        lab.stopProxy();
+        write(Address.tcp("10.96.200.5", 80), "[]", net.remoteA);
+
+        start("--ipvs-exclude-cidrs=10.96.201.0/24");
+
+        assertThat(lab.ipvsState()).contains("bound 10.96.201.1/32", "-A -t 10.96.201.1:80 -s rr");
+        assertThat(net.outsider.get("10.96.201.1", 10256, "/healthz").body()).contains("refused");
+    }
+
     private void start(String... flags) {
         lab.launch(lab.variant.command(Stream.concat(Stream.of("--services-dir=" + folder), Stream.of(flags))
                 .toList()));

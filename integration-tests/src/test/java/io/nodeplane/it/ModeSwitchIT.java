@@ -3,11 +3,13 @@ package io.nodeplane.it;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.nodeplane.lab.Address;
 import io.nodeplane.lab.Flow;
 import io.nodeplane.lab.Host;
 import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Namespace;
 import io.nodeplane.lab.Network;
+import io.nodeplane.lab.Responder;
 import io.nodeplane.lab.Variant;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -105,6 +107,32 @@ class ModeSwitchIT {
         }
         assertThat(lab.rules())
                 .noneMatch(rule -> rule.matches(".*(KUBE-IPVS|match-set|KUBE-NODE-PORT|ctstate DNAT).*"));
+    }
+
+    @Test
+    void anEndpointThatIsItsOwnFrontendServesThroughTheDrain() {
+        Address shared = Address.tcp(net.node.v4(), Network.POD_PORT);
+        var ingress = lab.cluster.service("ingress").with(spec -> {
+            spec.setExternalIPs(List.of(shared.ip()));
+            spec.getPorts().getFirst().setPort(shared.port());
+        });
+        try (var _ = new Responder("node", node, shared)) {
+            ingress.backedBy(net.node);
+            lab.startProxy(ipvs);
+            try (Traffic traffic = new Traffic(List.of(new Traffic.Client(net.outsider, shared)))) {
+                lab.startProxy(iptables);
+                // Once an idle server has gone, the busy ones have lost their weights.
+                await().pollInterval(Duration.ofMillis(500))
+                        .until(() -> lab.ipvsState().stream()
+                                .noneMatch(line ->
+                                        line.contains("-t " + web.clusterIp().ip() + ":")));
+
+                traffic.assertNoNewConnectionFailed();
+                traffic.assertHeldConnectionsLive();
+            }
+        } finally {
+            ingress.delete();
+        }
     }
 
     @Test

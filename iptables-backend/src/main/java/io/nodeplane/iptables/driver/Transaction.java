@@ -74,6 +74,8 @@ public final class Transaction {
 
     /** Inserts the hook at the top unless it is there; its position is never drift. Only when adopting. */
     public void hook(Hook hook) {
-        hooks.add(hook);
+        if (!hooks.contains(hook)) {
+            hooks.add(hook);
+        }
     }
 }

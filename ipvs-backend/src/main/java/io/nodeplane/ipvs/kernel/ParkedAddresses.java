@@ -53,8 +53,23 @@ public final class ParkedAddresses {
         });
     }
 
-    /** The source is what local programs use in place of the parked address: any address of the node's own. */
-    public void park(Collection<IpAddress> addresses, Optional<IpAddress> source) throws NetlinkException {
+    /** Local programs then call from the first of the node's own addresses that the kernel accepts as a source. */
+    public void park(Collection<IpAddress> addresses, List<IpAddress> own) throws NetlinkException {
+        for (IpAddress source : own) {
+            try {
+                park(addresses, Optional.of(source));
+                return;
+            } catch (NetlinkException e) {
+                // That is the answer for an address that is still tentative, or has just gone.
+                if (e.errno() != Errno.EINVAL) {
+                    throw e;
+                }
+            }
+        }
+        park(addresses, Optional.empty());
+    }
+
+    private void park(Collection<IpAddress> addresses, Optional<IpAddress> source) throws NetlinkException {
         netlink.execute(addresses.stream()
                 .map(address -> route("add", RTM_NEWROUTE, Request.NLM_F_CREATE, address)
                         .tolerating(Errno.EEXIST))

@@ -23,8 +23,8 @@ public record Scheduling(String scheduler, int schedulerFlags, int persistenceSe
         return new Scheduling(scheduler, flags, persistenceSeconds);
     }
 
-    /** Whether the text could name a scheduler. The kernel makes a module's name of it. */
+    /** Whether the text could name a scheduler. The kernel makes a module's name of it, and takes "none" for no scheduling at all. */
     public static boolean isName(String text) {
-        return text.matches("[a-z0-9_]{1,15}");
+        return text.matches("[a-z0-9_]{1,15}") && !text.equals("none");
     }
 }

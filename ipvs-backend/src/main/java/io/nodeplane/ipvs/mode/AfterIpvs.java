@@ -20,6 +20,7 @@ import io.nodeplane.iptables.rule.Target;
 import io.nodeplane.ipvs.kernel.Edit;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
 import io.nodeplane.ipvs.kernel.RealServer;
+import io.nodeplane.ipvs.kernel.ServiceLink;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -87,7 +88,9 @@ public final class AfterIpvs implements Backend {
             attempt(this::survey);
         }
         Set<IpPort> former = new HashSet<>(iptables.reconcile(
-                policy, plans, phase == Phase.DRAINING ? WHILE_DRAINING : IptablesBackend.Carryover.NONE));
+                policy,
+                plans,
+                phase == Phase.DRAINING || phase == Phase.UNKNOWN ? WHILE_DRAINING : IptablesBackend.Carryover.NONE));
         former.addAll(formerUdpFrontends);
         formerUdpFrontends.clear();
         if (phase == Phase.DRAINED) {
@@ -116,12 +119,22 @@ public final class AfterIpvs implements Backend {
         } else if (phase == Phase.SWEEPING && nextStep.isDue()) {
             attempt(this::sweep);
         }
-        return phase == Phase.DRAINED;
+        return phase == Phase.DRAINED || (phase == Phase.UNKNOWN && nextStep.isDue());
     }
 
     private void survey() throws IOException {
         Found found = Found.read(kernel, family, settings);
         servers.addAll(found.proxyServers());
+        List<IpAddress> excluded = found.addresses().bound().stream()
+                .filter(settings::excludes)
+                .sorted()
+                .toList();
+        if (!excluded.isEmpty()) {
+            log.warn(
+                    "{} stay on {} because they are excluded, and this host's ports answer on them",
+                    excluded,
+                    ServiceLink.NAME);
+        }
         if (servers.isEmpty()
                 && found.proxyAddresses().isEmpty()
                 && found.parked().isEmpty()) {
@@ -140,10 +153,10 @@ public final class AfterIpvs implements Backend {
         kernel.parked()
                 .park(
                         found.proxyAddresses(),
-                        found.addresses().own().stream()
+                        kernel.link().addresses(family).own().stream()
                                 .filter(address -> !address.isLoopback())
                                 .sorted()
-                                .findFirst());
+                                .toList());
         kernel.link().unbind(found.proxyAddresses());
         unparked = null;
         nextStep.setAfter(HANDSHAKE_GRACE);
@@ -158,9 +171,10 @@ public final class AfterIpvs implements Backend {
                 edits.add(new Edit.Delete(server));
             } else {
                 busy.add(server);
-                // Whatever the new rules do not translate must not be served from this stale list.
+                // Whatever the new rules do not translate must not be served from this stale list. But they may
+                // translate to this very address, for an endpoint on the host's network, and IPVS then sees it.
                 reals.stream()
-                        .filter(real -> real.weight() != 0)
+                        .filter(real -> real.weight() != 0 && !real.at().equals(server.at()))
                         .forEach(real -> edits.add(new Edit.Reweigh(server, real.at(), 0)));
             }
         }

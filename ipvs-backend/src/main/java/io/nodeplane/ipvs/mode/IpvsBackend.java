@@ -1,6 +1,7 @@
 package io.nodeplane.ipvs.mode;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.event.Events;
@@ -30,6 +31,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -94,7 +96,11 @@ public final class IpvsBackend implements Backend {
         List<ServicePlan> plans = changes.stream().map(PlanChange::after).toList();
         Demand.Touched touched = declare(plans, demand, state);
         // The node may have gained one of these addresses since we last looked, and then it must not be bound.
-        if (plans.stream().anyMatch(plan -> needsNewExternalAddress(plan, state)) && ownAddressesChanged(state)) {
+        boolean newOwnAddress =
+                plans.stream().anyMatch(plan -> needsNewExternalAddress(plan, state)) && ownAddressesChanged(state);
+        if (newOwnAddress
+                || !Surroundings.apiServersIn(plans)
+                        .allMatch(state.surroundings().apiServer()::contains)) {
             adoptAndWrite(state.policy(), List.copyOf(state.plans().values()));
             return;
         }
@@ -134,9 +140,11 @@ public final class IpvsBackend implements Backend {
         formerUdpFrontends.addAll(tables.udpFrontends());
         schedulers.reset(found.servers());
 
+        Set<IpAddress> neverBound = Stream.concat(apiServer.get().stream(), Surroundings.apiServersIn(plans))
+                .collect(toSet());
         Adopted state = new Adopted(
                 policy,
-                Surroundings.of(policy, found.addresses().own(), apiServer.get()),
+                Surroundings.of(policy, found.addresses().own(), neverBound),
                 found.sets(),
                 new HashSet<>(found.addresses().bound()),
                 new HashMap<>());
@@ -146,13 +154,18 @@ public final class IpvsBackend implements Backend {
         // What we wrote earlier is ours even if nothing shows it any more, such as a node port on a lost address.
         touched.servers().addAll(servers.keys());
         touched.servers().addAll(found.proxyServers());
-        touched.memberships().addAll(found.sets().memberships());
+        // An excluded address that no Service has stays bound, so it keeps the entries that guard it too.
+        Predicate<IpAddress> leftAlone = address -> settings.excludes(address)
+                && found.addresses().bound().contains(address)
+                && !fresh.wants(Membership.ofAddress(address));
+        found.sets().memberships().stream()
+                .filter(membership -> membership.address().filter(leftAlone).isEmpty())
+                .forEach(touched.memberships()::add);
         found.proxyAddresses().forEach(address -> touched.memberships().add(Membership.ofAddress(address)));
         demand = fresh;
         servers.adopt(found.servers().stream()
                 .filter(server -> touched.servers().contains(server.key()))
                 .toList());
-        state.bound().removeIf(address -> settings.excludes(address) && !fresh.wants(Membership.ofAddress(address)));
 
         found.sets().createMissingSets();
         grow(touched, state);

@@ -15,6 +15,7 @@ import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.Protocol;
 import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.iptables.driver.ProxyChains;
 import io.nodeplane.iptables.driver.Transaction;
 import io.nodeplane.iptables.mode.Masquerade;
 import io.nodeplane.iptables.rule.Chain;
@@ -52,6 +53,9 @@ final class IpvsRules {
         first.addAll(each(ProxySet.IPVS_IPS, SetKey.SOURCE_ADDRESS, Target.MASQUERADE));
         transaction.declareTogether(Masquerade.chains(policy, first));
         transaction.declare(inputGuard());
+        Masquerade.natHooks().stream()
+                .filter(hook -> hook.target().equals(ProxyChains.POSTROUTING))
+                .forEach(transaction::hook);
         transaction.hook(Hook.of("INPUT", IPVS_FILTER, "kubernetes ipvs access filter"));
     }
 
@@ -82,10 +86,11 @@ final class IpvsRules {
                 nodePorts()));
     }
 
-    /** Enforces the Local policies, and keeps a bound address from opening the host's own ports. */
+    /** Enforces the Local policies and source ranges, and keeps a bound address from opening the host's own ports. */
     private Chain inputGuard() {
         List<Rule> rules = new ArrayList<>(List.of(Rule.of(Target.RETURN, UNDER_WAY)));
         rules.addAll(each(ProxySet.NP_DROP, SetKey.DESTINATION, Target.DROP));
+        rules.addAll(each(ProxySet.LOAD_BALANCER_FW, SetKey.DESTINATION, Target.DROP, outsideSourceRanges()));
         Masquerade.notFromPod(policy)
                 .ifPresent(notFromPod -> rules.addAll(each(
                         ProxySet.NP_DROP_OUTSIDE,
@@ -119,7 +124,7 @@ final class IpvsRules {
                 ProxySet.LOAD_BALANCER_FW,
                 SetKey.DESTINATION,
                 Target.dnat(discard),
-                join(fromNode, inNone(ProxySet.LOAD_BALANCER_SOURCE_CIDR, SetKey.DESTINATION_AND_SOURCE))));
+                join(fromNode, outsideSourceRanges())));
         rules.add(Rule.of(Target.RETURN, Match.source(policy.family().loopback())));
         rules.addAll(each(ProxySet.LOAD_BALANCER, SetKey.DESTINATION, LOAD_BALANCER.jump()));
         ProxySet.CLUSTER_IP
@@ -162,6 +167,10 @@ final class IpvsRules {
         return kind.in(policy.family()).stream()
                 .map(set -> Rule.of(target, join(List.of(Match.inSet(set.name(), key)), also)))
                 .toList();
+    }
+
+    private List<Match> outsideSourceRanges() {
+        return inNone(ProxySet.LOAD_BALANCER_SOURCE_CIDR, SetKey.DESTINATION_AND_SOURCE);
     }
 
     private List<Match> inNone(ProxySet kind, SetKey key) {

@@ -33,8 +33,23 @@ record Membership(ProxySet set, SetEntry entry) {
                 frontend.at().port());
     }
 
+    /** The Service or endpoint address that the entry is about. A bare port has none. */
+    Optional<IpAddress> address() {
+        return addressIn(entry).map(IpAddress::of);
+    }
+
+    private static Optional<InetAddress> addressIn(SetEntry entry) {
+        return switch (entry) {
+            case SetEntry.Port _ -> Optional.empty();
+            case SetEntry.Ip only -> Optional.of(only.ip());
+            case SetEntry.IpAndPort pair -> Optional.of(pair.ip());
+            case SetEntry.WithIp triple -> addressIn(triple.first());
+            case SetEntry.WithNet triple -> addressIn(triple.first());
+        };
+    }
+
     /** The address, if this says that one is on the dummy link. */
     Optional<IpAddress> boundAddress() {
-        return entry instanceof SetEntry.Ip(InetAddress ip) ? Optional.of(IpAddress.of(ip)) : Optional.empty();
+        return address().filter(_ -> set == ProxySet.IPVS_IPS);
     }
 }
