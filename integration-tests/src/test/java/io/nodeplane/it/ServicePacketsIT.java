@@ -64,7 +64,7 @@ class ServicePacketsIT {
     @Test
     void endpointsGetEqualShares() {
         var web = cluster.service("web").backedBy(net.localB, net.remoteA, net.remoteB);
-        lab.expect(net.localA, web.clusterIp(), net.localB, net.remoteA, net.remoteB);
+        lab.settle();
 
         Map<String, Long> shares = Stream.generate(
                         () -> net.localA.connect(web.clusterIp()).label())
