@@ -10,6 +10,7 @@ import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.Set;
@@ -24,7 +25,7 @@ public final class Main {
         int status = 0;
         try {
             run(Flags.parse(arguments));
-        } catch (IOException | UncheckedIOException | java.nio.file.InvalidPathException e) {
+        } catch (IOException | UncheckedIOException | InvalidPathException e) {
             System.err.println("nodeplane: " + Logging.oneLine(String.valueOf(e.getMessage())));
             status = 1;
         } catch (RuntimeException | Error e) {

@@ -1,5 +1,6 @@
 package io.nodeplane.daemon;
 
+import io.fabric8.kubernetes.api.model.WatchEvent;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.event.EventRecorder;
@@ -77,9 +78,8 @@ final class Rehearsal {
         SyncMetrics metrics = new SyncMetrics(registry);
         Inbox inbox = new Inbox(health, metrics);
         for (String json : WATCH_EVENTS) {
-            Object object = new SlimSerialization()
-                    .unmarshal(json, io.fabric8.kubernetes.api.model.WatchEvent.class)
-                    .getObject();
+            Object object =
+                    new SlimSerialization().unmarshal(json, WatchEvent.class).getObject();
             new InformerHandler(inbox).onAdd((ApiObject) object);
         }
         inbox.accept(List.of(new ClusterEvent.Listed()));

@@ -11,6 +11,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.PortUnreachableException;
 import java.nio.ByteBuffer;
+import java.nio.channels.ByteChannel;
 import java.nio.channels.DatagramChannel;
 import java.nio.channels.SelectableChannel;
 import java.nio.channels.SelectionKey;
@@ -83,7 +84,7 @@ public final class Flow implements AutoCloseable {
         if (channel instanceof SctpChannel sctp) {
             sctp.send(data, MessageInfo.createOutgoing(null, 0));
         } else {
-            ((java.nio.channels.ByteChannel) channel).write(data);
+            ((ByteChannel) channel).write(data);
         }
     }
 
@@ -98,7 +99,7 @@ public final class Flow implements AutoCloseable {
                 }
             });
         } else {
-            ((java.nio.channels.ByteChannel) channel).read(data);
+            ((ByteChannel) channel).read(data);
         }
     }
 

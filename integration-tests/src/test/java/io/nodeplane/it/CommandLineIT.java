@@ -25,6 +25,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.dataformat.yaml.YAMLMapper;
 
 /** The built launcher, run as an operator would, each time on an empty node of its own. */
 @Tag("daemon")
@@ -225,7 +226,7 @@ class CommandLineIT {
             Path file = folder.resolve("written-" + written.size());
             node.attempt(variant.bareCommand(prefixed(flags, List.of("--write-config-to=" + file))))
                     .orThrow();
-            written.add(tools.jackson.dataformat.yaml.YAMLMapper.shared().readTree(Scratch.read(file)));
+            written.add(YAMLMapper.shared().readTree(Scratch.read(file)));
         }
         assertThat((Object) written.getLast()).isEqualTo(written.getFirst());
     }

@@ -18,6 +18,7 @@ import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateFactory;
+import java.security.spec.InvalidKeySpecException;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.List;
@@ -88,7 +89,7 @@ public final class ApiClient {
             config.setClientKeyAlgo(algorithm);
             try {
                 return SSLUtils.keyManagers(config);
-            } catch (IOException | java.security.spec.InvalidKeySpecException _) {
+            } catch (IOException | InvalidKeySpecException _) {
                 // It is of the other algorithm, or of neither.
             }
         }

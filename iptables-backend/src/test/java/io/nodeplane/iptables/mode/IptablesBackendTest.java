@@ -31,6 +31,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
+import net.jqwik.api.ShrinkingMode;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -38,7 +39,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class IptablesBackendTest {
     private final ModelTables tables = new ModelTables(Flavor.NFT);
 
-    @Property(seed = "20261225", tries = 60, shrinking = net.jqwik.api.ShrinkingMode.OFF)
+    @Property(seed = "20261225", tries = 60, shrinking = ShrinkingMode.OFF)
     void afterAnyHistoryTheRulesEqualAColdStartOnTheFinalState(@ForAll long seed, @ForAll Flavor flavor) {
         History history = new History(seed);
         ModelTables lived = new ModelTables(flavor);

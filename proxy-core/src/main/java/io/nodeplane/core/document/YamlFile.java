@@ -1,5 +1,7 @@
 package io.nodeplane.core.document;
 
+import static java.nio.charset.StandardCharsets.UTF_16BE;
+import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
@@ -113,10 +115,10 @@ public final class YamlFile {
             return UTF_8;
         }
         if (bytes[0] == 0 || (bytes[0] == (byte) 0xfe && bytes[1] == (byte) 0xff)) {
-            return java.nio.charset.StandardCharsets.UTF_16BE;
+            return UTF_16BE;
         }
         if (bytes[1] == 0 || (bytes[0] == (byte) 0xff && bytes[1] == (byte) 0xfe)) {
-            return java.nio.charset.StandardCharsets.UTF_16LE;
+            return UTF_16LE;
         }
         return UTF_8;
     }

@@ -9,6 +9,7 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.nodeplane.core.cluster.ObjectName;
 import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneOffset;
@@ -103,7 +104,7 @@ public final class EventPublisher implements Consumer<Event> {
     }
 
     private static String cut(String text, int bytes) {
-        var characters = java.nio.CharBuffer.wrap(text);
+        var characters = CharBuffer.wrap(text);
         UTF_8.newEncoder().encode(characters, ByteBuffer.allocate(bytes), true);
         return text.substring(0, characters.position());
     }

@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /** Logs each warning and passes each Event on, but the same one only once in ten minutes. */
 public final class EventRecorder implements Events {
@@ -45,8 +46,7 @@ public final class EventRecorder implements Events {
             return;
         }
         if (event.regarding().equals(node)) {
-            log.atLevel(event.warning() ? org.slf4j.event.Level.WARN : org.slf4j.event.Level.DEBUG)
-                    .log("{}: {}", event.reason(), event.note());
+            log.atLevel(event.warning() ? Level.WARN : Level.DEBUG).log("{}: {}", event.reason(), event.note());
         } else {
             log.warn("{}: Service {}: {}", event.reason(), event.regarding(), event.note());
         }

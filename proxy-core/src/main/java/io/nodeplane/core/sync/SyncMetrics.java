@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -198,8 +199,7 @@ public final class SyncMetrics {
 
     private static double[] programmingBuckets() {
         IntStream whole = IntStream.rangeClosed(1, 300).filter(s -> s < 60 || s % (s < 120 ? 5 : 30) == 0);
-        return java.util.stream.DoubleStream.concat(
-                        java.util.stream.DoubleStream.of(0, 0.25, 0.5), whole.asDoubleStream())
+        return DoubleStream.concat(DoubleStream.of(0, 0.25, 0.5), whole.asDoubleStream())
                 .toArray();
     }
 
