@@ -26,7 +26,10 @@ as_root() {
 need() {
   local pair missing=()
   for pair in "$@"; do
-    command -v "${pair%:*}" >/dev/null || compgen -G "${pair%:*}" >/dev/null || missing+=("${pair##*:}")
+    case $pair in
+      /*) compgen -G "${pair%:*}" ;;
+      *) command -v "${pair%:*}" ;;
+    esac >/dev/null || missing+=("${pair##*:}")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
   command -v apt-get >/dev/null || die "install these, as Debian names them: ${missing[*]}"
