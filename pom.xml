@@ -19,9 +19,11 @@
     <module>netlink</module>
     <module>conntrack</module>
     <module>ipset</module>
+    <module>document</module>
     <module>proxy-core</module>
     <module>iptables-backend</module>
     <module>ipvs-backend</module>
+    <module>pod-agent</module>
     <module>daemon</module>
     <module>integration-tests</module>
     <module>bench</module>
@@ -87,6 +89,16 @@
         <groupId>com.github.ben-manes.caffeine</groupId>
         <artifactId>caffeine</artifactId>
         <version>3.3.1</version>
+      </dependency>
+      <dependency>
+        <groupId>com.github.jnr</groupId>
+        <artifactId>jnr-ffi</artifactId>
+        <version>2.3.7</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.commons</groupId>
+        <artifactId>commons-exec</artifactId>
+        <version>1.6.0</version>
       </dependency>
     </dependencies>
   </dependencyManagement>

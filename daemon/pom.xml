@@ -35,6 +35,11 @@
       <artifactId>prometheus-metrics-exposition-textformats</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.nodeplane</groupId>
+      <artifactId>pod-agent</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-jdk14</artifactId>
       <scope>runtime</scope>

@@ -30,7 +30,6 @@
     <dependency>
       <groupId>org.apache.commons</groupId>
       <artifactId>commons-exec</artifactId>
-      <version>1.6.0</version>
     </dependency>
   </dependencies>
 </project>

@@ -15,7 +15,6 @@
     <dependency>
       <groupId>com.github.jnr</groupId>
       <artifactId>jnr-ffi</artifactId>
-      <version>2.3.7</version>
     </dependency>
   </dependencies>
 </project>

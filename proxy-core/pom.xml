@@ -13,6 +13,11 @@
 
   <dependencies>
     <dependency>
+      <groupId>io.nodeplane</groupId>
+      <artifactId>document</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>io.fabric8</groupId>
       <artifactId>kubernetes-client</artifactId>
     </dependency>

@@ -85,6 +85,8 @@ public final class Compare implements Runnable {
         if (coldStart.isEmpty()) {
             return "%-38s %14s %32s".formatted(variant, "over " + capSeconds + " s", "not reached");
         }
+        // Untimed, since in IPVS mode kube-proxy answers long before its first sync has filled its sets.
+        trial.change(changes);
         double[] millis = IntStream.range(0, changes)
                 .mapToDouble(i -> trial.change(i).toNanos() / 1e6)
                 .sorted()

@@ -27,7 +27,7 @@ final class Trial implements AutoCloseable {
     private static final Duration QUIET = Duration.ofMillis(1500);
 
     private static final Duration PROBE_SPACING = Duration.ofMillis(2);
-    private static final Duration LONGEST_CHANGE = Duration.ofMinutes(2);
+    private static final Duration LONGEST_CHANGE = Duration.ofMinutes(10);
 
     private final Network net = new Network();
     private final Cluster cluster;

@@ -2,6 +2,8 @@ package io.nodeplane.daemon;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.nodeplane.daemon.api.ApiClients;
+import io.nodeplane.daemon.api.Login;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.config.Settings;
@@ -68,7 +70,22 @@ public final class Main {
             // A signal is the normal way to stop, and leaves every rule in place for the next process.
             Runtime.getRuntime()
                     .addShutdownHook(new Thread(() -> Runtime.getRuntime().halt(0)));
-            new ProxyDaemon(configuration, settings).run();
+            serve(configuration, settings);
+        }
+    }
+
+    private static void serve(Configuration configuration, Settings settings) throws IOException, InterruptedException {
+        if (configuration.agentOptions().enabled) {
+            new NodeDaemon(configuration, settings).run();
+        } else {
+            PrometheusRegistry registry = new PrometheusRegistry();
+            new ProxyDaemon(
+                            configuration,
+                            settings,
+                            new ApiClients("nodeplane/" + version(), registry),
+                            Login.of(settings.kubeconfig(), settings.master()),
+                            registry)
+                    .run();
         }
     }
 

@@ -20,7 +20,7 @@ import org.slf4j.LoggerFactory;
 /**
  * Holds the first sync back until the Node is usable, and ends the process when the Node's identity changes.
  *
- * <p>kube-proxy exits on those changes too. The rules stay in place, and the restart adopts them.
+ * <p>kube-proxy exits on those changes too. The rules stay in place, and the restart adopts them. Beside the pod agent, which makes the Node itself and must not be stopped, there is no exit and the engine follows the change.
  */
 final class NodeGuard implements Consumer<List<ClusterEvent>> {
     private static final Logger log = LoggerFactory.getLogger(NodeGuard.class);
@@ -30,13 +30,16 @@ final class NodeGuard implements Consumer<List<ClusterEvent>> {
     private final boolean needsPodCidrs;
     private final Set<IpFamily> families;
     private final Consumer<List<ClusterEvent>> next;
-    private final Consumer<String> exit;
+    private final Optional<Consumer<String>> exit;
     private final CountDownLatch listed = new CountDownLatch(1);
     private final CountDownLatch hasPodCidrs = new CountDownLatch(1);
     private @Nullable Node known;
 
     NodeGuard(
-            ProxySettings settings, Set<IpFamily> families, Consumer<List<ClusterEvent>> next, Consumer<String> exit) {
+            ProxySettings settings,
+            Set<IpFamily> families,
+            Consumer<List<ClusterEvent>> next,
+            Optional<Consumer<String>> exit) {
         this.nodeName = settings.nodeName();
         this.needsPodCidrs = settings.localDetector() instanceof LocalDetector.NodeCidr;
         this.families = families;
@@ -48,8 +51,8 @@ final class NodeGuard implements Consumer<List<ClusterEvent>> {
     public synchronized void accept(List<ClusterEvent> events) {
         for (ClusterEvent event : events) {
             Optional<String> reason = reasonToExit(event);
-            if (reason.isPresent()) {
-                exit.accept("Node " + nodeName + " " + reason.get());
+            if (reason.isPresent() && exit.isPresent()) {
+                exit.get().accept("Node " + nodeName + " " + reason.get());
                 return;
             }
         }
@@ -62,7 +65,9 @@ final class NodeGuard implements Consumer<List<ClusterEvent>> {
         listed.await();
         if (needsPodCidrs && hasPodCidrs.getCount() > 0) {
             log.info("Waiting for Node {} to get its podCIDRs", nodeName);
-            if (!hasPodCidrs.await(POD_CIDR_WAIT.toSeconds(), TimeUnit.SECONDS)) {
+            if (exit.isEmpty()) {
+                hasPodCidrs.await();
+            } else if (!hasPodCidrs.await(POD_CIDR_WAIT.toSeconds(), TimeUnit.SECONDS)) {
                 throw new IOException("Node " + nodeName
                         + " has no podCIDRs; have the controller manager allocate them, or change --detect-local-mode");
             }
@@ -76,7 +81,7 @@ final class NodeGuard implements Consumer<List<ClusterEvent>> {
                 hasPodCidrs.countDown();
             }
         } else if (event instanceof ClusterEvent.Listed) {
-            if (known == null) {
+            if (known == null && exit.isPresent()) {
                 log.warn(
                         "There is no Node named {}, so no endpoint may count as local; check --hostname-override",
                         nodeName);

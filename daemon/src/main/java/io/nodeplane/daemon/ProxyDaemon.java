@@ -13,6 +13,7 @@ import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.source.ApiSource;
 import io.nodeplane.core.source.DirectorySource;
+import io.nodeplane.core.source.SlimSerialization;
 import io.nodeplane.core.source.Source;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.FamilySync;
@@ -21,7 +22,8 @@ import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncLoop;
 import io.nodeplane.core.sync.SyncMetrics;
 import io.nodeplane.core.sync.SyncObserver;
-import io.nodeplane.daemon.api.ApiClient;
+import io.nodeplane.daemon.api.ApiClients;
+import io.nodeplane.daemon.api.Login;
 import io.nodeplane.daemon.api.ServerAddresses;
 import io.nodeplane.daemon.config.ConfigWatch;
 import io.nodeplane.daemon.config.Configuration;
@@ -52,17 +54,25 @@ final class ProxyDaemon {
 
     private final Configuration configuration;
     private final Settings settings;
-    private final PrometheusRegistry registry = new PrometheusRegistry();
+    private final PrometheusRegistry registry;
     private final Tasks tasks = new Tasks();
     private final Source source;
     private final Optional<EventPublisher> publisher;
     private final Events events;
     private final HostSetup host;
     private final ProxyHealth health;
-    private final SyncMetrics metrics = new SyncMetrics(registry);
+    private final SyncMetrics metrics;
 
     /** Checks the credentials and the host, and changes nothing. */
-    ProxyDaemon(Configuration configuration, Settings settings) throws IOException {
+    ProxyDaemon(
+            Configuration configuration,
+            Settings settings,
+            ApiClients clients,
+            Login login,
+            PrometheusRegistry registry)
+            throws IOException {
+        this.registry = registry;
+        this.metrics = new SyncMetrics(registry);
         this.configuration = configuration;
         this.settings = settings;
         String nodeName = settings.proxy().nodeName();
@@ -72,8 +82,7 @@ final class ProxyDaemon {
             source = new DirectorySource(directory.get(), nodeName, ToolChoice::proxyRulesExist);
             publisher = Optional.empty();
         } else {
-            KubernetesClient client =
-                    ApiClient.create(settings.kubeconfig(), settings.master(), "nodeplane/" + Main.version(), registry);
+            KubernetesClient client = clients.create(login, new SlimSerialization());
             apiServer = new ServerAddresses(client.getMasterUrl().getHost());
             source = new ApiSource(client, nodeName);
             publisher = Optional.of(new EventPublisher(client, nodeName, settings.eventsPerSecond()));
@@ -92,7 +101,9 @@ final class ProxyDaemon {
                 host.tools().getFirst().flavor(),
                 host.families());
         Inbox inbox = new Inbox(health, metrics);
-        NodeGuard guard = new NodeGuard(settings.proxy(), host.families(), inbox, tasks::fail);
+        boolean besideAgent = configuration.agentOptions().enabled;
+        NodeGuard guard = new NodeGuard(
+                settings.proxy(), host.families(), inbox, besideAgent ? Optional.empty() : Optional.of(tasks::fail));
         boolean fromApi = settings.servicesDir().isEmpty();
         tasks.start("source", () -> source.run(fromApi ? guard : inbox));
         publisher.ifPresent(target -> tasks.start("events", target::run));
@@ -103,6 +114,9 @@ final class ProxyDaemon {
         tasks.start("sync", () -> {
             openPorts();
             host.apply(events);
+            if (besideAgent) {
+                tasks.start("tools-hint", () -> ToolsHint.keep(host.tools()));
+            }
             events.nodeNormal("Starting", "StartKubeProxy", "");
             SyncEngine engine = engine();
             if (fromApi) {

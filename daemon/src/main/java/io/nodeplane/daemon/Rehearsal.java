@@ -16,7 +16,8 @@ import io.nodeplane.core.sync.FamilySync;
 import io.nodeplane.core.sync.Inbox;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncMetrics;
-import io.nodeplane.daemon.api.ApiClient;
+import io.nodeplane.daemon.api.ApiClients;
+import io.nodeplane.daemon.api.Login;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.config.Settings;
@@ -67,8 +68,10 @@ final class Rehearsal {
 
         PrometheusRegistry registry = new PrometheusRegistry();
         JvmMetrics.builder().register(registry);
-        try (KubernetesClient client =
-                ApiClient.create(Optional.empty(), Optional.of(URI.create("https://localhost")), "", registry)) {
+        try (KubernetesClient client = new ApiClients("", registry)
+                .create(
+                        Login.of(Optional.empty(), Optional.of(URI.create("https://localhost"))),
+                        new SlimSerialization())) {
             client.resources(ServiceObject.class)
                     .inAnyNamespace()
                     .runnableInformer(0)

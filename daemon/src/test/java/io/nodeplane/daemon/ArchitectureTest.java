@@ -31,6 +31,10 @@ class ArchitectureTest {
                 .definedBy("io.nodeplane.core..")
                 .layer("conntrack")
                 .definedBy("io.nodeplane.conntrack..")
+                .layer("agent")
+                .definedBy("io.nodeplane.agent..")
+                .layer("document")
+                .definedBy("io.nodeplane.document..")
                 .layer("netlink")
                 .definedBy("io.nodeplane.netlink..")
                 .whereLayer("ipvs")
@@ -42,6 +46,10 @@ class ArchitectureTest {
                 .whereLayer("conntrack")
                 .mayOnlyAccessLayers("netlink")
                 .whereLayer("core")
+                .mayOnlyAccessLayers("document")
+                .whereLayer("agent")
+                .mayOnlyAccessLayers("document")
+                .whereLayer("document")
                 .mayNotAccessAnyLayer()
                 .whereLayer("netlink")
                 .mayNotAccessAnyLayer()
@@ -57,7 +65,7 @@ class ArchitectureTest {
     void policyIsPure() {
         noClasses()
                 .that()
-                .resideInAPackage("..core.plan..")
+                .resideInAnyPackage("..core.plan..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("org.slf4j..", "io.prometheus..", "io.fabric8..", "java.io..", "java.nio.file..")
@@ -65,10 +73,39 @@ class ArchitectureTest {
     }
 
     @Test
-    void onlyNetlinkMakesSystemCalls() {
+    void theAgentsDecisionsHaveNoEffects() {
         noClasses()
                 .that()
-                .resideOutsideOfPackage("..netlink..")
+                .resideInAnyPackage("..agent.plan..", "..agent.spec..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(
+                        "org.slf4j..",
+                        "io.prometheus..",
+                        "io.fabric8.kubernetes.client..",
+                        "java.nio.file..",
+                        "..agent.api..")
+                .check(CLASSES);
+    }
+
+    @Test
+    void theProxyAloneNeedsNoClassOfTheAgent() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("..agent..")
+                .and()
+                .haveNameNotMatching(".*\\.Node(Daemon|Login)")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("..agent..", "io.grpc..", "io.netty..")
+                .check(CLASSES);
+    }
+
+    @Test
+    void systemCallsAreMadeInTwoPlaces() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackages("..netlink..", "..agent.host..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("jnr..")
@@ -77,6 +114,13 @@ class ArchitectureTest {
 
     @Test
     void noStaticFieldChanges() {
-        fields().that().areStatic().should().beFinal().check(CLASSES);
+        fields().that()
+                .areStatic()
+                .and()
+                .areDeclaredInClassesThat()
+                .resideOutsideOfPackage("..agent.proto..")
+                .should()
+                .beFinal()
+                .check(CLASSES);
     }
 }

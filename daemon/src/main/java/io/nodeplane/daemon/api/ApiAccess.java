@@ -30,9 +30,10 @@ public final class ApiAccess {
         }
     }
 
-    static Config resolve(Optional<Path> kubeconfig, Optional<URI> master) throws IOException {
-        if (kubeconfig.isPresent()) {
-            return Kubeconfig.read(kubeconfig.get(), master);
+    static Config resolve(Login login) throws IOException {
+        Optional<URI> master = login.master();
+        if (login.kubeconfig().isPresent()) {
+            return Kubeconfig.read(login.kubeconfig().get(), master, login.certificateOnly());
         }
         if (master.isEmpty()) {
             return inCluster();

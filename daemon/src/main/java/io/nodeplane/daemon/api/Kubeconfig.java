@@ -11,9 +11,9 @@ import io.fabric8.kubernetes.api.model.NamedCluster;
 import io.fabric8.kubernetes.api.model.NamedContext;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.internal.KubeConfigUtils;
-import io.nodeplane.core.document.Document;
-import io.nodeplane.core.document.DocumentException;
-import io.nodeplane.core.document.YamlFile;
+import io.nodeplane.document.Document;
+import io.nodeplane.document.DocumentException;
+import io.nodeplane.document.YamlFile;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
@@ -22,6 +22,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.dataformat.yaml.YAMLMapper;
 
 /** Reads a kubeconfig. fabric8 alone would pass over a broken reference in silence, and ignores {@code tokenFile}. */
 final class Kubeconfig {
@@ -36,20 +37,35 @@ final class Kubeconfig {
         this.root = YamlFile.readOne(file);
     }
 
-    static Config read(Path file, Optional<URI> master) throws IOException {
-        return new Kubeconfig(file).toConfig(master);
+    static Config read(Path file, Optional<URI> master, boolean withoutUser) throws IOException {
+        Kubeconfig kubeconfig = new Kubeconfig(file);
+        Cluster cluster = kubeconfig.currentCluster(master);
+        return withoutUser ? merge(cluster, new AuthInfo()) : kubeconfig.withCurrentUser(cluster);
     }
 
-    private Config toConfig(Optional<URI> master) throws IOException {
+    /** The text of a kubeconfig with the file's server, and a user who has only this certificate and key. */
+    static String withCertificate(Path file, Optional<URI> master, Path pem) throws IOException {
+        AuthInfo user = new AuthInfo();
+        user.setClientCertificate(pem.toString());
+        user.setClientKey(pem.toString());
+        var written = reduced(new Kubeconfig(file).currentCluster(master), user);
+        written.setApiVersion("v1");
+        written.setKind("Config");
+        written.setCurrentContext(CHOSEN);
+        return YAMLMapper.shared().writeValueAsString(written);
+    }
+
+    private Optional<Document> current(String list, String field) throws DocumentException {
+        Optional<Document> context = entry("contexts", root, "current-context");
+        return context.isEmpty() ? Optional.empty() : entry(list, context.get(), field);
+    }
+
+    private Cluster currentCluster(Optional<URI> master) throws IOException {
         if (root.text("current-context").isEmpty() && master.isEmpty()) {
             throw root.problem(
                     "current-context", "is missing; this must be a kubeconfig that names the context to use");
         }
-        Optional<Document> context = entry("contexts", root, "current-context");
-        Optional<Document> clusterEntry =
-                context.isEmpty() ? Optional.empty() : entry("clusters", context.get(), "context.cluster");
-        Optional<Document> userEntry =
-                context.isEmpty() ? Optional.empty() : entry("users", context.get(), "context.user");
+        Optional<Document> clusterEntry = current("clusters", "context.cluster");
 
         Cluster cluster = clusterEntry.isEmpty() ? new Cluster() : cluster(clusterEntry.get());
         try {
@@ -58,6 +74,11 @@ final class Kubeconfig {
         } catch (IllegalArgumentException e) {
             throw clusterEntry.orElse(root).problem("cluster.server", String.valueOf(e.getMessage()));
         }
+        return cluster;
+    }
+
+    private Config withCurrentUser(Cluster cluster) throws IOException {
+        Optional<Document> userEntry = current("users", "context.user");
         AuthInfo user = userEntry.isEmpty() ? new AuthInfo() : user(userEntry.get());
 
         Config config = merge(cluster, user);
@@ -133,12 +154,16 @@ final class Kubeconfig {
 
     /** Runs the credential plugin, if there is one. */
     private static Config merge(Cluster cluster, AuthInfo user) {
+        Config config = Config.empty();
+        KubeConfigUtils.merge(config, CHOSEN, reduced(cluster, user));
+        return config;
+    }
+
+    private static io.fabric8.kubernetes.api.model.Config reduced(Cluster cluster, AuthInfo user) {
         var reduced = new io.fabric8.kubernetes.api.model.Config();
         reduced.setClusters(List.of(new NamedCluster(cluster, CHOSEN)));
         reduced.setUsers(List.of(new NamedAuthInfo(CHOSEN, user)));
         reduced.setContexts(List.of(new NamedContext(new Context(CHOSEN, List.of(), "default", CHOSEN), CHOSEN)));
-        Config config = Config.empty();
-        KubeConfigUtils.merge(config, CHOSEN, reduced);
-        return config;
+        return reduced;
     }
 }

@@ -1,5 +1,6 @@
 package io.nodeplane.daemon.api;
 
+import io.fabric8.kubernetes.client.Version;
 import java.io.IOException;
 import java.net.Authenticator;
 import java.net.CookieHandler;
@@ -15,6 +16,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
+import java.util.function.Supplier;
 import java.util.function.ToIntFunction;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLParameters;
@@ -22,10 +24,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The JDK's client, with each request counted and a {@link Heartbeat} on each WebSocket. */
 final class WatchedHttpClient extends HttpClient {
-    private final HttpClient real;
+    private final Supplier<HttpClient> real;
     private final RequestLog requests;
 
-    WatchedHttpClient(HttpClient real, RequestLog requests) {
+    WatchedHttpClient(Supplier<HttpClient> real, RequestLog requests) {
         this.real = real;
         this.requests = requests;
     }
@@ -41,12 +43,12 @@ final class WatchedHttpClient extends HttpClient {
             HttpResponse.BodyHandler<T> body,
             HttpResponse.@Nullable PushPromiseHandler<T> pushes) {
         return counted(
-                request.method(), request.uri(), real.sendAsync(request, body, pushes), HttpResponse::statusCode);
+                request.method(), request.uri(), real.get().sendAsync(request, body, pushes), HttpResponse::statusCode);
     }
 
     @Override
     public WebSocket.Builder newWebSocketBuilder() {
-        WebSocket.Builder builder = real.newWebSocketBuilder();
+        WebSocket.Builder builder = real.get().newWebSocketBuilder();
         return new WebSocket.Builder() {
             @Override
             public CompletableFuture<WebSocket> buildAsync(URI url, WebSocket.Listener listener) {
@@ -92,51 +94,51 @@ final class WatchedHttpClient extends HttpClient {
     @Override
     public <T> HttpResponse<T> send(HttpRequest request, HttpResponse.BodyHandler<T> body)
             throws IOException, InterruptedException {
-        return real.send(request, body);
+        return real.get().send(request, body);
     }
 
     @Override
     public Optional<CookieHandler> cookieHandler() {
-        return real.cookieHandler();
+        return real.get().cookieHandler();
     }
 
     @Override
     public Optional<Duration> connectTimeout() {
-        return real.connectTimeout();
+        return real.get().connectTimeout();
     }
 
     @Override
     public Redirect followRedirects() {
-        return real.followRedirects();
+        return real.get().followRedirects();
     }
 
     @Override
     public Optional<ProxySelector> proxy() {
-        return real.proxy();
+        return real.get().proxy();
     }
 
     @Override
     public SSLContext sslContext() {
-        return real.sslContext();
+        return real.get().sslContext();
     }
 
     @Override
     public SSLParameters sslParameters() {
-        return real.sslParameters();
+        return real.get().sslParameters();
     }
 
     @Override
     public Optional<Authenticator> authenticator() {
-        return real.authenticator();
+        return real.get().authenticator();
     }
 
     @Override
     public Version version() {
-        return real.version();
+        return real.get().version();
     }
 
     @Override
     public Optional<Executor> executor() {
-        return real.executor();
+        return real.get().executor();
     }
 }

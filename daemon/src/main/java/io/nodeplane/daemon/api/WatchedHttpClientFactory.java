@@ -4,6 +4,7 @@ import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
 import java.lang.reflect.Proxy;
 import java.net.http.HttpClient;
 import java.util.List;
+import java.util.function.Function;
 import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SSLParameters;
 import org.jspecify.annotations.Nullable;
@@ -13,7 +14,11 @@ final class WatchedHttpClientFactory extends JdkHttpClientFactory {
     private final @Nullable String serverName;
     private final RequestLog requests;
 
-    WatchedHttpClientFactory(@Nullable String serverName, RequestLog requests) {
+    private final Function<HttpClient.Builder, CurrentClient> renewing;
+
+    WatchedHttpClientFactory(
+            @Nullable String serverName, RequestLog requests, Function<HttpClient.Builder, CurrentClient> renewing) {
+        this.renewing = renewing;
         this.serverName = serverName;
         this.requests = requests;
     }
@@ -26,7 +31,7 @@ final class WatchedHttpClientFactory extends JdkHttpClientFactory {
                 getClass().getClassLoader(),
                 new Class<?>[] {HttpClient.Builder.class},
                 (_, method, arguments) -> method.getName().equals("build")
-                        ? new WatchedHttpClient(real.build(), requests)
+                        ? new WatchedHttpClient(renewing.apply(real), requests)
                         : method.invoke(real, arguments));
     }
 

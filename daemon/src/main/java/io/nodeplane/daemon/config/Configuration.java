@@ -2,10 +2,11 @@ package io.nodeplane.daemon.config;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.nodeplane.core.document.Document;
-import io.nodeplane.core.document.YamlFile;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpPort;
+import io.nodeplane.document.Document;
+import io.nodeplane.document.GoDuration;
+import io.nodeplane.document.YamlFile;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -39,6 +40,10 @@ public final class Configuration {
     public Configuration(Flags flags) throws IOException {
         this.flags = flags;
         flags.removedFlags().forEach(flag -> warnings.add(flag + " is no longer a kube-proxy flag, and is ignored"));
+        if (!flags.agent.enabled && !flags.agentFlags().isEmpty()) {
+            throw new ConfigException(
+                    flags.agentFlags().getFirst() + " is a flag of the pod agent; add --pod-agent, or leave it out");
+        }
         fields = flags.configFile.isEmpty() ? fromFlags() : fromFile(Path.of(flags.configFile));
         fields.mode = or(fields.mode, "iptables");
         fields.detectLocalMode = or(fields.detectLocalMode, "ClusterCIDR");
@@ -61,6 +66,15 @@ public final class Configuration {
 
     public Optional<Path> file() {
         return pathOf(flags.configFile);
+    }
+
+    public AgentOptions agentOptions() {
+        return flags.agent;
+    }
+
+    /** The agent's. The flag counts even beside a config file, whose own kubeconfig is then the proxy's. */
+    public Optional<Path> nodeKubeconfig() {
+        return pathOf(or(flags.configuration.clientConnection.kubeconfig, fields.clientConnection.kubeconfig));
     }
 
     public Optional<Path> writeTo() {
@@ -100,7 +114,7 @@ public final class Configuration {
                 : String.valueOf(document.problem(field, problem).getMessage());
     }
 
-    static Optional<Path> pathOf(String text) {
+    public static Optional<Path> pathOf(String text) {
         return text.isEmpty() ? Optional.empty() : Optional.of(Path.of(text));
     }
 
@@ -175,6 +189,7 @@ public final class Configuration {
         }
         flags.configurationFlags().stream()
                 .filter(flag -> !WIN_OVER_FILE.contains(flag) && !flag.startsWith("--log-"))
+                .filter(flag -> !(flags.agent.enabled && flag.equals("--kubeconfig")))
                 .forEach(flag -> warnings.add(flag + " is ignored beside --config; set it in " + flags.configFile));
     }
 

@@ -2,10 +2,12 @@ package io.nodeplane.daemon.config;
 
 import static java.util.Objects.requireNonNull;
 
+import io.nodeplane.document.GoDuration;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
@@ -120,6 +122,9 @@ public final class Flags {
     @Option(names = "--metrics-port", hidden = true)
     int metricsPort = KubeProxyConfiguration.METRICS_PORT;
 
+    @Mixin(name = "agent")
+    AgentOptions agent = new AgentOptions();
+
     @Mixin(name = "configuration")
     KubeProxyConfiguration configuration = new KubeProxyConfiguration();
 
@@ -187,7 +192,18 @@ public final class Flags {
 
     /** The flags given that set a field of the config file. */
     List<String> configurationFlags() {
-        CommandSpec fields = requireNonNull(parser.getCommandSpec().mixins().get("configuration"));
+        return givenOf("configuration");
+    }
+
+    /** The flags given that mean nothing without the pod agent. */
+    List<String> agentFlags() {
+        return givenOf("agent").stream()
+                .filter(flag -> !flag.equals("--pod-agent"))
+                .toList();
+    }
+
+    private List<String> givenOf(String mixin) {
+        CommandSpec fields = requireNonNull(parser.getCommandSpec().mixins().get(mixin));
         return fields.options().stream()
                 .map(OptionSpec::longestName)
                 .filter(this::has)
@@ -211,12 +227,15 @@ public final class Flags {
         }
         int end = argument.contains("=") ? argument.indexOf('=') : argument.length();
         String normal = argument.substring(0, end).replace('_', '-') + argument.substring(end);
-        if (normal.startsWith("--feature-gates=")) {
+        String name = normal.substring(0, end) + "=";
+        if (Set.of("--feature-gates=", "--node-labels=", "--register-with-taints=")
+                        .contains(name)
+                && end < normal.length()) {
             // Go trims each pair and skips empty ones.
             String pairs = normal.substring(end + 1).replace(" ", "");
             return Stream.of(pairs.split(",", -1))
                     .filter(pair -> !pair.isEmpty())
-                    .map(pair -> "--feature-gates=" + pair);
+                    .map(pair -> name + pair);
         }
         return Stream.of(normal);
     }

@@ -11,6 +11,7 @@ import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.daemon.api.ApiAccess;
+import io.nodeplane.document.GoDuration;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.rule.Match;
 import io.nodeplane.ipvs.kernel.Scheduling;

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.ProxySettings;
+import io.nodeplane.document.GoDuration;
 import io.nodeplane.iptables.driver.Flavor;
 import java.io.IOException;
 import java.net.InetAddress;

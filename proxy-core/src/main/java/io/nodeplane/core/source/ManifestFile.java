@@ -2,9 +2,9 @@ package io.nodeplane.core.source;
 
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.ObjectName;
-import io.nodeplane.core.document.Document;
-import io.nodeplane.core.document.DocumentException;
-import io.nodeplane.core.document.YamlFile;
+import io.nodeplane.document.Document;
+import io.nodeplane.document.DocumentException;
+import io.nodeplane.document.YamlFile;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

@@ -3,6 +3,7 @@ package io.nodeplane.core.source;
 import io.fabric8.kubernetes.api.model.Status;
 import io.fabric8.kubernetes.api.model.WatchEvent;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.util.Map;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -12,8 +13,16 @@ import tools.jackson.databind.json.JsonMapper;
  * <p>fabric8 would load every model class it knows to pick one by kind, build the full object, and then convert it.
  */
 public final class SlimSerialization extends KubernetesSerialization {
+    private final Map<String, Class<?>> byKind;
+
     public SlimSerialization() {
+        this(Map.of("Service", ServiceObject.class, "EndpointSlice", SliceObject.class, "Node", NodeObject.class));
+    }
+
+    /** For a client that watches other kinds, or wants other classes for them. */
+    public SlimSerialization(Map<String, Class<?>> byKind) {
         super(JsonMapper.shared(), false);
+        this.byKind = byKind;
     }
 
     @Override
@@ -23,12 +32,7 @@ public final class SlimSerialization extends KubernetesSerialization {
         }
         JsonNode event = JsonMapper.shared().readTree(json);
         JsonNode object = event.path("object");
-        Class<?> kind = switch (object.path("kind").asString("")) {
-            case "Service" -> ServiceObject.class;
-            case "EndpointSlice" -> SliceObject.class;
-            case "Node" -> NodeObject.class;
-            default -> Status.class;
-        };
+        Class<?> kind = byKind.getOrDefault(object.path("kind").asString(""), Status.class);
         WatchEvent decoded = new WatchEvent();
         decoded.setType(event.path("type").asString());
         decoded.setObject(convertValue(object, kind));

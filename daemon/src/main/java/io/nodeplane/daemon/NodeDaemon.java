@@ -1,0 +1,102 @@
+package io.nodeplane.daemon;
+
+import io.nodeplane.agent.PodAgent;
+import io.nodeplane.agent.api.Api;
+import io.nodeplane.agent.config.AgentFlags;
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.core.source.SlimSerialization;
+import io.nodeplane.daemon.api.ApiClients;
+import io.nodeplane.daemon.api.Login;
+import io.nodeplane.daemon.config.AgentOptions;
+import io.nodeplane.daemon.config.ConfigException;
+import io.nodeplane.daemon.config.Configuration;
+import io.nodeplane.daemon.config.Settings;
+import io.prometheus.metrics.instrumentation.jvm.JvmMetrics;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The agent and the proxy in one process. This is the only way into the agent's classes. */
+final class NodeDaemon {
+    private static final Logger log = LoggerFactory.getLogger(NodeDaemon.class);
+
+    /** The kubelet whose behaviour the agent has. Tools compare it with the control plane's version. */
+    private static final String KUBELET_VERSION = "v1.34.0";
+
+    private final PrometheusRegistry registry = new PrometheusRegistry();
+    private final ApiClients clients = new ApiClients("nodeplane/" + Main.version(), registry);
+    private final AgentSettings agentSettings;
+    private final Optional<NodeLogin> login;
+    private final Optional<Api> api;
+    private final Optional<Api> bootstrapApi;
+    private final Optional<ProxyDaemon> proxy;
+    private final PodAgent agent;
+
+    /** Whatever is wrong with either half's input shows here, before anything runs. */
+    NodeDaemon(Configuration configuration, Settings settings) throws IOException {
+        AgentOptions options = configuration.agentOptions();
+        agentSettings = AgentSettings.read(
+                new AgentFlags(
+                        settings.proxy().nodeName(),
+                        options.configFile,
+                        options.nodeIps,
+                        options.labels,
+                        options.taints,
+                        options.rootDir,
+                        options.certDir,
+                        options.runtimeEndpoint),
+                log::warn);
+        Login given = Login.of(configuration.nodeKubeconfig(), settings.master());
+        Optional<Path> bootstrapFile = Configuration.pathOf(options.bootstrapKubeconfig);
+        boolean standalone = given.kubeconfig().isEmpty() && given.master().isEmpty() && bootstrapFile.isEmpty();
+        login = standalone
+                ? Optional.empty()
+                : Optional.of(NodeLogin.choose(given, bootstrapFile, agentSettings.certificates()));
+        api = apiFor(login.map(NodeLogin::login));
+        bootstrapApi = apiFor(login.flatMap(NodeLogin::bootstrap));
+
+        Optional<Login> proxyLogin = Configuration.pathOf(options.proxyKubeconfig)
+                .or(() ->
+                        settings.kubeconfig().filter(file -> !given.kubeconfig().equals(Optional.of(file))))
+                .map(file -> Login.of(Optional.of(file), settings.master()))
+                .or(() -> login.map(NodeLogin::login));
+        proxy = proxyLogin.isPresent() || settings.servicesDir().isPresent()
+                ? Optional.of(new ProxyDaemon(configuration, settings, clients, proxyLogin.orElse(given), registry))
+                : Optional.empty();
+        agent = new PodAgent(
+                agentSettings,
+                api,
+                KUBELET_VERSION + "+nodeplane." + Main.version().substring(1),
+                registry);
+    }
+
+    /** A proxy that fails leaves its rules in place and turns its own health port bad, and the pods are still looked after. */
+    void run() throws IOException, InterruptedException {
+        agent.start();
+        if (login.isPresent()) {
+            login.get().keepValid(agentSettings, api.orElseThrow(), bootstrapApi, registry);
+        }
+        try {
+            if (proxy.isPresent()) {
+                proxy.get().run();
+            } else {
+                JvmMetrics.builder().register(registry);
+                log.info("With no --kubeconfig and no --services-dir, only static pods run, and no proxy");
+            }
+        } catch (ConfigException edited) {
+            throw edited;
+        } catch (IOException | RuntimeException e) {
+            log.error("The proxy has stopped until the next start, and the pod agent runs on", e);
+        }
+        Thread.currentThread().join();
+    }
+
+    private Optional<Api> apiFor(Optional<Login> who) throws IOException {
+        return who.isEmpty()
+                ? Optional.empty()
+                : Optional.of(new Api(clients.create(who.get(), new SlimSerialization(Api.WATCHED_KINDS))));
+    }
+}

@@ -1,0 +1,113 @@
+package io.nodeplane.daemon;
+
+import io.nodeplane.agent.api.Api;
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.credential.ClientCertificate;
+import io.nodeplane.agent.credential.Identity;
+import io.nodeplane.agent.credential.IdentityStore;
+import io.nodeplane.agent.credential.SecretFile;
+import io.nodeplane.daemon.api.Login;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+
+/** The node's credential: its kubeconfig, and the certificate that the agent keeps valid in place of the one named there. */
+final class NodeLogin {
+    private final Login login;
+    private final Optional<Login> bootstrap;
+    private final Optional<Path> toWrite;
+    private final IdentityStore store;
+    private final Optional<Identity> seed;
+
+    private NodeLogin(
+            Login login,
+            Optional<Login> bootstrap,
+            Optional<Path> toWrite,
+            IdentityStore store,
+            Optional<Identity> seed) {
+        this.login = login;
+        this.bootstrap = bootstrap;
+        this.toWrite = toWrite;
+        this.store = store;
+        this.seed = seed;
+    }
+
+    /** Writes nothing. kubeadm removes the bootstrap file after the join, and leaves the flag. */
+    static NodeLogin choose(Login given, Optional<Path> bootstrapFile, AgentSettings.Certificates certificates)
+            throws IOException {
+        IdentityStore store = IdentityStore.client(certificates.folder());
+        Optional<Path> managed = Optional.of(store.current());
+        if (bootstrapFile.isPresent() && given.kubeconfig().isEmpty()) {
+            throw new IOException(
+                    "--bootstrap-kubeconfig needs --kubeconfig, the file to write the node's credential to");
+        }
+        Optional<Login> bootstrap = bootstrapFile
+                .filter(file ->
+                        Files.exists(file) || !Files.exists(given.kubeconfig().orElseThrow()))
+                .map(file -> Login.of(Optional.of(file), given.master()));
+        Optional<String> own;
+        try {
+            own = given.ownCertificate();
+        } catch (IOException e) {
+            if (bootstrap.isEmpty()) {
+                throw e;
+            }
+            return new NodeLogin(
+                    new Login(bootstrapFile, given.master(), managed, true),
+                    bootstrap,
+                    given.kubeconfig(),
+                    store,
+                    Optional.empty());
+        }
+        if (own.isEmpty() || (!certificates.rotateClient() && bootstrap.isEmpty())) {
+            return new NodeLogin(given, Optional.empty(), Optional.empty(), store, Optional.empty());
+        }
+        Optional<Identity> newer = Optional.of(Identity.parse(own.get()))
+                .filter(named ->
+                        store.read().stream().allMatch(stored -> named.start().isAfter(stored.start())));
+        return new NodeLogin(
+                new Login(given.kubeconfig(), given.master(), managed, false),
+                bootstrap,
+                Optional.empty(),
+                store,
+                newer);
+    }
+
+    Login login() {
+        return login;
+    }
+
+    Optional<Login> bootstrap() {
+        return bootstrap;
+    }
+
+    void keepValid(AgentSettings settings, Api node, Optional<Api> bootstrapApi, PrometheusRegistry registry)
+            throws IOException {
+        if (login.certificate().isEmpty()) {
+            return;
+        }
+        if (seed.isPresent()) {
+            store.write(seed.get());
+        }
+        if (store.read().isPresent()) {
+            writeKubeconfig();
+        }
+        new ClientCertificate(
+                        store,
+                        settings.node().name(),
+                        node,
+                        bootstrapApi,
+                        settings.certificates().rotateClient(),
+                        this::writeKubeconfig)
+                .start(registry);
+    }
+
+    private void writeKubeconfig() throws IOException {
+        // Once the bootstrap file is gone, the kubeconfig has been written.
+        if (toWrite.isPresent() && Files.exists(login.kubeconfig().orElseThrow())) {
+            SecretFile.write(toWrite.get(), login.toKubeconfig());
+        }
+    }
+}

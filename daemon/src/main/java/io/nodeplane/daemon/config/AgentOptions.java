@@ -1,0 +1,72 @@
+package io.nodeplane.daemon.config;
+
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import picocli.CommandLine.Option;
+
+/** The flags that only the pod agent has. They are plain values here, so that none of its classes load without it. */
+public final class AgentOptions {
+    @Option(names = "--pod-agent", description = "Also run this node's pods, in place of the kubelet.")
+    public boolean enabled;
+
+    @Option(names = "--kubelet-config", paramLabel = "FILE", description = "Agent: a KubeletConfiguration.")
+    public String configFile = "";
+
+    @Option(
+            names = "--proxy-kubeconfig",
+            paramLabel = "FILE",
+            description = "Agent: the proxy's credential, if it is not the node's --kubeconfig.")
+    public String proxyKubeconfig = "";
+
+    @Option(
+            names = "--bootstrap-kubeconfig",
+            paramLabel = "FILE",
+            description = "Agent: asks for the node's certificate, if --kubeconfig has no valid one.")
+    public String bootstrapKubeconfig = "";
+
+    @Option(
+            names = "--container-runtime-endpoint",
+            paramLabel = "SOCKET",
+            description = "Agent: the CRI socket. Default: unix:///run/containerd/containerd.sock.")
+    public String runtimeEndpoint = "";
+
+    @Option(
+            names = "--node-ip",
+            paramLabel = "IP[,IP]",
+            description = "Agent: the Node's address, or one of each family.")
+    public String nodeIps = "";
+
+    @Option(
+            names = "--node-labels",
+            paramLabel = "KEY=VALUE",
+            split = ",",
+            description = "Agent: labels to register the Node with.")
+    public Map<String, String> labels = new LinkedHashMap<>();
+
+    @Option(
+            names = "--register-with-taints",
+            paramLabel = "KEY=VALUE:EFFECT",
+            split = ",",
+            description = "Agent: taints to register the Node with.")
+    public List<String> taints = new ArrayList<>();
+
+    @Option(
+            names = "--root-dir",
+            paramLabel = "DIR",
+            description = "Agent: where pods' files go. Default: /var/lib/kubelet.")
+    public String rootDir = "";
+
+    @Option(
+            names = "--cert-dir",
+            paramLabel = "DIR",
+            description = "Agent: where the node's certificates go. Default: pki in the root directory.")
+    public String certDir = "";
+
+    /** kubeadm passes it. The runtime's own setting is what counts, for the kubelet too. */
+    @Option(names = "--pod-infra-container-image", hidden = true)
+    String pauseImage = "";
+
+    AgentOptions() {}
+}

@@ -1,0 +1,292 @@
+package io.nodeplane.agent;
+
+import static java.util.Comparator.comparingLong;
+
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.NodeSystemInfo;
+import io.fabric8.kubernetes.api.model.Service;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.nio.NioIoHandler;
+import io.nodeplane.agent.api.Api;
+import io.nodeplane.agent.api.EventWriter;
+import io.nodeplane.agent.api.Events;
+import io.nodeplane.agent.api.PayloadWatches;
+import io.nodeplane.agent.api.Watch;
+import io.nodeplane.agent.cgroup.Cgroups;
+import io.nodeplane.agent.cgroup.Hierarchy;
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.config.Capacity;
+import io.nodeplane.agent.config.Signal;
+import io.nodeplane.agent.container.ContainerLimits;
+import io.nodeplane.agent.container.RuntimeConfigs;
+import io.nodeplane.agent.container.ServiceLink;
+import io.nodeplane.agent.credential.ServingCertificate;
+import io.nodeplane.agent.cri.CriCalls;
+import io.nodeplane.agent.cri.CriRuntime;
+import io.nodeplane.agent.cri.ImageStore;
+import io.nodeplane.agent.cri.Rpc;
+import io.nodeplane.agent.cri.Run;
+import io.nodeplane.agent.cri.RuntimeWatch;
+import io.nodeplane.agent.eviction.Evictor;
+import io.nodeplane.agent.host.Machine;
+import io.nodeplane.agent.host.NodeAddresses;
+import io.nodeplane.agent.host.PodFolders;
+import io.nodeplane.agent.host.Rivals;
+import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.image.ImageCollector;
+import io.nodeplane.agent.image.ImagePuller;
+import io.nodeplane.agent.log.LogRotation;
+import io.nodeplane.agent.loop.Job;
+import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.loop.Metrics;
+import io.nodeplane.agent.node.NodeFacts;
+import io.nodeplane.agent.node.NodeLease;
+import io.nodeplane.agent.node.NodeRecord;
+import io.nodeplane.agent.node.NodeReporter;
+import io.nodeplane.agent.pod.Facilities;
+import io.nodeplane.agent.pod.PodMetrics;
+import io.nodeplane.agent.pod.PodWorker;
+import io.nodeplane.agent.pod.Pods;
+import io.nodeplane.agent.pod.Remains;
+import io.nodeplane.agent.probe.Checks;
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.server.AgentServer;
+import io.nodeplane.agent.source.ApiPods;
+import io.nodeplane.agent.source.FilePods;
+import io.nodeplane.agent.source.PodSource;
+import io.nodeplane.agent.source.UrlPods;
+import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.stats.Gauges;
+import io.nodeplane.agent.stats.Summariser;
+import io.nodeplane.agent.volume.VolumeMaker;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.channels.FileLock;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Wires the agent's parts together. Each part retries its own failures, so nothing ends it once it has started. */
+public final class PodAgent {
+    private static final Logger log = LoggerFactory.getLogger(PodAgent.class);
+
+    private final AgentSettings settings;
+    private final Optional<Api> api;
+    private final String version;
+
+    @SuppressWarnings("unused") // The lock is held for as long as it is reachable.
+    private final FileLock lock;
+
+    private final EventLoopGroup network = new MultiThreadIoEventLoopGroup(
+            1, Thread.ofPlatform().name("agent-io").daemon().factory(), NioIoHandler.newFactory());
+    private final NodeSystemInfo system = Machine.describe();
+    private final LogRotation.Guard logGuard = new LogRotation.Guard();
+    private final EventWriter events;
+    private final Capacity capacity;
+    private final Cgroups cgroups;
+    private final CriRuntime runtime;
+    private final RuntimeWatch runtimeWatch;
+    private final ImageCollector images;
+    private final Optional<Watch<ServiceLink>> services;
+    private final NodeRecord node;
+    private final Pods pods;
+    private final Evictor evictor;
+    private final NodeReporter reporter;
+    private final ServingCertificate certificate;
+    private final AgentServer server;
+    private volatile List<String> ips;
+
+    /** Checks the host and takes the root directory, and starts nothing. Without an API server only static pods run. */
+    public PodAgent(AgentSettings settings, Optional<Api> api, String version, PrometheusRegistry registry)
+            throws IOException {
+        this.settings = settings;
+        this.api = api;
+        this.version = version;
+        AgentSettings.Identity identity = settings.node();
+        PodFolders folders = settings.folders();
+        ips = NodeAddresses.choose(identity.ips(), identity.name());
+        lock = Rivals.exclude(folders.root());
+        cgroups = new Cgroups(settings.limits(), Hierarchy.detect());
+        capacity = Capacity.of(
+                Machine.capacity(folders.root(), settings.limits().maxPods()),
+                settings.limits(),
+                settings.eviction().thresholds());
+        events = new EventWriter(api, identity.name(), identity.eventsPerSecond());
+        Events.About nodeEvents = events.aboutNode(identity.name());
+
+        Rpc rpc = new Rpc(settings.runtime().socket(), network);
+        CriCalls cri = new CriCalls(rpc, settings.runtime().timeout(), registry);
+        ImageStore store = new ImageStore(cri);
+        runtime = new CriRuntime(cri);
+        runtimeWatch = new RuntimeWatch(rpc, cri, runtime, registry);
+        images = new ImageCollector(settings.images(), store, runtimeWatch, nodeEvents);
+
+        services = api.map(server -> new Watch<>(
+                server, new Watch.Query<>(Service.class, "", "", "", this::servicesChanged), ServiceLink::of));
+        node = new NodeRecord(identity, api, this::nodeChanged);
+        pods = new Pods(facilities(store, registry), new Host(), new Remains(runtimeWatch, folders, cgroups));
+        reporter = new NodeReporter(identity, node, this::facts, runtime, nodeEvents);
+        Gauges gauges = new Gauges(capacity, settings.limits().reserved(), folders, cgroups, runtime, store);
+        evictor = new Evictor(settings.eviction(), gauges, images, pods, nodeEvents, registry, reporter::wake);
+        certificate = new ServingCertificate(settings.certificates(), identity.name(), () -> ips, api);
+        server = new AgentServer(
+                settings,
+                api,
+                certificate,
+                new AgentServer.Sources(
+                        pods, runtime, logGuard, new Summariser(identity.name(), gauges, pods::workers), registry));
+        Metrics.gauge(registry, "kubelet_node_name", "Always 1", sample -> sample.call(1, identity.name()), "node");
+    }
+
+    public void start() throws IOException, InterruptedException {
+        server.open(network);
+        cgroups.prepare(capacity.total());
+        Trees.make(settings.folders().pods(), 0750);
+        log.info("Pod agent on Node {}, with the addresses {}", settings.node().name(), ips);
+        events.start();
+        events.aboutNode(settings.node().name()).normal("Starting", "Starting the nodeplane pod agent.");
+        certificate.start();
+        runtimeWatch.start(this::runtimeChanged, pods::podChanged);
+        pods.start(sources());
+        images.start(pods::allSourcesRead);
+        evictor.start(() -> runtimeWatch.health().problem().isEmpty());
+        LogRotation rotation = new LogRotation(settings.logs(), runtime::reopenLog, logGuard);
+        Loop.every(settings.logs().period(), "rotate the logs", () -> rotateLogs(rotation));
+        if (ips.isEmpty()) {
+            new Loop("find the node's address", this::findAddress).start();
+        }
+        if (api.isPresent()) {
+            node.start();
+            services.ifPresent(Watch::start);
+            reporter.start();
+            new NodeLease(api.get(), settings.node(), node).start();
+        }
+    }
+
+    private Facilities facilities(ImageStore store, PrometheusRegistry registry) {
+        PodFolders folders = settings.folders();
+        ContainerLimits limits =
+                new ContainerLimits(settings.limits(), cgroups, capacity.total().get(Amounts.MEMORY));
+        return new Facilities(
+                api,
+                events,
+                runtime,
+                runtimeWatch::health,
+                new RuntimeConfigs(
+                        settings.pods(),
+                        folders,
+                        limits,
+                        () -> services.map(Watch::values).orElse(List.of()),
+                        events),
+                new ImagePuller(store, images, settings.images().parallelPulls(), folders.root(), events),
+                new Checks(runtime, network, registry),
+                new VolumeMaker(folders, api, capacity.allocatable()),
+                new PayloadWatches(api),
+                logGuard,
+                () -> ips,
+                new PodMetrics(registry));
+    }
+
+    private List<PodSource> sources() {
+        AgentSettings.StaticPods statics = settings.staticPods();
+        String name = settings.node().name();
+        List<PodSource> sources = new ArrayList<>();
+        statics.path().ifPresent(path -> sources.add(new FilePods(path, statics.pathPeriod(), name, pods::wake)));
+        statics.url()
+                .ifPresent(
+                        url -> sources.add(new UrlPods(url, statics.headers(), statics.urlPeriod(), name, pods::wake)));
+        api.ifPresent(server -> sources.add(new ApiPods(
+                server, name, () -> node.isListed() && services.orElseThrow().isListed(), pods::wake)));
+        return sources;
+    }
+
+    private NodeFacts facts() {
+        List<Cri.Image> largest = images.images().stream()
+                .sorted(comparingLong(Cri.Image::getSize).reversed().thenComparing(Cri.Image::getId))
+                .limit(settings.node().mostImages())
+                .toList();
+        int port = settings.serving().secure().map(InetSocketAddress::getPort).orElse(0);
+        return new NodeFacts(
+                settings.node().name(),
+                ips,
+                port,
+                version,
+                capacity,
+                system,
+                runtimeWatch.health(),
+                evictor.pressures(),
+                largest);
+    }
+
+    /** At boot the agent may be up before the network is. */
+    private Duration findAddress() throws IOException {
+        ips = NodeAddresses.choose(settings.node().ips(), settings.node().name());
+        reporter.wake();
+        return ips.isEmpty() ? Duration.ofSeconds(2) : Loop.WHEN_WOKEN;
+    }
+
+    private void rotateLogs(LogRotation rotation) throws IOException, InterruptedException {
+        List<Job.Work> due = new ArrayList<>();
+        for (PodWorker worker : pods.workers()) {
+            PodWorker.Report report = worker.report();
+            for (Run run : report.state().runs()) {
+                Path live = settings.folders().log(report.pod(), run.name(), run.attempt());
+                if (run.isRunning() && rotation.isDue(live)) {
+                    due.add(() -> rotation.rotate(run.id(), live));
+                }
+            }
+        }
+        Job.all(due);
+    }
+
+    private void runtimeChanged() {
+        runtimeWatch
+                .health()
+                .problem()
+                .ifPresentOrElse(
+                        log::warn,
+                        () -> log.info(
+                                "The runtime {} is ready", runtimeWatch.health().version()));
+        pods.runtimeChanged();
+        reporter.wake();
+    }
+
+    private void nodeChanged() {
+        reporter.wake();
+        pods.wake();
+    }
+
+    private void servicesChanged() {
+        if (!pods.allSourcesRead()) {
+            pods.wake();
+        }
+    }
+
+    private final class Host implements Pods.Host {
+        @Override
+        public Node node() {
+            return node.known().orElseGet(node::planned);
+        }
+
+        @Override
+        public Node freshNode() throws InterruptedException {
+            try {
+                return node.read();
+            } catch (IOException _) {
+                return node();
+            }
+        }
+
+        @Override
+        public Set<Signal.Pressure> pressures() {
+            return evictor.pressures();
+        }
+    }
+}

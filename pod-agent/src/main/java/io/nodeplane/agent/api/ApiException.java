@@ -1,0 +1,27 @@
+package io.nodeplane.agent.api;
+
+import java.io.IOException;
+
+/** An answer that is not a success. */
+public final class ApiException extends IOException {
+    private final int status;
+
+    ApiException(int status, String message) {
+        super(message);
+        this.status = status;
+    }
+
+    /** It exists already, or has changed since it was read. */
+    public boolean isConflict() {
+        return status == 409;
+    }
+
+    public boolean isNotFound() {
+        return status == 404;
+    }
+
+    /** Whether asking again could not help. */
+    public boolean isFinal() {
+        return status >= 400 && status < 500 && status != 401 && status != 429;
+    }
+}

@@ -1,0 +1,107 @@
+package io.nodeplane.agent.cgroup;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import io.nodeplane.agent.host.Trees;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.commons.exec.CommandLine;
+import org.apache.commons.exec.DefaultExecutor;
+import org.apache.commons.exec.ExecuteException;
+import org.apache.commons.exec.ExecuteWatchdog;
+import org.apache.commons.exec.PumpStreamHandler;
+
+/** Who makes cgroups and how they are named. It must be the runtime's choice too. */
+sealed interface CgroupDriver {
+    /** The group's path below a root of the hierarchy. */
+    String path(List<String> name);
+
+    void ensure(List<String> name, Bounds bounds) throws IOException;
+
+    /** Comes before the removal of its directories. */
+    void forget(List<String> name) throws IOException;
+
+    /** We write the files ourselves. */
+    record Files(Hierarchy hierarchy) implements CgroupDriver {
+        @Override
+        public String path(List<String> name) {
+            return String.join("/", name);
+        }
+
+        @Override
+        public void ensure(List<String> name, Bounds bounds) throws IOException {
+            hierarchy.write(path(name), bounds);
+        }
+
+        @Override
+        public void forget(List<String> name) {}
+    }
+
+    /** Each group is a slice. systemd must know the limits, or it would put its own back at the next reload. */
+    record Systemd(Hierarchy hierarchy) implements CgroupDriver {
+        private static final Duration TIMEOUT = Duration.ofSeconds(30);
+
+        @Override
+        public String path(List<String> name) {
+            return IntStream.rangeClosed(1, name.size())
+                    .mapToObj(depth -> slice(name.subList(0, depth)))
+                    .collect(joining("/"));
+        }
+
+        @Override
+        public void ensure(List<String> name, Bounds bounds) throws IOException {
+            boolean unified = hierarchy instanceof Hierarchy.Unified;
+            // systemctl takes a quota in whole percent only. The exact one follows in the file.
+            long percent = Math.ceilDiv(bounds.cpuQuotaMicros() * 100, Bounds.PERIOD_MICROS);
+            systemctl("start", slice(name));
+            systemctl(
+                    "set-property",
+                    "--runtime",
+                    slice(name),
+                    "CPUAccounting=yes",
+                    "MemoryAccounting=yes",
+                    "TasksAccounting=yes",
+                    unified ? "CPUWeight=" + bounds.cpuWeight() : "CPUShares=" + bounds.cpuShares(),
+                    "CPUQuota=" + (percent == 0 ? "" : percent + "%"),
+                    (unified ? "MemoryMax=" : "MemoryLimit=") + orInfinity(bounds.memory()),
+                    "TasksMax=" + orInfinity(bounds.pids()));
+            hierarchy.write(path(name), bounds);
+        }
+
+        @Override
+        public void forget(List<String> name) throws IOException {
+            systemctl("stop", slice(name));
+            Trees.delete(Path.of("/run/systemd/system.control", slice(name) + ".d"));
+        }
+
+        /** A dash in a slice's name is a step down the tree. */
+        private static String slice(List<String> name) {
+            return name.stream().map(step -> step.replace('-', '_')).collect(joining("-", "", ".slice"));
+        }
+
+        private static String orInfinity(long limit) {
+            return limit == 0 ? "infinity" : Long.toString(limit);
+        }
+
+        private static void systemctl(String... arguments) throws IOException {
+            ByteArrayOutputStream output = new ByteArrayOutputStream();
+            DefaultExecutor executor = DefaultExecutor.builder()
+                    .setExecuteStreamHandler(new PumpStreamHandler(output))
+                    .get();
+            executor.setWatchdog(ExecuteWatchdog.builder().setTimeout(TIMEOUT).get());
+            try {
+                executor.execute(new CommandLine("systemctl").addArguments(arguments, false));
+            } catch (ExecuteException e) {
+                throw new IOException(
+                        "systemctl " + String.join(" ", arguments) + ": "
+                                + output.toString(UTF_8).strip(),
+                        e);
+            }
+        }
+    }
+}

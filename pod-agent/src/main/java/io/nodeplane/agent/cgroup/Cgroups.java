@@ -1,0 +1,208 @@
+package io.nodeplane.agent.cgroup;
+
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.host.KernelFiles;
+import io.nodeplane.agent.host.Machine;
+import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Qos;
+import io.nodeplane.agent.spec.Resources;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.ToLongFunction;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** The kubelet's tree: {@code kubepods}, in it {@code burstable} and {@code besteffort}, and a group for each pod. */
+public final class Cgroups {
+    private static final Pattern POD_FOLDER = Pattern.compile("(?:.*-)?pod([\\da-f][\\da-f_-]+)(?:\\.slice)?");
+
+    private final AgentSettings.Limits settings;
+    private final Hierarchy hierarchy;
+    private final CgroupDriver driver;
+    private final Map<String, Long> burstableMillicores = new HashMap<>();
+    private long burstableShares;
+
+    public Cgroups(AgentSettings.Limits settings, Hierarchy hierarchy) throws IOException {
+        if (settings.systemd() && !Files.isDirectory(Path.of("/run/systemd/system"))) {
+            throw new IOException(
+                    "cgroupDriver is systemd, but systemd does not run this host; set cgroupfs here and in the runtime");
+        }
+        this.settings = settings;
+        this.hierarchy = hierarchy;
+        this.driver = settings.systemd() ? new CgroupDriver.Systemd(hierarchy) : new CgroupDriver.Files(hierarchy);
+    }
+
+    public boolean isUnified() {
+        return hierarchy instanceof Hierarchy.Unified;
+    }
+
+    /** Whether the kernel counts swap. A runtime fails on a swap limit where it does not. */
+    public boolean limitsSwap() {
+        return hierarchy.roots().stream()
+                .anyMatch(root -> Files.exists(root.resolve("memory.memsw.limit_in_bytes"))
+                        || Files.exists(root.resolve(driver.path(allPods())).resolve("memory.swap.max")));
+    }
+
+    /** The eviction threshold is not held back here, so that pods can cross it and be evicted before the kernel kills. */
+    public void prepare(Amounts capacity) throws IOException {
+        if (!settings.perQos()) {
+            return;
+        }
+        Amounts all = capacity.with(Amounts.PIDS, Machine.mostTasks());
+        Amounts left = settings.enforceAllocatable() ? all.minus(settings.reserved()) : all;
+        driver.ensure(
+                allPods(),
+                new Bounds(Bounds.shares(left.get(Amounts.CPU)), 0, left.get(Amounts.MEMORY), left.get(Amounts.PIDS)));
+        driver.ensure(classOf(Qos.BEST_EFFORT), new Bounds(Bounds.shares(0), 0, 0, 0));
+        if (!exists(classOf(Qos.BURSTABLE))) {
+            shareOut();
+        }
+    }
+
+    /** What the runtime is told to put the pod's containers under. */
+    public String parentFor(NodePod pod) {
+        return settings.perQos() ? "/" + driver.path(nameOf(pod)) : "";
+    }
+
+    public void ensure(NodePod pod) throws IOException {
+        ensure(pod, Resources.of(pod));
+    }
+
+    /** For the time of a resize, as version 1 refuses a container more than its pod has, and the reverse. */
+    public void lift(NodePod pod) throws IOException {
+        ensure(pod, new Resources(Resources.of(pod).requests(), Amounts.NONE));
+    }
+
+    /** Kills what is left in the pod's group. It fails until that has died. */
+    public void remove(String uid) throws IOException {
+        if (!settings.perQos()) {
+            return;
+        }
+        for (Qos qos : Qos.values()) {
+            List<String> name = below(classOf(qos), "pod" + uid);
+            if (exists(name)) {
+                driver.forget(name);
+                for (Path root : hierarchy.roots()) {
+                    removeGroup(root.resolve(driver.path(name)));
+                }
+            }
+        }
+        synchronized (this) {
+            if (burstableMillicores.remove(uid) != null) {
+                shareOut();
+            }
+        }
+    }
+
+    public Set<String> podUids() throws IOException {
+        Set<String> uids = new HashSet<>();
+        for (Qos qos : settings.perQos() ? List.of(Qos.values()) : List.<Qos>of()) {
+            for (Path root : hierarchy.roots()) {
+                for (Path child : Trees.list(root.resolve(driver.path(classOf(qos))))) {
+                    Matcher pod = POD_FOLDER.matcher(Trees.nameOf(child));
+                    if (pod.matches()) {
+                        uids.add(pod.group(1).replace('_', '-'));
+                    }
+                }
+            }
+        }
+        return uids;
+    }
+
+    public Optional<Usage> usageOf(NodePod pod) {
+        return hierarchy.usage(driver.path(nameOf(pod)));
+    }
+
+    public Optional<Usage> usageOfAllPods() {
+        return hierarchy.usage(driver.path(allPods()));
+    }
+
+    public Usage usageOfNode() {
+        return hierarchy.usage("").orElseGet(() -> {
+            Map<String, Long> kibibytes = KernelFiles.table(Path.of("/proc/meminfo"));
+            Map<String, Long> events = KernelFiles.table(Path.of("/proc/vmstat"));
+            ToLongFunction<String> bytes = name -> 1024 * kibibytes.getOrDefault(name + ":", 0L);
+            long memory = Stream.of("Active", "Inactive", "Unevictable")
+                    .mapToLong(bytes)
+                    .sum();
+            return new Usage(
+                    Machine.cpuNanos(),
+                    memory,
+                    memory - bytes.applyAsLong("Inactive(file)"),
+                    bytes.applyAsLong("AnonPages"),
+                    events.getOrDefault("pgfault", 0L),
+                    events.getOrDefault("pgmajfault", 0L),
+                    Machine.tasks());
+        });
+    }
+
+    private void ensure(NodePod pod, Resources resources) throws IOException {
+        if (!settings.perQos()) {
+            return;
+        }
+        if (Qos.of(pod) == Qos.BURSTABLE) {
+            synchronized (this) {
+                burstableMillicores.put(pod.uid(), resources.requests().get(Amounts.CPU));
+                shareOut();
+            }
+        }
+        driver.ensure(nameOf(pod), Bounds.of(resources, settings.cpuQuota()).withPids(settings.podPids()));
+    }
+
+    private synchronized void shareOut() throws IOException {
+        long shares = Bounds.shares(
+                burstableMillicores.values().stream().mapToLong(Long::longValue).sum());
+        if (shares != burstableShares) {
+            driver.ensure(classOf(Qos.BURSTABLE), new Bounds(shares, 0, 0, 0));
+            burstableShares = shares;
+        }
+    }
+
+    private static void removeGroup(Path group) throws IOException {
+        for (Path child : Trees.list(group)) {
+            if (Files.isDirectory(child)) {
+                removeGroup(child);
+            }
+        }
+        // A process outside our PID namespace is listed as 0.
+        KernelFiles.text(group.resolve("cgroup.procs"))
+                .lines()
+                .map(Long::parseLong)
+                .filter(pid -> pid > 1 && pid != ProcessHandle.current().pid())
+                .forEach(pid -> ProcessHandle.of(pid).ifPresent(ProcessHandle::destroyForcibly));
+        Files.deleteIfExists(group);
+    }
+
+    private boolean exists(List<String> name) {
+        return hierarchy.roots().stream().anyMatch(root -> Files.exists(root.resolve(driver.path(name))));
+    }
+
+    private List<String> allPods() {
+        return below(settings.cgroupRoot(), "kubepods");
+    }
+
+    private List<String> classOf(Qos qos) {
+        return qos == Qos.GUARANTEED
+                ? allPods()
+                : below(allPods(), qos.toString().toLowerCase(Locale.ROOT));
+    }
+
+    private List<String> nameOf(NodePod pod) {
+        return below(classOf(Qos.of(pod)), "pod" + pod.uid());
+    }
+
+    private static List<String> below(List<String> parent, String child) {
+        return Stream.concat(parent.stream(), Stream.of(child)).toList();
+    }
+}

@@ -1,0 +1,128 @@
+package io.nodeplane.agent.config;
+
+import io.fabric8.kubernetes.api.model.Taint;
+import io.nodeplane.agent.host.PodFolders;
+import io.nodeplane.agent.spec.Amounts;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/**
+ * All that the operator has decided, in one part for each of the agent's jobs.
+ *
+ * @param configz the body of {@code /configz}
+ */
+public record AgentSettings(
+        Identity node,
+        Endpoint runtime,
+        PodFolders folders,
+        StaticPods staticPods,
+        PodDefaults pods,
+        Limits limits,
+        Logs logs,
+        Images images,
+        Eviction eviction,
+        Serving serving,
+        Certificates certificates,
+        String configz) {
+
+    /** Reads the file and checks every value. It changes nothing on the host. */
+    public static AgentSettings read(AgentFlags flags, Consumer<String> warnings) throws IOException {
+        return new AgentSettingsReader(flags, new ConfigFile(flags.configFile(), warnings)).read();
+    }
+
+    /** The Node object. */
+    public record Identity(
+            String name,
+            List<InetAddress> ips,
+            boolean register,
+            Map<String, String> labels,
+            List<Taint> taints,
+            String providerId,
+            Duration checkPeriod,
+            Duration reportPeriod,
+            Duration lease,
+            int mostImages,
+            int eventsPerSecond) {}
+
+    /** The container runtime's socket. */
+    public record Endpoint(Path socket, Duration timeout) {}
+
+    /** Where pods come from besides the API. */
+    public record StaticPods(
+            Optional<Path> path,
+            Duration pathPeriod,
+            Optional<URI> url,
+            Map<String, List<String>> headers,
+            Duration urlPeriod) {}
+
+    /** What every pod gets. */
+    public record PodDefaults(
+            String clusterDomain,
+            List<String> clusterDns,
+            Optional<Path> resolvConf,
+            List<String> unsafeSysctls,
+            boolean seccompDefault,
+            Duration resyncPeriod) {}
+
+    /**
+     * Capacity and cgroups.
+     *
+     * @param podPids zero for no limit
+     */
+    public record Limits(
+            int maxPods,
+            int podsPerCore,
+            Amounts reserved,
+            boolean systemd,
+            List<String> cgroupRoot,
+            boolean perQos,
+            boolean enforceAllocatable,
+            boolean cpuQuota,
+            long podPids,
+            boolean killWholeContainer) {}
+
+    /** Rotation. The count includes the live file. */
+    public record Logs(long largestFile, int mostFiles, Duration period) {}
+
+    /** Pulls and collection. An {@code oldest} of zero is no limit. */
+    public record Images(
+            int parallelPulls,
+            Duration youngest,
+            Duration oldest,
+            int highPercent,
+            int lowPercent,
+            List<String> keep) {}
+
+    /** When pods must go. */
+    public record Eviction(List<Threshold> thresholds, Duration softGrace, Duration linger, boolean storageLimits) {}
+
+    /** The two ports, and who may use the secure one. */
+    public record Serving(
+            Optional<InetSocketAddress> health,
+            Optional<InetSocketAddress> secure,
+            boolean debugging,
+            List<String> protocols,
+            List<String> ciphers,
+            Optional<Path> clientAuthority,
+            boolean anonymous,
+            Optional<Duration> tokenLifetime,
+            boolean reviewAccess,
+            Duration allowedLifetime,
+            Duration deniedLifetime) {}
+
+    /** The node's own keys. The serving pair is empty unless the operator supplies it. */
+    public record Certificates(
+            Path folder,
+            boolean rotateClient,
+            boolean requestServing,
+            Optional<Path> servingCertificate,
+            Optional<Path> servingKey) {}
+}

@@ -1,0 +1,286 @@
+package io.nodeplane.agent.config;
+
+import io.fabric8.kubernetes.api.model.Taint;
+import io.nodeplane.agent.host.PodFolders;
+import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.spec.ImageName;
+import io.nodeplane.agent.spec.Json;
+import java.io.IOException;
+import java.net.Inet6Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.net.http.HttpRequest;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Turns fields and flags into settings. A flag wins over its field. */
+final class AgentSettingsReader {
+    private static final int MOST = Integer.MAX_VALUE;
+    private static final Pattern TAINT =
+            Pattern.compile("([^=:]+)(?:=([^=:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)");
+
+    /** NodeRestriction refuses a Node with any other label in Kubernetes' own domains. */
+    private static final Pattern ALLOWED_RESERVED_LABEL = Pattern.compile(
+            "(.+\\.)?(kubelet|node)\\.kubernetes\\.io/.*|(beta\\.)?kubernetes\\.io/(hostname|os|arch|instance-type)|(topology|failure-domain\\.beta)\\.kubernetes\\.io/(zone|region)");
+
+    private final AgentFlags flags;
+    private final ConfigFile file;
+    private final KubeletConfiguration fields;
+
+    AgentSettingsReader(AgentFlags flags, ConfigFile file) {
+        this.flags = flags;
+        this.file = file;
+        this.fields = file.fields;
+    }
+
+    AgentSettings read() throws IOException {
+        fields.featureGates
+                .keySet()
+                .forEach(gate -> file.warn("featureGates", gate + " is not a gate of this agent, ignored"));
+        Path root = Path.of(or(flags.rootDir(), "/var/lib/kubelet"))
+                .toAbsolutePath()
+                .normalize();
+        Path podLogs = Path.of(or(fields.podLogsDir, "/var/log/pods")).normalize();
+        file.require(podLogs.isAbsolute(), "podLogsDir", "must be an absolute path");
+        return new AgentSettings(
+                identity(),
+                runtime(),
+                new PodFolders(root, podLogs, Path.of("/var/log/containers")),
+                staticPods(),
+                podDefaults(),
+                limits(),
+                new AgentSettings.Logs(
+                        file.quantity(Amounts.STORAGE, or(fields.containerLogMaxSize, "10Mi"), "containerLogMaxSize"),
+                        file.within(2, MOST, fields.containerLogMaxFiles, "containerLogMaxFiles"),
+                        file.period(all -> all.containerLogMonitorInterval, "containerLogMonitorInterval")),
+                images(),
+                new AgentSettings.Eviction(
+                        Thresholds.read(file),
+                        Duration.ofSeconds(
+                                fields.evictionMaxPodGracePeriod < 0 ? MOST : fields.evictionMaxPodGracePeriod),
+                        file.period(all -> all.evictionPressureTransitionPeriod, "evictionPressureTransitionPeriod"),
+                        fields.localStorageCapacityIsolation),
+                serving(),
+                certificates(root),
+                Json.write(Map.of("kubeletconfig", fields)));
+    }
+
+    private AgentSettings.Identity identity() throws IOException {
+        for (String label : flags.labels().keySet()) {
+            if (label.matches("(.+\\.)?(kubernetes|k8s)\\.io/.*")
+                    && !ALLOWED_RESERVED_LABEL.matcher(label).matches()) {
+                throw new IOException(
+                        "--node-labels: a node may not give itself the label " + label + "; set it with kubectl");
+            }
+        }
+        List<Taint> taints = new ArrayList<>(flags.taints().isEmpty() ? fields.registerWithTaints : List.of());
+        for (String text : flags.taints()) {
+            Matcher taint = TAINT.matcher(text);
+            if (!taint.matches()) {
+                throw new IOException(
+                        "--register-with-taints: \"" + text + "\" is not a taint such as key=value:NoSchedule");
+            }
+            taints.add(new Taint(taint.group(3), taint.group(1), null, taint.group(2)));
+        }
+        return new AgentSettings.Identity(
+                flags.nodeName(),
+                nodeIps(),
+                fields.registerNode,
+                flags.labels(),
+                taints,
+                fields.providerID,
+                file.period(all -> all.nodeStatusUpdateFrequency, "nodeStatusUpdateFrequency"),
+                file.period(all -> all.nodeStatusReportFrequency, "nodeStatusReportFrequency"),
+                Duration.ofSeconds(
+                        file.within(1, MOST, or(fields.nodeLeaseDurationSeconds, 40), "nodeLeaseDurationSeconds")),
+                fields.nodeStatusMaxImages < 0 ? MOST : fields.nodeStatusMaxImages,
+                file.within(0, MOST, fields.eventRecordQPS, "eventRecordQPS"));
+    }
+
+    private List<InetAddress> nodeIps() throws IOException {
+        try {
+            List<InetAddress> ips = Stream.of(flags.nodeIps().split(",", -1))
+                    .map(String::strip)
+                    .filter(ip -> !ip.isEmpty())
+                    .map(InetAddress::ofLiteral)
+                    .toList();
+            if (ips.stream().map(ip -> ip instanceof Inet6Address).distinct().count() == ips.size()) {
+                return ips;
+            }
+        } catch (IllegalArgumentException _) {
+            // Reported below.
+        }
+        throw new IOException(
+                "--node-ip: \"" + flags.nodeIps() + "\" must be one address, or one IPv4 and one IPv6 address");
+    }
+
+    private AgentSettings.Endpoint runtime() throws IOException {
+        fields.containerRuntimeEndpoint = or(
+                flags.runtimeEndpoint(),
+                or(fields.containerRuntimeEndpoint, new KubeletConfiguration().containerRuntimeEndpoint));
+        String socket = fields.containerRuntimeEndpoint.replaceFirst("^unix://", "");
+        if (!socket.startsWith("/")) {
+            String problem = '"' + fields.containerRuntimeEndpoint
+                    + "\" is not a socket such as unix:///run/containerd/containerd.sock";
+            throw flags.runtimeEndpoint().isEmpty()
+                    ? file.wrong("containerRuntimeEndpoint", problem)
+                    : new IOException("--container-runtime-endpoint: " + problem);
+        }
+        return new AgentSettings.Endpoint(
+                Path.of(socket), file.period(all -> all.runtimeRequestTimeout, "runtimeRequestTimeout"));
+    }
+
+    private AgentSettings.StaticPods staticPods() throws IOException {
+        Optional<URI> url = Optional.empty();
+        if (!fields.staticPodURL.isEmpty()) {
+            try {
+                HttpRequest.Builder trial = HttpRequest.newBuilder(URI.create(fields.staticPodURL));
+                url = Optional.of(trial.build().uri());
+                fields.staticPodURLHeader.forEach((name, values) -> values.forEach(value -> trial.header(name, value)));
+            } catch (IllegalArgumentException _) {
+                throw url.isEmpty()
+                        ? file.wrong("staticPodURL", "must be an http or https URL")
+                        : file.wrong("staticPodURLHeader", "holds a header that cannot be sent");
+            }
+        }
+        return new AgentSettings.StaticPods(
+                file.path(fields.staticPodPath),
+                file.period(all -> all.fileCheckFrequency, "fileCheckFrequency"),
+                url,
+                fields.staticPodURLHeader,
+                file.period(all -> all.httpCheckFrequency, "httpCheckFrequency"));
+    }
+
+    private AgentSettings.PodDefaults podDefaults() throws IOException {
+        for (String server : fields.clusterDNS) {
+            file.address(server, "clusterDNS");
+        }
+        return new AgentSettings.PodDefaults(
+                fields.clusterDomain,
+                fields.clusterDNS,
+                file.path(fields.resolvConf),
+                fields.allowedUnsafeSysctls,
+                fields.seccompDefault,
+                file.period(all -> all.syncFrequency, "syncFrequency"));
+    }
+
+    private AgentSettings.Limits limits() throws IOException {
+        String driver = or(fields.cgroupDriver, "cgroupfs");
+        file.require(
+                Set.of("cgroupfs", "systemd").contains(driver),
+                "cgroupDriver",
+                "must be cgroupfs or systemd, as the runtime has it");
+        for (String level : fields.enforceNodeAllocatable) {
+            if (!level.equals("pods") && !level.equals("none")) {
+                file.warn("enforceNodeAllocatable", level + " is not supported, ignored");
+            }
+        }
+        List<String> root = Stream.of(fields.cgroupRoot.split("/", -1))
+                .filter(step -> !step.isEmpty())
+                .toList();
+        file.require(!root.contains(".."), "cgroupRoot", "must not hold \"..\"");
+        return new AgentSettings.Limits(
+                file.within(1, MOST, or(fields.maxPods, 110), "maxPods"),
+                file.within(0, MOST, fields.podsPerCore, "podsPerCore"),
+                reserved(fields.kubeReserved, "kubeReserved").plus(reserved(fields.systemReserved, "systemReserved")),
+                driver.equals("systemd"),
+                root,
+                fields.cgroupsPerQOS,
+                fields.enforceNodeAllocatable.contains("pods"),
+                fields.cpuCFSQuota,
+                Math.max(0, fields.podPidsLimit),
+                !fields.singleProcessOOMKill);
+    }
+
+    private Amounts reserved(Map<String, String> quantities, String field) throws IOException {
+        List<String> known = List.of(Amounts.CPU, Amounts.MEMORY, Amounts.STORAGE, Amounts.PIDS);
+        Amounts reserved = Amounts.NONE;
+        for (Map.Entry<String, String> entry : quantities.entrySet()) {
+            file.require(known.contains(entry.getKey()), field, entry.getKey() + " is not one of " + known);
+            reserved = reserved.with(
+                    entry.getKey(), file.quantity(entry.getKey(), entry.getValue(), field + "." + entry.getKey()));
+        }
+        return reserved;
+    }
+
+    private AgentSettings.Images images() throws IOException {
+        for (String name : fields.imageKeepList) {
+            file.require(ImageName.parse(name).isPresent(), "imageKeepList", '"' + name + "\" is not an image name");
+        }
+        int parallel = file.within(0, MOST, fields.maxParallelImagePulls, "maxParallelImagePulls");
+        int high = file.within(0, 100, fields.imageGCHighThresholdPercent, "imageGCHighThresholdPercent");
+        return new AgentSettings.Images(
+                or(parallel, fields.serializeImagePulls ? 1 : MOST),
+                file.period(all -> all.imageMinimumGCAge, "imageMinimumGCAge"),
+                file.period(all -> all.imageMaximumGCAge, "imageMaximumGCAge"),
+                high,
+                file.within(0, high, fields.imageGCLowThresholdPercent, "imageGCLowThresholdPercent"),
+                fields.imageKeepList);
+    }
+
+    private AgentSettings.Serving serving() throws IOException {
+        String mode = or(fields.authorization.mode, "Webhook");
+        file.require(
+                Set.of("Webhook", "AlwaysAllow").contains(mode),
+                "authorization.mode",
+                "must be Webhook or AlwaysAllow");
+        file.require(
+                fields.tlsMinVersion.matches("|VersionTLS1[0-3]"),
+                "tlsMinVersion",
+                "must be VersionTLS12 or VersionTLS13");
+        int port = file.within(1, 65535, or(fields.port, 10250), "port");
+        int healthPort = file.within(0, 65535, fields.healthzPort, "healthzPort");
+        InetSocketAddress health = new InetSocketAddress(
+                file.address(or(fields.healthzBindAddress, "127.0.0.1"), "healthzBindAddress"), healthPort);
+        InetSocketAddress secure = new InetSocketAddress(file.address(or(fields.address, "0.0.0.0"), "address"), port);
+        return new AgentSettings.Serving(
+                Optional.of(health).filter(_ -> healthPort > 0),
+                Optional.of(secure).filter(_ -> fields.enableServer),
+                fields.enableDebuggingHandlers,
+                fields.tlsMinVersion.equals("VersionTLS13") ? List.of("TLSv1.3") : List.of("TLSv1.3", "TLSv1.2"),
+                fields.tlsCipherSuites,
+                file.readable(fields.authentication.x509.clientCAFile, "authentication.x509.clientCAFile"),
+                fields.authentication.anonymous.enabled,
+                Optional.of(file.period(all -> all.authentication.webhook.cacheTTL, "authentication.webhook.cacheTTL"))
+                        .filter(_ -> fields.authentication.webhook.enabled),
+                mode.equals("Webhook"),
+                file.period(
+                        all -> all.authorization.webhook.cacheAuthorizedTTL,
+                        "authorization.webhook.cacheAuthorizedTTL"),
+                file.period(
+                        all -> all.authorization.webhook.cacheUnauthorizedTTL,
+                        "authorization.webhook.cacheUnauthorizedTTL"));
+    }
+
+    private AgentSettings.Certificates certificates(Path root) throws IOException {
+        file.require(
+                fields.tlsCertFile.isEmpty() == fields.tlsPrivateKeyFile.isEmpty(),
+                "tlsCertFile",
+                "must be set together with tlsPrivateKeyFile");
+        return new AgentSettings.Certificates(
+                flags.certDir().isEmpty()
+                        ? root.resolve("pki")
+                        : Path.of(flags.certDir()).toAbsolutePath(),
+                fields.rotateCertificates,
+                fields.serverTLSBootstrap,
+                file.readable(fields.tlsCertFile, "tlsCertFile"),
+                file.readable(fields.tlsPrivateKeyFile, "tlsPrivateKeyFile"));
+    }
+
+    private static String or(String value, String fallback) {
+        return value.isEmpty() ? fallback : value;
+    }
+
+    private static int or(int value, int fallback) {
+        return value == 0 ? fallback : value;
+    }
+}

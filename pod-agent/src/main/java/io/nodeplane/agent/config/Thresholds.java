@@ -1,0 +1,86 @@
+package io.nodeplane.agent.config;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.document.GoDuration;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** Reads the eviction fields. */
+final class Thresholds {
+    private static final Map<String, String> DEFAULTS = Map.of(
+            "memory.available", "100Mi",
+            "nodefs.available", "10%",
+            "nodefs.inodesFree", "5%",
+            "imagefs.available", "15%",
+            "imagefs.inodesFree", "5%");
+
+    private final ConfigFile file;
+    private final KubeletConfiguration fields;
+    private final List<Threshold> thresholds = new ArrayList<>();
+
+    private Thresholds(ConfigFile file) {
+        this.file = file;
+        this.fields = file.fields;
+    }
+
+    static List<Threshold> read(ConfigFile file) throws IOException {
+        return new Thresholds(file).read();
+    }
+
+    private List<Threshold> read() throws IOException {
+        Map<String, String> hard =
+                new TreeMap<>(fields.evictionHard == null || fields.mergeDefaultEvictionSettings ? DEFAULTS : Map.of());
+        hard.putAll(requireNonNullElse(fields.evictionHard, Map.of()));
+        fields.evictionHard = hard;
+        for (Map.Entry<String, String> entry : hard.entrySet()) {
+            add("evictionHard", entry.getKey(), entry.getValue(), Optional.empty());
+        }
+        for (Map.Entry<String, String> entry : fields.evictionSoft.entrySet()) {
+            GoDuration grace = fields.evictionSoftGracePeriod.get(entry.getKey());
+            if (grace == null || grace.value().isNegative()) {
+                throw file.wrong("evictionSoft", entry.getKey() + " needs a period in evictionSoftGracePeriod");
+            }
+            add("evictionSoft", entry.getKey(), entry.getValue(), Optional.of(grace.value()));
+        }
+        return List.copyOf(thresholds);
+    }
+
+    private void add(String field, String name, String least, Optional<Duration> grace) throws IOException {
+        if (name.startsWith("containerfs.")) {
+            file.warn(field, name + " is ignored; imagefs covers the containers' layers");
+            return;
+        }
+        Signal signal = Stream.of(Signal.values())
+                .filter(each -> each.toString().equals(name))
+                .findFirst()
+                .orElseThrow(() -> file.wrong(field, name + " is not one of " + List.of(Signal.values())));
+        if (least.equals("0%") || least.equals("100%")) {
+            return; // Both switch the threshold off.
+        }
+        String extra = fields.evictionMinimumReclaim.get(name);
+        Threshold.Level reclaim = extra == null ? Threshold.Level.ZERO : level(extra, "evictionMinimumReclaim");
+        thresholds.add(new Threshold(signal, level(least, field), grace, reclaim));
+        if (signal == Signal.MEMORY && fields.cgroupsPerQOS && fields.enforceNodeAllocatable.contains("pods")) {
+            thresholds.add(new Threshold(Signal.POD_MEMORY, level(least, field), grace, reclaim));
+        }
+    }
+
+    private Threshold.Level level(String text, String field) throws IOException {
+        if (!text.endsWith("%")) {
+            return new Threshold.Level(file.quantity(Amounts.MEMORY, text, field), 0);
+        }
+        file.require(
+                text.matches("(100|\\d{1,2}(\\.\\d+)?)%"),
+                field,
+                '"' + text + "\" is not a percentage from 0% to 100%");
+        return new Threshold.Level(0, Float.parseFloat(text.replace("%", "")) / 100);
+    }
+}

@@ -1,0 +1,62 @@
+package io.nodeplane.agent.container;
+
+import io.nodeplane.agent.cgroup.Bounds;
+import io.nodeplane.agent.cgroup.Cgroups;
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Qos;
+import io.nodeplane.agent.spec.Resources;
+
+/** A container's CPU and memory, and its place in the out-of-memory killer's order. */
+public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, long nodeMemory) {
+    private static final int LAST_TO_DIE = -997;
+    private static final int FIRST_TO_DIE = 1000;
+
+    public Cri.Resources of(NodePod pod, Member member) {
+        Bounds bounds = Bounds.of(Resources.of(pod, member), settings.cpuQuota());
+        var resources = Cri.Resources.newBuilder()
+                .setCpuShares(bounds.cpuShares())
+                .setCpuPeriod(settings.cpuQuota() ? Bounds.PERIOD_MICROS : 0)
+                .setCpuQuota(bounds.cpuQuotaMicros())
+                .setMemoryLimit(bounds.memory())
+                .setOomScoreAdj(oomScore(pod, member));
+        if (cgroups.isUnified() && settings.killWholeContainer()) {
+            resources.putUnified("memory.oom.group", "1");
+        }
+        if (cgroups.limitsSwap() && cgroups.isUnified()) {
+            resources.putUnified("memory.swap.max", "0");
+        } else if (cgroups.limitsSwap()) {
+            resources.setMemorySwapLimit(bounds.memory());
+        }
+        return resources.build();
+    }
+
+    private long oomScore(NodePod pod, Member member) {
+        if (pod.isCritical() && "system-node-critical".equals(pod.spec().getPriorityClassName())) {
+            return LAST_TO_DIE;
+        }
+        long request = memoryRequest(member);
+        if (member.is(Member.Role.SIDECAR)) {
+            // A sidecar should not die before a container that it serves.
+            request = Math.max(
+                    request,
+                    pod.members(Member.Role.MAIN)
+                            .mapToLong(ContainerLimits::memoryRequest)
+                            .min()
+                            .orElse(0));
+        }
+        return switch (Qos.of(pod)) {
+            case GUARANTEED -> LAST_TO_DIE;
+            case BEST_EFFORT -> FIRST_TO_DIE;
+            case BURSTABLE ->
+                Math.clamp(FIRST_TO_DIE - 1000 * request / nodeMemory, FIRST_TO_DIE + LAST_TO_DIE, FIRST_TO_DIE - 1);
+        };
+    }
+
+    private static long memoryRequest(Member member) {
+        return member.resources().requests().get(Amounts.MEMORY);
+    }
+}

@@ -1,0 +1,107 @@
+package io.nodeplane.agent.container;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.api.model.VolumeMount;
+import io.nodeplane.agent.host.KernelFiles;
+import io.nodeplane.agent.host.PodFolders;
+import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.loop.Failures;
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.spec.Expansion;
+import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.volume.Mounted;
+import io.nodeplane.agent.volume.SubPaths;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** A container's mounts, with the files that the agent provides: the hosts file and the one for last words. */
+record ContainerMounts(PodFolders folders, NodePod pod, Member member) {
+    private static final String HOSTS = "/etc/hosts";
+
+    List<Cri.Mount> ofVolumes(Map<String, Mounted> volumes, Map<String, String> variables) throws IOException {
+        List<Cri.Mount> mounts = new ArrayList<>();
+        for (VolumeMount mount : member.spec().getVolumeMounts()) {
+            Mounted volume = volumes.get(mount.getName());
+            if (volume == null) {
+                throw new IOException("cannot find volume \"" + mount.getName() + "\" to mount into container \""
+                        + member.name() + '"');
+            }
+            mounts.add(mount(
+                            Path.of("/", mount.getMountPath()).toString(),
+                            source(mount, volume, mounts.size(), variables))
+                    .setReadonly(volume.readOnly() || Boolean.TRUE.equals(mount.getReadOnly()))
+                    .setSelinuxRelabel(volume.ours())
+                    .setPropagation(
+                            switch (requireNonNullElse(mount.getMountPropagation(), "")) {
+                                case "HostToContainer" -> Cri.Mount.Propagation.HOST_TO_CONTAINER;
+                                case "Bidirectional" -> Cri.Mount.Propagation.BIDIRECTIONAL;
+                                default -> Cri.Mount.Propagation.PRIVATE;
+                            })
+                    .build());
+        }
+        return mounts;
+    }
+
+    /** Written in place, since the pod's running containers have this very file mounted. */
+    Optional<Cri.Mount> hosts(String content) throws IOException {
+        if (member.spec().getVolumeMounts().stream().anyMatch(mount -> HOSTS.equals(mount.getMountPath()))) {
+            return Optional.empty();
+        }
+        Path file = folders.hostsFile(pod.uid());
+        if (!Files.exists(file)
+                || Files.size(file) != content.getBytes(UTF_8).length
+                || !KernelFiles.text(file).equals(content.strip())) {
+            Trees.setMode(Files.writeString(file, content), 0644);
+        }
+        return Optional.of(mount(HOSTS, file).setSelinuxRelabel(true).build());
+    }
+
+    Optional<Cri.Mount> lastWords(int attempt) throws IOException {
+        String path = requireNonNullElse(member.spec().getTerminationMessagePath(), "");
+        if (path.isEmpty()) {
+            return Optional.empty();
+        }
+        Path file = folders.messageFile(pod.uid(), member.name(), attempt);
+        Trees.make(file.resolveSibling(""), 0750);
+        Trees.setMode(Files.writeString(file, ""), 0666);
+        return Optional.of(mount(path, file).setSelinuxRelabel(true).build());
+    }
+
+    private Path source(VolumeMount mount, Mounted volume, int index, Map<String, String> variables)
+            throws IOException {
+        String expression = requireNonNullElse(mount.getSubPathExpr(), "");
+        Map<String, String> filled = new HashMap<>(variables);
+        filled.values().removeIf(String::isEmpty);
+        String subPath = expression.isEmpty()
+                ? requireNonNullElse(mount.getSubPath(), "")
+                : Expansion.expand(expression, filled);
+        try {
+            if (!expression.isEmpty() && subPath.contains("$(")) {
+                throw new IOException("missing value for a variable in " + subPath);
+            }
+            Path target = folders.subPaths(pod.uid())
+                    .resolve(mount.getName())
+                    .resolve(member.name())
+                    .resolve(Integer.toString(index));
+            return subPath.isEmpty() ? volume.path() : SubPaths.bind(volume.path(), subPath, target);
+        } catch (IOException e) {
+            throw new IOException(
+                    "failed to prepare subPath for volumeMount \"" + mount.getName() + "\" of container \""
+                            + member.name() + "\": " + Failures.describe(e),
+                    e);
+        }
+    }
+
+    private static Cri.Mount.Builder mount(String containerPath, Path hostPath) {
+        return Cri.Mount.newBuilder().setContainerPath(containerPath).setHostPath(hostPath.toString());
+    }
+}

@@ -1,0 +1,88 @@
+package io.nodeplane.agent.container;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.api.model.ConfigMapEnvSource;
+import io.fabric8.kubernetes.api.model.ConfigMapKeySelector;
+import io.fabric8.kubernetes.api.model.EnvFromSource;
+import io.fabric8.kubernetes.api.model.EnvVar;
+import io.fabric8.kubernetes.api.model.EnvVarSource;
+import io.fabric8.kubernetes.api.model.SecretKeySelector;
+import io.nodeplane.agent.api.Payloads;
+import io.nodeplane.agent.spec.DownwardApi;
+import io.nodeplane.agent.spec.Expansion;
+import io.nodeplane.agent.spec.Member;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A container's variables. A later one wins, and those of Services fill only the names that are left. */
+record Environment(DownwardApi self, Payloads payloads, Collection<ServiceLink> services) {
+    Map<String, String> of(Member member) throws IOException, InterruptedException {
+        Map<String, String> variables = new LinkedHashMap<>(ServiceLink.variablesFor(self.pod(), services));
+        for (EnvFromSource source : member.spec().getEnvFrom()) {
+            ConfigMapEnvSource map = source.getConfigMapRef();
+            Payloads.Payload payload = map != null
+                    ? payloads.get(Payloads.Kind.CONFIG_MAP, map.getName(), map.getOptional())
+                    : payloads.get(
+                            Payloads.Kind.SECRET,
+                            source.getSecretRef().getName(),
+                            source.getSecretRef().getOptional());
+            for (String key : payload.text()) {
+                variables.put(requireNonNullElse(source.getPrefix(), "") + key, textOf(payload, key));
+            }
+        }
+        for (EnvVar variable : member.spec().getEnv()) {
+            Optional<String> value = variable.getValueFrom() == null
+                    ? Optional.of(Expansion.expand(requireNonNullElse(variable.getValue(), ""), variables))
+                    : resolve(variable.getValueFrom(), member);
+            value.ifPresent(text -> variables.put(variable.getName(), text));
+        }
+        return variables;
+    }
+
+    private Optional<String> resolve(EnvVarSource source, Member member) throws IOException, InterruptedException {
+        if (source.getConfigMapKeyRef() != null) {
+            ConfigMapKeySelector map = source.getConfigMapKeyRef();
+            return key(Payloads.Kind.CONFIG_MAP, map.getName(), map.getKey(), map.getOptional());
+        }
+        if (source.getSecretKeyRef() != null) {
+            SecretKeySelector secret = source.getSecretKeyRef();
+            return key(Payloads.Kind.SECRET, secret.getName(), secret.getKey(), secret.getOptional());
+        }
+        return Optional.of(
+                source.getFieldRef() != null
+                        ? self.field(source.getFieldRef())
+                        : self.resource(source.getResourceFieldRef(), member.name()));
+    }
+
+    private Optional<String> key(Payloads.Kind kind, String name, String key, @Nullable Boolean optional)
+            throws IOException, InterruptedException {
+        Payloads.Payload payload = payloads.get(kind, name, optional);
+        if (payload.text().contains(key)) {
+            return Optional.of(textOf(payload, key));
+        }
+        if (Boolean.TRUE.equals(optional)) {
+            return Optional.empty();
+        }
+        throw new IOException(
+                "couldn't find key " + key + " in " + (kind == Payloads.Kind.SECRET ? "Secret " : "ConfigMap ")
+                        + self.pod().namespace() + "/" + name);
+    }
+
+    /** The runtime would quote a value that it cannot take in its error, and so in the pod's status. */
+    private static String textOf(Payloads.Payload payload, String key) throws IOException {
+        byte[] bytes = requireNonNull(payload.files().get(key));
+        String text = new String(bytes, UTF_8);
+        if (text.contains("\0") || !Arrays.equals(bytes, text.getBytes(UTF_8))) {
+            throw new IOException("key " + key + " is not text, so it cannot be a variable; mount it as a file");
+        }
+        return text;
+    }
+}

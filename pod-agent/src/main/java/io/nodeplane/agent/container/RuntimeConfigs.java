@@ -1,0 +1,165 @@
+package io.nodeplane.agent.container;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.ContainerPort;
+import io.nodeplane.agent.api.Events;
+import io.nodeplane.agent.api.Payloads;
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.cri.Labels;
+import io.nodeplane.agent.host.KernelFiles;
+import io.nodeplane.agent.host.PodFolders;
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.spec.DownwardApi;
+import io.nodeplane.agent.spec.Expansion;
+import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Origin;
+import io.nodeplane.agent.spec.Sysctls;
+import io.nodeplane.agent.spec.Unsupported;
+import io.nodeplane.agent.volume.Mounted;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** Builds the config of a sandbox or a container, and writes the files that it mounts. */
+public record RuntimeConfigs(
+        AgentSettings.PodDefaults defaults,
+        PodFolders folders,
+        ContainerLimits limits,
+        Supplier<Collection<ServiceLink>> services,
+        Events events) {
+
+    /**
+     * One attempt to run a container.
+     *
+     * @param crashes how many short runs came before it
+     * @param target the ID of the container whose processes it sees
+     */
+    public record Attempt(Member member, int number, int crashes, Cri.Image image, Optional<String> target) {}
+
+    public Cri.SandboxConfig sandbox(NodePod pod, int attempt) throws IOException {
+        Names names = new Names(pod, defaults);
+        String resolvConf = defaults.resolvConf().isPresent()
+                ? new String(Files.readAllBytes(defaults.resolvConf().get()), UTF_8)
+                : "";
+        var linux = Cri.SandboxConfig.Linux.newBuilder()
+                .setCgroupParent(limits.cgroups().parentFor(pod))
+                .setSecurity(security(pod).ofSandbox());
+        pod.security()
+                .getSysctls()
+                .forEach(sysctl -> linux.putSysctls(Sysctls.dotted(sysctl.getName()), sysctl.getValue()));
+        return Cri.SandboxConfig.newBuilder()
+                .setMetadata(Cri.SandboxMetadata.newBuilder()
+                        .setName(pod.name())
+                        .setNamespace(pod.namespace())
+                        .setUid(pod.uid())
+                        .setAttempt(attempt))
+                .setHostname(pod.usesHostNetwork() ? "" : names.nodename())
+                .setLogDirectory(folders.logs(pod).toString())
+                .setDns(names.dns(resolvConf, events.about(pod)))
+                .addAllPortMappings(pod.members().stream()
+                        .filter(Member::serves)
+                        .flatMap(member -> member.spec().getPorts().stream())
+                        .map(RuntimeConfigs::mapping)
+                        .distinct()
+                        .toList())
+                .putAllLabels(pod.metadata().getLabels())
+                .putAllLabels(labels(pod))
+                .putAllAnnotations(pod.metadata().getAnnotations())
+                .putAnnotations(Origin.ANNOTATION, pod.origin().toString())
+                .setLinux(linux)
+                .build();
+    }
+
+    public Cri.ContainerConfig container(
+            Attempt attempt, DownwardApi self, Payloads payloads, Map<String, Mounted> volumes)
+            throws IOException, InterruptedException {
+        NodePod pod = self.pod();
+        Member member = attempt.member();
+        Container spec = member.spec();
+        List<String> unsupported = Unsupported.in(member);
+        if (!unsupported.isEmpty()) {
+            throw new IOException(Unsupported.explain(unsupported));
+        }
+        Map<String, String> variables = new Environment(self, payloads, services.get()).of(member);
+        var config = Cri.ContainerConfig.newBuilder()
+                .setMetadata(Cri.ContainerMetadata.newBuilder()
+                        .setName(member.name())
+                        .setAttempt(attempt.number()))
+                .setImage(Cri.Text.newBuilder().setValue(attempt.image().getId()))
+                .addAllCommand(Expansion.expand(spec.getCommand(), variables))
+                .addAllArgs(Expansion.expand(spec.getArgs(), variables))
+                .setWorkingDir(requireNonNullElse(spec.getWorkingDir(), ""))
+                .putAllLabels(labels(pod))
+                .putLabels(Labels.CONTAINER_NAME, member.name())
+                .putAllAnnotations(annotations(pod, attempt))
+                .setLogPath(folders.logs(pod)
+                        .relativize(folders.log(pod, member.name(), attempt.number()))
+                        .toString())
+                .setStdin(Boolean.TRUE.equals(spec.getStdin()))
+                .setStdinOnce(Boolean.TRUE.equals(spec.getStdinOnce()))
+                .setTty(Boolean.TRUE.equals(spec.getTty()))
+                .setLinux(Cri.ContainerConfig.Linux.newBuilder()
+                        .setResources(limits.of(pod, member))
+                        .setSecurity(security(pod).of(member, attempt.image(), attempt.target())));
+        variables.forEach((name, value) ->
+                config.addVariables(Cri.Variable.newBuilder().setName(name).setValue(value)));
+        ContainerMounts mounts = new ContainerMounts(folders, pod, member);
+        config.addAllMounts(mounts.ofVolumes(volumes, variables));
+        mounts.hosts(new Names(pod, defaults)
+                        .hostsFile(self.podIps(), pod.usesHostNetwork() ? KernelFiles.text(Path.of("/etc/hosts")) : ""))
+                .ifPresent(config::addMounts);
+        mounts.lastWords(attempt.number()).ifPresent(config::addMounts);
+        return config.build();
+    }
+
+    private Security security(NodePod pod) {
+        return new Security(pod, defaults.seccompDefault(), folders.seccompProfiles());
+    }
+
+    private static Map<String, String> labels(NodePod pod) {
+        return Map.of(Labels.POD_NAME, pod.name(), Labels.POD_NAMESPACE, pod.namespace(), Labels.POD_UID, pod.uid());
+    }
+
+    private static Map<String, String> annotations(NodePod pod, Attempt attempt) {
+        Member member = attempt.member();
+        Map<String, String> annotations = new HashMap<>(Map.of(
+                Labels.HASH, member.hash(),
+                Labels.RESTART_COUNT, Integer.toString(attempt.number()),
+                Labels.CRASHES, Integer.toString(attempt.crashes()),
+                Labels.MESSAGE_PATH, requireNonNullElse(member.spec().getTerminationMessagePath(), ""),
+                Labels.MESSAGE_POLICY, requireNonNullElse(member.spec().getTerminationMessagePolicy(), ""),
+                Labels.GRACE, Long.toString(pod.grace().toSeconds())));
+        if (member.hooks().getPreStop() != null) {
+            annotations.put(Labels.PRE_STOP, Json.write(member.hooks().getPreStop()));
+        }
+        if (!member.spec().getPorts().isEmpty()) {
+            annotations.put(Labels.PORTS, Json.write(member.spec().getPorts()));
+        }
+        return annotations;
+    }
+
+    private static Cri.PortMapping mapping(ContainerPort port) {
+        return Cri.PortMapping.newBuilder()
+                .setProtocol(
+                        switch (port.getProtocol()) {
+                            case "UDP" -> Cri.PortMapping.Protocol.UDP;
+                            case "SCTP" -> Cri.PortMapping.Protocol.SCTP;
+                            default -> Cri.PortMapping.Protocol.TCP;
+                        })
+                .setContainerPort(port.getContainerPort())
+                .setHostPort(requireNonNullElse(port.getHostPort(), 0))
+                .setHostIp(requireNonNullElse(port.getHostIP(), ""))
+                .build();
+    }
+}

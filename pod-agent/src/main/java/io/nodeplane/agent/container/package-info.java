@@ -1,0 +1,5 @@
+/** What a container sees: turns a pod's spec into the configs that the runtime takes. */
+@NullMarked
+package io.nodeplane.agent.container;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,57 @@
+package io.nodeplane.agent.credential;
+
+import io.nodeplane.agent.api.Api;
+import io.nodeplane.agent.loop.Job;
+import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.loop.Metrics;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Gets the node its first certificate with the bootstrap credential, and later ones with the certificate itself.
+ *
+ * <p>It only writes the store. The API clients notice the new file by themselves.
+ *
+ * @param bootstrap also the way back for a node that was off until its certificate expired
+ * @param onIssued called after each new certificate is stored
+ */
+public record ClientCertificate(
+        IdentityStore store, String nodeName, Api node, Optional<Api> bootstrap, boolean rotate, Job.Work onIssued) {
+    private static final Logger log = LoggerFactory.getLogger(ClientCertificate.class);
+
+    public void start(PrometheusRegistry registry) {
+        Metrics.gauge(
+                registry,
+                "kubelet_certificate_manager_client_ttl_seconds",
+                "Time until the client certificate expires",
+                sample -> store.read()
+                        .ifPresent(identity -> sample.call((double) Duration.between(Instant.now(), identity.expiry())
+                                .toSeconds())));
+        Renewal renewal = Renewal.atRandom();
+        new Loop("get a client certificate", () -> step(renewal)).start();
+    }
+
+    private Duration step(Renewal renewal) throws IOException, InterruptedException {
+        Optional<Identity> valid =
+                store.read().filter(identity -> identity.expiry().isAfter(Instant.now()));
+        if (valid.isPresent() && !rotate) {
+            return Loop.WHEN_WOKEN;
+        }
+        Optional<Duration> remaining = valid.flatMap(renewal::remaining);
+        if (remaining.isPresent()) {
+            return remaining.get();
+        }
+        Identity issued = Signing.ofClient(valid.isPresent() ? node : bootstrap.orElse(node), nodeName)
+                .obtain(List.of());
+        store.write(issued);
+        onIssued.run();
+        log.info("The node has a new client certificate, valid until {}", issued.expiry());
+        return Renewal.PAUSE;
+    }
+}

@@ -1,0 +1,111 @@
+package io.nodeplane.agent.credential;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
+import java.security.PrivateKey;
+import java.security.cert.Certificate;
+import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
+import java.security.cert.X509Certificate;
+import java.security.spec.PKCS8EncodedKeySpec;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A certificate chain and its key. */
+public record Identity(List<X509Certificate> chain, PrivateKey key) {
+    private static final Pattern KEY =
+            Pattern.compile("-----BEGIN (RSA |EC )?PRIVATE KEY-----[^-]+-----END (RSA |EC )?PRIVATE KEY-----");
+    private static final Pattern CERTIFICATE =
+            Pattern.compile("-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----");
+
+    /** From text that holds both, in any order. */
+    public static Identity parse(String pem) throws IOException {
+        Matcher block = KEY.matcher(pem);
+        List<X509Certificate> chain = certificates(pem);
+        if (!block.find() || chain.isEmpty()) {
+            throw new IOException("it must hold a certificate and an unencrypted private key, in PEM");
+        }
+        return new Identity(
+                chain,
+                key(
+                        block.group(),
+                        block.group(1) == null,
+                        chain.getFirst().getPublicKey().getAlgorithm()));
+    }
+
+    public static List<X509Certificate> certificates(String pem) throws IOException {
+        List<X509Certificate> found = new ArrayList<>();
+        try {
+            for (String block :
+                    CERTIFICATE.matcher(pem).results().map(MatchResult::group).toList()) {
+                found.add((X509Certificate) CertificateFactory.getInstance("X.509")
+                        .generateCertificate(new ByteArrayInputStream(block.getBytes(ISO_8859_1))));
+            }
+        } catch (CertificateException e) {
+            throw new IOException("a certificate cannot be read: " + e.getMessage(), e);
+        }
+        return found;
+    }
+
+    public Instant start() {
+        return chain.getFirst().getNotBefore().toInstant();
+    }
+
+    public Instant expiry() {
+        return chain.getFirst().getNotAfter().toInstant();
+    }
+
+    /** The time at which so much of its life has passed. */
+    Instant after(double share) {
+        return start().plusMillis((long) (Duration.between(start(), expiry()).toMillis() * share));
+    }
+
+    String keyPem() {
+        return block("PRIVATE KEY", key.getEncoded());
+    }
+
+    String chainPem() throws IOException {
+        StringBuilder pem = new StringBuilder();
+        try {
+            for (Certificate certificate : chain) {
+                pem.append(block("CERTIFICATE", certificate.getEncoded()));
+            }
+        } catch (CertificateException e) {
+            throw new IOException(e);
+        }
+        return pem.toString();
+    }
+
+    static String block(String type, byte[] der) {
+        return "-----BEGIN %1$s-----\n%2$s\n-----END %1$s-----\n"
+                .formatted(type, Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(der));
+    }
+
+    /** The JDK reads only PKCS #8, and the kubelet writes the older forms. */
+    private static PrivateKey key(String block, boolean pkcs8, String algorithm) throws IOException {
+        try {
+            byte[] der = pkcs8
+                    ? Base64.getMimeDecoder().decode(block.replaceAll("-----[^-]+-----", ""))
+                    : Pkix.toPkcs8(block);
+            return KeyFactory.getInstance(algorithm).generatePrivate(new PKCS8EncodedKeySpec(der));
+        } catch (GeneralSecurityException | IllegalArgumentException e) {
+            throw new IOException("the private key cannot be read, or is not of the certificate's kind", e);
+        }
+    }
+
+    /** The record's own would print the key. */
+    @Override
+    public String toString() {
+        return chain.getFirst().getSubjectX500Principal().toString();
+    }
+}

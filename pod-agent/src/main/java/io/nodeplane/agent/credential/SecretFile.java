@@ -1,0 +1,25 @@
+package io.nodeplane.agent.credential;
+
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+
+import io.nodeplane.agent.host.Trees;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+
+/** Writes a file that only root can read, in one step, so that a crash leaves the old content or the new. */
+public final class SecretFile {
+    private SecretFile() {}
+
+    public static void write(Path file, String text) throws IOException {
+        Path folder = file.toAbsolutePath().resolveSibling("");
+        Trees.make(folder, 0700);
+        Path draft = folder.resolve("." + Trees.nameOf(file) + ".tmp");
+        Files.deleteIfExists(draft);
+        Files.createFile(draft, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+        Files.writeString(draft, text, StandardOpenOption.WRITE, StandardOpenOption.SYNC);
+        Files.move(draft, file, ATOMIC_MOVE);
+    }
+}

@@ -1,0 +1,88 @@
+package io.nodeplane.agent.cri;
+
+import com.google.protobuf.MessageLite;
+import io.nodeplane.agent.loop.Metrics;
+import io.nodeplane.agent.proto.Cri;
+import io.prometheus.metrics.core.metrics.Counter;
+import io.prometheus.metrics.core.metrics.Histogram;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.time.Duration;
+import java.util.Set;
+
+/** Calls CRI's two services, and counts the calls under the kubelet's metric names. */
+public final class CriCalls {
+    private static final Set<String> IMAGE_METHODS =
+            Set.of("ListImages", "ImageStatus", "PullImage", "RemoveImage", "ImageFsInfo");
+
+    private final Rpc rpc;
+    private final Duration timeout;
+    private final Counter calls;
+    private final Counter errors;
+    private final Histogram durations;
+
+    public CriCalls(Rpc rpc, Duration timeout, PrometheusRegistry registry) {
+        this.rpc = rpc;
+        this.timeout = timeout;
+        calls = Metrics.counter(registry, "kubelet_runtime_operations_total", "Calls to the runtime", "operation_type");
+        errors = Metrics.counter(
+                registry,
+                "kubelet_runtime_operations_errors_total",
+                "Calls to the runtime that failed",
+                "operation_type");
+        durations = Metrics.histogram(
+                registry,
+                "kubelet_runtime_operations_duration_seconds",
+                "Time that the runtime took",
+                "operation_type");
+    }
+
+    static Cri.Text text(String value) {
+        return Cri.Text.newBuilder().setValue(value).build();
+    }
+
+    Duration timeout() {
+        return timeout;
+    }
+
+    <A extends MessageLite> A call(String method, MessageLite request, A prototype)
+            throws RpcException, InterruptedException {
+        return call(method, request, prototype, timeout);
+    }
+
+    <A extends MessageLite> A call(String method, MessageLite request, A prototype, Duration deadline)
+            throws RpcException, InterruptedException {
+        String service = IMAGE_METHODS.contains(method) ? "ImageService" : "RuntimeService";
+        String operation = operationType(method);
+        long start = System.nanoTime();
+        try {
+            return rpc.call("runtime.v1." + service + "/" + method, request, prototype, deadline);
+        } catch (RpcException e) {
+            errors.labelValues(operation).inc();
+            throw e;
+        } finally {
+            calls.labelValues(operation).inc();
+            durations.labelValues(operation).observe((System.nanoTime() - start) / 1e9);
+        }
+    }
+
+    /** For a stop or a removal, which has nothing to do if its subject is gone. */
+    void end(String method, MessageLite request, Duration deadline) throws RpcException, InterruptedException {
+        try {
+            call(method, request, Cri.Empty.getDefaultInstance(), deadline);
+        } catch (RpcException e) {
+            if (!e.notFound()) {
+                throw e;
+            }
+        }
+    }
+
+    /** RunPodSandbox is {@code run_podsandbox}. */
+    private static String operationType(String method) {
+        StringBuilder name = new StringBuilder();
+        for (char letter : method.replace("PodSandbox", "Podsandbox").toCharArray()) {
+            name.append(Character.isUpperCase(letter) && !name.isEmpty() ? "_" : "")
+                    .append(Character.toLowerCase(letter));
+        }
+        return name.toString();
+    }
+}

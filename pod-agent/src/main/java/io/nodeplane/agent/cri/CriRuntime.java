@@ -1,0 +1,231 @@
+package io.nodeplane.agent.cri;
+
+import static io.nodeplane.agent.cri.CriCalls.text;
+import static java.util.stream.Collectors.toMap;
+
+import io.nodeplane.agent.proto.Cri;
+import java.io.IOException;
+import java.net.URI;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Sandboxes and containers over CRI. */
+public final class CriRuntime implements ContainerRuntime {
+    private static final Cri.Empty EMPTY = Cri.Empty.getDefaultInstance();
+    private static final Cri.Text TEXT = Cri.Text.getDefaultInstance();
+
+    private final CriCalls cri;
+    private volatile String name = "";
+
+    public CriRuntime(CriCalls cri) {
+        this.cri = cri;
+    }
+
+    @Override
+    public String name() throws IOException, InterruptedException {
+        if (name.isEmpty()) {
+            name = cri.call("Version", EMPTY, Cri.Version.getDefaultInstance()).getRuntimeName();
+        }
+        return name;
+    }
+
+    @Override
+    public PodState observe(String podUid, PodState known) throws IOException, InterruptedException {
+        Map<String, String> label = Map.of(Labels.POD_UID, podUid);
+        List<Sandbox> sandboxes = new ArrayList<>();
+        for (Cri.Sandboxes.Item listed : listSandboxes(label, cri.timeout())) {
+            boolean ready = listed.getState() == Cri.SandboxState.READY;
+            Optional<Sandbox> same = known.sandboxes().stream()
+                    .filter(old -> old.id().equals(listed.getId()) && old.ready() == ready)
+                    .findFirst();
+            sandboxes.add(same.isPresent() ? same.get() : inspect(listed));
+        }
+        List<Run> runs = new ArrayList<>();
+        for (Cri.Containers.Item listed : listContainers(label, cri.timeout())) {
+            Optional<Run> same = known.runs().stream()
+                    .filter(old -> old.id().equals(listed.getId()) && old.state() == listed.getState())
+                    .findFirst();
+            (same.isPresent() ? same : inspect(listed)).ifPresent(runs::add);
+        }
+        return new PodState(sandboxes, runs);
+    }
+
+    @Override
+    public void runSandbox(Cri.SandboxConfig config, String handler) throws IOException, InterruptedException {
+        var request = Cri.RunSandboxRequest.newBuilder().setConfig(config).setRuntimeHandler(handler);
+        cri.call("RunPodSandbox", request.build(), EMPTY, cri.timeout().multipliedBy(2));
+    }
+
+    @Override
+    public void stopSandbox(String id) throws IOException, InterruptedException {
+        cri.end("StopPodSandbox", text(id), cri.timeout());
+    }
+
+    @Override
+    public void removeSandbox(String id) throws IOException, InterruptedException {
+        cri.end("RemovePodSandbox", text(id), cri.timeout());
+    }
+
+    @Override
+    public String create(String sandboxId, Cri.SandboxConfig sandbox, Cri.ContainerConfig config)
+            throws IOException, InterruptedException {
+        var request = Cri.CreateContainerRequest.newBuilder()
+                .setSandboxId(sandboxId)
+                .setSandboxConfig(sandbox)
+                .setConfig(config);
+        return cri.call("CreateContainer", request.build(), TEXT).getValue();
+    }
+
+    @Override
+    public void start(String id) throws IOException, InterruptedException {
+        cri.call("StartContainer", text(id), EMPTY);
+    }
+
+    @Override
+    public void stop(String id, Duration grace) throws IOException, InterruptedException {
+        var request =
+                Cri.StopContainerRequest.newBuilder().setId(id).setTimeoutSeconds(Math.ceilDiv(grace.toMillis(), 1000));
+        cri.end("StopContainer", request.build(), cri.timeout().plus(grace));
+    }
+
+    @Override
+    public void remove(String id) throws IOException, InterruptedException {
+        cri.end("RemoveContainer", text(id), cri.timeout());
+    }
+
+    @Override
+    public void resize(String id, Cri.Resources resources) throws IOException, InterruptedException {
+        cri.call(
+                "UpdateContainerResources",
+                Cri.UpdateResourcesRequest.newBuilder()
+                        .setId(id)
+                        .setResources(resources)
+                        .build(),
+                EMPTY);
+    }
+
+    @Override
+    public Optional<Cri.ExecSyncReply> execute(String id, List<String> command, Duration timeout)
+            throws IOException, InterruptedException {
+        var request = Cri.ExecSyncRequest.newBuilder()
+                .setId(id)
+                .addAllCommand(command)
+                .setTimeoutSeconds(timeout.toSeconds());
+        try {
+            return Optional.of(cri.call(
+                    "ExecSync",
+                    request.build(),
+                    Cri.ExecSyncReply.getDefaultInstance(),
+                    timeout.isZero() ? timeout : timeout.plus(cri.timeout())));
+        } catch (RpcException e) {
+            if (e.timedOut()) {
+                return Optional.empty();
+            }
+            throw e;
+        }
+    }
+
+    /** Returns the URL that serves the stream, once. */
+    public URI exec(Cri.ExecRequest request) throws IOException, InterruptedException {
+        return URI.create(cri.call("Exec", request, TEXT).getValue());
+    }
+
+    public URI attach(Cri.AttachRequest request) throws IOException, InterruptedException {
+        return URI.create(cri.call("Attach", request, TEXT).getValue());
+    }
+
+    public URI portForward(Cri.PortForwardRequest request) throws IOException, InterruptedException {
+        return URI.create(cri.call("PortForward", request, TEXT).getValue());
+    }
+
+    public void reopenLog(String id) throws IOException, InterruptedException {
+        cri.call("ReopenContainerLog", text(id), EMPTY);
+    }
+
+    /** By container ID. */
+    public Map<String, Cri.ContainerStats> stats() throws IOException, InterruptedException {
+        return cri.call("ListContainerStats", EMPTY, Cri.AllContainerStats.getDefaultInstance()).getItemsList().stream()
+                .collect(toMap(each -> each.getId().getValue(), each -> each));
+    }
+
+    public void setPodCidrs(List<String> ranges) throws IOException, InterruptedException {
+        var config = Cri.PodCidrRequest.Config.newBuilder().setPodCidr(text(String.join(",", ranges)));
+        cri.call(
+                "UpdateRuntimeConfig",
+                Cri.PodCidrRequest.newBuilder().setConfig(config).build(),
+                EMPTY);
+    }
+
+    List<Cri.Sandboxes.Item> listSandboxes(Map<String, String> labels, Duration timeout)
+            throws IOException, InterruptedException {
+        var request = Cri.ListSandboxesRequest.newBuilder()
+                .setFilter(Cri.ListSandboxesRequest.Filter.newBuilder().putAllLabels(labels));
+        return cri.call("ListPodSandbox", request.build(), Cri.Sandboxes.getDefaultInstance(), timeout)
+                .getItemsList();
+    }
+
+    List<Cri.Containers.Item> listContainers(Map<String, String> labels, Duration timeout)
+            throws IOException, InterruptedException {
+        var request = Cri.ListContainersRequest.newBuilder()
+                .setFilter(Cri.ListContainersRequest.Filter.newBuilder().putAllLabels(labels));
+        return cri.call("ListContainers", request.build(), Cri.Containers.getDefaultInstance(), timeout)
+                .getItemsList();
+    }
+
+    private Sandbox inspect(Cri.Sandboxes.Item listed) throws IOException, InterruptedException {
+        int attempt = listed.getMetadata().getAttempt();
+        if (listed.getState() != Cri.SandboxState.READY) {
+            return new Sandbox(listed.getId(), attempt, false, time(listed.getCreatedAt()), List.of());
+        }
+        var status = cri.call("PodSandboxStatus", text(listed.getId()), Cri.SandboxStatusReply.getDefaultInstance())
+                .getStatus();
+        List<String> ips = Stream.concat(
+                        Stream.of(status.getNetwork().getIp()),
+                        status.getNetwork().getAdditionalIpsList().stream().map(Cri.Text::getValue))
+                .filter(ip -> !ip.isEmpty())
+                .toList();
+        return new Sandbox(
+                listed.getId(), attempt, status.getState() == Cri.SandboxState.READY, time(status.getCreatedAt()), ips);
+    }
+
+    /** Empty if it was removed since it was listed. */
+    private Optional<Run> inspect(Cri.Containers.Item listed) throws IOException, InterruptedException {
+        Cri.ContainerStatusReply.Status status;
+        try {
+            status = cri.call("ContainerStatus", text(listed.getId()), Cri.ContainerStatusReply.getDefaultInstance())
+                    .getStatus();
+        } catch (RpcException e) {
+            if (e.notFound()) {
+                return Optional.empty();
+            }
+            throw e;
+        }
+        String messagePath = status.getAnnotationsOrDefault(Labels.MESSAGE_PATH, "");
+        return Optional.of(new Run(
+                listed.getId(),
+                listed.getSandboxId(),
+                status.getMetadata().getName(),
+                status.getMetadata().getAttempt(),
+                status.getState(),
+                time(status.getStartedAt()),
+                new Run.Exit(
+                        time(status.getFinishedAt()), status.getExitCode(), status.getReason(), status.getMessage()),
+                status.getImage().getValue(),
+                status.getImageRef(),
+                status.getAnnotationsMap(),
+                status.getMountsList().reversed().stream()
+                        .filter(mount -> mount.getContainerPath().equals(messagePath))
+                        .map(Cri.Mount::getHostPath)
+                        .findFirst()
+                        .orElse("")));
+    }
+
+    private static Instant time(long nanos) {
+        return Instant.ofEpochSecond(0, Math.max(0, nanos));
+    }
+}

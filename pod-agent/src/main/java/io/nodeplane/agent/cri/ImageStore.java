@@ -1,0 +1,67 @@
+package io.nodeplane.agent.cri;
+
+import static io.nodeplane.agent.cri.CriCalls.text;
+
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.spec.Json;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import tools.jackson.databind.JsonNode;
+
+/** The runtime's images. */
+public final class ImageStore {
+    private static final Cri.Empty EMPTY = Cri.Empty.getDefaultInstance();
+
+    private final CriCalls cri;
+
+    public ImageStore(CriCalls cri) {
+        this.cri = cri;
+    }
+
+    public List<Cri.Image> list() throws IOException, InterruptedException {
+        return cri.call("ListImages", EMPTY, Cri.Images.getDefaultInstance()).getItemsList();
+    }
+
+    /** By name or ID. */
+    public Optional<Cri.Image> find(String image) throws IOException, InterruptedException {
+        return cri.call("ImageStatus", request(image), Cri.Images.getDefaultInstance()).getItemsList().stream()
+                .findFirst();
+    }
+
+    /** Returns the image's ID. It has no deadline, as a large image on a slow link takes what it takes. */
+    public String pull(String image, Optional<Cri.Login> login, Cri.SandboxConfig sandbox)
+            throws IOException, InterruptedException {
+        var request = Cri.PullRequest.newBuilder().setImage(text(image)).setSandboxConfig(sandbox);
+        login.ifPresent(request::setLogin);
+        return cri.call("PullImage", request.build(), Cri.Text.getDefaultInstance(), Duration.ZERO)
+                .getValue();
+    }
+
+    public void remove(String id) throws IOException, InterruptedException {
+        cri.end("RemoveImage", request(id), cri.timeout());
+    }
+
+    public Cri.FilesystemUsage filesystem() throws IOException, InterruptedException {
+        return cri.call("ImageFsInfo", EMPTY, Cri.Filesystems.getDefaultInstance()).getItemsList().stream()
+                .findFirst()
+                .orElseThrow(() -> new IOException("the runtime names no file system for its images"));
+    }
+
+    /** containerd 1.6 pins nothing, but names the image in its config. Later versions pin it instead. */
+    public Optional<String> pauseImage() throws IOException, InterruptedException {
+        String config = cri.call(
+                        "Status",
+                        Cri.StatusRequest.newBuilder().setVerbose(true).build(),
+                        Cri.StatusReply.getDefaultInstance())
+                .getInfoOrDefault("config", "{}");
+        return Optional.of(
+                        Json.read(config, JsonNode.class).path("sandboxImage").asString(""))
+                .filter(name -> !name.isEmpty());
+    }
+
+    private static Cri.ImageRequest request(String image) {
+        return Cri.ImageRequest.newBuilder().setImage(text(image)).build();
+    }
+}

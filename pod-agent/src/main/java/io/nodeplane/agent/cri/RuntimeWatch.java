@@ -1,0 +1,182 @@
+package io.nodeplane.agent.cri;
+
+import static java.util.stream.Collectors.groupingBy;
+
+import io.grpc.Status;
+import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.loop.Metrics;
+import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.proto.Containerd;
+import io.nodeplane.agent.proto.Cri;
+import io.prometheus.metrics.core.metrics.Histogram;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+
+/**
+ * Notices when the runtime's health or any of its containers changes.
+ *
+ * <p>CRI has no event stream that every supported containerd serves, so it is polled. containerd's own exit events say
+ * when a poll is worth it at once, which lets the regular one be slow.
+ */
+public final class RuntimeWatch {
+    private static final Duration SLOW_POLL = Duration.ofSeconds(5);
+    private static final Duration POLL_WITHOUT_EVENTS = Duration.ofSeconds(1);
+    private static final Duration FIRST_RECHECK = Duration.ofMillis(10);
+
+    /** Short of the time after which the control plane would give up on the node. */
+    private static final Duration TIMEOUT = Duration.ofSeconds(30);
+
+    private final Rpc rpc;
+    private final CriCalls cri;
+    private final CriRuntime runtime;
+    private final Histogram relists;
+
+    private final Loop loop = new Loop("poll the container runtime", this::poll);
+
+    /** containerd has announced their exits. CRI learns of those a moment later. */
+    private final Set<String> exiting = ConcurrentHashMap.newKeySet();
+
+    private CompletableFuture<Status> subscription = CompletableFuture.completedFuture(Status.OK);
+    private Duration recheck = FIRST_RECHECK;
+    private Runnable onHealthChange = () -> {};
+    private Consumer<String> onPodChange = _ -> {};
+    private volatile RuntimeHealth health = RuntimeHealth.UNCHECKED;
+    private volatile Census census = Census.NOTHING;
+
+    public RuntimeWatch(Rpc rpc, CriCalls cri, CriRuntime runtime, PrometheusRegistry registry) {
+        this.rpc = rpc;
+        this.cri = cri;
+        this.runtime = runtime;
+        relists = Metrics.histogram(
+                registry, "kubelet_pleg_relist_duration_seconds", "Time to list all sandboxes and containers");
+        Metrics.gauge(
+                registry,
+                "kubelet_running_pods",
+                "Pods with a ready sandbox",
+                sample -> sample.call((double) census.sandboxes().stream()
+                        .filter(each -> each.getState() == Cri.SandboxState.READY)
+                        .count()));
+        Metrics.gauge(
+                registry,
+                "kubelet_running_containers",
+                "Containers, by state",
+                sample -> census.containers().stream()
+                        .collect(groupingBy(each -> each.getState().name().toLowerCase(Locale.ROOT)))
+                        .forEach((state, containers) -> sample.call(containers.size(), state)),
+                "container_state");
+    }
+
+    /** The second listener gets a pod's UID. Neither may block. */
+    public void start(Runnable healthListener, Consumer<String> podListener) {
+        onHealthChange = healthListener;
+        onPodChange = podListener;
+        loop.start();
+    }
+
+    public RuntimeHealth health() {
+        return health;
+    }
+
+    /** As of the last poll. */
+    public Census census() {
+        return census;
+    }
+
+    public Census freshCensus() throws IOException, InterruptedException {
+        return new Census(runtime.listSandboxes(Map.of(), TIMEOUT), runtime.listContainers(Map.of(), TIMEOUT));
+    }
+
+    private Duration poll() throws IOException, InterruptedException {
+        Set<String> announced = Set.copyOf(exiting);
+        try {
+            RuntimeHealth checked = checkHealth();
+            subscribe();
+            relist();
+            report(checked);
+        } catch (RpcException e) {
+            report(new RuntimeHealth(
+                    health.version(), Optional.of("container runtime is down: " + e.getMessage()), Optional.empty()));
+            return POLL_WITHOUT_EVENTS;
+        }
+
+        Set<String> running = census.runningIds();
+        announced.stream().filter(id -> !running.contains(id)).forEach(exiting::remove);
+        if (!exiting.isEmpty()) {
+            recheck = Times.min(recheck.multipliedBy(2), POLL_WITHOUT_EVENTS);
+            return recheck;
+        }
+        recheck = FIRST_RECHECK;
+        return subscription.isDone() || health.networkProblem().isPresent() ? POLL_WITHOUT_EVENTS : SLOW_POLL;
+    }
+
+    private RuntimeHealth checkHealth() throws RpcException, InterruptedException {
+        String version = health.version();
+        if (health.problem().isPresent() || subscription.isDone()) {
+            Cri.Version reply =
+                    cri.call("Version", Cri.Empty.getDefaultInstance(), Cri.Version.getDefaultInstance(), TIMEOUT);
+            version = reply.getRuntimeName() + "://" + reply.getRuntimeVersion().replaceFirst("^v", "");
+        }
+        Cri.StatusReply status =
+                cri.call("Status", Cri.Empty.getDefaultInstance(), Cri.StatusReply.getDefaultInstance(), TIMEOUT);
+        return new RuntimeHealth(
+                version,
+                problem(status, "RuntimeReady").map(why -> "container runtime not ready: " + why),
+                problem(status, "NetworkReady").map(why -> "container runtime network not ready: " + why));
+    }
+
+    private static Optional<String> problem(Cri.StatusReply status, String type) {
+        return status.getStatus().getConditionsList().stream()
+                .filter(condition -> condition.getType().equals(type) && !condition.getStatus())
+                .map(condition ->
+                        type + "=false reason:" + condition.getReason() + " message:" + condition.getMessage())
+                .findFirst();
+    }
+
+    private void subscribe() {
+        if (!subscription.isDone() || subscription.join().getCode() == Status.Code.UNIMPLEMENTED) {
+            return;
+        }
+        var filter = Containerd.Subscription.newBuilder()
+                .addFilters("namespace==\"k8s.io\",topic==\"/tasks/exit\"")
+                .build();
+        subscription = rpc.subscribe(
+                "containerd.services.events.v1.Events/Subscribe",
+                filter,
+                Containerd.ExitEvent.getDefaultInstance(),
+                event -> {
+                    Containerd.ExitEvent.Exit exit = event.getPayload().getExit();
+                    if (exit.getProcessId().equals(exit.getContainerId())) { // Otherwise it was an exec.
+                        exiting.add(exit.getContainerId());
+                        loop.wake();
+                    }
+                });
+        var _ = subscription.thenAccept(end -> {
+            if (end.getCode() == Status.Code.UNAVAILABLE) {
+                loop.wake();
+            }
+        });
+    }
+
+    private void relist() throws IOException, InterruptedException {
+        long start = System.nanoTime();
+        Census earlier = census;
+        census = freshCensus();
+        relists.observe((System.nanoTime() - start) / 1e9);
+        census.podsChangedSince(earlier).forEach(onPodChange);
+    }
+
+    private void report(RuntimeHealth checked) {
+        if (!checked.equals(health)) {
+            health = checked;
+            onHealthChange.run();
+        }
+    }
+}

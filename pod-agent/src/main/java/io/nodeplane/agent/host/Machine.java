@@ -1,0 +1,88 @@
+package io.nodeplane.agent.host;
+
+import io.fabric8.kubernetes.api.model.NodeSystemInfo;
+import io.nodeplane.agent.spec.Amounts;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/** What the kernel says about this machine. */
+public final class Machine {
+    private static final long NANOS_PER_TICK = 10_000_000;
+
+    private Machine() {}
+
+    /** All that the machine has, whatever this process may use of it. */
+    public static Amounts capacity(Path root, int pods) throws IOException {
+        return new Amounts(Map.of(
+                Amounts.CPU,
+                1000
+                        * read("/proc/stat")
+                                .lines()
+                                .filter(line -> line.matches("cpu\\d+ .*"))
+                                .count(),
+                Amounts.MEMORY,
+                1024 * KernelFiles.table(Path.of("/proc/meminfo")).getOrDefault("MemTotal:", 0L),
+                Amounts.STORAGE,
+                Disk.of(root).capacity(),
+                Amounts.PODS,
+                (long) pods));
+    }
+
+    public static long mostTasks() {
+        return Math.min(
+                KernelFiles.number(Path.of("/proc/sys/kernel/pid_max")),
+                KernelFiles.number(Path.of("/proc/sys/kernel/threads-max")));
+    }
+
+    /** Processes and threads. */
+    public static long tasks() {
+        return Long.parseLong(read("/proc/loadavg").replaceFirst(".*/(\\d+) .*", "$1"));
+    }
+
+    public static Instant bootTime() {
+        return Instant.ofEpochSecond(KernelFiles.table(Path.of("/proc/stat")).getOrDefault("btime", 0L));
+    }
+
+    /** Time spent in user code, niced code, the kernel, and hard and soft interrupts. */
+    public static long cpuNanos() {
+        String[] ticks = read("/proc/stat").lines().findFirst().orElseThrow().split(" +", -1);
+        return NANOS_PER_TICK
+                * IntStream.of(1, 2, 3, 6, 7)
+                        .mapToLong(column -> Long.parseLong(ticks[column]))
+                        .sum();
+    }
+
+    /** In Go's spelling. */
+    public static String architecture() {
+        return System.getProperty("os.arch", "").replace("aarch64", "arm64");
+    }
+
+    public static boolean hasAppArmor() {
+        return read("/sys/module/apparmor/parameters/enabled").equals("Y");
+    }
+
+    public static NodeSystemInfo describe() {
+        NodeSystemInfo info = new NodeSystemInfo();
+        info.setMachineID(read("/etc/machine-id"));
+        info.setSystemUUID(read("/sys/class/dmi/id/product_uuid"));
+        info.setBootID(read("/proc/sys/kernel/random/boot_id"));
+        info.setKernelVersion(read("/proc/sys/kernel/osrelease"));
+        info.setOsImage(read("/etc/os-release")
+                .lines()
+                .filter(line -> line.startsWith("PRETTY_NAME="))
+                .map(line -> line.substring(line.indexOf('=') + 1).replace("\"", ""))
+                .findFirst()
+                .orElse("Linux"));
+        info.setOperatingSystem("linux");
+        info.setArchitecture(architecture());
+        info.setKubeProxyVersion("");
+        return info;
+    }
+
+    private static String read(String file) {
+        return KernelFiles.text(Path.of(file));
+    }
+}

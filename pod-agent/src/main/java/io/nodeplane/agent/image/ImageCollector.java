@@ -1,0 +1,153 @@
+package io.nodeplane.agent.image;
+
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.toSet;
+
+import io.nodeplane.agent.api.Events;
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.cri.ImageStore;
+import io.nodeplane.agent.cri.RuntimeWatch;
+import io.nodeplane.agent.host.Disk;
+import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.proto.Cri;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Removes unused images, the least recently used first. The pause image, pinned images and the keep-list stay. */
+public final class ImageCollector {
+    private static final Logger log = LoggerFactory.getLogger(ImageCollector.class);
+    private static final Duration PERIOD = Duration.ofMinutes(1);
+
+    /** Covers the time between finding an image and creating a container from it. */
+    private static final Duration RECENT = Duration.ofSeconds(10);
+
+    /** The runtime keeps neither time, so both start again with the agent. */
+    private record History(Instant firstSeen, Instant lastUsed) {}
+
+    private final AgentSettings.Images settings;
+    private final ImageStore store;
+    private final RuntimeWatch runtime;
+    private final Events.About events;
+    private final Map<String, History> histories = new ConcurrentHashMap<>();
+    private final Instant started = Instant.now();
+    private volatile List<Cri.Image> lastListed = List.of();
+
+    public ImageCollector(AgentSettings.Images settings, ImageStore store, RuntimeWatch runtime, Events.About events) {
+        this.settings = settings;
+        this.store = store;
+        this.runtime = runtime;
+        this.events = events;
+    }
+
+    /** Nothing is removed until {@code allowed}, which says that every pod is known. */
+    public void start(BooleanSupplier allowed) {
+        new Loop("collect unused images", () -> {
+                    if (!allowed.getAsBoolean() || runtime.health().problem().isPresent()) {
+                        return Duration.ofSeconds(2);
+                    }
+                    collect();
+                    return PERIOD;
+                })
+                .start();
+    }
+
+    public List<Cri.Image> images() {
+        return lastListed;
+    }
+
+    /** For a disk that is short already, so a young image goes too. */
+    public synchronized void freeAll() throws IOException, InterruptedException {
+        remove(unused(), Long.MAX_VALUE, "the disk is nearly full");
+    }
+
+    void noteUse(String id) {
+        Instant now = Instant.now();
+        histories.merge(id, new History(now, now), (old, _) -> new History(old.firstSeen(), now));
+    }
+
+    private synchronized void collect() throws IOException, InterruptedException {
+        Instant now = Instant.now();
+        Map<Boolean, List<Cri.Image>> byExpiry = unused().stream()
+                .filter(image ->
+                        !historyOf(image).firstSeen().plus(settings.youngest()).isAfter(now))
+                .collect(Collectors.partitioningBy(image -> !settings.oldest().isZero()
+                        && idleSince(image).plus(settings.oldest()).isBefore(now)));
+        remove(byExpiry.getOrDefault(true, List.of()), Long.MAX_VALUE, "it was unused for too long");
+        Disk disk = Disk.of(Path.of(store.filesystem().getMountPoint().getValue()));
+        long usedPercent = 100 - disk.available() * 100 / Math.max(1, disk.capacity());
+        if (settings.highPercent() < 100 && usedPercent >= settings.highPercent()) {
+            long wanted = disk.capacity() * (100 - settings.lowPercent()) / 100 - disk.available();
+            if (remove(byExpiry.getOrDefault(false, List.of()), wanted, "its disk is " + usedPercent + "% full")
+                    < wanted) {
+                events.warning(
+                        "FreeDiskSpaceFailed",
+                        "The image disk is over " + settings.highPercent()
+                                + "% full, and too few images are unused to bring it to " + settings.lowPercent()
+                                + "%");
+            }
+        }
+    }
+
+    private List<Cri.Image> unused() throws IOException, InterruptedException {
+        lastListed = store.list();
+        histories.keySet().retainAll(lastListed.stream().map(Cri.Image::getId).collect(toSet()));
+        Set<String> inUse = runtime.freshCensus().containers().stream()
+                .flatMap(container ->
+                        Stream.of(container.getImageRef(), container.getImage().getValue()))
+                .collect(toSet());
+        Set<String> kept = new HashSet<>();
+        for (String name : Stream.concat(settings.keep().stream(), store.pauseImage().stream())
+                .toList()) {
+            store.find(name).ifPresent(image -> kept.add(image.getId()));
+        }
+        for (Cri.Image image : lastListed) {
+            histories.putIfAbsent(image.getId(), new History(Instant.now(), Instant.EPOCH));
+            if (inUse.contains(image.getId()) || image.getDigestsList().stream().anyMatch(inUse::contains)) {
+                noteUse(image.getId());
+                kept.add(image.getId());
+            }
+        }
+        return lastListed.stream()
+                .filter(image -> !image.getPinned() && !kept.contains(image.getId()))
+                .sorted(comparing((Cri.Image image) -> historyOf(image).lastUsed())
+                        .thenComparing(image -> historyOf(image).firstSeen()))
+                .toList();
+    }
+
+    /** Returns how many bytes went. */
+    private long remove(List<Cri.Image> candidates, long wanted, String why) throws IOException, InterruptedException {
+        long freed = 0;
+        for (Cri.Image image : candidates) {
+            if (freed < wanted && historyOf(image).lastUsed().plus(RECENT).isBefore(Instant.now())) {
+                store.remove(image.getId());
+                log.info(
+                        "Removed the image {}, because {}",
+                        image.getTagsList().isEmpty() ? image.getId() : image.getTags(0),
+                        why);
+                freed += image.getSize();
+            }
+        }
+        return freed;
+    }
+
+    private History historyOf(Cri.Image image) {
+        return histories.getOrDefault(image.getId(), new History(started, Instant.EPOCH));
+    }
+
+    private Instant idleSince(Cri.Image image) {
+        History history = historyOf(image);
+        return history.lastUsed().isAfter(history.firstSeen()) ? history.lastUsed() : history.firstSeen();
+    }
+}

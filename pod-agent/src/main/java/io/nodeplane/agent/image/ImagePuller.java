@@ -1,0 +1,143 @@
+package io.nodeplane.agent.image;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.api.model.LocalObjectReference;
+import io.nodeplane.agent.api.Events;
+import io.nodeplane.agent.api.Payloads;
+import io.nodeplane.agent.cri.ImageStore;
+import io.nodeplane.agent.cri.RpcException;
+import io.nodeplane.agent.loop.Failures;
+import io.nodeplane.agent.plan.Notes;
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.spec.ImageName;
+import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.document.GoDuration;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Semaphore;
+
+/** Gets a container its image, as its pull policy says. */
+public final class ImagePuller {
+    private final ImageStore store;
+    private final ImageCollector collector;
+    private final Semaphore slots;
+    private final Path nodeLogins;
+    private final Events events;
+
+    /** The node's own logins are in {@code config.json} in the root directory, as they are for a kubelet. */
+    public ImagePuller(ImageStore store, ImageCollector collector, int parallelPulls, Path root, Events events) {
+        this.store = store;
+        this.collector = collector;
+        this.slots = new Semaphore(parallelPulls, true);
+        this.nodeLogins = root.resolve("config.json");
+        this.events = events;
+    }
+
+    public Cri.Image ensure(NodePod pod, Member member, Payloads secrets, Cri.SandboxConfig sandbox)
+            throws IOException, InterruptedException {
+        Cri.Image image = obtain(pod, member, secrets, sandbox);
+        collector.noteUse(image.getId());
+        return image;
+    }
+
+    private Cri.Image obtain(NodePod pod, Member member, Payloads secrets, Cri.SandboxConfig sandbox)
+            throws IOException, InterruptedException {
+        Events.About tell = events.about(pod, member);
+        String written = member.spec().getImage();
+        String quoted = '"' + written + '"';
+        Optional<ImageName> name = ImageName.parse(written);
+        if (name.isEmpty()) {
+            String message = "Failed to apply default image tag " + quoted + ": invalid reference format";
+            tell.warning("InspectFailed", message);
+            throw new ImageException("InvalidImageName", message);
+        }
+        String policy = member.spec().getImagePullPolicy();
+        Optional<Cri.Image> present = "Always".equals(policy) ? Optional.empty() : store.find(written);
+        if (present.isPresent()) {
+            tell.normal("Pulled", "Container image " + quoted + " already present on machine");
+            return present.get();
+        }
+        if ("Never".equals(policy)) {
+            String message = "Container image " + quoted + " is not present with pull policy of Never";
+            tell.warning("ErrImageNeverPull", message);
+            throw new ImageException("ErrImageNeverPull", message);
+        }
+        List<Cri.Login> logins = logins(pod, secrets).matching(name.get());
+        tell.normal("Pulling", "Pulling image " + quoted);
+        Instant asked = Instant.now();
+        try {
+            String id = pull(name.get().toString(), logins, sandbox);
+            Cri.Image image = store.find(id).orElseThrow(() -> new IOException("the image vanished after its pull"));
+            tell.normal(
+                    "Pulled",
+                    "Successfully pulled image " + quoted + " in "
+                            + new GoDuration(
+                                    Duration.between(asked, Instant.now()).truncatedTo(ChronoUnit.MILLIS))
+                            + ". Image size: " + image.getSize() + " bytes.");
+            return image;
+        } catch (IOException e) {
+            String cause = Failures.describe(e).replace("rpc error: code = Unknown desc = ", "");
+            tell.warning("Failed", "Failed to pull image " + quoted + ": " + cause);
+            throw new ImageException(Notes.PULL_FAILED, cause);
+        }
+    }
+
+    private String pull(String image, List<Cri.Login> logins, Cri.SandboxConfig sandbox)
+            throws IOException, InterruptedException {
+        slots.acquire();
+        try {
+            for (int i = 0; i < logins.size() - 1; i++) {
+                try {
+                    return store.pull(image, Optional.of(logins.get(i)), sandbox);
+                } catch (RpcException _) {
+                    // The last login's failure is the one reported.
+                }
+            }
+            return store.pull(image, logins.reversed().stream().findFirst(), sandbox);
+        } finally {
+            slots.release();
+        }
+    }
+
+    /** A secret that is missing or broken is reported and passed over, as the image may not need it. */
+    private Logins logins(NodePod pod, Payloads secrets) throws IOException, InterruptedException {
+        Logins logins = new Logins();
+        for (LocalObjectReference reference : pod.spec().getImagePullSecrets()) {
+            try {
+                Map<String, byte[]> keys = secrets.get(
+                                Payloads.Kind.SECRET, requireNonNullElse(reference.getName(), ""), false)
+                        .files();
+                byte[] config = keys.getOrDefault(".dockerconfigjson", keys.get(".dockercfg"));
+                if (config == null) {
+                    throw new IOException("it has no key .dockerconfigjson");
+                }
+                logins.add(config);
+            } catch (IOException e) {
+                events.about(pod)
+                        .warning(
+                                "FailedToRetrieveImagePullSecret",
+                                "Unable to use image pull secret " + reference.getName() + ": " + e.getMessage());
+            }
+        }
+        if (Files.exists(nodeLogins)) {
+            try {
+                logins.add(Files.readAllBytes(nodeLogins));
+            } catch (IOException e) {
+                events.about(pod)
+                        .warning(
+                                "FailedToRetrieveImagePullSecret",
+                                "Unable to use " + nodeLogins + ": " + Failures.describe(e));
+            }
+        }
+        return logins;
+    }
+}

@@ -1,0 +1,59 @@
+package io.nodeplane.agent.log;
+
+import io.nodeplane.agent.host.Trees;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.Collections;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.zip.GZIPInputStream;
+
+/** One run's log: the live file, and beside it those rotated away, each with the time in its name. */
+record LogFiles(Path live) {
+    static final String COMPRESSED = ".gz";
+
+    private static final DateTimeFormatter STAMP =
+            DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss").withZone(ZoneOffset.UTC);
+
+    /** The oldest first, without the ending of those that are compressed. */
+    List<Path> rotated() throws IOException {
+        Pattern name = Pattern.compile("(" + Pattern.quote(Trees.nameOf(live)) + "\\.\\d{8}-\\d{6})(\\.gz)?");
+        return Trees.list(live.resolveSibling("")).stream()
+                .map(file -> name.matcher(Trees.nameOf(file)))
+                .filter(Matcher::matches)
+                .map(found -> live.resolveSibling(found.group(1)))
+                .distinct()
+                .toList();
+    }
+
+    /** It sorts after every earlier name, even within one second or after the clock was set back. */
+    Path nextName(Instant now) throws IOException {
+        Instant earliest = rotated().reversed().stream()
+                .findFirst()
+                .map(last -> STAMP.parse(
+                                Trees.nameOf(last).substring(Trees.nameOf(live).length() + 1), Instant::from)
+                        .plusSeconds(1))
+                .orElse(now);
+        return live.resolveSibling(Trees.nameOf(live) + "." + STAMP.format(Collections.max(List.of(now, earliest))));
+    }
+
+    static Path compressed(Path rotated) {
+        return rotated.resolveSibling(Trees.nameOf(rotated) + COMPRESSED);
+    }
+
+    /** It may be compressed at any moment. */
+    static InputStream open(Path rotated) throws IOException {
+        try {
+            return Files.newInputStream(rotated);
+        } catch (NoSuchFileException _) {
+            return new GZIPInputStream(Files.newInputStream(compressed(rotated)));
+        }
+    }
+}

@@ -1,0 +1,121 @@
+package io.nodeplane.agent.log;
+
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.host.Trees;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.zip.GZIPOutputStream;
+
+/** Keeps each run's log within its size and count. All rotated files but the newest are compressed. */
+public final class LogRotation {
+    /** Asks the runtime to open the live file anew. */
+    @FunctionalInterface
+    public interface Reopener {
+        void reopen(String id) throws IOException, InterruptedException;
+    }
+
+    /** Keeps readers away from the moment in which a log has been renamed, and has no live file yet. */
+    public static final class Guard {
+        private final Set<Path> rotating = new HashSet<>();
+
+        @FunctionalInterface
+        interface Look<T> {
+            T get() throws IOException;
+        }
+
+        synchronized <T> T between(Path live, Look<T> look) throws IOException, InterruptedException {
+            while (rotating.contains(live)) {
+                wait();
+            }
+            return look.get();
+        }
+
+        private synchronized void begin(Path live) {
+            rotating.add(live);
+        }
+
+        private synchronized void end(Path live) {
+            rotating.remove(live);
+            notifyAll();
+        }
+    }
+
+    private final AgentSettings.Logs settings;
+    private final Reopener runtime;
+    private final Guard guard;
+
+    public LogRotation(AgentSettings.Logs settings, Reopener runtime, Guard guard) {
+        this.settings = settings;
+        this.runtime = runtime;
+        this.guard = guard;
+    }
+
+    /** Whether a running container's log is too large, or missing because a rotation was cut short. */
+    public boolean isDue(Path live) throws IOException {
+        return settings.largestFile() > 0
+                && Files.isDirectory(live.resolveSibling(""))
+                && (!Files.exists(live) || Files.size(live) >= settings.largestFile());
+    }
+
+    public void rotate(String id, Path live) throws IOException, InterruptedException {
+        LogFiles files = new LogFiles(live);
+        if (!Files.exists(live)) {
+            runtime.reopen(id);
+            return;
+        }
+        guard.begin(live);
+        try {
+            Path aside = Files.move(live, files.nextName(Instant.now()));
+            try {
+                runtime.reopen(id);
+            } catch (IOException e) {
+                if (!Files.exists(live)) {
+                    Files.move(aside, live);
+                }
+                throw e;
+            }
+        } finally {
+            guard.end(live);
+        }
+        List<Path> newestFirst = files.rotated().reversed();
+        for (int age = 1; age < newestFirst.size(); age++) {
+            Path file = newestFirst.get(age);
+            if (age >= settings.mostFiles() - 1) {
+                Files.deleteIfExists(LogFiles.compressed(file));
+            } else if (Files.exists(file)) {
+                compress(file);
+            }
+            Files.deleteIfExists(file);
+        }
+    }
+
+    /** With all that was rotated from it. */
+    public static void delete(Path live) throws IOException {
+        for (Path file : Trees.list(live.resolveSibling(""))) {
+            if (Trees.nameOf(file).startsWith(Trees.nameOf(live))) {
+                Files.deleteIfExists(file);
+            }
+        }
+    }
+
+    private static void compress(Path file) throws IOException {
+        Path draft = file.resolveSibling(Trees.nameOf(file) + ".tmp");
+        try {
+            try (OutputStream out = new GZIPOutputStream(Files.newOutputStream(draft))) {
+                Trees.setMode(draft, 0640);
+                Files.copy(file, out);
+            }
+            Files.move(draft, LogFiles.compressed(file), ATOMIC_MOVE);
+        } finally {
+            Files.deleteIfExists(draft);
+        }
+    }
+}

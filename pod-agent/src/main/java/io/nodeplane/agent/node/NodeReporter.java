@@ -1,0 +1,105 @@
+package io.nodeplane.agent.node;
+
+import static java.util.Objects.requireNonNullElseGet;
+import static java.util.stream.Collectors.toSet;
+
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.NodeCondition;
+import io.fabric8.kubernetes.api.model.NodeStatus;
+import io.nodeplane.agent.api.ApiException;
+import io.nodeplane.agent.api.Events;
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.cri.CriRuntime;
+import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.loop.Times;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+
+/** Writes the Node's status when it differs from the server's copy, and otherwise now and then. */
+public final class NodeReporter {
+    private final AgentSettings.Identity identity;
+    private final NodeRecord record;
+    private final Supplier<NodeFacts> facts;
+    private final CriRuntime runtime;
+    private final Events.About events;
+    private final Loop loop = new Loop("report the Node's status", this::report);
+    private Optional<NodeFacts> reported = Optional.empty();
+    private Instant reportedAt = Instant.EPOCH;
+    private List<String> passedCidrs = List.of();
+
+    public NodeReporter(
+            AgentSettings.Identity identity,
+            NodeRecord record,
+            Supplier<NodeFacts> facts,
+            CriRuntime runtime,
+            Events.About events) {
+        this.identity = identity;
+        this.record = record;
+        this.facts = facts;
+        this.runtime = runtime;
+        this.events = events;
+    }
+
+    public void start() {
+        loop.start();
+    }
+
+    public void wake() {
+        loop.wake();
+    }
+
+    private Duration report() throws IOException, InterruptedException {
+        NodeFacts now = facts.get();
+        if (!now.runtime().isKnown()) {
+            return identity.checkPeriod(); // A restart must not make the Node NotReady for a moment.
+        }
+        record.register(now.over(new NodeStatus(), Instant.now()));
+        Optional<Node> known = record.known();
+        Node node = known.isPresent() ? known.get() : record.read();
+        try {
+            write(node, now);
+        } catch (ApiException e) {
+            if (!e.isConflict()) {
+                throw e;
+            }
+            write(record.read(), now);
+        }
+        List<String> cidrs = node.getSpec().getPodCIDRs();
+        if (!cidrs.equals(passedCidrs) && now.runtime().problem().isEmpty()) {
+            runtime.setPodCidrs(cidrs);
+            passedCidrs = cidrs;
+        }
+        return identity.checkPeriod();
+    }
+
+    private void write(Node node, NodeFacts now) throws IOException, InterruptedException {
+        Instant time = Instant.now();
+        NodeStatus old = requireNonNullElseGet(node.getStatus(), NodeStatus::new);
+        NodeStatus status = now.over(old, time);
+        if (status.equals(old) && reportedAt.plus(identity.reportPeriod()).isAfter(time)) {
+            return;
+        }
+        Set<String> ours = now.conditions().stream().map(NodeCondition::getType).collect(toSet());
+        status.getConditions().stream()
+                .filter(condition -> ours.contains(condition.getType()))
+                .forEach(condition -> condition.setLastHeartbeatTime(Times.stamp(time)));
+        record.writeStatus(node, status);
+        Set<String> before = reported.stream()
+                .flatMap(facts -> facts.conditions().stream())
+                .map(NodeCondition::getReason)
+                .collect(toSet());
+        for (NodeCondition condition : now.conditions()) {
+            if (!before.contains(condition.getReason())) {
+                String reason = condition.getReason().replace("Kubelet", "Node");
+                events.normal(reason, "Node " + identity.name() + " status is now: " + reason);
+            }
+        }
+        reported = Optional.of(now);
+        reportedAt = time;
+    }
+}

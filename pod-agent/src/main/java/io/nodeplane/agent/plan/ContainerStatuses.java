@@ -1,0 +1,168 @@
+package io.nodeplane.agent.plan;
+
+import io.fabric8.kubernetes.api.model.ContainerState;
+import io.fabric8.kubernetes.api.model.ContainerStateRunning;
+import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
+import io.fabric8.kubernetes.api.model.ContainerStateWaiting;
+import io.fabric8.kubernetes.api.model.ContainerStatus;
+import io.fabric8.kubernetes.api.model.VolumeMount;
+import io.fabric8.kubernetes.api.model.VolumeMountStatus;
+import io.nodeplane.agent.cri.Run;
+import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.document.GoDuration;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Describes containers as the API does.
+ *
+ * @param over whether the pod has ended, so that nothing in it is waiting any more
+ */
+record ContainerStatuses(PodView view, String runtimeName, boolean over) {
+    /** For so long a failed pull shows its own error, and then the back-off. */
+    static final Duration PULL_ERROR_SHOWN = Duration.ofSeconds(5);
+
+    List<ContainerStatus> of(Predicate<Member> which) {
+        return view.containers().stream()
+                .filter(container -> which.test(container.member()))
+                .map(this::of)
+                .toList();
+    }
+
+    private ContainerStatus of(ContainerView container) {
+        Member member = container.member();
+        Optional<Run> latest = container.latest();
+        ContainerStatus status = new ContainerStatus();
+        status.setName(member.name());
+        status.setImage(latest.map(Run::image).orElse(member.spec().getImage()));
+        status.setImageID(latest.map(Run::imageRef).orElse(""));
+        status.setContainerID(latest.map(this::idOf).orElse(null));
+        status.setRestartCount(latest.map(Run::attempt).orElse(0));
+        status.setStarted(container.hasStarted());
+        status.setReady(
+                member.is(Member.Role.INIT)
+                        ? latest.filter(Run::succeeded).isPresent()
+                        : member.serves() && container.isReady());
+        Optional<ContainerStateWaiting> waiting = over ? Optional.empty() : waiting(container);
+        if (waiting.isPresent()) {
+            status.setState(new ContainerState(null, null, waiting.get()));
+            status.setLastState(latest.filter(Run::hasExited).map(this::stateOf).orElseGet(() -> earlier(container)));
+        } else {
+            status.setState(latest.map(this::stateOf)
+                    .orElseGet(() -> terminated(null, Instant.EPOCH, ContainerView.vanished())));
+            status.setLastState(earlier(container));
+        }
+        if (!member.is(Member.Role.EPHEMERAL)) {
+            status.setResources(latest.isPresent() ? container.resources() : null);
+            status.setAllocatedResources(
+                    member.spec().getResources() == null
+                            ? Map.of()
+                            : member.spec().getResources().getRequests());
+        }
+        status.setVolumeMounts(member.spec().getVolumeMounts().stream()
+                .map(ContainerStatuses::mount)
+                .toList());
+        return status;
+    }
+
+    private Optional<ContainerStateWaiting> waiting(ContainerView container) {
+        Member member = container.member();
+        boolean hasInit = view.containers().getFirst().member().isInitOrSidecar();
+        Optional<ContainerStateWaiting> creating =
+                waiting(hasInit && !member.is(Member.Role.EPHEMERAL) ? "PodInitializing" : "ContainerCreating", null);
+        if (container.running().isPresent()) {
+            return container.notes().inHook() ? creating : Optional.empty();
+        }
+        Optional<Notes.Setback> setback = container.setback().filter(_ -> !view.isDone(container));
+        Instant backOff = Steps.endOfBackOff(container, view);
+        if (!view.pod().isDeleted()
+                && backOff.isAfter(view.now())
+                && Steps.wanted(view).contains(container)) {
+            NodePod pod = view.pod();
+            return waiting(
+                    "CrashLoopBackOff",
+                    "back-off %s restarting failed container=%s pod=%s_%s(%s)"
+                            .formatted(
+                                    new GoDuration(Times.backOff(container.crashes())),
+                                    member.name(),
+                                    pod.name(),
+                                    pod.namespace(),
+                                    pod.uid()));
+        }
+        if (setback.isPresent()) {
+            Notes.Setback why = setback.get();
+            return why.reason().equals(Notes.PULL_FAILED)
+                            && !why.time().plus(PULL_ERROR_SHOWN).isAfter(view.now())
+                    ? waiting(
+                            "ImagePullBackOff",
+                            "Back-off pulling image \"" + member.spec().getImage() + "\": ErrImagePull: "
+                                    + why.message())
+                    : waiting(why.reason(), why.message());
+        }
+        return container.latest().isEmpty() ? creating : Optional.empty();
+    }
+
+    private static Optional<ContainerStateWaiting> waiting(String reason, @Nullable String message) {
+        return Optional.of(new ContainerStateWaiting(message, reason));
+    }
+
+    /** The run before the latest, from the runtime or else from the last status. */
+    private ContainerState earlier(ContainerView container) {
+        if (container.runs().size() > 1) {
+            return stateOf(container.runs().get(1));
+        }
+        String latest = container.latest().map(this::idOf).orElse("");
+        return container.reported().stream()
+                .flatMap(status -> Stream.of(status.getState(), status.getLastState()))
+                .filter(state -> state != null
+                        && state.getTerminated() != null
+                        && state.getTerminated().getContainerID() != null
+                        && !latest.equals(state.getTerminated().getContainerID()))
+                .findFirst()
+                .orElseGet(ContainerState::new);
+    }
+
+    private ContainerState stateOf(Run run) {
+        return run.hasExited()
+                ? terminated(idOf(run), run.started(), run.exit())
+                : new ContainerState(new ContainerStateRunning(stamp(run.started())), null, null);
+    }
+
+    private static ContainerState terminated(@Nullable String id, Instant started, Run.Exit exit) {
+        ContainerStateTerminated end = new ContainerStateTerminated();
+        end.setContainerID(id);
+        end.setExitCode(exit.code());
+        end.setReason(exit.reason().isEmpty() ? null : exit.reason());
+        end.setMessage(exit.message().isEmpty() ? null : exit.message());
+        end.setStartedAt(stamp(started));
+        end.setFinishedAt(stamp(exit.time()));
+        return new ContainerState(null, end, null);
+    }
+
+    private static VolumeMountStatus mount(VolumeMount mount) {
+        VolumeMountStatus status = new VolumeMountStatus();
+        status.setName(mount.getName());
+        status.setMountPath(mount.getMountPath());
+        if (Boolean.TRUE.equals(mount.getReadOnly())) {
+            status.setReadOnly(true);
+            status.setRecursiveReadOnly("Disabled");
+        }
+        return status;
+    }
+
+    private static @Nullable String stamp(Instant time) {
+        return time.equals(Instant.EPOCH) ? null : Times.stamp(time);
+    }
+
+    private String idOf(Run run) {
+        return runtimeName + "://" + run.id();
+    }
+}

@@ -1,0 +1,41 @@
+package io.nodeplane.agent.plan;
+
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Refusal;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+
+/**
+ * The node's own decision to end a pod, which then fails with this reason.
+ *
+ * @param grace the most that its containers get
+ */
+public record Ending(Cause cause, String reason, String message, Duration grace) {
+    /** Why. */
+    public enum Cause {
+        REFUSAL,
+        DEADLINE,
+        PRESSURE,
+        OWN_LIMIT
+    }
+
+    public static final String EVICTED = "Evicted";
+
+    public static Ending of(Refusal refusal, NodePod pod) {
+        return new Ending(Cause.REFUSAL, refusal.reason(), "Pod was rejected: " + refusal.getMessage(), pod.grace());
+    }
+
+    /** Empty unless the pod has a deadline. */
+    public static Optional<Instant> deadline(NodePod pod, Instant started) {
+        return Optional.ofNullable(pod.spec().getActiveDeadlineSeconds()).map(started::plusSeconds);
+    }
+
+    public static Ending pastDeadline(NodePod pod) {
+        return new Ending(
+                Cause.DEADLINE,
+                "DeadlineExceeded",
+                "Pod was active on the node longer than the specified deadline",
+                pod.grace());
+    }
+}

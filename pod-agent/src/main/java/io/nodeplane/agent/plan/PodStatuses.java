@@ -1,0 +1,191 @@
+package io.nodeplane.agent.plan;
+
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.joining;
+
+import io.fabric8.kubernetes.api.model.ContainerStatus;
+import io.fabric8.kubernetes.api.model.HostIP;
+import io.fabric8.kubernetes.api.model.PodCondition;
+import io.fabric8.kubernetes.api.model.PodIP;
+import io.fabric8.kubernetes.api.model.PodReadinessGate;
+import io.fabric8.kubernetes.api.model.PodStatus;
+import io.nodeplane.agent.cri.Run;
+import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Qos;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Describes a pod as the API does.
+ *
+ * @param released whether all of it has stopped and its resources are free. Only then is its phase terminal, because
+ *     the scheduler takes that for room to fill.
+ * @param gates the conditions that the API has, for the readiness gates among them
+ * @param heldResize why the pod's new resources are not granted, if so
+ * @param resizeFailure why granted ones could not be applied, if so
+ */
+public record PodStatuses(
+        PodView view,
+        String runtimeName,
+        List<String> hostIps,
+        Optional<Ending> ending,
+        boolean released,
+        List<PodCondition> gates,
+        Optional<Admission.HeldResize> heldResize,
+        Optional<String> resizeFailure) {
+
+    /** The conditions that are ours to remove. */
+    public static final Set<String> RESIZE_CONDITIONS = Set.of("PodResizePending", "PodResizeInProgress");
+
+    /** When the status changes by time alone. */
+    public static Optional<Instant> nextChange(PodView view) {
+        return view.containers().stream()
+                .flatMap(container -> container.setback().stream())
+                .filter(setback -> setback.reason().equals(Notes.PULL_FAILED))
+                .map(setback -> setback.time().plus(ContainerStatuses.PULL_ERROR_SHOWN))
+                .filter(time -> time.isAfter(view.now()))
+                .min(Comparator.naturalOrder());
+    }
+
+    public PodStatus status() {
+        if (NodePod.isTerminal(view.last())) {
+            return view.last();
+        }
+        PodStatus status = new PodStatus();
+        status.setPhase(phase());
+        status.setStartTime(Times.stamp(view.started()));
+        status.setQosClass(Qos.of(view.pod()).toString());
+        status.setObservedGeneration(view.pod().metadata().getGeneration());
+        if (released && ending.isPresent()) {
+            status.setReason(ending.get().reason());
+            status.setMessage(ending.get().message());
+        }
+        if (ending.filter(end -> end.cause() == Ending.Cause.REFUSAL).isPresent()
+                && view.last().getContainerStatuses().isEmpty()) {
+            return status;
+        }
+        List<String> ips = view.ips(hostIps);
+        status.setHostIP(hostIps.stream().findFirst().orElse(null));
+        status.setHostIPs(hostIps.stream().map(HostIP::new).toList());
+        status.setPodIP(ips.stream().findFirst().orElse(null));
+        status.setPodIPs(ips.stream().map(PodIP::new).toList());
+        ContainerStatuses containers = new ContainerStatuses(view, runtimeName, released);
+        status.setInitContainerStatuses(containers.of(Member::isInitOrSidecar));
+        status.setContainerStatuses(containers.of(member -> member.is(Member.Role.MAIN)).stream()
+                .sorted(comparing(ContainerStatus::getName))
+                .toList());
+        status.setEphemeralContainerStatuses(containers.of(member -> member.is(Member.Role.EPHEMERAL)));
+        status.setConditions(conditions(status.getPhase()));
+        return status;
+    }
+
+    private String phase() {
+        if (released) {
+            boolean succeeded = view.with(Member.Role.MAIN)
+                    .allMatch(container ->
+                            container.latest().filter(Run::succeeded).isPresent());
+            return succeeded && ending.isEmpty() ? "Succeeded" : "Failed";
+        }
+        boolean allHaveRun = view.with(Member.Role.MAIN)
+                .allMatch(container ->
+                        container.runs().size() > (container.notes().inHook() ? 1 : 0));
+        return allHaveRun || "Running".equals(view.last().getPhase()) ? "Running" : "Pending";
+    }
+
+    private List<PodCondition> conditions(String phase) {
+        List<PodCondition> conditions = new ArrayList<>();
+        conditions.add(condition("PodReadyToStartContainers", view.sandbox().isPresent(), null, null));
+        conditions.add(initialized(phase));
+        List<String> unready = view.containers().stream()
+                .filter(container -> container.member().serves() && !container.isReady())
+                .map(container -> container.member().name())
+                .toList();
+        Optional<String> closedGate = view.pod().spec().getReadinessGates().stream()
+                .map(PodReadinessGate::getConditionType)
+                .filter(gate -> gates.stream()
+                        .noneMatch(
+                                condition -> gate.equals(condition.getType()) && "True".equals(condition.getStatus())))
+                .findFirst();
+        for (String type : List.of("Ready", "ContainersReady")) {
+            if (released) {
+                conditions.add(condition(type, false, phase.equals("Succeeded") ? "PodCompleted" : "PodFailed", null));
+            } else if (!unready.isEmpty()) {
+                conditions.add(condition(
+                        type,
+                        false,
+                        "ContainersNotReady",
+                        "containers with unready status: [" + String.join(" ", unready) + "]"));
+            } else if (closedGate.isPresent() && type.equals("Ready")) {
+                conditions.add(condition(
+                        type,
+                        false,
+                        "ReadinessGatesNotReady",
+                        "the status of pod readiness gate \"" + closedGate.get() + "\" is not \"True\""));
+            } else {
+                conditions.add(condition(type, true, null, null));
+            }
+        }
+        conditions.add(condition("PodScheduled", true, null, null));
+        if (released) {
+            ending.filter(end -> end.cause() == Ending.Cause.PRESSURE)
+                    .ifPresent(end ->
+                            conditions.add(condition("DisruptionTarget", true, "TerminationByKubelet", end.message())));
+        } else {
+            heldResize.ifPresent(
+                    held -> conditions.add(condition("PodResizePending", true, held.reason(), held.message())));
+            if (view.containers().stream()
+                    .anyMatch(container -> !container.resized().isEmpty())) {
+                conditions.add(condition(
+                        "PodResizeInProgress",
+                        true,
+                        resizeFailure.map(_ -> "Error").orElse(null),
+                        resizeFailure.orElse(null)));
+            }
+        }
+        return conditions;
+    }
+
+    /** Once true it stays true, even while a new sandbox is initialised. */
+    private PodCondition initialized(String phase) {
+        Optional<ContainerView> blocker = view.blocker()
+                .filter(_ -> view.with(Member.Role.MAIN)
+                        .allMatch(container -> container.latest().isEmpty()));
+        if (blocker.isEmpty()) {
+            return condition("Initialized", true, phase.equals("Succeeded") ? "PodCompleted" : null, null);
+        }
+        String incomplete = view.containers().stream()
+                .skip(view.containers().indexOf(blocker.get()))
+                .map(ContainerView::member)
+                .filter(Member::isInitOrSidecar)
+                .map(Member::name)
+                .collect(joining(" "));
+        return condition(
+                "Initialized",
+                false,
+                "ContainersNotInitialized",
+                "containers with incomplete status: [" + incomplete + "]");
+    }
+
+    private PodCondition condition(String type, boolean holds, @Nullable String reason, @Nullable String message) {
+        PodCondition condition = new PodCondition();
+        condition.setType(type);
+        condition.setStatus(holds ? "True" : "False");
+        condition.setReason(reason);
+        condition.setMessage(message);
+        condition.setObservedGeneration(view.pod().metadata().getGeneration());
+        condition.setLastTransitionTime(view.last().getConditions().stream()
+                .filter(old ->
+                        type.equals(old.getType()) && condition.getStatus().equals(old.getStatus()))
+                .findFirst()
+                .map(PodCondition::getLastTransitionTime)
+                .orElse(Times.stamp(view.now())));
+        return condition;
+    }
+}

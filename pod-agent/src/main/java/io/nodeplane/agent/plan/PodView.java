@@ -1,0 +1,129 @@
+package io.nodeplane.agent.plan;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.api.model.PodIP;
+import io.fabric8.kubernetes.api.model.PodStatus;
+import io.nodeplane.agent.cri.PodState;
+import io.nodeplane.agent.cri.Run;
+import io.nodeplane.agent.cri.Sandbox;
+import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.spec.NodePod;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * All that is known of one pod at one moment.
+ *
+ * @param last the status made before, which after a restart of the agent is the API's
+ */
+public record PodView(NodePod pod, PodState state, List<ContainerView> containers, PodStatus last, Instant now) {
+    /** The verdicts are by run ID, and the notes by container name. */
+    public static PodView of(
+            NodePod pod,
+            PodState state,
+            Map<String, Verdicts> verdicts,
+            Map<String, Notes> notes,
+            PodStatus last,
+            Instant now) {
+        return new PodView(
+                pod,
+                state,
+                pod.members().stream()
+                        .map(member -> ContainerView.of(
+                                member, state, verdicts, notes.getOrDefault(member.name(), Notes.NONE), last))
+                        .toList(),
+                last,
+                now);
+    }
+
+    /** Empty if the pod needs a new one. */
+    public Optional<Sandbox> sandbox() {
+        return state.readySandbox()
+                .filter(newest -> pod.usesHostNetwork() || !newest.ips().isEmpty())
+                .filter(_ -> state.sandboxes().stream().filter(Sandbox::ready).count() == 1);
+    }
+
+    /** They stay in the status of a pod that has ended. */
+    public List<String> ips(List<String> hostIps) {
+        return pod.usesHostNetwork()
+                ? hostIps
+                : sandbox()
+                        .map(Sandbox::ips)
+                        .orElseGet(() ->
+                                last.getPodIPs().stream().map(PodIP::getIp).toList());
+    }
+
+    public Instant started() {
+        return last.getStartTime() != null
+                ? Times.parse(last.getStartTime())
+                : state.sandboxes().stream()
+                        .map(Sandbox::created)
+                        .min(Comparator.naturalOrder())
+                        .orElse(now);
+    }
+
+    /** Whether the containers have done all that they ever will. */
+    public boolean isFinished() {
+        boolean hasRun =
+                containers.stream().anyMatch(container -> container.latest().isPresent());
+        return NodePod.isTerminal(last)
+                || with(Member.Role.MAIN).allMatch(this::isDone)
+                || (policy().equals("Never")
+                        && ((hasRun && sandbox().isEmpty())
+                                || with(Member.Role.INIT).anyMatch(PodView::hasFailed)));
+    }
+
+    String policy() {
+        return requireNonNullElse(pod.spec().getRestartPolicy(), "Always");
+    }
+
+    Stream<ContainerView> with(Member.Role role) {
+        return containers.stream().filter(container -> container.member().is(role));
+    }
+
+    boolean isDone(ContainerView container) {
+        return container
+                .latest()
+                .filter(run -> run.hasExited() && !container.restartsAfter(run, policy()))
+                .isPresent();
+    }
+
+    /** The init container or sidecar that the later ones wait for. Each sandbox is initialised afresh. */
+    Optional<ContainerView> blocker() {
+        List<ContainerView> sequence = containers.stream()
+                .filter(container -> !container.member().is(Member.Role.EPHEMERAL))
+                .toList();
+        return IntStream.range(0, sequence.size())
+                .filter(i -> sequence.get(i).member().isInitOrSidecar() && !hasPassed(sequence.get(i)))
+                .filter(i -> sequence.stream().skip(i + 1L).noneMatch(this::ranHere))
+                .mapToObj(sequence::get)
+                .findFirst();
+    }
+
+    /** In the newest sandbox. */
+    boolean ranHere(ContainerView container) {
+        String here = state.sandboxes().stream().findFirst().map(Sandbox::id).orElse(ContainerView.FORGOTTEN);
+        return container.latest().filter(run -> run.sandboxId().equals(here)).isPresent();
+    }
+
+    private boolean hasPassed(ContainerView container) {
+        return container.member().is(Member.Role.SIDECAR)
+                ? container.hasStarted()
+                : ranHere(container)
+                        && container.latest().filter(Run::succeeded).isPresent();
+    }
+
+    private static boolean hasFailed(ContainerView container) {
+        return container
+                .latest()
+                .filter(run -> run.hasExited() && !run.succeeded())
+                .isPresent();
+    }
+}

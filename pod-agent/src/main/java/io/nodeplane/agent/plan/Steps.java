@@ -1,0 +1,150 @@
+package io.nodeplane.agent.plan;
+
+import io.fabric8.kubernetes.api.model.Probe;
+import io.nodeplane.agent.cri.PodState;
+import io.nodeplane.agent.cri.Run;
+import io.nodeplane.agent.cri.Sandbox;
+import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.spec.NodePod;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/** Chooses a pod's next step. The worker carries it out, looks again, and asks again. */
+public final class Steps {
+    private static final int RUNS_KEPT = 2;
+
+    private Steps() {}
+
+    /** Without {@code mayStart}, which says that its volumes and network are there, a pod can only lose containers. */
+    public static Step next(PodView view, boolean mayStart) {
+        List<Step.Halt> halts = view.containers().stream()
+                .flatMap(container -> halt(container, view.pod()).stream())
+                .toList();
+        if (!halts.isEmpty()) {
+            return new Step.Stop(halts);
+        }
+        Optional<Sandbox> sandbox = view.sandbox();
+        Optional<Step> prune = prune(view.state());
+        if (prune.isPresent()) {
+            return prune.get();
+        }
+        if (!mayStart) {
+            return new Step.Wait(Optional.empty());
+        }
+        if (sandbox.isEmpty()) {
+            return new Step.NewSandbox(view.state().sandboxes().stream()
+                    .findFirst()
+                    .map(old -> old.attempt() + 1)
+                    .orElse(0));
+        }
+        List<ContainerView> wanted = wanted(view);
+        for (ContainerView container : wanted) {
+            if (!dueAt(container, view).isAfter(view.now())) {
+                Optional<Run> before = container.latest();
+                boolean crashed =
+                        before.filter(run -> !container.isOutdated(run)).isPresent() && view.ranHere(container);
+                return new Step.Start(
+                        sandbox.get(),
+                        container.member(),
+                        before.map(run -> run.attempt() + 1).orElse(0),
+                        crashed ? container.crashes() + 1 : 0);
+            }
+        }
+        List<ContainerView> resized = view.containers().stream()
+                .filter(container -> !container.resized().isEmpty())
+                .toList();
+        return resized.isEmpty()
+                ? new Step.Wait(
+                        wanted.stream().map(container -> dueAt(container, view)).min(Comparator.naturalOrder()))
+                : new Step.Resize(resized);
+    }
+
+    /** Those that should run and do not. */
+    static List<ContainerView> wanted(PodView view) {
+        Optional<ContainerView> blocker = view.blocker();
+        int reached = blocker.map(view.containers()::indexOf).orElse(Integer.MAX_VALUE);
+        return IntStream.range(0, view.containers().size())
+                .filter(i -> switch (view.containers().get(i).member().role()) {
+                    case INIT -> i == reached;
+                    case SIDECAR, MAIN ->
+                        i <= reached && !view.isDone(view.containers().get(i));
+                    case EPHEMERAL -> view.containers().get(i).latest().isEmpty();
+                })
+                .mapToObj(view.containers()::get)
+                .filter(container -> container.latest().stream().allMatch(Run::hasExited))
+                .toList();
+    }
+
+    /** An init container that runs again for a new sandbox has not crashed. */
+    static Instant endOfBackOff(ContainerView container, PodView view) {
+        return view.ranHere(container) ? container.endOfBackOff() : Instant.EPOCH;
+    }
+
+    private static Instant dueAt(ContainerView container, PodView view) {
+        return Collections.max(List.of(
+                endOfBackOff(container, view),
+                container.setback().map(Notes.Setback::retry).orElse(Instant.EPOCH)));
+    }
+
+    private static Optional<Step.Halt> halt(ContainerView container, NodePod pod) {
+        Optional<Run> live = container.latest().filter(Run::mayBeRunning);
+        if (live.isEmpty()) {
+            return Optional.empty();
+        }
+        Run run = live.get();
+        Member member = container.member();
+        Function<String, Optional<Step.Halt>> because =
+                why -> Optional.of(new Step.Halt(member, run, pod.grace(), why));
+        if (!run.isRunning()) {
+            return because.apply("is in an unknown state, will be restarted");
+        }
+        if (container.isOutdated(run) && member.serves()) {
+            return because.apply("definition changed, will be restarted");
+        }
+        if (container.verdicts().live().equals(Optional.of(false))) {
+            return Optional.of(failedProbe(member, run, pod, member.spec().getLivenessProbe(), "liveness"));
+        }
+        if (container.verdicts().started().equals(Optional.of(false))) {
+            return Optional.of(failedProbe(member, run, pod, member.spec().getStartupProbe(), "startup"));
+        }
+        boolean needsRestart = member.spec().getResizePolicy().stream()
+                .anyMatch(policy -> "RestartContainer".equals(policy.getRestartPolicy())
+                        && container.resized().contains(policy.getResourceName()));
+        return needsRestart ? because.apply("resize requires restart") : Optional.empty();
+    }
+
+    private static Step.Halt failedProbe(Member member, Run run, NodePod pod, Probe probe, String kind) {
+        Long own = probe.getTerminationGracePeriodSeconds();
+        return new Step.Halt(
+                member,
+                run,
+                own == null ? pod.grace() : Duration.ofSeconds(Math.min(own, Integer.MAX_VALUE)),
+                "failed " + kind + " probe, will be restarted");
+    }
+
+    /** A container that was created and never started holds the name of the next attempt. */
+    private static Optional<Step> prune(PodState state) {
+        List<Run> runs = state.runs().stream()
+                .filter(run -> run.neverStarted()
+                        || (run.hasExited()
+                                && state.runsOf(run.name()).stream()
+                                                .filter(each -> !each.neverStarted())
+                                                .toList()
+                                                .indexOf(run)
+                                        >= RUNS_KEPT))
+                .toList();
+        List<Sandbox> sandboxes = state.sandboxes().stream()
+                .skip(1)
+                .filter(old -> !old.ready()
+                        && state.runs().stream()
+                                .noneMatch(run -> run.sandboxId().equals(old.id())))
+                .toList();
+        return runs.isEmpty() && sandboxes.isEmpty() ? Optional.empty() : Optional.of(new Step.Prune(runs, sandboxes));
+    }
+}

@@ -1,0 +1,51 @@
+package io.nodeplane.agent.pod;
+
+import io.nodeplane.agent.loop.Job;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lets the worker cut an action short, but only where that is safe: in a pull, a hook or a wait for containers to stop.
+ *
+ * <p>A runtime call that creates something is always seen through, or its result could appear after the clean-up.
+ */
+final class Cancellation {
+    @FunctionalInterface
+    interface Part<T> {
+        T run() throws IOException, InterruptedException;
+    }
+
+    private boolean asked;
+    private @Nullable Thread exposed;
+
+    synchronized void ask() {
+        asked = true;
+        if (exposed != null) {
+            exposed.interrupt();
+        }
+    }
+
+    void allow(Job.Work work) throws IOException, InterruptedException {
+        var _ = allowFor(() -> {
+            work.run();
+            return true;
+        });
+    }
+
+    <T> T allowFor(Part<T> part) throws IOException, InterruptedException {
+        synchronized (this) {
+            if (asked) {
+                throw new InterruptedException();
+            }
+            exposed = Thread.currentThread();
+        }
+        try {
+            return part.run();
+        } finally {
+            synchronized (this) {
+                exposed = null;
+                var _ = Thread.interrupted();
+            }
+        }
+    }
+}

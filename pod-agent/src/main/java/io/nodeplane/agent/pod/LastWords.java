@@ -1,0 +1,79 @@
+package io.nodeplane.agent.pod;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import io.nodeplane.agent.cri.Labels;
+import io.nodeplane.agent.cri.PodState;
+import io.nodeplane.agent.cri.Run;
+import io.nodeplane.agent.host.PodFolders;
+import io.nodeplane.agent.log.LogQuery;
+import io.nodeplane.agent.log.LogReader;
+import io.nodeplane.agent.log.LogRotation;
+import io.nodeplane.agent.spec.NodePod;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.OptionalLong;
+
+/** Adds a container's termination message to the run that has just exited. */
+record LastWords(PodFolders folders, LogRotation.Guard guard) {
+    private static final int LONGEST = 4096;
+    private static final int LONGEST_FOR_A_POD = 12 << 10;
+    private static final int LOG_LINES = 80;
+    private static final int LOG_BYTES = 2048;
+
+    /** Runs that are in {@code known} have theirs already. */
+    PodState addTo(PodState state, PodState known, NodePod pod) throws InterruptedException {
+        List<Run> runs = new ArrayList<>();
+        for (Run run : state.runs()) {
+            String words = run.hasExited()
+                            && !known.runs().contains(run)
+                            && pod.member(run.name()).isPresent()
+                    ? read(pod, run)
+                    : "";
+            int room = Math.min(
+                    LONGEST, LONGEST_FOR_A_POD / Math.max(1, pod.members().size()));
+            runs.add(words.isEmpty() ? run : run.saying(words.substring(0, Math.min(words.length(), room))));
+        }
+        return new PodState(state.sandboxes(), runs);
+    }
+
+    private String read(NodePod pod, Run run) throws InterruptedException {
+        try {
+            Path file = Path.of(run.messageFile());
+            // The container cannot replace the file, which is a mount point to it.
+            String words = file.startsWith(folders.of(pod.uid())) && Files.isRegularFile(file, NOFOLLOW_LINKS)
+                    ? tail(file)
+                    : "";
+            if (words.isEmpty()
+                    && !run.succeeded()
+                    && run.annotation(Labels.MESSAGE_POLICY).equals("FallbackToLogsOnError")) {
+                ByteArrayOutputStream log = new ByteArrayOutputStream();
+                new LogReader(folders.log(pod, run.name(), run.attempt()), guard)
+                        .copy(
+                                new LogQuery(false, Instant.EPOCH, OptionalLong.of(LOG_LINES), Long.MAX_VALUE),
+                                log,
+                                () -> false);
+                return new String(
+                        Arrays.copyOfRange(log.toByteArray(), Math.max(0, log.size() - LOG_BYTES), log.size()), UTF_8);
+            }
+            return words;
+        } catch (IOException _) {
+            return "";
+        }
+    }
+
+    private static String tail(Path file) throws IOException {
+        try (InputStream in = Files.newInputStream(file)) {
+            in.skipNBytes(Math.max(0, Files.size(file) - LONGEST));
+            return new String(in.readNBytes(LONGEST), UTF_8);
+        }
+    }
+}

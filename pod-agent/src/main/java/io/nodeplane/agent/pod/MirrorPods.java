@@ -1,0 +1,101 @@
+package io.nodeplane.agent.pod;
+
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.OwnerReference;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.nodeplane.agent.api.Api;
+import io.nodeplane.agent.api.ApiException;
+import io.nodeplane.agent.loop.Job;
+import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.spec.NodePod;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Keeps one copy of each static pod in the API, so that it shows in {@code kubectl}. Deleting the copy stops nothing. */
+final class MirrorPods {
+    /** Without {@code mayDelete}, a mirror's pod may be running although no source lists it. */
+    record Wanted(List<NodePod> statics, List<NodePod> mirrors, boolean mayDelete, Node node) {}
+
+    private final Api api;
+    private final Loop loop = new Loop("mirror the static pods", this::reconcile);
+    private volatile Optional<Wanted> wanted = Optional.empty();
+
+    MirrorPods(Api api) {
+        this.api = api;
+    }
+
+    void start() {
+        loop.start();
+    }
+
+    void want(Wanted next) {
+        Function<Wanted, List<String>> gist = each -> Stream.concat(
+                        Stream.of(each.mayDelete() + each.node().getMetadata().getUid()),
+                        Stream.concat(each.statics().stream(), each.mirrors().stream())
+                                .map(pod -> pod.uid() + pod.isDeleted()))
+                .toList();
+        boolean changed = !wanted.map(gist).equals(Optional.of(gist.apply(next)));
+        wanted = Optional.of(next);
+        if (changed) {
+            loop.wake();
+        }
+    }
+
+    static boolean reflects(NodePod mirror, NodePod pod) {
+        return !mirror.isDeleted()
+                && pod.uid().equals(mirror.metadata().getAnnotations().get(NodePod.MIRROR_ANNOTATION))
+                && mirror.toString().equals(pod.toString());
+    }
+
+    private Duration reconcile() throws IOException, InterruptedException {
+        Optional<Wanted> taken = wanted;
+        if (taken.isEmpty()) {
+            return Loop.WHEN_WOKEN;
+        }
+        Wanted now = taken.get();
+        List<Job.Work> changes = new ArrayList<>();
+        for (NodePod mirror : now.mirrors()) {
+            boolean replaced =
+                    now.statics().stream().anyMatch(pod -> pod.toString().equals(mirror.toString()));
+            if ((now.mayDelete() || replaced || mirror.isDeleted())
+                    && now.statics().stream().noneMatch(pod -> reflects(mirror, pod))) {
+                changes.add(() -> api.deletePod(mirror.metadata()));
+            }
+        }
+        for (NodePod pod : now.statics()) {
+            if (now.mirrors().stream().noneMatch(mirror -> mirror.toString().equals(pod.toString()))) {
+                changes.add(() -> create(pod, now.node()));
+            }
+        }
+        Job.all(changes);
+        return changes.isEmpty() ? Loop.WHEN_WOKEN : Duration.ofSeconds(10);
+    }
+
+    private void create(NodePod pod, Node node) throws IOException, InterruptedException {
+        Pod mirror = Json.copy(pod.object(), Pod.class);
+        ObjectMeta metadata = mirror.getMetadata();
+        metadata.setUid(null);
+        metadata.getAnnotations().put(NodePod.MIRROR_ANNOTATION, pod.uid());
+        metadata.setOwnerReferences(List.of(new OwnerReference(
+                "v1",
+                null,
+                true,
+                "Node",
+                node.getMetadata().getName(),
+                node.getMetadata().getUid())));
+        try {
+            api.post(Api.path("/api/v1/namespaces/%s/pods", pod.namespace()), mirror, Pod.class);
+        } catch (ApiException e) {
+            if (!e.isConflict()) {
+                throw new IOException("pod " + pod + ": " + e.getMessage(), e);
+            }
+        }
+    }
+}

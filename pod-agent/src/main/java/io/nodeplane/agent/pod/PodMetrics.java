@@ -1,0 +1,39 @@
+package io.nodeplane.agent.pod;
+
+import io.nodeplane.agent.loop.Metrics;
+import io.nodeplane.agent.spec.Member;
+import io.prometheus.metrics.core.metrics.Counter;
+import io.prometheus.metrics.core.metrics.Histogram;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+
+/** The kubelet's metrics of the life cycle. */
+public final class PodMetrics {
+    final Histogram startDuration;
+    final Counter startedPods;
+    final Counter failedPods;
+    final Counter startedContainers;
+    final Counter failedContainers;
+    final Counter refusals;
+
+    public PodMetrics(PrometheusRegistry registry) {
+        startDuration = Metrics.histogram(
+                registry, "kubelet_pod_start_duration_seconds", "Time from first seeing a pod until it runs");
+        startedPods = Metrics.counter(registry, "kubelet_started_pods_total", "Sandboxes started");
+        failedPods = Metrics.counter(registry, "kubelet_started_pods_errors_total", "Sandboxes that failed to start");
+        startedContainers =
+                Metrics.counter(registry, "kubelet_started_containers_total", "Containers started", "container_type");
+        failedContainers = Metrics.counter(
+                registry,
+                "kubelet_started_containers_errors_total",
+                "Containers that failed to start",
+                "code",
+                "container_type");
+        refusals = Metrics.counter(registry, "kubelet_admission_rejections_total", "Pods refused", "reason");
+    }
+
+    static String typeOf(Member member) {
+        return member.isInitOrSidecar()
+                ? "init_container"
+                : member.is(Member.Role.MAIN) ? "container" : "ephemeral_container";
+    }
+}

@@ -1,0 +1,262 @@
+package io.nodeplane.agent.pod;
+
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.toSet;
+
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.nodeplane.agent.config.Signal;
+import io.nodeplane.agent.loop.Failures;
+import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.plan.Admission;
+import io.nodeplane.agent.source.PodSource;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Origin;
+import io.nodeplane.agent.spec.Refusal;
+import io.nodeplane.agent.spec.Resizes;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Gives each pod that a source wants a worker, and has the workers of all others remove them.
+ *
+ * <p>A pod that was never listed by a source is removed only when every source has been read. Otherwise a start
+ * during an outage of the API server would wipe the node.
+ */
+public final class Pods {
+    private static final Logger log = LoggerFactory.getLogger(Pods.class);
+    private static final Duration SWEEP_PERIOD = Duration.ofMinutes(1);
+
+    /** What admission needs to know of the node. */
+    public interface Host {
+        /** The Node as last seen, or as it would be registered. */
+        Node node();
+
+        /** The same, but asked for now. */
+        Node freshNode() throws InterruptedException;
+
+        Set<Signal.Pressure> pressures();
+    }
+
+    private final Facilities facilities;
+    private final Host host;
+    private final Remains remains;
+    private final Optional<MirrorPods> mirrors;
+    private final Loop loop = new Loop("reconcile the pods", this::reconcile);
+    private final Loop sweeper = new Loop("look for the remains of pods", this::sweep);
+    private final Map<String, PodWorker> workers = new ConcurrentHashMap<>();
+    private final Queue<Remains.Found> strays = new ConcurrentLinkedQueue<>();
+    private volatile List<PodSource> sources = List.of();
+    private volatile boolean allRead;
+    private volatile Instant lastRound = Instant.now();
+    private boolean allWhole;
+
+    public Pods(Facilities facilities, Host host, Remains remains) {
+        this.facilities = facilities;
+        this.host = host;
+        this.remains = remains;
+        this.mirrors = facilities.api().map(MirrorPods::new);
+    }
+
+    /** Each source must call {@link #wake} when it changes. */
+    public void start(List<PodSource> all) {
+        sources = all;
+        all.forEach(PodSource::start);
+        mirrors.ifPresent(MirrorPods::start);
+        loop.start();
+        sweeper.start();
+    }
+
+    public void wake() {
+        loop.wake();
+    }
+
+    public boolean allSourcesRead() {
+        return allRead;
+    }
+
+    public Instant lastRound() {
+        return lastRound;
+    }
+
+    /** Those that a source wants, or did until a moment ago. */
+    public List<PodWorker> workers() {
+        return workers.values().stream()
+                .filter(worker -> !worker.order().pod().members().isEmpty())
+                .toList();
+    }
+
+    /** Of two with one name, the one that is wanted. */
+    public Optional<PodWorker> find(String namespace, String name) {
+        return workers().stream()
+                .filter(worker -> worker.order().pod().namespace().equals(namespace)
+                        && worker.order().pod().name().equals(name))
+                .min(comparing(worker -> worker.order().gone()));
+    }
+
+    public void runtimeChanged() {
+        workers.values().forEach(PodWorker::wake);
+        loop.wake();
+        sweeper.wake();
+    }
+
+    public void podChanged(String uid) {
+        Optional.ofNullable(workers.get(uid)).ifPresent(PodWorker::wake);
+    }
+
+    private Duration reconcile() throws InterruptedException {
+        lastRound = Instant.now();
+        if (facilities.health().get().version().isEmpty()) {
+            return SWEEP_PERIOD; // Admission must know which pods are running already.
+        }
+        List<PodSource.Listing> listings =
+                sources.stream().flatMap(source -> source.listing().stream()).toList();
+        Map<Boolean, List<NodePod>> byMirror = listings.stream()
+                .flatMap(listing -> listing.pods().stream())
+                .collect(Collectors.partitioningBy(NodePod::isMirror));
+        List<NodePod> copies = byMirror.getOrDefault(true, List.of());
+        List<NodePod> wanted = byMirror.getOrDefault(false, List.of());
+        Set<String> uids = wanted.stream().map(NodePod::uid).collect(toSet());
+
+        workers.values().removeIf(PodWorker::isErased);
+        workers.forEach((uid, worker) -> {
+            if (!uids.contains(uid)) {
+                worker.follow(worker.order().toRemove());
+            }
+        });
+        // Those that run already come first, so that a newcomer cannot take their room.
+        for (NodePod pod : wanted.stream()
+                .sorted(comparing((NodePod each) -> !isUnderWay(each))
+                        .thenComparing(each -> Times.parse(each.metadata().getCreationTimestamp())))
+                .toList()) {
+            Optional<Pod> inApi = pod.isStatic()
+                    ? copies.stream()
+                            .filter(copy -> MirrorPods.reflects(copy, pod))
+                            .map(NodePod::object)
+                            .findFirst()
+                    : Optional.of(pod.object());
+            try {
+                direct(pod, inApi);
+            } catch (RuntimeException e) {
+                log.warn("Pod {} is left as it is: {}", pod, Failures.describe(e));
+            }
+        }
+
+        boolean read = listings.size() == sources.size();
+        boolean whole = read && listings.stream().allMatch(PodSource.Listing::whole);
+        if (read != allRead || whole != allWhole) {
+            allRead = read;
+            allWhole = whole;
+            sweeper.wake();
+        }
+        if (read) {
+            removeStrays(wanted);
+        }
+        boolean apiRead = sources.stream()
+                .anyMatch(source ->
+                        source.origin() == Origin.API && source.listing().isPresent());
+        if (apiRead && host.node().getMetadata().getUid() != null) {
+            mirrors.ifPresent(target -> target.want(new MirrorPods.Wanted(
+                    wanted.stream().filter(NodePod::isStatic).toList(), copies, whole, host.node())));
+        }
+        return SWEEP_PERIOD;
+    }
+
+    private void direct(NodePod pod, Optional<Pod> inApi) throws InterruptedException {
+        PodWorker worker = workers.get(pod.uid());
+        if (worker != null) {
+            // A manifest that is put back waits until its earlier self is erased, and then starts afresh.
+            if (!worker.order().gone()) {
+                worker.follow(orderFor(pod, worker.order().pod(), inApi));
+            }
+            return;
+        }
+        boolean underWay = isUnderWay(pod);
+        worker = new PodWorker(facilities, orderFor(pod, underWay ? Resizes.asReported(pod) : pod, inApi), loop::wake);
+        if (!NodePod.isTerminal(pod.status()) && !pod.isDeleted()) {
+            (underWay ? admission(pod, host.node()).objection(pod) : refusal(pod)).ifPresent(worker::refuse);
+        }
+        workers.put(pod.uid(), worker);
+        worker.start();
+    }
+
+    private Order orderFor(NodePod pod, NodePod granted, Optional<Pod> inApi) {
+        Optional<Admission.HeldResize> held =
+                Resizes.between(granted, pod) ? admission(pod, host.node()).holdResize(pod) : Optional.empty();
+        boolean blocked = pod.isStatic()
+                && workers.values().stream()
+                        .anyMatch(other -> other.order().gone()
+                                && other.isActive()
+                                && other.order().pod().toString().equals(pod.toString()));
+        return new Order(held.isPresent() ? Resizes.heldAt(granted, pod) : pod, inApi, held, false, blocked);
+    }
+
+    /** A refusal is final, so it is not left to a watch that may be behind the scheduler's. */
+    private Optional<Refusal> refusal(NodePod pod) throws InterruptedException {
+        Optional<Refusal> refusal = admission(pod, host.node()).refusal(pod);
+        return refusal.isEmpty() || pod.isStatic()
+                ? refusal
+                : admission(pod, host.freshNode()).refusal(pod);
+    }
+
+    private Admission admission(NodePod candidate, Node node) {
+        List<NodePod> active = workers.values().stream()
+                .filter(worker -> worker.isActive() && !worker.order().gone() && !worker.wasRefused())
+                .map(worker -> worker.order().pod())
+                .filter(pod -> !pod.uid().equals(candidate.uid()) && !NodePod.isTerminal(pod.status()))
+                .toList();
+        return new Admission(
+                node,
+                facilities.volumes().allocatable(),
+                active,
+                host.pressures(),
+                facilities.configs().defaults().unsafeSysctls());
+    }
+
+    private boolean isUnderWay(NodePod pod) {
+        return workers.containsKey(pod.uid()) || pod.status().getStartTime() != null || remains.hasSandbox(pod.uid());
+    }
+
+    private Duration sweep() throws IOException, InterruptedException {
+        if (allRead && facilities.health().get().problem().isEmpty()) {
+            Set<String> known = Set.copyOf(workers.keySet());
+            remains.findAll().stream()
+                    .filter(found -> !known.contains(found.pod().uid()))
+                    .forEach(strays::add);
+            facilities.folders().deleteDanglingLinks();
+            loop.wake();
+        }
+        return SWEEP_PERIOD;
+    }
+
+    private void removeStrays(List<NodePod> wanted) {
+        for (Remains.Found stray = strays.poll(); stray != null; stray = strays.poll()) {
+            NodePod pod = stray.pod();
+            // It may be the pod of a manifest that is broken now.
+            boolean spared = stray.fromFile()
+                    && !allWhole
+                    && wanted.stream().noneMatch(other -> other.toString().equals(pod.toString()));
+            if (!spared
+                    && !workers.containsKey(pod.uid())
+                    && wanted.stream().noneMatch(other -> other.uid().equals(pod.uid()))) {
+                log.info("Removing what is left of pod {}, which no source has", pod);
+                PodWorker worker = new PodWorker(
+                        facilities, new Order(pod, Optional.empty(), Optional.empty(), true, false), loop::wake);
+                workers.put(pod.uid(), worker);
+                worker.start();
+            }
+        }
+    }
+}

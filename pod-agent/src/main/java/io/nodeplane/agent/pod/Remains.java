@@ -1,0 +1,48 @@
+package io.nodeplane.agent.pod;
+
+import io.nodeplane.agent.cgroup.Cgroups;
+import io.nodeplane.agent.cri.Census;
+import io.nodeplane.agent.cri.Labels;
+import io.nodeplane.agent.cri.RuntimeWatch;
+import io.nodeplane.agent.host.PodFolders;
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Origin;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Finds what pods have left in the runtime, on disk and among the cgroups. */
+public record Remains(RuntimeWatch runtime, PodFolders folders, Cgroups cgroups) {
+    /** A pod that has left something. Its origin is known only if it has a sandbox. */
+    record Found(NodePod pod, boolean fromFile) {}
+
+    boolean hasSandbox(String uid) {
+        return runtime.census().sandboxes().stream()
+                .anyMatch(sandbox -> sandbox.getMetadata().getUid().equals(uid));
+    }
+
+    Collection<Found> findAll() throws IOException, InterruptedException {
+        Map<String, Found> byUid = new HashMap<>();
+        Census census = runtime.freshCensus();
+        Stream.of(
+                        folders.uids().stream(),
+                        cgroups.podUids().stream(),
+                        census.containers().stream().map(container -> container.getLabelsOrDefault(Labels.POD_UID, "")))
+                .flatMap(uids -> uids)
+                .forEach(uid -> byUid.put(uid, new Found(NodePod.remains(uid, "", ""), false)));
+        for (Cri.Sandboxes.Item sandbox : census.sandboxes()) {
+            Cri.SandboxMetadata pod = sandbox.getMetadata();
+            byUid.put(
+                    pod.getUid(),
+                    new Found(
+                            NodePod.remains(pod.getUid(), pod.getNamespace(), pod.getName()),
+                            sandbox.getAnnotationsOrDefault(Origin.ANNOTATION, "")
+                                    .equals(Origin.FILE.toString())));
+        }
+        byUid.keySet().removeIf(uid -> !PodFolders.isUid(uid));
+        return byUid.values();
+    }
+}

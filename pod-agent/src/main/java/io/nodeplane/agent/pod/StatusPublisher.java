@@ -1,0 +1,114 @@
+package io.nodeplane.agent.pod;
+
+import static java.util.Objects.requireNonNullElseGet;
+
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodStatus;
+import io.nodeplane.agent.api.Api;
+import io.nodeplane.agent.api.ApiException;
+import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.plan.StatusMerge;
+import io.nodeplane.agent.spec.NodePod;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Writes one pod's status to the API, and at last deletes the pod there.
+ *
+ * <p>It has its own thread, so an outage of the API delays no container, and only the newest status is ever sent.
+ */
+final class StatusPublisher {
+    /** A status that the server stores differently from how it was sent must not be sent for ever. */
+    private record Written(PodStatus ours, Pod result) {}
+
+    private record Offer(Pod inApi, PodStatus status, boolean released) {}
+
+    private final Optional<Api> api;
+    private final boolean mirrored;
+    private final Loop loop;
+    private volatile Optional<Offer> offer = Optional.empty();
+    private Optional<Written> written = Optional.empty();
+    private boolean deleted;
+
+    StatusPublisher(Optional<Api> api, NodePod pod) {
+        this.api = api;
+        this.mirrored = pod.isStatic();
+        this.loop = new Loop("write the status of pod " + pod, this::publish);
+    }
+
+    void start() {
+        loop.start();
+    }
+
+    void stop() {
+        loop.stop();
+    }
+
+    void offer(Optional<Pod> inApi, PodStatus status, boolean released) {
+        Optional<Offer> next = inApi.map(object -> new Offer(object, status, released));
+        if (!next.equals(offer)) {
+            offer = next;
+            loop.wake();
+        }
+    }
+
+    private Duration publish() throws IOException, InterruptedException {
+        Optional<Offer> taken = offer;
+        if (taken.isEmpty() || api.isEmpty() || deleted) {
+            return Loop.WHEN_WOKEN;
+        }
+        Offer next = taken.get();
+        Optional<Pod> stored = Optional.of(newest(next.inApi()));
+        try {
+            stored = Optional.of(write(api.get(), stored.get(), next));
+        } catch (ApiException e) {
+            if (!e.isConflict() && !e.isNotFound()) {
+                throw e;
+            }
+            stored = api.get()
+                    .find(Api.podPath(next.inApi().getMetadata()), Pod.class)
+                    .filter(fresh -> isSame(fresh, next.inApi()));
+            if (stored.isPresent()) {
+                stored = Optional.of(write(api.get(), stored.get(), next));
+            }
+        }
+        if (next.released()
+                && !mirrored
+                && stored.filter(pod -> pod.getMetadata().getDeletionTimestamp() != null)
+                        .isPresent()) {
+            api.get().deletePod(next.inApi().getMetadata());
+            deleted = true;
+        }
+        return Loop.WHEN_WOKEN;
+    }
+
+    private Pod write(Api server, Pod stored, Offer next) throws IOException, InterruptedException {
+        PodStatus theirs = requireNonNullElseGet(stored.getStatus(), PodStatus::new);
+        PodStatus merged = StatusMerge.over(theirs, next.status(), Instant.now());
+        if (merged.equals(theirs)
+                || written.filter(last -> last.ours().equals(next.status())
+                                && theirs.equals(last.result().getStatus()))
+                        .isPresent()) {
+            return stored;
+        }
+        Pod update = new Pod(stored.getApiVersion(), stored.getKind(), stored.getMetadata(), stored.getSpec(), merged);
+        Pod result = server.put(Api.podPath(stored.getMetadata()) + "/status", update, Pod.class);
+        result.getMetadata().setManagedFields(List.of());
+        written = Optional.of(new Written(next.status(), result));
+        return result;
+    }
+
+    /** The watch may not have shown our last write yet. */
+    private Pod newest(Pod watched) {
+        return written.map(Written::result)
+                .filter(ours -> isSame(ours, watched) && Api.isNewer(ours, watched))
+                .orElse(watched);
+    }
+
+    private static boolean isSame(Pod a, Pod b) {
+        return a.getMetadata().getUid().equals(b.getMetadata().getUid());
+    }
+}

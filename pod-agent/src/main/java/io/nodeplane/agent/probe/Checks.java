@@ -1,0 +1,168 @@
+package io.nodeplane.agent.probe;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.google.protobuf.ByteString;
+import io.fabric8.kubernetes.api.model.ExecAction;
+import io.fabric8.kubernetes.api.model.GRPCAction;
+import io.fabric8.kubernetes.api.model.HTTPGetAction;
+import io.fabric8.kubernetes.api.model.IntOrString;
+import io.fabric8.kubernetes.api.model.LifecycleHandler;
+import io.fabric8.kubernetes.api.model.Probe;
+import io.fabric8.kubernetes.api.model.SleepAction;
+import io.fabric8.kubernetes.api.model.TCPSocketAction;
+import io.netty.channel.EventLoopGroup;
+import io.netty.util.NetUtil;
+import io.nodeplane.agent.cri.ContainerRuntime;
+import io.nodeplane.agent.cri.Rpc;
+import io.nodeplane.agent.loop.Failures;
+import io.nodeplane.agent.loop.Job;
+import io.nodeplane.agent.loop.Metrics;
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.proto.GrpcHealth;
+import io.nodeplane.agent.spec.Expansion;
+import io.nodeplane.document.GoDuration;
+import io.prometheus.metrics.core.metrics.Counter;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/** Carries out one probe or one hook. */
+public final class Checks {
+    private static final int LONGEST_OUTPUT = 10 << 10;
+
+    /** How a probe went. */
+    sealed interface Result {
+        record Passed() implements Result {}
+
+        record Failed(String why) implements Result {}
+
+        /** The fault is not the container's, so this does not count. */
+        record Errored(String why) implements Result {}
+    }
+
+    private final ContainerRuntime runtime;
+    private final EventLoopGroup network;
+    private final HttpCheck http;
+    private final Counter probes;
+
+    public Checks(ContainerRuntime runtime, EventLoopGroup network, PrometheusRegistry registry) {
+        this.runtime = runtime;
+        this.network = network;
+        this.http = new HttpCheck(network);
+        this.probes =
+                Metrics.counter(registry, "prober_probe_total", "Probes, by kind and result", "probe_type", "result");
+    }
+
+    /** It has no deadline. For an HTTP hook any answer is a success. */
+    public void hook(LifecycleHandler hook, Target target) throws IOException, InterruptedException {
+        if (hook.getExec() != null) {
+            ExecAction exec = hook.getExec();
+            Cri.ExecSyncReply reply = runtime.execute(target.id(), exec.getCommand(), Duration.ZERO)
+                    .orElseThrow(() -> new IOException("the command timed out"));
+            if (reply.getExitCode() != 0) {
+                throw new IOException("the command exited with " + reply.getExitCode());
+            }
+        } else if (hook.getHttpGet() != null) {
+            HTTPGetAction get = hook.getHttpGet();
+            http.get(get, target, "kube-lifecycle/1.34");
+        } else if (hook.getSleep() != null) {
+            SleepAction sleep = hook.getSleep();
+            Thread.sleep(Duration.ofSeconds(sleep.getSeconds()));
+        } else {
+            throw new IOException("a hook must be exec, httpGet or sleep");
+        }
+    }
+
+    Result probe(String kind, Probe probe, Target target) throws InterruptedException {
+        Duration timeout = Duration.ofSeconds(probe.getTimeoutSeconds());
+        Result result = probe.getExec() != null
+                ? command(probe.getExec(), target, timeout)
+                : overNetwork(probe, target, timeout);
+        probes.labelValues(
+                        kind,
+                        switch (result) {
+                            case Result.Passed _ -> "successful";
+                            case Result.Failed _ -> "failed";
+                            case Result.Errored _ -> "unknown";
+                        })
+                .inc();
+        return result;
+    }
+
+    private Result command(ExecAction exec, Target target, Duration timeout) throws InterruptedException {
+        Map<String, String> literals = new HashMap<>();
+        target.spec()
+                .getEnv()
+                .forEach(variable -> literals.put(variable.getName(), requireNonNullElse(variable.getValue(), "")));
+        try {
+            Optional<Cri.ExecSyncReply> reply =
+                    runtime.execute(target.id(), Expansion.expand(exec.getCommand(), literals), timeout);
+            if (reply.isEmpty()) {
+                return new Result.Failed("command timed out after " + new GoDuration(timeout));
+            }
+            ByteString output = reply.get().getStdout().concat(reply.get().getStderr());
+            return reply.get().getExitCode() == 0
+                    ? new Result.Passed()
+                    : new Result.Failed(output.substring(0, Math.min(output.size(), LONGEST_OUTPUT))
+                            .toStringUtf8());
+        } catch (IOException e) {
+            return new Result.Errored(Failures.describe(e));
+        }
+    }
+
+    private Result overNetwork(Probe probe, Target target, Duration timeout) throws InterruptedException {
+        try {
+            return Job.within(timeout, () -> reach(probe, target))
+                    ? new Result.Passed()
+                    : new Result.Failed("no answer within " + new GoDuration(timeout));
+        } catch (IOException e) {
+            return new Result.Failed(Failures.describe(e));
+        }
+    }
+
+    private void reach(Probe probe, Target target) throws IOException, InterruptedException {
+        if (probe.getHttpGet() != null) {
+            HTTPGetAction get = probe.getHttpGet();
+            int status = http.get(get, target, "kube-probe/1.34");
+            if (status < 200 || status >= 400) {
+                throw new IOException("HTTP probe failed with statuscode: " + status);
+            }
+        } else if (probe.getTcpSocket() != null) {
+            TCPSocketAction tcp = probe.getTcpSocket();
+            InetSocketAddress address = resolve(target.address(tcp.getHost(), tcp.getPort()));
+            try {
+                SocketChannel.open(address).close();
+            } catch (IOException e) {
+                throw new IOException(
+                        "dial tcp " + NetUtil.toSocketAddressString(address) + ": " + Failures.describe(e), e);
+            }
+        } else if (probe.getGrpc() != null) {
+            GRPCAction grpc = probe.getGrpc();
+            try (Rpc rpc = new Rpc(resolve(target.address(null, new IntOrString(grpc.getPort()))), network)) {
+                var question = GrpcHealth.Question.newBuilder()
+                        .setService(requireNonNullElse(grpc.getService(), ""))
+                        .build();
+                var answer = rpc.call(
+                        "grpc.health.v1.Health/Check", question, GrpcHealth.Answer.getDefaultInstance(), Duration.ZERO);
+                if (answer.getStatus() != GrpcHealth.Answer.Status.SERVING) {
+                    throw new IOException("service unhealthy (responded with \""
+                            + answer.getStatus().name() + "\")");
+                }
+            }
+        } else {
+            throw new IOException("a probe must be exec, httpGet, tcpSocket or grpc");
+        }
+    }
+
+    private static InetSocketAddress resolve(InetSocketAddress address) throws UnknownHostException {
+        return new InetSocketAddress(InetAddress.getByName(address.getHostString()), address.getPort());
+    }
+}

@@ -1,0 +1,140 @@
+package io.nodeplane.agent.server;
+
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpServerCodec;
+import io.netty.util.NetUtil;
+import io.nodeplane.agent.loop.Failures;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** An HTTP/1.1 port. It is Netty's, since the JDK's server cannot hand over a connection after an upgrade. */
+final class Listener {
+    private static final Logger log = LoggerFactory.getLogger(Listener.class);
+
+    /** The command of an exec travels in the URL. */
+    private static final int LONGEST_LINE = 1 << 20;
+
+    private static final int LONGEST_HEADERS = 64 << 10;
+    private static final int MOST_CONNECTIONS = 1024;
+    private static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(10);
+
+    @FunctionalInterface
+    interface Handler {
+        void handle(Exchange exchange) throws IOException, InterruptedException;
+    }
+
+    /** Adds what must come before HTTP. A connection for which it throws is closed. */
+    @FunctionalInterface
+    interface Preparer {
+        void prepare(Channel channel) throws IOException;
+    }
+
+    private Listener() {}
+
+    static void open(InetSocketAddress address, EventLoopGroup network, Preparer preparer, Handler handler)
+            throws IOException, InterruptedException {
+        AtomicInteger connections = new AtomicInteger();
+        ChannelFuture bound = new ServerBootstrap()
+                .group(network)
+                .channel(NioServerSocketChannel.class)
+                .childOption(ChannelOption.SO_KEEPALIVE, true)
+                .childHandler(new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel channel) throws IOException {
+                        channel.closeFuture().addListener(_ -> connections.decrementAndGet());
+                        if (connections.incrementAndGet() > MOST_CONNECTIONS) {
+                            throw new IOException("too many connections");
+                        }
+                        preparer.prepare(channel);
+                        channel.pipeline()
+                                .addLast(
+                                        new HttpServerCodec(LONGEST_LINE, LONGEST_HEADERS, 8192),
+                                        new Dispatcher(handler));
+                    }
+
+                    @Override
+                    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+                        drop(context, cause);
+                    }
+                })
+                .bind(address)
+                .await();
+        if (!bound.isSuccess()) {
+            throw new IOException("cannot listen on " + NetUtil.toSocketAddressString(address) + ": "
+                    + bound.cause().getMessage() + "; is a kubelet or another agent running here?");
+        }
+    }
+
+    private static void drop(ChannelHandlerContext context, Throwable cause) {
+        log.debug("Closing the connection from {}: {}", context.channel().remoteAddress(), cause.toString());
+        var _ = context.close();
+    }
+
+    /** Gives a connection's first request a thread, and ignores all that follows it. No route takes a body. */
+    static final class Dispatcher extends SimpleChannelInboundHandler<HttpObject> {
+        private final Handler handler;
+        private boolean dispatched;
+
+        Dispatcher(Handler handler) {
+            this.handler = handler;
+        }
+
+        @Override
+        public void channelActive(ChannelHandlerContext context) {
+            Future<?> deadline = context.executor()
+                    .schedule(
+                            () -> {
+                                if (!dispatched) {
+                                    drop(context, new IOException("no request came in time"));
+                                }
+                            },
+                            REQUEST_TIMEOUT.toSeconds(),
+                            TimeUnit.SECONDS);
+            context.channel().closeFuture().addListener(_ -> deadline.cancel(false));
+        }
+
+        @Override
+        protected void channelRead0(ChannelHandlerContext context, HttpObject part) {
+            if (part instanceof HttpRequest request && !dispatched) {
+                dispatched = true;
+                Thread.startVirtualThread(() -> answer(new Exchange(context.channel(), request), request));
+            }
+        }
+
+        @Override
+        public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+            drop(context, cause);
+        }
+
+        private void answer(Exchange exchange, HttpRequest request) {
+            try {
+                if (request.decoderResult().isFailure()) {
+                    throw new HttpError(400, "the request is not valid HTTP");
+                }
+                handler.handle(exchange);
+            } catch (HttpError e) {
+                exchange.text(e.status, String.valueOf(e.getMessage()));
+            } catch (IllegalArgumentException e) {
+                exchange.text(400, String.valueOf(e.getMessage()));
+            } catch (IOException | InterruptedException | RuntimeException e) {
+                exchange.text(500, Failures.describe(e));
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+package io.nodeplane.agent.server;
+
+import io.fabric8.kubernetes.api.model.ContainerState;
+import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
+import io.fabric8.kubernetes.api.model.ContainerStateWaiting;
+import io.fabric8.kubernetes.api.model.ContainerStatus;
+import io.nodeplane.agent.cri.Run;
+import io.nodeplane.agent.host.PodFolders;
+import io.nodeplane.agent.log.LogQuery;
+import io.nodeplane.agent.log.LogReader;
+import io.nodeplane.agent.log.LogRotation;
+import io.nodeplane.agent.plan.ContainerView;
+import io.nodeplane.agent.pod.PodWorker;
+import io.nodeplane.agent.spec.NodePod;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.time.Instant;
+import java.time.format.DateTimeParseException;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/** {@code kubectl logs}. */
+record LogRoute(PodFolders folders, LogRotation.Guard guard) {
+    void serve(Exchange exchange, PodWorker worker, String container) throws IOException, InterruptedException {
+        PodWorker.Report report = worker.report();
+        if (report.pod().member(container).isEmpty()) {
+            throw new HttpError(
+                    404,
+                    "container \"" + container + "\" not found in pod \""
+                            + report.pod().name() + '"');
+        }
+        if (!exchange.parameters("stream").stream().allMatch("All"::equals)) {
+            throw new HttpError(400, "this node's agent does not support splitting the streams");
+        }
+        LogQuery query = new LogQuery(
+                exchange.flag("timestamps"),
+                since(exchange),
+                exchange.number("tailLines", 0),
+                exchange.number("limitBytes", 1).orElse(Long.MAX_VALUE));
+        Run run = choose(report, container, exchange.flag("previous"));
+        boolean follow = exchange.flag("follow");
+        OutputStream out = exchange.stream();
+        new LogReader(folders.log(report.pod(), container, run.attempt()), guard)
+                .copy(
+                        query,
+                        out,
+                        () -> follow
+                                && exchange.channel().isActive()
+                                && worker.report().state().runs().stream()
+                                        .anyMatch(each -> each.id().equals(run.id()) && each.mayBeRunning()));
+        out.close();
+    }
+
+    /** While a container waits, its last run is both the current and the previous one. */
+    private static Run choose(PodWorker.Report report, String container, boolean previous) throws HttpError {
+        Optional<ContainerStatus> status = NodePod.statusOf(container, report.status());
+        Optional<String> waiting = status.map(ContainerStatus::getState)
+                .map(ContainerState::getWaiting)
+                .map(ContainerStateWaiting::getReason);
+        Optional<String> id = previous
+                ? status.map(ContainerStatus::getLastState)
+                        .map(ContainerState::getTerminated)
+                        .map(ContainerStateTerminated::getContainerID)
+                : status.map(ContainerStatus::getContainerID);
+        String subject =
+                "container \"" + container + "\" in pod \"" + report.pod().name() + '"';
+        String complaint = previous
+                ? "previous terminated " + subject + " not found"
+                : subject
+                        + waiting.map(reason -> " is waiting to start: "
+                                        + switch (reason) {
+                                            case "ErrImagePull" -> "image can't be pulled";
+                                            case "ImagePullBackOff" -> "trying and failing to pull image";
+                                            default -> reason;
+                                        })
+                                .orElse(" is not available");
+        return report.state().runs().stream()
+                .filter(run -> run.id().equals(ContainerView.bareId(id.orElse(""))))
+                .findFirst()
+                .orElseThrow(() -> new HttpError(400, complaint));
+    }
+
+    private static Instant since(Exchange exchange) throws HttpError {
+        OptionalLong seconds = exchange.number("sinceSeconds", 1);
+        if (seconds.isPresent()) {
+            return Instant.now().minusSeconds(Math.min(seconds.getAsLong(), Integer.MAX_VALUE));
+        }
+        try {
+            return exchange.parameters("sinceTime").stream()
+                    .findFirst()
+                    .map(Instant::parse)
+                    .orElse(Instant.EPOCH);
+        } catch (DateTimeParseException _) {
+            throw new HttpError(400, "sinceTime must be a time such as 2026-01-02T15:04:05Z");
+        }
+    }
+}

@@ -1,0 +1,122 @@
+package io.nodeplane.agent.source;
+
+import static java.util.Objects.requireNonNullElseGet;
+
+import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.EnvVar;
+import io.fabric8.kubernetes.api.model.EnvVarSource;
+import io.fabric8.kubernetes.api.model.PodSpec;
+import io.fabric8.kubernetes.api.model.Volume;
+import io.fabric8.kubernetes.api.model.VolumeMount;
+import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.document.Document;
+import io.nodeplane.document.DocumentException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** The part of the API's validation on which the agent relies. Names, above all, become paths. */
+final class ManifestChecks {
+    private static final Pattern LABEL = Pattern.compile("[a-z\\d]([a-z\\d-]{0,61}[a-z\\d])?");
+    private static final Pattern SUBDOMAIN = Pattern.compile("[a-z\\d]([a-z\\d.-]{0,251}[a-z\\d])?");
+    private static final String NAME_RULE = "must be lower-case letters, digits and dashes";
+    private static final Set<String> LOCAL_VOLUME_FIELDS = Set.of("name", "emptyDir", "hostPath", "downwardAPI");
+    private static final String NO_API = "a static pod cannot refer to an API object";
+
+    private final Document document;
+
+    private ManifestChecks(Document document) {
+        this.document = document;
+    }
+
+    static void check(Document document, NodePod pod) throws DocumentException {
+        new ManifestChecks(document).pod(pod);
+    }
+
+    private void pod(NodePod pod) throws DocumentException {
+        PodSpec spec = pod.spec();
+        require(SUBDOMAIN.matcher(pod.name()).matches(), "metadata.name", NAME_RULE);
+        require(isLabel(pod.namespace()), "metadata.namespace", NAME_RULE);
+        require(spec.getHostname() == null || isLabel(spec.getHostname()), "spec.hostname", NAME_RULE);
+        require(spec.getSubdomain() == null || isLabel(spec.getSubdomain()), "spec.subdomain", NAME_RULE);
+        require(!spec.getContainers().isEmpty(), "spec.containers", "a Pod needs at least one");
+        require(spec.getEphemeralContainers().isEmpty(), "spec.ephemeralContainers", "a static pod cannot have any");
+        oneOf("spec.restartPolicy", "Always", "OnFailure", "Never");
+        oneOf("spec.dnsPolicy", "ClusterFirst", "ClusterFirstWithHostNet", "Default", "None");
+        require(document.text("spec.serviceAccountName").isEmpty(), "spec.serviceAccountName", NO_API);
+        require(spec.getImagePullSecrets().isEmpty(), "spec.imagePullSecrets", NO_API);
+        Set<String> volumes = new HashSet<>();
+        for (Volume volume : spec.getVolumes()) {
+            String path = "spec.volumes." + volumes.size();
+            require(
+                    isLabel(volume.getName()) && volumes.add(volume.getName()),
+                    path + ".name",
+                    NAME_RULE + ", and unique");
+            for (String type : Json.fieldsOf(volume)) {
+                require(
+                        LOCAL_VOLUME_FIELDS.contains(type),
+                        path + "." + type,
+                        "a static pod's volume must be emptyDir, hostPath or downwardAPI");
+            }
+        }
+        Set<String> names = new HashSet<>();
+        for (Member member : pod.members()) {
+            int inits = spec.getInitContainers().size();
+            String path = member.isInitOrSidecar()
+                    ? "spec.initContainers." + names.size()
+                    : "spec.containers." + (names.size() - inits);
+            require(isLabel(member.name()) && names.add(member.name()), path + ".name", NAME_RULE + ", and unique");
+            container(member, path, volumes);
+        }
+    }
+
+    private void container(Member member, String path, Set<String> volumes) throws DocumentException {
+        Container spec = member.spec();
+        require(!document.text(path + ".image").isEmpty(), path + ".image", "is missing");
+        oneOf(path + ".imagePullPolicy", "Always", "IfNotPresent", "Never");
+        require(spec.getEnvFrom().isEmpty(), path + ".envFrom", NO_API);
+        for (EnvVar variable : spec.getEnv()) {
+            EnvVarSource from = requireNonNullElseGet(variable.getValueFrom(), EnvVarSource::new);
+            require(variable.getName() != null, path + ".env", "a variable has no name");
+            require(from.getConfigMapKeyRef() == null && from.getSecretKeyRef() == null, path + ".env", NO_API);
+        }
+        for (VolumeMount mount : spec.getVolumeMounts()) {
+            require(
+                    volumes.contains(mount.getName()),
+                    path + ".volumeMounts",
+                    "there is no volume named " + mount.getName());
+            require(mount.getMountPath() != null, path + ".volumeMounts", "mountPath is missing");
+        }
+        for (int i = 0; i < spec.getPorts().size(); i++) {
+            require(
+                    spec.getPorts().get(i).getContainerPort() != null,
+                    path + ".ports." + i,
+                    "containerPort is missing");
+            oneOf(path + ".ports." + i + ".protocol", "TCP", "UDP", "SCTP");
+        }
+        try {
+            var _ = member.resources();
+        } catch (IllegalArgumentException | ArithmeticException _) {
+            throw document.problem(path + ".resources", "holds a value that is not a quantity such as 100m or 64Mi");
+        }
+    }
+
+    private static boolean isLabel(@Nullable String name) {
+        return name != null && LABEL.matcher(name).matches();
+    }
+
+    private void oneOf(String path, String... choices) throws DocumentException {
+        String value = document.text(path);
+        require(value.isEmpty() || List.of(choices).contains(value), path, "must be one of " + List.of(choices));
+    }
+
+    private void require(boolean holds, String path, String problem) throws DocumentException {
+        if (!holds) {
+            throw document.problem(path, problem);
+        }
+    }
+}

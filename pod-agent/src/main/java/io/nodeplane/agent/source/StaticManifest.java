@@ -1,0 +1,89 @@
+package io.nodeplane.agent.source;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.Toleration;
+import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Origin;
+import io.nodeplane.document.Document;
+import io.nodeplane.document.DocumentException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.TreeMap;
+import java.util.UUID;
+import tools.jackson.databind.JsonNode;
+
+/** Makes pods of manifests that no API server has seen, so it does the server's part: checks, defaults and a UID. */
+record StaticManifest(String nodeName, Origin origin) {
+    List<NodePod> read(List<Document> documents) throws DocumentException {
+        List<NodePod> pods = new ArrayList<>();
+        for (Document document : documents) {
+            if (document.text("kind").equals("PodList") || document.text("kind").equals("List")) {
+                for (Document item : document.items("items")) {
+                    pods.add(pod(item, item.text("kind").isEmpty() ? "Pod" : item.text("kind")));
+                }
+            } else {
+                pods.add(pod(document, document.text("kind")));
+            }
+        }
+        return pods;
+    }
+
+    private NodePod pod(Document document, String kind) throws DocumentException {
+        if (!kind.equals("Pod")) {
+            throw document.problem("kind", "must be Pod");
+        }
+        Pod pod = document.bind(Pod.class);
+        if (pod.getMetadata() == null || pod.getSpec() == null) {
+            throw document.problem("a Pod needs metadata and a spec");
+        }
+        ObjectMeta written = pod.getMetadata();
+        ObjectMeta metadata = new ObjectMeta();
+        metadata.setName(requireNonNullElse(written.getName(), "") + "-" + nodeName);
+        metadata.setNamespace(
+                requireNonNullElse(written.getNamespace(), "").isEmpty() ? "default" : written.getNamespace());
+        metadata.setLabels(new TreeMap<>(written.getLabels()));
+        metadata.setAnnotations(new TreeMap<>(written.getAnnotations()));
+        metadata.getAnnotations().remove(NodePod.MIRROR_ANNOTATION);
+        pod.setMetadata(metadata);
+        pod.setStatus(null);
+        pod.getSpec().setNodeName(nodeName);
+        // Before the defaults, so that a later release which fills in more still finds its pods running.
+        String uid = hash(pod);
+        metadata.setUid(uid);
+        metadata.getAnnotations().put(Origin.ANNOTATION, origin.toString());
+        metadata.getAnnotations().put("kubernetes.io/config.hash", uid);
+        if (origin == Origin.FILE) {
+            Toleration everything = new Toleration();
+            everything.setOperator("Exists");
+            everything.setEffect("NoExecute");
+            pod.getSpec().getTolerations().add(everything);
+        }
+        ManifestChecks.check(document, NodePod.of(pod, origin));
+        PodDefaults.apply(pod.getSpec());
+        return NodePod.of(pod, origin);
+    }
+
+    /** Of the content alone, so that a comment, a reformatting or a new file name restarts nothing. */
+    private String hash(Pod pod) {
+        String content = origin + canonical(Json.copy(pod, JsonNode.class));
+        return UUID.nameUUIDFromBytes(content.getBytes(UTF_8)).toString().replace("-", "");
+    }
+
+    private static String canonical(JsonNode value) {
+        if (value.isObject()) {
+            return value.propertyStream()
+                    .map(field -> Json.write(field.getKey()) + canonical(field.getValue()))
+                    .sorted()
+                    .collect(joining(",", "{", "}"));
+        }
+        return value.isArray()
+                ? value.valueStream().map(StaticManifest::canonical).collect(joining(",", "[", "]"))
+                : value.toString();
+    }
+}

@@ -1,0 +1,73 @@
+package io.nodeplane.agent.source;
+
+import io.nodeplane.agent.loop.Job;
+import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.spec.Origin;
+import io.nodeplane.document.YamlFile;
+import java.io.IOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Static pods from a URL. An empty body means none, and a failure keeps the last ones. */
+public final class UrlPods implements PodSource {
+    private static final Duration TIMEOUT = Duration.ofSeconds(10);
+    private static final int LARGEST_BODY = 10 << 20;
+
+    private final HttpClient http = HttpClient.newBuilder()
+            .version(HttpClient.Version.HTTP_1_1)
+            .followRedirects(HttpClient.Redirect.NEVER)
+            .build();
+    private final HttpRequest request;
+    private final Duration period;
+    private final StaticManifest manifest;
+    private final Runnable onChange;
+    private volatile Optional<PodSource.Listing> listing = Optional.empty();
+
+    public UrlPods(URI url, Map<String, List<String>> headers, Duration period, String nodeName, Runnable onChange) {
+        HttpRequest.Builder builder = HttpRequest.newBuilder(url);
+        headers.forEach((name, values) -> values.forEach(value -> builder.header(name, value)));
+        this.request = builder.build();
+        this.period = period;
+        this.manifest = new StaticManifest(nodeName, Origin.HTTP);
+        this.onChange = onChange;
+    }
+
+    @Override
+    public Origin origin() {
+        return Origin.HTTP;
+    }
+
+    @Override
+    public void start() {
+        Loop.every(period, "read the static pods from staticPodURL", () -> {
+            if (!Job.within(TIMEOUT, this::fetch)) {
+                throw new IOException("no answer in " + TIMEOUT.toSeconds() + " s");
+            }
+        });
+    }
+
+    @Override
+    public Optional<PodSource.Listing> listing() {
+        return listing;
+    }
+
+    private void fetch() throws IOException, InterruptedException {
+        HttpResponse<byte[]> response = http.send(
+                request, HttpResponse.BodyHandlers.limiting(HttpResponse.BodyHandlers.ofByteArray(), LARGEST_BODY));
+        if (response.statusCode() != 200) {
+            throw new IOException("it answers with HTTP " + response.statusCode());
+        }
+        Optional<PodSource.Listing> next =
+                Optional.of(new PodSource.Listing(manifest.read(YamlFile.read("staticPodURL", response.body())), true));
+        if (!next.equals(listing)) {
+            listing = next;
+            onChange.run();
+        }
+    }
+}

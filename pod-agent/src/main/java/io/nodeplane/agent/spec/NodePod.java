@@ -1,0 +1,147 @@
+package io.nodeplane.agent.spec;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
+
+import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.ContainerStatus;
+import io.fabric8.kubernetes.api.model.EphemeralContainer;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodSecurityContext;
+import io.fabric8.kubernetes.api.model.PodSpec;
+import io.fabric8.kubernetes.api.model.PodStatus;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * A pod that a source wants on this node.
+ *
+ * @param members init containers and sidecars in their order, then the main containers, then the ephemeral ones
+ */
+public record NodePod(Pod object, Origin origin, List<Member> members) {
+    public static final String MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
+    private static final int LOWEST_CRITICAL_PRIORITY = 2_000_000_000;
+
+    public static NodePod of(Pod object, Origin origin) {
+        List<Member> members = new ArrayList<>();
+        for (Container init : object.getSpec().getInitContainers()) {
+            members.add(new Member(
+                    init, "Always".equals(init.getRestartPolicy()) ? Member.Role.SIDECAR : Member.Role.INIT, ""));
+        }
+        for (Container main : object.getSpec().getContainers()) {
+            members.add(new Member(main, Member.Role.MAIN, ""));
+        }
+        for (EphemeralContainer guest : object.getSpec().getEphemeralContainers()) {
+            members.add(new Member(
+                    Json.copy(guest, Container.class),
+                    Member.Role.EPHEMERAL,
+                    requireNonNullElse(guest.getTargetContainerName(), "")));
+        }
+        return new NodePod(object, origin, List.copyOf(members));
+    }
+
+    /** Stands for a pod of which only remains were found, so that they can be removed like any other pod's. */
+    public static NodePod remains(String uid, String namespace, String name) {
+        Pod object = new Pod();
+        object.setMetadata(new ObjectMeta());
+        object.getMetadata().setUid(uid);
+        object.getMetadata().setNamespace(namespace);
+        object.getMetadata().setName(name);
+        object.setSpec(new PodSpec());
+        object.getSpec().setTerminationGracePeriodSeconds(1L);
+        return of(object, Origin.API);
+    }
+
+    public String uid() {
+        return metadata().getUid();
+    }
+
+    public String name() {
+        return metadata().getName();
+    }
+
+    public String namespace() {
+        return metadata().getNamespace();
+    }
+
+    public ObjectMeta metadata() {
+        return object.getMetadata();
+    }
+
+    public PodSpec spec() {
+        return object.getSpec();
+    }
+
+    public PodStatus status() {
+        return requireNonNullElseGet(object.getStatus(), PodStatus::new);
+    }
+
+    public PodSecurityContext security() {
+        return requireNonNullElseGet(spec().getSecurityContext(), PodSecurityContext::new);
+    }
+
+    public Optional<Member> member(String name) {
+        return members.stream().filter(member -> member.name().equals(name)).findFirst();
+    }
+
+    public Stream<Member> members(Member.Role role) {
+        return members.stream().filter(member -> member.is(role));
+    }
+
+    public boolean isStatic() {
+        return origin != Origin.API;
+    }
+
+    public boolean isMirror() {
+        return metadata().getAnnotations().containsKey(MIRROR_ANNOTATION);
+    }
+
+    public boolean usesHostNetwork() {
+        return Boolean.TRUE.equals(spec().getHostNetwork());
+    }
+
+    public int priority() {
+        return requireNonNullElse(spec().getPriority(), 0);
+    }
+
+    /** Such a pod is never evicted, nor refused for want of room. */
+    public boolean isCritical() {
+        return isStatic() || priority() >= LOWEST_CRITICAL_PRIORITY;
+    }
+
+    public boolean isDeleted() {
+        return metadata().getDeletionTimestamp() != null;
+    }
+
+    public Duration grace() {
+        return Duration.ofSeconds(Math.min(
+                Integer.MAX_VALUE,
+                requireNonNullElse(
+                        metadata().getDeletionGracePeriodSeconds(),
+                        requireNonNullElse(spec().getTerminationGracePeriodSeconds(), 30L))));
+    }
+
+    public static boolean isTerminal(PodStatus status) {
+        return "Succeeded".equals(status.getPhase()) || "Failed".equals(status.getPhase());
+    }
+
+    public static Optional<ContainerStatus> statusOf(String container, PodStatus status) {
+        return Stream.of(
+                        status.getInitContainerStatuses(),
+                        status.getContainerStatuses(),
+                        status.getEphemeralContainerStatuses())
+                .flatMap(List::stream)
+                .filter(each -> each.getName().equals(container))
+                .findFirst();
+    }
+
+    /** Such as {@code default/web}. */
+    @Override
+    public String toString() {
+        return name().isEmpty() ? uid() : namespace() + "/" + name();
+    }
+}

@@ -1,0 +1,37 @@
+package io.nodeplane.agent.spec;
+
+import io.fabric8.kubernetes.api.model.ContainerStatus;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.ResourceRequirements;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** A live pod's CPU and memory can change. Until the node grants the change, the pod runs as a copy with the old numbers. */
+public final class Resizes {
+    private Resizes() {}
+
+    public static boolean between(NodePod granted, NodePod wanted) {
+        return wanted.members().stream()
+                .anyMatch(member -> granted.member(member.name())
+                        .filter(old -> !old.resources().equals(member.resources()))
+                        .isPresent());
+    }
+
+    public static NodePod heldAt(NodePod granted, NodePod wanted) {
+        return with(
+                wanted, name -> granted.member(name).map(member -> member.spec().getResources()));
+    }
+
+    /** What an earlier run of the agent had granted. */
+    public static NodePod asReported(NodePod pod) {
+        return with(pod, name -> NodePod.statusOf(name, pod.status()).map(ContainerStatus::getResources));
+    }
+
+    private static NodePod with(NodePod pod, Function<String, Optional<ResourceRequirements>> resources) {
+        Pod copy = Json.copy(pod.object(), Pod.class);
+        Stream.concat(copy.getSpec().getInitContainers().stream(), copy.getSpec().getContainers().stream())
+                .forEach(container -> resources.apply(container.getName()).ifPresent(container::setResources));
+        return NodePod.of(copy, pod.origin());
+    }
+}

@@ -1,0 +1,116 @@
+package io.nodeplane.agent.spec;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.EnvVar;
+import io.fabric8.kubernetes.api.model.PodSpec;
+import io.fabric8.kubernetes.api.model.Volume;
+import io.fabric8.kubernetes.api.model.VolumeMount;
+import io.fabric8.kubernetes.api.model.VolumeProjection;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Finds what a pod asks for and the agent cannot give. Running it without would cost its owner security or data. */
+public final class Unsupported {
+    private static final Set<String> VOLUME_FIELDS = Set.of(
+            "name",
+            "emptyDir",
+            "hostPath",
+            "configMap",
+            "secret",
+            "downwardAPI",
+            "projected",
+            "persistentVolumeClaim",
+            "ephemeral");
+    private static final Set<String> PROJECTIONS = Set.of("configMap", "secret", "downwardAPI", "serviceAccountToken");
+
+    private final List<String> found = new ArrayList<>();
+
+    private Unsupported() {}
+
+    /** Leaves out ephemeral containers, which come later and must not end the pod. */
+    public static List<String> in(NodePod pod) {
+        Unsupported search = new Unsupported();
+        PodSpec spec = pod.spec();
+        search.note(Boolean.FALSE.equals(spec.getHostUsers()), "spec.hostUsers: false");
+        search.note(!spec.getResourceClaims().isEmpty(), "spec.resourceClaims");
+        search.note(spec.getHostnameOverride() != null, "spec.hostnameOverride");
+        search.note(
+                "Strict".equals(pod.security().getSupplementalGroupsPolicy()),
+                "spec.securityContext.supplementalGroupsPolicy: Strict");
+        search.unknown("spec", spec.getAdditionalProperties());
+        search.unknown("spec.securityContext", pod.security().getAdditionalProperties());
+        spec.getVolumes().forEach(search::volume);
+        pod.members().stream()
+                .filter(member -> !member.is(Member.Role.EPHEMERAL))
+                .forEach(search::container);
+        return search.found;
+    }
+
+    public static List<String> in(Member member) {
+        Unsupported search = new Unsupported();
+        search.container(member);
+        return search.found;
+    }
+
+    public static String explain(List<String> fields) {
+        return "this node's agent does not support " + String.join(", ", fields);
+    }
+
+    private void volume(Volume volume) {
+        String path = "spec.volumes{" + volume.getName() + "}.";
+        Json.fieldsOf(volume).forEach(type -> note(!VOLUME_FIELDS.contains(type), path + type));
+        if (volume.getProjected() != null) {
+            for (VolumeProjection source : volume.getProjected().getSources()) {
+                Json.fieldsOf(source).forEach(type -> note(!PROJECTIONS.contains(type), path + "projected." + type));
+            }
+        }
+        if (volume.getEmptyDir() != null) {
+            String medium = requireNonNullElse(volume.getEmptyDir().getMedium(), "");
+            note(!medium.isEmpty() && !medium.equals("Memory"), path + "emptyDir.medium: " + medium);
+        }
+    }
+
+    private void container(Member member) {
+        Container spec = member.spec();
+        String path = member.fieldPath();
+        note(!spec.getVolumeDevices().isEmpty(), path + ".volumeDevices");
+        note(!spec.getRestartPolicyRules().isEmpty(), path + ".restartPolicyRules");
+        note(spec.getRestartPolicy() != null && !member.is(Member.Role.SIDECAR), path + ".restartPolicy");
+        note(member.hooks().getStopSignal() != null, path + ".lifecycle.stopSignal");
+        note("Unmasked".equals(member.security().getProcMount()), path + ".securityContext.procMount: Unmasked");
+        unknown(path + ".securityContext", member.security().getAdditionalProperties());
+        if (!member.is(Member.Role.EPHEMERAL)) {
+            unknown(path, spec.getAdditionalProperties());
+        }
+        for (VolumeMount mount : spec.getVolumeMounts()) {
+            note("Enabled".equals(mount.getRecursiveReadOnly()), path + ".volumeMounts.recursiveReadOnly: Enabled");
+            note(!mount.getBindMountOptions().isEmpty(), path + ".volumeMounts.bindMountOptions");
+            unknown(path + ".volumeMounts", mount.getAdditionalProperties());
+        }
+        for (EnvVar variable : spec.getEnv()) {
+            note(
+                    variable.getValueFrom() != null && variable.getValueFrom().getFileKeyRef() != null,
+                    path + ".env.valueFrom.fileKeyRef");
+        }
+        member.resources()
+                .limits()
+                .byResource()
+                .keySet()
+                .forEach(name -> note(name.startsWith("hugepages-"), path + ".resources." + name));
+    }
+
+    /** Fields from an API newer than we are, or misspelt in a static pod. */
+    private void unknown(String path, Map<String, Object> fields) {
+        fields.keySet().forEach(field -> found.add(path + "." + field));
+    }
+
+    private void note(boolean present, String field) {
+        if (present) {
+            found.add(field);
+        }
+    }
+}

@@ -1,0 +1,194 @@
+package io.nodeplane.agent.stats;
+
+import static java.util.Objects.requireNonNull;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import io.nodeplane.agent.cgroup.Usage;
+import io.nodeplane.agent.cri.Run;
+import io.nodeplane.agent.host.Disk;
+import io.nodeplane.agent.host.Machine;
+import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.pod.PodWorker;
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Resources;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** Makes a {@link Summary}. */
+public final class Summariser {
+    /** A rate over less would be mostly noise. */
+    private static final Duration SHORTEST_WINDOW = Duration.ofSeconds(1);
+
+    private record Sample(Instant time, long cpuNanos, long rate) {}
+
+    private final String nodeName;
+    private final Gauges gauges;
+    private final Supplier<List<PodWorker>> pods;
+    private final Cache<String, Sample> samples = Caffeine.newBuilder()
+            .expireAfterWrite(Duration.ofMinutes(10))
+            .executor(Runnable::run)
+            .build();
+
+    public Summariser(String nodeName, Gauges gauges, Supplier<List<PodWorker>> pods) {
+        this.nodeName = nodeName;
+        this.gauges = gauges;
+        this.pods = pods;
+    }
+
+    /** Without storage, no directory is walked, and the pods' disk use reads as zero. */
+    public Summary summarise(boolean withStorage) throws IOException, InterruptedException {
+        Map<String, Cri.ContainerStats> containers = gauges.runtime().stats();
+        Reading reading =
+                new Reading(Instant.now(), containers, gauges.nodeDisk(), Disk.of(gauges.imageFolder()), withStorage);
+        List<Summary.PodStats> ofPods = new ArrayList<>();
+        for (PodWorker worker : pods.get()) {
+            PodWorker.Report report = worker.report();
+            if (worker.isActive() && report.state().readySandbox().isPresent()) {
+                ofPods.add(reading.pod(report));
+            }
+        }
+        return new Summary(reading.node(), ofPods);
+    }
+
+    /** One moment. */
+    private final class Reading {
+        private final Instant now;
+        private final Map<String, Cri.ContainerStats> containers;
+        private final Disk nodeDisk;
+        private final Disk imageDisk;
+        private final boolean withStorage;
+
+        Reading(
+                Instant now,
+                Map<String, Cri.ContainerStats> containers,
+                Disk nodeDisk,
+                Disk imageDisk,
+                boolean withStorage) {
+            this.now = now;
+            this.containers = containers;
+            this.nodeDisk = nodeDisk;
+            this.imageDisk = imageDisk;
+            this.withStorage = withStorage;
+        }
+
+        Summary.NodeStats node() throws IOException, InterruptedException {
+            Instant boot = Machine.bootTime();
+            Usage usage = gauges.cgroups().usageOfNode();
+            Cri.FilesystemUsage images = gauges.images().filesystem();
+            Summary.Filesystem imageFs = filesystem(
+                    imageDisk,
+                    new Trees.Size(
+                            images.getUsedBytes().getValue(),
+                            images.getInodesUsed().getValue()));
+            return new Summary.NodeStats(
+                    nodeName,
+                    gauges.cgroups().usageOfAllPods().stream()
+                            .map(all -> new Summary.ContainerStats(
+                                    "pods",
+                                    Times.stamp(boot),
+                                    cpu("pods", boot, now, all),
+                                    memory(all, gauges.podMemory()),
+                                    null,
+                                    null))
+                            .toList(),
+                    Times.stamp(boot),
+                    cpu("node", boot, now, usage),
+                    memory(usage, gauges.capacity().total().get(Amounts.MEMORY)),
+                    filesystem(nodeDisk, new Trees.Size(nodeDisk.used(), nodeDisk.inodes() - nodeDisk.inodesFree())),
+                    new Summary.RuntimeDisks(imageFs, imageFs),
+                    new Summary.Rlimit(now.toString(), Machine.mostTasks(), Machine.tasks()));
+        }
+
+        Summary.PodStats pod(PodWorker.Report report) throws IOException {
+            NodePod pod = report.pod();
+            PodStorage storage = withStorage
+                    ? PodStorage.measure(pod, report.state(), gauges.folders(), containers)
+                    : new PodStorage(Map.of(), Map.of(), Map.of());
+            Usage usage = gauges.usageOf(pod, report.state(), containers);
+            Instant started = report.state().readySandbox().orElseThrow().created();
+            return new Summary.PodStats(
+                    new Summary.Reference(pod.name(), pod.namespace(), pod.uid()),
+                    Times.stamp(started),
+                    pod.members().stream()
+                            .flatMap(member -> report
+                                    .state()
+                                    .latest(member.name())
+                                    .filter(Run::isRunning)
+                                    .flatMap(run -> container(member, run, storage))
+                                    .stream())
+                            .toList(),
+                    cpu(pod.uid(), started, now, usage),
+                    memory(usage, Resources.of(pod).limits().get(Amounts.MEMORY)),
+                    storage.emptyDirs().entrySet().stream()
+                            .map(volume ->
+                                    new Summary.VolumeStats(volume.getKey(), filesystem(nodeDisk, volume.getValue())))
+                            .toList(),
+                    filesystem(nodeDisk, storage.total()),
+                    new Summary.Processes(usage.tasks()));
+        }
+
+        private Optional<Summary.ContainerStats> container(Member member, Run run, PodStorage storage) {
+            return Optional.ofNullable(containers.get(run.id()))
+                    .filter(Cri.ContainerStats::hasCpu)
+                    .map(stats -> new Summary.ContainerStats(
+                            member.name(),
+                            Times.stamp(run.started()),
+                            cpu(
+                                    run.id(),
+                                    run.started(),
+                                    Instant.ofEpochSecond(0, stats.getCpu().getTimestamp()),
+                                    Gauges.usageOf(stats)),
+                            memory(
+                                    Gauges.usageOf(stats),
+                                    member.resources().limits().get(Amounts.MEMORY)),
+                            filesystem(imageDisk, storage.layers().getOrDefault(member.name(), Trees.Size.NOTHING)),
+                            filesystem(nodeDisk, storage.logs().getOrDefault(member.name(), Trees.Size.NOTHING))));
+        }
+
+        private Summary.Cpu cpu(String key, Instant started, Instant time, Usage usage) {
+            Sample latest = samples.asMap().compute(key, (_, known) -> {
+                Sample before = known == null ? new Sample(started, 0, 0) : known;
+                Duration window = Duration.between(before.time(), time);
+                return window.compareTo(SHORTEST_WINDOW) < 0
+                        ? before
+                        : new Sample(time, usage.cpuNanos(), Math.max(0, (long)
+                                (1e9 * (usage.cpuNanos() - before.cpuNanos()) / window.toNanos())));
+            });
+            return new Summary.Cpu(time.toString(), requireNonNull(latest).rate(), usage.cpuNanos());
+        }
+
+        private Summary.Memory memory(Usage usage, long limit) {
+            Long available = limit > 0 ? Long.valueOf(Math.max(0, limit - usage.workingSet())) : null;
+            return new Summary.Memory(
+                    now.toString(),
+                    available,
+                    usage.memory(),
+                    usage.workingSet(),
+                    usage.rss(),
+                    usage.pageFaults(),
+                    usage.majorPageFaults());
+        }
+
+        private Summary.Filesystem filesystem(Disk disk, Trees.Size used) {
+            return new Summary.Filesystem(
+                    now.toString(),
+                    disk.available(),
+                    disk.capacity(),
+                    used.bytes(),
+                    disk.inodesFree(),
+                    disk.inodes(),
+                    used.inodes());
+        }
+    }
+}

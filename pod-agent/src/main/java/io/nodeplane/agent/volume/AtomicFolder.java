@@ -1,0 +1,98 @@
+package io.nodeplane.agent.volume;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
+
+import io.nodeplane.agent.host.Trees;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Replaces all files of a volume in one step, in the way that reloaders watch for.
+ *
+ * <p>Each visible name is a link into {@code ..data}, which is a link to the current version's directory.
+ */
+record AtomicFolder(Path folder, OptionalLong fsGroup) {
+    private static final String DATA = "..data";
+    private static final DateTimeFormatter VERSION =
+            DateTimeFormatter.ofPattern("'..'yyyy_MM_dd_HH_mm_ss.nnnnnnnnn").withZone(ZoneOffset.UTC);
+
+    boolean hasContent() {
+        return Files.isDirectory(folder.resolve(DATA));
+    }
+
+    /** Also finishes what an interrupted write began. */
+    void write(Content content) throws IOException {
+        if (!holds(content)) {
+            Path version = folder.resolve(VERSION.format(Instant.now()));
+            fill(version, content);
+            Path draft = folder.resolve(DATA + "_tmp");
+            Files.deleteIfExists(draft);
+            Files.move(Files.createSymbolicLink(draft, version.getFileName()), folder.resolve(DATA), ATOMIC_MOVE);
+        }
+        Set<String> visible = content.files().keySet().stream()
+                .map(path -> Path.of(path).getName(0).toString())
+                .collect(toSet());
+        for (String name : visible) {
+            if (!Files.exists(folder.resolve(name), NOFOLLOW_LINKS)) {
+                Files.createSymbolicLink(folder.resolve(name), Path.of(DATA, name));
+            }
+        }
+        String current = Files.readSymbolicLink(folder.resolve(DATA)).toString();
+        for (Path entry : Trees.list(folder)) {
+            String name = Trees.nameOf(entry);
+            // Anything else is a mount point that the runtime made for a nested volume.
+            boolean ours = name.startsWith("..") || Files.isSymbolicLink(entry);
+            if (ours && !visible.contains(name) && !name.equals(DATA) && !name.equals(current)) {
+                Trees.delete(entry);
+            }
+        }
+    }
+
+    private boolean holds(Content content) throws IOException {
+        if (!hasContent()) {
+            return false;
+        }
+        Path version = folder.resolve(DATA).toRealPath();
+        Map<String, String> found = new HashMap<>();
+        try (Stream<Path> tree = Files.walk(version)) {
+            for (Path file : tree.filter(each -> Files.isRegularFile(each, NOFOLLOW_LINKS))
+                    .toList()) {
+                found.put(
+                        version.relativize(file).toString(),
+                        Base64.getEncoder().encodeToString(Files.readAllBytes(file)));
+            }
+        }
+        return found.equals(content.files().entrySet().stream()
+                .collect(toMap(Map.Entry::getKey, file -> file.getValue().base64())));
+    }
+
+    private void fill(Path version, Content content) throws IOException {
+        Trees.make(version, 0755);
+        for (Map.Entry<String, Content.File> entry : content.files().entrySet()) {
+            Path file = version;
+            for (Path step : Path.of(entry.getKey())) {
+                Trees.make(file, 0755);
+                file = file.resolve(step);
+            }
+            Files.write(file, Base64.getDecoder().decode(entry.getValue().base64()));
+            Files.setAttribute(file, "unix:uid", entry.getValue().owner());
+            Trees.setMode(file, entry.getValue().mode());
+        }
+        if (fsGroup.isPresent()) {
+            new Ownership(fsGroup.getAsLong(), true).apply(version);
+        }
+    }
+}

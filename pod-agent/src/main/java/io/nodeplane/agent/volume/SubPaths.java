@@ -1,0 +1,79 @@
+package io.nodeplane.agent.volume;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import io.nodeplane.agent.host.Handle;
+import io.nodeplane.agent.host.Mounts;
+import io.nodeplane.agent.host.Trees;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/**
+ * Mounts a part of a volume.
+ *
+ * <p>The pod controls the links inside its volume, and can change them at any moment. So each step of the path is
+ * opened first and checked afterwards, and what is mounted is the very file that was checked.
+ */
+public final class SubPaths {
+    private SubPaths() {}
+
+    /** Makes the directories that are missing, with the volume's own mode. */
+    public static Path bind(Path volume, String subPath, Path target) throws IOException {
+        try (Handle inside = open(volume, subPath)) {
+            Trees.delete(target);
+            Files.createDirectories(target.resolveSibling(""));
+            if (Files.isDirectory(inside.pinned())) {
+                Files.createDirectory(target);
+            } else {
+                Files.createFile(target);
+            }
+            Mounts.bind(inside.pinned(), target);
+            return target;
+        }
+    }
+
+    static Handle open(Path volume, String subPath) throws IOException {
+        Path root = volume.toRealPath();
+        Path steps = relative(subPath, "subPath");
+        Handle current = new Handle(root);
+        for (Path step : steps) {
+            try (Handle parent = current) {
+                current = descend(parent, step, root);
+            }
+        }
+        return current;
+    }
+
+    static Path relative(String text, String field) throws IOException {
+        if (text.startsWith("/") || List.of(text.split("/", -1)).contains("..") || text.contains("\0")) {
+            throw new IOException(
+                    "invalid " + field + " \"" + text + "\": it must be relative and must not contain \"..\"");
+        }
+        return Path.of(text).normalize();
+    }
+
+    private static Handle descend(Handle parent, Path step, Path root) throws IOException {
+        Path path = parent.pinned().resolve(step);
+        boolean missing = !Files.exists(path, NOFOLLOW_LINKS);
+        if (missing) {
+            Files.createDirectory(path);
+        }
+        Handle child = new Handle(path);
+        try {
+            Path location = child.location();
+            // The second test refuses a file of another mount namespace, whose path only looks right.
+            if (!location.startsWith(root) || !Files.isSameFile(location, child.pinned())) {
+                throw new IOException("\"" + step + "\" is a link that leads out of the volume");
+            }
+            if (missing) {
+                Trees.setMode(child.pinned(), Trees.modeOf(root));
+            }
+            return child;
+        } catch (IOException e) {
+            child.close();
+            throw e;
+        }
+    }
+}

@@ -1,0 +1,83 @@
+package io.nodeplane.agent.volume;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.api.model.ServiceAccountTokenProjection;
+import io.fabric8.kubernetes.api.model.authentication.BoundObjectReference;
+import io.fabric8.kubernetes.api.model.authentication.TokenRequest;
+import io.fabric8.kubernetes.api.model.authentication.TokenRequestSpec;
+import io.fabric8.kubernetes.api.model.authentication.TokenRequestStatus;
+import io.nodeplane.agent.api.Api;
+import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.spec.NodePod;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One pod's service account tokens. Each is renewed at 80% of its life or after a day, and kept if that fails. */
+final class Tokens {
+    private static final Logger log = LoggerFactory.getLogger(Tokens.class);
+    private static final Duration LONGEST_USE = Duration.ofDays(1);
+    private static final Duration RETRY = Duration.ofSeconds(10);
+
+    private record Token(String text, Instant renewal, Instant expiry) {}
+
+    private final Optional<Api> api;
+    private final Map<ServiceAccountTokenProjection, Token> tokens = new HashMap<>();
+
+    Tokens(Optional<Api> api) {
+        this.api = api;
+    }
+
+    String get(NodePod pod, ServiceAccountTokenProjection source) throws IOException, InterruptedException {
+        Token token = tokens.get(source);
+        if (token == null || !token.renewal().isAfter(Instant.now())) {
+            try {
+                token = request(pod, source);
+            } catch (IOException e) {
+                if (token == null || token.expiry().isBefore(Instant.now())) {
+                    tokens.remove(source);
+                    throw new IOException("failed to fetch token: " + e.getMessage(), e);
+                }
+                log.debug("Pod {} keeps its token for now: {}", pod, e.getMessage());
+                token = new Token(token.text(), Instant.now().plus(RETRY), token.expiry());
+            }
+            tokens.put(source, token);
+        }
+        return token.text();
+    }
+
+    Duration untilRenewal() {
+        return tokens.values().stream()
+                .map(token -> Duration.between(Instant.now(), token.renewal()))
+                .reduce(Loop.WHEN_WOKEN, Times::min);
+    }
+
+    private Token request(NodePod pod, ServiceAccountTokenProjection source) throws IOException, InterruptedException {
+        TokenRequestSpec spec = new TokenRequestSpec();
+        spec.setBoundObjectRef(new BoundObjectReference("v1", "Pod", pod.name(), pod.uid()));
+        spec.setExpirationSeconds(source.getExpirationSeconds());
+        if (!requireNonNullElse(source.getAudience(), "").isEmpty()) {
+            spec.setAudiences(List.of(source.getAudience()));
+        }
+        TokenRequest request = new TokenRequest();
+        request.setSpec(spec);
+        String path = Api.path(
+                "/api/v1/namespaces/%s/serviceaccounts/%s/token",
+                pod.namespace(), pod.spec().getServiceAccountName());
+        TokenRequestStatus granted =
+                api.orElseThrow().post(path, request, TokenRequest.class).getStatus();
+        Instant now = Instant.now();
+        Instant expiry = Times.parse(granted.getExpirationTimestamp());
+        Duration use = Times.min(
+                LONGEST_USE, Duration.between(now, expiry).multipliedBy(4).dividedBy(5));
+        return new Token(granted.getToken(), now.plus(Times.max(use, RETRY)), expiry);
+    }
+}

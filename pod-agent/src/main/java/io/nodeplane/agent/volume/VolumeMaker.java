@@ -1,0 +1,149 @@
+package io.nodeplane.agent.volume;
+
+import io.fabric8.kubernetes.api.model.EmptyDirVolumeSource;
+import io.fabric8.kubernetes.api.model.PersistentVolume;
+import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
+import io.fabric8.kubernetes.api.model.PersistentVolumeClaimVolumeSource;
+import io.fabric8.kubernetes.api.model.PersistentVolumeSpec;
+import io.fabric8.kubernetes.api.model.Volume;
+import io.nodeplane.agent.api.Api;
+import io.nodeplane.agent.host.Mounts;
+import io.nodeplane.agent.host.PodFolders;
+import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Refusal;
+import io.nodeplane.agent.spec.Resources;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+
+/** Prepares one volume. Doing so again harms nothing, so a restarted agent simply does. */
+public record VolumeMaker(PodFolders folders, Optional<Api> api, Amounts allocatable) {
+    private static final Set<String> CLAIMED_VOLUME_FIELDS = Set.of(
+            "accessModes",
+            "capacity",
+            "claimRef",
+            "hostPath",
+            "local",
+            "nodeAffinity",
+            "persistentVolumeReclaimPolicy",
+            "storageClassName",
+            "volumeAttributesClassName",
+            "volumeMode");
+
+    /** For a volume that is not projected. */
+    Mounted prepare(NodePod pod, Volume volume) throws IOException, InterruptedException {
+        if (volume.getHostPath() != null) {
+            return new Mounted(HostPaths.check(volume.getHostPath()), false, false);
+        }
+        if (volume.getPersistentVolumeClaim() != null) {
+            PersistentVolumeClaimVolumeSource claim = volume.getPersistentVolumeClaim();
+            return claimed(pod, volume, claim.getClaimName(), Boolean.TRUE.equals(claim.getReadOnly()));
+        }
+        return volume.getEphemeral() != null
+                ? claimed(pod, volume, pod.name() + "-" + volume.getName(), false)
+                : emptyDir(pod, volume);
+    }
+
+    AtomicFolder folderFor(NodePod pod, Volume volume, Projection projection) throws IOException {
+        Path folder = folder(pod, projection.plugin(), volume);
+        Trees.make(folder, 0777);
+        if (projection.staysInMemory()) {
+            Mounts.tmpfs(folder, memoryFor(pod));
+        }
+        AtomicFolder files = new AtomicFolder(folder, fsGroup(pod));
+        if (!files.hasContent()) {
+            own(pod, folder, true);
+        }
+        return files;
+    }
+
+    private Mounted emptyDir(NodePod pod, Volume volume) throws IOException {
+        Path folder = folders.emptyDir(pod.uid(), volume.getName());
+        Trees.make(folder, 0777);
+        EmptyDirVolumeSource source = volume.getEmptyDir();
+        if ("Memory".equals(source.getMedium())) {
+            long asked = source.getSizeLimit() == null ? 0 : Amounts.amountOf(Amounts.MEMORY, source.getSizeLimit());
+            Mounts.tmpfs(folder, asked > 0 ? Math.min(asked, memoryFor(pod)) : memoryFor(pod));
+        }
+        if (Trees.list(folder).isEmpty()) {
+            own(pod, folder, false);
+        }
+        return new Mounted(folder, false, true);
+    }
+
+    private Mounted claimed(NodePod pod, Volume volume, String claimName, boolean readOnly)
+            throws IOException, InterruptedException {
+        Api server = api.orElseThrow();
+        PersistentVolumeClaim claim = server.get(
+                Api.path("/api/v1/namespaces/%s/persistentvolumeclaims/%s", pod.namespace(), claimName),
+                PersistentVolumeClaim.class);
+        if (volume.getEphemeral() != null
+                && claim.getMetadata().getOwnerReferences().stream()
+                        .noneMatch(owner -> pod.uid().equals(owner.getUid()))) {
+            throw new IOException("PVC " + claimName + " was not created for this pod");
+        }
+        if (claim.getStatus() == null || !"Bound".equals(claim.getStatus().getPhase())) {
+            throw new IOException("PVC " + claimName + " is not bound");
+        }
+        String name = claim.getSpec().getVolumeName();
+        PersistentVolumeSpec spec = server.get(Api.path("/api/v1/persistentvolumes/%s", name), PersistentVolume.class)
+                .getSpec();
+        if (spec.getClaimRef() == null
+                || !claim.getMetadata().getUid().equals(spec.getClaimRef().getUid())) {
+            throw new IOException("PersistentVolume " + name + " is not bound to PVC " + claimName);
+        }
+        List<String> unsupported = Json.fieldsOf(spec).stream()
+                .filter(field -> !CLAIMED_VOLUME_FIELDS.contains(field))
+                .map(field -> field + " in PersistentVolume " + name)
+                .toList();
+        if (!unsupported.isEmpty()) {
+            throw Refusal.unsupported(unsupported);
+        }
+        if (spec.getHostPath() != null) {
+            return new Mounted(HostPaths.check(spec.getHostPath()), readOnly, false);
+        }
+        Path path = Path.of(spec.getLocal().getPath()).toRealPath();
+        if (!Files.isDirectory(path)) {
+            throw Refusal.unsupported(List.of("a local.path that is not a directory, in PersistentVolume " + name));
+        }
+        // The marker keeps a restarted agent from changing modes that the pod has set since.
+        Path marker = folder(pod, "local-volume", volume);
+        if (!readOnly && !Files.exists(marker)) {
+            own(pod, path, false);
+            Trees.make(marker, 0750);
+        }
+        return new Mounted(path, readOnly, false);
+    }
+
+    private static void own(NodePod pod, Path tree, boolean readOnly) throws IOException {
+        OptionalLong group = fsGroup(pod);
+        if (group.isPresent()) {
+            Ownership ownership = new Ownership(group.getAsLong(), readOnly);
+            if (!"OnRootMismatch".equals(pod.security().getFsGroupChangePolicy()) || !ownership.holdsAtRoot(tree)) {
+                ownership.apply(tree.toRealPath());
+            }
+        }
+    }
+
+    private static OptionalLong fsGroup(NodePod pod) {
+        return pod.security().getFsGroup() == null
+                ? OptionalLong.empty()
+                : OptionalLong.of(pod.security().getFsGroup());
+    }
+
+    private long memoryFor(NodePod pod) {
+        long limit = Resources.of(pod).limits().get(Amounts.MEMORY);
+        return Math.min(limit > 0 ? limit : Long.MAX_VALUE, allocatable.get(Amounts.MEMORY));
+    }
+
+    private Path folder(NodePod pod, String plugin, Volume volume) {
+        return folders.volumes(pod.uid()).resolve("kubernetes.io~" + plugin).resolve(volume.getName());
+    }
+}

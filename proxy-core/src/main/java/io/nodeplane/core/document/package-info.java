@@ -1,5 +1,0 @@
-/** The one reader of YAML and JSON files. Every complaint about a file names its line. */
-@NullMarked
-package io.nodeplane.core.document;
-
-import org.jspecify.annotations.NullMarked;
