@@ -80,30 +80,50 @@ need_kubernetes() {
   export KUBERNETES_BIN
 }
 
-# Unpacked, because installing the package would start an etcd service on this machine.
-need_etcd() {
-  PATH=$PATH:$cache/etcd/usr/bin
-  if command -v etcd >/dev/null; then return; fi
-  command -v apt-get >/dev/null || die "put etcd on PATH"
-  say "Unpacking etcd into $cache/etcd"
-  mkdir -p "$cache/etcd"
+# need_unpacked PROGRAM:PACKAGE puts a program on PATH without installing its package, which would start a service.
+need_unpacked() {
+  local program=${1%:*} package=${1#*:}
+  PATH=$PATH:$cache/$program/usr/bin
+  if command -v "$program" >/dev/null; then return; fi
+  command -v apt-get >/dev/null || die "put $program on PATH"
+  say "Unpacking $package into $cache/$program"
+  mkdir -p "$cache/$program"
   as_root apt-get update -qq
-  (cd "$cache/etcd" && apt-get download -qq etcd-server 2>/dev/null && dpkg-deb --extract etcd-server_*.deb .)
+  (cd "$cache/$program" && apt-get download -qq "$package" 2>/dev/null && dpkg-deb --extract "$package"_*.deb .)
 }
 
 # What scripts/lib/with-ipvs needs, which is a guest kernel unless this one has IPVS.
 need_ipvs() {
   need ipvsadm:ipvsadm ipset:ipset '/usr/lib/*/libsctp.so.1:libsctp1'
-  [ -e /proc/net/ip_vs ] || need linux.uml:user-mode-linux modprobe:kmod busybox:busybox
+  [ -e /proc/net/ip_vs ] || need_guest
 }
+
+need_guest() { need linux.uml:user-mode-linux modprobe:kmod busybox:busybox; }
 
 # What the tests and benchmarks need for a cluster of namespaces.
 need_lab() {
   need ip:iproute2 iptables-nft:iptables nft:nftables conntrack:conntrack openssl:openssl unshare:util-linux \
     mount:mount '/usr/lib/*/libsctp.so.1:libsctp1'
-  need_etcd
+  need_unpacked etcd:etcd-server
   need_kubernetes
   export NODEPLANE_BIN=$PWD/daemon/target/nodeplane/bin/nodeplane
+}
+
+# What the lab needs on top of that to run pods. Exports CNI_BIN, the folder with the CNI plugins.
+need_containers() {
+  export CNI_BIN=${CNI_BIN:-/usr/lib/cni}
+  need runc:runc "$CNI_BIN/ptp:containernetworking-plugins" busybox:busybox curl:curl
+  need_unpacked containerd:containerd
+  need_unpacked docker-registry:docker-registry
+}
+
+# Sets the array lab_java to a Java command with the built lab and its tests on the class path.
+need_lab_java() {
+  local target=$PWD/integration-tests/target
+  need_jdk
+  # shellcheck disable=SC2034 # It is for the caller.
+  lab_java=("$JAVA_HOME/bin/java" -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xmx512m
+    --enable-native-access=ALL-UNNAMED -cp "$target/test-classes:$target/classes:$(cat "$target/classpath")")
 }
 
 maven() {

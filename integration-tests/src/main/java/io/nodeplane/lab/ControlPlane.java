@@ -20,6 +20,9 @@ public final class ControlPlane implements AutoCloseable {
     /** Of the user {@code system:kube-proxy}, who has the role {@code system:node-proxier} and no other. */
     public static final String PROXY_TOKEN = "proxy-token";
 
+    /** Who the API server is when it calls a node. */
+    public static final String USER_TOWARDS_NODES = "kube-apiserver-kubelet-client";
+
     private static final String SHARED_FOLDER = "LAB_CONTROL_PLANE";
 
     private final Path folder;
@@ -49,21 +52,7 @@ public final class ControlPlane implements AutoCloseable {
     private static ControlPlane start() {
         ControlPlane plane = new ControlPlane(Scratch.folder("control-plane"));
         Shell.run("ip", "addr", "replace", ADDRESS + "/32", "dev", "lo");
-        Shell.run(
-                "openssl",
-                "req",
-                "-x509",
-                "-newkey",
-                "rsa:2048",
-                "-nodes",
-                "-subj",
-                "/CN=lab",
-                "-days",
-                "2",
-                "-keyout",
-                plane.file("ca.key"),
-                "-out",
-                plane.file("ca.crt"));
+        plane.authority().create();
         Scratch.write(
                 plane.folder.resolve("tokens.csv"),
                 "admin-token,admin,1,system:masters\n" + PROXY_TOKEN + ",system:kube-proxy,2\nnobody-token,nobody,3\n");
@@ -74,6 +63,11 @@ public final class ControlPlane implements AutoCloseable {
 
     public Path folder() {
         return folder;
+    }
+
+    /** The authority whose client certificates the API server accepts. */
+    public Authority authority() {
+        return new Authority(folder.resolve("ca.crt"), folder.resolve("ca.key"));
     }
 
     /** The certificate that the API server presents, with its authority. */
@@ -120,6 +114,7 @@ public final class ControlPlane implements AutoCloseable {
     }
 
     public void startApiServer() {
+        Authority.Identity towardsNodes = authority().issue("/CN=" + USER_TOWARDS_NODES);
         Daemon server = new Daemon(List.of(
                 Shell.variable("KUBERNETES_BIN") + "/kube-apiserver",
                 "--etcd-servers=http://127.0.0.1:2379",
@@ -129,6 +124,11 @@ public final class ControlPlane implements AutoCloseable {
                 "--service-cluster-ip-range=10.96.0.0/16,fd00:96::/112",
                 "--token-auth-file=" + file("tokens.csv"),
                 "--client-ca-file=" + file("ca.crt"),
+                "--enable-bootstrap-token-auth",
+                "--allow-privileged",
+                "--kubelet-client-certificate=" + towardsNodes.certificate(),
+                "--kubelet-client-key=" + towardsNodes.key(),
+                "--kubelet-preferred-address-types=InternalIP",
                 "--authorization-mode=Node,RBAC",
                 "--enable-admission-plugins=NodeRestriction",
                 "--service-account-issuer=https://kubernetes.default.svc",

@@ -27,8 +27,18 @@ public final class Daemon implements AutoCloseable {
         return Scratch.read(log);
     }
 
+    public String endOfLog(int lines) {
+        List<String> all = log().lines().toList();
+        return String.join("\n", all.subList(Math.max(0, all.size() - lines), all.size()));
+    }
+
     public long pid() {
         return process.pid();
+    }
+
+    /** The process that does the work, where the program is only a wrapper that forks once. */
+    public ProcessHandle child() {
+        return process.children().findFirst().orElseThrow(() -> new IllegalStateException("it has ended:\n" + log()));
     }
 
     public boolean isAlive() {

@@ -7,6 +7,8 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.stream.Stream;
 
 /** Files of a run. They live on the seal's own {@code /run}, and vanish with it. */
 public final class Scratch {
@@ -36,6 +38,12 @@ public final class Scratch {
             throw new IllegalStateException("cannot make " + file + " executable");
         }
         return file;
+    }
+
+    /** The names in a folder, sorted. Empty if there is no such folder. */
+    public static List<String> list(Path folder) {
+        String[] names = folder.toFile().list();
+        return names == null ? List.of() : Stream.of(names).sorted().toList();
     }
 
     /** Empty if there is no such file. */

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -29,6 +30,11 @@ public final class Shell {
 
     public static String run(String... command) {
         return attempt(List.of(command), "").orThrow();
+    }
+
+    /** Runs a shell script in a folder. It stops at the first command that fails. */
+    public static String script(Path folder, String script) {
+        return run("env", "--chdir=" + folder, "sh", "-ec", script);
     }
 
     public static Result attempt(List<String> command, String input) {

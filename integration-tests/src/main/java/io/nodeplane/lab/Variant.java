@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Which proxy runs, and how.
+ * Which proxy runs, and how. Where a node runs pods, upstream means the real kubelet as well.
  *
  * @param tools {@code nft} or {@code legacy}: what plain {@code iptables} on the node's PATH is
  */
@@ -42,6 +42,11 @@ public record Variant(boolean upstream, String mode, String tools) {
 
     /** The program with only the flags given, and this variant's iptables first on its PATH. */
     public List<String> bareCommand(List<String> flags) {
+        return withTools(program(), flags);
+    }
+
+    /** Any program, with this variant's iptables first on its PATH. */
+    public List<String> withTools(String program, List<String> flags) {
         Path bin = Scratch.folder("bin");
         Path real = Path.of(
                 Shell.run("sh", "-c", "command -v xtables-" + tools + "-multi").strip());
@@ -54,7 +59,7 @@ public record Variant(boolean upstream, String mode, String tools) {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        return Stream.concat(Stream.of("env", "PATH=" + bin + ":" + Shell.variable("PATH"), program()), flags.stream())
+        return Stream.concat(Stream.of("env", "PATH=" + bin + ":" + Shell.variable("PATH"), program), flags.stream())
                 .toList();
     }
 

@@ -1,0 +1,111 @@
+package io.nodeplane.lab.node;
+
+import io.nodeplane.lab.Daemon;
+import io.nodeplane.lab.Scratch;
+import io.nodeplane.lab.Shell;
+import io.nodeplane.lab.Variant;
+import io.nodeplane.lab.Wait;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import tools.jackson.databind.JsonNode;
+
+/** A machine's container runtime, and what it holds, read without the agent's help. */
+public final class Containerd {
+    public static final String SOCKET = "/run/containerd/containerd.sock";
+
+    private static final String TASKS = "/run/containerd/io.containerd.runtime.v2.task/k8s.io/";
+
+    private final Machine machine;
+    private final List<String> command;
+    private Daemon daemon;
+
+    /** A container that runs. A pod's sandbox has the empty name. */
+    public record Task(String id, String pod, String name, String cgroup, int oomScoreAdjustment) {}
+
+    Containerd(Machine machine, Variant variant) {
+        this.machine = machine;
+        command = variant.withTools("containerd", List.of("--config=" + writeConfig(machine)));
+        daemon = launch();
+    }
+
+    public void load(Image image) {
+        ctr("images import " + image.archive());
+    }
+
+    public List<String> images() {
+        return ctr("images list --quiet").lines().toList();
+    }
+
+    /** The IDs of all containers and sandboxes, dead ones included. */
+    public List<String> containers() {
+        return ctr("containers list --quiet").lines().toList();
+    }
+
+    public List<Task> tasks() {
+        return machine.list(TASKS).stream()
+                .filter(id -> Files.exists(machine.file(TASKS + id + "/init.pid")))
+                .map(id -> task(id, Documents.parse(Scratch.read(machine.file(TASKS + id + "/config.json")))))
+                .toList();
+    }
+
+    /** The addresses that CNI has given to pods and not taken back. */
+    public List<String> podAddresses() {
+        return machine.list("/var/lib/cni/networks/lab").stream()
+                .filter(name -> name.startsWith("10."))
+                .toList();
+    }
+
+    /** Its containers go on running. */
+    public void stop() {
+        daemon.child().destroy();
+        daemon.awaitExit();
+    }
+
+    public void start() {
+        daemon = launch();
+    }
+
+    private String ctr(String arguments) {
+        return machine.sh("TMPDIR=/run/tmp ctr --namespace k8s.io " + arguments);
+    }
+
+    private Daemon launch() {
+        Daemon started = machine.start(command);
+        Wait.until(
+                () -> "containerd; its log:\n" + started.endOfLog(20),
+                Machine.START_UP,
+                () -> started.log().contains("containerd successfully booted"));
+        return started;
+    }
+
+    private static Task task(String id, JsonNode spec) {
+        JsonNode annotations = spec.path("annotations");
+        return new Task(
+                id,
+                annotations.path("io.kubernetes.cri.sandbox-name").asString(""),
+                annotations.path("io.kubernetes.cri.container-name").asString(""),
+                spec.at("/linux/cgroupsPath").asString(""),
+                spec.at("/process/oomScoreAdj").asInt(0));
+    }
+
+    private static Path writeConfig(Machine machine) {
+        Path folder = Scratch.folder("containerd");
+        Scratch.write(folder.resolve("lab.conflist"), """
+                {"cniVersion": "1.0.0", "name": "lab", "plugins": [
+                  {"type": "ptp", "ipam": {"type": "host-local", "subnet": "%s", "routes": [{"dst": "0.0.0.0/0"}]}},
+                  {"type": "portmap", "capabilities": {"portMappings": true}}]}
+                """.formatted(machine.podCidr()));
+        return Scratch.write(
+                folder.resolve("config.toml"), """
+                version = 2
+                disabled_plugins = ["io.containerd.internal.v1.opt", "io.containerd.snapshotter.v1.aufs"]
+                [plugins."io.containerd.grpc.v1.cri"]
+                sandbox_image = "%s"
+                # The lab may lack the right to lower a score, and the right to load a profile.
+                restrict_oom_score_adj = true
+                disable_apparmor = true
+                cni = {bin_dir = "%s", conf_dir = "%s"}
+                """.formatted(Image.PAUSE, Shell.variable("CNI_BIN"), folder));
+    }
+}

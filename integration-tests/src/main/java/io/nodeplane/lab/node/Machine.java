@@ -1,0 +1,110 @@
+package io.nodeplane.lab.node;
+
+import io.nodeplane.lab.Daemon;
+import io.nodeplane.lab.Host;
+import io.nodeplane.lab.Namespace;
+import io.nodeplane.lab.Scratch;
+import io.nodeplane.lab.Shell;
+import io.nodeplane.lab.Wait;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * A computer for one node, made by {@code scripts/lib/machine}. Programs in it find their default paths and ports free.
+ * It shares {@code /run} with the lab, and the lab has a route to it and to its pods.
+ */
+public final class Machine implements AutoCloseable {
+    /** How long a program may take to start on a busy machine. */
+    static final Duration START_UP = Duration.ofMinutes(2);
+
+    private static final String SCRIPT =
+            Path.of("scripts/lib/machine").toAbsolutePath().toString();
+
+    private final int number;
+    private final Namespace network = new Namespace("machine");
+    private final Daemon keeper;
+    private final String init;
+
+    /** The number, from 1 to 254, gives it its name and addresses. */
+    public Machine(int number, int diskMegabytes) {
+        this.number = number;
+        connect();
+        keeper = network.start(List.of(SCRIPT, "boot", name(), Integer.toString(diskMegabytes)));
+        Wait.until(
+                () -> name() + " to boot: " + keeper.log(),
+                START_UP,
+                () -> keeper.log().contains("booted") || !keeper.isAlive());
+        init = Long.toString(keeper.child().children().findFirst().orElseThrow().pid());
+    }
+
+    public String name() {
+        return "node-" + number;
+    }
+
+    public String address() {
+        return "172.20." + number + ".2";
+    }
+
+    /** Where the machine reaches the lab's own servers. */
+    public String gateway() {
+        return "172.20." + number + ".1";
+    }
+
+    public String podCidr() {
+        return "10.244." + number + ".0/24";
+    }
+
+    /** One of the machine's files, as the lab can open it. An absolute symlink on the way would lead astray. */
+    public Path file(String path) {
+        return Path.of("/proc", init, "root", path);
+    }
+
+    public List<String> list(String folder) {
+        return Scratch.list(file(folder));
+    }
+
+    public List<String> mountPoints() {
+        return Scratch.read(Path.of("/proc", init, "mounts"))
+                .lines()
+                .map(line -> line.split(" ", -1)[1])
+                .toList();
+    }
+
+    /** Runs a shell script. It stops at the first command that fails. */
+    public String sh(String script) {
+        return Shell.run("nsenter", "--target", init, "--all", "sh", "-ec", script);
+    }
+
+    /** Starts a service. The program itself is the daemon's {@linkplain Daemon#child child}. */
+    public Daemon start(List<String> command) {
+        return new Daemon(Stream.concat(Stream.of(SCRIPT, "enter", init), command.stream())
+                .toList());
+    }
+
+    /** Asks for a page over plain HTTP, as a program on the machine would. */
+    public Host.Page get(String ip, int port, String path) {
+        return new Host(name(), network, address(), "", name(), true).get(ip, port, path);
+    }
+
+    /** Pulls the plug. */
+    @Override
+    public void close() {
+        keeper.stop();
+        network.close();
+    }
+
+    private void connect() {
+        Shell.attempt(List.of("ip", "-batch", "-"), """
+                        link add %1$s up type veth peer name eth0 netns %2$s
+                        addr add %3$s/24 dev %1$s
+                        route add %4$s via %5$s
+                        """.formatted(
+                                name(), network.name(), gateway(), podCidr(), address()))
+                .orThrow();
+        network.ip(
+                "addr add %s/24 dev eth0\nlink set eth0 up\nroute add default via %s".formatted(address(), gateway()));
+        network.set("net.ipv4.ip_forward", "1");
+    }
+}

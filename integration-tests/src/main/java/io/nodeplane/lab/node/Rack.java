@@ -1,0 +1,30 @@
+package io.nodeplane.lab.node;
+
+import io.nodeplane.lab.Variant;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** Boots the nodes of a run, each with a name and addresses of its own. */
+public final class Rack {
+    private static final int AMPLE_MEGABYTES = 2048;
+
+    private final Image busybox = Image.busybox();
+    private final Image pause = busybox.variant(Image.PAUSE);
+    private final AtomicInteger booted = new AtomicInteger();
+
+    public Image busybox() {
+        return busybox;
+    }
+
+    public LabNode boot(Variant variant) {
+        return boot(variant, AMPLE_MEGABYTES);
+    }
+
+    /** The one disk holds both the images and the pods' files. */
+    public LabNode boot(Variant variant, int diskMegabytes) {
+        Machine machine = new Machine(booted.incrementAndGet(), diskMegabytes);
+        Containerd containerd = new Containerd(machine, variant);
+        containerd.load(busybox);
+        containerd.load(pause);
+        return new LabNode(machine, containerd, new Agent(machine, variant));
+    }
+}

@@ -1,0 +1,58 @@
+package io.nodeplane.it.node;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.Locale;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+/** Pods that the node refuses. They name their node, so the scheduler has no say. */
+@NodeTest
+class AdmissionIT {
+    @Test
+    void aPodThatDoesNotFitFailsWithTheReason(Scenario lab) {
+        lab.pod("holder", "containers: [{name: main, ports: [{containerPort: 80, hostPort: 31001}]}]")
+                .awaitReady();
+        Map<String, String> specs = Map.of(
+                "OutOfcpu", "containers: [{name: main, resources: {requests: {cpu: 4000}}}]",
+                "OutOfmemory", "containers: [{name: main, resources: {requests: {memory: 100Ti}}}]",
+                "NodeAffinity", "nodeSelector: {lab.test/rack: two}\ncontainers: [{name: main}]",
+                "NodePorts", "containers: [{name: main, ports: [{containerPort: 80, hostPort: 31001}]}]",
+                "PodOSNotSupported", "os: {name: windows}\ncontainers: [{name: main}]",
+                "SysctlForbidden",
+                        "securityContext: {sysctls: [{name: kernel.msgmax, value: '9000'}]}\ncontainers: [{name: main}]");
+
+        specs.forEach((reason, spec) -> expectRefusal(bind(lab, reason, spec), reason));
+    }
+
+    /** The kubelet has these volumes and fields, or leaves a pod that asks for them waiting. */
+    @Test
+    @OursOnly
+    void whatIsUnsupportedIsRefusedByName(Scenario lab) {
+        Map<String, String> specs = Map.of(
+                "nfs", """
+                        volumes: [{name: share, nfs: {server: 127.0.0.1, path: /}}]
+                        containers: [{name: main, volumeMounts: [{name: share, mountPath: /share}]}]
+                        """,
+                "hostUsers", "hostUsers: false\ncontainers: [{name: main}]");
+
+        specs.forEach((field, spec) -> {
+            LabPod pod = bind(lab, field, spec);
+            expectRefusal(pod, "Unsupported");
+            assertThat(pod.status().getMessage()).contains(field);
+            pod.awaitEvent("Warning Unsupported", field);
+        });
+    }
+
+    private static LabPod bind(Scenario lab, String name, String spec) {
+        return lab.pod(name.toLowerCase(Locale.ROOT), "nodeName: " + lab.node().name() + "\n" + spec);
+    }
+
+    private static void expectRefusal(LabPod pod, String reason) {
+        assertThat(pod.awaitPhase("Failed").status().getReason()).isEqualTo(reason);
+        assertThat(pod.status().getPodIP()).isNull();
+        pod.awaitEvent("Warning " + reason);
+        pod.delete();
+        pod.awaitGone();
+    }
+}

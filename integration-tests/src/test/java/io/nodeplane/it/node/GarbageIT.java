@@ -1,0 +1,78 @@
+package io.nodeplane.it.node;
+
+import static io.nodeplane.it.node.Patience.eventually;
+import static io.nodeplane.it.node.Patience.throughout;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.nodeplane.lab.Scratch;
+import io.nodeplane.lab.node.Containerd;
+import io.nodeplane.lab.node.Image;
+import io.nodeplane.lab.node.LabNode;
+import java.time.Duration;
+import java.util.List;
+import java.util.UUID;
+import org.junit.jupiter.api.Test;
+
+/** What the agent clears away, and what it must leave. */
+@NodeTest
+class GarbageIT {
+    private static final String PODS = "/var/lib/kubelet/pods/";
+
+    @Test
+    void theOrphansOfACrashAreCollectedButNeverAcrossAMountPoint(Scenario lab) {
+        LabNode node = lab.joinNode("{}");
+        lab.pod("orphan", """
+                volumes: [{name: memory, emptyDir: {medium: Memory}}, {name: disk, emptyDir: {}}]
+                containers:
+                - name: main
+                  args: [echo litter >/disk/file; exec idle]
+                  volumeMounts: [{name: memory, mountPath: /memory}, {name: disk, mountPath: /disk, subPath: part}]
+                """).awaitReady();
+        assertThat(Remains.on(node).stream().map(remain -> remain.split(" ", 2)[0]))
+                .contains("container", "address", "mount", "cgroup", "folder", "logs", "log");
+
+        node.agent().kill();
+        lab.kubectl().run("delete", "pod", "orphan", "--force");
+        String trapped = UUID.randomUUID().toString();
+        // The kubelet sees a mount only by its device, and empties an emptyDir without looking.
+        String precious = lab.onRealKubelet() ? Scratch.folder("precious").toString() : "/var/lib/precious";
+        String mountPoint = PODS
+                + trapped
+                + (lab.onRealKubelet() ? "/containers/mounted" : "/volumes/kubernetes.io~empty-dir/disk/mounted");
+        node.machine()
+                .sh("mkdir -p %1$s %2$s; echo keep >%1$s/data; mount --bind %1$s %2$s".formatted(precious, mountPoint));
+        node.agent().start();
+
+        eventually(() -> assertThat(Remains.on(node)).allMatch(remain -> remain.contains(trapped)));
+        assertThat(node.machine().file(precious + "/data")).hasContent("keep");
+    }
+
+    @Test
+    void overTheDiskThresholdUnusedImagesGo(Scenario lab) {
+        LabNode node = lab.bootNode();
+        Containerd containerd = node.containerd();
+        Image unused = Image.ballast("lab.test/unused:1", 30);
+        Image listed = Image.ballast("lab.test/listed:1", 1);
+        Manifests.writeStatic(node, Manifests.pod("default", "user", "containers: [{name: main}]"));
+        node.agent().startAlone();
+        eventually(() ->
+                assertThat(containerd.tasks()).extracting(Containerd.Task::name).contains("main"));
+        containerd.load(unused);
+        containerd.load(listed);
+
+        // Images are collected at the start, and then only every five minutes.
+        node.agent().kill();
+        node.agent().configure("""
+                imageGCHighThresholdPercent: 1
+                imageGCLowThresholdPercent: 0
+                imageMinimumGCAge: 1ms
+                imageKeepList: [%s]
+                """.formatted(listed.name())).start();
+
+        eventually(() -> assertThat(containerd.images()).doesNotContain(unused.name()));
+        // The kubelet has no keep-list, and spares the pause image only if the runtime pins it, which 1.6.20 does not.
+        List<String> kept =
+                lab.onRealKubelet() ? List.of(Image.BUSYBOX) : List.of(Image.BUSYBOX, Image.PAUSE, listed.name());
+        throughout(Duration.ofSeconds(2), () -> assertThat(containerd.images()).containsAll(kept));
+    }
+}

@@ -1,0 +1,78 @@
+package io.nodeplane.it.node;
+
+import static io.nodeplane.it.node.Patience.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.fabric8.kubernetes.api.model.NodeCondition;
+import io.nodeplane.lab.node.Agent;
+import io.nodeplane.lab.node.LabNode;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** The agent and the runtime come and go, and the pods stay. */
+@NodeTest
+class RestartsIT {
+    @Test
+    void podsOutliveTheAgentWhetherItIsKilledOrStopped(Scenario lab) {
+        Agent agent = lab.joinNode("{}").agent();
+        List<Witness> witnesses = witnesses(lab);
+        LabPod leaver = lab.pod("leaver", "containers: [{name: main}]").awaitReady();
+
+        agent.kill();
+        leaver.delete();
+        agent.start();
+
+        leaver.awaitGone();
+        expectUntouchedByANewAgent(lab, witnesses, "after-kill");
+
+        assertThat(agent.stop()).as("the exit status after SIGTERM").isIn(0, 143);
+        agent.start();
+
+        expectUntouchedByANewAgent(lab, witnesses, "after-stop");
+    }
+
+    @Test
+    void withoutItsRuntimeTheNodeIsNotReadyAndThenRecovers(Scenario lab) {
+        LabNode node = lab.joinNode("nodeStatusUpdateFrequency: 2s");
+        List<Witness> witnesses = witnesses(lab);
+
+        node.containerd().stop();
+        node.containerd().start();
+
+        lab.pod("after-restart", "containers: [{name: main}]").awaitReady();
+        witnesses.forEach(Witness::assertNeverRestarted);
+        witnesses.forEach(Witness::assertNeverUnready);
+
+        node.containerd().stop();
+
+        eventually(() -> assertThat(lab.cluster().condition(node, "Ready")).hasValueSatisfying(ready -> {
+            assertThat(ready.getStatus()).isEqualTo("False");
+            assertThat(ready.getReason()).isEqualTo("KubeletNotReady");
+            assertThat(ready.getMessage()).contains("container runtime");
+        }));
+
+        node.containerd().start();
+
+        lab.pod("after-outage", "containers: [{name: main}]").awaitReady();
+        assertThat(lab.cluster().condition(node, "Ready").map(NodeCondition::getStatus))
+                .hasValue("True");
+        // The controller manager marks the pods of a NotReady node unready, so here they need only come back.
+        witnesses.forEach(Witness::assertNeverRestarted);
+    }
+
+    static List<Witness> witnesses(Scenario lab) {
+        return List.of(lab.pod("witness", Witness.SPEC), lab.staticPod("static-witness", Witness.SPEC)).stream()
+                .map(Witness::of)
+                .toList();
+    }
+
+    static void expectUntouchedByANewAgent(Scenario lab, List<Witness> witnesses, String newPod) {
+        // Once a new pod is Ready, the agent has had its say about the old ones.
+        lab.pod(newPod, "containers: [{name: main}]").awaitReady();
+        witnesses.forEach(Witness::assertNeverRestarted);
+        // A restarted kubelet forgets its probes' results, and reports such pods unready until it has probed again.
+        if (!lab.onRealKubelet()) {
+            witnesses.forEach(Witness::assertNeverUnready);
+        }
+    }
+}
