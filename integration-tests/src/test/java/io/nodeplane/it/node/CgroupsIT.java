@@ -123,13 +123,13 @@ class CgroupsIT {
     /** Runs the same pods under the kubelet and under the agent that is being tested, and returns what both set. */
     private static Map<String, String> compareWithTheKubelet(Scenario lab) {
         LabNode oracle = runPods(lab, lab.variant().asUpstream());
-        Map<String, String> expected = settings(oracle);
-        assertThat(expected).containsValues("67108864", "100663296", "/kubepods/besteffort");
-
         LabNode node = runPods(lab, lab.variant());
 
-        eventually(() -> assertThat(settings(node)).containsExactlyInAnyOrderEntriesOf(expected));
-        return expected;
+        eventually(() -> assertThat(settings(node)).containsExactlyInAnyOrderEntriesOf(settings(oracle)));
+
+        Map<String, String> agreed = settings(node);
+        assertThat(agreed).containsValues("67108864", "100663296", "/kubepods/besteffort");
+        return agreed;
     }
 
     private static LabNode runPods(Scenario lab, Variant variant) {

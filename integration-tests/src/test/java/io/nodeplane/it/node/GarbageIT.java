@@ -48,6 +48,18 @@ class GarbageIT {
     }
 
     @Test
+    void ofAContainerThatKeepsDyingOnlyTheNewestRunsAreKept(Scenario lab) {
+        LabPod pod = lab.pod("mayfly", "containers: [{name: main, args: [sleep 2; exit 1]}]");
+        String first = pod.awaitPhase("Running").containerId();
+        String logs = "/var/log/pods/%s_mayfly_%s/main".formatted(lab.namespace(), pod.uid());
+
+        eventually(() -> assertThat(lab.node().containerd().containers()).doesNotContain(first));
+
+        eventually(() -> assertThat(lab.machine().list(logs)).isNotEmpty().doesNotContain("0.log"));
+        assertThat(lab.machine().list("/var/log/containers")).noneMatch(link -> link.contains(first));
+    }
+
+    @Test
     void overTheDiskThresholdUnusedImagesGo(Scenario lab) {
         LabNode node = lab.bootNode();
         Containerd containerd = node.containerd();

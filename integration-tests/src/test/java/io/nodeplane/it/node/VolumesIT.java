@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
 
@@ -145,6 +146,26 @@ class VolumesIT {
                 Documents.parse(new String(Base64.getUrlDecoder().decode(pod.sh("cut -d. -f2 /vault/token")), UTF_8));
         assertThat(claims.path("aud")).extracting(JsonNode::asString).containsExactly("vault");
         assertThat(claims.path("exp").asLong() - claims.path("iat").asLong()).isEqualTo(600);
+    }
+
+    @Test
+    @Tag("slow")
+    void aTokenIsRenewedBeforeItExpires(Scenario lab) {
+        Duration shortestLife = Duration.ofMinutes(10);
+        LabPod pod = lab.pod("patient", """
+                volumes:
+                - {name: short, projected: {sources: [{serviceAccountToken: {path: token, expirationSeconds: %d}}]}}
+                containers: [{name: main, volumeMounts: [{name: short, mountPath: /short}]}]
+                """.formatted(shortestLife.toSeconds())).awaitReady();
+        Path token = lab.machine()
+                .file("/var/lib/kubelet/pods/" + pod.uid() + "/volumes/kubernetes.io~projected/short/token");
+        String first = pod.sh("cat /short/token");
+        assertThat(token).hasContent(first);
+
+        eventually(shortestLife, () -> assertThat(token).content().isNotEqualTo(first));
+
+        assertThat(lab.kubectl().run("auth", "whoami", "--token=" + pod.sh("cat /short/token")))
+                .contains(pod.uid());
     }
 
     @Test
