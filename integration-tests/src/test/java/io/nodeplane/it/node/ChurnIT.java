@@ -84,6 +84,8 @@ class ChurnIT {
     }
 
     private static void startJob(Scenario lab, String name, int pods, int atOnce, String cpu) {
+        // A container whose start a crash cuts short ends with StartError, and the kubelet counts that as its one run.
+        String restartPolicy = lab.onRealKubelet() ? "OnFailure" : "Never";
         lab.apply("""
                 apiVersion: batch/v1
                 kind: Job
@@ -91,18 +93,18 @@ class ChurnIT {
                 spec:
                   completions: %2$d
                   parallelism: %3$d
-                  backoffLimit: 0
+                  backoffLimit: 20
                   template:
                     metadata: {labels: {app: %1$s}}
                     spec:
-                      restartPolicy: Never
+                      restartPolicy: %5$s
                       volumes: [{name: work, emptyDir: {}}]
                       containers:
                       - name: main
                         args: [echo done | tee /work/result]
                         resources: {requests: {cpu: %4$s}}
                         volumeMounts: [{name: work, mountPath: /work}]
-                """.formatted(name, pods, atOnce, cpu));
+                """.formatted(name, pods, atOnce, cpu, restartPolicy));
     }
 
     /** Fails as soon as any pod does. */

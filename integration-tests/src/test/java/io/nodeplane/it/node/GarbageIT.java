@@ -9,7 +9,6 @@ import io.nodeplane.lab.node.Containerd;
 import io.nodeplane.lab.node.Image;
 import io.nodeplane.lab.node.LabNode;
 import java.time.Duration;
-import java.util.List;
 import java.util.UUID;
 import org.junit.jupiter.api.Test;
 
@@ -59,8 +58,13 @@ class GarbageIT {
         assertThat(lab.machine().list("/var/log/containers")).noneMatch(link -> link.contains(first));
     }
 
+    /**
+     * The kubelet gets to its images only after five minutes. It has no keep-list, and spares the pause image only if
+     * the runtime pins it, which containerd 1.6.20 does not.
+     */
     @Test
-    void overTheDiskThresholdUnusedImagesGo(Scenario lab) {
+    @OursOnly
+    void overTheDiskThresholdUnusedImagesGoButForThePauseImageAndTheKeepList(Scenario lab) {
         LabNode node = lab.bootNode();
         Containerd containerd = node.containerd();
         Image unused = Image.ballast("lab.test/unused:1", 30);
@@ -82,9 +86,8 @@ class GarbageIT {
                 """.formatted(listed.name())).start();
 
         eventually(() -> assertThat(containerd.images()).doesNotContain(unused.name()));
-        // The kubelet has no keep-list, and spares the pause image only if the runtime pins it, which 1.6.20 does not.
-        List<String> kept =
-                lab.onRealKubelet() ? List.of(Image.BUSYBOX) : List.of(Image.BUSYBOX, Image.PAUSE, listed.name());
-        throughout(Duration.ofSeconds(2), () -> assertThat(containerd.images()).containsAll(kept));
+        throughout(
+                Duration.ofSeconds(2),
+                () -> assertThat(containerd.images()).contains(Image.BUSYBOX, Image.PAUSE, listed.name()));
     }
 }
