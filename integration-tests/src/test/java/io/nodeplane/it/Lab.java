@@ -55,8 +55,12 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
     @Override
     public void afterAll(ExtensionContext context) {
         stopProxy();
-        cluster.close();
-        net.close();
+        // A network that stayed would keep its addresses, and fail every class after this one.
+        try {
+            cluster.close();
+        } finally {
+            net.close();
+        }
     }
 
     @Override

@@ -18,6 +18,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.ToLongFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -31,6 +32,7 @@ public final class Cgroups {
     private final Hierarchy hierarchy;
     private final CgroupDriver driver;
     private final Map<String, Long> burstableMillicores = new HashMap<>();
+    private final Map<String, Bounds> written = new ConcurrentHashMap<>();
     private long burstableShares;
 
     public Cgroups(AgentSettings.Limits settings, Hierarchy hierarchy) throws IOException {
@@ -98,6 +100,7 @@ public final class Cgroups {
                 }
             }
         }
+        written.remove(uid);
         synchronized (this) {
             if (burstableMillicores.remove(uid) != null) {
                 shareOut();
@@ -157,7 +160,12 @@ public final class Cgroups {
                 shareOut();
             }
         }
-        driver.ensure(nameOf(pod), Bounds.of(resources, settings.cpuQuota()).withPids(settings.podPids()));
+        Bounds bounds = Bounds.of(resources, settings.cpuQuota()).withPids(settings.podPids());
+        if (!bounds.equals(written.get(pod.uid())) || !exists(nameOf(pod))) {
+            written.remove(pod.uid());
+            driver.ensure(nameOf(pod), bounds);
+            written.put(pod.uid(), bounds);
+        }
     }
 
     private synchronized void shareOut() throws IOException {

@@ -29,11 +29,13 @@ public record Run(
     }
 
     public boolean hasExited() {
-        return state == Cri.ContainerState.EXITED;
+        return state == Cri.ContainerState.EXITED && !neverStarted();
     }
 
+    /** A start that was cancelled, because the agent died during the call, is no failure of the container's. */
     public boolean neverStarted() {
-        return state == Cri.ContainerState.CREATED;
+        return state == Cri.ContainerState.CREATED
+                || (exit.reason().equals("StartError") && exit.message().contains("context canceled"));
     }
 
     /** A runtime that has lost track of it may still be running it. */

@@ -147,8 +147,15 @@ public final class Evictor {
         return Disk.of(imageFolder.get());
     }
 
-    /** Removing images helps only the disk that they are on. */
+    /** Finished pods go first, since their containers keep images in use. Images help only the disk that they are on. */
     private void freeGarbage(Signal signal) throws IOException, InterruptedException {
+        List<PodWorker> finished =
+                pods.workers().stream().filter(worker -> !worker.isActive()).toList();
+        finished.forEach(PodWorker::discardRemains);
+        Instant patience = Instant.now().plus(PERIOD);
+        while (finished.stream().anyMatch(PodWorker::holdsResources) && patience.isAfter(Instant.now())) {
+            Thread.sleep(WHILE_EVICTING.dividedBy(10));
+        }
         if (isOfImageDisk(signal) || isOneDisk()) {
             images.freeAll();
         }

@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -101,6 +102,8 @@ public final class ImageCollector {
     }
 
     private List<Cri.Image> unused() throws IOException, InterruptedException {
+        // What is there at the start is of unknown age, and counts as old.
+        Instant seen = lastListed.isEmpty() ? Instant.EPOCH : Instant.now();
         lastListed = store.list();
         histories.keySet().retainAll(lastListed.stream().map(Cri.Image::getId).collect(toSet()));
         Set<String> inUse = runtime.freshCensus().containers().stream()
@@ -113,7 +116,7 @@ public final class ImageCollector {
             store.find(name).ifPresent(image -> kept.add(image.getId()));
         }
         for (Cri.Image image : lastListed) {
-            histories.putIfAbsent(image.getId(), new History(Instant.now(), Instant.EPOCH));
+            histories.putIfAbsent(image.getId(), new History(seen, Instant.EPOCH));
             if (inUse.contains(image.getId()) || image.getDigestsList().stream().anyMatch(inUse::contains)) {
                 noteUse(image.getId());
                 kept.add(image.getId());
@@ -148,6 +151,6 @@ public final class ImageCollector {
 
     private Instant idleSince(Cri.Image image) {
         History history = historyOf(image);
-        return history.lastUsed().isAfter(history.firstSeen()) ? history.lastUsed() : history.firstSeen();
+        return Collections.max(List.of(started, history.firstSeen(), history.lastUsed()));
     }
 }

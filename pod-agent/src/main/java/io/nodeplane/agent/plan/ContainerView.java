@@ -49,7 +49,7 @@ public record ContainerView(
         reported.flatMap(ContainerView::remembered)
                 .filter(lost -> runs.stream()
                         .noneMatch(run ->
-                                run.attempt() >= lost.attempt() || run.id().equals(lost.id())))
+                                run.attempt() >= lost.attempt() || run.id().equals(lost.id()) || run.mayBeRunning()))
                 .ifPresent(runs::addFirst);
         return new ContainerView(
                 member,

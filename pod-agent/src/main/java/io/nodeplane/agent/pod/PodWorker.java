@@ -1,5 +1,6 @@
 package io.nodeplane.agent.pod;
 
+import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.PodStatus;
@@ -27,6 +28,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -64,13 +66,16 @@ public final class PodWorker implements PodVolumes.Listener {
 
     private volatile Order order;
     private volatile Report report;
+    private volatile boolean finished;
     private volatile boolean released;
+    private volatile boolean discard;
     private volatile boolean erased;
     private volatile Optional<String> resizeFailure = Optional.empty();
 
     private Optional<Action> action = Optional.empty();
     private Optional<Instant> stopBegun = Optional.empty();
     private boolean volumesStarted;
+    private boolean recalled;
     private Duration retry = FIRST_RETRY;
     private Instant retryAt = Instant.EPOCH;
 
@@ -98,7 +103,7 @@ public final class PodWorker implements PodVolumes.Listener {
 
     /** The first ending counts. A pod that has ended by itself keeps its result. */
     public void end(Ending why) {
-        if (!released && ending.compareAndSet(Optional.empty(), Optional.of(why))) {
+        if (!finished && !released && ending.compareAndSet(Optional.empty(), Optional.of(why))) {
             Events.About events = node.events().about(order.pod());
             if (why.cause() == Ending.Cause.DEADLINE) {
                 events.normal(why.reason(), why.message());
@@ -117,6 +122,12 @@ public final class PodWorker implements PodVolumes.Listener {
     /** Like {@link #isActive}, but also true while it has containers, and with them layers and logs. */
     public boolean holdsResources() {
         return !erased && (!released || !report.state().runs().isEmpty());
+    }
+
+    /** Removes a released pod's dead containers and logs ahead of its deletion, to free the disk. */
+    public void discardRemains() {
+        discard = true;
+        loop.wake();
     }
 
     private boolean isEnding() {
@@ -188,9 +199,8 @@ public final class PodWorker implements PodVolumes.Listener {
         boolean wasReleased = released;
         PodView view = observe(wanted);
         Optional<Instant> deadline = Ending.deadline(wanted.pod(), view.started());
-        if (deadline.filter(time -> !time.isAfter(view.now())).isPresent()
-                && !view.isFinished()
-                && stopBegun.isEmpty()) {
+        finished = view.isFinished() && !wasEnded();
+        if (deadline.filter(time -> !time.isAfter(view.now())).isPresent() && stopBegun.isEmpty()) {
             end(Ending.pastDeadline(wanted.pod()));
         }
         if (stopBegun.isEmpty()
@@ -214,15 +224,28 @@ public final class PodWorker implements PodVolumes.Listener {
         NodePod pod = wanted.pod();
         PodState state = new LastWords(node.folders(), node.logGuard())
                 .addTo(node.runtime().observe(pod.uid(), report.state()), report.state(), pod);
-        // A restarted agent learns from a static pod's mirror what it had reported of it.
-        PodStatus last = report.status().getPhase() == null
-                ? wanted.inApi()
-                        .map(Pod::getStatus)
-                        .filter(status ->
-                                !NodePod.isTerminal(status) || !state.runs().isEmpty())
-                        .orElse(report.status())
-                : report.status();
-        return PodView.of(pod, state, probes.verdicts(), notebook.read(), last, Instant.now());
+        return PodView.of(
+                pod,
+                state,
+                probes.verdicts(),
+                notebook.read(),
+                recall(wanted, state).orElse(report.status()),
+                Instant.now());
+    }
+
+    /** A restarted agent learns from a static pod's mirror, when that comes, what it had reported of these containers. */
+    private Optional<PodStatus> recall(Order wanted, PodState state) {
+        if (recalled || !wanted.pod().isStatic() || wanted.inApi().isEmpty()) {
+            return Optional.empty();
+        }
+        recalled = true;
+        Predicate<ContainerStatus> isCurrent = status -> state.latest(status.getName())
+                .filter(run -> run.id().equals(ContainerView.bareId(status.getContainerID())))
+                .isPresent();
+        return wanted.inApi()
+                .map(Pod::getStatus)
+                .filter(status -> !status.getContainerStatuses().isEmpty()
+                        && status.getContainerStatuses().stream().allMatch(isCurrent));
     }
 
     private void publish(Order wanted, PodView view, boolean isReleased) throws IOException, InterruptedException {
@@ -295,7 +318,8 @@ public final class PodWorker implements PodVolumes.Listener {
             return Optional.empty();
         }
         Cleaner cleaner = new Cleaner(node);
-        boolean evicted = Ending.EVICTED.equals(report.status().getReason());
+        boolean unwanted = NodePod.isTerminal(report.status())
+                && (discard || Ending.EVICTED.equals(report.status().getReason()));
         if (!released || view.state().sandboxes().stream().anyMatch(Sandbox::ready)) {
             begin(Optional.of(deadline), cancellation -> {
                 cancellation.allow(() -> stopper.everything(view, deadline));
@@ -306,7 +330,7 @@ public final class PodWorker implements PodVolumes.Listener {
                 released = true;
                 onProgress.run();
             });
-        } else if (wanted.gone() || (evicted && !view.state().sandboxes().isEmpty())) {
+        } else if (wanted.gone() || (unwanted && !view.state().sandboxes().isEmpty())) {
             begin(_ -> {
                 cleaner.erase(pod, view.state());
                 erased = wanted.gone();

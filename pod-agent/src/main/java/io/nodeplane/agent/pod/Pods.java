@@ -226,7 +226,9 @@ public final class Pods {
     }
 
     private boolean isUnderWay(NodePod pod) {
-        return workers.containsKey(pod.uid()) || pod.status().getStartTime() != null || remains.hasSandbox(pod.uid());
+        return workers.containsKey(pod.uid())
+                || !pod.status().getContainerStatuses().isEmpty()
+                || remains.hasSandbox(pod.uid());
     }
 
     private Duration sweep() throws IOException, InterruptedException {

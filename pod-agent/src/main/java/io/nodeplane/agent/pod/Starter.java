@@ -30,7 +30,7 @@ import java.util.Optional;
 
 /** Starts one pod's sandbox and containers. */
 record Starter(Facilities node, Notebook notebook, Stopper stopper, PodVolumes volumes) {
-    private static final Duration RETRY = Duration.ofSeconds(5);
+    private static final Duration RETRY = Duration.ofSeconds(10);
 
     void sandbox(PodView view, int attempt) throws IOException, InterruptedException {
         NodePod pod = view.pod();

@@ -5,8 +5,10 @@ import static java.util.Objects.requireNonNullElse;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerPort;
 import io.fabric8.kubernetes.api.model.EmptyDirVolumeSource;
+import io.fabric8.kubernetes.api.model.HTTPGetAction;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.Probe;
+import io.fabric8.kubernetes.api.model.TCPSocketAction;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.nodeplane.agent.spec.ImageName;
 import io.nodeplane.agent.spec.Json;
@@ -55,9 +57,23 @@ final class PodDefaults {
         Stream.of(container.getStartupProbe(), container.getLivenessProbe(), container.getReadinessProbe())
                 .filter(Objects::nonNull)
                 .forEach(PodDefaults::apply);
+        Stream.ofNullable(container.getLifecycle())
+                .flatMap(hooks -> Stream.of(hooks.getPostStart(), hooks.getPreStop()))
+                .filter(Objects::nonNull)
+                .forEach(hook -> numberPorts(hook.getHttpGet(), hook.getTcpSocket()));
+    }
+
+    /** The reader leaves every value as text for its field to type, and a port's field takes text as well. */
+    private static void numberPorts(@Nullable HTTPGetAction http, @Nullable TCPSocketAction tcp) {
+        Stream.concat(
+                        Stream.ofNullable(http).map(HTTPGetAction::getPort),
+                        Stream.ofNullable(tcp).map(TCPSocketAction::getPort))
+                .filter(port -> port != null && String.valueOf(port.getValue()).matches("\\d{1,5}"))
+                .forEach(port -> port.setValue(Integer.valueOf(String.valueOf(port.getValue()))));
     }
 
     private static void apply(Probe probe) {
+        numberPorts(probe.getHttpGet(), probe.getTcpSocket());
         probe.setTimeoutSeconds(positive(probe.getTimeoutSeconds(), 1));
         probe.setPeriodSeconds(positive(probe.getPeriodSeconds(), 10));
         probe.setSuccessThreshold(positive(probe.getSuccessThreshold(), 1));

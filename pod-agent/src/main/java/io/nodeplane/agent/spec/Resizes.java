@@ -12,10 +12,11 @@ public final class Resizes {
     private Resizes() {}
 
     public static boolean between(NodePod granted, NodePod wanted) {
-        return wanted.members().stream()
-                .anyMatch(member -> granted.member(member.name())
-                        .filter(old -> !old.resources().equals(member.resources()))
-                        .isPresent());
+        return !granted.spec().equals(wanted.spec())
+                && wanted.members().stream()
+                        .anyMatch(member -> granted.member(member.name())
+                                .filter(old -> !old.resources().equals(member.resources()))
+                                .isPresent());
     }
 
     public static NodePod heldAt(NodePod granted, NodePod wanted) {
