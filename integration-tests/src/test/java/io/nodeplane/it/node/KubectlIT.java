@@ -81,9 +81,11 @@ class KubectlIT {
                 .withName(pod.name())
                 .writingOutput(terminal)
                 .withTTY()
-                .exec("tty")) {
-            assertThat(exec.exitCode()).succeedsWithin(Patience.LIMIT).isEqualTo(0);
+                .exec("sh", "-c", "tty; await /tmp/seen")) {
             eventually(() -> assertThat(terminal.toString(UTF_8)).startsWith("/dev/pts/"));
+            // The command lingers, as the last output of a terminal can be lost when it closes.
+            pod.sh("touch /tmp/seen");
+            assertThat(exec.exitCode()).succeedsWithin(Patience.LIMIT).isEqualTo(0);
         }
 
         Path folder = Scratch.folder("copy");
