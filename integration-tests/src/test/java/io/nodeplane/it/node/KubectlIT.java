@@ -2,7 +2,6 @@ package io.nodeplane.it.node;
 
 import static io.nodeplane.it.node.Patience.eventually;
 import static io.nodeplane.it.node.Patience.throughout;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.fabric8.kubernetes.client.dsl.ExecWatch;
@@ -11,13 +10,13 @@ import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.node.Image;
 import io.nodeplane.lab.node.Kubectl;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** The kubectl commands that end at the node. */
@@ -73,19 +72,23 @@ class KubectlIT {
         assertThat(failed.status()).isEqualTo(7);
         assertThat(failed.output()).startsWith("trouble\n");
 
+        // kubectl asks for a terminal only when it has one itself, which "script" gives it.
+        String withTerminal =
+                String.join(" ", kubectl.command("exec", "-it", "shell", "--", "sh", "-c", "'tty; sleep 1'"));
+        try (Daemon session =
+                new Daemon(List.of("script", "--quiet", "--return", "--command", withTerminal, "/dev/null"))) {
+            assertThat(session.awaitExit()).isZero();
+            assertThat(session.log()).contains("/dev/pts/");
+        }
+
         // Unlike kubectl's, this client's WebSocket reaches the node untranslated.
-        ByteArrayOutputStream terminal = new ByteArrayOutputStream();
         try (ExecWatch exec = lab.api()
                 .pods()
                 .inNamespace(lab.namespace())
                 .withName(pod.name())
-                .writingOutput(terminal)
-                .withTTY()
-                .exec("sh", "-c", "tty; await /tmp/seen")) {
-            eventually(() -> assertThat(terminal.toString(UTF_8)).startsWith("/dev/pts/"));
-            // The command lingers, as the last output of a terminal can be lost when it closes.
-            pod.sh("touch /tmp/seen");
-            assertThat(exec.exitCode()).succeedsWithin(Patience.LIMIT).isEqualTo(0);
+                .redirectingOutput()
+                .exec("sh", "-c", "exit 5")) {
+            assertThat(exec.exitCode()).succeedsWithin(Patience.LIMIT).isEqualTo(5);
         }
 
         Path folder = Scratch.folder("copy");
