@@ -98,9 +98,9 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
 
     void startProxy(Variant which, String... flags) {
         launch(which.command(withKubeconfig(flags)));
-        settle();
+        awaitMarker();
         if (which.ipvs()) {
-            settle(); // The virtual servers answer before the first sync has written its iptables rules.
+            awaitMarker(); // The virtual servers answer before the first sync has written its iptables rules.
         }
     }
 
@@ -127,6 +127,13 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
 
     /** Returns once the proxy has applied all that was written before: a Service made now answers in both families. */
     void settle() {
+        awaitMarker();
+        if (variant.upstream() && variant.ipvs()) {
+            awaitMarker(); // There the first answers in the middle of a sync that has more to write.
+        }
+    }
+
+    private void awaitMarker() {
         LabService marker = cluster.service("marker").backedBy(net.remoteA);
         for (boolean v6 : List.of(false, true)) {
             await("the proxy to catch up")

@@ -220,7 +220,7 @@ public final class PodAgent {
                 version,
                 capacity,
                 system,
-                runtimeWatch.health(),
+                runtimeWatch.lastingHealth(),
                 evictor.pressures(),
                 largest);
     }

@@ -54,11 +54,12 @@ public final class Agent {
             """;
 
     private final Machine machine;
-    private final Variant variant;
+    
     private final Path manifests = Scratch.folder("manifests");
     private final ObjectNode config = (ObjectNode) Documents.parse(USUAL_CONFIG);
     private final List<String> flags = new ArrayList<>();
     private final List<Daemon> runs = new ArrayList<>();
+    private Variant variant;
     private Optional<Daemon> kubeProxy = Optional.empty();
 
     public Agent(Machine machine, Variant variant) {
@@ -110,6 +111,15 @@ public final class Agent {
             runs.add(launch(
                     variant.program(), Stream.concat(Stream.of("--pod-agent", "--kubelet-config=" + file), own)));
         }
+    }
+
+    /** Stops what runs, and starts the other programs with the same flags and config. */
+    public void handOverTo(Variant successor) {
+        stop();
+        kubeProxy.ifPresent(Daemon::close);
+        kubeProxy = Optional.empty();
+        variant = successor;
+        start();
     }
 
     /** As {@code kill -9} does. */

@@ -32,6 +32,23 @@ class RestartsIT {
     }
 
     @Test
+    @OursOnly
+    void theKubeletAndTheAgentEachAdoptTheOthersPods(Scenario lab) {
+        Agent agent = lab.joinNode("{}").agent();
+        Witness ours = Witness.of(lab.pod("ours", Witness.SPEC));
+
+        agent.handOverTo(lab.variant().asUpstream());
+        Witness theirs = Witness.of(lab.pod("theirs", Witness.SPEC));
+        ours.assertNeverRestarted();
+
+        agent.handOverTo(lab.variant());
+        expectUntouchedByANewAgent(lab, List.of(theirs), "afterwards");
+        ours.assertNeverRestarted();
+        theirs.pod().delete();
+        theirs.pod().awaitGone();
+    }
+
+    @Test
     void withoutItsRuntimeTheNodeIsNotReadyAndThenRecovers(Scenario lab) {
         LabNode node = lab.joinNode("nodeStatusUpdateFrequency: 2s");
         List<Witness> witnesses = witnesses(lab);

@@ -12,6 +12,7 @@ import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -34,6 +35,11 @@ public final class RuntimeWatch {
     /** Short of the time after which the control plane would give up on the node. */
     private static final Duration TIMEOUT = Duration.ofSeconds(30);
 
+    /** A Node that is NotReady for a moment has all its pods taken out of their Services. */
+    private static final Duration OUTAGE_TOLERATED = Duration.ofSeconds(30);
+
+    private record Up(RuntimeHealth health, Instant time) {}
+
     private final Rpc rpc;
     private final CriCalls cri;
     private final CriRuntime runtime;
@@ -49,6 +55,7 @@ public final class RuntimeWatch {
     private Runnable onHealthChange = () -> {};
     private Consumer<String> onPodChange = _ -> {};
     private volatile RuntimeHealth health = RuntimeHealth.UNCHECKED;
+    private volatile Optional<Up> lastUp = Optional.empty();
     private volatile Census census = Census.NOTHING;
 
     public RuntimeWatch(Rpc rpc, CriCalls cri, CriRuntime runtime, PrometheusRegistry registry) {
@@ -83,6 +90,13 @@ public final class RuntimeWatch {
 
     public RuntimeHealth health() {
         return health;
+    }
+
+    /** As {@link #health}, but a runtime that has only just gone still counts as there. It may be restarting. */
+    public RuntimeHealth lastingHealth() {
+        return lastUp.filter(up -> up.time().plus(OUTAGE_TOLERATED).isAfter(Instant.now()))
+                .map(Up::health)
+                .orElse(health);
     }
 
     /** As of the last poll. */
@@ -174,6 +188,9 @@ public final class RuntimeWatch {
     }
 
     private void report(RuntimeHealth checked) {
+        if (checked.problem().isEmpty()) {
+            lastUp = Optional.of(new Up(checked, Instant.now()));
+        }
         if (!checked.equals(health)) {
             health = checked;
             onHealthChange.run();

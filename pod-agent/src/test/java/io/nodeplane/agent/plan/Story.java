@@ -1,0 +1,123 @@
+package io.nodeplane.agent.plan;
+
+import io.fabric8.kubernetes.api.model.ContainerStatus;
+import io.fabric8.kubernetes.api.model.PodStatus;
+import io.nodeplane.agent.cri.Labels;
+import io.nodeplane.agent.cri.PodState;
+import io.nodeplane.agent.cri.Run;
+import io.nodeplane.agent.cri.Sandbox;
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.TestPods;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** A pod in a runtime that a test steers by hand. */
+final class Story {
+    private final NodePod pod;
+    private final List<Sandbox> sandboxes = new ArrayList<>();
+    private final List<Run> runs = new ArrayList<>();
+    final Map<String, Verdicts> verdicts = new HashMap<>();
+    PodStatus last = new PodStatus();
+    Instant now = Instant.parse("2026-01-01T00:00:00Z");
+
+    Story(String spec) {
+        pod = TestPods.pod(spec);
+    }
+
+    PodView view() {
+        return PodView.of(pod, new PodState(sandboxes, runs), verdicts, Map.of(), last, now);
+    }
+
+    /** Carries out steps until there is none, and names them. */
+    List<String> settle() {
+        List<String> done = new ArrayList<>();
+        while (!view().isFinished()) {
+            switch (Steps.next(view(), true)) {
+                case Step.Wait _, Step.Resize _ -> {
+                    return done;
+                }
+                case Step.NewSandbox(int attempt) -> {
+                    runs.stream().filter(Run::isRunning).toList().forEach(run -> exit(run.name(), 137));
+                    sandboxes.add(new Sandbox("sandbox-" + attempt, attempt, true, now, List.of("10.0.0.1")));
+                    done.add("sandbox");
+                }
+                case Step.Start(Sandbox sandbox, Member member, int attempt, int crashes) -> {
+                    Map<String, String> annotations =
+                            Map.of(Labels.HASH, member.hash(), Labels.CRASHES, Integer.toString(crashes));
+                    runs.add(new Run(
+                            member.name() + attempt,
+                            sandbox.id(),
+                            member.name(),
+                            attempt,
+                            Cri.ContainerState.RUNNING,
+                            now,
+                            new Run.Exit(Instant.EPOCH, 0, "", ""),
+                            "image",
+                            "ref",
+                            annotations,
+                            ""));
+                    done.add(member.name());
+                }
+                case Step.Stop(List<Step.Halt> halts) ->
+                    halts.forEach(halt -> {
+                        exit(halt.member().name(), 137);
+                        done.add("stop " + halt.member().name());
+                    });
+                case Step.Prune(List<Run> deadRuns, List<Sandbox> deadSandboxes) -> {
+                    runs.removeAll(deadRuns);
+                    sandboxes.removeAll(deadSandboxes);
+                }
+            }
+        }
+        return done;
+    }
+
+    void exit(String name, int code) {
+        runs.replaceAll(run -> run.isRunning() && run.name().equals(name)
+                ? new Run(
+                        run.id(),
+                        run.sandboxId(),
+                        name,
+                        run.attempt(),
+                        Cri.ContainerState.EXITED,
+                        run.started(),
+                        new Run.Exit(now, code, "", ""),
+                        "image",
+                        "ref",
+                        run.annotations(),
+                        "")
+                : run);
+    }
+
+    void loseSandbox() {
+        sandboxes.replaceAll(old -> new Sandbox(old.id(), old.attempt(), false, old.created(), List.of()));
+    }
+
+    void forgetContainers() {
+        runs.clear();
+    }
+
+    PodStatus report(boolean released) {
+        last = new PodStatuses(
+                        view(),
+                        "test",
+                        List.of("192.0.2.1"),
+                        Optional.empty(),
+                        released,
+                        List.of(),
+                        Optional.empty(),
+                        Optional.empty())
+                .status();
+        return last;
+    }
+
+    ContainerStatus container(String name) {
+        return NodePod.statusOf(name, report(false)).orElseThrow();
+    }
+}
