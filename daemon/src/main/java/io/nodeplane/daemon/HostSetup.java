@@ -41,7 +41,23 @@ final class HostSetup {
         this.mode = mode;
     }
 
+    /** The input is fine, and the host lacks something. */
+    static final class Unfit extends IOException {
+        Unfit(IOException cause) {
+            super(cause.getMessage(), cause);
+        }
+    }
+
     static HostSetup check(Settings settings, Supplier<Set<IpAddress>> apiServer, PrometheusRegistry registry)
+            throws Unfit {
+        try {
+            return inspect(settings, apiServer, registry);
+        } catch (IOException e) {
+            throw new Unfit(e);
+        }
+    }
+
+    private static HostSetup inspect(Settings settings, Supplier<Set<IpAddress>> apiServer, PrometheusRegistry registry)
             throws IOException {
         Privileges.requireNetAdmin();
         List<Iptables> tools = ToolChoice.choose(settings.iptablesFlavor());

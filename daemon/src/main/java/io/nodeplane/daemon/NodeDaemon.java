@@ -15,6 +15,7 @@ import io.prometheus.metrics.instrumentation.jvm.JvmMetrics;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -26,17 +27,21 @@ final class NodeDaemon {
     /** The kubelet whose behaviour the agent has. Tools compare it with the control plane's version. */
     private static final String KUBELET_VERSION = "v1.34.0";
 
+    /** How long the agent runs alone before the process ends, so that its restart tries the proxy again. */
+    private static final Duration WITHOUT_PROXY = Duration.ofMinutes(5);
+
     private final PrometheusRegistry registry = new PrometheusRegistry();
     private final ApiClients clients = new ApiClients("nodeplane/" + Main.version(), registry);
     private final AgentSettings agentSettings;
     private final Optional<NodeLogin> login;
     private final Optional<Api> api;
     private final Optional<Api> bootstrapApi;
-    private final Optional<ProxyDaemon> proxy;
+    private final Tasks.Task proxy;
     private final PodAgent agent;
 
     /** Whatever is wrong with either half's input shows here, before anything runs. */
-    NodeDaemon(Configuration configuration, Settings settings) throws IOException {
+    NodeDaemon(Configuration configuration, Settings settings) throws IOException, InterruptedException {
+        Privileges.requireNetAdmin();
         AgentOptions options = configuration.agentOptions();
         agentSettings = AgentSettings.read(
                 new AgentFlags(
@@ -64,8 +69,8 @@ final class NodeDaemon {
                 .map(file -> Login.of(Optional.of(file), settings.master()))
                 .or(() -> login.map(NodeLogin::login));
         proxy = proxyLogin.isPresent() || settings.servicesDir().isPresent()
-                ? Optional.of(new ProxyDaemon(configuration, settings, clients, proxyLogin.orElse(given), registry))
-                : Optional.empty();
+                ? proxy(configuration, settings, proxyLogin.orElse(given))
+                : this::withoutProxy;
         agent = new PodAgent(
                 agentSettings,
                 api,
@@ -73,24 +78,40 @@ final class NodeDaemon {
                 registry);
     }
 
-    /** A proxy that fails leaves its rules in place and turns its own health port bad, and the pods are still looked after. */
+    /** A proxy that fails leaves its rules in place, and the pods are still looked after. */
     void run() throws IOException, InterruptedException {
         agent.start();
         if (login.isPresent()) {
             login.get().keepValid(agentSettings, api.orElseThrow(), bootstrapApi, registry);
         }
         try {
-            if (proxy.isPresent()) {
-                proxy.get().run();
-            } else {
-                JvmMetrics.builder().register(registry);
-                log.info("With no --kubeconfig and no --services-dir, only static pods run, and no proxy");
-            }
+            proxy.run();
         } catch (ConfigException edited) {
             throw edited;
         } catch (IOException | RuntimeException e) {
-            log.error("The proxy has stopped until the next start, and the pod agent runs on", e);
+            log.error(
+                    "The proxy has failed. The agent runs on for {} minutes, and then exits for a restart",
+                    WITHOUT_PROXY.toMinutes(),
+                    e);
+            Thread.sleep(WITHOUT_PROXY);
+            throw e;
         }
+    }
+
+    /** A host that cannot proxy may still have a control plane to run. */
+    private Tasks.Task proxy(Configuration configuration, Settings settings, Login who) throws IOException {
+        try {
+            return new ProxyDaemon(configuration, settings, clients, who, registry)::run;
+        } catch (HostSetup.Unfit e) {
+            return () -> {
+                throw e;
+            };
+        }
+    }
+
+    private void withoutProxy() throws InterruptedException {
+        JvmMetrics.builder().register(registry);
+        log.info("With no --kubeconfig and no --services-dir, only static pods run, and no proxy");
         Thread.currentThread().join();
     }
 

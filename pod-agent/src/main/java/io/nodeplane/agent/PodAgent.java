@@ -55,8 +55,10 @@ import io.nodeplane.agent.server.AgentServer;
 import io.nodeplane.agent.source.ApiPods;
 import io.nodeplane.agent.source.FilePods;
 import io.nodeplane.agent.source.PodSource;
+import io.nodeplane.agent.source.StaticManifest;
 import io.nodeplane.agent.source.UrlPods;
 import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.agent.stats.Gauges;
 import io.nodeplane.agent.stats.Summariser;
 import io.nodeplane.agent.volume.VolumeMaker;
@@ -70,6 +72,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -84,8 +87,7 @@ public final class PodAgent {
     @SuppressWarnings("unused") // The lock is held for as long as it is reachable.
     private final FileLock lock;
 
-    private final EventLoopGroup network = new MultiThreadIoEventLoopGroup(
-            1, Thread.ofPlatform().name("agent-io").daemon().factory(), NioIoHandler.newFactory());
+    private final EventLoopGroup network = eventLoop("agent-io");
     private final NodeSystemInfo system = Machine.describe();
     private final LogRotation.Guard logGuard = new LogRotation.Guard();
     private final EventWriter events;
@@ -105,7 +107,7 @@ public final class PodAgent {
 
     /** Checks the host and takes the root directory, and starts nothing. Without an API server only static pods run. */
     public PodAgent(AgentSettings settings, Optional<Api> api, String version, PrometheusRegistry registry)
-            throws IOException {
+            throws IOException, InterruptedException {
         this.settings = settings;
         this.api = api;
         this.version = version;
@@ -113,7 +115,7 @@ public final class PodAgent {
         PodFolders folders = settings.folders();
         ips = NodeAddresses.choose(identity.ips(), identity.name());
         lock = Rivals.exclude(folders.root());
-        cgroups = new Cgroups(settings.limits(), Hierarchy.detect());
+
         capacity = Capacity.of(
                 Machine.capacity(folders.root(), settings.limits().maxPods()),
                 settings.limits(),
@@ -125,7 +127,9 @@ public final class PodAgent {
         CriCalls cri = new CriCalls(rpc, settings.runtime().timeout(), registry);
         ImageStore store = new ImageStore(cri);
         runtime = new CriRuntime(cri);
-        runtimeWatch = new RuntimeWatch(rpc, cri, runtime, registry);
+        boolean systemd = runtime.usesSystemd().orElse(settings.limits().systemd());
+        cgroups = new Cgroups(settings.limits().withSystemd(systemd), Hierarchy.detect());
+        runtimeWatch = new RuntimeWatch(rpc, cri, runtime, systemd, registry);
         images = new ImageCollector(settings.images(), store, runtimeWatch, nodeEvents);
 
         services = api.map(server -> new Watch<>(
@@ -146,7 +150,8 @@ public final class PodAgent {
     }
 
     public void start() throws IOException, InterruptedException {
-        server.open(network);
+        // A thread of its own, or a flood of handshakes could make probes time out.
+        server.open(eventLoop("agent-server"));
         cgroups.prepare(capacity.total());
         Trees.make(settings.folders().pods(), 0750);
         log.info("Pod agent on Node {}, with the addresses {}", settings.node().name(), ips);
@@ -168,6 +173,11 @@ public final class PodAgent {
             reporter.start();
             new NodeLease(api.get(), settings.node(), node).start();
         }
+    }
+
+    private static EventLoopGroup eventLoop(String name) {
+        return new MultiThreadIoEventLoopGroup(
+                1, Thread.ofPlatform().name(name).daemon().factory(), NioIoHandler.newFactory());
     }
 
     private Facilities facilities(ImageStore store, PrometheusRegistry registry) {
@@ -197,11 +207,15 @@ public final class PodAgent {
     private List<PodSource> sources() {
         AgentSettings.StaticPods statics = settings.staticPods();
         String name = settings.node().name();
+        Function<Origin, StaticManifest> manifests =
+                origin -> new StaticManifest(name, origin, settings.pods().unsafeSysctls());
         List<PodSource> sources = new ArrayList<>();
-        statics.path().ifPresent(path -> sources.add(new FilePods(path, statics.pathPeriod(), name, pods::wake)));
+        statics.path()
+                .ifPresent(path -> sources.add(
+                        new FilePods(path, statics.pathPeriod(), manifests.apply(Origin.FILE), pods::wake)));
         statics.url()
-                .ifPresent(
-                        url -> sources.add(new UrlPods(url, statics.headers(), statics.urlPeriod(), name, pods::wake)));
+                .ifPresent(url -> sources.add(new UrlPods(
+                        url, statics.headers(), statics.urlPeriod(), manifests.apply(Origin.HTTP), pods::wake)));
         api.ifPresent(server -> sources.add(new ApiPods(
                 server, name, () -> node.isListed() && services.orElseThrow().isListed(), pods::wake)));
         return sources;
@@ -228,8 +242,12 @@ public final class PodAgent {
     /** At boot the agent may be up before the network is. */
     private Duration findAddress() throws IOException {
         ips = NodeAddresses.choose(settings.node().ips(), settings.node().name());
+        if (ips.isEmpty()) {
+            return Duration.ofSeconds(2);
+        }
         reporter.wake();
-        return ips.isEmpty() ? Duration.ofSeconds(2) : Loop.WHEN_WOKEN;
+        pods.wakeAll();
+        return Loop.WHEN_WOKEN;
     }
 
     private void rotateLogs(LogRotation rotation) throws IOException, InterruptedException {
@@ -254,7 +272,7 @@ public final class PodAgent {
                         log::warn,
                         () -> log.info(
                                 "The runtime {} is ready", runtimeWatch.health().version()));
-        pods.runtimeChanged();
+        pods.wakeAll();
         reporter.wake();
     }
 

@@ -54,7 +54,7 @@ public final class Agent {
             """;
 
     private final Machine machine;
-    
+
     private final Path manifests = Scratch.folder("manifests");
     private final ObjectNode config = (ObjectNode) Documents.parse(USUAL_CONFIG);
     private final List<String> flags = new ArrayList<>();

@@ -17,6 +17,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -24,6 +25,7 @@ import org.slf4j.LoggerFactory;
 public final class EventWriter implements Events {
     private static final Logger log = LoggerFactory.getLogger(EventWriter.class);
     private static final int MOST_WAITING = 1000;
+    private static final int MOST_MESSAGES = 10;
     private static final int LONGEST_MESSAGE = 4096;
     private static final Duration BETWEEN_REPEATS = Duration.ofSeconds(10);
 
@@ -41,6 +43,9 @@ public final class EventWriter implements Events {
     private final Cache<Note, Written> written = recent();
     private final Cache<Note, Boolean> logged = recent();
 
+    /** How many different messages each note has had, keyed by the note without its message. */
+    private final Cache<Note, AtomicInteger> variety = recent();
+
     public EventWriter(Optional<Api> api, String nodeName, int perSecond) {
         this.api = api;
         this.nodeName = nodeName;
@@ -53,7 +58,12 @@ public final class EventWriter implements Events {
 
     @Override
     public void emit(Note note) {
-        if (logged.asMap().putIfAbsent(note, true) == null) {
+        if (logged.getIfPresent(note) == null) {
+            Note kind = new Note(note.subject(), note.warning(), note.reason(), "");
+            if (variety.get(kind, _ -> new AtomicInteger()).incrementAndGet() > MOST_MESSAGES) {
+                return;
+            }
+            logged.put(note, true);
             ObjectReference subject = note.subject();
             String name = (subject.getNamespace() == null ? "" : subject.getNamespace() + "/") + subject.getName();
             log.atLevel(note.warning() ? org.slf4j.event.Level.WARN : org.slf4j.event.Level.DEBUG)

@@ -87,7 +87,21 @@ public record AgentSettings(
             boolean enforceAllocatable,
             boolean cpuQuota,
             long podPids,
-            boolean killWholeContainer) {}
+            boolean killWholeContainer) {
+        public Limits withSystemd(boolean driver) {
+            return new Limits(
+                    maxPods,
+                    podsPerCore,
+                    reserved,
+                    driver,
+                    cgroupRoot,
+                    perQos,
+                    enforceAllocatable,
+                    cpuQuota,
+                    podPids,
+                    killWholeContainer);
+        }
+    }
 
     /** Rotation. The count includes the live file. */
     public record Logs(long largestFile, int mostFiles, Duration period) {}

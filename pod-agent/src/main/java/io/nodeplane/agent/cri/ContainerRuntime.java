@@ -4,6 +4,7 @@ import io.nodeplane.agent.proto.Cri;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** What a pod's worker needs of a runtime. Every call but a pull and a command has a deadline. */
@@ -31,6 +32,9 @@ public interface ContainerRuntime {
     void remove(String id) throws IOException, InterruptedException;
 
     void resize(String id, Cri.Resources resources) throws IOException, InterruptedException;
+
+    /** By container ID. */
+    Map<String, Cri.ContainerStats> stats() throws IOException, InterruptedException;
 
     /** Empty if the command outlasts the timeout. A timeout of zero is none. */
     Optional<Cri.ExecSyncReply> execute(String id, List<String> command, Duration timeout)

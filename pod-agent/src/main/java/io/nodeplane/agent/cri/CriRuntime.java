@@ -19,6 +19,9 @@ public final class CriRuntime implements ContainerRuntime {
     private static final Cri.Empty EMPTY = Cri.Empty.getDefaultInstance();
     private static final Cri.Text TEXT = Cri.Text.getDefaultInstance();
 
+    /** For questions whose askers can do without the answer. */
+    private static final Duration SHORT_TIMEOUT = Duration.ofSeconds(10);
+
     private final CriCalls cri;
     private volatile String name = "";
 
@@ -147,9 +150,23 @@ public final class CriRuntime implements ContainerRuntime {
         cri.call("ReopenContainerLog", text(id), EMPTY);
     }
 
-    /** By container ID. */
+    /** Empty if the runtime does not say, as containerd before 2.0 does not, or does not answer. */
+    public Optional<Boolean> usesSystemd() throws InterruptedException {
+        try {
+            return Optional.of(cri.call("RuntimeConfig", EMPTY, Cri.RuntimeConfig.getDefaultInstance(), SHORT_TIMEOUT))
+                    .filter(Cri.RuntimeConfig::hasLinux)
+                    .map(config -> config.getLinux().getCgroupDriver() == Cri.RuntimeConfig.CgroupDriver.SYSTEMD);
+        } catch (RpcException _) {
+            return Optional.empty();
+        }
+    }
+
+    @Override
     public Map<String, Cri.ContainerStats> stats() throws IOException, InterruptedException {
-        return cri.call("ListContainerStats", EMPTY, Cri.AllContainerStats.getDefaultInstance()).getItemsList().stream()
+        return cri
+                .call("ListContainerStats", EMPTY, Cri.AllContainerStats.getDefaultInstance(), SHORT_TIMEOUT)
+                .getItemsList()
+                .stream()
                 .collect(toMap(each -> each.getId().getValue(), each -> each));
     }
 

@@ -43,6 +43,7 @@ public final class RuntimeWatch {
     private final Rpc rpc;
     private final CriCalls cri;
     private final CriRuntime runtime;
+    private final boolean systemd;
     private final Histogram relists;
 
     private final Loop loop = new Loop("poll the container runtime", this::poll);
@@ -58,7 +59,8 @@ public final class RuntimeWatch {
     private volatile Optional<Up> lastUp = Optional.empty();
     private volatile Census census = Census.NOTHING;
 
-    public RuntimeWatch(Rpc rpc, CriCalls cri, CriRuntime runtime, PrometheusRegistry registry) {
+    public RuntimeWatch(Rpc rpc, CriCalls cri, CriRuntime runtime, boolean systemd, PrometheusRegistry registry) {
+        this.systemd = systemd;
         this.rpc = rpc;
         this.cri = cri;
         this.runtime = runtime;
@@ -137,6 +139,13 @@ public final class RuntimeWatch {
             Cri.Version reply =
                     cri.call("Version", Cri.Empty.getDefaultInstance(), Cri.Version.getDefaultInstance(), TIMEOUT);
             version = reply.getRuntimeName() + "://" + reply.getRuntimeVersion().replaceFirst("^v", "");
+            if (runtime.usesSystemd().equals(Optional.of(!systemd))) {
+                return new RuntimeHealth(
+                        version,
+                        Optional.of("the container runtime uses another cgroup driver; set cgroupDriver to "
+                                + (systemd ? "cgroupfs" : "systemd") + " and restart"),
+                        Optional.empty());
+            }
         }
         Cri.StatusReply status =
                 cri.call("Status", Cri.Empty.getDefaultInstance(), Cri.StatusReply.getDefaultInstance(), TIMEOUT);

@@ -10,6 +10,7 @@ import io.nodeplane.agent.host.Disk;
 import io.nodeplane.agent.host.Machine;
 import io.nodeplane.agent.host.Trees;
 import io.nodeplane.agent.image.ImageCollector;
+import io.nodeplane.agent.loop.Failures;
 import io.nodeplane.agent.loop.Loop;
 import io.nodeplane.agent.loop.Metrics;
 import io.nodeplane.agent.loop.Times;
@@ -95,7 +96,9 @@ public final class Evictor {
         if (!pods.allSourcesRead()) {
             return PERIOD;
         }
-        if (settings.storageLimits() && enforceOwnLimits()) {
+        boolean shortOfMemory =
+                due.stream().anyMatch(each -> each.threshold().signal().pressure() == Signal.Pressure.MEMORY);
+        if (!shortOfMemory && settings.storageLimits() && enforceOwnLimits()) {
             return WHILE_EVICTING;
         }
         if (due.isEmpty()) {
@@ -157,13 +160,17 @@ public final class Evictor {
             Thread.sleep(WHILE_EVICTING.dividedBy(10));
         }
         if (isOfImageDisk(signal) || isOneDisk()) {
-            images.freeAll();
+            try {
+                images.freeAll();
+            } catch (IOException e) {
+                events.warning("ImageGCFailed", Failures.describe(e));
+            }
         }
     }
 
     private boolean evictFor(Shortages.Shortage shortage) throws IOException, InterruptedException {
         Signal signal = shortage.threshold().signal();
-        Map<String, Cri.ContainerStats> containers = gauges.runtime().stats();
+        Map<String, Cri.ContainerStats> containers = containerStats();
         Map<Victims.Candidate, PodWorker> candidates = new HashMap<>();
         for (PodWorker worker : running()) {
             candidates.put(
@@ -206,8 +213,7 @@ public final class Evictor {
         List<PodWorker> limited = running().stream()
                 .filter(worker -> Victims.hasStorageLimit(worker.report().pod()))
                 .toList();
-        Map<String, Cri.ContainerStats> containers =
-                limited.isEmpty() ? Map.of() : gauges.runtime().stats();
+        Map<String, Cri.ContainerStats> containers = limited.isEmpty() ? Map.of() : containerStats();
         boolean any = false;
         for (PodWorker worker : limited) {
             PodWorker.Report report = worker.report();
@@ -232,6 +238,15 @@ public final class Evictor {
                 Instant.now()
                         .plus(Times.min(why.grace(), worker.report().pod().grace()))
                         .plus(LONGEST_WAIT)));
+    }
+
+    /** A node that needs an eviction may well have a runtime that is stuck. The cgroups and the disks still tell. */
+    private Map<String, Cri.ContainerStats> containerStats() throws InterruptedException {
+        try {
+            return gauges.runtime().stats();
+        } catch (IOException _) {
+            return Map.of();
+        }
     }
 
     private List<PodWorker> running() {

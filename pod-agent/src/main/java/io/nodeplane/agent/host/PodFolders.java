@@ -43,8 +43,12 @@ public record PodFolders(Path root, Path podLogs, Path containerLogs) {
         return of(uid).resolve("etc-hosts");
     }
 
+    public Path messageFiles(String uid) {
+        return of(uid).resolve("containers");
+    }
+
     public Path messageFile(String uid, String container, int attempt) {
-        return of(uid).resolve("containers").resolve(container).resolve(Integer.toString(attempt));
+        return messageFiles(uid).resolve(container).resolve(Integer.toString(attempt));
     }
 
     public Path seccompProfiles() {

@@ -1,6 +1,8 @@
 package io.nodeplane.agent.host;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
@@ -14,6 +16,8 @@ import java.nio.file.attribute.BasicFileAttributes;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -23,10 +27,22 @@ public final class Trees {
     public record Size(long bytes, long inodes) {
         public static final Size NOTHING = new Size(0, 0);
 
+        Size max(Size other) {
+            return new Size(Math.max(bytes, other.bytes), Math.max(inodes, other.inodes));
+        }
+
         public Size plus(Size other) {
             return new Size(bytes + other.bytes, inodes + other.inodes);
         }
     }
+
+    /** Half of PATH_MAX. A pod can nest directories until no path reaches them. */
+    private static final int LONGEST_PATH = 2048;
+
+    /** What cannot be reached counts as more than any limit, or depth would hide a pod's use of the disk. */
+    private static final Size UNREACHABLE = new Size(1L << 40, 1L << 30);
+
+    private static final long BLOCK = 4096;
 
     private Trees() {}
 
@@ -50,7 +66,19 @@ public final class Trees {
         }
         // The kernel lists mounts by their real paths.
         Mounts.unmountAll(requireNonNull(tree.getParent()).toRealPath().resolve(nameOf(tree)));
-        Files.walkFileTree(tree, new SimpleFileVisitor<>() {
+        AtomicBoolean unfinished = new AtomicBoolean(true);
+        var deleter = new SimpleFileVisitor<Path>() {
+            @Override
+            public FileVisitResult preVisitDirectory(Path directory, BasicFileAttributes attributes)
+                    throws IOException {
+                if (!isTooDeep(directory)) {
+                    return FileVisitResult.CONTINUE;
+                }
+                Files.move(directory, tree.resolve(UUID.randomUUID().toString()), ATOMIC_MOVE);
+                unfinished.set(true);
+                return FileVisitResult.SKIP_SUBTREE;
+            }
+
             @Override
             public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) throws IOException {
                 Files.deleteIfExists(file);
@@ -60,13 +88,22 @@ public final class Trees {
             @Override
             public FileVisitResult postVisitDirectory(Path directory, @Nullable IOException failure)
                     throws IOException {
-                Files.deleteIfExists(directory);
+                if (!unfinished.get() || !directory.equals(tree)) {
+                    Files.deleteIfExists(directory);
+                }
                 return FileVisitResult.CONTINUE;
             }
-        });
+        };
+        while (unfinished.getAndSet(false)) {
+            Files.walkFileTree(tree, deleter);
+        }
     }
 
-    /** Adds up the lengths of the files, so a sparse one counts in full. Files may come and go meanwhile. */
+    private static boolean isTooDeep(Path directory) {
+        return directory.toString().getBytes(UTF_8).length > LONGEST_PATH;
+    }
+
+    /** In whole blocks. Files may come and go meanwhile. */
     public static Size measure(Path tree) throws IOException {
         if (!Files.exists(tree, NOFOLLOW_LINKS)) {
             return Size.NOTHING;
@@ -78,6 +115,10 @@ public final class Trees {
 
             @Override
             public FileVisitResult preVisitDirectory(Path directory, BasicFileAttributes attributes) {
+                if (isTooDeep(directory)) {
+                    size = size.max(UNREACHABLE);
+                    return FileVisitResult.SKIP_SUBTREE;
+                }
                 try {
                     return Files.getAttribute(directory, "unix:dev", NOFOLLOW_LINKS)
                                     .equals(device)
@@ -91,7 +132,11 @@ public final class Trees {
             @Override
             public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
                 if (seen.add(attributes.fileKey())) {
-                    size = size.plus(new Size(attributes.size(), 1));
+                    size = size.plus(new Size(
+                            attributes.size() > BLOCK
+                                    ? LibC.allocated(file).orElse(attributes.size())
+                                    : Math.ceilDiv(attributes.size(), BLOCK) * BLOCK,
+                            1));
                 }
                 return FileVisitResult.CONTINUE;
             }

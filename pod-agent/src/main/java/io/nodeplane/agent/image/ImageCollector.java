@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.cri.ImageStore;
+import io.nodeplane.agent.cri.RpcException;
 import io.nodeplane.agent.cri.RuntimeWatch;
 import io.nodeplane.agent.host.Disk;
 import io.nodeplane.agent.loop.Loop;
@@ -134,12 +135,14 @@ public final class ImageCollector {
         long freed = 0;
         for (Cri.Image image : candidates) {
             if (freed < wanted && historyOf(image).lastUsed().plus(RECENT).isBefore(Instant.now())) {
-                store.remove(image.getId());
-                log.info(
-                        "Removed the image {}, because {}",
-                        image.getTagsList().isEmpty() ? image.getId() : image.getTags(0),
-                        why);
-                freed += image.getSize();
+                String name = image.getTagsList().isEmpty() ? image.getId() : image.getTags(0);
+                try {
+                    store.remove(image.getId());
+                    log.info("Removed the image {}, because {}", name, why);
+                    freed += image.getSize();
+                } catch (RpcException e) {
+                    events.warning("ImageGCFailed", "Cannot remove the image " + name + ": " + e.getMessage());
+                }
             }
         }
         return freed;

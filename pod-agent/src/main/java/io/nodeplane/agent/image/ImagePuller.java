@@ -24,9 +24,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 
 /** Gets a container its image, as its pull policy says. */
 public final class ImagePuller {
+    /** After this a pull goes ahead out of turn, since the one before it may hang for ever. */
+    private static final Duration LONGEST_QUEUE = Duration.ofMinutes(1);
+
     private final ImageStore store;
     private final ImageCollector collector;
     private final Semaphore slots;
@@ -93,7 +97,7 @@ public final class ImagePuller {
 
     private String pull(String image, List<Cri.Login> logins, Cri.SandboxConfig sandbox)
             throws IOException, InterruptedException {
-        slots.acquire();
+        boolean hasSlot = slots.tryAcquire(LONGEST_QUEUE.toSeconds(), TimeUnit.SECONDS);
         try {
             for (int i = 0; i < logins.size() - 1; i++) {
                 try {
@@ -104,7 +108,7 @@ public final class ImagePuller {
             }
             return store.pull(image, logins.reversed().stream().findFirst(), sandbox);
         } finally {
-            slots.release();
+            slots.release(hasSlot ? 1 : 0);
         }
     }
 

@@ -51,7 +51,7 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
                 member.is(Member.Role.INIT)
                         ? latest.filter(Run::succeeded).isPresent()
                         : member.serves() && container.isReady());
-        Optional<ContainerStateWaiting> waiting = over ? Optional.empty() : waiting(container);
+        Optional<ContainerStateWaiting> waiting = over ? neverReached(container) : waiting(container);
         if (waiting.isPresent()) {
             status.setState(new ContainerState(null, null, waiting.get()));
             status.setLastState(latest.filter(Run::hasExited).map(this::stateOf).orElseGet(() -> earlier(container)));
@@ -71,6 +71,13 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
                 .map(ContainerStatuses::mount)
                 .toList());
         return status;
+    }
+
+    /** What an init container kept from starting did not fail, and a Job's failure policy must not find an exit code there. */
+    private Optional<ContainerStateWaiting> neverReached(ContainerView container) {
+        return container.latest().isEmpty() && view.blocker().isPresent()
+                ? waiting("PodInitializing", null)
+                : Optional.empty();
     }
 
     private Optional<ContainerStateWaiting> waiting(ContainerView container) {
@@ -107,7 +114,16 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
                                     + why.message())
                     : waiting(why.reason(), why.message());
         }
-        return container.latest().isEmpty() ? creating : Optional.empty();
+        // The API takes such an exit for final, and would refuse every status in which the container runs again.
+        boolean looksFinal = member.is(Member.Role.MAIN)
+                && !view.isDone(container)
+                && container
+                        .latest()
+                        .filter(run ->
+                                view.policy().equals("Never") || (view.policy().equals("OnFailure") && run.succeeded()))
+                        .filter(run -> run.id().equals(container.notes().condemned()))
+                        .isPresent();
+        return container.latest().isEmpty() || looksFinal ? creating : Optional.empty();
     }
 
     private static Optional<ContainerStateWaiting> waiting(String reason, @Nullable String message) {

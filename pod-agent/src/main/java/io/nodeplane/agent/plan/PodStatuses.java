@@ -140,8 +140,7 @@ public record PodStatuses(
         } else {
             heldResize.ifPresent(
                     held -> conditions.add(condition("PodResizePending", true, held.reason(), held.message())));
-            if (view.containers().stream()
-                    .anyMatch(container -> !container.resized().isEmpty())) {
+            if (view.isResizing()) {
                 conditions.add(condition(
                         "PodResizeInProgress",
                         true,

@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.PodIP;
 import io.fabric8.kubernetes.api.model.PodStatus;
+import io.nodeplane.agent.cri.Labels;
 import io.nodeplane.agent.cri.PodState;
 import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.cri.Sandbox;
 import io.nodeplane.agent.loop.Times;
 import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
@@ -58,6 +60,27 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
                         .map(Sandbox::ips)
                         .orElseGet(() ->
                                 last.getPodIPs().stream().map(PodIP::getIp).toList());
+    }
+
+    /** Where probes and hooks find it. Empty if nowhere. */
+    public String address(List<String> hostIps) {
+        return ips(hostIps).stream().findFirst().orElse(pod.usesHostNetwork() ? "127.0.0.1" : "");
+    }
+
+    /** For a pod of which only remains are known, the longest that its containers were promised. */
+    public Duration grace() {
+        return !containers.isEmpty()
+                ? pod.grace()
+                : Duration.ofSeconds(state.runs().stream()
+                        .map(run -> run.annotation(Labels.GRACE))
+                        .filter(seconds -> seconds.matches("\\d{1,9}"))
+                        .mapToLong(Long::parseLong)
+                        .max()
+                        .orElse(0));
+    }
+
+    public boolean isResizing() {
+        return containers.stream().anyMatch(container -> !container.resized().isEmpty());
     }
 
     public Instant started() {

@@ -19,6 +19,9 @@ import java.util.stream.IntStream;
 public final class Steps {
     private static final int RUNS_KEPT = 2;
 
+    /** A sandbox that is unusable from its start is replaced no sooner than this. */
+    private static final Duration LEAST_SANDBOX_LIFE = Duration.ofSeconds(5);
+
     private Steps() {}
 
     /** Without {@code mayStart}, which says that its volumes and network are there, a pod can only lose containers. */
@@ -29,19 +32,32 @@ public final class Steps {
         if (!halts.isEmpty()) {
             return new Step.Stop(halts);
         }
+        // These hold the names of the next attempts. Any other pruning comes last, as one that fails must stall
+        // nothing.
+        List<Run> unborn =
+                view.state().runs().stream().filter(Run::neverStarted).toList();
+        if (!unborn.isEmpty()) {
+            return new Step.Prune(unborn, List.of());
+        }
+        Step forward = mayStart ? forward(view) : new Step.Wait(Optional.empty());
+        return forward instanceof Step.Wait ? prune(view.state()).orElse(forward) : forward;
+    }
+
+    /** Whether it lacks its sandbox or a container, be that held back for now or not. */
+    public static boolean needsAStart(PodView view) {
+        return view.sandbox().isEmpty() || !wanted(view).isEmpty();
+    }
+
+    private static Step forward(PodView view) {
         Optional<Sandbox> sandbox = view.sandbox();
-        Optional<Step> prune = prune(view.state());
-        if (prune.isPresent()) {
-            return prune.get();
-        }
-        if (!mayStart) {
-            return new Step.Wait(Optional.empty());
-        }
         if (sandbox.isEmpty()) {
-            return new Step.NewSandbox(view.state().sandboxes().stream()
-                    .findFirst()
-                    .map(old -> old.attempt() + 1)
-                    .orElse(0));
+            Optional<Sandbox> old = view.state().sandboxes().stream().findFirst();
+            Optional<Instant> pause = old.map(last -> last.created().plus(LEAST_SANDBOX_LIFE))
+                    .filter(end ->
+                            end.isAfter(view.now()) && !end.isAfter(view.now().plus(LEAST_SANDBOX_LIFE)));
+            return pause.isPresent()
+                    ? new Step.Wait(pause)
+                    : new Step.NewSandbox(old.map(last -> last.attempt() + 1).orElse(0));
         }
         List<ContainerView> wanted = wanted(view);
         for (ContainerView container : wanted) {
@@ -128,16 +144,9 @@ public final class Steps {
                 "failed " + kind + " probe, will be restarted");
     }
 
-    /** A container that was created and never started holds the name of the next attempt. */
     private static Optional<Step> prune(PodState state) {
         List<Run> runs = state.runs().stream()
-                .filter(run -> run.neverStarted()
-                        || (run.hasExited()
-                                && state.runsOf(run.name()).stream()
-                                                .filter(each -> !each.neverStarted())
-                                                .toList()
-                                                .indexOf(run)
-                                        >= RUNS_KEPT))
+                .filter(run -> run.hasExited() && state.runsOf(run.name()).indexOf(run) >= RUNS_KEPT)
                 .toList();
         List<Sandbox> sandboxes = state.sandboxes().stream()
                 .skip(1)

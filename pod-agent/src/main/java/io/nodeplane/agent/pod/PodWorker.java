@@ -19,6 +19,7 @@ import io.nodeplane.agent.plan.PodView;
 import io.nodeplane.agent.plan.Step;
 import io.nodeplane.agent.plan.Steps;
 import io.nodeplane.agent.probe.PodProbes;
+import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Refusal;
 import io.nodeplane.agent.volume.PodVolumes;
@@ -51,7 +52,8 @@ public final class PodWorker implements PodVolumes.Listener {
     /** What others may read of the pod. */
     public record Report(NodePod pod, PodState state, PodStatus status) {}
 
-    private record Action(Job job, Cancellation cancellation, Optional<Instant> stopsBy) {}
+    /** It is cut short once {@code obsolete} holds for the pod. */
+    private record Action(Job job, Cancellation cancellation, Predicate<PodView> obsolete) {}
 
     private final Facilities node;
     private final Runnable onProgress;
@@ -66,6 +68,7 @@ public final class PodWorker implements PodVolumes.Listener {
 
     private volatile Order order;
     private volatile Report report;
+    private volatile Optional<Refusal> objection = Optional.empty();
     private volatile boolean finished;
     private volatile boolean released;
     private volatile boolean discard;
@@ -134,8 +137,21 @@ public final class PodWorker implements PodVolumes.Listener {
         return ending.get().isPresent() || order.gone() || order.pod().isDeleted();
     }
 
+    /** Refuses the pod when it next needs a sandbox or a container. What runs already is no better for being stopped. */
     @Override
-    public void refuse(Refusal refusal) {
+    public void object(Refusal refusal) {
+        if (objection.isEmpty()) {
+            objection = Optional.of(refusal);
+            loop.wake();
+        }
+    }
+
+    /** Whether no source has it any more. */
+    public boolean isGone() {
+        return order.gone();
+    }
+
+    void refuse(Refusal refusal) {
         node.metrics().refusals.labelValues(refusal.reason()).inc();
         end(Ending.of(refusal, order.pod()));
     }
@@ -209,10 +225,11 @@ public final class PodWorker implements PodVolumes.Listener {
                         || NodePod.isTerminal(wanted.pod().status()))) {
             stopBegun = Optional.of(view.now());
         }
-        probes.follow(view, view.ips(node.hostIps().get()).stream().findFirst().orElse(""), stopBegun.isPresent());
+        probes.follow(view, view.address(node.hostIps().get()), stopBegun.isPresent());
         publish(wanted, view, wasReleased);
-        Optional<Instant> next =
-                stopBegun.isPresent() ? windDown(wanted, view, stopBegun.get()) : keepRunning(wanted, view);
+        action.filter(under -> under.obsolete().test(view))
+                .ifPresent(under -> under.cancellation().ask());
+        Optional<Instant> next = stopBegun.isPresent() ? windDown(wanted, view) : keepRunning(wanted, view);
         return Stream.of(next, deadline, PodStatuses.nextChange(view), Optional.of(retryAt))
                 .flatMap(Optional::stream)
                 .filter(time -> time.isAfter(view.now()))
@@ -277,11 +294,15 @@ public final class PodWorker implements PodVolumes.Listener {
 
     private Optional<Instant> keepRunning(Order wanted, PodView view) {
         NodePod pod = view.pod();
+        if (objection.isPresent() && Steps.needsAStart(view)) {
+            refuse(objection.get());
+            return Optional.empty();
+        }
         if (!volumesStarted) {
             volumesStarted = true;
             volumes.start();
             // An adopted pod's share of its class must be counted again.
-            view.sandbox().ifPresent(_ -> begin(_ -> node.cgroups().ensure(pod)));
+            view.sandbox().ifPresent(_ -> begin(_ -> new Resizer(node, notebook).fitCgroup(view)));
         }
         if (!isIdle(view)) {
             return Optional.empty();
@@ -297,7 +318,10 @@ public final class PodWorker implements PodVolumes.Listener {
                 return until;
             }
             case Step.NewSandbox(int attempt) -> begin(_ -> starter.sandbox(view, attempt));
-            case Step.Start start -> begin(cancellation -> starter.container(view, start, cancellation));
+            case Step.Start start ->
+                begin(
+                        later -> stopBegun.isPresent() || hasNewImage(later.pod(), start.member()),
+                        cancellation -> starter.container(view, start, cancellation));
             case Step.Stop(List<Step.Halt> halts) ->
                 begin(cancellation -> cancellation.allow(() -> stopper.halt(view, halts)));
             case Step.Prune(List<Run> runs, List<Sandbox> sandboxes) ->
@@ -307,13 +331,23 @@ public final class PodWorker implements PodVolumes.Listener {
         return Optional.empty();
     }
 
-    private Optional<Instant> windDown(Order wanted, PodView view, Instant begun) {
+    private static boolean hasNewImage(NodePod pod, Member member) {
+        return pod.member(member.name())
+                .filter(now -> !now.hash().equals(member.hash()))
+                .isPresent();
+    }
+
+    /** A later deletion or an eviction can bring it forward. */
+    private Instant stopsBy(PodView view) {
+        Duration grace = view.grace();
+        return stopBegun
+                .orElseThrow()
+                .plus(Times.min(grace, ending.get().map(Ending::grace).orElse(grace)));
+    }
+
+    private Optional<Instant> windDown(Order wanted, PodView view) {
         NodePod pod = view.pod();
-        Instant deadline = begun.plus(
-                Times.min(pod.grace(), ending.get().map(Ending::grace).orElse(pod.grace())));
-        // This ends an action from the pod's running days, and a stop whose grace has since been shortened.
-        action.filter(under -> under.stopsBy().stream().allMatch(deadline::isBefore))
-                .ifPresent(under -> under.cancellation().ask());
+        Instant deadline = stopsBy(view);
         if (!isIdle(view)) {
             return Optional.empty();
         }
@@ -321,7 +355,7 @@ public final class PodWorker implements PodVolumes.Listener {
         boolean unwanted = NodePod.isTerminal(report.status())
                 && (discard || Ending.EVICTED.equals(report.status().getReason()));
         if (!released || view.state().sandboxes().stream().anyMatch(Sandbox::ready)) {
-            begin(Optional.of(deadline), cancellation -> {
+            begin(later -> stopsBy(later).isBefore(deadline), cancellation -> {
                 cancellation.allow(() -> stopper.everything(view, deadline));
                 if (volumesStarted) {
                     volumes.close();
@@ -360,13 +394,13 @@ public final class PodWorker implements PodVolumes.Listener {
     }
 
     private void begin(Task task) {
-        begin(Optional.empty(), task);
+        begin(_ -> stopBegun.isPresent(), task);
     }
 
-    private void begin(Optional<Instant> stopsBy, Task task) {
+    private void begin(Predicate<PodView> obsolete, Task task) {
         Cancellation cancellation = new Cancellation();
         Job job = Job.start(() -> task.run(cancellation));
-        action = Optional.of(new Action(job, cancellation, stopsBy));
+        action = Optional.of(new Action(job, cancellation, obsolete));
         job.onEnd(loop::wake);
     }
 

@@ -106,7 +106,8 @@ public final class Pods {
                 .min(comparing(worker -> worker.order().gone()));
     }
 
-    public void runtimeChanged() {
+    /** Something has changed for every pod. */
+    public void wakeAll() {
         workers.values().forEach(PodWorker::wake);
         loop.wake();
         sweeper.wake();
@@ -183,10 +184,17 @@ public final class Pods {
             }
             return;
         }
+        if (pod.isStatic()) {
+            remains.earlierVersionsOf(pod).forEach(this::remove);
+        }
         boolean underWay = isUnderWay(pod);
         worker = new PodWorker(facilities, orderFor(pod, underWay ? Resizes.asReported(pod) : pod, inApi), loop::wake);
         if (!NodePod.isTerminal(pod.status()) && !pod.isDeleted()) {
-            (underWay ? admission(pod, host.node()).objection(pod) : refusal(pod)).ifPresent(worker::refuse);
+            if (underWay) {
+                admission(pod, host.node()).objection(pod).ifPresent(worker::object);
+            } else {
+                refusal(pod).ifPresent(worker::refuse);
+            }
         }
         workers.put(pod.uid(), worker);
         worker.start();
@@ -247,18 +255,20 @@ public final class Pods {
         for (Remains.Found stray = strays.poll(); stray != null; stray = strays.poll()) {
             NodePod pod = stray.pod();
             // It may be the pod of a manifest that is broken now.
-            boolean spared = stray.fromFile()
-                    && !allWhole
-                    && wanted.stream().noneMatch(other -> other.toString().equals(pod.toString()));
-            if (!spared
-                    && !workers.containsKey(pod.uid())
-                    && wanted.stream().noneMatch(other -> other.uid().equals(pod.uid()))) {
-                log.info("Removing what is left of pod {}, which no source has", pod);
-                PodWorker worker = new PodWorker(
-                        facilities, new Order(pod, Optional.empty(), Optional.empty(), true, false), loop::wake);
-                workers.put(pod.uid(), worker);
-                worker.start();
+            boolean spared = stray.fromFile() && !allWhole;
+            if (!spared && wanted.stream().noneMatch(other -> other.uid().equals(pod.uid()))) {
+                remove(pod);
             }
+        }
+    }
+
+    private void remove(NodePod stray) {
+        if (!workers.containsKey(stray.uid())) {
+            log.info("Removing what is left of pod {}, which no source has", stray);
+            PodWorker worker = new PodWorker(
+                    facilities, new Order(stray, Optional.empty(), Optional.empty(), true, false), loop::wake);
+            workers.put(stray.uid(), worker);
+            worker.start();
         }
     }
 }

@@ -11,6 +11,7 @@ import io.nodeplane.agent.spec.Origin;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
@@ -22,6 +23,19 @@ public record Remains(RuntimeWatch runtime, PodFolders folders, Cgroups cgroups)
     boolean hasSandbox(String uid) {
         return runtime.census().sandboxes().stream()
                 .anyMatch(sandbox -> sandbox.getMetadata().getUid().equals(uid));
+    }
+
+    /** Those that its manifest made before it was edited, or under a kubelet. They must stop before it starts. */
+    List<NodePod> earlierVersionsOf(NodePod pod) {
+        return runtime.census().sandboxes().stream()
+                .filter(sandbox -> sandbox.getAnnotationsOrDefault(Origin.ANNOTATION, "")
+                        .equals(pod.origin().toString()))
+                .map(Cri.Sandboxes.Item::getMetadata)
+                .filter(old -> old.getNamespace().equals(pod.namespace())
+                        && old.getName().equals(pod.name()))
+                .filter(old -> !old.getUid().equals(pod.uid()) && PodFolders.isUid(old.getUid()))
+                .map(old -> NodePod.remains(old.getUid(), old.getNamespace(), old.getName()))
+                .toList();
     }
 
     Collection<Found> findAll() throws IOException, InterruptedException {

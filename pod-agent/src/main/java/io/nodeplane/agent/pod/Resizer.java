@@ -2,19 +2,40 @@ package io.nodeplane.agent.pod;
 
 import io.nodeplane.agent.cgroup.Usage;
 import io.nodeplane.agent.plan.ContainerView;
+import io.nodeplane.agent.plan.PodView;
+import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.Amounts;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Resources;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 
 /** Changes the CPU and memory of running containers. */
 record Resizer(Facilities node, Notebook notebook) {
+    /** The pod's own limits wait for a resize that is under way, which checks first that they are safe. */
+    void fitCgroup(PodView view) throws IOException {
+        if (view.isResizing()) {
+            node.cgroups().lift(view.pod());
+        } else {
+            node.cgroups().ensure(view.pod());
+        }
+    }
+
+    /** On cgroup v2 a limit below the usage is not refused, but kills. */
     void apply(NodePod pod, List<ContainerView> containers) throws IOException, InterruptedException {
-        long limit = Resources.of(pod).limits().get(Amounts.MEMORY);
-        long used = node.cgroups().usageOf(pod).map(Usage::workingSet).orElse(0L);
-        if (limit > 0 && used > limit) {
-            throw new IOException("cannot lower the memory limit to " + limit + " bytes while the pod uses more");
+        requireRoom(
+                "the pod",
+                Resources.of(pod),
+                node.cgroups().usageOf(pod).map(Usage::workingSet).orElse(0L));
+        Map<String, Cri.ContainerStats> stats = node.runtime().stats();
+        for (ContainerView container : containers) {
+            Cri.ContainerStats used =
+                    stats.getOrDefault(container.running().orElseThrow().id(), Cri.ContainerStats.getDefaultInstance());
+            requireRoom(
+                    "container " + container.member().name(),
+                    container.member().resources(),
+                    used.getMemory().getWorkingSetBytes().getValue());
         }
         node.cgroups().lift(pod);
         for (ContainerView container : containers) {
@@ -25,5 +46,13 @@ record Resizer(Facilities node, Notebook notebook) {
         containers.forEach(container -> notebook.edit(
                 container.member(),
                 notes -> notes.apply(container.running().orElseThrow().id(), container.member())));
+    }
+
+    private static void requireRoom(String subject, Resources resources, long used) throws IOException {
+        long limit = resources.limits().get(Amounts.MEMORY);
+        if (limit > 0 && used > limit) {
+            throw new IOException(
+                    "cannot lower the memory limit to " + limit + " bytes while " + subject + " uses more");
+        }
     }
 }

@@ -78,7 +78,7 @@ record Starter(Facilities node, Notebook notebook, Stopper stopper, PodVolumes v
                             volumes.mounted());
             Path log = node.folders().log(pod, member.name(), attempt);
             Files.createDirectories(log.resolveSibling(""));
-            node.cgroups().ensure(pod);
+            new Resizer(node, notebook).fitCgroup(view);
 
             stage = "CreateContainerError";
             String id = node.runtime().create(start.sandbox().id(), sandbox, config);

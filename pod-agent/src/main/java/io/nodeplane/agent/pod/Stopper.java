@@ -83,8 +83,7 @@ record Stopper(Facilities node, Notebook notebook) {
     }
 
     Target target(PodView view, Container spec, String id) {
-        return new Target(
-                id, spec, view.ips(node.hostIps().get()).stream().findFirst().orElse(""));
+        return new Target(id, spec, view.address(node.hostIps().get()));
     }
 
     private void announce(PodView view, Member member, String id, Instant deadline, String message)

@@ -28,10 +28,10 @@ final class Listener {
     private static final Logger log = LoggerFactory.getLogger(Listener.class);
 
     /** The command of an exec travels in the URL. */
-    private static final int LONGEST_LINE = 1 << 20;
+    private static final int LONGEST_LINE = 256 << 10;
 
     private static final int LONGEST_HEADERS = 64 << 10;
-    private static final int MOST_CONNECTIONS = 1024;
+    private static final int MOST_CONNECTIONS = 512;
     private static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(10);
 
     @FunctionalInterface

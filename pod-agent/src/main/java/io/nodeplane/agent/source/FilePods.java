@@ -46,10 +46,10 @@ public final class FilePods implements PodSource {
     private @Nullable WatchService watcher;
     private volatile Optional<PodSource.Listing> listing = Optional.empty();
 
-    public FilePods(Path path, Duration period, String nodeName, Runnable onChange) {
+    public FilePods(Path path, Duration period, StaticManifest manifest, Runnable onChange) {
         this.path = path;
         this.period = period;
-        this.manifest = new StaticManifest(nodeName, Origin.FILE);
+        this.manifest = manifest;
         this.onChange = onChange;
     }
 

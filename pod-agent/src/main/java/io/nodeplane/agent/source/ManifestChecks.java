@@ -11,10 +11,13 @@ import io.fabric8.kubernetes.api.model.VolumeMount;
 import io.nodeplane.agent.spec.Json;
 import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Sysctls;
+import io.nodeplane.agent.spec.Unsupported;
 import io.nodeplane.document.Document;
 import io.nodeplane.document.DocumentException;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -33,8 +36,14 @@ final class ManifestChecks {
         this.document = document;
     }
 
-    static void check(Document document, NodePod pod) throws DocumentException {
-        new ManifestChecks(document).pod(pod);
+    /** What would be refused counts as broken too, or a misspelt field would replace a running pod by a failed one. */
+    static void check(Document document, NodePod pod, List<String> unsafeSysctls) throws DocumentException {
+        ManifestChecks checks = new ManifestChecks(document);
+        checks.pod(pod);
+        List<String> unsupported = Unsupported.in(pod);
+        checks.require(unsupported.isEmpty(), "", Unsupported.explain(unsupported));
+        Optional<String> sysctl = Sysctls.objection(pod, unsafeSysctls);
+        checks.require(sysctl.isEmpty(), "spec.securityContext.sysctls", sysctl.orElse(""));
     }
 
     private void pod(NodePod pod) throws DocumentException {
@@ -49,6 +58,11 @@ final class ManifestChecks {
         oneOf("spec.dnsPolicy", "ClusterFirst", "ClusterFirstWithHostNet", "Default", "None");
         require(document.text("spec.serviceAccountName").isEmpty(), "spec.serviceAccountName", NO_API);
         require(spec.getImagePullSecrets().isEmpty(), "spec.imagePullSecrets", NO_API);
+        require(
+                pod.security().getSysctls().stream()
+                        .allMatch(sysctl -> sysctl.getName() != null && sysctl.getValue() != null),
+                "spec.securityContext.sysctls",
+                "each needs a name and a value");
         Set<String> volumes = new HashSet<>();
         for (Volume volume : spec.getVolumes()) {
             String path = "spec.volumes." + volumes.size();

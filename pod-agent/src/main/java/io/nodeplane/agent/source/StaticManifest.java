@@ -19,7 +19,7 @@ import java.util.UUID;
 import tools.jackson.databind.JsonNode;
 
 /** Makes pods of manifests that no API server has seen, so it does the server's part: checks, defaults and a UID. */
-record StaticManifest(String nodeName, Origin origin) {
+public record StaticManifest(String nodeName, Origin origin, List<String> unsafeSysctls) {
     List<NodePod> read(List<Document> documents) throws DocumentException {
         List<NodePod> pods = new ArrayList<>();
         for (Document document : documents) {
@@ -64,7 +64,7 @@ record StaticManifest(String nodeName, Origin origin) {
             everything.setEffect("NoExecute");
             pod.getSpec().getTolerations().add(everything);
         }
-        ManifestChecks.check(document, NodePod.of(pod, origin));
+        ManifestChecks.check(document, NodePod.of(pod, origin), unsafeSysctls);
         PodDefaults.apply(pod.getSpec());
         return NodePod.of(pod, origin);
     }

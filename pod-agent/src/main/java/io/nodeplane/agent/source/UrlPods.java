@@ -29,12 +29,13 @@ public final class UrlPods implements PodSource {
     private final Runnable onChange;
     private volatile Optional<PodSource.Listing> listing = Optional.empty();
 
-    public UrlPods(URI url, Map<String, List<String>> headers, Duration period, String nodeName, Runnable onChange) {
+    public UrlPods(
+            URI url, Map<String, List<String>> headers, Duration period, StaticManifest manifest, Runnable onChange) {
         HttpRequest.Builder builder = HttpRequest.newBuilder(url);
         headers.forEach((name, values) -> values.forEach(value -> builder.header(name, value)));
         this.request = builder.build();
         this.period = period;
-        this.manifest = new StaticManifest(nodeName, Origin.HTTP);
+        this.manifest = manifest;
         this.onChange = onChange;
     }
 

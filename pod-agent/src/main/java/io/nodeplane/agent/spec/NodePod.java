@@ -52,7 +52,7 @@ public record NodePod(Pod object, Origin origin, List<Member> members) {
         object.getMetadata().setNamespace(namespace);
         object.getMetadata().setName(name);
         object.setSpec(new PodSpec());
-        object.getSpec().setTerminationGracePeriodSeconds(1L);
+
         return of(object, Origin.API);
     }
 

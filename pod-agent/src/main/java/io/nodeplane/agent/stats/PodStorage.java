@@ -16,14 +16,23 @@ import java.util.TreeMap;
  *
  * @param emptyDirs by volume, without those in memory
  * @param logs by container, and likewise {@code layers}
+ * @param others the hosts file and the termination messages, which the pod can write too
  */
 public record PodStorage(
-        Map<String, Trees.Size> emptyDirs, Map<String, Trees.Size> logs, Map<String, Trees.Size> layers) {
+        Map<String, Trees.Size> emptyDirs,
+        Map<String, Trees.Size> logs,
+        Map<String, Trees.Size> layers,
+        Trees.Size others) {
+    static final PodStorage NONE = new PodStorage(Map.of(), Map.of(), Map.of(), Trees.Size.NOTHING);
     /** The runtime's figures are by container ID. */
     public static PodStorage measure(
             NodePod pod, PodState state, PodFolders folders, Map<String, Cri.ContainerStats> runtime)
             throws IOException {
-        PodStorage storage = new PodStorage(new TreeMap<>(), new TreeMap<>(), new TreeMap<>());
+        PodStorage storage = new PodStorage(
+                new TreeMap<>(),
+                new TreeMap<>(),
+                new TreeMap<>(),
+                Trees.measure(folders.hostsFile(pod.uid())).plus(Trees.measure(folders.messageFiles(pod.uid()))));
         for (Volume volume : pod.spec().getVolumes()) {
             if (volume.getEmptyDir() != null
                     && !"Memory".equals(volume.getEmptyDir().getMedium())) {
@@ -45,7 +54,7 @@ public record PodStorage(
     }
 
     public Trees.Size onNodeDisk() {
-        return sum(emptyDirs).plus(sum(logs));
+        return sum(emptyDirs).plus(sum(logs)).plus(others);
     }
 
     public Trees.Size onImageDisk() {

@@ -54,7 +54,10 @@ public final class Summariser {
         List<Summary.PodStats> ofPods = new ArrayList<>();
         for (PodWorker worker : pods.get()) {
             PodWorker.Report report = worker.report();
-            if (worker.isActive() && report.state().readySandbox().isPresent()) {
+            // One that is gone may share its name with its successor.
+            if (worker.isActive()
+                    && !worker.isGone()
+                    && report.state().readySandbox().isPresent()) {
                 ofPods.add(reading.pod(report));
             }
         }
@@ -114,7 +117,7 @@ public final class Summariser {
             NodePod pod = report.pod();
             PodStorage storage = withStorage
                     ? PodStorage.measure(pod, report.state(), gauges.folders(), containers)
-                    : new PodStorage(Map.of(), Map.of(), Map.of());
+                    : PodStorage.NONE;
             Usage usage = gauges.usageOf(pod, report.state(), containers);
             Instant started = report.state().readySandbox().orElseThrow().created();
             return new Summary.PodStats(

@@ -36,7 +36,7 @@ public final class PodVolumes {
     public interface Listener {
         void volumesReady();
 
-        void refuse(Refusal refusal);
+        void object(Refusal refusal);
     }
 
     private final VolumeMaker maker;
@@ -97,8 +97,7 @@ public final class PodVolumes {
             try {
                 prepare(current, volume);
             } catch (Refusal refusal) {
-                listener.refuse(refusal);
-                return Loop.WHEN_WOKEN;
+                listener.object(refusal);
             } catch (IOException e) {
                 failed = true;
                 if (retry.compareTo(QUIET_RETRIES) >= 0) {

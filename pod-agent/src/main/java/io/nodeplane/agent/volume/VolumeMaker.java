@@ -15,6 +15,7 @@ import io.nodeplane.agent.spec.Json;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Refusal;
 import io.nodeplane.agent.spec.Resources;
+import io.nodeplane.agent.spec.Unsupported;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -46,9 +47,13 @@ public record VolumeMaker(PodFolders folders, Optional<Api> api, Amounts allocat
             PersistentVolumeClaimVolumeSource claim = volume.getPersistentVolumeClaim();
             return claimed(pod, volume, claim.getClaimName(), Boolean.TRUE.equals(claim.getReadOnly()));
         }
-        return volume.getEphemeral() != null
-                ? claimed(pod, volume, pod.name() + "-" + volume.getName(), false)
-                : emptyDir(pod, volume);
+        if (volume.getEphemeral() != null) {
+            return claimed(pod, volume, pod.name() + "-" + volume.getName(), false);
+        }
+        if (volume.getEmptyDir() == null) {
+            throw Refusal.unsupported(Unsupported.in(pod));
+        }
+        return emptyDir(pod, volume);
     }
 
     AtomicFolder folderFor(NodePod pod, Volume volume, Projection projection) throws IOException {

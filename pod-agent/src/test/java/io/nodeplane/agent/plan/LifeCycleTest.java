@@ -50,6 +50,8 @@ class LifeCycleTest {
         story.report(false);
 
         story.loseSandbox();
+        assertThat(story.settle()).as("it is too young to be replaced").isEmpty();
+        story.now = story.now.plusSeconds(5);
 
         assertThat(story.settle()).containsExactly("sandbox", "side", "init");
         assertThat(story.report(false).getPhase()).isEqualTo("Running");
@@ -93,6 +95,35 @@ class LifeCycleTest {
 
         assertThat(story.settle()).containsExactly("main");
         assertThat(story.container("main").getRestartCount()).isEqualTo(1);
+    }
+
+    @Test
+    void aCleanExitAfterAFailedProbeIsNeverReportedAsFinal() {
+        Story story = new Story("{restartPolicy: OnFailure, containers: [{name: main, image: i}]}");
+        story.settle();
+
+        story.notes.put("main", Notes.NONE.condemn("main0"));
+        story.exit("main", 0);
+
+        assertThat(story.container("main").getState().getTerminated()).isNull();
+        assertThat(story.settle()).containsExactly("main");
+    }
+
+    @Test
+    void whatAFailedInitContainerKeptFromStartingHasNoExitCode() {
+        Story story = new Story("restartPolicy: Never\n" + WITH_INIT);
+        story.settle();
+
+        story.exit("init", 3);
+
+        PodStatus status = story.report(true);
+        assertThat(status.getPhase()).isEqualTo("Failed");
+        assertThat(status.getContainerStatuses()
+                        .getFirst()
+                        .getState()
+                        .getWaiting()
+                        .getReason())
+                .isEqualTo("PodInitializing");
     }
 
     @Test

@@ -23,6 +23,7 @@ final class Story {
     private final List<Sandbox> sandboxes = new ArrayList<>();
     private final List<Run> runs = new ArrayList<>();
     final Map<String, Verdicts> verdicts = new HashMap<>();
+    final Map<String, Notes> notes = new HashMap<>();
     PodStatus last = new PodStatus();
     Instant now = Instant.parse("2026-01-01T00:00:00Z");
 
@@ -31,7 +32,7 @@ final class Story {
     }
 
     PodView view() {
-        return PodView.of(pod, new PodState(sandboxes, runs), verdicts, Map.of(), last, now);
+        return PodView.of(pod, new PodState(sandboxes, runs), verdicts, notes, last, now);
     }
 
     /** Carries out steps until there is none, and names them. */

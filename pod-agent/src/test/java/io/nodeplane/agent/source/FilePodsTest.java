@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.fabric8.kubernetes.api.model.Container;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Origin;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -32,7 +33,8 @@ class FilePodsTest {
 
     @BeforeEach
     void watchTheFolder() {
-        source = new FilePods(folder, Duration.ofSeconds(20), "node-a", () -> {});
+        source = new FilePods(
+                folder, Duration.ofSeconds(20), new StaticManifest("node-a", Origin.FILE, List.of()), () -> {});
     }
 
     @Test
@@ -74,6 +76,7 @@ class FilePodsTest {
             kind: Pod   | kind: Deployment
             containers: | containers: {
             spec:       | spek:
+            liveness    | livenes
             """)
     void aBrokenVersionLeavesTheLastGoodOne(String good, String bad) throws IOException {
         assertThat(scan("etcd.yaml", MANIFEST.replace(good, bad))).isEqualTo(new PodSource.Listing(List.of(), false));
