@@ -29,6 +29,10 @@ public record Bounds(long cpuShares, long cpuQuotaMicros, long memory, long pids
         return 1 + (cpuShares - FEWEST_SHARES) * 9999 / (MOST_SHARES - FEWEST_SHARES);
     }
 
+    Bounds withCpuQuotaMicros(long quota) {
+        return new Bounds(cpuShares, quota, memory, pids);
+    }
+
     Bounds withPids(long limit) {
         return new Bounds(cpuShares, cpuQuotaMicros, memory, limit);
     }

@@ -23,7 +23,7 @@ sealed interface CgroupDriver {
 
     void ensure(List<String> name, Bounds bounds) throws IOException;
 
-    /** Comes before the removal of its directories. */
+    /** Comes before the removal of its directories, and also if there are none. */
     void forget(List<String> name) throws IOException;
 
     /** We write the files ourselves. */
@@ -56,7 +56,7 @@ sealed interface CgroupDriver {
         @Override
         public void ensure(List<String> name, Bounds bounds) throws IOException {
             boolean unified = hierarchy instanceof Hierarchy.Unified;
-            // systemctl takes a quota in whole percent only. The exact one follows in the file.
+            // systemd keeps a quota in whole percent, and would write that over an exact one at times of its own.
             long percent = Math.ceilDiv(bounds.cpuQuotaMicros() * 100, Bounds.PERIOD_MICROS);
             systemctl("start", slice(name));
             systemctl(
@@ -70,13 +70,17 @@ sealed interface CgroupDriver {
                     "CPUQuota=" + (percent == 0 ? "" : percent + "%"),
                     (unified ? "MemoryMax=" : "MemoryLimit=") + orInfinity(bounds.memory()),
                     "TasksMax=" + orInfinity(bounds.pids()));
-            hierarchy.write(path(name), bounds);
+            // systemd only logs a limit that the kernel refuses. Writing it again brings the error here.
+            hierarchy.write(path(name), bounds.withCpuQuotaMicros(percent * Bounds.PERIOD_MICROS / 100));
         }
 
         @Override
         public void forget(List<String> name) throws IOException {
-            systemctl("stop", slice(name));
+            // The drop-ins go first: after a crash, it is the group by which we find what is left of a pod.
             Trees.delete(Path.of("/run/systemd/system.control", slice(name) + ".d"));
+            if (hierarchy.has(path(name))) {
+                systemctl("stop", slice(name));
+            }
         }
 
         /** A dash in a slice's name is a step down the tree. */

@@ -93,8 +93,8 @@ public final class Cgroups {
         }
         for (Qos qos : Qos.values()) {
             List<String> name = below(classOf(qos), "pod" + uid);
+            driver.forget(name);
             if (exists(name)) {
-                driver.forget(name);
                 for (Path root : hierarchy.roots()) {
                     removeGroup(root.resolve(driver.path(name)));
                 }
@@ -193,7 +193,7 @@ public final class Cgroups {
     }
 
     private boolean exists(List<String> name) {
-        return hierarchy.roots().stream().anyMatch(root -> Files.exists(root.resolve(driver.path(name))));
+        return hierarchy.has(driver.path(name));
     }
 
     private List<String> allPods() {

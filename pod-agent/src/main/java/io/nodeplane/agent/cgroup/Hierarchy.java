@@ -38,6 +38,10 @@ public sealed interface Hierarchy {
     /** Every directory that may hold a group. */
     Set<Path> roots();
 
+    default boolean has(String group) {
+        return roots().stream().anyMatch(root -> Files.exists(root.resolve(group)));
+    }
+
     /** Makes the group if it is missing. */
     void write(String group, Bounds bounds) throws IOException;
 
