@@ -120,6 +120,27 @@ need_containers() {
   need_unpacked docker-registry:docker-registry
 }
 
+# Exports LAB_SYSTEMD, a folder with Debian's systemd for a guest to run. It is never installed, and nothing runs here.
+need_systemd() {
+  export LAB_SYSTEMD=$cache/systemd
+  PATH=$LAB_SYSTEMD/path:$PATH
+  need '/usr/lib/*/libapparmor.so.1:libapparmor1' '/usr/lib/*/libip4tc.so.2:libip4tc2' '/usr/lib/*/libkmod.so.2:libkmod2'
+  [ ! -d "$LAB_SYSTEMD" ] || return 0
+  command -v apt-get >/dev/null || die "unpack Debian's systemd and libsystemd-shared into $LAB_SYSTEMD"
+  say "Unpacking systemd into $LAB_SYSTEMD"
+  as_root apt-get update -qq
+  local draft package
+  mkdir -p "$cache"
+  draft=$(mktemp -d "$LAB_SYSTEMD.XXXXXX")
+  chmod 755 "$draft"
+  (cd "$draft" && apt-get download -qq systemd libsystemd-shared)
+  for package in "$draft"/*.deb; do dpkg-deb --extract "$package" "$draft"; done
+  # Of its programs, only systemctl goes on PATH.
+  mkdir "$draft/path"
+  ln --symbolic --relative "$(PATH=$draft/usr/bin:$draft/bin command -v systemctl)" "$draft/path"
+  mv --no-target-directory "$draft" "$LAB_SYSTEMD"
+}
+
 # Sets the array lab_java to a Java command with the built lab and its tests on the class path.
 need_lab_java() {
   local target=$PWD/integration-tests/target

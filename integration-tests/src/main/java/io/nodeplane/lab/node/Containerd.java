@@ -85,8 +85,22 @@ public final class Containerd {
                 id,
                 annotations.path("io.kubernetes.cri.sandbox-name").asString(""),
                 annotations.path("io.kubernetes.cri.container-name").asString(""),
-                spec.at("/linux/cgroupsPath").asString(""),
+                cgroup(spec.at("/linux/cgroupsPath").asString("")),
                 spec.at("/process/oomScoreAdj").asInt(0));
+    }
+
+    /** For systemd, the runtime is told {@code SLICE:PREFIX:ID}, and each dash in the slice is a step down the tree. */
+    private static String cgroup(String told) {
+        String[] parts = told.split(":", -1);
+        if (parts.length != 3) {
+            return told;
+        }
+        String slice = parts[0];
+        StringBuilder path = new StringBuilder();
+        for (int dash = slice.indexOf('-'); dash > 0; dash = slice.indexOf('-', dash + 1)) {
+            path.append('/').append(slice, 0, dash).append(".slice");
+        }
+        return "%s/%s/%s-%s.scope".formatted(path, slice, parts[1], parts[2]);
     }
 
     private static Path writeConfig(Machine machine) {
@@ -96,8 +110,7 @@ public final class Containerd {
                   {"type": "ptp", "ipam": {"type": "host-local", "subnet": "%s", "routes": [{"dst": "0.0.0.0/0"}]}},
                   {"type": "portmap", "capabilities": {"portMappings": true}}]}
                 """.formatted(machine.podCidr()));
-        return Scratch.write(
-                folder.resolve("config.toml"), """
+        return Scratch.write(folder.resolve("config.toml"), """
                 version = 2
                 disabled_plugins = ["io.containerd.internal.v1.opt", "io.containerd.snapshotter.v1.aufs"]
                 [plugins."io.containerd.grpc.v1.cri"]
@@ -106,6 +119,10 @@ public final class Containerd {
                 restrict_oom_score_adj = true
                 disable_apparmor = true
                 cni = {bin_dir = "%s", conf_dir = "%s"}
-                """.formatted(Image.PAUSE, Shell.variable("CNI_BIN"), folder));
+                [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+                runtime_type = "io.containerd.runc.v2"
+                options = {SystemdCgroup = %s}
+                """.formatted(
+                        Image.PAUSE, Shell.variable("CNI_BIN"), folder, machine.runsSystemd()));
     }
 }

@@ -9,6 +9,7 @@ import io.nodeplane.lab.Wait;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Locale;
 import java.util.stream.Stream;
 
 /**
@@ -22,16 +23,30 @@ public final class Machine implements AutoCloseable {
     private static final String SCRIPT =
             Path.of("scripts/lib/machine").toAbsolutePath().toString();
 
+    /** What a machine's process 1 is. */
+    public enum Init {
+        SHELL,
+        /** With no units. It boots only in a guest kernel. */
+        SYSTEMD
+    }
+
     private final int number;
+    private final Init kind;
     private final Namespace network = new Namespace("machine");
     private final Daemon keeper;
     private final String init;
 
     /** The number, from 1 to 254, gives it its name and addresses. */
-    public Machine(int number, int diskMegabytes) {
+    public Machine(int number, int diskMegabytes, Init kind) {
         this.number = number;
+        this.kind = kind;
         connect();
-        keeper = network.start(List.of(SCRIPT, "boot", name(), Integer.toString(diskMegabytes)));
+        keeper = network.start(List.of(
+                SCRIPT,
+                "boot",
+                name(),
+                Integer.toString(diskMegabytes),
+                kind.name().toLowerCase(Locale.ROOT)));
         Wait.until(
                 () -> name() + " to boot: " + keeper.log(),
                 START_UP,
@@ -41,6 +56,10 @@ public final class Machine implements AutoCloseable {
 
     public String name() {
         return "node-" + number;
+    }
+
+    public boolean runsSystemd() {
+        return kind == Init.SYSTEMD;
     }
 
     public String address() {

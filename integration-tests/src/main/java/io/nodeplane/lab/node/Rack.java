@@ -21,7 +21,18 @@ public final class Rack {
 
     /** The one disk holds both the images and the pods' files. */
     public LabNode boot(Variant variant, int diskMegabytes) {
-        Machine machine = new Machine(booted.incrementAndGet(), diskMegabytes);
+        return boot(variant, diskMegabytes, Machine.Init.SHELL);
+    }
+
+    /** As kubeadm sets a node up: systemd is process 1, and makes the cgroups for the runtime and the agent. */
+    public LabNode bootWithSystemd(Variant variant) {
+        LabNode node = boot(variant, AMPLE_MEGABYTES, Machine.Init.SYSTEMD);
+        node.agent().configure("cgroupDriver: systemd");
+        return node;
+    }
+
+    private LabNode boot(Variant variant, int diskMegabytes, Machine.Init init) {
+        Machine machine = new Machine(booted.incrementAndGet(), diskMegabytes, init);
         Containerd containerd = new Containerd(machine, variant);
         containerd.load(busybox);
         containerd.load(pause);

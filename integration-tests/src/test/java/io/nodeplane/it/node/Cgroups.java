@@ -1,5 +1,6 @@
 package io.nodeplane.it.node;
 
+import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
 import io.nodeplane.lab.Scratch;
@@ -8,6 +9,7 @@ import io.nodeplane.lab.node.Machine;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** Reads a machine's cgroup files, of either version. */
 record Cgroups(Machine machine) {
@@ -54,6 +56,23 @@ record Cgroups(Machine machine) {
         // Groups vanish while find walks, which it reports and survives.
         return machine.sh("find " + ROOT + " -type d 2>/dev/null || true")
                 .lines()
+                .toList();
+    }
+
+    /** The group of all pods, or of the QoS class that is named. */
+    String ofPods(String... qos) {
+        return machine.runsSystemd()
+                ? "/kubepods.slice"
+                        + Stream.of(qos).map("/kubepods-%s.slice"::formatted).collect(joining())
+                : "/kubepods" + Stream.of(qos).map("/%s"::formatted).collect(joining());
+    }
+
+    /** What there is of the pods' slices: loaded units, unit files, drop-ins and groups. */
+    List<String> tracesOfPodSlices() {
+        Stream<String> known = machine.sh("systemctl list-units --all --plain --full --no-legend; find /run/systemd")
+                .lines();
+        return Stream.concat(known, all().stream())
+                .filter(trace -> trace.matches(".*-pod[\\da-f_]+\\.slice.*"))
                 .toList();
     }
 
