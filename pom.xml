@@ -6,7 +6,7 @@
   <artifactId>nodeplane</artifactId>
   <version>0.1.0</version>
   <packaging>pom</packaging>
-  <description>A drop-in replacement for kube-proxy</description>
+  <description>A drop-in replacement for kube-proxy, with a light kubelet</description>
 
   <licenses>
     <license>

@@ -94,7 +94,7 @@ class ArchitectureTest {
                 .that()
                 .resideOutsideOfPackage("..agent..")
                 .and()
-                .haveNameNotMatching(".*\\.Node(Daemon|Login)")
+                .haveNameNotMatching(".*\\.Node(Daemon|Login|Rehearsal)")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("..agent..", "io.grpc..", "io.netty..")

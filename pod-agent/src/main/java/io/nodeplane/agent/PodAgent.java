@@ -175,7 +175,7 @@ public final class PodAgent {
         }
     }
 
-    private static EventLoopGroup eventLoop(String name) {
+    static EventLoopGroup eventLoop(String name) {
         return new MultiThreadIoEventLoopGroup(
                 1, Thread.ofPlatform().name(name).daemon().factory(), NioIoHandler.newFactory());
     }

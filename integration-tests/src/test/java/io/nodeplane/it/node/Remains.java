@@ -20,7 +20,8 @@ final class Remains {
                         machine.mountPoints().stream()
                                 .filter(point -> point.matches("/var/lib/kubelet/pods/.*|/run/netns/cni-.*")),
                 "cgroup",
-                        new Cgroups(machine).all().stream().filter(folder -> folder.matches(".*/kubepods.*/pod[^/]*")),
+                        new Cgroups(machine)
+                                .all().stream().filter(folder -> folder.matches(".*/kubepods.*[/-]pod[^/]*")),
                 "folder", machine.list("/var/lib/kubelet/pods").stream(),
                 "logs", machine.list("/var/log/pods").stream(),
                 "log link", machine.list("/var/log/containers").stream());

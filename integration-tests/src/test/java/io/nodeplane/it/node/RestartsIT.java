@@ -51,7 +51,13 @@ class RestartsIT {
     @Test
     void aPodWhoseSandboxDiesGetsANewOneAndIsInitialisedAgain(Scenario lab) {
         LabPod pod = lab.pod("phoenix", Witness.SPEC).awaitReady();
-        String uid = lab.api().pods().inNamespace(lab.namespace()).withName(pod.name()).get().getMetadata().getUid();
+        String uid = lab.api()
+                .pods()
+                .inNamespace(lab.namespace())
+                .withName(pod.name())
+                .get()
+                .getMetadata()
+                .getUid();
 
         lab.machine().sh("""
                 sandbox=$(ctr -n k8s.io containers ls -q 'labels."io.kubernetes.pod.uid"==%s,labels."io.cri-containerd.kind"==sandbox')
@@ -60,7 +66,8 @@ class RestartsIT {
 
         eventually(() -> assertThat(pod.container().getRestartCount()).isOne());
         pod.awaitReady();
-        assertThat(lab.kubectl().run("exec", pod.name(), "--container=main", "--", "cat", "/state/inits")).isEqualTo("once\nonce\n");
+        assertThat(lab.kubectl().run("exec", pod.name(), "--container=main", "--", "cat", "/state/inits"))
+                .isEqualTo("once\nonce\n");
     }
 
     @Test

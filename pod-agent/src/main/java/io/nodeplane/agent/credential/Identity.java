@@ -43,6 +43,11 @@ public record Identity(List<X509Certificate> chain, PrivateKey key) {
                         chain.getFirst().getPublicKey().getAlgorithm()));
     }
 
+    /** The hosts are names and addresses. */
+    public static Identity selfSigned(String nodeName, List<String> hosts) throws IOException {
+        return Pkix.selfSigned(nodeName, hosts);
+    }
+
     public static List<X509Certificate> certificates(String pem) throws IOException {
         List<X509Certificate> found = new ArrayList<>();
         try {

@@ -96,7 +96,7 @@ public final class ServingCertificate {
         }
         Optional<Duration> remaining = current.flatMap(renewal::remaining);
         if (remaining.isEmpty()) {
-            Identity made = Pkix.selfSigned(nodeName, hosts());
+            Identity made = Identity.selfSigned(nodeName, hosts());
             current = Optional.of(made);
             // Without the certificate first, a crash cannot leave it beside a key that is not its own.
             Files.deleteIfExists(certificate);
