@@ -23,6 +23,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** IPVS mode on files, across restarts and at sizes that would be slow through the API. */
 @Tag("ipvs")
+@Tag("slow")
 class IpvsRestartIT {
     @RegisterExtension
     static final Lab lab = new Lab();

@@ -20,8 +20,6 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Changing the mode by flag, under traffic, beside another program's virtual servers. */
 @Tag("ipvs")
@@ -60,9 +58,18 @@ class ModeSwitchIT {
         cleanUp();
     }
 
-    @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void noConnectionFailsOnTheWayToIpvs(boolean fromUpstream) {
+    @Test
+    void noConnectionFailsOnTheWayToIpvs() {
+        switchToIpvs(false);
+    }
+
+    @Test
+    @Tag("slow")
+    void noConnectionFailsOnTheWayFromKubeProxyToIpvs() {
+        switchToIpvs(true);
+    }
+
+    private void switchToIpvs(boolean fromUpstream) {
         lab.startProxy(fromUpstream ? iptables.asUpstream() : iptables);
         try (Traffic traffic = new Traffic(clients)) {
             lab.startProxy(ipvs);
@@ -76,9 +83,18 @@ class ModeSwitchIT {
     }
 
     /** With no detector, nothing but the switch itself masquerades what the node sends from a Service's address. */
-    @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void noConnectionFailsOnTheWayFromIpvsAndThenNothingIsLeft(boolean fromUpstream) {
+    @Test
+    void noConnectionFailsOnTheWayFromIpvsAndThenNothingIsLeft() {
+        switchFromIpvs(false);
+    }
+
+    @Test
+    @Tag("slow")
+    void noConnectionFailsOnTheWayFromKubeProxysIpvsAndThenNothingIsLeft() {
+        switchFromIpvs(true);
+    }
+
+    private void switchFromIpvs(boolean fromUpstream) {
         String detector = fromUpstream ? "--cluster-cidr=" + Network.CLUSTER_CIDRS : Variant.NO_CLUSTER_CIDR;
         lab.startProxy(fromUpstream ? ipvs.asUpstream() : ipvs, detector);
         try (Flow resolver = net.localA.open(dns.clusterIp())) {
@@ -110,6 +126,7 @@ class ModeSwitchIT {
     }
 
     @Test
+    @Tag("slow")
     void anEndpointThatIsItsOwnFrontendServesThroughTheDrain() {
         Address shared = Address.tcp(net.node.v4(), Network.POD_PORT);
         var ingress = lab.cluster.service("ingress").with(spec -> {
@@ -146,6 +163,7 @@ class ModeSwitchIT {
     }
 
     @Test
+    @Tag("slow")
     void otherProgramsServersAndExcludedRangesOutliveASwitchAndACleanup() {
         String excluded = "--ipvs-exclude-cidrs=203.0.113.0/24";
         node.run("sh", "-ec", """

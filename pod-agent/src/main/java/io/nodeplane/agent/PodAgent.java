@@ -46,6 +46,7 @@ import io.nodeplane.agent.node.NodeRecord;
 import io.nodeplane.agent.node.NodeReporter;
 import io.nodeplane.agent.pod.Facilities;
 import io.nodeplane.agent.pod.PodMetrics;
+import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.pod.Pods;
 import io.nodeplane.agent.pod.Remains;
@@ -253,7 +254,7 @@ public final class PodAgent {
     private void rotateLogs(LogRotation rotation) throws IOException, InterruptedException {
         List<Job.Work> due = new ArrayList<>();
         for (PodWorker worker : pods.workers()) {
-            PodWorker.Report report = worker.report();
+            PodReport report = worker.report();
             for (Run run : report.state().runs()) {
                 Path live = settings.folders().log(report.pod(), run.name(), run.attempt());
                 if (run.isRunning() && rotation.isDue(live)) {

@@ -101,9 +101,9 @@ class ChurnIT {
                       volumes: [{name: work, emptyDir: {}}]
                       containers:
                       - name: main
-                        args: [echo done | tee /work/result]
+                        args: [echo done | tee /data/result]
                         resources: {requests: {cpu: %4$s}}
-                        volumeMounts: [{name: work, mountPath: /work}]
+                        volumeMounts: [{name: work, mountPath: /data}]
                 """.formatted(name, pods, atOnce, cpu, restartPolicy));
     }
 

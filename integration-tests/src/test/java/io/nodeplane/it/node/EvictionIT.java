@@ -20,8 +20,8 @@ class EvictionIT {
             volumes: [{name: work, emptyDir: {}}]
             containers:
             - name: main
-              args: [dd if=/dev/zero of=/work/first bs=1M count=%d; exec sleep 86400]
-              volumeMounts: [{name: work, mountPath: /work}]
+              args: [dd if=/dev/zero of=/data/first bs=1M count=%d; exec sleep 86400]
+              volumeMounts: [{name: work, mountPath: /data}]
             """;
 
     private static final String QUICK = """
@@ -122,7 +122,7 @@ class EvictionIT {
     }
 
     private static void leaveFree(LabPod pod, String file, int megabytes) {
-        pod.sh("dd if=/dev/zero of=/work/%s bs=1M count=$(($(df -m /work | awk 'END {print $4}') - %d))"
+        pod.sh("dd if=/dev/zero of=/data/%s bs=1M count=$(($(df -m /data | awk 'END {print $4}') - %d))"
                 .formatted(file, megabytes));
     }
 

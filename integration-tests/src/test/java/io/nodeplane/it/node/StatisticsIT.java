@@ -23,8 +23,8 @@ class StatisticsIT {
                 volumes: [{name: work, emptyDir: {}}]
                 containers:
                 - name: main
-                  args: [dd if=/dev/zero of=/work/file bs=1M count=2; dd if=/dev/zero bs=40M count=1 | sleep 600 & exec idle]
-                  volumeMounts: [{name: work, mountPath: /work}]
+                  args: [dd if=/dev/zero of=/data/file bs=1M count=2; dd if=/dev/zero bs=40M count=1 | sleep 600 & exec idle]
+                  volumeMounts: [{name: work, mountPath: /data}]
                 """).awaitReady();
         SecurePort admin = SecurePort.asAdmin(lab.node());
         String ofPod = "namespace=\"" + lab.namespace() + "\",pod=\"busy\"}";

@@ -200,8 +200,8 @@ class VolumesIT {
                 volumes: [{name: work, emptyDir: {}}, {name: settings, configMap: {name: settings}}]
                 initContainers:
                 - name: prepare
-                  args: [ln -s %s /work/way-out; mkdir /work/real; echo inside >/work/real/file; ln -s real /work/way-in]
-                  volumeMounts: [{name: work, mountPath: /work}]
+                  args: [ln -s %s /data/way-out; mkdir /data/real; echo inside >/data/real/file; ln -s real /data/way-in]
+                  volumeMounts: [{name: work, mountPath: /data}]
                 containers:
                 - name: main
                   env: [{name: PART, value: mine}]

@@ -20,6 +20,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /** Logs Events and writes them to the API, folding repeats into a count. They are advice, so too many are dropped. */
 public final class EventWriter implements Events {
@@ -66,7 +67,7 @@ public final class EventWriter implements Events {
             logged.put(note, true);
             ObjectReference subject = note.subject();
             String name = (subject.getNamespace() == null ? "" : subject.getNamespace() + "/") + subject.getName();
-            log.atLevel(note.warning() ? org.slf4j.event.Level.WARN : org.slf4j.event.Level.DEBUG)
+            log.atLevel(note.warning() ? Level.WARN : Level.DEBUG)
                     .log("{} {}: {}: {}", subject.getKind(), name, note.reason(), note.message());
         }
         Instant now = Instant.now();

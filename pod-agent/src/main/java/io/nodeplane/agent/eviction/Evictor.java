@@ -15,6 +15,7 @@ import io.nodeplane.agent.loop.Loop;
 import io.nodeplane.agent.loop.Metrics;
 import io.nodeplane.agent.loop.Times;
 import io.nodeplane.agent.plan.Ending;
+import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.pod.Pods;
 import io.nodeplane.agent.proto.Cri;
@@ -196,7 +197,7 @@ public final class Evictor {
         return true;
     }
 
-    private long usage(Signal signal, PodWorker.Report pod, Map<String, Cri.ContainerStats> containers)
+    private long usage(Signal signal, PodReport pod, Map<String, Cri.ContainerStats> containers)
             throws IOException, InterruptedException {
         if (signal.pressure() != Signal.Pressure.DISK) {
             Usage usage = gauges.usageOf(pod.pod(), pod.state(), containers);
@@ -216,7 +217,7 @@ public final class Evictor {
         Map<String, Cri.ContainerStats> containers = limited.isEmpty() ? Map.of() : containerStats();
         boolean any = false;
         for (PodWorker worker : limited) {
-            PodWorker.Report report = worker.report();
+            PodReport report = worker.report();
             Optional<String> over = Victims.overItsLimit(
                     report.pod(), PodStorage.measure(report.pod(), report.state(), gauges.folders(), containers));
             if (over.isPresent()) {

@@ -15,6 +15,10 @@ import java.util.Optional;
  */
 record Order(
         NodePod pod, Optional<Pod> inApi, Optional<Admission.HeldResize> heldResize, boolean gone, boolean blocked) {
+    boolean isToStop() {
+        return gone || pod.isDeleted() || NodePod.isTerminal(pod.status());
+    }
+
     Order toRemove() {
         return new Order(pod, Optional.empty(), Optional.empty(), true, false);
     }

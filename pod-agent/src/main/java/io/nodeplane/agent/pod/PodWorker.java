@@ -1,15 +1,10 @@
 package io.nodeplane.agent.pod;
 
-import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.nodeplane.agent.api.Events;
-import io.nodeplane.agent.cri.PodState;
 import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.cri.Sandbox;
 import io.nodeplane.agent.loop.Failures;
-import io.nodeplane.agent.loop.Job;
 import io.nodeplane.agent.loop.Loop;
 import io.nodeplane.agent.loop.Times;
 import io.nodeplane.agent.plan.ContainerView;
@@ -29,10 +24,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Makes the runtime agree with one pod.
@@ -45,15 +37,6 @@ import org.slf4j.LoggerFactory;
  * reported as terminal. Its remains are erased when no source has it any more.
  */
 public final class PodWorker implements PodVolumes.Listener {
-    private static final Logger log = LoggerFactory.getLogger(PodWorker.class);
-    private static final Duration FIRST_RETRY = Duration.ofMillis(250);
-    private static final Duration LONGEST_RETRY = Duration.ofSeconds(10);
-
-    /** What others may read of the pod. */
-    public record Report(NodePod pod, PodState state, PodStatus status) {}
-
-    /** It is cut short once {@code obsolete} holds for the pod. */
-    private record Action(Job job, Cancellation cancellation, Predicate<PodView> obsolete) {}
 
     private final Facilities node;
     private final Runnable onProgress;
@@ -61,13 +44,14 @@ public final class PodWorker implements PodVolumes.Listener {
     private final Notebook notebook = new Notebook();
     private final PodVolumes volumes;
     private final PodProbes probes;
-    private final StatusPublisher publisher;
+    private final PodObserver observer;
+    private final ActionSlot slot;
     private final Stopper stopper;
-    private final Instant seen = Instant.now();
+
     private final AtomicReference<Optional<Ending>> ending = new AtomicReference<>(Optional.empty());
 
     private volatile Order order;
-    private volatile Report report;
+
     private volatile Optional<Refusal> objection = Optional.empty();
     private volatile boolean finished;
     private volatile boolean released;
@@ -75,28 +59,25 @@ public final class PodWorker implements PodVolumes.Listener {
     private volatile boolean erased;
     private volatile Optional<String> resizeFailure = Optional.empty();
 
-    private Optional<Action> action = Optional.empty();
     private Optional<Instant> stopBegun = Optional.empty();
     private boolean volumesStarted;
-    private boolean recalled;
-    private Duration retry = FIRST_RETRY;
-    private Instant retryAt = Instant.EPOCH;
 
     /** The listener hears when the pod is released and when it is erased, and must not block. */
     PodWorker(Facilities node, Order order, Runnable onProgress) {
         this.node = node;
         this.order = order;
         this.onProgress = onProgress;
-        report = new Report(order.pod(), PodState.NOTHING, order.pod().status());
+
         loop = new Loop("look after pod " + order.pod(), this::round);
         volumes = new PodVolumes(node.volumes(), node.payloads(), () -> this.order.pod(), node.events(), this);
         probes = new PodProbes(node.checks(), node.events(), loop::wake);
-        publisher = new StatusPublisher(node.api(), order.pod());
+        observer = new PodObserver(node, order.pod());
+        slot = new ActionSlot(order.pod().toString(), loop::wake);
         stopper = new Stopper(node, notebook);
     }
 
-    public Report report() {
-        return report;
+    public PodReport report() {
+        return observer.report();
     }
 
     /** Whether it may still use CPU, memory or ports. */
@@ -124,17 +105,13 @@ public final class PodWorker implements PodVolumes.Listener {
 
     /** Like {@link #isActive}, but also true while it has containers, and with them layers and logs. */
     public boolean holdsResources() {
-        return !erased && (!released || !report.state().runs().isEmpty());
+        return !erased && (!released || !report().state().runs().isEmpty());
     }
 
     /** Removes a released pod's dead containers and logs ahead of its deletion, to free the disk. */
     public void discardRemains() {
         discard = true;
         loop.wake();
-    }
-
-    private boolean isEnding() {
-        return ending.get().isPresent() || order.gone() || order.pod().isDeleted();
     }
 
     /** Refuses the pod when it next needs a sandbox or a container. What runs already is no better for being stopped. */
@@ -163,7 +140,7 @@ public final class PodWorker implements PodVolumes.Listener {
 
     void start() {
         loop.start();
-        publisher.start();
+        observer.start();
     }
 
     void wake() {
@@ -176,15 +153,7 @@ public final class PodWorker implements PodVolumes.Listener {
 
     void follow(Order next) {
         if (!next.equals(order)) {
-            boolean edited = !next.pod()
-                            .metadata()
-                            .getLabels()
-                            .equals(order.pod().metadata().getLabels())
-                    || !next.pod()
-                            .metadata()
-                            .getAnnotations()
-                            .equals(order.pod().metadata().getAnnotations())
-                    || !next.pod().spec().equals(order.pod().spec());
+            boolean edited = !next.pod().readsTheSameAs(order.pod());
             order = next;
             if (edited) {
                 volumes.refresh();
@@ -202,10 +171,10 @@ public final class PodWorker implements PodVolumes.Listener {
     }
 
     private Duration round() throws IOException, InterruptedException {
-        collectAction();
+        slot.collect();
         if (erased) {
             loop.stop();
-            publisher.stop();
+            observer.stop();
             return Duration.ZERO;
         }
         if (node.health().get().problem().isPresent()) {
@@ -213,83 +182,24 @@ public final class PodWorker implements PodVolumes.Listener {
         }
         Order wanted = order;
         boolean wasReleased = released;
-        PodView view = observe(wanted);
+        PodView view = observer.observe(wanted, probes, notebook);
         Optional<Instant> deadline = Ending.deadline(wanted.pod(), view.started());
         finished = view.isFinished() && !wasEnded();
         if (deadline.filter(time -> !time.isAfter(view.now())).isPresent() && stopBegun.isEmpty()) {
             end(Ending.pastDeadline(wanted.pod()));
         }
-        if (stopBegun.isEmpty()
-                && (isEnding()
-                        || view.isFinished()
-                        || NodePod.isTerminal(wanted.pod().status()))) {
+        if (stopBegun.isEmpty() && (finished || wasEnded() || wanted.isToStop())) {
             stopBegun = Optional.of(view.now());
         }
         probes.follow(view, view.address(node.hostIps().get()), stopBegun.isPresent());
-        publish(wanted, view, wasReleased);
-        action.filter(under -> under.obsolete().test(view))
-                .ifPresent(under -> under.cancellation().ask());
+        observer.publish(wanted, view, ending.get(), wasReleased, resizeFailure);
+        slot.cancelIfObsolete(view);
         Optional<Instant> next = stopBegun.isPresent() ? windDown(wanted, view) : keepRunning(wanted, view);
-        return Stream.of(next, deadline, PodStatuses.nextChange(view), Optional.of(retryAt))
+        return Stream.of(next, deadline, PodStatuses.nextChange(view), Optional.of(slot.retryAt()))
                 .flatMap(Optional::stream)
                 .filter(time -> time.isAfter(view.now()))
                 .map(time -> Duration.between(Instant.now(), time))
                 .reduce(node.configs().defaults().resyncPeriod(), Times::min);
-    }
-
-    private PodView observe(Order wanted) throws IOException, InterruptedException {
-        NodePod pod = wanted.pod();
-        PodState state = new LastWords(node.folders(), node.logGuard())
-                .addTo(node.runtime().observe(pod.uid(), report.state()), report.state(), pod);
-        return PodView.of(
-                pod,
-                state,
-                probes.verdicts(),
-                notebook.read(),
-                recall(wanted, state).orElse(report.status()),
-                Instant.now());
-    }
-
-    /** A restarted agent learns from a static pod's mirror, when that comes, what it had reported of these containers. */
-    private Optional<PodStatus> recall(Order wanted, PodState state) {
-        if (recalled || !wanted.pod().isStatic() || wanted.inApi().isEmpty()) {
-            return Optional.empty();
-        }
-        recalled = true;
-        Predicate<ContainerStatus> isCurrent = status -> state.latest(status.getName())
-                .filter(run -> run.id().equals(ContainerView.bareId(status.getContainerID())))
-                .isPresent();
-        return wanted.inApi()
-                .map(Pod::getStatus)
-                .filter(status -> !status.getContainerStatuses().isEmpty()
-                        && status.getContainerStatuses().stream().allMatch(isCurrent));
-    }
-
-    private void publish(Order wanted, PodView view, boolean isReleased) throws IOException, InterruptedException {
-        if (wanted.pod().members().isEmpty()) {
-            report = new Report(wanted.pod(), view.state(), report.status());
-            return;
-        }
-        List<PodCondition> gates =
-                wanted.inApi().map(Pod::getStatus).map(PodStatus::getConditions).orElse(List.of());
-        PodStatus status = new PodStatuses(
-                        view,
-                        node.runtime().name(),
-                        node.hostIps().get(),
-                        ending.get(),
-                        isReleased,
-                        gates,
-                        wanted.heldResize(),
-                        resizeFailure)
-                .status();
-        if ("Running".equals(status.getPhase()) && "Pending".equals(view.last().getPhase())) {
-            node.metrics()
-                    .startDuration
-                    .observe(Duration.between(seen, view.now()).toMillis() / 1e3);
-        }
-        new BackOffEvents(node.events(), view.pod()).between(view.last(), status);
-        report = new Report(wanted.pod(), view.state(), status);
-        publisher.offer(wanted.inApi(), status, isReleased);
     }
 
     private Optional<Instant> keepRunning(Order wanted, PodView view) {
@@ -302,9 +212,9 @@ public final class PodWorker implements PodVolumes.Listener {
             volumesStarted = true;
             volumes.start();
             // An adopted pod's share of its class must be counted again.
-            view.sandbox().ifPresent(_ -> begin(_ -> new Resizer(node, notebook).fitCgroup(view)));
+            view.sandbox().ifPresent(_ -> slot.begin(() -> new Resizer(node, notebook).fitCgroup(view)));
         }
-        if (!isIdle(view)) {
+        if (!slot.isFree(view.now())) {
             return Optional.empty();
         }
         Optional<String> noNetwork = node.health()
@@ -317,16 +227,18 @@ public final class PodWorker implements PodVolumes.Listener {
             case Step.Wait(Optional<Instant> until) -> {
                 return until;
             }
-            case Step.NewSandbox(int attempt) -> begin(_ -> starter.sandbox(view, attempt));
+            case Step.NewSandbox(int attempt) -> slot.begin(() -> starter.sandbox(view, attempt));
             case Step.Start start ->
-                begin(
+                slot.begin(
                         later -> stopBegun.isPresent() || hasNewImage(later.pod(), start.member()),
                         cancellation -> starter.container(view, start, cancellation));
             case Step.Stop(List<Step.Halt> halts) ->
-                begin(cancellation -> cancellation.allow(() -> stopper.halt(view, halts)));
+                slot.begin(
+                        _ -> stopBegun.isPresent(),
+                        cancellation -> cancellation.allow(() -> stopper.halt(view, halts)));
             case Step.Prune(List<Run> runs, List<Sandbox> sandboxes) ->
-                begin(_ -> new Cleaner(node).prune(pod, runs, sandboxes));
-            case Step.Resize(List<ContainerView> containers) -> begin(_ -> resize(pod, containers));
+                slot.begin(() -> new Cleaner(node).prune(pod, runs, sandboxes));
+            case Step.Resize(List<ContainerView> containers) -> slot.begin(() -> resize(pod, containers));
         }
         return Optional.empty();
     }
@@ -348,14 +260,14 @@ public final class PodWorker implements PodVolumes.Listener {
     private Optional<Instant> windDown(Order wanted, PodView view) {
         NodePod pod = view.pod();
         Instant deadline = stopsBy(view);
-        if (!isIdle(view)) {
+        if (!slot.isFree(view.now())) {
             return Optional.empty();
         }
         Cleaner cleaner = new Cleaner(node);
-        boolean unwanted = NodePod.isTerminal(report.status())
-                && (discard || Ending.EVICTED.equals(report.status().getReason()));
+        PodStatus status = report().status();
+        boolean unwanted = NodePod.isTerminal(status) && (discard || Ending.EVICTED.equals(status.getReason()));
         if (!released || view.state().sandboxes().stream().anyMatch(Sandbox::ready)) {
-            begin(later -> stopsBy(later).isBefore(deadline), cancellation -> {
+            slot.begin(later -> stopsBy(later).isBefore(deadline), cancellation -> {
                 cancellation.allow(() -> stopper.everything(view, deadline));
                 if (volumesStarted) {
                     volumes.close();
@@ -365,7 +277,7 @@ public final class PodWorker implements PodVolumes.Listener {
                 onProgress.run();
             });
         } else if (wanted.gone() || (unwanted && !view.state().sandboxes().isEmpty())) {
-            begin(_ -> {
+            slot.begin(() -> {
                 cleaner.erase(pod, view.state());
                 erased = wanted.gone();
                 onProgress.run();
@@ -381,43 +293,6 @@ public final class PodWorker implements PodVolumes.Listener {
         } catch (IOException e) {
             resizeFailure = Optional.of(Failures.describe(e));
             throw e;
-        }
-    }
-
-    @FunctionalInterface
-    private interface Task {
-        void run(Cancellation cancellation) throws IOException, InterruptedException;
-    }
-
-    private boolean isIdle(PodView view) {
-        return action.isEmpty() && !retryAt.isAfter(view.now());
-    }
-
-    private void begin(Task task) {
-        begin(_ -> stopBegun.isPresent(), task);
-    }
-
-    private void begin(Predicate<PodView> obsolete, Task task) {
-        Cancellation cancellation = new Cancellation();
-        Job job = Job.start(() -> task.run(cancellation));
-        action = Optional.of(new Action(job, cancellation, obsolete));
-        job.onEnd(loop::wake);
-    }
-
-    private void collectAction() throws InterruptedException {
-        Optional<Job> ended = action.map(Action::job).filter(Job::hasEnded);
-        if (ended.isEmpty()) {
-            return;
-        }
-        action = Optional.empty();
-        try {
-            ended.get().await();
-            retry = FIRST_RETRY;
-        } catch (IOException e) {
-            log.atLevel(retry.compareTo(LONGEST_RETRY) < 0 ? org.slf4j.event.Level.WARN : org.slf4j.event.Level.DEBUG)
-                    .log("Pod {}: will retry: {}", order.pod(), Failures.describe(e));
-            retryAt = Instant.now().plus(retry);
-            retry = Times.min(retry.multipliedBy(2), LONGEST_RETRY);
         }
     }
 }

@@ -18,11 +18,13 @@ import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpStatusClass;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import io.netty.util.NetUtil;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -59,7 +61,7 @@ final class HttpCheck {
                     + NetUtil.toSocketAddressString(address.getHostString(), address.getPort())
                     + escape(path));
             for (int redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
-                io.netty.handler.codec.http.HttpResponse reply = send(url, request(url, action, userAgent));
+                HttpResponse reply = send(url, request(url, action, userAgent));
                 String location = reply.headers().get(HttpHeaderNames.LOCATION);
                 if (reply.status().codeClass() != HttpStatusClass.REDIRECTION
                         || location == null
@@ -105,8 +107,7 @@ final class HttpCheck {
         return request;
     }
 
-    private io.netty.handler.codec.http.HttpResponse send(URI url, FullHttpRequest request)
-            throws IOException, InterruptedException {
+    private HttpResponse send(URI url, FullHttpRequest request) throws IOException, InterruptedException {
         Optional<SslContext> secure = "https".equals(url.getScheme()) ? Optional.of(tls()) : Optional.empty();
         Reader reader = new Reader(request);
         Channel channel = new Bootstrap()
@@ -144,7 +145,7 @@ final class HttpCheck {
     private synchronized SslContext tls() throws SSLException {
         if (tls == null) {
             tls = SslContextBuilder.forClient()
-                    .trustManager(io.netty.handler.ssl.util.InsecureTrustManagerFactory.INSTANCE)
+                    .trustManager(InsecureTrustManagerFactory.INSTANCE)
                     .build();
         }
         return tls;
@@ -152,9 +153,9 @@ final class HttpCheck {
 
     /** Has the reply once its body has ended, or once enough of the body has come. */
     private static final class Reader extends SimpleChannelInboundHandler<HttpObject> {
-        final CompletableFuture<io.netty.handler.codec.http.HttpResponse> reply = new CompletableFuture<>();
+        final CompletableFuture<HttpResponse> reply = new CompletableFuture<>();
         private final FullHttpRequest request;
-        private io.netty.handler.codec.http.@Nullable HttpResponse head;
+        private @Nullable HttpResponse head;
         private int bodyRead;
 
         Reader(FullHttpRequest request) {
@@ -170,7 +171,7 @@ final class HttpCheck {
         protected void channelRead0(ChannelHandlerContext context, HttpObject part) {
             if (part.decoderResult().isFailure()) {
                 reply.completeExceptionally(new IOException("the answer is not HTTP"));
-            } else if (part instanceof io.netty.handler.codec.http.HttpResponse response) {
+            } else if (part instanceof HttpResponse response) {
                 head = response.status().codeClass() == HttpStatusClass.INFORMATIONAL ? null : response;
             } else if (part instanceof HttpContent content && head != null) {
                 bodyRead += content.content().readableBytes();

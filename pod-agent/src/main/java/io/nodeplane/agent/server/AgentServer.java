@@ -9,6 +9,7 @@ import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.credential.ServingCertificate;
 import io.nodeplane.agent.cri.CriRuntime;
 import io.nodeplane.agent.log.LogRotation;
+import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.pod.Pods;
 import io.nodeplane.agent.spec.Json;
@@ -116,7 +117,7 @@ public final class AgentServer {
         exchange.text(stalled ? 500 : 200, stalled ? "the pods have not been reconciled for five minutes" : "ok");
     }
 
-    private String podList(Predicate<PodWorker.Report> which) {
+    private String podList(Predicate<PodReport> which) {
         PodList list = new PodList();
         list.setItems(sources.pods().workers().stream()
                 .map(PodWorker::report)

@@ -16,6 +16,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
+import javax.naming.NamingException;
+import javax.naming.directory.Attribute;
 import javax.naming.ldap.LdapName;
 import javax.naming.ldap.Rdn;
 import javax.net.ssl.TrustManagerFactory;
@@ -51,17 +53,16 @@ final class ClientAuthority {
                 user.setUsername(name);
                 return user;
             });
-        } catch (CertificateException | javax.naming.NamingException _) {
+        } catch (CertificateException | NamingException _) {
             return Optional.empty();
         }
     }
 
     /** Go puts all of a subject's groups in one component. */
-    private static List<String> values(LdapName subject, String type) throws javax.naming.NamingException {
+    private static List<String> values(LdapName subject, String type) throws NamingException {
         List<String> values = new ArrayList<>();
         for (Rdn component : subject.getRdns()) {
-            javax.naming.directory.Attribute attribute =
-                    component.toAttributes().get(type);
+            Attribute attribute = component.toAttributes().get(type);
             for (int i = 0; attribute != null && i < attribute.size(); i++) {
                 values.add(String.valueOf(attribute.get(i)));
             }

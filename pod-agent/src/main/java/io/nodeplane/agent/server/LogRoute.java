@@ -10,6 +10,7 @@ import io.nodeplane.agent.log.LogQuery;
 import io.nodeplane.agent.log.LogReader;
 import io.nodeplane.agent.log.LogRotation;
 import io.nodeplane.agent.plan.ContainerView;
+import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.spec.NodePod;
 import java.io.IOException;
@@ -22,7 +23,7 @@ import java.util.OptionalLong;
 /** {@code kubectl logs}. */
 record LogRoute(PodFolders folders, LogRotation.Guard guard) {
     void serve(Exchange exchange, PodWorker worker, String container) throws IOException, InterruptedException {
-        PodWorker.Report report = worker.report();
+        PodReport report = worker.report();
         if (report.pod().member(container).isEmpty()) {
             throw new HttpError(
                     404,
@@ -52,7 +53,7 @@ record LogRoute(PodFolders folders, LogRotation.Guard guard) {
     }
 
     /** While a container waits, its last run is both the current and the previous one. */
-    private static Run choose(PodWorker.Report report, String container, boolean previous) throws HttpError {
+    private static Run choose(PodReport report, String container, boolean previous) throws HttpError {
         Optional<ContainerStatus> status = NodePod.statusOf(container, report.status());
         Optional<String> waiting = status.map(ContainerStatus::getState)
                 .map(ContainerState::getWaiting)

@@ -3,7 +3,7 @@ package io.nodeplane.agent.server;
 import io.nodeplane.agent.cri.CriRuntime;
 import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.cri.Sandbox;
-import io.nodeplane.agent.pod.PodWorker;
+import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.proto.Cri;
 import java.io.IOException;
 import java.util.Set;
@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 record StreamRoutes(CriRuntime runtime) {
     static final Set<String> NAMES = Set.of("exec", "attach", "portForward");
 
-    void exec(Exchange exchange, PodWorker.Report pod, String container) throws IOException, InterruptedException {
+    void exec(Exchange exchange, PodReport pod, String container) throws IOException, InterruptedException {
         requireAStream(exchange);
         boolean tty = exchange.flag("tty");
         Relay.connect(
@@ -29,7 +29,7 @@ record StreamRoutes(CriRuntime runtime) {
     }
 
     /** Whether there is a terminal was settled when the container was made. */
-    void attach(Exchange exchange, PodWorker.Report pod, String container) throws IOException, InterruptedException {
+    void attach(Exchange exchange, PodReport pod, String container) throws IOException, InterruptedException {
         requireAStream(exchange);
         boolean tty = pod.pod()
                 .member(container)
@@ -47,7 +47,7 @@ record StreamRoutes(CriRuntime runtime) {
     }
 
     /** Only a WebSocket names its ports in the URL. */
-    void portForward(Exchange exchange, PodWorker.Report pod) throws IOException, InterruptedException {
+    void portForward(Exchange exchange, PodReport pod) throws IOException, InterruptedException {
         Sandbox sandbox = pod.state()
                 .readySandbox()
                 .orElseThrow(() -> new HttpError(404, "pod " + pod.pod() + " is not running"));
@@ -69,7 +69,7 @@ record StreamRoutes(CriRuntime runtime) {
         }
     }
 
-    private static Run running(PodWorker.Report pod, String container) throws HttpError {
+    private static Run running(PodReport pod, String container) throws HttpError {
         return pod.state()
                 .latest(container)
                 .filter(Run::isRunning)

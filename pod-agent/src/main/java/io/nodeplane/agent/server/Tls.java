@@ -6,6 +6,7 @@ import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslProvider;
 import io.netty.handler.ssl.SupportedCipherSuiteFilter;
+import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.credential.Identity;
 import io.nodeplane.agent.credential.ServingCertificate;
@@ -46,7 +47,7 @@ final class Tls implements Listener.Preparer {
                             .protocols(settings.protocols())
                             .ciphers(ciphers(), SupportedCipherSuiteFilter.INSTANCE)
                             .clientAuth(settings.clientAuthority().isPresent() ? ClientAuth.OPTIONAL : ClientAuth.NONE)
-                            .trustManager(io.netty.handler.ssl.util.InsecureTrustManagerFactory.INSTANCE)
+                            .trustManager(InsecureTrustManagerFactory.INSTANCE)
                             .sessionCacheSize(64)
                             .build()));
         }

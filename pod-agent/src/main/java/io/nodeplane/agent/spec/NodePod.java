@@ -92,6 +92,13 @@ public record NodePod(Pod object, Origin origin, List<Member> members) {
         return members.stream().filter(member -> member.is(role));
     }
 
+    /** Whether the two would put the same in a downward API volume. */
+    public boolean readsTheSameAs(NodePod other) {
+        return metadata().getLabels().equals(other.metadata().getLabels())
+                && metadata().getAnnotations().equals(other.metadata().getAnnotations())
+                && spec().equals(other.spec());
+    }
+
     public boolean isStatic() {
         return origin != Origin.API;
     }

@@ -3,6 +3,7 @@ package io.nodeplane.agent.stats;
 import io.nodeplane.agent.loop.Times;
 import io.prometheus.metrics.model.snapshots.CounterSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
+import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricSnapshot;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.time.Instant;
@@ -68,7 +69,7 @@ public final class ResourceMetrics {
                         .build());
     }
 
-    private static io.prometheus.metrics.model.snapshots.Labels labelsOf(String... namesAndValues) {
-        return io.prometheus.metrics.model.snapshots.Labels.of(namesAndValues);
+    private static Labels labelsOf(String... namesAndValues) {
+        return Labels.of(namesAndValues);
     }
 }

@@ -10,6 +10,7 @@ import io.nodeplane.agent.host.Disk;
 import io.nodeplane.agent.host.Machine;
 import io.nodeplane.agent.host.Trees;
 import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.Amounts;
@@ -53,7 +54,7 @@ public final class Summariser {
                 new Reading(Instant.now(), containers, gauges.nodeDisk(), Disk.of(gauges.imageFolder()), withStorage);
         List<Summary.PodStats> ofPods = new ArrayList<>();
         for (PodWorker worker : pods.get()) {
-            PodWorker.Report report = worker.report();
+            PodReport report = worker.report();
             // One that is gone may share its name with its successor.
             if (worker.isActive()
                     && !worker.isGone()
@@ -113,7 +114,7 @@ public final class Summariser {
                     new Summary.Rlimit(now.toString(), Machine.mostTasks(), Machine.tasks()));
         }
 
-        Summary.PodStats pod(PodWorker.Report report) throws IOException {
+        Summary.PodStats pod(PodReport report) throws IOException {
             NodePod pod = report.pod();
             PodStorage storage = withStorage
                     ? PodStorage.measure(pod, report.state(), gauges.folders(), containers)

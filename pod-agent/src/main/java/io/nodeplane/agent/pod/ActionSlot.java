@@ -1,0 +1,83 @@
+package io.nodeplane.agent.pod;
+
+import io.nodeplane.agent.loop.Failures;
+import io.nodeplane.agent.loop.Job;
+import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.plan.PodView;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
+
+/** A pod's one action under way, and the pause after one has failed. Only the pod's worker calls it. */
+final class ActionSlot {
+    private static final Logger log = LoggerFactory.getLogger(ActionSlot.class);
+    private static final Duration FIRST_RETRY = Duration.ofMillis(250);
+    private static final Duration LONGEST_RETRY = Duration.ofSeconds(10);
+
+    @FunctionalInterface
+    interface Task {
+        void run(Cancellation cancellation) throws IOException, InterruptedException;
+    }
+
+    private record Action(Job job, Cancellation cancellation, Predicate<PodView> obsolete) {}
+
+    private final String podName;
+    private final Runnable onEnd;
+    private Optional<Action> action = Optional.empty();
+    private Duration retry = FIRST_RETRY;
+    private Instant retryAt = Instant.EPOCH;
+
+    ActionSlot(String podName, Runnable onEnd) {
+        this.podName = podName;
+        this.onEnd = onEnd;
+    }
+
+    boolean isFree(Instant now) {
+        return action.isEmpty() && !retryAt.isAfter(now);
+    }
+
+    Instant retryAt() {
+        return retryAt;
+    }
+
+    /** It is cut short once {@code obsolete} holds for the pod. */
+    void begin(Predicate<PodView> obsolete, Task task) {
+        Cancellation cancellation = new Cancellation();
+        Job job = Job.start(() -> task.run(cancellation));
+        action = Optional.of(new Action(job, cancellation, obsolete));
+        job.onEnd(onEnd);
+    }
+
+    /** For work that is always seen through. */
+    void begin(Job.Work work) {
+        begin(_ -> false, _ -> work.run());
+    }
+
+    void cancelIfObsolete(PodView view) {
+        action.filter(under -> under.obsolete().test(view))
+                .ifPresent(under -> under.cancellation().ask());
+    }
+
+    /** Only this frees the slot, so an observation made after it has seen all that the action did. */
+    void collect() throws InterruptedException {
+        Optional<Job> ended = action.map(Action::job).filter(Job::hasEnded);
+        if (ended.isEmpty()) {
+            return;
+        }
+        action = Optional.empty();
+        try {
+            ended.get().await();
+            retry = FIRST_RETRY;
+        } catch (IOException e) {
+            log.atLevel(retry.equals(LONGEST_RETRY) ? Level.DEBUG : Level.WARN)
+                    .log("Pod {}: will retry: {}", podName, Failures.describe(e));
+            retryAt = Instant.now().plus(retry);
+            retry = Times.min(retry.multipliedBy(2), LONGEST_RETRY);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+package io.nodeplane.agent.pod;
+
+import io.fabric8.kubernetes.api.model.ContainerStatus;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodCondition;
+import io.fabric8.kubernetes.api.model.PodStatus;
+import io.nodeplane.agent.cri.PodState;
+import io.nodeplane.agent.plan.ContainerView;
+import io.nodeplane.agent.plan.Ending;
+import io.nodeplane.agent.plan.PodStatuses;
+import io.nodeplane.agent.plan.PodView;
+import io.nodeplane.agent.probe.PodProbes;
+import io.nodeplane.agent.spec.NodePod;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** Looks at one pod in the runtime, and tells the API and the rest of the agent what it sees. */
+final class PodObserver {
+    private final Facilities node;
+    private final StatusPublisher publisher;
+    private final Instant firstSeen = Instant.now();
+    private volatile PodReport report;
+    private boolean recalled;
+
+    PodObserver(Facilities node, NodePod pod) {
+        this.node = node;
+        this.publisher = new StatusPublisher(node.api(), pod);
+        this.report = new PodReport(pod, PodState.NOTHING, pod.status());
+    }
+
+    void start() {
+        publisher.start();
+    }
+
+    void stop() {
+        publisher.stop();
+    }
+
+    PodReport report() {
+        return report;
+    }
+
+    PodView observe(Order wanted, PodProbes probes, Notebook notebook) throws IOException, InterruptedException {
+        NodePod pod = wanted.pod();
+        PodState known = report.state();
+        PodState state = new LastWords(node.folders(), node.logGuard())
+                .addTo(node.runtime().observe(pod.uid(), known), known, pod);
+        PodStatus last = recall(wanted, state).orElse(report.status());
+        return PodView.of(pod, state, probes.verdicts(), notebook.read(), last, Instant.now());
+    }
+
+    void publish(Order wanted, PodView view, Optional<Ending> ending, boolean released, Optional<String> resizeFailure)
+            throws IOException, InterruptedException {
+        if (view.containers().isEmpty()) {
+            report = new PodReport(view.pod(), view.state(), report.status());
+            return;
+        }
+        List<PodCondition> gates =
+                wanted.inApi().map(Pod::getStatus).map(PodStatus::getConditions).orElse(List.of());
+        PodStatus status = new PodStatuses(
+                        view,
+                        node.runtime().name(),
+                        node.hostIps().get(),
+                        ending,
+                        released,
+                        gates,
+                        wanted.heldResize(),
+                        resizeFailure)
+                .status();
+        if ("Running".equals(status.getPhase()) && "Pending".equals(view.last().getPhase())) {
+            double seconds = Duration.between(firstSeen, view.now()).toMillis() / 1e3;
+            node.metrics().startDuration.observe(seconds);
+        }
+        new BackOffEvents(node.events(), view.pod()).between(view.last(), status);
+        report = new PodReport(view.pod(), view.state(), status);
+        publisher.offer(wanted.inApi(), status, released);
+    }
+
+    /** A restarted agent learns from a static pod's mirror, when that comes, what it had reported of these containers. */
+    private Optional<PodStatus> recall(Order wanted, PodState state) {
+        if (recalled || !wanted.pod().isStatic() || wanted.inApi().isEmpty()) {
+            return Optional.empty();
+        }
+        recalled = true;
+        Predicate<ContainerStatus> isCurrent = status -> state.latest(status.getName())
+                .filter(run -> run.id().equals(ContainerView.bareId(status.getContainerID())))
+                .isPresent();
+        return wanted.inApi()
+                .map(Pod::getStatus)
+                .filter(status -> !status.getContainerStatuses().isEmpty()
+                        && status.getContainerStatuses().stream().allMatch(isCurrent));
+    }
+}
