@@ -64,7 +64,7 @@ class GarbageIT {
      */
     @Test
     @OursOnly
-    void overTheDiskThresholdUnusedImagesGoButForThePauseImageAndTheKeepList(Scenario lab) {
+    void byDiskUseAndByAgeUnusedImagesGoButForThePauseImageAndTheKeepList(Scenario lab) {
         LabNode node = lab.bootNode();
         Containerd containerd = node.containerd();
         Image unused = Image.ballast("lab.test/unused:1", 30);
@@ -89,5 +89,14 @@ class GarbageIT {
         throughout(
                 Duration.ofSeconds(2),
                 () -> assertThat(containerd.images()).contains(Image.BUSYBOX, Image.PAUSE, listed.name()));
+
+        containerd.load(unused);
+        node.agent().kill();
+        node.agent()
+                .configure("{imageGCHighThresholdPercent: 100, imageMaximumGCAge: 2ms}")
+                .start();
+
+        eventually(() -> assertThat(containerd.images()).doesNotContain(unused.name()));
+        assertThat(containerd.images()).contains(Image.BUSYBOX, Image.PAUSE, listed.name());
     }
 }
