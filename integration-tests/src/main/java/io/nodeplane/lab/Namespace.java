@@ -57,7 +57,9 @@ public final class Namespace implements AutoCloseable {
 
     /** Runs {@code ip} commands, one a line. */
     public void ip(String commands) {
-        Shell.attempt(List.of("ip", "-netns", name, "-batch", "-"), commands + "\n")
+        // Even with detection off, a new IPv6 address cannot be bound for a moment unless it is marked so.
+        String batch = commands.replaceAll("(?m)^addr add \\S*:.*", "$0 nodad");
+        Shell.attempt(List.of("ip", "-netns", name, "-batch", "-"), batch + "\n")
                 .orThrow();
     }
 

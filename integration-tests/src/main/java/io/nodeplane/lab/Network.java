@@ -45,29 +45,34 @@ public final class Network implements AutoCloseable {
         ip("link add %1$s type bridge\naddr add 192.168.50.1/24 dev %1$s\nlink set %1$s up".formatted(bridge));
         teardown.push(() -> ip("link delete " + bridge));
 
-        Namespace nodeSpace = onLan("node", 10);
-        nodeSpace.set("net.ipv4.ip_forward", "1");
-        nodeSpace.set("net.ipv6.conf.all.forwarding", "1");
-        nodeSpace.ip("""
+        try {
+            Namespace nodeSpace = onLan("node", 10);
+            nodeSpace.set("net.ipv4.ip_forward", "1");
+            nodeSpace.set("net.ipv6.conf.all.forwarding", "1");
+            nodeSpace.ip("""
                 addr add %s/24 dev eth0
                 route add default via 192.168.50.1
                 route add default via fd00:50::1
                 route add 10.244.2.0/24 via 192.168.50.11
                 route add fd00:244:2::/64 via fd00:50::11""".formatted(SECOND_NODE_ADDRESS));
-        node = new Host("node", nodeSpace, "192.168.50.10", "fd00:50::10", NODE_NAME, true);
+            node = new Host("node", nodeSpace, "192.168.50.10", "fd00:50::10", NODE_NAME, true);
 
-        localA = localPod("localA", 0, false);
-        localB = localPod("localB", 1, false);
-        bridged = localPod("bridged", 2, true);
+            localA = localPod("localA", 0, false);
+            localB = localPod("localB", 1, false);
+            bridged = localPod("bridged", 2, true);
 
-        Namespace peer = behindNode("peer", 11);
-        remoteA = remotePod("remoteA", peer, 2);
-        remoteB = remotePod("remoteB", peer, 3);
+            Namespace peer = behindNode("peer", 11);
+            remoteA = remotePod("remoteA", peer, 2);
+            remoteB = remotePod("remoteB", peer, 3);
 
-        Namespace outside = behindNode("outside", 100);
-        outside.ip("addr add 192.168.50.200/24 dev eth0\naddr add fd00:50::200/64 dev eth0");
-        outsider = new Host("outsider", outside, "192.168.50.100", "fd00:50::100", "", false);
-        stranger = new Host("stranger", outside, "192.168.50.200", "fd00:50::200", "", false);
+            Namespace outside = behindNode("outside", 100);
+            outside.ip("addr add 192.168.50.200/24 dev eth0\naddr add fd00:50::200/64 dev eth0");
+            outsider = new Host("outsider", outside, "192.168.50.100", "fd00:50::100", "", false);
+            stranger = new Host("stranger", outside, "192.168.50.200", "fd00:50::200", "", false);
+        } catch (RuntimeException e) {
+            close(); // A bridge that stayed would take the next network's traffic.
+            throw e;
+        }
     }
 
     /** Whether this kernel has SCTP sockets. */

@@ -223,8 +223,7 @@ class ServicePacketsIT {
                 .backedBy(net.remoteA);
         lab.settle();
 
-        assertThat(net.stranger.connect(web.loadBalancerIp(false)).label())
-                .isEqualTo(upstreamIpvs() ? "silence" : "remoteA");
+        assertThat(net.stranger.connect(web.loadBalancerIp(false)).label()).isEqualTo("remoteA");
     }
 
     @Test

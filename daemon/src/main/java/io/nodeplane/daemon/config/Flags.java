@@ -24,6 +24,7 @@ import picocli.CommandLine.Option;
         description = {
             "",
             "Makes Kubernetes Services work on this node. It takes kube-proxy's flags and config file.",
+            "With --pod-agent it runs the node's pods too, and takes the kubelet's config file.",
             "Write flags as --name=value or --name value, and switch one off with --name=false.",
             ""
         },
