@@ -105,7 +105,7 @@ need_guest() { need linux.uml:user-mode-linux modprobe:kmod busybox:busybox; }
 
 # What the tests and benchmarks need for a cluster of namespaces.
 need_lab() {
-  need ip:iproute2 iptables-nft:iptables nft:nftables conntrack:conntrack openssl:openssl unshare:util-linux \
+  need ip:iproute2 iptables-nft:iptables nft:nftables conntrack:conntrack strace:strace openssl:openssl unshare:util-linux \
     mount:mount '/usr/lib/*/libsctp.so.1:libsctp1'
   need_unpacked etcd:etcd-server
   need_kubernetes

@@ -1,5 +1,6 @@
 package io.nodeplane.bench;
 
+import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Node;
 import io.nodeplane.core.event.EventRecorder;
@@ -51,16 +52,14 @@ final class Pipeline {
         SyncMetrics metrics = new SyncMetrics(registry);
         Backend backend = mode.apply(
                 new Driver(new DryRun(IpFamily.IPV4, Flavor.NFT, restoreInput), new IptablesMetrics(registry)));
-        FamilySync family = new FamilySync(IpFamily.IPV4, backend, List.of(), health, metrics, System::nanoTime);
+        SyncContext context = SyncContext.real(health, metrics, new EventRecorder("", _ -> {}), Duration.ofSeconds(30));
+FamilySync family = new FamilySync(IpFamily.IPV4, backend, List.of(), context);
         inbox = new Inbox(health, metrics);
         handler = new InformerHandler(inbox);
         engine = new SyncEngine(
                 SETTINGS,
                 List.of(family),
-                Set::of,
-                new EventRecorder("", _ -> {}),
-                Duration.ofSeconds(30),
-                System::nanoTime);
+                Set::of, context);
     }
 
     void start(List<ApiObject> listed) {

@@ -18,6 +18,7 @@ import io.nodeplane.core.source.Source;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.FamilySync;
 import io.nodeplane.core.sync.Inbox;
+import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncLoop;
 import io.nodeplane.core.sync.SyncMetrics;
@@ -112,36 +113,40 @@ final class ProxyDaemon {
             tasks.start("config", new ConfigWatch(configFile.get())::run);
         }
         tasks.start("sync", () -> {
-            openPorts();
+            HealthCheckPorts healthChecks = new HealthCheckPorts(health, events);
+            Tenancy tenancy = new Tenancy(statusPorts(), healthChecks, host.tools(), events);
+            tenancy.enter(settings.bindHardFail());
             host.apply(events);
             if (besideAgent) {
                 tasks.start("tools-hint", () -> ToolsHint.keep(host.tools()));
             }
             events.nodeNormal("Starting", "StartKubeProxy", "");
-            SyncEngine engine = engine();
+            SyncEngine engine = engine(healthChecks);
             if (fromApi) {
                 guard.awaitUsableNode();
             }
-            new SyncLoop(inbox, engine, settings.minSyncPeriod()).run();
+            new SyncLoop(inbox, engine, tenancy, settings.minSyncPeriod()).run();
         });
         tasks.awaitFailure();
     }
 
-    private void openPorts() throws IOException, InterruptedException {
+    private List<StatusPort> statusPorts() {
         JvmMetrics.builder().register(registry);
         HealthRoutes healthRoutes = new HealthRoutes(health, registry);
         HttpHandler metricsRoutes = MetricsRoutes.handler(registry, configuration, settings.mode(), healthRoutes);
         List<StatusPort> ports = new ArrayList<>();
-        settings.healthAddress().ifPresent(address -> ports.add(StatusPort.health(address, healthRoutes.handler())));
-        settings.metricsAddress().ifPresent(address -> ports.add(StatusPort.metrics(address, metricsRoutes)));
-        for (StatusPort port : ports) {
-            port.open(settings.bindHardFail(), events, tasks);
-        }
+        settings.healthAddress()
+                .ifPresent(address -> ports.add(
+                        new StatusPort(StatusPort.Kind.HEALTH, address, healthRoutes.handler(), events, tasks)));
+        settings.metricsAddress()
+                .ifPresent(address ->
+                        ports.add(new StatusPort(StatusPort.Kind.METRICS, address, metricsRoutes, events, tasks)));
+        return ports;
     }
 
-    private SyncEngine engine() {
+    private SyncEngine engine(HealthCheckPorts healthChecks) {
         IptablesMetrics iptablesMetrics = new IptablesMetrics(registry);
-        HealthCheckPorts healthChecks = new HealthCheckPorts(health, events);
+        SyncContext context = SyncContext.real(health, metrics, events, settings.syncPeriod());
         tasks.start("health-check-ports", healthChecks::run);
         List<FamilySync> families = new ArrayList<>();
         for (Iptables tools : host.tools()) {
@@ -151,15 +156,9 @@ final class ProxyDaemon {
                     this::removeOtherModes,
                     udpCleanup(family),
                     sync -> healthChecks.update(sync.policy(), sync.changes()));
-            families.add(new FamilySync(family, backend, observers, health, metrics, System::nanoTime));
+            families.add(new FamilySync(family, backend, observers, context));
         }
-        return new SyncEngine(
-                settings.proxy(),
-                families,
-                LocalAddresses::forNodePorts,
-                events,
-                settings.syncPeriod(),
-                System::nanoTime);
+        return new SyncEngine(settings.proxy(), families, LocalAddresses::forNodePorts, context);
     }
 
     /** Only after a full sync, when our own rules are known to carry the traffic. */

@@ -14,6 +14,7 @@ import io.nodeplane.core.source.SlimSerialization;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.FamilySync;
 import io.nodeplane.core.sync.Inbox;
+import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncMetrics;
 import io.nodeplane.daemon.api.ApiClients;
@@ -92,11 +93,11 @@ final class Rehearsal {
                         new DryRun(IpFamily.IPV4, Flavor.NFT, OutputStream.nullOutputStream()),
                         new IptablesMetrics(registry)),
                 new DryRunKernel());
-        FamilySync family = new FamilySync(IpFamily.IPV4, backend, List.of(), health, metrics, System::nanoTime);
         Events events = new EventRecorder("a", _ -> {});
         events.nodeNormal("Starting", "", "");
-        new SyncEngine(settings.proxy(), List.of(family), Set::of, events, settings.syncPeriod(), System::nanoTime)
-                .syncProxyRules(inbox.drain());
+        SyncContext context = SyncContext.real(health, metrics, events, settings.syncPeriod());
+        FamilySync family = new FamilySync(IpFamily.IPV4, backend, List.of(), context);
+        new SyncEngine(settings.proxy(), List.of(family), Set::of, context).syncProxyRules(inbox.drain());
         LoggerFactory.getLogger(Rehearsal.class)
                 .info("Rehearsed with {} metrics", registry.scrape().size());
     }

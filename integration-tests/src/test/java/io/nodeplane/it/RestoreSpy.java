@@ -3,12 +3,10 @@ package io.nodeplane.it;
 import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.Variant;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Stands before the real iptables-restore on the proxy's PATH, to see what it is given or to make it fail. */
+/** Stands before the real iptables-restore on the proxy's PATH, to see what it writes or to make it fail. */
 final class RestoreSpy {
     private final Path folder = Scratch.folder("spy");
 
@@ -17,9 +15,14 @@ final class RestoreSpy {
             String name = family + "-" + variant.tools() + "-restore";
             String real = Shell.run("sh", "-c", "command -v " + name).strip();
             Scratch.script(folder.resolve(name), """
-                    if [ -e %1$s/broken ]; then echo "made to fail" >&2; exit 4; fi
-                    echo "# restore" >>%1$s/input
-                    tee -a %1$s/input | %2$s "$@"
+                    real=%2$s input=%1$s/script.$$
+                    trap 'rm -f $input' EXIT
+                    cat >$input
+                    if ! grep -q '^-S ' $input; then
+                      if [ -e %1$s/fault ]; then . %1$s/fault; fi
+                      { echo "# restore"; cat $input; } >>%1$s/input
+                    fi
+                    $real "$@" <$input
                     """.formatted(folder, real));
         }
     }
@@ -32,7 +35,7 @@ final class RestoreSpy {
                 .toList();
     }
 
-    /** All input since the last call. */
+    /** All that was written since the last call. */
     String take() {
         String input = Scratch.read(folder.resolve("input"));
         Scratch.write(folder.resolve("input"), "");
@@ -40,10 +43,30 @@ final class RestoreSpy {
     }
 
     void breakRestores() {
-        Scratch.write(folder.resolve("broken"), "");
+        inject("echo 'made to fail' >&2; exit 4");
     }
 
-    void mendRestores() throws IOException {
-        Files.delete(folder.resolve("broken"));
+    /** Fails as the tools do when the kernel turns a rule down. */
+    void refuseRulesWith(String text) {
+        inject("if grep -qF -- '" + text + "' $input; then echo 'line 2 failed' >&2; exit 1; fi");
+    }
+
+    /** The next restore ignores SIGTERM and never ends, nor does its child. */
+    void hangOnce() {
+        inject("rm " + folder + "/fault; trap '' TERM; sleep 600; exit 0");
+    }
+
+    /** The next restore of two tables is killed between their commits. */
+    void killHalfWayOnce() {
+        inject("if [ $(grep -c COMMIT $input) -gt 1 ]; then rm " + folder
+                + "/fault; sed /^COMMIT/q $input | $real \"$@\"; kill -9 $$; fi");
+    }
+
+    void mendRestores() {
+        inject("");
+    }
+
+    private void inject(String script) {
+        Scratch.write(folder.resolve("fault"), script + "\n");
     }
 }

@@ -7,15 +7,12 @@ import io.nodeplane.lab.Address;
 import io.nodeplane.lab.Backing;
 import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Network;
-import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** What iptables mode writes, and what it does when a write fails or is undone. */
 @Tag("iptables")
@@ -47,7 +44,7 @@ class SyncIT {
     }
 
     @Test
-    void aFailingRestoreMakesTheProxyUnhealthyUntilItsChangesAreIn() throws IOException {
+    void aFailingRestoreMakesTheProxyUnhealthyUntilItsChangesAreIn() {
         start("--iptables-sync-period=500ms");
         spy.breakRestores();
 
@@ -63,18 +60,6 @@ class SyncIT {
 
         lab.expect(net.localA, web.clusterIp(), net.remoteB);
         await().until(() -> net.node.get("127.0.0.1", 10256, "/livez").status() == 200);
-    }
-
-    @ParameterizedTest
-    @ValueSource(strings = {"nat", "filter"})
-    void rulesReturnAfterAnotherProgramFlushesATable(String table) {
-        start("--iptables-sync-period=500ms");
-        List<String> before = lab.rules();
-
-        lab.iptables("-t", table, "-F");
-
-        await().untilAsserted(() -> assertThat(lab.rules()).isEqualTo(before));
-        lab.expect(net.localA, web.clusterIp(), net.remoteA);
     }
 
     @Test

@@ -22,6 +22,7 @@ public final class IpSets {
     private static final int IPSET_CMD_LIST = 7;
     private static final int IPSET_CMD_ADD = 9;
     private static final int IPSET_CMD_DEL = 10;
+    private static final int IPSET_CMD_TEST = 11;
     private static final int IPSET_CMD_TYPE = 13;
     private static final int IPSET_ATTR_PROTOCOL = 1;
     private static final int IPSET_ATTR_SETNAME = 2;
@@ -34,7 +35,10 @@ public final class IpSets {
     private static final int IPSET_ATTR_PORT_TO = 5;
     private static final int IPSET_ATTR_HASHSIZE = 18;
     private static final int IPSET_ATTR_MAXELEM = 19;
+    private static final int IPSET_ATTR_ELEMENTS = 24;
     private static final int IPSET_FLAG_LIST_SETNAME = 1 << 1;
+    private static final int IPSET_FLAG_LIST_HEADER = 1 << 2;
+    private static final int IPSET_ERR_EXIST = 4103;
     private static final int IPSET_ERR_BUSY = 4100;
     private static final int NFPROTO_IPV4 = 2;
     private static final int NFPROTO_IPV6 = 10;
@@ -81,6 +85,27 @@ public final class IpSets {
                 .toList();
     }
 
+    /** The number of entries, without reading them. Empty on a kernel before 4.11, which does not tell. */
+    public Optional<Integer> size(IpSet set) throws NetlinkException {
+        Request list = request("measure the IP set " + set.name(), IPSET_CMD_LIST)
+                .string(IPSET_ATTR_SETNAME, set.name())
+                .be32(IPSET_ATTR_FLAGS | NLA_F_NET_BYTEORDER, IPSET_FLAG_LIST_HEADER);
+        try {
+            return netlink.dump(list, IpSets::decodeSize).stream().findFirst();
+        } catch (NetlinkException e) {
+            if (e.errno() == Errno.ENOENT) {
+                return Optional.of(0);
+            }
+            throw e;
+        }
+    }
+
+    public boolean contains(Member member) throws NetlinkException {
+        return netlink.execute(List.of(
+                        edit("look for an entry in", IPSET_CMD_TEST, member).tolerating(IPSET_ERR_EXIST, Errno.ENOENT)))
+                == 1;
+    }
+
     public void create(IpSet set) throws NetlinkException {
         boolean bitmap = set.type() == SetType.BITMAP_PORT;
         netlink.execute(request("create the IP set " + set.name(), IPSET_CMD_CREATE)
@@ -124,6 +149,11 @@ public final class IpSets {
         netlink.execute(members.stream()
                 .map(member -> edit("remove an entry from", IPSET_CMD_DEL, member))
                 .toList());
+    }
+
+    private static Optional<Integer> decodeSize(Reply reply) throws NetlinkException {
+        Attributes header = reply.attributesAfter(NFGENMSG_SIZE).nested(IPSET_ATTR_DATA);
+        return header.has(IPSET_ATTR_ELEMENTS) ? Optional.of(header.be32(IPSET_ATTR_ELEMENTS)) : Optional.empty();
     }
 
     private static List<SetEntry> decodePage(IpSet set, Reply reply) throws NetlinkException {

@@ -1,16 +1,14 @@
 package io.nodeplane.netlink;
 
 import static io.nodeplane.netlink.LibC.CALLS;
+import static io.nodeplane.netlink.LibC.call;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.function.LongSupplier;
 
 /** A netlink socket, opened on first use. */
 final class KernelSocket implements Transport {
-    private static final int AF_NETLINK = 16;
-    private static final int SOCK_RAW = 3;
-    private static final int SOCK_CLOEXEC = 0x80000;
+
     private static final int SOL_SOCKET = 1;
     private static final int SO_RCVTIMEO = 20;
     private static final int SOL_NETLINK = 270;
@@ -56,26 +54,12 @@ final class KernelSocket implements Transport {
     }
 
     private void open() throws NetlinkException {
-        descriptor =
-                (int) call("open a netlink socket", () -> CALLS.socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, protocol));
+        descriptor = LibC.socket(LibC.AF_NETLINK, LibC.SOCK_RAW, protocol);
         ByteBuffer timeval = Request.hostOrder(16).putLong(0, ANSWER_TIMEOUT_SECONDS);
         call("set a netlink timeout", () -> CALLS.setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, timeval, 16));
         // Both only improve error messages, so a kernel that lacks them is fine.
         ByteBuffer on = Request.hostOrder(4).putInt(0, 1);
         CALLS.setsockopt(descriptor, SOL_NETLINK, NETLINK_CAP_ACK, on, 4);
         CALLS.setsockopt(descriptor, SOL_NETLINK, NETLINK_EXT_ACK, on, 4);
-    }
-
-    private static long call(String action, LongSupplier systemCall) throws NetlinkException {
-        while (true) {
-            long result = systemCall.getAsLong();
-            if (result >= 0) {
-                return result;
-            }
-            int errno = LibC.errno();
-            if (errno != Errno.EINTR) {
-                throw new NetlinkException(action, errno, "");
-            }
-        }
     }
 }

@@ -1,6 +1,7 @@
 package io.nodeplane.netlink;
 
 import java.nio.ByteBuffer;
+import java.util.function.LongSupplier;
 import jnr.ffi.LibraryLoader;
 import jnr.ffi.Platform;
 import jnr.ffi.annotations.In;
@@ -13,16 +14,37 @@ final class LibC {
     static final Calls CALLS =
             LibraryLoader.create(Calls.class).load(Platform.getNativePlatform().getStandardCLibraryName());
 
+    static final int AF_NETLINK = 16;
+    static final int SOCK_RAW = 3;
+    private static final int SOCK_CLOEXEC = 0x80000;
+
     private LibC() {}
 
-    /** The error of this thread's last call. */
-    static int errno() {
-        return jnr.ffi.Runtime.getRuntime(CALLS).getLastError();
+    static int socket(int domain, int type, int protocol) throws NetlinkException {
+        return (int) call("open a socket", () -> CALLS.socket(domain, type | SOCK_CLOEXEC, protocol));
+    }
+
+    /** Repeats a call that a signal interrupts, and throws its error. */
+    static long call(String action, LongSupplier systemCall) throws NetlinkException {
+        while (true) {
+            long result = systemCall.getAsLong();
+            if (result >= 0) {
+                return result;
+            }
+            int errno = jnr.ffi.Runtime.getRuntime(CALLS).getLastError();
+            if (errno != Errno.EINTR) {
+                throw new NetlinkException(action, errno, "");
+            }
+        }
     }
 
     /** Public only because jnr-ffi implements it from another class loader. */
     public interface Calls {
         int socket(int domain, int type, int protocol);
+
+        int bind(int socket, @In ByteBuffer address, int length);
+
+        int getsockopt(int socket, int level, int option, ByteBuffer value, ByteBuffer length);
 
         int setsockopt(int socket, int level, int option, @In ByteBuffer value, int length);
 

@@ -3,29 +3,43 @@ package io.nodeplane.iptables.driver;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import io.nodeplane.core.sync.Deadline;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.apache.commons.exec.CommandLine;
 import org.apache.commons.exec.DefaultExecutor;
-import org.apache.commons.exec.ExecuteWatchdog;
+import org.apache.commons.exec.ProcessDestroyer;
 import org.apache.commons.exec.PumpStreamHandler;
+import org.apache.commons.exec.TimeoutObserver;
+import org.apache.commons.exec.Watchdog;
 
-/** Runs a program with a deadline. Arguments go to it as they are, never through a shell. */
+/** Runs a program with a deadline. Arguments go to it as they are, never through a shell. Any thread may use it. */
 public final class Command {
-    private static final Duration DEADLINE = Duration.ofMinutes(2);
+    /** Three times the wait for the xtables lock. */
+    private static final Duration USUAL_PATIENCE = Duration.ofSeconds(15);
+
+    private static final Duration MOST_PATIENCE = Duration.ofMinutes(8);
+    private static final Duration MEMORY_OF_A_TIMEOUT = Duration.ofMinutes(30);
+
+    /** A tenth of what the tools take in on a slow machine. */
+    private static final int INPUT_BYTES_PER_SECOND = 200_000;
 
     /** Searched when there is no PATH at all. */
     private static final String SYSTEM_FOLDERS = "/usr/local/sbin:/usr/sbin:/sbin";
 
     private final Path program;
+    private final Deadline forgetTimeouts = new Deadline(System::nanoTime);
+    private Duration patience = USUAL_PATIENCE;
 
     private Command(Path program) {
         this.program = program;
@@ -52,29 +66,81 @@ public final class Command {
     }
 
     public Result run(List<String> arguments) throws IOException {
-        return run(arguments, InputStream.nullInputStream());
+        return run(arguments, new ByteArrayInputStream(new byte[0]));
     }
 
-    Result run(List<String> arguments, InputStream input) throws IOException {
+    Result run(List<String> arguments, ByteArrayInputStream input) throws IOException {
+        Duration deadline = patience().plusSeconds(input.available() / INPUT_BYTES_PER_SECOND);
         Output output = new Output();
         Output errors = new Output();
-        ExecuteWatchdog watchdog =
-                ExecuteWatchdog.builder().setTimeout(DEADLINE).get();
+        Reaper reaper = new Reaper();
         DefaultExecutor executor =
                 DefaultExecutor.builder().setWorkingDirectory(Path.of("/")).get();
         executor.setStreamHandler(new PumpStreamHandler(output, errors, input));
-        executor.setWatchdog(watchdog);
+        executor.setProcessDestroyer(reaper);
         executor.setExitValues(null);
-
         CommandLine line = new CommandLine(program);
         arguments.forEach(argument -> line.addArgument(argument, false));
-        int status = executor.execute(line);
+        Watchdog watchdog = Watchdog.builder().setTimeout(deadline).get();
+        watchdog.addTimeoutObserver(reaper);
+        watchdog.start();
+        int status;
+        try {
+            status = executor.execute(line);
+        } finally {
+            watchdog.stop();
+        }
         String name = program.getFileName().toString();
-        if (watchdog.killedProcess()) {
-            throw new IOException(name + " did not finish in " + DEADLINE.toSeconds() + " s and was stopped");
+        if (reaper.killed) {
+            timedOut();
+            throw new IOException(name + " did not finish in " + deadline.toSeconds() + " s and was killed");
         }
         return new Result(
                 name, status, output.asInput(), errors.toString(UTF_8).strip().replaceAll("\\s*\n\\s*", " "));
+    }
+
+    private synchronized Duration patience() {
+        if (forgetTimeouts.isDue()) {
+            patience = USUAL_PATIENCE;
+        }
+        return patience;
+    }
+
+    /** The program may be slow rather than hung, and then a fixed deadline would never let it finish. */
+    private synchronized void timedOut() {
+        patience = Collections.min(List.of(patience.multipliedBy(2), MOST_PATIENCE));
+        forgetTimeouts.setAfter(MEMORY_OF_A_TIMEOUT);
+    }
+
+    /** The library's own watchdog only asks the program to end, and leaves a wrapper script's children holding the pipes. */
+    private static final class Reaper implements ProcessDestroyer, TimeoutObserver {
+        private final Set<Process> running = ConcurrentHashMap.newKeySet();
+        volatile boolean killed;
+
+        @Override
+        public boolean add(Process process) {
+            return running.add(process);
+        }
+
+        @Override
+        public boolean remove(Process process) {
+            return running.remove(process);
+        }
+
+        @Override
+        public int size() {
+            return running.size();
+        }
+
+        @Override
+        public void timeoutOccured(Watchdog watchdog) {
+            for (Process process : running) {
+                killed = true;
+                Stream.concat(Stream.of(process.toHandle()), process.descendants())
+                        .toList()
+                        .forEach(ProcessHandle::destroyForcibly);
+            }
+        }
     }
 
     private static final class Output extends ByteArrayOutputStream {

@@ -1,6 +1,9 @@
 package io.nodeplane.iptables.driver;
 
+import static java.util.Objects.requireNonNull;
+
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.sync.Audit;
 import io.nodeplane.iptables.rule.Chain;
 import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Hook;
@@ -9,11 +12,13 @@ import io.nodeplane.iptables.rule.Table;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -39,15 +44,18 @@ public final class Driver {
     private final Iptables tools;
     private final IptablesMetrics.Family metrics;
     private final RestoreScript script;
-    private Map<ChainId, Fingerprint> applied = new HashMap<>();
+    private final Stamp stamp;
+    private final HookOrder hookOrder = new HookOrder();
+    private AppliedChains applied = new AppliedChains(new HashMap<>());
     private Map<ChainId, List<Rule>> appliedFilterRules = new HashMap<>();
-    private List<Hook> hooks = List.of();
+    private @Nullable Sentry sentry;
     private @Nullable Snapshot adopting;
 
     public Driver(Iptables tools, IptablesMetrics metrics) {
         this.tools = tools;
         this.metrics = metrics.family(tools.family());
         this.script = new RestoreScript(tools);
+        this.stamp = tools.stamp();
     }
 
     public IpFamily family() {
@@ -60,21 +68,25 @@ public final class Driver {
         }
     }
 
+    /** Passes every rule of every table to the listing. */
+    public void scan(Listing listing) throws IOException {
+        ListingParser.parse(tools.save(), Optional.empty(), listing);
+    }
+
     /** Starts from what the kernel holds. Every chain and hook of a proxy's that is not declared will be removed. */
     public Transaction adopt(Snapshot snapshot) {
-        applied = snapshot.owned;
+        applied = new AppliedChains(snapshot.owned);
         appliedFilterRules = snapshot.filterRules;
         adopting = snapshot;
-        metrics.adopted(applied);
-        Transaction transaction = new Transaction(applied);
-        transaction.removed.addAll(applied.keySet());
+        Transaction transaction = new Transaction(applied.all());
+        transaction.removed.addAll(applied.all().keySet());
         return transaction;
     }
 
     /** Starts from what the last commit left. */
     public Transaction begin() {
         adopting = null;
-        return new Transaction(applied);
+        return new Transaction(applied.all());
     }
 
     public void commit(Transaction transaction) throws IOException {
@@ -89,12 +101,19 @@ public final class Driver {
         } finally {
             script.shrink();
         }
+        applied.committed(transaction.changed, transaction.removed);
         metrics.committed(applied, transaction);
-        applied.putAll(transaction.changed);
         transaction.filter.forEach(chain -> appliedFilterRules.put(chain.id(), chain.rules()));
-        for (ChainId chain : transaction.removed) {
-            applied.remove(chain);
-            appliedFilterRules.remove(chain);
+        transaction.removed.forEach(appliedFilterRules::remove);
+        if (snapshot != null) {
+            Stream<Hook> shared = transaction.shared.stream()
+                    .flatMap(chain -> chain.rules().stream().map(rule -> new Hook(chain.id(), rule)));
+            sentry = new Sentry(
+                    tools,
+                    stamp,
+                    hookOrder,
+                    applied,
+                    Stream.concat(transaction.hooks.stream(), shared).toList());
         }
     }
 
@@ -111,18 +130,19 @@ public final class Driver {
         }
     }
 
-    /** Checks one hook of each table, which is enough to notice a flush. */
-    public Optional<String> findDrift() throws IOException {
-        for (Table table : Table.values()) {
-            Optional<Hook> hook = hooks.stream()
-                    .filter(candidate -> candidate.builtIn().table() == table)
-                    .findFirst();
-            if (hook.isPresent() && !tools.contains(hook.get())) {
-                return Optional.of("another program removed our hook from "
-                        + hook.get().builtIn().name() + " in the " + table + " table");
-            }
-        }
-        return Optional.empty();
+    /** Of the owners whose chains the kernel would refuse, each with the reason. Changes no rule that a packet meets. */
+    public <K> Map<K, String> findRefused(Collection<K> owners, Function<K, List<Chain>> chainsOf) throws IOException {
+        return new Trial<>(tools, chainsOf).findRefused(owners);
+    }
+
+    /** See {@link Backend#glance}. Only after a commit. */
+    public Optional<Audit> glance() throws IOException {
+        return requireNonNull(sentry).glance();
+    }
+
+    /** See {@link Backend#audit}. Only after a commit. */
+    public Audit audit() {
+        return requireNonNull(sentry).audit();
     }
 
     /** Removes every chain and hook of a proxy's. */
@@ -130,12 +150,21 @@ public final class Driver {
         commit(adopt(read()));
     }
 
-    private record HookEdits(List<Hook> missing, List<Hook> stale) {
+    private record HookEdits(List<HookOrder.Insertion> missing, List<Hook> stale) {
         static final HookEdits NONE = new HookEdits(List.of(), List.of());
+
+        Stream<HookOrder.Insertion> missingIn(Table table) {
+            return missing.stream()
+                    .filter(insertion -> insertion.hook().builtIn().table() == table);
+        }
+
+        Stream<Hook> staleIn(Table table) {
+            return stale.stream().filter(hook -> hook.builtIn().table() == table);
+        }
     }
 
     private HookEdits adoptHooks(Transaction transaction, Snapshot snapshot) throws IOException {
-        hooks = transaction.hooks;
+        List<Hook> hooks = transaction.hooks;
         keepBorrowed(transaction, snapshot);
         snapshot.unreadable.forEach(table -> log.warn(
                 "iptables-save cannot print the {} {} table, so its unused chains stay; another program wrote rules there with nft or newer tools",
@@ -153,8 +182,9 @@ public final class Driver {
                 missing.add(hook);
             }
         }
+
         return new HookEdits(
-                missing,
+                hookOrder.place(missing, snapshot.hooks),
                 snapshot.hooks.stream()
                         .filter(hook -> ProxyChains.owns(hook)
                                 && !hooks.contains(hook)
@@ -166,7 +196,7 @@ public final class Driver {
     private void lookUpSharedChains(Transaction transaction) throws IOException {
         for (Chain chain : transaction.shared) {
             Stream<Hook> needed = Stream.concat(
-                    hooks.stream().filter(hook -> hook.target().equals(chain.id())),
+                    transaction.hooks.stream().filter(hook -> hook.target().equals(chain.id())),
                     chain.rules().stream().map(rule -> new Hook(chain.id(), rule)));
             boolean complete = true;
             for (Hook rule : needed.toList()) {
@@ -198,12 +228,12 @@ public final class Driver {
         for (Chain chain : transaction.shared) {
             grow(chain.id(), chain.rules());
         }
-        in(Table.FILTER, hookEdits.missing()).forEach(script::insert);
+        hookEdits.missingIn(Table.FILTER).forEach(script::insert);
 
         for (List<Chain> together : transaction.nat) {
             script.write(together);
         }
-        in(Table.NAT, hookEdits.missing()).forEach(script::insert);
+        hookEdits.missingIn(Table.NAT).forEach(script::insert);
         prune(Table.NAT, transaction, hookEdits);
 
         for (Chain chain : shrinking) {
@@ -228,13 +258,9 @@ public final class Driver {
     }
 
     private void prune(Table table, Transaction transaction, HookEdits hookEdits) throws IOException {
-        in(table, hookEdits.stale()).forEach(script::remove);
+        hookEdits.staleIn(table).forEach(script::remove);
         script.delete(transaction.removed.stream()
                 .filter(chain -> chain.table() == table)
                 .toList());
-    }
-
-    private static Stream<Hook> in(Table table, List<Hook> hooks) {
-        return hooks.stream().filter(hook -> hook.builtIn().table() == table);
     }
 }

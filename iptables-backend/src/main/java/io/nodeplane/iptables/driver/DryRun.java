@@ -22,4 +22,9 @@ public record DryRun(IpFamily family, Flavor flavor, OutputStream out) implement
     public boolean contains(Hook hook) {
         return true;
     }
+
+    @Override
+    public Stamp stamp() {
+        return (_, _, _) -> 0;
+    }
 }

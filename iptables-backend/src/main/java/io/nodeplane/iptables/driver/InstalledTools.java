@@ -3,15 +3,22 @@ package io.nodeplane.iptables.driver;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Hook;
+import io.nodeplane.iptables.rule.Rule;
+import io.nodeplane.iptables.rule.Table;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -21,6 +28,8 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
         implements Iptables {
     private static final List<String> WAIT_FOR_LOCK = List.of("-w", "5");
     private static final Pattern BLAMED_LINE = Pattern.compile("line:? (\\d{1,9})");
+    private static final Pattern LINE_NUMBER = Pattern.compile("line:? \\d+:? ?");
+    private static final int MOST_MISSING_CHAINS = 16;
     private static final Pattern WORD = Pattern.compile("\"([^\"]*)\"|\\S+");
 
     /** Finds them under their explicit names, or under the plain ones if those are of this flavor. */
@@ -81,7 +90,10 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
                     .skip(Math.max(0, Integer.parseInt(blamed.group(1)) - 1))
                     .findFirst()
                     .orElse("");
-            throw new IOException(result.program() + " refused \"" + line + "\": " + result.errors());
+            throw new RefusedException(
+                    result.program() + " refused \"" + line + "\": " + result.errors(),
+                    // Without the number, the reason stays the same as the Service changes.
+                    LINE_NUMBER.matcher(result.errors()).replaceAll(""));
         }
         result.orThrow();
     }
@@ -96,6 +108,64 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
         Command.Result result = iptables.run(arguments);
         // Status 1 means that there is no such rule, and 2 that the chain it jumps to is gone as well.
         return result.status() != 1 && result.status() != 2 && result.orThrow().status() == 0;
+    }
+
+    /**
+     * On nft tools a save starts again at every commit, so in a busy cluster it may never end. A restore that holds
+     * only {@code -S} commands reads just their chains, and a few hundred fit between two commits.
+     */
+    @Override
+    public Set<ChainId> list(List<ChainId> chains, Listing listing) throws IOException {
+        if (flavor == Flavor.LEGACY) {
+            return Iptables.super.list(chains, listing);
+        }
+        Set<ChainId> waiting = new LinkedHashSet<>(chains);
+        int missing = 0;
+        while (!waiting.isEmpty() && missing < MOST_MISSING_CHAINS) {
+            Table table = waiting.iterator().next().table();
+            List<ChainId> batch = waiting.stream()
+                    .filter(chain -> chain.table() == table)
+                    .limit(flavor.chainsPerRestore)
+                    .toList();
+            int printed = listUntilMissing(table, batch, listing);
+            missing += printed < batch.size() ? 1 : 0;
+            batch.stream().limit(printed + 1L).forEach(waiting::remove);
+        }
+        return waiting;
+    }
+
+    @Override
+    public Stamp stamp() {
+        return flavor == Flavor.NFT ? new NftStamp(family) : new LegacyStamp(family);
+    }
+
+    /** Returns how many chains were printed. The tools stop at the first that is missing or beyond them. */
+    private int listUntilMissing(Table table, List<ChainId> chains, Listing listing) throws IOException {
+        String script = chains.stream()
+                .map(chain -> "-S " + chain.name() + "\n")
+                .collect(joining("", "*" + table + "\n", "COMMIT\n"));
+        Command.Result result =
+                restorer.run(List.of("--noflush"), new ByteArrayInputStream(script.getBytes(ISO_8859_1)));
+        if (!result.errors().contains("is incompatible") && !result.errors().contains("No chain")) {
+            result.orThrow();
+        }
+        Set<ChainId> printed = new HashSet<>();
+        ListingParser.parse(result.output(), Optional.of(table), new Listing() {
+            @Override
+            public void chain(ChainId chain, boolean builtIn) {
+                printed.add(chain);
+                listing.chain(chain, builtIn);
+            }
+
+            @Override
+            public void rule(ChainId chain, Rule rule) {
+                listing.rule(chain, rule);
+            }
+        });
+        if (result.status() == 0 && printed.size() != chains.size()) {
+            throw new IOException(result.program() + " printed " + printed.size() + " of " + chains.size() + " chains");
+        }
+        return printed.size();
     }
 
     private static List<String> waiting(List<String> arguments) {

@@ -1,7 +1,6 @@
 package io.nodeplane.iptables.driver;
 
 import io.nodeplane.core.net.IpFamily;
-import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Table;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
@@ -9,7 +8,6 @@ import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /** The driver's metrics, under kube-proxy's names. */
 public final class IptablesMetrics {
@@ -37,7 +35,6 @@ public final class IptablesMetrics {
     /** One family's share. */
     final class Family {
         private final String label;
-        private final Map<Table, Integer> rules = new EnumMap<>(Table.class);
 
         private Family(String label) {
             this.label = label;
@@ -45,24 +42,13 @@ public final class IptablesMetrics {
             partialFailures.initLabelValues(label);
         }
 
-        void adopted(Map<ChainId, Fingerprint> chains) {
-            rules.clear();
-            chains.forEach((chain, fingerprint) -> rules.merge(chain.table(), fingerprint.rules(), Integer::sum));
-        }
-
-        void committed(Map<ChainId, Fingerprint> before, Transaction transaction) {
+        void committed(AppliedChains applied, Transaction transaction) {
             Map<Table, Integer> written = new EnumMap<>(Table.class);
             transaction.changed.forEach(
                     (chain, fingerprint) -> written.merge(chain.table(), fingerprint.rules(), Integer::sum));
-            Stream.concat(transaction.changed.keySet().stream(), transaction.removed.stream())
-                    .forEach(chain -> rules.merge(
-                            chain.table(),
-                            -before.getOrDefault(chain, Fingerprint.EMPTY).rules(),
-                            Integer::sum));
             for (Table table : List.of(Table.FILTER, Table.NAT)) {
-                int last = written.getOrDefault(table, 0);
-                lastRules.labelValues(label, table.toString()).set(last);
-                totalRules.labelValues(label, table.toString()).set(rules.merge(table, last, Integer::sum));
+                lastRules.labelValues(label, table.toString()).set(written.getOrDefault(table, 0));
+                totalRules.labelValues(label, table.toString()).set(applied.rulesIn(table));
             }
         }
 

@@ -3,8 +3,10 @@ package io.nodeplane.iptables.driver;
 import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Hook;
 import io.nodeplane.iptables.rule.Table;
+import java.io.IOException;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.regex.Pattern;
 
 /** The chains that belong to whichever proxy runs on the node. kube-proxy uses the same names, so each adopts the other's. */
@@ -53,7 +55,22 @@ public final class ProxyChains {
 
     private static final Pattern HOOK_COMMENT = Pattern.compile("--comment \"(kubernetes|kube-proxy) ");
 
+    /** Rules that kube-proxy's iptables and IPVS modes put into the nat dispatch chain, and we never do. */
+    private static final Pattern KUBE_PROXYS =
+            Pattern.compile("NOTE: this must be the last rule|CLUSTER-IP dst,dst -j ACCEPT");
+
     private ProxyChains() {}
+
+    /** Whether kube-proxy was the last to write them. */
+    public static boolean areKubeProxys(Iptables tools) throws IOException {
+        AtomicBoolean found = new AtomicBoolean();
+        tools.list(List.of(NAT_SERVICES), (chain, rule) -> {
+            if (chain.equals(NAT_SERVICES) && KUBE_PROXYS.matcher(rule.text()).find()) {
+                found.set(true);
+            }
+        });
+        return found.get();
+    }
 
     static boolean owns(ChainId chain) {
         String name = chain.name();

@@ -55,8 +55,11 @@ final class RestoreScript {
         }
     }
 
-    void insert(Hook hook) {
-        edit("-I ", hook.builtIn(), hook.rule());
+    void insert(HookOrder.Insertion insertion) {
+        ChainId chain = insertion.hook().builtIn();
+        enter(chain.table());
+        append("-I " + chain.name() + " " + (insertion.after() + 1) + " "
+                + insertion.hook().rule().text() + "\n");
     }
 
     void remove(Hook hook) {

@@ -1,7 +1,5 @@
 package io.nodeplane.iptables.driver;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
@@ -9,10 +7,8 @@ import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Hook;
 import io.nodeplane.iptables.rule.Rule;
 import io.nodeplane.iptables.rule.Table;
-import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InputStreamReader;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -23,11 +19,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /** What {@code iptables-save} showed, reduced to what a proxy needs in order to adopt it. */
-public final class Snapshot {
-    private static final Pattern UNREADABLE = Pattern.compile("# Table `(\\w+)' is incompatible.*");
+public final class Snapshot implements Listing {
     private static final Pattern UDP_FRONTEND = Pattern.compile(
             "(?:-d (\\S+)/(?:32|128) )?-p udp .*--dport (\\d{1,5}) -j KUBE-(?:SVC|SVL|EXT|FW)-[A-Z2-7]{16}");
 
@@ -50,29 +44,13 @@ public final class Snapshot {
     private final Set<ChainId> builtIn = new HashSet<>();
     private final Set<IpPort> udpFrontends = new HashSet<>();
 
-    private Snapshot(IpFamily family) {
+    Snapshot(IpFamily family) {
         this.family = family;
     }
 
     static Snapshot parse(IpFamily family, InputStream save) throws IOException {
         Snapshot snapshot = new Snapshot(family);
-        BufferedReader lines = new BufferedReader(new InputStreamReader(save, ISO_8859_1), 1 << 16);
-        Optional<Table> table = Optional.empty();
-        for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-            if (line.startsWith("*")) {
-                table = tableNamed(line.substring(1));
-            } else if (line.startsWith("-A ")) {
-                String whole = withContinuation(line, lines);
-                table.ifPresent(current -> snapshot.addRule(current, whole));
-            } else if (line.startsWith(":") && table.isPresent()) {
-                snapshot.addChain(table.get(), line);
-            } else {
-                Matcher notice = UNREADABLE.matcher(line);
-                if (notice.matches()) {
-                    tableNamed(notice.group(1)).ifPresent(snapshot.unreadable::add);
-                }
-            }
-        }
+        ListingParser.parse(save, Optional.empty(), snapshot);
         return snapshot;
     }
 
@@ -85,23 +63,31 @@ public final class Snapshot {
         return udpFrontends;
     }
 
-    private void addChain(Table table, String line) {
-        String[] words = line.substring(1).split(" ", -1);
-        ChainId chain = new ChainId(table, words[0]);
-        if (words.length > 1 && !words[1].equals("-")) {
+    /** Whether the rule stands in its chain, which is a built-in one or one of the filter table's KUBE- chains. */
+    boolean shows(Hook rule) {
+        return hooks.contains(rule)
+                || filterRules.getOrDefault(rule.builtIn(), List.of()).contains(rule.rule());
+    }
+
+    @Override
+    public void unreadable(Table table) {
+        unreadable.add(table);
+    }
+
+    @Override
+    public void chain(ChainId chain, boolean isBuiltIn) {
+        if (isBuiltIn) {
             builtIn.add(chain);
         } else if (ProxyChains.owns(chain)) {
             owned.put(chain, Fingerprint.EMPTY);
         }
-        if (table == Table.FILTER && chain.name().startsWith("KUBE-")) {
+        if (chain.table() == Table.FILTER && chain.name().startsWith("KUBE-")) {
             filterRules.put(chain, new ArrayList<>());
         }
     }
 
-    private void addRule(Table table, String line) {
-        int space = line.indexOf(' ', 3);
-        ChainId chain = new ChainId(table, space < 0 ? line.substring(3) : line.substring(3, space));
-        Rule rule = new Rule(space < 0 ? "" : line.substring(space + 1).strip());
+    @Override
+    public void rule(ChainId chain, Rule rule) {
         List<Rule> kept = filterRules.get(chain);
         if (kept != null) {
             kept.add(rule);
@@ -114,7 +100,7 @@ public final class Snapshot {
         if (builtIn.contains(chain)) {
             hooks.add(hook);
         }
-        ChainId target = new ChainId(table, rule.target());
+        ChainId target = hook.target();
         if (ProxyChains.owns(target) && !(builtIn.contains(chain) && ProxyChains.owns(hook))) {
             borrowed.add(target);
         }
@@ -134,40 +120,5 @@ public final class Snapshot {
                 // No proxy wrote this rule, so it is no frontend of ours. The sync will replace it.
             }
         }
-    }
-
-    /** Another program's comment may hold line breaks, and what follows them must not pass for rules. */
-    private static String withContinuation(String first, BufferedReader lines) throws IOException {
-        StringBuilder whole = new StringBuilder(first);
-        boolean quoted = endsQuoted(first, false);
-        while (quoted) {
-            String next = lines.readLine();
-            if (next == null) {
-                throw new IOException("iptables-save printed a quotation that never ends, in: " + first);
-            }
-            whole.append(' ').append(next);
-            quoted = endsQuoted(next, true);
-        }
-        return whole.toString();
-    }
-
-    private static boolean endsQuoted(String line, boolean startsQuoted) {
-        boolean quoted = startsQuoted;
-        boolean escaped = false;
-        for (int i = 0; i < line.length(); i++) {
-            char c = line.charAt(i);
-            // A quotation opens only at the start of a word: chain and interface names may hold a bare quote.
-            if (c == '"' && !escaped && (quoted || line.startsWith(" ", i - 1))) {
-                quoted = !quoted;
-            }
-            escaped = quoted && !escaped && c == '\\';
-        }
-        return quoted;
-    }
-
-    private static Optional<Table> tableNamed(String name) {
-        return Stream.of(Table.values())
-                .filter(table -> table.toString().equals(name))
-                .findFirst();
     }
 }

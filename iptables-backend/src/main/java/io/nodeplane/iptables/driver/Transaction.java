@@ -72,7 +72,7 @@ public final class Transaction {
         shared.add(chain);
     }
 
-    /** Inserts the hook at the top unless it is there; its position is never drift. Only when adopting. */
+    /** Inserts the hook unless it is there. Only when adopting. */
     public void hook(Hook hook) {
         if (!hooks.contains(hook)) {
             hooks.add(hook);

@@ -1,12 +1,18 @@
 package io.nodeplane.iptables.mode;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
 
+import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
+import io.nodeplane.core.plan.PortName;
+import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.sync.Remains;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Snapshot;
 import io.nodeplane.iptables.driver.Transaction;
@@ -19,6 +25,7 @@ import java.io.IOException;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -92,7 +99,28 @@ public final class IptablesBackend implements Backend {
     }
 
     @Override
-    public Optional<String> findDrift() throws IOException {
-        return driver.findDrift();
+    public Optional<Audit> glance() throws IOException {
+        return driver.glance();
+    }
+
+    @Override
+    public Audit audit() {
+        return driver.audit();
+    }
+
+    @Override
+    public Map<ObjectName, String> findRefused(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
+        Map<ObjectName, ServicePlan> byName = plans.stream().collect(toMap(ServicePlan::name, plan -> plan));
+        return driver.findRefused(
+                byName.keySet(),
+                name -> ServiceRules.of(requireNonNull(byName.get(name)), policy, false)
+                        .everything());
+    }
+
+    @Override
+    public Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException {
+        FormerEndpoints former = new FormerEndpoints(ports);
+        driver.scan(former);
+        return former.remains();
     }
 }

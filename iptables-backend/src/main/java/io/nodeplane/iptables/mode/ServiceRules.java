@@ -20,6 +20,7 @@ import io.nodeplane.iptables.rule.Target;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Everything that one Service adds to the tables: chains of its own, and rules in the dispatch trees. */
 record ServiceRules(List<Chain> chains, List<Dispatch> dispatches) {
@@ -49,6 +50,15 @@ record ServiceRules(List<Chain> chains, List<Dispatch> dispatches) {
                     List.of(rule(port, plan.name() + " health check node port", Target.ACCEPT))));
         });
         return new ServiceRules(chains, List.copyOf(dispatches));
+    }
+
+    /** The chains, and each dispatch rule as if it stood in the root of its tree. */
+    List<Chain> everything() {
+        return Stream.concat(
+                        chains.stream(),
+                        dispatches.stream()
+                                .map(dispatch -> dispatch.dispatcher().root().with(dispatch.rules())))
+                .toList();
     }
 
     private static Dispatch translate(PortPlan port, Frontend frontend, ChainId entry, boolean countLoopback) {

@@ -1,6 +1,7 @@
 package io.nodeplane.iptables.rule;
 
 import java.util.List;
+import java.util.regex.Pattern;
 
 /**
  * A rule without its chain.
@@ -8,6 +9,8 @@ import java.util.List;
  * @param text as {@code iptables-save} prints it; outside the parser, build it with {@link #of}
  */
 public record Rule(String text) {
+    private static final Pattern COMMENT = Pattern.compile("-m comment --comment (\"(?:[^\"\\\\]|\\\\.)*+\"|\\S+) ?");
+
     public static Rule of(Target target, Match... matches) {
         return of(target, List.of(matches));
     }
@@ -22,6 +25,15 @@ public record Rule(String text) {
             }
         }
         return new Rule(text.append("-j ").append(target.text).toString());
+    }
+
+    public Rule withoutComments() {
+        return new Rule(COMMENT.matcher(text).replaceAll(""));
+    }
+
+    /** The same conditions with another target. Only for a rule that {@link #of} built. */
+    public Rule leadingTo(Target other) {
+        return new Rule(text.substring(0, (" " + text).lastIndexOf(" -j ")) + "-j " + other.text);
     }
 
     /** The chain or built-in target that the rule leads to, or empty if it has none. */

@@ -1,6 +1,7 @@
 package io.nodeplane.iptables.mode;
 
 import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.event.Event;
 import io.nodeplane.core.event.EventRecorder;
 import io.nodeplane.core.health.ProxyHealth;
 import io.nodeplane.core.net.Cidr;
@@ -9,12 +10,14 @@ import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.FamilySync;
+import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncMetrics;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.IptablesMetrics;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -36,21 +39,22 @@ final class ModelNode {
             true);
 
     private final AtomicLong now = new AtomicLong();
+    final List<Event> events = new ArrayList<>();
+    private final ProxyHealth health = new ProxyHealth(Set.of(IpFamily.IPV4), Duration.ofMinutes(1), now::get);
     private final SyncEngine engine;
 
     ModelNode(ModelTables tables) {
         PrometheusRegistry registry = new PrometheusRegistry();
         Backend backend = new IptablesBackend(new Driver(tables, new IptablesMetrics(registry)), new DryRunKernel());
-        ProxyHealth health = new ProxyHealth(Set.of(IpFamily.IPV4), Duration.ofMinutes(1), now::get);
-        FamilySync family =
-                new FamilySync(IpFamily.IPV4, backend, List.of(), health, new SyncMetrics(registry), now::get);
-        engine = new SyncEngine(
-                SETTINGS,
-                List.of(family),
-                Set::of,
-                new EventRecorder("here", _ -> {}),
+        SyncContext context = new SyncContext(
+                health,
+                new SyncMetrics(registry),
+                new EventRecorder("here", events::add),
                 Duration.ofSeconds(30),
+                Runnable::run,
                 now::get);
+        engine = new SyncEngine(
+                SETTINGS, List.of(new FamilySync(IpFamily.IPV4, backend, List.of(), context)), Set::of, context);
     }
 
     static ModelNode started(ModelTables tables, Collection<ClusterEvent> state) {
@@ -58,6 +62,18 @@ final class ModelNode {
         node.sync(Stream.concat(state.stream(), Stream.of(new ClusterEvent.Listed()))
                 .toList());
         return node;
+    }
+
+    boolean isLive() {
+        return health.isLive();
+    }
+
+    /** Lets two minutes pass, in which every check and retry comes round. */
+    void idle() {
+        for (int i = 0; i < 12; i++) {
+            engine.tend();
+            sync(List.of());
+        }
     }
 
     /** Enough time passes first for any retry to be due. */

@@ -7,6 +7,8 @@ import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.driver.Iptables;
+import io.nodeplane.iptables.driver.RefusedException;
+import io.nodeplane.iptables.driver.Stamp;
 import io.nodeplane.iptables.rule.Hook;
 import io.nodeplane.iptables.rule.Rule;
 import java.io.ByteArrayInputStream;
@@ -18,6 +20,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -32,6 +35,9 @@ final class ModelTables implements Iptables {
 
     final List<String> restores = new ArrayList<>();
     Runnable afterEachCommit = () -> {};
+
+    /** The lines that the kernel turns down, unless it holds that very rule. */
+    Predicate<String> refuses = _ -> false;
 
     /** How many more commits succeed. */
     int commitsLeft = Integer.MAX_VALUE;
@@ -73,7 +79,9 @@ final class ModelTables implements Iptables {
         String table = "";
         SortedMap<String, List<Rule>> draft = new TreeMap<>(chains);
         for (String line : restores.getLast().lines().toList()) {
-            if (line.startsWith("*")) {
+            if (refuses.test(line) && !holds(line)) {
+                throw new RefusedException("refused " + line, "refused");
+            } else if (line.startsWith("*")) {
                 table = line.substring(1) + " ";
             } else if (line.startsWith(":")) {
                 draft.put(table + line.substring(1, line.indexOf(' ')), List.of());
@@ -92,6 +100,14 @@ final class ModelTables implements Iptables {
     @Override
     public boolean contains(Hook hook) {
         return rules(hook.builtIn().table() + " " + hook.builtIn().name()).contains(hook.rule());
+    }
+
+    @Override
+    public Stamp stamp() {
+        return (builtIn, _, _) -> builtIn.stream()
+                .map(chain -> rules(chain.table() + " " + chain.name()))
+                .toList()
+                .hashCode();
     }
 
     List<Rule> rules(String key) {
@@ -119,6 +135,11 @@ final class ModelTables implements Iptables {
         return destination.and(mask).equals(IpAddress.parse(range.group(1)));
     }
 
+    private boolean holds(String line) {
+        String[] words = line.split(" ", 3);
+        return rules("filter " + words[1]).contains(new Rule(words[2]));
+    }
+
     private static void edit(SortedMap<String, List<Rule>> draft, String table, String[] words) {
         String key = table + words[1];
         if (words[0].equals("-X")) {
@@ -130,7 +151,8 @@ final class ModelTables implements Iptables {
                     .isEmpty();
             return;
         }
-        Rule rule = new Rule(words[2]);
+        String[] numbered = words[2].split(" ", 2);
+        Rule rule = new Rule(words[0].equals("-I") ? numbered[1] : words[2]);
         assertThat(draft.containsKey(key) || BUILT_IN.contains(words[1]))
                 .as("%s exists", key)
                 .isTrue();
@@ -140,7 +162,7 @@ final class ModelTables implements Iptables {
         List<Rule> rules = new ArrayList<>(draft.getOrDefault(key, List.of()));
         switch (words[0]) {
             case "-A" -> rules.add(rule);
-            case "-I" -> rules.addFirst(rule);
+            case "-I" -> rules.add(Integer.parseInt(numbered[0]) - 1, rule);
             default -> assertThat(rules.remove(rule)).isTrue();
         }
         draft.put(key, rules);

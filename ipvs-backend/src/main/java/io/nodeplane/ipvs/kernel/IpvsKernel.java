@@ -6,7 +6,8 @@ import java.io.OutputStream;
 import java.util.function.IntFunction;
 
 /** All that IPVS mode drives over netlink. It opens no socket until it is used, and is for one thread. */
-public record IpvsKernel(IpvsTable table, IpSets sets, ServiceLink link, ParkedAddresses parked) {
+public record IpvsKernel(
+        IpvsTable table, IpSets sets, ServiceLink link, ParkedAddresses parked, IntFunction<Netlink> protocols) {
     public static IpvsKernel real() {
         return over(Netlink::new);
     }
@@ -16,12 +17,18 @@ public record IpvsKernel(IpvsTable table, IpSets sets, ServiceLink link, ParkedA
         return over(_ -> Netlink.dryRun(out));
     }
 
+    /** The same kernel through sockets of its own, for another thread. */
+    public IpvsKernel twin() {
+        return over(protocols);
+    }
+
     private static IpvsKernel over(IntFunction<Netlink> protocols) {
         Netlink route = protocols.apply(Netlink.NETLINK_ROUTE);
         return new IpvsKernel(
                 new IpvsTable(protocols.apply(Netlink.NETLINK_GENERIC)),
                 new IpSets(protocols.apply(Netlink.NETLINK_NETFILTER)),
                 new ServiceLink(route),
-                new ParkedAddresses(route));
+                new ParkedAddresses(route),
+                protocols);
     }
 }

@@ -67,11 +67,9 @@ public final class IpvsTable {
         return netlink.dump(request("list the virtual servers", IPVS_CMD_GET_SERVICE), IpvsTable::virtualServer);
     }
 
-    public boolean has(Claim server) throws NetlinkException {
+    public Optional<VirtualServer> server(Claim server) throws NetlinkException {
         return netlink.get(
-                        about("look up", IPVS_CMD_GET_SERVICE, server).tolerating(Errno.ESRCH),
-                        IpvsTable::virtualServer)
-                .isPresent();
+                about("look up", IPVS_CMD_GET_SERVICE, server).tolerating(Errno.ESRCH), IpvsTable::virtualServer);
     }
 
     public List<RealServer> realServers(Claim server) throws NetlinkException {

@@ -25,6 +25,10 @@ public final class ServiceLink {
     private static final int RTM_NEWADDR = 20;
     private static final int RTM_DELADDR = 21;
     private static final int RTM_GETADDR = 22;
+    private static final int RTM_GETROUTE = 26;
+    private static final int RTA_DST = 1;
+    private static final byte RTN_LOCAL = 2;
+    private static final int RTMSG_SIZE = 12;
     private static final int IFLA_IFNAME = 3;
     private static final int IFLA_LINKINFO = 18;
     private static final int IFLA_INFO_KIND = 1;
@@ -94,6 +98,20 @@ public final class ServiceLink {
             (ours ? bound : own).add(assigned.address());
         }
         return new Addresses(bound, own);
+    }
+
+    /** Whether packets to the address stay on this node. Unlike a list of the addresses, it costs the same for any number. */
+    public boolean isLocal(IpAddress address) throws NetlinkException {
+        byte[] header = new byte[RTMSG_SIZE];
+        header[0] = AddressFamily.of(address.family());
+        header[1] = (byte) address.family().bits();
+        Request route = new Request("look up the route to " + address, RTM_GETROUTE, 0)
+                .header(header)
+                .bytes(RTA_DST, address.bytes())
+                // The answers for no route, and for an unreachable, prohibit or blackhole one.
+                .tolerating(Errno.ENETUNREACH, Errno.EHOSTUNREACH, Errno.EACCES, Errno.EINVAL);
+        return netlink.get(route, reply -> Optional.of(reply.header(RTMSG_SIZE).get(7) == RTN_LOCAL))
+                .orElse(false);
     }
 
     public void bind(Collection<IpAddress> addresses) throws NetlinkException {

@@ -3,15 +3,20 @@ package io.nodeplane.ipvs.mode;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.Claim;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
+import io.nodeplane.core.plan.PortName;
+import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.Deadline;
+import io.nodeplane.core.sync.Remains;
 import io.nodeplane.iptables.driver.ProxyChains;
 import io.nodeplane.iptables.mode.IptablesBackend;
 import io.nodeplane.iptables.rule.Match;
@@ -27,6 +32,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -84,7 +90,7 @@ public final class AfterIpvs implements Backend {
 
     @Override
     public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
-        if (phase == Phase.UNKNOWN) {
+        if (phase == Phase.UNKNOWN || phase == Phase.DONE) {
             attempt(this::survey);
         }
         Set<IpPort> former = new HashSet<>(iptables.reconcile(
@@ -108,8 +114,23 @@ public final class AfterIpvs implements Backend {
     }
 
     @Override
-    public Optional<String> findDrift() throws IOException {
-        return iptables.findDrift();
+    public Optional<Audit> glance() throws IOException {
+        return iptables.glance();
+    }
+
+    @Override
+    public Audit audit() {
+        return iptables.audit();
+    }
+
+    @Override
+    public Map<ObjectName, String> findRefused(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
+        return iptables.findRefused(policy, plans);
+    }
+
+    @Override
+    public Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException {
+        return iptables.recall(ports);
     }
 
     @Override
@@ -123,6 +144,10 @@ public final class AfterIpvs implements Backend {
     }
 
     private void survey() throws IOException {
+        // Once all is gone, only another proxy's turn on this node can have brought some back.
+        if (phase == Phase.DONE && !kernel.link().exists()) {
+            return;
+        }
         Found found = Found.read(kernel, family, settings);
         servers.addAll(found.proxyServers());
         List<IpAddress> excluded = found.addresses().bound().stream()

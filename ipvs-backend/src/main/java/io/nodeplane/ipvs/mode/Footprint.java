@@ -63,13 +63,13 @@ record Footprint(List<Server> servers, List<Membership> memberships) {
     }
 
     /** An empty virtual server refuses. An external one that drops outsiders still serves pods and the node. */
-    private static List<Destination> destinations(PortPlan port, Frontend frontend) {
+    static List<Destination> destinations(PortPlan port, Frontend frontend) {
         Route route = port.routeOf(frontend);
         Route used = route instanceof Route.Drop && frontend.isExternal() ? port.cluster() : route;
         return used instanceof Route.Balance(List<Destination> destinations) ? destinations : List.of();
     }
 
-    private static List<Claim> keys(PortPlan port, Frontend frontend, Surroundings surroundings) {
+    static List<Claim> keys(PortPlan port, Frontend frontend, Surroundings surroundings) {
         List<IpAddress> addresses = frontend instanceof Frontend.NodePort
                 ? surroundings.nodePortAddresses()
                 : List.of(frontend.at().address());

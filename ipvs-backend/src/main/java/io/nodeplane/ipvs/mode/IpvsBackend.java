@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.event.Events;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpPort;
@@ -12,21 +13,25 @@ import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortName;
+import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.Deadline;
+import io.nodeplane.core.sync.Remains;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Snapshot;
 import io.nodeplane.iptables.driver.Transaction;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
-import io.nodeplane.ipvs.kernel.ServiceLink;
 import io.nodeplane.netlink.NetlinkException;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -51,6 +56,7 @@ public final class IpvsBackend implements Backend {
     private final Supplier<Set<IpAddress>> apiServer;
     private final Schedulers schedulers;
     private final Servers servers;
+    private final IpvsSentry sentry;
     private final Deadline nextAddressPoll = new Deadline(System::nanoTime);
 
     /** Kept across failed attempts, which may already have removed the servers that showed them. */
@@ -58,14 +64,6 @@ public final class IpvsBackend implements Backend {
 
     private volatile Demand demand = new Demand();
     private @Nullable Adopted adopted;
-
-    /** What the last reconcile read, which each update keeps current. */
-    private record Adopted(
-            NodePolicy policy,
-            Surroundings surroundings,
-            SetContents sets,
-            Set<IpAddress> bound,
-            Map<ObjectName, ServicePlan> plans) {}
 
     /** The supplier gives the API server's real addresses, which are never bound. */
     public IpvsBackend(
@@ -80,6 +78,7 @@ public final class IpvsBackend implements Backend {
         this.apiServer = apiServer;
         this.schedulers = new Schedulers(kernel.table(), settings.scheduler(), events);
         this.servers = new Servers(kernel.table(), settings.drainTimeout(), System::nanoTime);
+        this.sentry = new IpvsSentry(kernel, servers);
     }
 
     @Override
@@ -116,20 +115,58 @@ public final class IpvsBackend implements Backend {
     }
 
     @Override
-    public Optional<String> findDrift() throws IOException {
-        if (!kernel.link().exists()) {
-            return Optional.of("another program deleted " + ServiceLink.NAME);
+    public Optional<Audit> glance() throws IOException {
+        Optional<String> drift = sentry.glance(requireNonNull(adopted));
+        return drift.isPresent() ? drift.map(Audit::thatFound) : driver.glance();
+    }
+
+    @Override
+    public Audit audit() {
+        return sentry.audit(requireNonNull(adopted)).then(driver.audit());
+    }
+
+    @Override
+    public Map<ObjectName, String> findRefused(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
+        Map<ObjectName, String> refused = new HashMap<>();
+        for (ServicePlan plan : plans) {
+            for (PortPlan port : plan.ports()) {
+                ServerTrial.ofEndpoints(kernel.table(), policy.family(), port, settings.scheduler())
+                        .ifPresent(reason -> refused.put(plan.name(), reason));
+            }
         }
-        Optional<Claim> sample = servers.keys().stream().findAny();
-        if (sample.isPresent() && !kernel.table().has(sample.get())) {
-            return Optional.of("another program deleted the virtual server " + sample.get());
+        return refused;
+    }
+
+    @Override
+    public Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException {
+        Map<PortName, Remains> remains = new HashMap<>();
+        for (PortPlan port : ports) {
+            Remains found = new Remains(
+                    endpointsServing(port, TrafficPolicy.CLUSTER), endpointsServing(port, TrafficPolicy.LOCAL), true);
+            if (!found.cluster().isEmpty() || !found.local().isEmpty()) {
+                remains.put(port.name(), found);
+            }
         }
-        return driver.findDrift();
+        return remains;
     }
 
     /** The Service port that a virtual server belongs to. Any thread may ask. */
     Optional<PortName> ownerOf(Claim server) {
         return demand.server(server).map(Footprint.Server::port);
+    }
+
+    private List<IpPort> endpointsServing(PortPlan port, TrafficPolicy scope) throws NetlinkException {
+        List<IpPort> endpoints = new ArrayList<>();
+        for (Frontend frontend : port.frontends()) {
+            if (adopted != null && port.policyOf(frontend) == scope) {
+                for (Claim key : Footprint.keys(port, frontend, adopted.surroundings())) {
+                    kernel.table().realServers(key).stream()
+                            .filter(real -> real.weight() > 0)
+                            .forEach(real -> endpoints.add(real.at()));
+                }
+            }
+        }
+        return endpoints;
     }
 
     private void adoptAndWrite(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
@@ -146,7 +183,7 @@ public final class IpvsBackend implements Backend {
                 policy,
                 Surroundings.of(policy, found.addresses().own(), neverBound),
                 found.sets(),
-                new HashSet<>(found.addresses().bound()),
+                new LinkedHashSet<>(found.addresses().bound()),
                 new HashMap<>());
         adopted = state;
         Demand fresh = new Demand();

@@ -1,15 +1,8 @@
 package io.nodeplane.ipvs.mode;
 
-import io.nodeplane.core.net.IpAddress;
-import io.nodeplane.core.net.IpPort;
-import io.nodeplane.core.net.Protocol;
-import io.nodeplane.core.plan.Claim;
 import io.nodeplane.ipset.SetType;
 import io.nodeplane.iptables.driver.Command;
-import io.nodeplane.ipvs.kernel.Edit;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
-import io.nodeplane.ipvs.kernel.IpvsTable;
-import io.nodeplane.ipvs.kernel.Scheduling;
 import io.nodeplane.netlink.NetlinkException;
 import java.io.IOException;
 import java.util.List;
@@ -20,9 +13,6 @@ import org.slf4j.LoggerFactory;
 public final class KernelCheck {
     private static final Logger log = LoggerFactory.getLogger(KernelCheck.class);
 
-    /** An address reserved for documentation, so no real traffic meets the trial server. */
-    private static final Claim TRIAL = new Claim(Protocol.TCP, new IpPort(IpAddress.parse("198.51.100.0"), 20000));
-
     @FunctionalInterface
     private interface Probe {
         void run() throws NetlinkException;
@@ -32,17 +22,11 @@ public final class KernelCheck {
 
     public static void require(IpvsKernel kernel, String scheduler) throws IOException {
         require("ip_vs", kernel.table()::probe);
-        require("ip_vs_" + scheduler, () -> tryScheduler(kernel.table(), scheduler));
+        require("ip_vs_" + scheduler, () -> ServerTrial.ofScheduler(kernel.table(), scheduler));
         require("dummy", kernel.link()::probe);
         for (SetType type : SetType.values()) {
             require(type.module(), () -> kernel.sets().revisionOf(type));
         }
-    }
-
-    /** Fails with ENOENT if the kernel lacks the scheduler. There is no way to ask but to use it. */
-    static void tryScheduler(IpvsTable table, String scheduler) throws NetlinkException {
-        table.apply(List.of(
-                new Edit.Delete(TRIAL), new Edit.Add(TRIAL, Scheduling.of(scheduler, 0)), new Edit.Delete(TRIAL)));
     }
 
     private static void require(String module, Probe probe) throws IOException {

@@ -35,23 +35,23 @@ final class Schedulers {
         if (plan.scheduler().isEmpty()) {
             return fallback;
         }
-        ServicePlan.Scheduler wish = plan.scheduler().get();
-        if (Scheduling.isName(wish.name()) && isAvailable(wish.name())) {
-            return wish.name();
+        String wish = plan.scheduler().get();
+        if (Scheduling.isName(wish) && isAvailable(wish)) {
+            return wish;
         }
         events.serviceWarning(
                 plan.name(),
-                wish.serviceUid(),
+                plan.uid(),
                 "InvalidAnnotation",
                 "SyncProxyRules",
-                "this node's kernel has no IPVS scheduler \"" + wish.name() + "\"; using " + fallback);
+                "this node's kernel has no IPVS scheduler \"" + wish + "\"; using " + fallback);
         return fallback;
     }
 
     private boolean isAvailable(String name) throws NetlinkException {
         if (!available.containsKey(name)) {
             try {
-                KernelCheck.tryScheduler(table, name);
+                ServerTrial.ofScheduler(table, name);
                 available.put(name, true);
             } catch (NetlinkException e) {
                 if (e.errno() != Errno.ENOENT) {

@@ -2,6 +2,7 @@ package io.nodeplane.ipvs.mode;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.core.net.IpPort;
@@ -37,12 +38,26 @@ final class Servers {
     /** Stands for a real server that someone has set to forward without NAT, so that it gets rewritten. */
     private static final int WRONG_METHOD = -1;
 
-    private record Applied(Scheduling scheduling, List<Destination> destinations) {}
+    record Applied(Scheduling scheduling, List<Destination> destinations) {
+        /** Whether the kernel has the server like this. Draining real servers do not count. */
+        boolean isIn(IpvsTable table, Claim key) throws NetlinkException {
+            if (table.server(key)
+                    .filter(server -> server.scheduling().equals(scheduling))
+                    .isEmpty()) {
+                return false;
+            }
+            Map<IpPort, Integer> weights = new HashMap<>();
+            table.realServers(key).stream()
+                    .filter(real -> real.weight() != 0)
+                    .forEach(real -> weights.put(real.at(), weightOf(real)));
+            return weights.equals(destinations.stream().collect(toMap(Destination::at, Destination::weight)));
+        }
+    }
 
     private final IpvsTable table;
     private final Optional<Duration> drainTimeout;
     private final LongSupplier nanoTime;
-    private final Map<Claim, Applied> applied = new HashMap<>();
+    private final Map<Claim, Applied> applied = new LinkedHashMap<>();
 
     /** When each draining server lost its weight. Virtual servers stand in the order of their next look. */
     private final Map<Claim, Map<IpPort, Long>> draining = new LinkedHashMap<>();
@@ -67,7 +82,7 @@ final class Servers {
                             .computeIfAbsent(server.key(), _ -> new HashMap<>())
                             .put(real.at(), since);
                 } else {
-                    weighted.add(new Destination(real.at(), false, real.translated() ? real.weight() : WRONG_METHOD));
+                    weighted.add(new Destination(real.at(), false, weightOf(real)));
                 }
             }
             applied.put(server.key(), new Applied(server.scheduling(), weighted));
@@ -76,13 +91,30 @@ final class Servers {
         draining.putAll(stillDraining);
     }
 
+    /** Oldest first. */
     Set<Claim> keys() {
         return applied.keySet();
     }
 
-    /** Adds or changes the servers. Within each, new real servers come before old ones go. */
+    Map<Claim, Applied> copy() {
+        return new HashMap<>(applied);
+    }
+
+    /** Describes the first of these that is ours and that the kernel does not have as we wrote it. */
+    Optional<String> findChanged(List<Claim> suspects) throws NetlinkException {
+        for (Claim key : suspects) {
+            Applied expected = applied.get(key);
+            if (expected != null && !expected.isIn(table, key)) {
+                return Optional.of("the virtual server " + key + " was not as we wrote it");
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** Adds or changes the servers. New real servers come before old ones go. */
     void put(List<Footprint.Server> wanted) throws NetlinkException {
         List<Edit> edits = new ArrayList<>();
+        List<Edit> retirements = new ArrayList<>();
         List<Claim> newlyDraining = new ArrayList<>();
         for (Footprint.Server server : wanted) {
             Applied before = applied.put(server.key(), new Applied(server.scheduling(), server.destinations()));
@@ -91,11 +123,13 @@ final class Servers {
             } else if (!before.scheduling().equals(server.scheduling())) {
                 edits.add(new Edit.Reschedule(server.key(), server.scheduling()));
             }
-            if (diffRealServers(server, before == null ? List.of() : before.destinations(), edits)) {
+            if (diffRealServers(server, before == null ? List.of() : before.destinations(), edits, retirements)) {
                 newlyDraining.add(server.key());
             }
         }
+        // The kernel judges each edit alone. If it refuses a new real server, the old ones must still be there.
         table.apply(edits);
+        table.apply(retirements);
         deleteDrained(newlyDraining);
     }
 
@@ -112,8 +146,13 @@ final class Servers {
         deleteDrained(draining.keySet().stream().limit(LOOKS_PER_ROUND).toList());
     }
 
+    private static int weightOf(RealServer real) {
+        return real.translated() ? real.weight() : WRONG_METHOD;
+    }
+
     /** Returns whether a real server has begun to drain. */
-    private boolean diffRealServers(Footprint.Server server, List<Destination> before, List<Edit> edits) {
+    private boolean diffRealServers(
+            Footprint.Server server, List<Destination> before, List<Edit> edits, List<Edit> retirements) {
         Claim key = server.key();
         Map<IpPort, Integer> weights = new LinkedHashMap<>();
         before.forEach(destination -> weights.put(destination.at(), destination.weight()));
@@ -129,7 +168,7 @@ final class Servers {
         }
         boolean drainsFirst = key.protocol() == Protocol.TCP;
         for (IpPort gone : weights.keySet()) {
-            edits.add(drainsFirst ? new Edit.Reweigh(key, gone, 0) : new Edit.DeleteReal(key, gone));
+            retirements.add(drainsFirst ? new Edit.Reweigh(key, gone, 0) : new Edit.DeleteReal(key, gone));
             if (drainsFirst) {
                 drains.put(gone, nanoTime.getAsLong());
             }

@@ -8,11 +8,13 @@ import io.nodeplane.ipset.IpSet;
 import io.nodeplane.ipset.IpSets;
 import io.nodeplane.netlink.NetlinkException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /** What one family's sets hold, kept in step with the kernel. After a failure, read it again. */
@@ -46,6 +48,29 @@ final class SetContents {
 
     Set<Membership> memberships() {
         return places.keySet();
+    }
+
+    /** Describes the first set whose size is not what we made it. An empty set cannot be flushed, so it may be left out. */
+    Optional<String> findWrongSize(boolean emptyOnesToo) throws NetlinkException {
+        for (IpSet set : existing) {
+            int expected = sizes.getOrDefault(set, 0);
+            int size = expected == 0 && !emptyOnesToo ? 0 : kernel.size(set).orElse(expected);
+            if (size != expected) {
+                return Optional.of("the IP set " + set.name() + " had " + size + " entries, not " + expected);
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** Describes the first of these that a set should hold and does not. */
+    Optional<String> findMissing(Collection<Membership> suspects) throws NetlinkException {
+        for (Membership membership : suspects) {
+            IpSet place = places.get(membership);
+            if (place != null && !kernel.contains(new IpSets.Member(place, membership.entry()))) {
+                return Optional.of("an entry was gone from the IP set " + place.name());
+            }
+        }
+        return Optional.empty();
     }
 
     void createMissingSets() throws NetlinkException {

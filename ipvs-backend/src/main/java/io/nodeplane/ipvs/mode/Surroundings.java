@@ -46,6 +46,8 @@ record Surroundings(List<IpAddress> nodePortAddresses, Set<IpAddress> own, Set<I
     /** A pod's usual way to the API server is a cluster IP, which must be bound like any other. */
     boolean mayBind(Frontend frontend) {
         IpAddress address = frontend.at().address();
-        return !own.contains(address) && !(frontend.isExternal() && apiServer.contains(address));
+        return !own.contains(address)
+                && !address.toInetAddress().isMulticastAddress()
+                && !(frontend.isExternal() && apiServer.contains(address));
     }
 }

@@ -133,6 +133,6 @@ class IpvsBackendTest {
                 TrafficPolicy.CLUSTER,
                 0,
                 List.of());
-        return new ServicePlan(name, List.of(port), Optional.empty(), Optional.empty());
+        return new ServicePlan(name, "", List.of(port), Optional.empty(), Optional.empty());
     }
 }

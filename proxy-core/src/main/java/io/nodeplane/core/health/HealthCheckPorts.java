@@ -35,7 +35,7 @@ import tools.jackson.databind.json.JsonMapper;
 public final class HealthCheckPorts {
     private static final Duration RETRY = Duration.ofSeconds(5);
 
-    private record Check(ObjectName service, ServicePlan.HealthCheck plan, NodePortAddresses addresses) {}
+    private record Check(ObjectName service, String uid, ServicePlan.HealthCheck plan, NodePortAddresses addresses) {}
 
     private record Key(IpFamily family, int port) {}
 
@@ -60,13 +60,21 @@ public final class HealthCheckPorts {
             change.after()
                     .healthCheck()
                     .ifPresent(check -> current.put(
-                            check.port(), new Check(change.after().name(), check, policy.nodePortAddresses())));
+                            check.port(),
+                            new Check(change.after().name(), change.after().uid(), check, policy.nodePortAddresses())));
         }
         touched.addAll(current.keySet());
         for (int port : touched) {
             checks.compute(new Key(family, port), (_, _) -> current.get(port));
             listenOn(port);
         }
+    }
+
+    /** Frees every port for another proxy. The next full sync opens them again. */
+    public synchronized void suspend() {
+        checks.clear();
+        unbound.clear();
+        List.copyOf(listeners.keySet()).forEach(this::listenOn);
     }
 
     /** Retries the ports that could not be bound, until interrupted. */
@@ -99,7 +107,7 @@ public final class HealthCheckPorts {
                 checksOn(port)
                         .forEach(check -> events.serviceWarning(
                                 check.service(),
-                                check.plan().serviceUid(),
+                                check.uid(),
                                 "FailedToStartServiceHealthcheck",
                                 "Listen",
                                 "cannot listen on health check port " + port + ": " + e.getMessage()));

@@ -51,13 +51,12 @@ public final class Planner {
         }
         return new ServicePlan(
                 service.name(),
+                service.uid(),
                 List.copyOf(ports),
                 healthCheck
                         .filter(claim -> !taken.contains(claim))
-                        .map(claim -> new ServicePlan.HealthCheck(claim.at().port(), localReady.size(), service.uid())),
-                Optional.of(service.scheduler())
-                        .filter(name -> !name.isEmpty())
-                        .map(name -> new ServicePlan.Scheduler(name, service.uid())));
+                        .map(claim -> new ServicePlan.HealthCheck(claim.at().port(), localReady.size())),
+                Optional.of(service.scheduler()).filter(name -> !name.isEmpty()));
     }
 
     static List<Frontend> frontends(Service service, Service.Port port, IpFamily family, Sources sources) {

@@ -4,6 +4,7 @@ import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.net.Protocol;
 import java.util.List;
+import java.util.function.Predicate;
 
 /**
  * All that a backend needs to know of one Service port in one family.
@@ -25,6 +26,18 @@ public record PortPlan(
 
     public Protocol protocol() {
         return name.protocol();
+    }
+
+    public PortPlan keeping(Predicate<Frontend> test) {
+        return new PortPlan(
+                name,
+                frontends.stream().filter(test).toList(),
+                cluster,
+                local,
+                internalPolicy,
+                externalPolicy,
+                affinitySeconds,
+                udpServing);
     }
 
     public TrafficPolicy policyOf(Frontend frontend) {

@@ -1,12 +1,16 @@
 package io.nodeplane.core.sync;
 
+import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
+import io.nodeplane.core.plan.PortName;
+import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ServicePlan;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
@@ -14,17 +18,17 @@ import java.util.Set;
 public interface Backend {
     /**
      * Reads the kernel and makes it carry exactly these plans, keeping whatever is right already. This is the first
-     * call, and the next one after any failure.
+     * write, and the next one after any failure.
      *
      * @return the UDP frontends that the kernel held, whose flows may be stale now
      */
     Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException;
 
-    /** Writes these changes, at a cost that depends on them alone. The previous call has succeeded. */
+    /** Writes these changes, at a cost that depends on them alone. The previous write has succeeded. */
     void update(List<PlanChange> changes) throws IOException;
 
     /**
-     * Does what waits on time rather than on a change. Called about once a second, while the last call has succeeded.
+     * Does what waits on time rather than on a change. Called about once a second, while the last write has succeeded.
      *
      * @return whether a {@link #reconcile} should follow
      */
@@ -32,6 +36,15 @@ public interface Backend {
         return false;
     }
 
-    /** Looks cheaply for signs that another program has removed our state, and describes the first. */
-    Optional<String> findDrift() throws IOException;
+    /** Looks for a flush, at next to no cost. If there is a sign of one, the audit that it returns will tell. */
+    Optional<Audit> glance() throws IOException;
+
+    /** An audit of everything that we wrote. */
+    Audit audit();
+
+    /** Offers the plans to the kernel where no packet meets them, and returns its reason for each that it refuses. */
+    Map<ObjectName, String> findRefused(NodePolicy policy, Collection<ServicePlan> plans) throws IOException;
+
+    /** What an earlier process left in the kernel for these ports. Those with nothing are left out. */
+    Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException;
 }

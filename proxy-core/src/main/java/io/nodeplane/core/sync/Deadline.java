@@ -17,6 +17,13 @@ public final class Deadline {
         due = nanoTime.getAsLong() + delay.toNanos();
     }
 
+    /** Makes it no sooner than that. */
+    void postponeTo(Duration delay) {
+        if (remaining().compareTo(delay) < 0) {
+            setAfter(delay);
+        }
+    }
+
     Duration remaining() {
         return Duration.ofNanos(Math.max(0, due - nanoTime.getAsLong()));
     }

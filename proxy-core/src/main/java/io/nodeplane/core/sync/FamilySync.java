@@ -20,7 +20,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -29,43 +28,42 @@ import org.slf4j.LoggerFactory;
  * Keeps one family's kernel state equal to its plans. The families fail and retry independently.
  *
  * <p>A change counts as applied only once the backend has returned. After a failure we cannot know what the kernel
- * kept, so the next attempt reads it back.
+ * kept, so the next attempt reads it back, once it has set aside any Service that was the cause.
  */
 public final class FamilySync {
     private static final Logger log = LoggerFactory.getLogger(FamilySync.class);
     private static final Duration FIRST_RETRY = Duration.ofMillis(100);
     private static final Duration LONGEST_RETRY = Duration.ofSeconds(5);
-    private static final Duration FULL_SYNC_PERIOD = Duration.ofHours(1);
+    private static final Duration TEND_PERIOD = Duration.ofSeconds(1);
 
     private final IpFamily family;
     private final Backend backend;
     private final List<SyncObserver> observers;
     private final ProxyHealth health;
     private final SyncMetrics.Family metrics;
+    private final Auditor auditor;
+    private final Quarantine quarantine;
     private final Deadline nextAttempt;
-    private final Deadline nextFullSync;
-
+    private final Deadline nextTend;
     private final Map<ObjectName, ServicePlan> desired = new HashMap<>();
     private Map<ObjectName, PlanChange> unapplied = new LinkedHashMap<>();
     private @Nullable Vantage vantage;
     private @Nullable NodePolicy policy;
+    private Optional<String> drift = Optional.empty();
     private boolean mustReconcile = true;
+    private boolean kernelIsOurs;
     private int failures;
 
-    public FamilySync(
-            IpFamily family,
-            Backend backend,
-            List<SyncObserver> observers,
-            ProxyHealth health,
-            SyncMetrics metrics,
-            LongSupplier nanoTime) {
+    public FamilySync(IpFamily family, Backend backend, List<SyncObserver> observers, SyncContext context) {
         this.family = family;
         this.backend = backend;
         this.observers = observers;
-        this.health = health;
-        this.metrics = metrics.family(family);
-        this.nextAttempt = new Deadline(nanoTime);
-        this.nextFullSync = new Deadline(nanoTime);
+        this.health = context.health();
+        this.metrics = context.metrics().family(family);
+        this.auditor = new Auditor(family, backend, context);
+        this.quarantine = new Quarantine(family, backend, context);
+        this.nextAttempt = new Deadline(context.nanoTime());
+        this.nextTend = new Deadline(context.nanoTime());
     }
 
     IpFamily family() {
@@ -78,9 +76,9 @@ public final class FamilySync {
     }
 
     void replan(Set<ObjectName> dirty, ClusterState cluster, Vantage wanted) {
-        dirty.forEach(name -> declare(cluster.plan(name, wanted)));
+        dirty.forEach(name -> declare(quarantine.admit(cluster.plan(name, wanted))));
         if (vantage != null && !wanted.equals(vantage)) {
-            cluster.serviceNames().forEach(name -> declare(cluster.plan(name, wanted)));
+            cluster.serviceNames().forEach(name -> declare(quarantine.admit(cluster.plan(name, wanted))));
         }
         vantage = wanted;
     }
@@ -113,54 +111,64 @@ public final class FamilySync {
         return true;
     }
 
-    /** How long until {@link #sync} has work that no event will announce, if it has any. */
-    Optional<Duration> untilNextAttempt() {
-        return mustReconcile ? Optional.of(nextAttempt.remaining()) : Optional.empty();
-    }
-
+    /** Does the periodic work that is due. What it finds is written by the next {@link #sync}. */
     void tend() {
-        try {
-            mustReconcile = mustReconcile || backend.tend();
-        } catch (IOException e) {
-            log.warn("Reading the {} state back, after: {}", family, e.getMessage());
-            mustReconcile = true;
-        }
-    }
-
-    void checkForDrift() {
-        if (mustReconcile || nextFullSync.isDue()) {
-            mustReconcile = true;
+        if (mustReconcile) {
             return;
         }
+        drift = auditor.poll();
         try {
-            backend.findDrift().ifPresent(drift -> {
-                log.warn("Restoring the {} rules: {}", family, drift);
-                mustReconcile = true;
-            });
+            mustReconcile = drift.isPresent() || (nextTend.renewIfDue(TEND_PERIOD) && backend.tend());
         } catch (IOException e) {
-            log.warn("Cannot check the {} rules: {}", family, e.getMessage());
+            retryLater(e);
         }
+        if (!mustReconcile) {
+            quarantine.retry(requireNonNull(policy)).forEach(this::declare);
+        }
+    }
+
+    /** How long until there is work that no event will announce. */
+    Duration idleTime() {
+        if (mustReconcile || !unapplied.isEmpty()) {
+            return nextAttempt.remaining();
+        }
+        Duration poll = auditor.untilNextPoll();
+        return Collections.min(List.of(poll, quarantine.untilRetry().orElse(poll)));
+    }
+
+    boolean isBehind() {
+        return (mustReconcile || !unapplied.isEmpty()) && nextAttempt.isDue();
+    }
+
+    boolean isAboutToRepair() {
+        return kernelIsOurs && mustReconcile && nextAttempt.isDue();
+    }
+
+    void startOver() {
+        kernelIsOurs = false;
+        mustReconcile = true;
+        drift = Optional.empty();
     }
 
     private void declare(ServicePlan plan) {
+        ServicePlan after = plan.isNone() ? ServicePlan.none(plan.name()) : plan;
         ServicePlan stored = plan.isNone() ? desired.remove(plan.name()) : desired.put(plan.name(), plan);
         ServicePlan before = stored != null ? stored : ServicePlan.none(plan.name());
-        if (!before.equals(plan)) {
+        if (!before.equals(after)) {
             unapplied.merge(
                     plan.name(),
-                    new PlanChange(before, plan),
+                    new PlanChange(before, after),
                     (first, next) -> new PlanChange(first.before(), next.after()));
         }
     }
 
     private SyncObserver.Applied write(boolean full) throws IOException {
         NodePolicy current = requireNonNull(policy);
-        List<PlanChange> changes = new ArrayList<>(unapplied.values());
-        if (full) {
-            desired.values().stream()
-                    .filter(plan -> !unapplied.containsKey(plan.name()))
-                    .forEach(plan -> changes.add(new PlanChange(plan, plan)));
+        if (failures > 0) {
+            // A plan that the kernel has taken before is an unlikely cause, and trying them all is slow.
+            quarantine.sift(current, changes(failures > 2), !kernelIsOurs).forEach(this::declare);
         }
+        List<PlanChange> changes = changes(full);
         observers.forEach(observer -> observer.applying(changes));
         if (full) {
             return new SyncObserver.Applied(current, changes, true, backend.reconcile(current, desired.values()));
@@ -169,28 +177,52 @@ public final class FamilySync {
         return new SyncObserver.Applied(current, changes, false, Set.of());
     }
 
+    private List<PlanChange> changes(boolean withUnchanged) {
+        List<PlanChange> changes = new ArrayList<>(unapplied.values());
+        if (withUnchanged) {
+            desired.values().stream()
+                    .filter(plan -> !unapplied.containsKey(plan.name()))
+                    .forEach(plan -> changes.add(new PlanChange(plan, plan)));
+        }
+        return changes;
+    }
+
     private void succeeded(SyncObserver.Applied applied, Duration took) {
-        if (applied.full()) {
-            nextFullSync.setAfter(FULL_SYNC_PERIOD);
+        if (drift.isPresent()) {
+            log.warn("Repaired the {} rules in {} ms: {}", family, took.toMillis(), drift.get());
+            metrics.repaired();
+        } else if (applied.full()) {
             log.info("Synced all {} {} Services in {} ms", desired.size(), family, took.toMillis());
         } else {
             log.debug(
                     "Synced {} changed {} Services in {} ms", applied.changes().size(), family, took.toMillis());
         }
+        if (applied.full()) {
+            auditor.reconciled();
+        }
+        drift = Optional.empty();
         mustReconcile = false;
+        kernelIsOurs = true;
         failures = 0;
         metrics.succeeded(applied, took);
         health.updated(family);
     }
 
     private void failed(IOException cause, boolean full, Duration took) {
+        metrics.failed(full, took);
+        if (!full) {
+            drift = auditor.explainFailure();
+        }
+        retryLater(cause);
+    }
+
+    private void retryLater(IOException cause) {
         Duration delay =
                 Collections.min(List.of(FIRST_RETRY.multipliedBy(1L << Math.min(failures, 16)), LONGEST_RETRY));
         failures++;
         mustReconcile = true;
         nextAttempt.setAfter(delay);
         health.queued(family);
-        metrics.failed(full, took);
         // The 1st, 2nd, 4th and 8th failure, then one a minute: a lasting fault stays visible and floods nothing.
         if (failures <= 8 ? Integer.bitCount(failures) == 1 : failures % 12 == 0) {
             log.error(

@@ -4,57 +4,46 @@ import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Node;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Slice;
-import io.nodeplane.core.event.Events;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.plan.ProxySettings;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.LongSupplier;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One step of the proxy: events in, kernel writes out. Its own work grows with the change, not with the cluster. */
 public final class SyncEngine {
     private static final Logger log = LoggerFactory.getLogger(SyncEngine.class);
-    private static final Duration TEND_PERIOD = Duration.ofSeconds(1);
+
     private static final Duration ADDRESS_POLL_PERIOD = Duration.ofSeconds(5);
 
     private final ProxySettings settings;
     private final List<FamilySync> families;
     private final Supplier<Set<IpAddress>> localAddresses;
-    private final Duration syncPeriod;
+
     private final ClusterState cluster;
-    private final Deadline nextTend;
+
     private final Deadline nextAddressPoll;
-    private final Deadline nextDriftCheck;
+
     private boolean started;
 
-    /**
-     * Creates an engine that writes nothing until it has seen {@link ClusterEvent.Listed}.
-     *
-     * @param syncPeriod how often the kernel is checked for drift
-     */
+    /** Creates an engine that writes nothing until it has seen {@link ClusterEvent.Listed}. */
     public SyncEngine(
             ProxySettings settings,
             List<FamilySync> families,
             Supplier<Set<IpAddress>> localAddresses,
-            Events events,
-            Duration syncPeriod,
-            LongSupplier nanoTime) {
+            SyncContext context) {
         this.settings = settings;
         this.families = families;
         this.localAddresses = localAddresses;
-        this.syncPeriod = syncPeriod;
-        this.cluster = new ClusterState(events);
-        this.nextTend = new Deadline(nanoTime);
-        this.nextAddressPoll = new Deadline(nanoTime);
-        this.nextDriftCheck = new Deadline(nanoTime);
+        this.cluster = new ClusterState(context.events());
+        this.nextAddressPoll = new Deadline(context.nanoTime());
     }
 
     /** Takes in the events and brings the kernel up to date. Returns false if there was nothing to write. */
@@ -70,7 +59,6 @@ public final class SyncEngine {
         }
         if (!started) {
             dirty.addAll(cluster.serviceNames());
-            nextDriftCheck.setAfter(syncPeriod);
         }
         if (!started || !cluster.node().equals(nodeBefore)) {
             refreshPolicies();
@@ -90,22 +78,32 @@ public final class SyncEngine {
         if (!started) {
             return;
         }
-        if (nextTend.renewIfDue(TEND_PERIOD)) {
-            families.forEach(FamilySync::tend);
-        }
+        families.forEach(FamilySync::tend);
         if (nextAddressPoll.renewIfDue(ADDRESS_POLL_PERIOD)) {
             refreshPolicies();
-        }
-        if (nextDriftCheck.renewIfDue(syncPeriod)) {
-            families.forEach(FamilySync::checkForDrift);
         }
     }
 
     /** How long the engine can be left alone if no event comes. */
     Duration idleTime() {
-        Stream<Duration> attempts =
-                started ? families.stream().flatMap(family -> family.untilNextAttempt().stream()) : Stream.empty();
-        return attempts.reduce(TEND_PERIOD, (a, b) -> a.compareTo(b) < 0 ? a : b);
+        return started
+                ? Collections.min(families.stream().map(FamilySync::idleTime).toList())
+                : ADDRESS_POLL_PERIOD;
+    }
+
+    /** Whether the next sync will write over what someone else may have done to our rules. */
+    boolean isAboutToRepair() {
+        return families.stream().anyMatch(FamilySync::isAboutToRepair);
+    }
+
+    /** Whether a write is due that no new event has asked for. */
+    boolean isBehind() {
+        return started && families.stream().anyMatch(FamilySync::isBehind);
+    }
+
+    /** Another proxy has had the kernel, so nothing that we know of it holds. */
+    void startOver() {
+        families.forEach(FamilySync::startOver);
     }
 
     private void refreshPolicies() {

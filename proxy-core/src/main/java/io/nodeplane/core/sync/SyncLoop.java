@@ -1,27 +1,48 @@
 package io.nodeplane.core.sync;
 
+import java.io.IOException;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 
 /** The sync thread: waits for work, runs one step of the engine, and pauses. */
 public final class SyncLoop {
+    /** Other proxies on this node. */
+    @FunctionalInterface
+    public interface Rivals {
+        /** If another proxy has written over our rules, returns true, but only once it has stopped. */
+        boolean giveWay() throws IOException, InterruptedException;
+    }
+
     private final Inbox inbox;
     private final SyncEngine engine;
+    private final Rivals rivals;
     private final Duration minSyncPeriod;
 
-    public SyncLoop(Inbox inbox, SyncEngine engine, Duration minSyncPeriod) {
+    public SyncLoop(Inbox inbox, SyncEngine engine, Rivals rivals, Duration minSyncPeriod) {
         this.inbox = inbox;
         this.engine = engine;
+        this.rivals = rivals;
         this.minSyncPeriod = minSyncPeriod;
     }
 
     /** Syncs until interrupted. */
-    public void run() throws InterruptedException {
+    public void run() throws IOException, InterruptedException {
+        Deadline pause = new Deadline(System::nanoTime);
         while (true) {
-            inbox.awaitWork(engine.idleTime());
+            if (pause.isDue()) {
+                inbox.awaitWork(engine.idleTime());
+            } else {
+                // A pause holds back changes, but not the checks, nor the repair that they ask for.
+                Thread.sleep(Collections.min(List.of(pause.remaining(), engine.idleTime())));
+            }
+            if (engine.isAboutToRepair() && rivals.giveWay()) {
+                engine.startOver();
+            }
             long start = System.nanoTime();
-            if (engine.syncProxyRules(inbox.drain())) {
-                Duration took = Duration.ofNanos(System.nanoTime() - start);
-                Thread.sleep(Debounce.pauseAfter(took, inbox.hasWork(), minSyncPeriod));
+            if ((pause.isDue() || engine.isBehind()) && engine.syncProxyRules(inbox.drain())) {
+                pause.setAfter(Debounce.pauseAfter(
+                        Duration.ofNanos(System.nanoTime() - start), inbox.hasWork(), minSyncPeriod));
             }
             engine.tend();
         }

@@ -38,6 +38,9 @@ public final class SyncMetrics {
     private final Gauge slicesPending;
     private final Counter serviceChanges;
     private final Counter sliceChanges;
+    private final Counter repairs;
+    private final Histogram auditDuration;
+    private final Gauge setAside;
 
     public SyncMetrics(PrometheusRegistry registry) {
         this.registry = registry;
@@ -69,12 +72,25 @@ public final class SyncMetrics {
         slicesPending = gauge(RULES + "endpoint_changes_pending", "EndpointSlice changes that wait for a sync");
         serviceChanges = counter(RULES + "service_changes_total", "Service changes seen");
         sliceChanges = counter(RULES + "endpoint_changes_total", "EndpointSlice changes seen");
+        repairs = counter(
+                "nodeplane_repairs_total", "Times that the kernel's state was found changed, and put right", FAMILY);
+        auditDuration =
+                histogram("nodeplane_audit_duration_seconds", "Time that reading all our rules back took", doubling);
+        setAside = gauge("nodeplane_services_set_aside", "Services whose rules the kernel refuses", FAMILY);
     }
 
     /** Records a UDP cleanup. Any thread may call this. */
     public void cleanedConntrack(IpFamily family, int deleted, Duration took) {
         conntrackDeleted.labelValues(family.toString()).inc(deleted);
         conntrackDuration.labelValues(family.toString()).observe(seconds(took));
+    }
+
+    void audited(IpFamily family, Duration took) {
+        auditDuration.labelValues(family.toString()).observe(seconds(took));
+    }
+
+    void setAside(IpFamily family, int services) {
+        setAside.labelValues(family.toString()).set(services);
     }
 
     void received(ClusterEvent event) {
@@ -110,9 +126,11 @@ public final class SyncMetrics {
 
         private Family(String label) {
             this.label = label;
-            Stream.of(duration, fullDuration, partialDuration, programming, conntrackDuration)
+            Stream.of(duration, fullDuration, partialDuration, programming, conntrackDuration, auditDuration)
                     .forEach(histogram -> histogram.initLabelValues(label));
             conntrackDeleted.initLabelValues(label);
+            repairs.initLabelValues(label);
+            setAside.initLabelValues(label);
             noLocalEndpoints.initLabelValues(label, "internal");
             noLocalEndpoints.initLabelValues(label, "external");
         }
@@ -124,6 +142,10 @@ public final class SyncMetrics {
                     && triggers.size() < MOST_TRIGGERS) {
                 triggers.add(time);
             }
+        }
+
+        void repaired() {
+            repairs.labelValues(label).inc();
         }
 
         void starting() {

@@ -18,6 +18,8 @@ import io.nodeplane.core.net.Protocol;
 import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
+import io.nodeplane.core.plan.PortName;
+import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.core.plan.ServicePlan;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -27,6 +29,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
@@ -56,15 +59,15 @@ class SyncEngineTest {
     private final Kernel v4 = new Kernel();
     private final Kernel v6 = new Kernel();
     private final List<SyncObserver.Applied> observed = new ArrayList<>();
+    private final SyncContext context =
+            new SyncContext(health, metrics, new EventRecorder("here", _ -> {}), SYNC_PERIOD, Runnable::run, now::get);
     private final SyncEngine engine = new SyncEngine(
             SETTINGS,
             List.of(
-                    new FamilySync(IpFamily.IPV4, v4, List.of(observed::add), health, metrics, now::get),
-                    new FamilySync(IpFamily.IPV6, v6, List.of(), health, metrics, now::get)),
+                    new FamilySync(IpFamily.IPV4, v4, List.of(observed::add), context),
+                    new FamilySync(IpFamily.IPV6, v6, List.of(), context)),
             Set::of,
-            new EventRecorder("here", _ -> {}),
-            SYNC_PERIOD,
-            now::get);
+            context);
 
     @Test
     void nothingIsWrittenUntilTheListsAreCompleteAndWaitingForThemIsHealthy() {
@@ -123,6 +126,19 @@ class SyncEngineTest {
         v6.broken = false;
         pass(SYNC_PERIOD);
         assertThat(health.isLive()).isTrue();
+    }
+
+    @Test
+    void aSlowAuditIsPacedToUnderOnePercentForEachFamily() {
+        v4.onAudit = () -> now.addAndGet(Duration.ofSeconds(1).toNanos());
+        sync(new ClusterEvent.Listed());
+
+        for (int second = 0; second < 3600; second++) {
+            pass(Duration.ofSeconds(1));
+        }
+
+        assertThat(v4.audits).isBetween(25, 35);
+        assertThat(v6.audits).isBetween(110, 125);
     }
 
     @Test
@@ -202,6 +218,8 @@ class SyncEngineTest {
     private static final class Kernel implements Backend {
         final List<String> calls = new ArrayList<>();
         boolean broken;
+        int audits;
+        Runnable onAudit = () -> {};
 
         @Override
         public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
@@ -215,8 +233,27 @@ class SyncEngineTest {
         }
 
         @Override
-        public Optional<String> findDrift() {
+        public Optional<Audit> glance() {
             return Optional.empty();
+        }
+
+        @Override
+        public Audit audit() {
+            return () -> {
+                audits++;
+                onAudit.run();
+                return Optional::empty;
+            };
+        }
+
+        @Override
+        public Map<ObjectName, String> findRefused(NodePolicy policy, Collection<ServicePlan> plans) {
+            return Map.of();
+        }
+
+        @Override
+        public Map<PortName, Remains> recall(List<PortPlan> ports) {
+            return Map.of();
         }
 
         private void note(String call, Stream<ServicePlan> plans) throws IOException {

@@ -1,0 +1,109 @@
+package io.nodeplane.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.nodeplane.lab.LabService;
+import io.nodeplane.lab.Network;
+import io.nodeplane.lab.Outcome;
+import io.nodeplane.lab.Scratch;
+import io.nodeplane.lab.Wait;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Other programs flush, edit and share the proxy's tables. */
+@Tag("repair")
+class RepairIT {
+    @RegisterExtension
+    static final Lab lab = new Lab();
+
+    private static final String REPAIRS = "nodeplane_repairs_total";
+
+    private static LabService web;
+    private final Network net = lab.net;
+
+    @BeforeAll
+    static void startProxy() {
+        web = lab.cluster.service("web").exposed().backedBy(lab.net.remoteA);
+        lab.startProxy("--iptables-sync-period=3s", "--ipvs-sync-period=3s");
+    }
+
+    static List<String> flushes() {
+        return Damage.flushes(lab.variant);
+    }
+
+    @ParameterizedTest
+    @MethodSource("flushes")
+    void everythingIsBackWithinFiveSecondsOfEachFlush(String flush) {
+        List<String> before = lab.kernelState();
+        for (int time = 0; time < 2; time++) {
+            double repairs = lab.metric(REPAIRS);
+            shell(flush);
+            await().atMost(Duration.ofSeconds(5))
+                    .pollInterval(Duration.ofMillis(200))
+                    .until(() -> lab.metric(REPAIRS) > repairs);
+            await().untilAsserted(() -> assertThat(lab.kernelState()).isEqualTo(before));
+            lab.expect(net.outsider, web.nodePort(net.node.v4()), net.remoteA);
+        }
+        assertThat(lab.proxy.log()).contains("Repaired the IPv4 rules");
+    }
+
+    static List<String> edits() {
+        String iptables = "iptables-" + lab.variant.tools() + " -w -t nat";
+        String server = " -t " + web.clusterIp().ip() + ":80";
+        return lab.variant.ipvs()
+                ? List.of("ipvsadm -e" + server + " -r " + lab.net.remoteA.v4() + ":8080 -m -w 9")
+                : List.of(
+                        iptables + " -D KUBE-POSTROUTING 3",
+                        iptables + " -R $(" + iptables
+                                + " -S | grep -o -m1 'KUBE-SVC-.* -j DNAT' | cut -d' ' -f1) 2 -j RETURN");
+    }
+
+    @ParameterizedTest
+    @MethodSource("edits")
+    void theAuditFindsOneEditedOrDeletedRule(String edit) {
+        List<String> before = lab.kernelState();
+        double repairs = lab.metric(REPAIRS);
+
+        shell(edit);
+
+        // The audit rests 120 times as long as it took, and on a busy machine it takes long.
+        await().atMost(Duration.ofMinutes(5))
+                .pollInterval(Duration.ofSeconds(1))
+                .until(() -> lab.metric(REPAIRS) > repairs);
+        assertThat(lab.kernelState()).isEqualTo(before);
+    }
+
+    @Test
+    void neighboursKeepTheirRulesAndStayAheadOfARepairedHook() {
+        Neighbours.moveIn(lab);
+        double repairs = lab.metric(REPAIRS);
+        lab.settle();
+        Wait.pause(Duration.ofSeconds(3)); // Nothing shows that the proxy has seen the new order.
+        List<String> before = lab.rules();
+        assertThat(lab.metric(REPAIRS)).as("a hook's position is no drift").isEqualTo(repairs);
+
+        // A firewall reload that puts back everything but the proxy's hooks, in one step.
+        String save = shell("iptables-" + lab.variant.tools() + "-save");
+        Path reload = Scratch.write(
+                Scratch.folder("reload").resolve("rules"), save.replaceAll("(?m)^-A [A-Z]+ .*-j KUBE-.*\n", ""));
+        shell("iptables-" + lab.variant.tools() + "-restore -w <" + reload);
+
+        await().untilAsserted(() -> assertThat(lab.rules()).isEqualTo(before));
+        lab.expect(net.stranger, web.externalIp(false), Outcome.SILENCE);
+        lab.expect(net.outsider, web.externalIp(false), net.remoteA);
+        shell("iptables-" + lab.variant.tools() + "-save | grep -viE 'cali|flannel|CNI-' >" + reload);
+        shell("iptables-" + lab.variant.tools() + "-restore -w <" + reload);
+    }
+
+    private static String shell(String script) {
+        return lab.net.node.namespace().run("sh", "-ec", script);
+    }
+}

@@ -1,0 +1,93 @@
+package io.nodeplane.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.nodeplane.lab.Daemon;
+import io.nodeplane.lab.LabService;
+import io.nodeplane.lab.Network;
+import io.nodeplane.lab.Scratch;
+import io.nodeplane.lab.Variant;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A second proxy starts on a node where nodeplane runs. */
+@Tag("kernel")
+class RivalsIT {
+    @RegisterExtension
+    static final Lab lab = new Lab();
+
+    private static final String GIVING_WAY = "another proxy is running on this node";
+
+    private final Network net = lab.net;
+    private final RestoreSpy spy = new RestoreSpy(lab.variant);
+    private final LabService web = lab.cluster
+            .service("web")
+            .exposed()
+            .with(spec -> spec.setExternalTrafficPolicy("Local"))
+            .backedBy(net.localB);
+
+    /** From a pod, the host's processes cannot be seen. Under another name kube-proxy is just as hidden. */
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void nodeplaneGivesWayToKubeProxyAndTakesOverWhenItStops(boolean visible) throws IOException {
+        Variant upstream = lab.variant.asUpstream();
+        String program = visible
+                ? upstream.program()
+                : Files.copy(
+                                Path.of(upstream.program()),
+                                Scratch.folder("hidden").resolve("other"),
+                                StandardCopyOption.COPY_ATTRIBUTES)
+                        .toString();
+        assertGivesWayTo(upstream.command(lab.withKubeconfig()).stream()
+                .map(word -> word.equals(upstream.program()) ? program : word)
+                .toList());
+    }
+
+    @Test
+    void aSecondNodeplaneWaitsEvenOnOtherPorts() {
+        lab.startProxy();
+        List<String> flags =
+                lab.withKubeconfig("--healthz-bind-address=0.0.0.0:11256", "--metrics-bind-address=127.0.0.1:11249");
+        try (Daemon second = net.node.namespace().start(spy.watching(lab.variant.command(flags)))) {
+            await().untilAsserted(() -> assertThat(second.log()).contains(GIVING_WAY));
+            lab.settle();
+            assertThat(spy.take()).isEmpty();
+
+            lab.stopProxy();
+            await().until(() -> net.node.get("127.0.0.1", 11256, "/readyz").status() == 200);
+        }
+    }
+
+    private void assertGivesWayTo(List<String> rival) {
+        lab.launch(spy.watching(lab.variant.command(lab.withKubeconfig())));
+        lab.settle();
+        try (Traffic traffic = new Traffic(List.of(new Traffic.Client(net.localA, web.clusterIp())))) {
+            try (Daemon _ = net.node.namespace().start(rival)) {
+                await().untilAsserted(() -> assertThat(lab.proxy.log()).contains(GIVING_WAY));
+                spy.take();
+                lab.settle();
+                await().until(() -> lab.metrics().contains("go_goroutines"));
+                await().until(() -> net.outsider
+                                .get(net.node.v4(), web.healthCheckPort(), "/")
+                                .status()
+                        == 200);
+                assertThat(spy.take()).isEmpty();
+            }
+            lab.settle();
+            assertThat(lab.metrics()).contains("nodeplane_repairs_total");
+            await().until(() ->
+                    net.outsider.get(net.node.v4(), web.healthCheckPort(), "/").status() == 200);
+            traffic.assertNoNewConnectionFailed();
+            traffic.assertHeldConnectionsLive();
+        }
+    }
+}

@@ -1,0 +1,147 @@
+package io.nodeplane.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.nodeplane.lab.Daemon;
+import io.nodeplane.lab.Flow;
+import io.nodeplane.lab.Host;
+import io.nodeplane.lab.LabService;
+import io.nodeplane.lab.Network;
+import io.nodeplane.lab.Outcome;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Writes to the kernel that hang, are killed, or meet a lock or an error. None may lose a change or a UDP cleanup. */
+@Tag("kernel")
+class WriteFaultsIT {
+    @RegisterExtension
+    static final Lab lab = new Lab();
+
+    private static final RestoreSpy spy = new RestoreSpy(lab.variant);
+
+    private final Network net = lab.net;
+    private final LabService dns = lab.cluster.service("dns").protocol("UDP").backedBy(net.remoteA);
+    private Flow flow;
+    private int linesBefore;
+
+    @BeforeAll
+    static void startProxy() {
+        lab.launch(spy.watching(lab.variant.command(lab.withKubeconfig())));
+    }
+
+    @BeforeEach
+    void openFlow() {
+        lab.settle();
+        flow = net.localA.open(dns.clusterIp());
+        assertThat(flow.ask(Lab.PATIENCE).label()).isEqualTo("remoteA");
+        linesBefore = complaints().size();
+    }
+
+    @AfterEach
+    void theFlowHasMovedAndTheLogIsShort() {
+        await().atMost(Lab.PATIENCE.multipliedBy(2))
+                .untilAsserted(() -> assertThat(flow.ask(Host.PATIENCE).label()).isEqualTo("remoteB"));
+        flow.close();
+        lab.settle();
+        assertThat(complaints().size() - linesBefore).as(lab.proxy::log).isLessThan(25);
+        assertThat(lab.metric("nodeplane_services_set_aside")).isZero();
+    }
+
+    @Test
+    void aRestoreThatHangsIsKilledWithItsChildren() {
+        spy.hangOnce();
+        changeThroughARestore();
+
+        awaitComplaint("did not finish in 15 s and was killed");
+        assertThat(ProcessHandle.allProcesses().flatMap(process -> process.info().commandLine().stream()))
+                .noneMatch(line -> line.endsWith("sleep 600"));
+    }
+
+    @Test
+    void aRestoreIsKilledBetweenTwoTables() {
+        spy.killHalfWayOnce();
+        dns.backedBy(net.remoteB);
+        lab.net
+                .node
+                .namespace()
+                .run(
+                        "sh",
+                        "-ec",
+                        "iptables-%1$s-restore -w <<END\n*nat\nCOMMIT\n*filter\nCOMMIT\nEND"
+                                .formatted(lab.variant.tools()));
+        var emptied = lab.cluster.service("emptied").backedBy(net.remoteA);
+        lab.settle();
+        emptied.backedBy();
+
+        awaitComplaint("failed with status 137");
+        lab.expect(net.localA, emptied.clusterIp(), Outcome.REFUSED);
+    }
+
+    /** The nft tools take no lock, so there the change must simply go through. */
+    @Test
+    void theXtablesLockIsHeld() {
+        boolean matters = lab.variant.tools().equals("legacy");
+        try (Daemon holder =
+                new Daemon(List.of("flock", "/run/xtables.lock", "sh", "-c", "echo held; exec sleep 120"))) {
+            await().until(() -> holder.log().contains("held"));
+            dns.backedBy(net.remoteB);
+            net.node
+                    .namespace()
+                    .run("env", "XTABLES_LOCKFILE=/run/other.lock", "iptables-" + lab.variant.tools(), "-F", "FORWARD");
+            awaitComplaint(matters ? "xtables lock" : "Repaired");
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"recvfrom, ENOBUFS, socket buffer overrun", "sendto, ENOMEM, out of memory"})
+    void netlinkFailsForAWhile(String call, String errno, String complaint) {
+        List<String> inject = List.of(
+                "strace",
+                "-f",
+                "-o",
+                "/dev/null",
+                "-e",
+                "trace=" + call,
+                "-e",
+                "inject=" + call + ":error=" + errno,
+                "-p",
+                Long.toString(lab.proxy.pid()));
+        // The tools that the proxy starts are left alone.
+        try (Daemon tracer = new Daemon(
+                Stream.concat(inject.stream(), Stream.of("-b", "execve")).toList())) {
+            await().until(() -> tracer.log().contains("attached"));
+            dns.backedBy(net.remoteB);
+            awaitComplaint(lab.variant.ipvs() ? "sync failed.*" + complaint : "cleanup failed.*" + complaint);
+            tracer.stop();
+        }
+    }
+
+    /** In IPVS mode an endpoint change starts no restore, so a lost hook has to. */
+    private void changeThroughARestore() {
+        dns.backedBy(net.remoteB);
+        lab.iptables("-F", "FORWARD");
+    }
+
+    private void awaitComplaint(String pattern) {
+        await().untilAsserted(() -> assertThat(String.join(
+                        "\n", complaints().subList(linesBefore, complaints().size())))
+                .containsPattern(pattern));
+    }
+
+    private static List<String> complaints() {
+        return lab.proxy
+                .log()
+                .lines()
+                .filter(line -> line.startsWith("W") || line.startsWith("E"))
+                .toList();
+    }
+}

@@ -1,0 +1,156 @@
+package io.nodeplane.iptables.driver;
+
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.Protocol;
+import io.nodeplane.core.sync.Deadline;
+import io.nodeplane.iptables.rule.Chain;
+import io.nodeplane.iptables.rule.ChainId;
+import io.nodeplane.iptables.rule.Match;
+import io.nodeplane.iptables.rule.Rule;
+import io.nodeplane.iptables.rule.Table;
+import io.nodeplane.iptables.rule.Target;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the owners whose rules the kernel refuses, by writing them into chains that nothing jumps to. */
+final class Trial<K> {
+    private static final String CHAIN = "KUBE-SVC-TRIAL";
+
+    /** Changes wait meanwhile. Once it is used up, a group that is refused is not taken apart any further. */
+    private static final Duration BUDGET = Duration.ofSeconds(10);
+
+    /** A missing module refuses hundreds of Services at once, and one rule that needs it finds them all. */
+    private record Extension(String module, String marker, Table table, Rule probe) {
+        boolean isUsedBy(List<Chain> chains) {
+            return chains.stream()
+                    .flatMap(chain -> chain.rules().stream())
+                    .anyMatch(rule -> rule.withoutComments().text().contains(marker));
+        }
+    }
+
+    private final Iptables tools;
+    private final RestoreScript script;
+    private final Function<K, List<Chain>> chainsOf;
+    private final Deadline budget = new Deadline(System::nanoTime);
+    private final Set<ChainId> written = new HashSet<>();
+    private final Map<K, String> refused = new HashMap<>();
+    private @Nullable List<Extension> missing;
+
+    Trial(Iptables tools, Function<K, List<Chain>> chainsOf) {
+        this.tools = tools;
+        this.script = new RestoreScript(tools);
+        this.chainsOf = chainsOf;
+    }
+
+    Map<K, String> findRefused(Collection<K> owners) throws IOException {
+        budget.setAfter(BUDGET);
+        List<K> shuffled = new ArrayList<>(owners);
+        Collections.shuffle(shuffled); // So that the budget does not run out at the same place each time.
+        int batch = Math.min(shuffled.size(), tools.flavor().chainsPerRestore);
+        for (int from = 0; from < shuffled.size(); from += batch) {
+            sift(shuffled.subList(from, Math.min(shuffled.size(), from + batch)));
+        }
+        script.reset();
+        script.delete(List.copyOf(written));
+        script.run();
+        return refused;
+    }
+
+    private void sift(List<K> group) throws IOException {
+        Optional<String> reason = attempt(
+                group.stream().flatMap(owner -> chainsOf.apply(owner).stream()).toList());
+        if (reason.isEmpty()) {
+            return;
+        }
+        List<K> rest = new ArrayList<>(group);
+        for (Extension extension : missingExtensions()) {
+            List<K> users = rest.stream()
+                    .filter(owner -> extension.isUsedBy(chainsOf.apply(owner)))
+                    .toList();
+            users.forEach(owner ->
+                    refused.put(owner, "they need the module " + extension.module() + "; load it on the host"));
+            rest.removeIf(refused::containsKey);
+        }
+        if (rest.size() < group.size()) {
+            sift(rest);
+        } else if (group.size() == 1 || budget.isDue()) {
+            group.forEach(owner -> refused.put(owner, reason.get()));
+        } else {
+            sift(group.subList(0, group.size() / 2));
+            sift(group.subList(group.size() / 2, group.size()));
+        }
+    }
+
+    private List<Extension> missingExtensions() throws IOException {
+        if (missing != null) {
+            return missing;
+        }
+        IpFamily family = tools.family();
+        Target reject = Target.reject(family);
+        List<Extension> all = List.of(
+                new Extension(
+                        "xt_recent", "-m recent ", Table.NAT, Rule.of(Target.RETURN, Match.remember(CHAIN, family))),
+                new Extension("xt_statistic", "-m statistic ", Table.NAT, Rule.of(Target.RETURN, Match.chance(1, 2))),
+                new Extension(
+                        "xt_sctp",
+                        "-m sctp ",
+                        Table.NAT,
+                        Rule.of(Target.RETURN, Match.protocol(Protocol.SCTP), Match.port(Protocol.SCTP, 1))),
+                new Extension(
+                        family == IpFamily.IPV4 ? "ipt_REJECT" : "ip6t_REJECT",
+                        "-j REJECT ",
+                        Table.FILTER,
+                        Rule.of(reject)));
+        List<Extension> found = new ArrayList<>();
+        if (attempt(all.stream().map(Trial::probe).toList()).isPresent()) {
+            // Tools that refuse everything say nothing about any one Service, and that failure is the caller's.
+            write(List.of(ChainId.nat(CHAIN).with(Rule.of(Target.RETURN))));
+            for (Extension extension : all) {
+                attempt(List.of(probe(extension))).ifPresent(_ -> found.add(extension));
+            }
+        }
+        missing = found;
+        return found;
+    }
+
+    private static Chain probe(Extension extension) {
+        return new ChainId(extension.table(), CHAIN).with(extension.probe());
+    }
+
+    private Optional<String> attempt(List<Chain> chains) throws IOException {
+        try {
+            write(chains);
+            return Optional.empty();
+        } catch (RefusedException e) {
+            return Optional.of(e.reason());
+        }
+    }
+
+    private void write(List<Chain> chains) throws IOException {
+        script.reset();
+        for (Table table : Table.values()) {
+            List<Rule> rules = chains.stream()
+                    .filter(chain -> chain.id().table() == table)
+                    .flatMap(chain -> chain.rules().stream())
+                    .map(rule -> rule.target().startsWith("KUBE-") ? rule.leadingTo(Target.RETURN) : rule)
+                    .toList();
+            if (!rules.isEmpty()) {
+                Chain trial = new ChainId(table, CHAIN).with(rules);
+                written.add(trial.id());
+                script.write(List.of(trial));
+            }
+        }
+        script.run();
+    }
+}

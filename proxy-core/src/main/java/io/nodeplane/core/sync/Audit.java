@@ -1,0 +1,35 @@
+package io.nodeplane.core.sync;
+
+import java.io.IOException;
+import java.util.Optional;
+
+/** A comparison of the kernel with what we wrote. Its slow half runs off the sync thread, so changes go on meanwhile. */
+@FunctionalInterface
+public interface Audit {
+    /** The slow half, for any thread. */
+    Reading read() throws IOException;
+
+    /** The quick half, for the sync thread. It is dropped if a reconcile has come between. */
+    @FunctionalInterface
+    interface Reading {
+        /** The first difference that our own writes since the audit began do not explain. */
+        Optional<String> drift() throws IOException;
+    }
+
+    /** Both as one. */
+    default Audit then(Audit other) {
+        return () -> {
+            Reading first = read();
+            Reading second = other.read();
+            return () -> {
+                Optional<String> drift = first.drift();
+                return drift.isPresent() ? drift : second.drift();
+            };
+        };
+    }
+
+    /** An audit with nothing left to read. */
+    static Audit thatFound(String drift) {
+        return () -> () -> Optional.of(drift);
+    }
+}

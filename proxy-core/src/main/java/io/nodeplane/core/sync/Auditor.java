@@ -1,0 +1,131 @@
+package io.nodeplane.core.sync;
+
+import io.nodeplane.core.net.IpFamily;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Watches one family's kernel state for other programs' changes: a glance twice a second, and a paced audit of everything. */
+final class Auditor {
+    private static final Logger log = LoggerFactory.getLogger(Auditor.class);
+    private static final Duration GLANCE_PERIOD = Duration.ofMillis(500);
+    private static final Duration GLANCE_RETRY = Duration.ofSeconds(2);
+    private static final Duration READING_POLL = Duration.ofMillis(20);
+    private static final Duration LONGEST_REST = Duration.ofMinutes(15);
+    private static final Duration COMPLAINT_PERIOD = Duration.ofMinutes(10);
+
+    /** Resting this many times as long as an audit took keeps both families together under 2% of a core. */
+    private static final int REST_FACTOR = 120;
+
+    private record Finished(Audit.Reading reading, Duration took) {}
+
+    private final IpFamily family;
+    private final Backend backend;
+    private final SyncContext context;
+    private final Deadline nextGlance;
+    private final Deadline nextAudit;
+    private final Deadline nextComplaint;
+    private @Nullable CompletableFuture<Finished> closerLook;
+    private @Nullable CompletableFuture<Finished> audit;
+
+    Auditor(IpFamily family, Backend backend, SyncContext context) {
+        this.family = family;
+        this.backend = backend;
+        this.context = context;
+        this.nextGlance = new Deadline(context.nanoTime());
+        this.nextAudit = new Deadline(context.nanoTime());
+        this.nextComplaint = new Deadline(context.nanoTime());
+    }
+
+    /** A reconcile has read and written everything, so what is being read says nothing any more. */
+    void reconciled() {
+        closerLook = null;
+        audit = null;
+        nextGlance.setAfter(GLANCE_PERIOD);
+        nextAudit.postponeTo(context.auditPeriod());
+    }
+
+    /** Starts what is due, and returns the drift that a finished reading shows. */
+    Optional<String> poll() {
+        try {
+            Optional<String> drift = pollGlance();
+            return drift.isPresent() ? drift : pollAudit();
+        } catch (IOException e) {
+            nextGlance.setAfter(GLANCE_RETRY);
+            if (nextComplaint.renewIfDue(COMPLAINT_PERIOD)) {
+                log.warn("Cannot check the {} rules: {}", family, e.getMessage());
+            }
+            return Optional.empty();
+        }
+    }
+
+    /** A write often fails because of a flush that no glance has seen yet. */
+    Optional<String> explainFailure() {
+        try {
+            Optional<Audit> suspicion = backend.glance();
+            return suspicion.isEmpty()
+                    ? Optional.empty()
+                    : suspicion.get().read().drift();
+        } catch (IOException e) {
+            return Optional.empty(); // The failure itself is reported.
+        }
+    }
+
+    Duration untilNextPoll() {
+        return closerLook != null ? READING_POLL : nextGlance.remaining();
+    }
+
+    private Optional<String> pollGlance() throws IOException {
+        if (closerLook == null && nextGlance.renewIfDue(GLANCE_PERIOD)) {
+            closerLook = backend.glance().map(this::start).orElse(null);
+        }
+        if (closerLook == null || !closerLook.isDone()) {
+            return Optional.empty();
+        }
+        Finished finished = closerLook.join();
+        closerLook = null;
+        return finished.reading().drift();
+    }
+
+    private Optional<String> pollAudit() throws IOException {
+        if (audit == null && nextAudit.isDue()) {
+            audit = start(backend.audit());
+        }
+        if (audit == null || !audit.isDone()) {
+            return Optional.empty();
+        }
+        Finished finished = audit.join();
+        audit = null;
+        nextAudit.setAfter(Collections.min(List.of(finished.took().multipliedBy(REST_FACTOR), LONGEST_REST)));
+        nextAudit.postponeTo(context.auditPeriod());
+        context.metrics().audited(family, finished.took());
+        return finished.reading().drift();
+    }
+
+    private CompletableFuture<Finished> start(Audit wanted) {
+        return CompletableFuture.supplyAsync(
+                () -> {
+                    long start = context.nanoTime().getAsLong();
+                    Audit.Reading reading = readOrDeferFailure(wanted);
+                    return new Finished(
+                            reading, Duration.ofNanos(context.nanoTime().getAsLong() - start));
+                },
+                context.background());
+    }
+
+    private static Audit.Reading readOrDeferFailure(Audit audit) {
+        try {
+            return audit.read();
+        } catch (IOException e) {
+            return () -> {
+                throw e;
+            };
+        }
+    }
+}

@@ -1,0 +1,185 @@
+package io.nodeplane.core.sync;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.plan.Claim;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.PlanChange;
+import io.nodeplane.core.plan.PortName;
+import io.nodeplane.core.plan.ServicePlan;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The Services that the kernel refuses. Each keeps its last good rules, so that all others can go on.
+ *
+ * <p>Their wanted plans are tried again where no packet meets them, so a retry that fails disturbs nothing.
+ */
+final class Quarantine {
+    private static final Logger log = LoggerFactory.getLogger(Quarantine.class);
+    private static final Duration FIRST_RETRY = Duration.ofSeconds(1);
+    private static final Duration LONGEST_RETRY = Duration.ofMinutes(1);
+
+    /** A refused Service that keeps changing may take one part in this many of the sync thread's time. */
+    private static final int REST_FACTOR = 10;
+
+    private record Case(ServicePlan wanted, ServicePlan lastGood) {
+        /** The last good plan, without the frontends that the Service has given up, which another may have by now. */
+        ServicePlan held() {
+            Set<Claim> claimed = wanted.ports().stream()
+                    .flatMap(port ->
+                            port.frontends().stream().map(frontend -> new Claim(port.protocol(), frontend.at())))
+                    .collect(toSet());
+            Optional<Integer> checkPort = wanted.healthCheck().map(ServicePlan.HealthCheck::port);
+            return lastGood.with(
+                    lastGood.ports().stream()
+                            .map(port -> port.keeping(
+                                    frontend -> claimed.contains(new Claim(port.protocol(), frontend.at()))))
+                            .filter(port -> !port.frontends().isEmpty())
+                            .toList(),
+                    lastGood.healthCheck().filter(check -> checkPort.equals(Optional.of(check.port()))));
+        }
+    }
+
+    private final IpFamily family;
+    private final Backend backend;
+    private final SyncContext context;
+    private final Map<ObjectName, Case> cases = new HashMap<>();
+    private final Deadline nextRetry;
+    private final Deadline rested;
+    private Duration delay = FIRST_RETRY;
+
+    Quarantine(IpFamily family, Backend backend, SyncContext context) {
+        this.family = family;
+        this.backend = backend;
+        this.context = context;
+        this.nextRetry = new Deadline(context.nanoTime());
+        this.rested = new Deadline(context.nanoTime());
+    }
+
+    /** The plan that the kernel should carry in place of this one, which is usually itself. */
+    ServicePlan admit(ServicePlan wanted) {
+        Case known = cases.get(wanted.name());
+        if (known == null) {
+            return wanted;
+        }
+        if (wanted.isNone() || !wanted.uid().equals(known.wanted().uid())) {
+            close(wanted.name());
+            return wanted;
+        }
+        if (!wanted.equals(known.wanted())) {
+            nextRetry.setAfter(rested.remaining());
+        }
+        return open(new Case(wanted, known.lastGood()));
+    }
+
+    /**
+     * Sets aside those of the changes that the kernel refuses, and returns the plans to write instead.
+     *
+     * @param firstWrite whether the kernel's rules are an earlier process's, of which the changes know nothing
+     */
+    List<ServicePlan> sift(NodePolicy policy, Collection<PlanChange> suspects, boolean firstWrite) throws IOException {
+        Map<ObjectName, String> reasons = backend.findRefused(
+                policy, suspects.stream().map(PlanChange::after).toList());
+        List<PlanChange> refused = suspects.stream()
+                .filter(change -> reasons.containsKey(change.after().name()))
+                .toList();
+        if (refused.isEmpty()) {
+            return List.of();
+        }
+        Map<PortName, Remains> remains = firstWrite
+                ? backend.recall(refused.stream()
+                        .flatMap(change -> change.after().ports().stream())
+                        .toList())
+                : Map.of();
+        List<ServicePlan> instead = new ArrayList<>();
+        for (PlanChange change : refused) {
+            ServicePlan plan = change.after();
+            Case known = cases.get(plan.name());
+            ServicePlan lastGood = firstWrite ? recalled(plan, remains) : change.before();
+            if (known != null || lastGood.equals(plan)) {
+                lastGood = ServicePlan.none(plan.name()); // What it refuses is the last good plan itself.
+            }
+            instead.add(open(new Case(known == null ? plan : known.wanted(), lastGood)));
+        }
+        report(reasons);
+        delay = FIRST_RETRY;
+        nextRetry.setAfter(delay);
+        return instead;
+    }
+
+    /** If a retry is due, makes it, and returns the wanted plans that the kernel takes now. */
+    List<ServicePlan> retry(NodePolicy policy) {
+        if (cases.isEmpty() || !nextRetry.isDue()) {
+            return List.of();
+        }
+        List<ServicePlan> wanted =
+                new ArrayList<>(cases.values().stream().map(Case::wanted).toList());
+        long start = context.nanoTime().getAsLong();
+        try {
+            Map<ObjectName, String> reasons = backend.findRefused(policy, wanted);
+            report(reasons);
+            wanted.removeIf(plan -> reasons.containsKey(plan.name()));
+        } catch (IOException e) {
+            log.debug("Cannot retry the {} Services that are set aside: {}", family, e.getMessage());
+            wanted.clear();
+        }
+        rested.setAfter(Duration.ofNanos(context.nanoTime().getAsLong() - start).multipliedBy(REST_FACTOR));
+        delay = Collections.min(List.of(delay.multipliedBy(2), LONGEST_RETRY));
+        nextRetry.setAfter(delay);
+        for (ServicePlan plan : wanted) {
+            close(plan.name());
+            log.info("The kernel takes the {} rules of Service {} again", family, plan.name());
+        }
+        return wanted;
+    }
+
+    Optional<Duration> untilRetry() {
+        return cases.isEmpty() ? Optional.empty() : Optional.of(nextRetry.remaining());
+    }
+
+    private ServicePlan open(Case refusal) {
+        cases.put(refusal.wanted().name(), refusal);
+        context.metrics().setAside(family, cases.size());
+        return refusal.held();
+    }
+
+    private void close(ObjectName name) {
+        cases.remove(name);
+        context.metrics().setAside(family, cases.size());
+    }
+
+    private void report(Map<ObjectName, String> reasons) {
+        reasons.forEach((name, reason) -> context.events()
+                .serviceWarning(
+                        name,
+                        requireNonNull(cases.get(name)).wanted().uid(),
+                        "ServiceSetAside",
+                        "SyncProxyRules",
+                        "this node's kernel refuses its " + family + " rules, so the last good ones stay: " + reason));
+    }
+
+    private static ServicePlan recalled(ServicePlan wanted, Map<PortName, Remains> remains) {
+        return wanted.with(
+                wanted.ports().stream()
+                        .flatMap(port ->
+                                Stream.ofNullable(remains.get(port.name())).map(found -> found.behind(port)))
+                        .toList(),
+                wanted.healthCheck()
+                        .filter(_ -> wanted.ports().stream().anyMatch(port -> remains.containsKey(port.name()))));
+    }
+}

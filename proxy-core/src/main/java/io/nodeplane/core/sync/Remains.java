@@ -1,0 +1,42 @@
+package io.nodeplane.core.sync;
+
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.net.Protocol;
+import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.PortPlan;
+import io.nodeplane.core.plan.Route;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * Where the kernel sends a Service port's traffic, as an earlier process left it.
+ *
+ * @param cluster the endpoints of traffic that may go to any node
+ * @param local those of traffic under a Local policy
+ */
+public record Remains(List<IpPort> cluster, List<IpPort> local, boolean affinity) {
+    /** The wanted frontends and policies, on these endpoints. */
+    PortPlan behind(PortPlan wanted) {
+        List<IpPort> any = cluster.isEmpty() ? local : cluster;
+        return new PortPlan(
+                wanted.name(),
+                wanted.frontends(),
+                route(any),
+                route(local),
+                wanted.internalPolicy(),
+                wanted.externalPolicy(),
+                affinity ? wanted.affinitySeconds() : 0,
+                wanted.protocol() == Protocol.UDP
+                        ? Stream.concat(any.stream(), local.stream()).distinct().toList()
+                        : List.of());
+    }
+
+    private static Route route(List<IpPort> endpoints) {
+        return endpoints.isEmpty()
+                ? new Route.Drop()
+                : new Route.Balance(endpoints.stream()
+                        .distinct()
+                        .map(at -> new Destination(at, true, 1))
+                        .toList());
+    }
+}

@@ -1,0 +1,32 @@
+package io.nodeplane.core.sync;
+
+import io.nodeplane.core.event.Events;
+import io.nodeplane.core.health.ProxyHealth;
+import java.time.Duration;
+import java.util.concurrent.Executor;
+import java.util.function.LongSupplier;
+
+/**
+ * What the syncs of all families share.
+ *
+ * @param auditPeriod the least time between two audits of everything
+ * @param background runs the slow half of each audit
+ */
+public record SyncContext(
+        ProxyHealth health,
+        SyncMetrics metrics,
+        Events events,
+        Duration auditPeriod,
+        Executor background,
+        LongSupplier nanoTime) {
+
+    public static SyncContext real(ProxyHealth health, SyncMetrics metrics, Events events, Duration auditPeriod) {
+        return new SyncContext(
+                health,
+                metrics,
+                events,
+                auditPeriod,
+                Thread.ofPlatform().name("audit").daemon()::start,
+                System::nanoTime);
+    }
+}
