@@ -12,7 +12,9 @@ final class Damage {
     static List<String> flushes(Variant variant) {
         String iptables = "iptables-" + variant.tools() + " -w";
         List<String> flushes = new ArrayList<>(List.of(
-                iptables + " -F", iptables + " -t nat -F", iptables + " -t nat -F; " + iptables + " -t nat -X"));
+                iptables + " -F",
+                iptables + " -t nat -F",
+                "printf '*nat\\nCOMMIT\\n' | iptables-" + variant.tools() + "-restore -w"));
         if (variant.tools().equals("nft")) {
             flushes.add("nft flush ruleset");
         }

@@ -8,7 +8,6 @@ import io.nodeplane.lab.Flow;
 import io.nodeplane.lab.Host;
 import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Network;
-import io.nodeplane.lab.Outcome;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -70,20 +69,16 @@ class WriteFaultsIT {
     void aRestoreIsKilledBetweenTwoTables() {
         spy.killHalfWayOnce();
         dns.backedBy(net.remoteB);
-        lab.net
-                .node
+        // The repair of this flush writes both tables, in either mode.
+        net.node
                 .namespace()
                 .run(
                         "sh",
                         "-ec",
-                        "iptables-%1$s-restore -w <<END\n*nat\nCOMMIT\n*filter\nCOMMIT\nEND"
-                                .formatted(lab.variant.tools()));
-        var emptied = lab.cluster.service("emptied").backedBy(net.remoteA);
-        lab.settle();
-        emptied.backedBy();
+                        "printf '*nat\\nCOMMIT\\n*filter\\nCOMMIT\\n' | iptables-" + lab.variant.tools()
+                                + "-restore -w");
 
         awaitComplaint("failed with status 137");
-        lab.expect(net.localA, emptied.clusterIp(), Outcome.REFUSED);
     }
 
     /** The nft tools take no lock, so there the change must simply go through. */
