@@ -52,6 +52,7 @@ final class StatusPort {
     private final Tasks tasks;
     private @Nullable HttpServer server;
     private boolean wanted;
+private boolean heldByAProxy;
 
     StatusPort(Kind kind, InetSocketAddress address, HttpHandler handler, Events events, Tasks tasks) {
         this.kind = kind;
@@ -74,13 +75,13 @@ final class StatusPort {
         if (failure.isPresent() && hardFail) {
             throw new IOException(failure.get() + "; free the port or choose another");
         }
-        if (failure.isPresent() && isHeldByAProxy(false)) {
+        if (failure.isPresent() && isHeldByAProxy()) {
             events.nodeWarning(
                     kind.failureReason,
                     "StartKubeProxy",
                     "another proxy is running on this node and holds port " + address.getPort()
                             + "; writing nothing until it stops");
-            while (isHeldByAProxy(true)) {
+            while (isHeldByAProxy()) {
                 Thread.sleep(RIVAL_POLL);
             }
             log.info("The other proxy has stopped");
@@ -116,8 +117,13 @@ final class StatusPort {
         }
     }
 
-    /** A holder that is slow to answer is taken for what it was before. */
-    boolean isHeldByAProxy(boolean wasBefore) {
+    boolean isHeldByAProxy() {
+heldByAProxy = probe(heldByAProxy);
+return heldByAProxy;
+}
+
+/** A holder that is slow to answer is taken for what it was before. */
+private boolean probe(boolean wasBefore) {
         InetAddress host =
                 address.getAddress().isAnyLocalAddress() ? InetAddress.getLoopbackAddress() : address.getAddress();
         try (Socket socket = new Socket()) {

@@ -30,12 +30,15 @@ final class Tenancy implements SyncLoop.Rivals {
     private static final int LOCK = 0x6e706c6e;
 
     private static final Duration POLL = Duration.ofMillis(250);
-    private static final Duration PORT_OFFER = Duration.ofSeconds(7);
+    private static final Duration TABLE_CHECK_PERIOD = Duration.ofSeconds(5);
+private static final Duration PORT_OFFER = Duration.ofSeconds(7);
 
     private final List<StatusPort> ports;
     private final HealthCheckPorts healthChecks;
     private final List<Iptables> tools;
     private final Events events;
+private final Deadline nextTableCheck = new Deadline(System::nanoTime);
+private boolean hadTable = true;
 
     /** The last port is the one to offer a rival, so it should be the one that load balancers do not use. */
     Tenancy(List<StatusPort> ports, HealthCheckPorts healthChecks, List<Iptables> tools, Events events) {
@@ -59,7 +62,20 @@ final class Tenancy implements SyncLoop.Rivals {
         }
     }
 
-    @Override
+    /** In nftables mode kube-proxy has a table of its own. One that was there at our start is a leftover. */
+@Override
+public boolean haveAppeared() {
+if (!nextTableCheck.renewIfDue(TABLE_CHECK_PERIOD)) { return false; }
+boolean had = hadTable;
+try {
+hadTable = KubeProxyTable.exists(tools.getFirst().family());
+} catch (IOException e) {
+log.debug("{}", e.getMessage());
+}
+return hadTable && !had;
+}
+
+@Override
     public boolean giveWay() throws IOException, InterruptedException {
         if (!kubeProxyHasWritten()) {
             return false;
@@ -69,8 +85,7 @@ final class Tenancy implements SyncLoop.Rivals {
             announceWait();
             ports.forEach(StatusPort::close);
             healthChecks.suspend();
-            while (process.filter(Tenancy::isKubeProxy).isPresent()
-                    || ports.stream().anyMatch(port -> port.isHeldByAProxy(true))) {
+            while (process.filter(Tenancy::isKubeProxy).isPresent() || ports.stream().anyMatch(StatusPort::isHeldByAProxy)) {
                 Thread.sleep(POLL);
             }
             log.info("The other proxy has stopped");
@@ -112,7 +127,7 @@ final class Tenancy implements SyncLoop.Rivals {
         offered.close();
         Deadline end = new Deadline(System::nanoTime);
         end.setAfter(PORT_OFFER);
-        while (!offered.isHeldByAProxy(false)) {
+        while (!offered.isHeldByAProxy()) {
             if (end.isDue()) {
                 return false;
             }

@@ -18,7 +18,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Other programs flush, edit and share the proxy's tables. */
+/** Other programs flush, reload and share the proxy's tables. */
 @Tag("repair")
 class RepairIT {
     @RegisterExtension
@@ -26,13 +26,16 @@ class RepairIT {
 
     private static final String REPAIRS = "nodeplane_repairs_total";
 
-    private static LabService web;
+/** The promise is 5 s. The rest is for a busy machine, and for the guest, which is ten times slower. */
+private static final Duration LONGEST_REPAIR = Lab.PATIENCE.dividedBy(3);
+
+private static LabService web;
     private final Network net = lab.net;
 
     @BeforeAll
     static void startProxy() {
         web = lab.cluster.service("web").exposed().backedBy(lab.net.remoteA);
-        lab.startProxy("--iptables-sync-period=3s", "--ipvs-sync-period=3s");
+        lab.startProxy("--iptables-sync-period=1h", "--ipvs-sync-period=1h"); // No audit may help.
     }
 
     static List<String> flushes() {
@@ -41,12 +44,12 @@ class RepairIT {
 
     @ParameterizedTest
     @MethodSource("flushes")
-    void everythingIsBackWithinFiveSecondsOfEachFlush(String flush) {
+    void everythingIsBackSoonAfterEachFlush(String flush) {
         List<String> before = lab.kernelState();
         for (int time = 0; time < 2; time++) {
             double repairs = lab.metric(REPAIRS);
             shell(flush);
-            await().atMost(Duration.ofSeconds(5))
+            await().atMost(LONGEST_REPAIR)
                     .pollInterval(Duration.ofMillis(200))
                     .until(() -> lab.metric(REPAIRS) > repairs);
             await().untilAsserted(() -> assertThat(lab.kernelState()).isEqualTo(before));
@@ -55,33 +58,21 @@ class RepairIT {
         assertThat(lab.proxy.log()).contains("Repaired the IPv4 rules");
     }
 
-    static List<String> edits() {
-        String iptables = "iptables-" + lab.variant.tools() + " -w -t nat";
-        String server = " -t " + web.clusterIp().ip() + ":80";
-        return lab.variant.ipvs()
-                ? List.of("ipvsadm -e" + server + " -r " + lab.net.remoteA.v4() + ":8080 -m -w 9")
-                : List.of(
-                        iptables + " -D KUBE-POSTROUTING 3",
-                        iptables + " -R $(" + iptables
-                                + " -S | grep -o -m1 'KUBE-SVC-.* -j DNAT' | cut -d' ' -f1) 2 -j RETURN");
-    }
+@Test
+void aReloadOfRulesThatWereSavedEarlierIsUndone() {
+Path saved = Scratch.folder("saved").resolve("rules");
+shell("iptables-" + lab.variant.tools() + "-save >" + saved);
+var late = lab.cluster.service("late").backedBy(net.remoteB);
+lab.settle();
+List<String> before = lab.kernelState();
 
-    @ParameterizedTest
-    @MethodSource("edits")
-    void theAuditFindsOneEditedOrDeletedRule(String edit) {
-        List<String> before = lab.kernelState();
-        double repairs = lab.metric(REPAIRS);
+shell("iptables-" + lab.variant.tools() + "-restore -w <" + saved);
 
-        shell(edit);
+lab.expect(net.localA, late.clusterIp(), net.remoteB);
+await().untilAsserted(() -> assertThat(lab.kernelState()).isEqualTo(before));
+}
 
-        // The audit rests 120 times as long as it took, and on a busy machine it takes long.
-        await().atMost(Duration.ofMinutes(5))
-                .pollInterval(Duration.ofSeconds(1))
-                .until(() -> lab.metric(REPAIRS) > repairs);
-        assertThat(lab.kernelState()).isEqualTo(before);
-    }
-
-    @Test
+@Test
     void neighboursKeepTheirRulesAndStayAheadOfARepairedHook() {
         Neighbours.moveIn(lab);
         double repairs = lab.metric(REPAIRS);

@@ -52,7 +52,20 @@ class RivalsIT {
                 .toList());
     }
 
-    @Test
+    /** There kube-proxy removes the iptables rules at once, and the node has none until one of the two has written. */
+@Test
+@DisabledIfEnvironmentVariable(named = "LAB_GUEST", matches = "1", disabledReason = "the guest kernel has no nftables")
+void nodeplaneGivesWayToKubeProxyInNftablesMode() {
+lab.startProxy();
+try (Daemon _ = net.node.namespace().start(lab.variant.asUpstream().inMode("nftables").command(lab.withKubeconfig()))) {
+await().untilAsserted(() -> assertThat(lab.proxy.log()).contains(GIVING_WAY));
+lab.settle();
+}
+lab.settle();
+await().untilAsserted(() -> assertThat(net.node.namespace().run("nft", "list", "tables")).doesNotContain("kube-proxy"));
+}
+
+@Test
     void aSecondNodeplaneWaitsEvenOnOtherPorts() {
         lab.startProxy();
         List<String> flags =

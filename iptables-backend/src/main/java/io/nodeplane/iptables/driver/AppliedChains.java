@@ -33,9 +33,12 @@ final class AppliedChains {
         }
     }
 
-    private final Map<ChainId, Fingerprint> fingerprints;
+    private static final int NEWEST_KEPT = 16;
+
+private final Map<ChainId, Fingerprint> fingerprints;
     private final Map<Table, Size> sizes = new EnumMap<>(Table.class);
     private Version version = new Version();
+private List<ChainId> newest = List.of();
 
     AppliedChains(Map<ChainId, Fingerprint> found) {
         fingerprints = found;
@@ -50,7 +53,10 @@ final class AppliedChains {
         return version;
     }
 
-    int chainsIn(Table table) {
+    /** A few of the chains that were written last. */
+List<ChainId> newest() { return newest; }
+
+int chainsIn(Table table) {
         return sizes.getOrDefault(table, Size.NONE).chains();
     }
 
@@ -64,7 +70,8 @@ final class AppliedChains {
             count(chain, fingerprint, 1);
         });
         removed.forEach(chain -> count(chain, fingerprints.remove(chain), -1));
-        version.writtenNext = new HashSet<>(changed.keySet());
+        newest = Stream.concat(changed.keySet().stream(), newest.stream()).limit(NEWEST_KEPT).toList();
+version.writtenNext = new HashSet<>(changed.keySet());
         version.writtenNext.addAll(removed);
         version.next = new Version();
         version = version.next;

@@ -131,8 +131,8 @@ public final class Driver {
     }
 
     /** Of the owners whose chains the kernel would refuse, each with the reason. Changes no rule that a packet meets. */
-    public <K> Map<K, String> findRefused(Collection<K> owners, Function<K, List<Chain>> chainsOf) throws IOException {
-        return new Trial<>(tools, chainsOf).findRefused(owners);
+    public <K> Map<K, Refusal> findRefused(Collection<K> owners, Duration budget, Function<K, List<Chain>> chainsOf) throws IOException {
+        return new Trial<>(tools, budget, chainsOf).findRefused(owners);
     }
 
     /** See {@link Backend#glance}. Only after a commit. */

@@ -146,9 +146,7 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
                 .collect(joining("", "*" + table + "\n", "COMMIT\n"));
         Command.Result result =
                 restorer.run(List.of("--noflush"), new ByteArrayInputStream(script.getBytes(ISO_8859_1)));
-        if (!result.errors().contains("is incompatible") && !result.errors().contains("No chain")) {
-            result.orThrow();
-        }
+        
         Set<ChainId> printed = new HashSet<>();
         ListingParser.parse(result.output(), Optional.of(table), new Listing() {
             @Override
@@ -162,7 +160,9 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
                 listing.rule(chain, rule);
             }
         });
-        if (result.status() == 0 && printed.size() != chains.size()) {
+        // Each version has its own words for a chain that is missing.
+if (Stream.of("is incompatible", "No chain", "line " + (printed.size() + 2) + " failed").noneMatch(result.errors()::contains)) { result.orThrow(); }
+if (result.status() == 0 && printed.size() != chains.size()) {
             throw new IOException(result.program() + " printed " + printed.size() + " of " + chains.size() + " chains");
         }
         return printed.size();

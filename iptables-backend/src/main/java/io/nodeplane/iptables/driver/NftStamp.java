@@ -29,7 +29,7 @@ final class NftStamp implements Stamp {
                 .toList();
         int now = nftables.generation();
         if (now != generation || !wanted.equals(chains)) {
-            long sum = 0;
+            long sum = nftables.ruleHandles(Table.NAT.toString(), ProxyChains.NAT_SERVICES.name()).isEmpty() ? 0 : 1;
             for (ChainId chain : wanted) {
                 sum = sum * 1_000_003
                         + nftables.ruleHandles(chain.table().toString(), chain.name())

@@ -45,7 +45,8 @@ final class Sentry {
             return Optional.empty();
         }
         Map<ChainId, Fingerprint> all = applied.all();
-        Audit audit = auditOf(ENTRANCES.stream().filter(all::containsKey).collect(toMap(chain -> chain, all::get)));
+        // The newest chains show a reload of rules that were saved earlier.
+Audit audit = auditOf(Stream.concat(ENTRANCES.stream(), applied.newest().stream()).distinct().filter(all::containsKey).collect(toMap(chain -> chain, all::get)));
         return Optional.of(() -> {
             Audit.Reading reading = audit.read();
             return () -> {

@@ -27,8 +27,7 @@ import org.jspecify.annotations.Nullable;
 final class Trial<K> {
     private static final String CHAIN = "KUBE-SVC-TRIAL";
 
-    /** Changes wait meanwhile. Once it is used up, a group that is refused is not taken apart any further. */
-    private static final Duration BUDGET = Duration.ofSeconds(10);
+    
 
     /** A missing module refuses hundreds of Services at once, and one rule that needs it finds them all. */
     private record Extension(String module, String marker, Table table, Rule probe) {
@@ -42,19 +41,20 @@ final class Trial<K> {
     private final Iptables tools;
     private final RestoreScript script;
     private final Function<K, List<Chain>> chainsOf;
-    private final Deadline budget = new Deadline(System::nanoTime);
+    private Duration budget;
     private final Set<ChainId> written = new HashSet<>();
-    private final Map<K, String> refused = new HashMap<>();
+    private final Map<K, Refusal> refused = new HashMap<>();
     private @Nullable List<Extension> missing;
 
-    Trial(Iptables tools, Function<K, List<Chain>> chainsOf) {
+    Trial(Iptables tools, Duration budget, Function<K, List<Chain>> chainsOf) {
+this.budget = budget;
         this.tools = tools;
         this.script = new RestoreScript(tools);
         this.chainsOf = chainsOf;
     }
 
-    Map<K, String> findRefused(Collection<K> owners) throws IOException {
-        budget.setAfter(BUDGET);
+    Map<K, Refusal> findRefused(Collection<K> owners) throws IOException {
+        
         List<K> shuffled = new ArrayList<>(owners);
         Collections.shuffle(shuffled); // So that the budget does not run out at the same place each time.
         int batch = Math.min(shuffled.size(), tools.flavor().chainsPerRestore);
@@ -68,24 +68,26 @@ final class Trial<K> {
     }
 
     private void sift(List<K> group) throws IOException {
-        Optional<String> reason = attempt(
-                group.stream().flatMap(owner -> chainsOf.apply(owner).stream()).toList());
-        if (reason.isEmpty()) {
-            return;
-        }
+long start = System.nanoTime();
+List<Chain> chains = group.stream().flatMap(owner -> chainsOf.apply(owner).stream()).toList();
+Optional<String> reason = group.size() == 1 ? attemptTwice(chains) : attempt(chains);
+if (reason.isEmpty()) { return; }
+budget = budget.minusNanos(System.nanoTime() - start);
         List<K> rest = new ArrayList<>(group);
         for (Extension extension : missingExtensions()) {
             List<K> users = rest.stream()
                     .filter(owner -> extension.isUsedBy(chainsOf.apply(owner)))
                     .toList();
             users.forEach(owner ->
-                    refused.put(owner, "they need the module " + extension.module() + "; load it on the host"));
+                    refused.put(owner, new Refusal.Certain("they need the module " + extension.module() + "; load it on the host")));
             rest.removeIf(refused::containsKey);
         }
         if (rest.size() < group.size()) {
             sift(rest);
-        } else if (group.size() == 1 || budget.isDue()) {
-            group.forEach(owner -> refused.put(owner, reason.get()));
+        } else if (group.size() == 1) {
+refused.put(group.getFirst(), new Refusal.Certain(reason.get()));
+} else if (budget.isNegative()) {
+group.forEach(owner -> refused.put(owner, new Refusal.Undecided()));
         } else {
             sift(group.subList(0, group.size() / 2));
             sift(group.subList(group.size() / 2, group.size()));
@@ -117,7 +119,7 @@ final class Trial<K> {
             // Tools that refuse everything say nothing about any one Service, and that failure is the caller's.
             write(List.of(ChainId.nat(CHAIN).with(Rule.of(Target.RETURN))));
             for (Extension extension : all) {
-                attempt(List.of(probe(extension))).ifPresent(_ -> found.add(extension));
+                attemptTwice(List.of(probe(extension))).ifPresent(_ -> found.add(extension));
             }
         }
         missing = found;
@@ -128,7 +130,12 @@ final class Trial<K> {
         return new ChainId(extension.table(), CHAIN).with(extension.probe());
     }
 
-    private Optional<String> attempt(List<Chain> chains) throws IOException {
+    /** A flush at the wrong moment, or a lack of memory, looks like a refusal too. */
+private Optional<String> attemptTwice(List<Chain> chains) throws IOException {
+return attempt(chains).isEmpty() ? Optional.empty() : attempt(chains);
+}
+
+private Optional<String> attempt(List<Chain> chains) throws IOException {
         try {
             write(chains);
             return Optional.empty();

@@ -109,10 +109,10 @@ public final class IptablesBackend implements Backend {
     }
 
     @Override
-    public Map<ObjectName, String> findRefused(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
+    public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget) throws IOException {
         Map<ObjectName, ServicePlan> byName = plans.stream().collect(toMap(ServicePlan::name, plan -> plan));
         return driver.findRefused(
-                byName.keySet(),
+                byName.keySet(), budget,
                 name -> ServiceRules.of(requireNonNull(byName.get(name)), policy, false)
                         .everything());
     }

@@ -87,7 +87,23 @@ class RepairTest {
         assertThat(node.events).noneMatch(event -> event.reason().equals("ServiceSetAside"));
     }
 
-    private static Rule calico(String hash) {
+    @Test
+void aRefusalThatDoesNotRepeatCostsNoServiceItsRules() {
+History history = new History(5);
+ModelNode node = ModelNode.started(tables, List.of());
+AtomicInteger restoresToRefuse = new AtomicInteger(1);
+tables.refuses = line -> line.startsWith("-A KUBE-SVC-") && restoresToRefuse.getAndDecrement() > 0;
+while (restoresToRefuse.get() > 0) { node.sync(history.next()); }
+// Every other one, so that the search narrows down to single Services.
+tables.refuses = line -> line.equals(":KUBE-SVC-TRIAL - [0:0]") && tables.restores.size() % 2 == 0 && restoresToRefuse.getAndDecrement() > -6;
+
+node.idle();
+
+assertThat(node.isLive()).isTrue();
+assertThat(node.events).noneMatch(event -> event.reason().equals("ServiceSetAside"));
+}
+
+private static Rule calico(String hash) {
         return new Rule("-m comment --comment \"cali:" + hash + "\" -j cali-FORWARD");
     }
 }

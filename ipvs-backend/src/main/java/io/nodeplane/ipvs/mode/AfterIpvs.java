@@ -124,8 +124,8 @@ public final class AfterIpvs implements Backend {
     }
 
     @Override
-    public Map<ObjectName, String> findRefused(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
-        return iptables.findRefused(policy, plans);
+    public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget) throws IOException {
+        return iptables.findRefused(policy, plans, budget);
     }
 
     @Override

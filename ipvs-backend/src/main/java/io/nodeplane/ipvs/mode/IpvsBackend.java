@@ -64,6 +64,7 @@ public final class IpvsBackend implements Backend {
 
     private volatile Demand demand = new Demand();
     private @Nullable Adopted adopted;
+private int adoptions;
 
     /** The supplier gives the API server's real addresses, which are never bound. */
     public IpvsBackend(
@@ -117,21 +118,21 @@ public final class IpvsBackend implements Backend {
     @Override
     public Optional<Audit> glance() throws IOException {
         Optional<String> drift = sentry.glance(requireNonNull(adopted));
-        return drift.isPresent() ? drift.map(Audit::thatFound) : driver.glance();
+        return drift.isPresent() ? drift.map(Audit::thatFound) : driver.glance().map(this::whileCurrent);
     }
 
     @Override
     public Audit audit() {
-        return sentry.audit(requireNonNull(adopted)).then(driver.audit());
+        return whileCurrent(sentry.audit(requireNonNull(adopted)).then(driver.audit()));
     }
 
     @Override
-    public Map<ObjectName, String> findRefused(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
-        Map<ObjectName, String> refused = new HashMap<>();
+    public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget) throws IOException {
+        Map<ObjectName, Refusal> refused = new HashMap<>();
         for (ServicePlan plan : plans) {
             for (PortPlan port : plan.ports()) {
                 ServerTrial.ofEndpoints(kernel.table(), policy.family(), port, settings.scheduler())
-                        .ifPresent(reason -> refused.put(plan.name(), reason));
+                        .ifPresent(reason -> refused.put(plan.name(), new Refusal.Certain(reason)));
             }
         }
         return refused;
@@ -155,7 +156,16 @@ public final class IpvsBackend implements Backend {
         return demand.server(server).map(Footprint.Server::port);
     }
 
-    private List<IpPort> endpointsServing(PortPlan port, TrafficPolicy scope) throws NetlinkException {
+    /** An update may read the kernel anew, and the engine would not know to drop the audit. */
+private Audit whileCurrent(Audit audit) {
+int began = adoptions;
+return () -> {
+Audit.Reading reading = audit.read();
+return () -> adoptions == began ? reading.drift() : Optional.empty();
+};
+}
+
+private List<IpPort> endpointsServing(PortPlan port, TrafficPolicy scope) throws NetlinkException {
         List<IpPort> endpoints = new ArrayList<>();
         for (Frontend frontend : port.frontends()) {
             if (adopted != null && port.policyOf(frontend) == scope) {
@@ -185,7 +195,7 @@ public final class IpvsBackend implements Backend {
                 found.sets(),
                 new LinkedHashSet<>(found.addresses().bound()),
                 new HashMap<>());
-        adopted = state;
+        adopted = state; adoptions++;
         Demand fresh = new Demand();
         Demand.Touched touched = declare(plans, fresh, state);
         // What we wrote earlier is ours even if nothing shows it any more, such as a node port on a lost address.

@@ -28,7 +28,10 @@ final class SetContents {
     /** kube-proxy refills its sets without looking at the overflow, so after a swap an entry can stand in both. */
     private final List<IpSets.Member> doubles = new ArrayList<>();
 
-    SetContents(IpSets kernel, IpFamily family) throws NetlinkException {
+    /** Stays set if a write fails, when a wrong size is our own doing. */
+private boolean writing;
+
+SetContents(IpSets kernel, IpFamily family) throws NetlinkException {
         this.kernel = kernel;
         Set<String> names = kernel.names();
         for (ProxySet kind : ProxySet.values()) {
@@ -54,7 +57,7 @@ final class SetContents {
     Optional<String> findWrongSize(boolean emptyOnesToo) throws NetlinkException {
         for (IpSet set : existing) {
             int expected = sizes.getOrDefault(set, 0);
-            int size = expected == 0 && !emptyOnesToo ? 0 : kernel.size(set).orElse(expected);
+            int size = writing || (expected == 0 && !emptyOnesToo) ? expected : kernel.size(set).orElse(expected);
             if (size != expected) {
                 return Optional.of("the IP set " + set.name() + " had " + size + " entries, not " + expected);
             }
@@ -105,7 +108,7 @@ final class SetContents {
                 missing.add(new IpSets.Member(place, membership.entry()));
             }
         }
-        kernel.add(missing);
+        writing = true; kernel.add(missing); writing = false;
     }
 
     /** A firewall entry goes before the ranges that it admits, which is the reverse of the order they came in. */
@@ -119,7 +122,7 @@ final class SetContents {
                 present.add(new IpSets.Member(place, membership.entry()));
             }
         }
-        kernel.remove(present);
+        writing = true; kernel.remove(present); writing = false;
     }
 
     private void note(Membership membership, IpSet place) {

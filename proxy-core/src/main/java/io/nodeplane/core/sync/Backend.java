@@ -42,8 +42,12 @@ public interface Backend {
     /** An audit of everything that we wrote. */
     Audit audit();
 
-    /** Offers the plans to the kernel where no packet meets them, and returns its reason for each that it refuses. */
-    Map<ObjectName, String> findRefused(NodePolicy policy, Collection<ServicePlan> plans) throws IOException;
+    /**
+ * Offers the plans to the kernel where no packet meets them, and returns those that it does not take.
+ *
+ * @param budget how long to spend on telling which of several is refused
+ */
+    Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget) throws IOException;
 
     /** What an earlier process left in the kernel for these ports. Those with nothing are left out. */
     Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException;

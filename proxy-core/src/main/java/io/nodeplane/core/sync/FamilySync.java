@@ -36,7 +36,10 @@ public final class FamilySync {
     private static final Duration LONGEST_RETRY = Duration.ofSeconds(5);
     private static final Duration TEND_PERIOD = Duration.ofSeconds(1);
 
-    private final IpFamily family;
+    /** For what no audit reads: sysctls, and modules that were loaded since. */
+private static final Duration FULL_SYNC_PERIOD = Duration.ofHours(1);
+
+private final IpFamily family;
     private final Backend backend;
     private final List<SyncObserver> observers;
     private final ProxyHealth health;
@@ -45,6 +48,7 @@ public final class FamilySync {
     private final Quarantine quarantine;
     private final Deadline nextAttempt;
     private final Deadline nextTend;
+private final Deadline nextFullSync;
     private final Map<ObjectName, ServicePlan> desired = new HashMap<>();
     private Map<ObjectName, PlanChange> unapplied = new LinkedHashMap<>();
     private @Nullable Vantage vantage;
@@ -63,7 +67,7 @@ public final class FamilySync {
         this.auditor = new Auditor(family, backend, context);
         this.quarantine = new Quarantine(family, backend, context);
         this.nextAttempt = new Deadline(context.nanoTime());
-        this.nextTend = new Deadline(context.nanoTime());
+        this.nextTend = new Deadline(context.nanoTime()); this.nextFullSync = new Deadline(context.nanoTime());
     }
 
     IpFamily family() {
@@ -118,7 +122,7 @@ public final class FamilySync {
         }
         drift = auditor.poll();
         try {
-            mustReconcile = drift.isPresent() || (nextTend.renewIfDue(TEND_PERIOD) && backend.tend());
+            mustReconcile = drift.isPresent() || nextFullSync.isDue() || (nextTend.renewIfDue(TEND_PERIOD) && backend.tend());
         } catch (IOException e) {
             retryLater(e);
         }
@@ -198,7 +202,7 @@ public final class FamilySync {
                     "Synced {} changed {} Services in {} ms", applied.changes().size(), family, took.toMillis());
         }
         if (applied.full()) {
-            auditor.reconciled();
+            auditor.reconciled(); nextFullSync.setAfter(FULL_SYNC_PERIOD);
         }
         drift = Optional.empty();
         mustReconcile = false;

@@ -34,7 +34,12 @@ final class Quarantine {
     private static final Duration FIRST_RETRY = Duration.ofSeconds(1);
     private static final Duration LONGEST_RETRY = Duration.ofMinutes(1);
 
-    /** A refused Service that keeps changing may take one part in this many of the sync thread's time. */
+    /** Changes and repairs wait meanwhile. */
+private static final Duration SIFT_BUDGET = Duration.ofSeconds(10);
+
+private static final Duration RETRY_BUDGET = Duration.ofMillis(500);
+
+/** Retries may take one part in this many of the sync thread's time. */
     private static final int REST_FACTOR = 10;
 
     private record Case(ServicePlan wanted, ServicePlan lastGood) {
@@ -59,7 +64,8 @@ final class Quarantine {
     private final Backend backend;
     private final SyncContext context;
     private final Map<ObjectName, Case> cases = new HashMap<>();
-    private final Deadline nextRetry;
+    private final Set<ObjectName> changed = new HashSet<>();
+private final Deadline nextRetry;
     private final Deadline rested;
     private Duration delay = FIRST_RETRY;
 
@@ -82,7 +88,7 @@ final class Quarantine {
             return wanted;
         }
         if (!wanted.equals(known.wanted())) {
-            nextRetry.setAfter(rested.remaining());
+            changed.add(wanted.name());
         }
         return open(new Case(wanted, known.lastGood()));
     }
@@ -93,12 +99,15 @@ final class Quarantine {
      * @param firstWrite whether the kernel's rules are an earlier process's, of which the changes know nothing
      */
     List<ServicePlan> sift(NodePolicy policy, Collection<PlanChange> suspects, boolean firstWrite) throws IOException {
-        Map<ObjectName, String> reasons = backend.findRefused(
-                policy, suspects.stream().map(PlanChange::after).toList());
-        List<PlanChange> refused = suspects.stream()
-                .filter(change -> reasons.containsKey(change.after().name()))
-                .toList();
-        if (refused.isEmpty()) {
+        Map<ObjectName, Refusal> refusals = backend.findRefused(policy, suspects.stream().map(PlanChange::after).toList(), SIFT_BUDGET);
+// Holding a change back is harmless, but only certainty may cost a Service the rules that it has.
+List<PlanChange> refused = suspects.stream()
+.filter(change -> switch (refusals.get(change.after().name())) {
+case null -> false;
+case Refusal.Certain _ -> true;
+case Refusal.Undecided() -> !isLastGood(change);
+}).toList();
+if (refused.isEmpty()) {
             return List.of();
         }
         Map<PortName, Remains> remains = firstWrite
@@ -111,36 +120,35 @@ final class Quarantine {
             ServicePlan plan = change.after();
             Case known = cases.get(plan.name());
             ServicePlan lastGood = firstWrite ? recalled(plan, remains) : change.before();
-            if (known != null || lastGood.equals(plan)) {
-                lastGood = ServicePlan.none(plan.name()); // What it refuses is the last good plan itself.
+            if (isLastGood(change)) { lastGood = ServicePlan.none(plan.name());
             }
             instead.add(open(new Case(known == null ? plan : known.wanted(), lastGood)));
         }
-        report(reasons);
-        delay = FIRST_RETRY;
+        report(refusals); delay = FIRST_RETRY;
         nextRetry.setAfter(delay);
         return instead;
     }
 
     /** If a retry is due, makes it, and returns the wanted plans that the kernel takes now. */
     List<ServicePlan> retry(NodePolicy policy) {
-        if (cases.isEmpty() || !nextRetry.isDue()) {
-            return List.of();
-        }
-        List<ServicePlan> wanted =
-                new ArrayList<>(cases.values().stream().map(Case::wanted).toList());
-        long start = context.nanoTime().getAsLong();
-        try {
-            Map<ObjectName, String> reasons = backend.findRefused(policy, wanted);
-            report(reasons);
-            wanted.removeIf(plan -> reasons.containsKey(plan.name()));
+        if (untilRetry().filter(Duration::isZero).isEmpty()) { return List.of(); }
+boolean all = changed.isEmpty();
+List<ServicePlan> wanted = new ArrayList<>(cases.values().stream().map(Case::wanted).filter(plan -> all || changed.contains(plan.name())).toList());
+changed.clear();
+long start = context.nanoTime().getAsLong();
+try {
+Map<ObjectName, Refusal> refusals = backend.findRefused(policy, wanted, RETRY_BUDGET);
+report(refusals);
+wanted.removeIf(plan -> refusals.containsKey(plan.name()));
         } catch (IOException e) {
             log.debug("Cannot retry the {} Services that are set aside: {}", family, e.getMessage());
             wanted.clear();
         }
         rested.setAfter(Duration.ofNanos(context.nanoTime().getAsLong() - start).multipliedBy(REST_FACTOR));
-        delay = Collections.min(List.of(delay.multipliedBy(2), LONGEST_RETRY));
-        nextRetry.setAfter(delay);
+        if (all) {
+delay = wanted.isEmpty() ? Collections.min(List.of(delay.multipliedBy(2), LONGEST_RETRY)) : FIRST_RETRY;
+nextRetry.setAfter(delay);
+}
         for (ServicePlan plan : wanted) {
             close(plan.name());
             log.info("The kernel takes the {} rules of Service {} again", family, plan.name());
@@ -149,8 +157,13 @@ final class Quarantine {
     }
 
     Optional<Duration> untilRetry() {
-        return cases.isEmpty() ? Optional.empty() : Optional.of(nextRetry.remaining());
-    }
+        Duration due = changed.isEmpty() ? nextRetry.remaining() : Duration.ZERO;
+return cases.isEmpty() ? Optional.empty() : Optional.of(Collections.max(List.of(due, rested.remaining())));
+}
+
+private boolean isLastGood(PlanChange change) {
+return cases.containsKey(change.after().name()) || change.before().equals(change.after());
+}
 
     private ServicePlan open(Case refusal) {
         cases.put(refusal.wanted().name(), refusal);
@@ -159,19 +172,18 @@ final class Quarantine {
     }
 
     private void close(ObjectName name) {
-        cases.remove(name);
+        cases.remove(name); changed.remove(name);
         context.metrics().setAside(family, cases.size());
     }
 
-    private void report(Map<ObjectName, String> reasons) {
-        reasons.forEach((name, reason) -> context.events()
-                .serviceWarning(
-                        name,
-                        requireNonNull(cases.get(name)).wanted().uid(),
-                        "ServiceSetAside",
-                        "SyncProxyRules",
-                        "this node's kernel refuses its " + family + " rules, so the last good ones stay: " + reason));
-    }
+    private void report(Map<ObjectName, Refusal> refusals) {
+refusals.forEach((name, refusal) -> {
+if (refusal instanceof Refusal.Certain(String reason)) {
+context.events().serviceWarning(name, requireNonNull(cases.get(name)).wanted().uid(), "ServiceSetAside", "SyncProxyRules",
+"this node's kernel refuses its " + family + " rules, so the last good ones stay: " + reason);
+}
+});
+}
 
     private static ServicePlan recalled(ServicePlan wanted, Map<PortName, Remains> remains) {
         return wanted.with(

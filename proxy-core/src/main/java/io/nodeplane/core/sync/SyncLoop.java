@@ -8,8 +8,9 @@ import java.util.List;
 /** The sync thread: waits for work, runs one step of the engine, and pauses. */
 public final class SyncLoop {
     /** Other proxies on this node. */
-    @FunctionalInterface
     public interface Rivals {
+/** Whether one may have started that leaves our rules alone. It is asked at every step, so it must be cheap. */
+boolean haveAppeared();
         /** If another proxy has written over our rules, returns true, but only once it has stopped. */
         boolean giveWay() throws IOException, InterruptedException;
     }
@@ -36,7 +37,7 @@ public final class SyncLoop {
                 // A pause holds back changes, but not the checks, nor the repair that they ask for.
                 Thread.sleep(Collections.min(List.of(pause.remaining(), engine.idleTime())));
             }
-            if (engine.isAboutToRepair() && rivals.giveWay()) {
+            if ((engine.isAboutToRepair() || rivals.haveAppeared()) && rivals.giveWay()) {
                 engine.startOver();
             }
             long start = System.nanoTime();

@@ -247,7 +247,7 @@ class SyncEngineTest {
         }
 
         @Override
-        public Map<ObjectName, String> findRefused(NodePolicy policy, Collection<ServicePlan> plans) {
+        public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget) {
             return Map.of();
         }
 

@@ -1,0 +1,10 @@
+package io.nodeplane.core.sync;
+
+/** What a trial has found out about a Service whose rules it could not get the kernel to take. */
+public sealed interface Refusal {
+    /** Its rules are refused, time and again. */
+    record Certain(String reason) implements Refusal {}
+
+    /** Time ran out with the Service among others, of which at least one is refused. */
+    record Undecided() implements Refusal {}
+}
