@@ -13,7 +13,6 @@ import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.source.ApiSource;
 import io.nodeplane.core.source.DirectorySource;
-import io.nodeplane.core.source.SlimSerialization;
 import io.nodeplane.core.source.Source;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.FamilySync;
@@ -82,7 +81,7 @@ final class ProxyDaemon {
             source = new DirectorySource(directory.get(), nodeName, ToolChoice::proxyRulesExist);
             publisher = Optional.empty();
         } else {
-            KubernetesClient client = clients.create(login, new SlimSerialization());
+            KubernetesClient client = clients.createForProxy(login);
             apiServer = new ServerAddresses(client.getMasterUrl().getHost());
             source = new ApiSource(client, nodeName);
             publisher = Optional.of(new EventPublisher(client, nodeName, settings.eventsPerSecond()));
@@ -114,6 +113,7 @@ final class ProxyDaemon {
         tasks.start("sync", () -> {
             openPorts();
             host.apply(events);
+            ConntrackAlarm.start(events, registry);
             if (besideAgent) {
                 tasks.start("tools-hint", () -> ToolsHint.keep(host.tools()));
             }

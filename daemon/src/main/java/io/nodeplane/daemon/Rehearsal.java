@@ -69,9 +69,7 @@ final class Rehearsal {
         PrometheusRegistry registry = new PrometheusRegistry();
         JvmMetrics.builder().register(registry);
         try (KubernetesClient client = new ApiClients("", registry)
-                .create(
-                        Login.of(Optional.empty(), Optional.of(URI.create("https://localhost"))),
-                        new SlimSerialization())) {
+                .createForProxy(Login.of(Optional.empty(), Optional.of(URI.create("https://localhost"))))) {
             client.resources(ServiceObject.class)
                     .inAnyNamespace()
                     .runnableInformer(0)

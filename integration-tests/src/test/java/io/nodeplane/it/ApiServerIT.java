@@ -46,6 +46,7 @@ class ApiServerIT {
             await().until(() -> lab.metric("rest_client_requests_total{code=\"<error>\"") >= 9);
 
             assertThat(lab.rules()).isEqualTo(before);
+            assertThat(lab.metrics()).contains("\nnodeplane_api_server_up 0");
             assertThat(net.node.get("127.0.0.1", 10256, "/healthz").status()).isEqualTo(200);
             assertThat(net.node.get("127.0.0.1", 10256, "/readyz").status()).isEqualTo(503);
             assertThat(lab.proxy.log())
@@ -66,6 +67,9 @@ class ApiServerIT {
         try {
             lab.plane.stopApiServer();
             lab.plane.startApiServer();
+            assertThat(lab.metrics()).contains("\nnodeplane_api_server_up 0");
+            assertThat(net.node.get("127.0.0.1", 10256, "/healthz").status()).isEqualTo(200);
+            assertThat(net.localA.survey(web.clusterIp())).containsExactly("remoteA");
             web.backedBy(net.remoteB);
             doomed.delete();
             // The server's watch cache now starts after those changes, so the proxy's old position is gone.
@@ -77,6 +81,10 @@ class ApiServerIT {
 
         lab.expect(net.localA, web.clusterIp(), net.remoteB);
         lab.expect(net.localA, doomed.clusterIp(), Outcome.SILENCE);
+        await().until(() -> lab.metric("nodeplane_api_server_up") == 1);
+        assertThat(lab.proxy.log())
+                .containsOnlyOnce("Cannot reach the API server")
+                .contains("answers again", "HTTP 410");
     }
 
     @Test

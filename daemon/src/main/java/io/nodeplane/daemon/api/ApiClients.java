@@ -8,6 +8,7 @@ import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.internal.SSLUtils;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import io.nodeplane.core.source.SlimSerialization;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -34,13 +35,25 @@ public final class ApiClients {
 
     private final String userAgent;
     private final RequestLog requests;
+    private final PrometheusRegistry registry;
 
     public ApiClients(String userAgent, PrometheusRegistry registry) {
         this.userAgent = userAgent;
         this.requests = new RequestLog(registry);
+        this.registry = registry;
+    }
+
+    /** The proxy's one client, whose lists and watches decide {@code nodeplane_api_server_up}. */
+    public KubernetesClient createForProxy(Login login) throws IOException {
+        return create(login, new SlimSerialization(), Optional.of(new Watches(registry)));
     }
 
     public KubernetesClient create(Login login, KubernetesSerialization serialization) throws IOException {
+        return create(login, serialization, Optional.empty());
+    }
+
+    private KubernetesClient create(Login login, KubernetesSerialization serialization, Optional<Watches> watches)
+            throws IOException {
         try {
             Config config = ApiAccess.resolve(login);
             config.setUserAgent(userAgent);
@@ -63,6 +76,7 @@ public final class ApiClients {
                     .withHttpClientFactory(new WatchedHttpClientFactory(
                             config.getTlsServerName(),
                             requests,
+                            watches,
                             builder -> new CurrentClient(builder, files, pem, trust)))
                     .withHttpClientBuilderConsumer(http -> http.sslContext(keys, trust))
                     .build();

@@ -26,8 +26,10 @@ import org.jspecify.annotations.Nullable;
 final class WatchedHttpClient extends HttpClient {
     private final Supplier<HttpClient> real;
     private final RequestLog requests;
+    private final Optional<Watches> watches;
 
-    WatchedHttpClient(Supplier<HttpClient> real, RequestLog requests) {
+    WatchedHttpClient(Supplier<HttpClient> real, RequestLog requests, Optional<Watches> watches) {
+        this.watches = watches;
         this.real = real;
         this.requests = requests;
     }
@@ -42,8 +44,11 @@ final class WatchedHttpClient extends HttpClient {
             HttpRequest request,
             HttpResponse.BodyHandler<T> body,
             HttpResponse.@Nullable PushPromiseHandler<T> pushes) {
-        return counted(
+        Supplier<CompletableFuture<HttpResponse<T>>> send = () -> counted(
                 request.method(), request.uri(), real.get().sendAsync(request, body, pushes), HttpResponse::statusCode);
+        return watches.isPresent() && request.method().equals("GET")
+                ? watches.get().at(request.uri()).list(send)
+                : send.get();
     }
 
     @Override
@@ -52,6 +57,12 @@ final class WatchedHttpClient extends HttpClient {
         return new WebSocket.Builder() {
             @Override
             public CompletableFuture<WebSocket> buildAsync(URI url, WebSocket.Listener listener) {
+                return watches.isPresent()
+                        ? watches.get().at(url).watch(listener, wrapped -> open(url, wrapped))
+                        : open(url, listener);
+            }
+
+            private CompletableFuture<WebSocket> open(URI url, WebSocket.Listener listener) {
                 // Dashboards take any code but 2xx for trouble, so an accepted watch counts as 200, not 101.
                 return counted("GET", url, builder.buildAsync(url, new Heartbeat(listener)), _ -> 200);
             }

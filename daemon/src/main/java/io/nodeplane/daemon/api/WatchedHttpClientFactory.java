@@ -4,6 +4,7 @@ import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
 import java.lang.reflect.Proxy;
 import java.net.http.HttpClient;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SSLParameters;
@@ -13,14 +14,19 @@ import org.jspecify.annotations.Nullable;
 final class WatchedHttpClientFactory extends JdkHttpClientFactory {
     private final @Nullable String serverName;
     private final RequestLog requests;
+    private final Optional<Watches> watches;
 
     private final Function<HttpClient.Builder, CurrentClient> renewing;
 
     WatchedHttpClientFactory(
-            @Nullable String serverName, RequestLog requests, Function<HttpClient.Builder, CurrentClient> renewing) {
+            @Nullable String serverName,
+            RequestLog requests,
+            Optional<Watches> watches,
+            Function<HttpClient.Builder, CurrentClient> renewing) {
         this.renewing = renewing;
         this.serverName = serverName;
         this.requests = requests;
+        this.watches = watches;
     }
 
     /** fabric8 offers a hook for the builder only, so its {@code build} is where the client gets wrapped. */
@@ -31,7 +37,7 @@ final class WatchedHttpClientFactory extends JdkHttpClientFactory {
                 getClass().getClassLoader(),
                 new Class<?>[] {HttpClient.Builder.class},
                 (_, method, arguments) -> method.getName().equals("build")
-                        ? new WatchedHttpClient(renewing.apply(real), requests)
+                        ? new WatchedHttpClient(renewing.apply(real), requests, watches)
                         : method.invoke(real, arguments));
     }
 

@@ -89,34 +89,42 @@ public final class ApiSource implements Source {
         return informer;
     }
 
+    /** What a status of the API server means for the proxy, and what to do about it. */
+    public static String explain(int status, String message) {
+        return "HTTP " + status + ": "
+                + switch (status) {
+                    case 401 -> "the API server does not accept our credentials; check the kubeconfig or the token";
+                    case 403 -> message + "; bind the ClusterRole system:node-proxier to this identity";
+                    case 429 -> "the API server is throttling us";
+                    default -> message;
+                };
+    }
+
     private void complain(String kind, Throwable failure) {
-        if (recentComplaints.asMap().putIfAbsent(kind, true) == null) {
-            log.warn(
-                    "Cannot list or watch {}s, so the rules stay as they are while we retry: {}",
-                    kind,
-                    explain(failure));
+        Cause cause = causeOf(failure);
+        if (recentComplaints.asMap().putIfAbsent(kind + " " + cause.status(), true) == null) {
+            log.warn("Cannot list or watch {}s, so the rules stay as they are while we retry: {}", kind, cause.text());
         }
     }
 
-    private static String explain(Throwable failure) {
+    private static Cause causeOf(Throwable failure) {
         Throwable root = failure;
         for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
             if (cause instanceof KubernetesClientException refusal && refusal.getCode() > 0) {
                 String message =
                         refusal.getStatus() != null ? refusal.getStatus().getMessage() : refusal.getMessage();
-                return switch (refusal.getCode()) {
-                    case 401 -> "the API server does not accept our credentials; check the kubeconfig or the token";
-                    case 403 -> message + "; bind the ClusterRole system:node-proxier to this identity";
-                    default -> "HTTP " + refusal.getCode() + ": " + message;
-                };
+                return new Cause(refusal.getCode(), explain(refusal.getCode(), String.valueOf(message)));
             }
             if (cause instanceof ConnectException) {
-                return "the API server cannot be reached";
+                return new Cause(0, "the API server cannot be reached");
             }
             root = cause;
         }
-        return root.toString();
+        return new Cause(0, root.toString());
     }
+
+    /** The status is 0 if there was no answer. */
+    private record Cause(int status, String text) {}
 
     @JsonDeserialize(using = ValueDeserializer.None.class)
     static final class ServiceList extends DefaultKubernetesResourceList<ServiceObject> {}

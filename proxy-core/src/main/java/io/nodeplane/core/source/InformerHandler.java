@@ -2,6 +2,7 @@ package io.nodeplane.core.source;
 
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.nodeplane.core.cluster.ClusterEvent;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -14,6 +15,7 @@ public final class InformerHandler implements ResourceEventHandler<ApiObject> {
 
     private final Consumer<List<ClusterEvent>> sink;
     private final CompletableFuture<Void> listed = new CompletableFuture<>();
+    private final BadFields badFields = new BadFields(log::warn, System::nanoTime);
 
     public InformerHandler(Consumer<List<ClusterEvent>> sink) {
         this.sink = sink;
@@ -21,8 +23,11 @@ public final class InformerHandler implements ResourceEventHandler<ApiObject> {
 
     @Override
     public void onAdd(ApiObject object) {
-        sink.accept(object.toEvents(new Fields((path, problem) ->
-                log.warn("{} {}: ignoring {}: {}", object.getKind(), object.objectName(), path, problem))));
+        List<String> problems = new ArrayList<>();
+        sink.accept(object.toEvents(new Fields((path, problem) -> problems.add(path + ": " + problem))));
+        if (!problems.isEmpty()) {
+            badFields.report(object.getKind(), object.objectName(), problems);
+        }
     }
 
     @Override

@@ -1,0 +1,156 @@
+package io.nodeplane.daemon.api;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import io.nodeplane.core.source.ApiSource;
+import java.net.ProtocolException;
+import java.net.http.HttpResponse;
+import java.net.http.WebSocket;
+import java.net.http.WebSocketHandshakeException;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One informer's requests, with what fabric8 leaves undone.
+ *
+ * <p>It resumes a watch without telling the informer of any refusal, ignores {@code Retry-After}, asks for ever for a
+ * position that was refused with 410, and does not back off from watches that open and then fail.
+ */
+final class WatchedResource {
+    private static final Logger log = LoggerFactory.getLogger(WatchedResource.class);
+    private static final int GONE = 410;
+    private static final Duration FIRST_PAUSE = Duration.ofMillis(250);
+    private static final int MOST_DOUBLINGS = 5;
+
+    /** Well within the request timeout, which runs during the pause. */
+    private static final long LONGEST_RETRY_AFTER_SECONDS = 30;
+
+    private final String name;
+    private final Cache<Integer, Boolean> recentComplaints = Caffeine.newBuilder()
+            .expireAfterWrite(Duration.ofMinutes(1))
+            .executor(Runnable::run)
+            .build();
+    private boolean up;
+    private boolean watchedSinceList;
+    private boolean complained;
+    private int brokenInARow;
+    private long notBeforeNanos = System.nanoTime();
+
+    WatchedResource(String name) {
+        this.name = name;
+    }
+
+    /** Only an accepted watch ends an outage, because the right to list is not enough to stay current. */
+    synchronized boolean isUp() {
+        return up;
+    }
+
+    <T> CompletableFuture<HttpResponse<T>> list(Supplier<CompletableFuture<HttpResponse<T>>> send) {
+        return afterPause(send).whenComplete((answer, _) -> listed(answer));
+    }
+
+    CompletableFuture<WebSocket> watch(
+            WebSocket.Listener informer, Function<WebSocket.Listener, CompletableFuture<WebSocket>> open) {
+        return afterPause(() -> open.apply(new WatchListener(informer, this))).whenComplete((_, failure) -> {
+            if (failure != null && failedToOpen(failure)) {
+                // The one error that makes fabric8 give a watch up, so that its informer lists again.
+                informer.onError(null, new ProtocolException("HTTP 410: its position has expired"));
+            }
+        });
+    }
+
+    synchronized void opened() {
+        up = true;
+        watchedSinceList = true;
+        if (complained) {
+            log.info("Watching {} again", name);
+            complained = false;
+        }
+    }
+
+    synchronized void delivered() {
+        brokenInARow = 0;
+    }
+
+    synchronized void lost() {
+        up = false;
+    }
+
+    /** The server has ended an open watch with this status. */
+    synchronized void broke(int status) {
+        up = false;
+        pause(FIRST_PAUSE.multipliedBy(1L << Math.min(brokenInARow++, MOST_DOUBLINGS)));
+        complain(status);
+    }
+
+    private synchronized void listed(@Nullable HttpResponse<?> answer) {
+        watchedSinceList = false;
+        if (answer == null || answer.statusCode() >= 400) {
+            up = false;
+        }
+        if (answer != null) {
+            heedRetryAfter(answer);
+        }
+    }
+
+    /** Returns whether the informer must be made to list. After a list, it hears of a failure and does so itself. */
+    private synchronized boolean failedToOpen(Throwable failure) {
+        up = false;
+        Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
+        if (!(cause instanceof WebSocketHandshakeException refusal)) {
+            return false;
+        }
+        int status = refusal.getResponse().statusCode();
+        heedRetryAfter(refusal.getResponse());
+        if (watchedSinceList && status != GONE) {
+            complain(status);
+        }
+        return watchedSinceList && status == GONE;
+    }
+
+    private void heedRetryAfter(HttpResponse<?> answer) {
+        answer.headers()
+                .firstValue("Retry-After")
+                .filter(seconds -> seconds.matches("\\d{1,9}"))
+                .ifPresent(seconds ->
+                        pause(Duration.ofSeconds(Math.min(Long.parseLong(seconds), LONGEST_RETRY_AFTER_SECONDS))));
+    }
+
+    private void pause(Duration time) {
+        notBeforeNanos = System.nanoTime() + time.toNanos();
+    }
+
+    private <T> CompletableFuture<T> afterPause(Supplier<CompletableFuture<T>> send) {
+        long nanos = nanosToWait();
+        return nanos <= 0
+                ? send.get()
+                : CompletableFuture.supplyAsync(send, CompletableFuture.delayedExecutor(nanos, TimeUnit.NANOSECONDS))
+                        .thenCompose(Function.identity());
+    }
+
+    private synchronized long nanosToWait() {
+        return notBeforeNanos - System.nanoTime();
+    }
+
+    private void complain(int status) {
+        if (recentComplaints.asMap().putIfAbsent(status, true) != null) {
+            return;
+        }
+        if (status == GONE) {
+            log.info("Listing {} again: HTTP 410: the position of the watch has expired", name);
+        } else {
+            log.warn(
+                    "Cannot watch {}, so the rules stay as they are while we retry: {}",
+                    name,
+                    ApiSource.explain(status, "the API server refuses it"));
+            complained = true;
+        }
+    }
+}

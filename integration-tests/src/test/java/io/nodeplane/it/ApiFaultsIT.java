@@ -1,0 +1,187 @@
+package io.nodeplane.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.fabric8.kubernetes.api.model.SecretBuilder;
+import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBindingBuilder;
+import io.nodeplane.it.ApiRelay.Fault;
+import io.nodeplane.lab.ControlPlane;
+import io.nodeplane.lab.LabService;
+import io.nodeplane.lab.Network;
+import io.nodeplane.lab.Outcome;
+import io.nodeplane.lab.Scratch;
+import io.nodeplane.lab.Wait;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.time.Duration;
+import java.util.Map;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** An API server that turns a running proxy away. */
+@Tag("daemon")
+class ApiFaultsIT {
+    @RegisterExtension
+    static final Lab lab = new Lab();
+
+    private static final String SLICE_WATCHES = "^GET \\S*/endpointslices\\S*watch=true";
+    private static final String SLICE_LISTS = "^GET \\S*/endpointslices(?!\\S*watch=true)";
+
+    private final Network net = lab.net;
+    private final LabService web = lab.cluster.service("web").backedBy(net.remoteA);
+    private final LabService doomed =
+            lab.cluster.service("doomed").with(spec -> spec.setType("NodePort")).backedBy(net.remoteA);
+    private final Path token = Scratch.write(Scratch.folder("token").resolve("token"), ControlPlane.PROXY_TOKEN);
+    private ApiRelay relay;
+
+    @BeforeEach
+    void startRelay() throws IOException, GeneralSecurityException {
+        relay = new ApiRelay(lab.plane);
+    }
+
+    @AfterEach
+    void stopRelay() throws IOException {
+        relay.close();
+    }
+
+    @Test
+    void aThrottledProxyWaitsAsLongAsItIsTold() throws IOException {
+        start();
+
+        relay.inject(new Fault.Refuse(429, "Retry-After: 2\r\n"));
+        changeDuringTheOutage();
+        await().until(() -> !relay.gapsBetween(SLICE_WATCHES).isEmpty());
+        assertThat(relay.gapsBetween(SLICE_WATCHES)).allMatch(gap -> gap.toMillis() >= 2000);
+        relay.mend();
+
+        assertCaughtUp("HTTP 429: the API server is throttling us");
+    }
+
+    @Test
+    void refusedWatchesAreRetriedEverMoreSlowly() throws IOException {
+        start();
+
+        relay.inject(new Fault.RefuseWatches(503));
+        changeDuringTheOutage();
+        awaitBackOff(SLICE_WATCHES);
+        relay.mend();
+
+        assertCaughtUp("HTTP 503");
+        assertThat(lab.proxy.log()).containsOnlyOnce("Watching endpointslices again");
+    }
+
+    /** The real server accepts the watch and then ends it. A gateway may refuse it outright. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void anExpiredPositionLeadsToListsThatBackOff(boolean outright) throws IOException {
+        start();
+
+        relay.inject(outright ? new Fault.RefuseWatches(410) : new Fault.ExpireWatches());
+        change();
+        awaitBackOff(SLICE_LISTS);
+        lab.expect(net.localA, web.clusterIp(), net.remoteB);
+        relay.mend();
+
+        assertCaughtUp("HTTP 410");
+        assertThat(net.node
+                        .namespace()
+                        .run("ss", "-Htn", "state", "established", "dst", ControlPlane.ADDRESS)
+                        .lines())
+                .as("one watch for each resource")
+                .hasSize(3);
+    }
+
+    /** A bootstrap token, as no other kind can be made to expire in less than ten minutes. */
+    @Test
+    void aTokenThatExpiresIsNamedAndItsSuccessorIsPickedUp() throws IOException {
+        var secret = new SecretBuilder()
+                .withNewMetadata()
+                .withNamespace("kube-system")
+                .withName("bootstrap-token-expiry")
+                .endMetadata()
+                .withType("bootstrap.kubernetes.io/token")
+                .withStringData(Map.of(
+                        "token-id",
+                        "expiry",
+                        "token-secret",
+                        "0123456789abcdef",
+                        "usage-bootstrap-authentication",
+                        "true"));
+        lab.cluster.api().resource(secret.build()).create();
+        lab.cluster
+                .api()
+                .resource(new ClusterRoleBindingBuilder()
+                        .withNewMetadata()
+                        .withName("expiry")
+                        .endMetadata()
+                        .withNewRoleRef("rbac.authorization.k8s.io", "ClusterRole", "system:node-proxier")
+                        .addNewSubject("rbac.authorization.k8s.io", "User", "system:bootstrap:expiry", null)
+                        .build())
+                .create();
+        Scratch.write(token, "expiry.0123456789abcdef");
+        start();
+
+        lab.cluster
+                .api()
+                .resource(secret.addToStringData("expiration", "2020-01-01T00:00:00Z")
+                        .build())
+                .update();
+        // The server remembers a good token for ten seconds, and never ends a watch because of a bad one.
+        Wait.pause(Duration.ofSeconds(11));
+        relay.inject(new Fault.None());
+        changeDuringTheOutage();
+        awaitBackOff(SLICE_WATCHES);
+        Scratch.write(token, ControlPlane.PROXY_TOKEN);
+
+        assertCaughtUp("HTTP 401: the API server does not accept our credentials");
+    }
+
+    private void start() {
+        lab.startProxy("--kubeconfig=" + lab.plane.kubeconfig("tokenFile: " + token), "--master=" + relay.url());
+        awaitUp(1);
+    }
+
+    private void change() {
+        web.backedBy(net.remoteB);
+        doomed.delete();
+    }
+
+    private void changeDuringTheOutage() {
+        awaitUp(0);
+        change();
+        assertThat(net.localA.survey(web.clusterIp())).containsExactly("remoteA");
+        assertThat(net.node.get("127.0.0.1", 10256, "/healthz").status()).isEqualTo(200);
+    }
+
+    /** Retries begin a quarter of a second apart. */
+    private void awaitBackOff(String requests) {
+        await().until(() -> relay.gapsBetween(requests).stream().anyMatch(gap -> gap.toMillis() >= 950));
+        assertThat(relay.gapsBetween(requests)).hasSizeLessThan(10);
+    }
+
+    private void assertCaughtUp(String cause) {
+        lab.expect(net.localA, web.clusterIp(), net.remoteB);
+        lab.expect(net.outsider, doomed.nodePort(net.node.v4()), Outcome.REFUSED);
+        awaitUp(1);
+        lab.settle();
+        assertThat(lab.proxy.log().lines().filter(line -> line.contains(cause)))
+                .as("lines that name it")
+                .hasSizeBetween(1, 6);
+        assertThat(lab.proxy
+                        .log()
+                        .lines()
+                        .filter(line -> line.matches("\\S+ \\S+ (ApiSource|RequestLog|WatchedResource)].*")))
+                .hasSizeLessThanOrEqualTo(9);
+    }
+
+    private static void awaitUp(int value) {
+        await().until(() -> lab.metrics().contains("\nnodeplane_api_server_up " + value));
+    }
+}
