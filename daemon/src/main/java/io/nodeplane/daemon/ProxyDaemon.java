@@ -13,7 +13,6 @@ import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.source.ApiSource;
 import io.nodeplane.core.source.DirectorySource;
-import io.nodeplane.core.source.SlimSerialization;
 import io.nodeplane.core.source.Source;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.FamilySync;
@@ -83,7 +82,7 @@ final class ProxyDaemon {
             source = new DirectorySource(directory.get(), nodeName, ToolChoice::proxyRulesExist);
             publisher = Optional.empty();
         } else {
-            KubernetesClient client = clients.create(login, new SlimSerialization());
+            KubernetesClient client = clients.createForProxy(login);
             apiServer = new ServerAddresses(client.getMasterUrl().getHost());
             source = new ApiSource(client, nodeName);
             publisher = Optional.of(new EventPublisher(client, nodeName, settings.eventsPerSecond()));
@@ -117,6 +116,7 @@ final class ProxyDaemon {
             Tenancy tenancy = new Tenancy(statusPorts(), healthChecks, host.tools(), events);
             tenancy.enter(settings.bindHardFail());
             host.apply(events);
+            ConntrackAlarm.start(events, registry);
             if (besideAgent) {
                 tasks.start("tools-hint", () -> ToolsHint.keep(host.tools()));
             }
