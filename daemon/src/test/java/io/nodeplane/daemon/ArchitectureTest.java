@@ -102,10 +102,12 @@ class ArchitectureTest {
     }
 
     @Test
-    void systemCallsAreMadeInTwoPlaces() {
+    void systemCallsAreMadeInThreePlaces() {
         noClasses()
                 .that()
                 .resideOutsideOfPackages("..netlink..", "..agent.host..")
+                .and()
+                .haveNameNotMatching(".*\\.document\\.ReadLease.*")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("jnr..")

@@ -35,10 +35,8 @@ final class Binder {
 
     private Binder() {}
 
-    static <T> T bind(Document document, JsonNode tree, Class<T> type, Consumer<String> warnings)
-            throws DocumentException {
-        UnknownFields unknown = path -> warnings.accept(
-                String.valueOf(document.problem(path, "unknown field, ignored").getMessage()));
+    static <T> T bind(Document document, JsonNode tree, Class<T> type, Warnings warnings) throws DocumentException {
+        UnknownFields unknown = path -> warnings.add(() -> document.problem(path, "unknown field, ignored"));
         try {
             return MAPPER.readerFor(type)
                     .withAttribute(UnknownFields.class, unknown)

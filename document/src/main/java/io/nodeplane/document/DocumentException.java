@@ -3,12 +3,23 @@ package io.nodeplane.document;
 import java.io.IOException;
 
 /** A file that cannot be used. The message is one line that starts with the file's name. */
-public final class DocumentException extends IOException {
+public sealed class DocumentException extends IOException permits UnfinishedFileException {
+    private static final int LONGEST_PROBLEM = 1000;
+
     DocumentException(String origin, String problem) {
-        super(origin + ": " + problem);
+        super(origin + ": " + printable(problem));
     }
 
     DocumentException(String origin, int line, String problem) {
-        super(origin + ", line " + line + ": " + problem);
+        this(origin + ", line " + line, problem);
+    }
+
+    /** A problem quotes the file, which may hold anything. */
+    private static String printable(String problem) {
+        String brief = problem.length() <= LONGEST_PROBLEM
+                ? problem
+                : problem.substring(0, LONGEST_PROBLEM / 2) + "..."
+                        + problem.substring(problem.length() - LONGEST_PROBLEM / 2);
+        return brief.replace("\n", "\\n").replace("\r", "\\r").replaceAll("\\p{Cc}", "?");
     }
 }

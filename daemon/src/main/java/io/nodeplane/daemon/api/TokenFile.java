@@ -13,6 +13,8 @@ import org.slf4j.LoggerFactory;
 final class TokenFile implements OAuthTokenProvider {
     private static final Logger log = LoggerFactory.getLogger(TokenFile.class);
 
+    private static final int LARGEST_KIBIBYTES = 64;
+
     private final Path file;
     private volatile String lastGood;
 
@@ -40,9 +42,13 @@ final class TokenFile implements OAuthTokenProvider {
         if (!Files.isRegularFile(file) || !Files.isReadable(file)) {
             throw new IOException("cannot read the token file " + file + "; check the path and the mounts");
         }
+        if (Files.size(file) > LARGEST_KIBIBYTES << 10) {
+            throw new IOException(file + " does not hold a token; it is larger than " + LARGEST_KIBIBYTES + " KiB");
+        }
         String token = Files.readString(file, ISO_8859_1).strip();
         if (!isToken(token)) {
-            throw new IOException(file + " does not hold a token; it must be one word of ASCII");
+            throw new IOException(
+                    file + " does not hold a token; it must be one word of ASCII, with no byte order mark");
         }
         return token;
     }

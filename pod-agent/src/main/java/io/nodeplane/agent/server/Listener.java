@@ -18,6 +18,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.slf4j.Logger;
@@ -50,6 +51,7 @@ final class Listener {
     static void open(InetSocketAddress address, EventLoopGroup network, Preparer preparer, Handler handler)
             throws IOException, InterruptedException {
         AtomicInteger connections = new AtomicInteger();
+        Semaphore largeRequests = new Semaphore(LargeRequests.AT_ONCE);
         ChannelFuture bound = new ServerBootstrap()
                 .group(network)
                 .channel(NioServerSocketChannel.class)
@@ -64,6 +66,7 @@ final class Listener {
                         preparer.prepare(channel);
                         channel.pipeline()
                                 .addLast(
+                                        new LargeRequests(largeRequests),
                                         new HttpServerCodec(LONGEST_LINE, LONGEST_HEADERS, 8192),
                                         new Dispatcher(handler));
                     }
@@ -113,6 +116,7 @@ final class Listener {
         protected void channelRead0(ChannelHandlerContext context, HttpObject part) {
             if (part instanceof HttpRequest request && !dispatched) {
                 dispatched = true;
+                context.pipeline().remove(LargeRequests.class);
                 Thread.startVirtualThread(() -> answer(new Exchange(context.channel(), request), request));
             }
         }

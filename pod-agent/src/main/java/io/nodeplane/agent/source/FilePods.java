@@ -6,6 +6,7 @@ import io.nodeplane.agent.loop.Times;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.document.Document;
+import io.nodeplane.document.UnfinishedFileException;
 import io.nodeplane.document.YamlFile;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -36,6 +37,9 @@ public final class FilePods implements PodSource {
     /** Editors empty or move a file before they write it again, so it is read only after so long a quiet. */
     private static final Duration SETTLE = Duration.ofMillis(200);
 
+    /** Java's watcher does not tell when a writer closes its file. */
+    private static final Duration UNFINISHED_POLL_PERIOD = Duration.ofMillis(500);
+
     private final Path path;
     private final Duration period;
     private final StaticManifest manifest;
@@ -43,6 +47,7 @@ public final class FilePods implements PodSource {
     private final Loop loop = new Loop("read the static pods", this::step);
     private final Map<Path, List<NodePod>> lastGood = new TreeMap<>();
     private Set<String> complaints = Set.of();
+    private boolean hasUnfinishedFiles;
     private @Nullable WatchService watcher;
     private volatile Optional<PodSource.Listing> listing = Optional.empty();
 
@@ -69,25 +74,18 @@ public final class FilePods implements PodSource {
     }
 
     void scan() throws IOException {
-        List<Path> files = (Files.isRegularFile(path) ? List.of(path) : Trees.list(path))
-                .stream()
-                        .filter(file -> Files.isRegularFile(file)
-                                && !BACKUP.matcher(Trees.nameOf(file)).matches())
-                        .toList();
-        lastGood.keySet().retainAll(files);
         Set<String> problems = new TreeSet<>();
-        for (Path file : files) {
-            try {
-                List<Document> documents = YamlFile.read(file);
-                if (documents.isEmpty()) {
-                    throw new IOException(file + ": it is empty");
-                }
-                lastGood.put(file, manifest.read(documents));
-            } catch (IOException e) {
-                problems.add(e.getMessage()
-                        + (lastGood.containsKey(file) ? "; its last good content stays in force" : "; it is skipped"));
-            }
-        }
+        List<Path> files;
+        Optional<Path> version;
+        // A pod that moves from one file of a ConfigMap to another is in neither if the two are of different versions.
+        do {
+            version = configMapVersion();
+            files = manifests();
+            problems.clear();
+            hasUnfinishedFiles = false;
+            files.forEach(file -> read(file, problems));
+        } while (!version.equals(configMapVersion()));
+        lastGood.keySet().retainAll(files);
         Map<String, NodePod> byName = new LinkedHashMap<>();
         lastGood.forEach((file, pods) -> pods.forEach(pod -> {
             if (byName.putIfAbsent(pod.toString(), pod) != null) {
@@ -104,13 +102,46 @@ public final class FilePods implements PodSource {
         }
     }
 
+    /** A link that has lost its target is a broken manifest: a ConfigMap's old links dangle until its new ones are made. */
+    private List<Path> manifests() throws IOException {
+        return (Files.isRegularFile(path) ? List.of(path) : Trees.list(path))
+                .stream()
+                        .filter(file ->
+                                Files.isRegularFile(file) || (lastGood.containsKey(file) && Files.isSymbolicLink(file)))
+                        .filter(file -> !BACKUP.matcher(Trees.nameOf(file)).matches())
+                        .toList();
+    }
+
+    private void read(Path file, Set<String> problems) {
+        try {
+            List<Document> documents = YamlFile.read(file);
+            if (documents.isEmpty()) {
+                throw new IOException(file + ": it is empty");
+            }
+            lastGood.put(file, manifest.read(documents));
+        } catch (IOException e) {
+            hasUnfinishedFiles |= e instanceof UnfinishedFileException;
+            problems.add(e.getMessage()
+                    + (lastGood.containsKey(file) ? "; its last good content stays in force" : "; it is skipped"));
+        }
+    }
+
+    private Optional<Path> configMapVersion() {
+        try {
+            return Optional.of(Files.readSymbolicLink(path.resolve("..data")));
+        } catch (IOException _) {
+            return Optional.empty();
+        }
+    }
+
     private Duration step() throws IOException, InterruptedException {
         Optional<WatchService> changes = watch();
         scan();
+        Duration pause = hasUnfinishedFiles ? Times.min(period, UNFINISHED_POLL_PERIOD) : period;
         if (changes.isEmpty()) {
-            return Times.min(period, Duration.ofSeconds(2));
+            return Times.min(pause, Duration.ofSeconds(2));
         }
-        WatchKey key = changes.get().poll(period.toMillis(), TimeUnit.MILLISECONDS);
+        WatchKey key = changes.get().poll(pause.toMillis(), TimeUnit.MILLISECONDS);
         for (int round = 0; key != null && round < 10; round++) {
             var _ = key.pollEvents();
             key.reset();

@@ -9,10 +9,32 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.util.Map;
+import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 
 /** The little that our HTTP ports have in common. */
 public final class Http {
+    /** For all ports together, because a node may have hundreds of health-check ports. */
+    private static final Executor REQUESTS = new RequestThreads(512);
+
+    // The JDK's server takes its limits only from properties, which it reads once. Times are in seconds.
+    static {
+        Map.of(
+                        "sun.net.httpserver.maxReqTime",
+                        "10",
+                        "sun.net.httpserver.maxRspTime",
+                        "30",
+                        "sun.net.httpserver.maxReqHeaderSize",
+                        "16384",
+                        "sun.net.httpserver.maxIdleConnections",
+                        "32",
+                        "jdk.httpserver.maxConnections",
+                        "1024",
+                        "sun.net.httpserver.nodelay",
+                        "true")
+                .forEach(System.getProperties()::putIfAbsent);
+    }
+
     private Http() {}
 
     /** A whole answer. */
@@ -52,7 +74,7 @@ public final class Http {
         }
         HttpServer server = HttpServer.create(address, 1024);
         server.createContext("/", handler);
-        server.setExecutor(Thread::startVirtualThread);
+        server.setExecutor(REQUESTS);
         server.start();
         return server;
     }

@@ -29,6 +29,9 @@ public final class DirectorySource implements Source {
     /** Finds what inotify cannot see: a link's target that changed, or a directory that was replaced. */
     private static final Duration POLL_PERIOD = Duration.ofSeconds(2);
 
+    /** Java's watcher does not tell when a writer closes its file. */
+    private static final Duration UNFINISHED_POLL_PERIOD = Duration.ofMillis(100);
+
     /** Lets a writer finish the burst of writes that one save makes. */
     private static final Duration SETTLE = Duration.ofMillis(10);
 
@@ -57,7 +60,8 @@ public final class DirectorySource implements Source {
             scan(watcher, Set.of());
             // After a restart, those rules are all that is left of a broken file's last good content.
             if (manifests.hasUnknownContent() && rulesExist.getAsBoolean()) {
-                log.error("The rules of the last run stay as they are until the broken files are fixed or removed");
+                log.error(
+                        "The rules of the last run stay as they are until the broken files are fixed or removed, and all writers have finished");
                 while (manifests.hasUnknownContent()) {
                     rescanAfter(POLL_PERIOD, watcher);
                 }
@@ -81,7 +85,8 @@ public final class DirectorySource implements Source {
 
     private void rescanAfter(Duration longest, WatchService watcher) throws InterruptedException {
         Set<Path> touched = new HashSet<>();
-        WatchKey key = watcher.poll(longest.toNanos(), TimeUnit.NANOSECONDS);
+        Duration period = manifests.hasUnfinishedFiles() ? UNFINISHED_POLL_PERIOD : POLL_PERIOD;
+        WatchKey key = watcher.poll(Math.min(longest.toNanos(), period.toNanos()), TimeUnit.NANOSECONDS);
         if (key != null) {
             Thread.sleep(SETTLE);
             key.pollEvents().forEach(event -> {

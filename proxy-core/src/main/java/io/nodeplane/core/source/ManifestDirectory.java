@@ -9,7 +9,6 @@ import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -18,6 +17,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -47,21 +47,34 @@ final class ManifestDirectory {
     /** Reads the files that look changed, and those named, whose clock may be too coarse to show it. */
     void scan(Set<Path> touched) throws IOException {
         Map<Path, Stamp> found = list();
-        if (found.equals(stamps) && Collections.disjoint(touched, found.keySet())) {
-            return;
-        }
-        found.forEach((path, stamp) -> {
-            if (touched.contains(path) || !stamp.equals(stamps.get(path))) {
-                files.computeIfAbsent(path, _ -> new ManifestFile(path, nodeName, complaints))
-                        .reload();
+        boolean changed = !found.keySet().equals(stamps.keySet());
+        for (Map.Entry<Path, Stamp> entry : found.entrySet()) {
+            Path path = entry.getKey();
+            ManifestFile file = files.computeIfAbsent(path, _ -> new ManifestFile(path, nodeName, complaints));
+            if (file.isUnfinished()
+                    || touched.contains(path)
+                    || !entry.getValue().equals(stamps.get(path))) {
+                file.reload();
+                changed |= !file.isUnfinished();
             }
-        });
+        }
         stamps = found;
-        current = merge();
+        if (changed) {
+            current = merge();
+        }
     }
 
     boolean hasUnknownContent() {
-        return stamps.keySet().stream().map(files::get).anyMatch(file -> file != null && file.hasUnknownContent());
+        return anyFile(ManifestFile::hasUnknownContent);
+    }
+
+    boolean hasUnfinishedFiles() {
+        return anyFile(ManifestFile::isUnfinished);
+    }
+
+    private boolean anyFile(Predicate<ManifestFile> test) {
+        return files.entrySet().stream()
+                .anyMatch(file -> test.test(file.getValue()) && stamps.containsKey(file.getKey()));
     }
 
     /** Whether an object that was delivered is no longer in any file. */

@@ -4,6 +4,7 @@ import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.document.Document;
 import io.nodeplane.document.DocumentException;
+import io.nodeplane.document.UnfinishedFileException;
 import io.nodeplane.document.YamlFile;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -22,12 +23,16 @@ final class ManifestFile {
     /** Identifies an object across files and versions. */
     record Key(String kind, ObjectName name) {}
 
+    /** An ordinary save is over long before so many readings, and is not worth a line in the log. */
+    private static final int PATIENT_READINGS = 20;
+
     private final Path file;
     private final String nodeName;
     private final Consumer<String> complaints;
     private Map<Key, List<ClusterEvent>> objects = Map.of();
 
     private boolean hasUnknownContent;
+    private long unfinishedReadings;
 
     ManifestFile(Path file, String nodeName, Consumer<String> complaints) {
         this.file = file;
@@ -45,6 +50,11 @@ final class ManifestFile {
         return hasUnknownContent;
     }
 
+    /** Whether it was being written at the last reading, and so must be read again. */
+    boolean isUnfinished() {
+        return unfinishedReadings > 0;
+    }
+
     void reload() {
         Map<Key, List<ClusterEvent>> read = new LinkedHashMap<>();
         boolean wasUnknown = hasUnknownContent;
@@ -54,10 +64,14 @@ final class ManifestFile {
                 add(document, document.text("kind"), read);
             }
             objects = read;
+            unfinishedReadings = 0;
         } catch (DocumentException e) {
             hasUnknownContent = wasUnknown || objects.isEmpty();
-            complaints.accept(e.getMessage()
-                    + (objects.isEmpty() ? "; the file is not used" : "; its last good content stays in force"));
+            unfinishedReadings = e instanceof UnfinishedFileException ? unfinishedReadings + 1 : 0;
+            if (unfinishedReadings == 0 || unfinishedReadings == PATIENT_READINGS) {
+                complaints.accept(e.getMessage()
+                        + (objects.isEmpty() ? "; the file is not used" : "; its last good content stays in force"));
+            }
         }
     }
 
@@ -124,8 +138,11 @@ final class ManifestFile {
                     "metadata.labels", "needs " + SliceObject.SERVICE_NAME_LABEL + " to name the slice's Service");
         }
         List<DocumentException> problems = new ArrayList<>();
-        List<ClusterEvent> events =
-                object.toEvents(new Fields((path, problem) -> problems.add(document.problem(path, problem))));
+        List<ClusterEvent> events = object.toEvents(new Fields((path, problem) -> {
+            if (problems.isEmpty()) {
+                problems.add(document.problem(path, problem));
+            }
+        }));
         if (!problems.isEmpty()) {
             throw problems.getFirst();
         }

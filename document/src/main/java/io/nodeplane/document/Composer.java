@@ -1,0 +1,220 @@
+package io.nodeplane.document;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.nio.charset.CharacterCodingException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.snakeyaml.engine.v2.api.LoadSettings;
+import org.snakeyaml.engine.v2.common.Anchor;
+import org.snakeyaml.engine.v2.events.AliasEvent;
+import org.snakeyaml.engine.v2.events.Event;
+import org.snakeyaml.engine.v2.events.NodeEvent;
+import org.snakeyaml.engine.v2.events.ScalarEvent;
+import org.snakeyaml.engine.v2.events.SequenceStartEvent;
+import org.snakeyaml.engine.v2.exceptions.Mark;
+import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
+import org.snakeyaml.engine.v2.exceptions.ReaderException;
+import org.snakeyaml.engine.v2.parser.Parser;
+import org.snakeyaml.engine.v2.parser.ParserImpl;
+import org.snakeyaml.engine.v2.scanner.StreamReader;
+
+/**
+ * Makes nodes of the parser's events, and stops at the first limit.
+ *
+ * <p>An alias is charged all that it stands for, so no later walk over the nodes can cost more than the limits allow.
+ */
+final class Composer {
+    private static final Set<String> NULLS = Set.of("", "~", "null", "Null", "NULL");
+    private static final int MOST_ANCHORS = 100_000;
+    private static final int SHARED_TEXTS = 4096;
+
+    private record Anchored(Node node, long values, long characters, int height) {}
+
+    private final String origin;
+    private final Text text;
+    private final Parser parser;
+    private final Map<Anchor, Anchored> anchors = new HashMap<>();
+    private final List<Anchor> enclosing = new ArrayList<>();
+
+    /** Most of a long file repeats the words of its first objects. */
+    private final Map<String, String> shared = new HashMap<>();
+
+    private long values;
+    private long characters;
+    private int deepest;
+    private int line = 1;
+
+    Composer(String origin, byte[] bytes) {
+        this.origin = origin;
+        this.text = new Text(bytes);
+        // The scanner copies all of a long word for each buffer that it reads.
+        LoadSettings settings = LoadSettings.builder()
+                .setBufferSize(Math.clamp(bytes.length / 32, 1024, 32 << 10))
+                .setCodePointLimit(Integer.MAX_VALUE)
+                .build();
+        this.parser = new ParserImpl(settings, new StreamReader(settings, text));
+    }
+
+    /** Without the empty ones. */
+    List<Document> documents() throws DocumentException {
+        List<Document> documents = new ArrayList<>();
+        for (Event event = next(); event.getEventId() != Event.ID.StreamEnd; event = next()) {
+            if (event instanceof NodeEvent start) {
+                Node root = compose(start, 0);
+                anchors.clear();
+                if (!root.isNull()) {
+                    documents.add(new Document(origin, root));
+                }
+            }
+        }
+        return documents;
+    }
+
+    private Node compose(NodeEvent event, int depth) throws DocumentException {
+        if (event instanceof AliasEvent alias) {
+            return resolve(alias.getAlias(), depth);
+        }
+        if (event.getAnchor().isEmpty()) {
+            return content(event, depth);
+        }
+        if (anchors.size() == MOST_ANCHORS) {
+            throw problem("the document has more than " + MOST_ANCHORS + " anchors; split it");
+        }
+        long valuesBefore = values;
+        long charactersBefore = characters;
+        int deepestBefore = deepest;
+        deepest = depth;
+        enclosing.add(event.getAnchor().get());
+        Node node = content(event, depth);
+        anchors.put(
+                enclosing.removeLast(),
+                new Anchored(node, values - valuesBefore, characters - charactersBefore, deepest - depth));
+        deepest = Math.max(deepest, deepestBefore);
+        return node;
+    }
+
+    private Node resolve(Anchor name, int depth) throws DocumentException {
+        Anchored target = anchors.get(name);
+        if (target == null) {
+            throw problem(
+                    enclosing.contains(name)
+                            ? "the alias " + name + " is nested in its own anchor"
+                            : "found undefined alias " + name);
+        }
+        charge(target.values(), target.characters(), depth + target.height());
+        return target.node();
+    }
+
+    private Node content(NodeEvent event, int depth) throws DocumentException {
+        if (event instanceof ScalarEvent scalar) {
+            charge(1, scalar.getValue().length(), depth);
+            return new Node.Scalar(
+                    line, scalar.isPlain() && NULLS.contains(scalar.getValue()) ? null : share(scalar.getValue()));
+        }
+        charge(1, 0, depth);
+        return event instanceof SequenceStartEvent ? sequence(depth) : mapping(depth);
+    }
+
+    private Node sequence(int depth) throws DocumentException {
+        int start = line;
+        List<Node> items = new ArrayList<>();
+        while (next() instanceof NodeEvent item) {
+            items.add(compose(item, depth + 1));
+        }
+        return new Node.Sequence(start, List.copyOf(items));
+    }
+
+    private Node mapping(int depth) throws DocumentException {
+        int start = line;
+        List<Node.Field> fields = new ArrayList<>();
+        List<Node.Mapping> merged = new ArrayList<>();
+        while (next() instanceof NodeEvent key) {
+            int keyLine = line;
+            if (!(compose(key, depth + 1) instanceof Node.Scalar name)) {
+                throw new DocumentException(origin, keyLine, "a field name must be plain text");
+            }
+            Node value = compose((NodeEvent) next(), depth + 1);
+            if (key instanceof ScalarEvent written
+                    && written.isPlain()
+                    && written.getValue().equals("<<")) {
+                merged.addAll(sources(value, keyLine));
+            } else {
+                String spelling = key instanceof ScalarEvent written ? written.getValue() : "";
+                fields.add(new Node.Field(keyLine, requireNonNullElse(name.text(), spelling), value));
+            }
+        }
+        return new Node.Mapping(start, List.copyOf(fields), List.copyOf(merged));
+    }
+
+    private List<Node.Mapping> sources(Node merge, int at) throws DocumentException {
+        List<Node> sources = merge instanceof Node.Sequence several ? several.items() : List.of(merge);
+        if (!sources.stream().allMatch(Node.Mapping.class::isInstance)) {
+            throw new DocumentException(origin, at, "<< can merge only mappings");
+        }
+        return sources.stream().map(Node.Mapping.class::cast).toList();
+    }
+
+    private void charge(long moreValues, long moreCharacters, int depth) throws DocumentException {
+        values += moreValues;
+        characters += moreCharacters;
+        deepest = Math.max(deepest, depth);
+        if (depth > Limits.DEPTH) {
+            throw problem("nested more than " + Limits.DEPTH + " levels deep");
+        }
+        if (values > Limits.FILE_VALUES) {
+            throw problem("the file holds more than " + Limits.FILE_VALUES
+                    + " values once its aliases are expanded; split it");
+        }
+        if (characters > Limits.FILE_BYTES) {
+            throw problem("the file is larger than " + Limits.FILE_MEBIBYTES
+                    + " MiB once its aliases are expanded; split it");
+        }
+    }
+
+    private String share(String word) {
+        return shared.size() < SHARED_TEXTS ? shared.computeIfAbsent(word, _ -> word) : shared.getOrDefault(word, word);
+    }
+
+    private Event next() throws DocumentException {
+        try {
+            text.startValue();
+            Event event = parser.next();
+            line = lineOf(event.getStartMark());
+            return event;
+        } catch (MarkedYamlEngineException e) {
+            String context = e.getContextMark().isEmpty()
+                            || e.getContext() == null
+                            || e.getContext().isEmpty()
+                    ? ""
+                    : " (" + e.getContext() + " that starts on line " + lineOf(e.getContextMark()) + ")";
+            throw new DocumentException(origin, lineOf(e.getProblemMark()), e.getProblem() + context);
+        } catch (ReaderException e) {
+            throw new DocumentException(
+                    origin,
+                    text.lineOf(e.getCodePoint()),
+                    "the character U+%04X is not allowed".formatted(e.getCodePoint()));
+        } catch (RuntimeException e) {
+            if (e.getCause() instanceof CharacterCodingException) {
+                throw new DocumentException(
+                        origin,
+                        text.lineOf('\uFFFD'),
+                        "this is not " + text.charset() + " text; save the file as UTF-8");
+            }
+            // The reader's complaints come wrapped, and the scanner lets a few of the JDK's through.
+            throw problem(String.valueOf(requireNonNullElse(e.getCause(), e).getMessage()));
+        }
+    }
+
+    private static int lineOf(Optional<Mark> mark) {
+        return mark.isPresent() ? mark.get().getLine() + 1 : 1;
+    }
+
+    private DocumentException problem(String problem) {
+        return new DocumentException(origin, line, problem);
+    }
+}
