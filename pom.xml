@@ -25,6 +25,7 @@
     <module>ipvs-backend</module>
     <module>pod-agent</module>
     <module>daemon</module>
+    <module>fuzz</module>
     <module>integration-tests</module>
     <module>bench</module>
   </modules>
@@ -161,7 +162,8 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
-            <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC --enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</argLine>
+            <!-- The heap that the limits for files and HTTP clients are meant to fit. -->
+            <argLine>-Xmx256m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC --enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</argLine>
             <properties>
               <configurationParameters>
                 jqwik.database=

@@ -1,16 +1,22 @@
 package io.nodeplane.it;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.nodeplane.lab.Address;
 import io.nodeplane.lab.Host;
+import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Outcome;
 import io.nodeplane.lab.Scratch;
+import io.nodeplane.lab.Shell;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -23,6 +29,8 @@ class ServicesDirIT {
     static final Lab lab = new Lab();
 
     private static final Address WEB = Address.tcp("10.96.200.2", 80);
+
+    private static final Address OTHER = Address.tcp("10.96.200.3", 80);
 
     private final Network net = lab.net;
     private final Path folder = Scratch.folder("services");
@@ -99,6 +107,96 @@ class ServicesDirIT {
                 .orThrow();
         start();
         assertThat(afterHistory).hasSizeGreaterThan(1000).isEqualTo(lab.kernelState());
+    }
+
+    @Test
+    void filesAsWindowsAndKubectlSaveThemCarryTraffic() throws IOException {
+        LabService real = lab.cluster.service("printed").backedBy(net.remoteB);
+        String printed = Shell.run(
+                Shell.variable("KUBERNETES_BIN") + "/kubectl",
+                "--kubeconfig=" + lab.plane.proxyKubeconfig(),
+                "--cache-dir=" + Scratch.folder("kubectl"),
+                "get",
+                "services,endpointslices",
+                "--all-namespaces",
+                "--show-managed-fields",
+                "-o",
+                "yaml");
+        // What PowerShell's > makes of it.
+        Files.writeString(
+                folder.resolve("printed.yaml"), "\uFEFF" + printed.replace("\n", "\r\n"), StandardCharsets.UTF_16LE);
+        String anchored = web(net.remoteA)
+                .replaceFirst("metadata: ", "x: &web {name: web} # A remark\nmetadata: ")
+                .replaceFirst("metadata: .*", "metadata: {<<: *web}");
+        Files.writeString(folder.resolve("web.yaml"), "\uFEFF---\n# Nothing\n---\n" + anchored + "---\n");
+        start();
+
+        lab.expect(net.localA, real.clusterIp(false), net.remoteB);
+        lab.expect(net.localA, WEB, net.remoteA);
+        assertThat(lab.proxy.log()).doesNotContain(", line ");
+    }
+
+    @Test
+    void aWriterThatStallsBeforeTheEndpointsCostsNoConnection() throws IOException {
+        Path file = Scratch.write(folder.resolve("web.yaml"), web(net.remoteA));
+        start();
+        lab.expect(net.localA, WEB, net.remoteA);
+        String next = web(net.remoteB);
+        int cut = next.indexOf("subsets");
+
+        try (Traffic traffic = new Traffic(List.of(new Traffic.Client(net.localA, WEB)))) {
+            try (OutputStream writer = Files.newOutputStream(file)) {
+                writer.write(next.substring(0, cut).getBytes(UTF_8));
+                await().untilAsserted(() ->
+                        assertThat(lab.proxy.log()).contains(file + ": a program has it open for writing"));
+                Scratch.write(folder.resolve("other.yaml"), other());
+                lab.expect(net.localA, OTHER, net.remoteB);
+                writer.write(next.substring(cut).getBytes(UTF_8));
+            }
+            lab.expect(net.localA, WEB, net.remoteB);
+            traffic.assertNoNewConnectionFailed();
+        }
+    }
+
+    @Test
+    void configMapUpdatesThatMoveAServiceBetweenFilesCostNoConnection() throws IOException {
+        project(0, "0.yaml", web(net.remoteA));
+        start();
+        lab.expect(net.localA, WEB, net.remoteA);
+
+        try (Traffic traffic = new Traffic(List.of(new Traffic.Client(net.localA, WEB)))) {
+            for (int version = 1; version <= 8; version++) {
+                Host pod = version % 2 == 0 ? net.remoteA : net.remoteB;
+                project(version, version / 2 + ".yaml", web(pod));
+                lab.expect(net.localA, WEB, pod);
+            }
+            traffic.assertNoNewConnectionFailed();
+        }
+    }
+
+    /** Updates the folder in the steps that the kubelet takes. */
+    private void project(int version, String name, String content) throws IOException {
+        Path data = Files.createDirectory(folder.resolve(".." + version));
+        Files.writeString(data.resolve(name), content);
+        Files.move(
+                Files.createSymbolicLink(folder.resolve("..data_tmp"), data.getFileName()),
+                folder.resolve("..data"),
+                StandardCopyOption.ATOMIC_MOVE);
+        if (!Files.isSymbolicLink(folder.resolve(name))) {
+            Files.createSymbolicLink(folder.resolve(name), Path.of("..data", name));
+        }
+        Path old = folder.resolve(".." + (version - 1));
+        for (String each : Scratch.list(old)) {
+            if (!each.equals(name)) {
+                Files.delete(folder.resolve(each));
+            }
+            Files.delete(old.resolve(each));
+        }
+        Files.deleteIfExists(old);
+    }
+
+    private String other() {
+        return web(net.remoteB).replace("web", "other").replace(WEB.ip(), OTHER.ip());
     }
 
     private void start() {

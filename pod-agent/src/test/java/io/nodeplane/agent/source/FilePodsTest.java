@@ -1,13 +1,17 @@
 package io.nodeplane.agent.source;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.fabric8.kubernetes.api.model.Container;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
@@ -92,9 +96,64 @@ class FilePodsTest {
         assertThat(scan(name, MANIFEST)).isEqualTo(new PodSource.Listing(List.of(), true));
     }
 
-    private PodSource.Listing scan(String name, String content) throws IOException {
-        Files.writeString(folder.resolve(name), content);
+    @Test
+    void aPodDoesNotStartWithoutTheContainerThatItsWriterHasNotReachedYet() throws IOException {
+        PodSource.Listing before = scan("etcd.yaml", MANIFEST.replace("2381", "2380"));
+        try (OutputStream writer = Files.newOutputStream(folder.resolve("etcd.yaml"))) {
+            writer.write(MANIFEST.getBytes(UTF_8));
+            source.start();
+            await().during(Duration.ofSeconds(3))
+                    .until(() -> source.listing().orElseThrow().equals(before));
+            writer.write("  - {name: second, image: etcd}\n".getBytes(UTF_8));
+            await().during(Duration.ofSeconds(1))
+                    .until(() -> source.listing().orElseThrow().equals(before));
+        }
+        await().untilAsserted(() -> assertThat(
+                        source.listing().orElseThrow().pods().getFirst().members())
+                .hasSize(2));
+    }
+
+    @Test
+    void aPodOutlivesEachStepOfAConfigMapUpdateThatRenamesItsFile() throws IOException {
+        Files.writeString(Files.createDirectory(folder.resolve("..1")).resolve("old.yaml"), MANIFEST);
+        Files.writeString(Files.createDirectory(folder.resolve("..2")).resolve("new.yaml"), MANIFEST);
+        Files.createSymbolicLink(folder.resolve("..data"), Path.of("..1"));
+        Files.createSymbolicLink(folder.resolve("old.yaml"), Path.of("..data/old.yaml"));
+        PodSource.Listing before = scan();
+        assertThat(before.pods()).hasSize(1);
+
+        Files.move(
+                Files.createSymbolicLink(folder.resolve("..data_tmp"), Path.of("..2")),
+                folder.resolve("..data"),
+                StandardCopyOption.ATOMIC_MOVE);
+        assertThat(scan()).isEqualTo(before);
+        Files.createSymbolicLink(folder.resolve("new.yaml"), Path.of("..data/new.yaml"));
+        assertThat(scan()).isEqualTo(before);
+        Files.delete(folder.resolve("old.yaml"));
+        assertThat(scan()).isEqualTo(before);
+        Files.delete(folder.resolve("new.yaml"));
+        assertThat(scan().pods()).isEmpty();
+    }
+
+    @Test
+    void whatKubectlAddsToAPodRestartsNothing() throws IOException {
+        String printed = MANIFEST.replace("{name: etcd}", """
+        {name: etcd, namespace: default, uid: 1-2, resourceVersion: "7", creationTimestamp: "2026-01-01T00:00:00Z",
+          managedFields: [{manager: kubectl, fieldsV1: {"f:spec": {".": {}}}}]}""")
+                + "status: {phase: Running, conditions: [{type: Ready, status: 'True', lastProbeTime: null}]}\n";
+        assertThat(scan(
+                        "etcd.yaml",
+                        "apiVersion: v1\nkind: List\nmetadata: {resourceVersion: ''}\nitems:\n-\n" + printed.indent(2)))
+                .isEqualTo(scan("etcd.yaml", MANIFEST));
+    }
+
+    private PodSource.Listing scan() throws IOException {
         source.scan();
         return source.listing().orElseThrow();
+    }
+
+    private PodSource.Listing scan(String name, String content) throws IOException {
+        Files.writeString(folder.resolve(name), content);
+        return scan();
     }
 }

@@ -13,6 +13,7 @@ import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.Protocol;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -45,6 +46,44 @@ class ManifestDirectoryTest {
             \t"kind": "Service", "metadata": {"name": "web"},
             \t"spec": {"clusterIP": "10.96.0.1", "sessionAffinity": "ClientIP", "ports": [{"port": 80}]}
             }""";
+    private static final String PRINTED = """
+            - apiVersion: v1
+              kind: Service
+              metadata:
+                creationTimestamp: "2026-01-01T00:00:00Z"
+                name: web
+                namespace: default
+                resourceVersion: "1234"
+                uid: 6905b61e-40f9-33d2-8231-web
+              spec:
+                clusterIP: 10.96.0.1
+                clusterIPs: [10.96.0.1]
+                internalTrafficPolicy: Cluster
+                ipFamilies: [IPv4]
+                ipFamilyPolicy: SingleStack
+                ports: [{port: 80, protocol: TCP, targetPort: http}]
+                selector: {app: web}
+                sessionAffinity: None
+                type: ClusterIP
+              status:
+                loadBalancer: {}
+            - apiVersion: discovery.k8s.io/v1
+              kind: EndpointSlice
+              addressType: IPv4
+              metadata:
+                labels: {kubernetes.io/service-name: web}
+                name: web-abcde
+                ownerReferences: [{apiVersion: v1, controller: true, kind: Service, name: web}]
+              ports: [{name: "", port: 8080, protocol: TCP}]
+              endpoints:
+            """;
+    private static final String PRINTED_ENDPOINT = """
+              - addresses: [10.244.0.1]
+                conditions: {ready: true, serving: true, terminating: false}
+                nodeName: there
+                targetRef: {kind: Pod, name: web-5d9c7b-abcde, namespace: default, uid: 40f9-33d2-8231-web}
+            """;
+
     private static final ClusterEvent WEB_WITH_DEFAULTS = new ClusterEvent.ServiceSet(new Service(
             new ObjectName("default", "web"),
             "",
@@ -173,6 +212,46 @@ class ManifestDirectoryTest {
         save("deep.yaml", "[".repeat(50_000));
 
         assertThat(complaints).hasSize(3).allMatch(complaint -> complaint.matches(".*(nested|values once).*"));
+    }
+
+    @Test
+    void aListThatHoldsItselfIsRefused() throws IOException {
+        assertThat(save("loop.yaml", "&a {kind: List, items: [*a]}")).isEmpty();
+        assertThat(complaints).singleElement().asString().contains("nested in its own anchor");
+    }
+
+    @Test
+    void aHundredThousandBadAddressesMakeOneComplaint() throws IOException {
+        assertThat(save("web.yaml", WEB + "  externalIPs: [" + "x, ".repeat(190_000) + "]"))
+                .isEmpty();
+        assertThat(complaints).singleElement().asString().contains("spec.externalIPs[0]");
+    }
+
+    @Test
+    void aWholeClusterAsKubectlPrintsItIsWithinTheLimits() throws IOException {
+        StringBuilder list = new StringBuilder("apiVersion: v1\nkind: List\nitems:\n");
+        for (int i = 0; i < 5000; i++) {
+            list.append(PRINTED.replace("web", "web" + i))
+                    .append(PRINTED_ENDPOINT.replace("web", "web" + i).repeat(5));
+        }
+        assertThat(save("all.yaml", list.toString())).hasSize(10_000);
+        assertThat(complaints).isEmpty();
+    }
+
+    @Test
+    void aFileIsTakenInOnlyWhenItsWriterHasClosedIt() throws IOException {
+        try (OutputStream writer = Files.newOutputStream(folder.resolve("web.yaml"))) {
+            writer.write(WEB.getBytes(UTF_8));
+            for (int i = 0; i < 100; i++) {
+                directory.scan(Set.of());
+            }
+            assertThat(directory.takeChanges()).isEmpty();
+            assertThat(directory.hasUnknownContent()).isTrue();
+            assertThat(complaints).singleElement().asString().contains("web.yaml: a program has it open for writing");
+        }
+        directory.scan(Set.of());
+        assertThat(directory.takeChanges()).containsExactly(WEB_WITH_DEFAULTS);
+        assertThat(directory.hasUnknownContent()).isFalse();
     }
 
     private List<ClusterEvent> save(String name, String text) throws IOException {
