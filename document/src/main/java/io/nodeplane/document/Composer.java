@@ -33,6 +33,11 @@ final class Composer {
     private static final int MOST_ANCHORS = 100_000;
     private static final int SHARED_TEXTS = 4096;
 
+    /** Text copied from a web page has them. They look like indentation, and YAML takes them for letters. */
+    private static final char NO_BREAK_SPACE = '\u00A0';
+
+    private static final String NO_BREAK_ADVICE = " holds a no-break space (U+00A0); replace it with a plain one";
+
     private record Anchored(Node node, long values, long characters, int height) {}
 
     private final String origin;
@@ -138,6 +143,11 @@ final class Composer {
             if (!(compose(key, depth + 1) instanceof Node.Scalar name)) {
                 throw new DocumentException(origin, keyLine, "a field name must be plain text");
             }
+            if (key instanceof ScalarEvent written
+                    && written.isPlain()
+                    && written.getValue().indexOf(NO_BREAK_SPACE) >= 0) {
+                throw problem("a field name" + NO_BREAK_ADVICE);
+            }
             Node value = compose((NodeEvent) next(), depth + 1);
             if (key instanceof ScalarEvent written
                     && written.isPlain()
@@ -192,7 +202,10 @@ final class Composer {
                             || e.getContext().isEmpty()
                     ? ""
                     : " (" + e.getContext() + " that starts on line " + lineOf(e.getContextMark()) + ")";
-            throw new DocumentException(origin, lineOf(e.getProblemMark()), e.getProblem() + context);
+            int at = lineOf(e.getProblemMark());
+            int suspect = text.lineOf(NO_BREAK_SPACE);
+            String advice = suspect > 0 && suspect <= at ? "; line " + suspect + NO_BREAK_ADVICE : "";
+            throw new DocumentException(origin, at, e.getProblem() + context + advice);
         } catch (ReaderException e) {
             throw new DocumentException(
                     origin,

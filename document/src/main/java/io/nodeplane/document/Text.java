@@ -52,7 +52,7 @@ final class Text extends Reader {
         return count < 0 ? count : kept;
     }
 
-    /** The first line with this character. Bytes that are no text count as U+FFFD. */
+    /** The first line with this character, or 0. Bytes that are no text count as U+FFFD. */
     int lineOf(int character) {
         try (LineNumberReader lines =
                 new LineNumberReader(new InputStreamReader(new ByteArrayInputStream(bytes), charset()))) {
@@ -60,7 +60,7 @@ final class Text extends Reader {
             do {
                 read = lines.read();
             } while (read >= 0 && read != character);
-            return lines.getLineNumber() + 1;
+            return read < 0 ? 0 : lines.getLineNumber() + 1;
         } catch (IOException e) {
             throw new AssertionError("the bytes are in memory", e);
         }

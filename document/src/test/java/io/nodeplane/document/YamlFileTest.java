@@ -92,6 +92,12 @@ class YamlFileTest {
                 .hasMessageMatching("file, line 1: .+");
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"a: b\nc:\u00A0d\ne: f", "a:\n\u00A0\u00A0b: c", "a: b\nc:\u00A0d"})
+    void aNoBreakSpaceIsNamed(String text) {
+        assertThatThrownBy(() -> read(text)).hasMessageMatching(".*line 2.* holds a no-break space.*");
+    }
+
     private static List<Document> read(String text) throws DocumentException {
         return YamlFile.read("file", text.getBytes(UTF_8));
     }

@@ -30,6 +30,9 @@ class ServicesDirIT {
 
     private static final Address WEB = Address.tcp("10.96.200.2", 80);
 
+    /** No test tries it while it has no rules. Conntrack would remember that, and silence a later connection from the same port. */
+    private static final Address BUSY = Address.tcp("10.96.200.4", 80);
+
     private static final Address OTHER = Address.tcp("10.96.200.3", 80);
 
     private final Network net = lab.net;
@@ -138,37 +141,37 @@ class ServicesDirIT {
 
     @Test
     void aWriterThatStallsBeforeTheEndpointsCostsNoConnection() throws IOException {
-        Path file = Scratch.write(folder.resolve("web.yaml"), web(net.remoteA));
+        Path file = Scratch.write(folder.resolve("web.yaml"), service("busy", BUSY, net.remoteA));
         start();
-        lab.expect(net.localA, WEB, net.remoteA);
-        String next = web(net.remoteB);
+        lab.expect(net.localA, BUSY, net.remoteA);
+        String next = service("busy", BUSY, net.remoteB);
         int cut = next.indexOf("subsets");
 
-        try (Traffic traffic = new Traffic(List.of(new Traffic.Client(net.localA, WEB)))) {
+        try (Traffic traffic = new Traffic(List.of(new Traffic.Client(net.localA, BUSY)))) {
             try (OutputStream writer = Files.newOutputStream(file)) {
                 writer.write(next.substring(0, cut).getBytes(UTF_8));
                 await().untilAsserted(() ->
                         assertThat(lab.proxy.log()).contains(file + ": a program has it open for writing"));
-                Scratch.write(folder.resolve("other.yaml"), other());
+                Scratch.write(folder.resolve("other.yaml"), service("other", OTHER, net.remoteB));
                 lab.expect(net.localA, OTHER, net.remoteB);
                 writer.write(next.substring(cut).getBytes(UTF_8));
             }
-            lab.expect(net.localA, WEB, net.remoteB);
+            lab.expect(net.localA, BUSY, net.remoteB);
             traffic.assertNoNewConnectionFailed();
         }
     }
 
     @Test
     void configMapUpdatesThatMoveAServiceBetweenFilesCostNoConnection() throws IOException {
-        project(0, "0.yaml", web(net.remoteA));
+        project(0, "0.yaml", service("busy", BUSY, net.remoteA));
         start();
-        lab.expect(net.localA, WEB, net.remoteA);
+        lab.expect(net.localA, BUSY, net.remoteA);
 
-        try (Traffic traffic = new Traffic(List.of(new Traffic.Client(net.localA, WEB)))) {
+        try (Traffic traffic = new Traffic(List.of(new Traffic.Client(net.localA, BUSY)))) {
             for (int version = 1; version <= 8; version++) {
                 Host pod = version % 2 == 0 ? net.remoteA : net.remoteB;
-                project(version, version / 2 + ".yaml", web(pod));
-                lab.expect(net.localA, WEB, pod);
+                project(version, version / 2 + ".yaml", service("busy", BUSY, pod));
+                lab.expect(net.localA, BUSY, pod);
             }
             traffic.assertNoNewConnectionFailed();
         }
@@ -195,8 +198,8 @@ class ServicesDirIT {
         Files.deleteIfExists(old);
     }
 
-    private String other() {
-        return web(net.remoteB).replace("web", "other").replace(WEB.ip(), OTHER.ip());
+    private static String service(String name, Address address, Host pod) {
+        return web(pod).replace("web", name).replace(WEB.ip(), address.ip());
     }
 
     private void start() {

@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -147,7 +148,16 @@ class FilePodsTest {
                 .isEqualTo(scan("etcd.yaml", MANIFEST));
     }
 
-    private PodSource.Listing scan() throws IOException {
+    @ParameterizedTest
+@CsvSource({"1e-99999999, 1", "1e99999999, 2251799813685247"})
+@Timeout(value = 30, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+void anAbsurdQuantityDoesNotHoldUpTheReader(String cpu, long millis) throws IOException {
+    NodePod pod = scan("etcd.yaml", MANIFEST.replace("cpu: 1", "cpu: " + cpu)).pods().getFirst();
+
+    assertThat(pod.members().getFirst().resources().requests().get("cpu")).isEqualTo(millis);
+}
+
+private PodSource.Listing scan() throws IOException {
         source.scan();
         return source.listing().orElseThrow();
     }

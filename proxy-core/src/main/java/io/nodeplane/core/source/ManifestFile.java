@@ -1,5 +1,6 @@
 package io.nodeplane.core.source;
 
+import java.util.regex.Pattern;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.document.Document;
@@ -7,6 +8,7 @@ import io.nodeplane.document.DocumentException;
 import io.nodeplane.document.UnfinishedFileException;
 import io.nodeplane.document.YamlFile;
 import java.nio.file.Path;
+import java.text.Normalizer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -23,7 +25,9 @@ final class ManifestFile {
     /** Identifies an object across files and versions. */
     record Key(String kind, ObjectName name) {}
 
-    /** An ordinary save is over long before so many readings, and is not worth a line in the log. */
+    private static final Pattern MISSPELT_KIND = Pattern.compile("(?i)\\W*(service|endpoint|endpointslice|node|list)s?\\W*");
+
+/** An ordinary save is over long before so many readings, and is not worth a line in the log. */
     private static final int PATIENT_READINGS = 20;
 
     private final Path file;
@@ -95,9 +99,13 @@ final class ManifestFile {
                     add(item, Fields.or(item.text("kind"), implied), read);
                 }
             }
-            default ->
-                complaints.accept(document.problem("kind", kind + " is not one that a proxy reads")
-                                .getMessage() + "; ignored");
+            default -> {
+    // Ignoring it would delete the object, for a slip in an edit.
+    if (MISSPELT_KIND.matcher(Normalizer.normalize(kind, Normalizer.Form.NFKC)).matches()) {
+        throw document.problem("kind", '"' + kind + "\" must be spelt Service, EndpointSlice, Endpoints, Node or List");
+    }
+    complaints.accept(document.problem("kind", kind + " is not one that a proxy reads").getMessage() + "; ignored");
+}
         }
     }
 

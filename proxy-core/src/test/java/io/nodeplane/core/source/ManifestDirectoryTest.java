@@ -147,6 +147,7 @@ class ManifestDirectoryTest {
             name: web     | name: web: x     | line 4: mapping values are not allowed
             name: web     | nam: web         | line 4: metadata.name: is missing
             kind: Service | kin: Service     | line 1: expected a Kubernetes object
+            kind: Service | kind: service    | line 2: kind: "service" must be spelt Service
             name: web     | name: *nowhere   | line 4: found undefined alias
             """)
     void aBrokenEditIsReportedWithItsLineAndChangesNothing(String good, String bad, String complaint)
