@@ -68,19 +68,36 @@ class ApiFaultsIT {
     void refusedWatchesAreRetriedEverMoreSlowly() throws IOException {
         start();
 
-        relay.inject(new Fault.RefuseWatches(503));
+        relay.inject(new Fault.RefuseWatches(500));
         changeDuringTheOutage();
         awaitBackOff(SLICE_WATCHES);
         relay.mend();
 
-        assertCaughtUp("HTTP 503");
+        assertCaughtUp("HTTP 500");
         assertThat(lab.proxy.log()).containsOnlyOnce("Watching endpointslices again");
+    }
+
+    @Test
+    void onlyRepeatedRefusalsOfWebSocketsLeadToWatchesOverPlainHttp() throws IOException {
+        relay.inject(new Fault.RefuseUpgrades());
+        start();
+
+        change();
+
+        assertCaughtUp("HTTP 503");
+        assertThat(relay.gapsBetween("(?s)" + SLICE_WATCHES + ".*Sec-WebSocket-Key"))
+                .hasSize(2);
     }
 
     /** The real server accepts the watch and then ends it. A gateway may refuse it outright. */
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void anExpiredPositionLeadsToListsThatBackOff(boolean outright) throws IOException {
+        if (!outright) {
+            // Until its first restart, the server may still have all of its history.
+            lab.plane.stopApiServer();
+            lab.plane.startApiServer();
+        }
         start();
 
         relay.inject(outright ? new Fault.RefuseWatches(410) : new Fault.ExpireWatches());
@@ -146,6 +163,7 @@ class ApiFaultsIT {
     private void start() {
         lab.startProxy("--kubeconfig=" + lab.plane.kubeconfig("tokenFile: " + token), "--master=" + relay.url());
         awaitUp(1);
+        lab.settle(); // fabric8 resumes a young watch only if it has delivered something.
     }
 
     private void change() {

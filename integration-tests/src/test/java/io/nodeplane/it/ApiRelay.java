@@ -35,6 +35,9 @@ final class ApiRelay implements AutoCloseable {
         /** Refuses watches alone. */
         record RefuseWatches(int status) implements Fault {}
 
+        /** As a gateway that knows no WebSockets does. */
+        record RefuseUpgrades() implements Fault {}
+
         /** Asks for a position that the server no longer has, so that it ends the watch with its own 410. */
         record ExpireWatches() implements Fault {}
     }
@@ -106,6 +109,7 @@ final class ApiRelay implements AutoCloseable {
             switch (current) {
                 case Fault.Refuse(int status, String headers) -> refuse(client, status, headers);
                 case Fault.RefuseWatches(int status) when isWatch -> refuse(client, status, "");
+                case Fault.RefuseUpgrades() when head.contains("Sec-WebSocket-Key") -> refuse(client, 503, "");
                 case Fault.ExpireWatches()
                 when isWatch -> forward(client, head.replaceFirst("resourceVersion=\\d+", "resourceVersion=1"));
                 // One request a connection, or the next would pass unseen.

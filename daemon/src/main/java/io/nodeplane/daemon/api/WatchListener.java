@@ -11,13 +11,13 @@ import org.jspecify.annotations.Nullable;
 final class WatchListener implements WebSocket.Listener {
     private static final Pattern ERROR = Pattern.compile("\\{\"type\":\"ERROR\",.*\"code\":(\\d{3})");
 
+    private static final int LONGEST_ERROR = 2048;
+
     private final WebSocket.Listener informer;
     private final WatchedResource resource;
 
-    /** An error is short, and is the only message whose parts are kept. */
-    private final StringBuilder error = new StringBuilder();
-
-    private boolean atStart = true;
+    /** The start of the message that is arriving. */
+    private final StringBuilder start = new StringBuilder();
 
     WatchListener(WebSocket.Listener informer, WatchedResource resource) {
         this.informer = informer;
@@ -32,18 +32,15 @@ final class WatchListener implements WebSocket.Listener {
 
     @Override
     public @Nullable CompletionStage<?> onText(WebSocket socket, CharSequence data, boolean last) {
-        if (!error.isEmpty() || (atStart && mayBeginAnError(data))) {
-            error.append(data);
-        }
-        atStart = last;
+        start.append(data, 0, Math.min(data.length(), LONGEST_ERROR - start.length()));
         if (last) {
-            Matcher failure = ERROR.matcher(error);
+            Matcher failure = ERROR.matcher(start);
             if (failure.lookingAt()) {
                 resource.broke(Integer.parseInt(failure.group(1)));
             } else {
                 resource.delivered();
             }
-            error.setLength(0);
+            start.setLength(0);
         }
         return informer.onText(socket, data, last);
     }
@@ -67,10 +64,5 @@ final class WatchListener implements WebSocket.Listener {
     public void onError(WebSocket socket, Throwable failure) {
         resource.lost();
         informer.onError(socket, failure);
-    }
-
-    private static boolean mayBeginAnError(CharSequence data) {
-        Matcher start = ERROR.matcher(data);
-        return start.lookingAt() || start.hitEnd();
     }
 }

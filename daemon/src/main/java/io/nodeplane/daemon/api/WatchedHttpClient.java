@@ -46,9 +46,13 @@ final class WatchedHttpClient extends HttpClient {
             HttpResponse.@Nullable PushPromiseHandler<T> pushes) {
         Supplier<CompletableFuture<HttpResponse<T>>> send = () -> counted(
                 request.method(), request.uri(), real.get().sendAsync(request, body, pushes), HttpResponse::statusCode);
-        return watches.isPresent() && request.method().equals("GET")
-                ? watches.get().at(request.uri()).list(send)
-                : send.get();
+        if (watches.isEmpty() || !request.method().equals("GET")) {
+            return send.get();
+        }
+        WatchedResource resource = watches.get().at(request.uri());
+        return request.uri().toString().contains("watch=true")
+                ? resource.watchOverPlainHttp(send)
+                : resource.list(send);
     }
 
     @Override

@@ -1,8 +1,12 @@
 package io.nodeplane.daemon.api;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.nodeplane.core.source.ApiSource;
+import java.io.IOException;
 import java.net.ProtocolException;
 import java.net.http.HttpResponse;
 import java.net.http.WebSocket;
@@ -26,6 +30,8 @@ import org.slf4j.LoggerFactory;
 final class WatchedResource {
     private static final Logger log = LoggerFactory.getLogger(WatchedResource.class);
     private static final int GONE = 410;
+    private static final int UNAVAILABLE = 503;
+    private static final int TRIES_BEFORE_PLAIN_HTTP = 3;
     private static final Duration FIRST_PAUSE = Duration.ofMillis(250);
     private static final int MOST_DOUBLINGS = 5;
 
@@ -41,6 +47,7 @@ final class WatchedResource {
     private boolean watchedSinceList;
     private boolean complained;
     private int brokenInARow;
+    private int unavailableInARow;
     private long notBeforeNanos = System.nanoTime();
 
     WatchedResource(String name) {
@@ -56,18 +63,35 @@ final class WatchedResource {
         return afterPause(send).whenComplete((answer, _) -> listed(answer));
     }
 
+    /** What fabric8 falls back on where a gateway passes no WebSocket. It has no {@link Heartbeat}. */
+    <T> CompletableFuture<HttpResponse<T>> watchOverPlainHttp(Supplier<CompletableFuture<HttpResponse<T>>> send) {
+        return afterPause(send).whenComplete((answer, _) -> {
+            if (answer == null) {
+                lost();
+            } else if (answer.statusCode() >= 400) {
+                broke(answer.statusCode());
+            } else {
+                opened();
+            }
+        });
+    }
+
     CompletableFuture<WebSocket> watch(
             WebSocket.Listener informer, Function<WebSocket.Listener, CompletableFuture<WebSocket>> open) {
-        return afterPause(() -> open.apply(new WatchListener(informer, this))).whenComplete((_, failure) -> {
-            if (failure != null && failedToOpen(failure)) {
+        return afterPause(() -> open.apply(new WatchListener(informer, this))).exceptionallyCompose(failure -> {
+            lost();
+            Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
+            if (cause instanceof WebSocketHandshakeException refusal && refused(refusal.getResponse())) {
                 // The one error that makes fabric8 give a watch up, so that its informer lists again.
-                informer.onError(null, new ProtocolException("HTTP 410: its position has expired"));
+                informer.onError(null, new ProtocolException("HTTP 410: the position of the watch has expired"));
             }
+            return CompletableFuture.failedFuture(keepingWebSockets(requireNonNullElse(cause, failure)));
         });
     }
 
     synchronized void opened() {
         up = true;
+        unavailableInARow = 0;
         watchedSinceList = true;
         if (complained) {
             log.info("Watching {} again", name);
@@ -100,19 +124,25 @@ final class WatchedResource {
         }
     }
 
-    /** Returns whether the informer must be made to list. After a list, it hears of a failure and does so itself. */
-    private synchronized boolean failedToOpen(Throwable failure) {
-        up = false;
-        Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
-        if (!(cause instanceof WebSocketHandshakeException refusal)) {
-            return false;
+    /** Returns whether the informer must be made to list. It hears of a refusal only if that follows its list. */
+    private synchronized boolean refused(HttpResponse<?> answer) {
+        heedRetryAfter(answer);
+        if (watchedSinceList && answer.statusCode() != GONE) {
+            complain(answer.statusCode());
         }
-        int status = refusal.getResponse().statusCode();
-        heedRetryAfter(refusal.getResponse());
-        if (watchedSinceList && status != GONE) {
-            complain(status);
+        return watchedSinceList && answer.statusCode() == GONE;
+    }
+
+    /** After a list, fabric8 takes one 503 or lost connection for a lack of WebSockets, and does without them. */
+    private synchronized Throwable keepingWebSockets(Throwable failure) {
+        boolean refused = failure instanceof WebSocketHandshakeException;
+        boolean unavailable = failure instanceof WebSocketHandshakeException refusal
+                && refusal.getResponse().statusCode() == UNAVAILABLE;
+        if (watchedSinceList || (refused && !unavailable) || ++unavailableInARow >= TRIES_BEFORE_PLAIN_HTTP) {
+            return failure;
         }
-        return watchedSinceList && status == GONE;
+        return new KubernetesClientException(
+                "cannot open a watch", unavailable ? new IOException("HTTP 503: the watch was refused") : failure);
     }
 
     private void heedRetryAfter(HttpResponse<?> answer) {
@@ -131,8 +161,8 @@ final class WatchedResource {
         long nanos = nanosToWait();
         return nanos <= 0
                 ? send.get()
-                : CompletableFuture.supplyAsync(send, CompletableFuture.delayedExecutor(nanos, TimeUnit.NANOSECONDS))
-                        .thenCompose(Function.identity());
+                : CompletableFuture.runAsync(() -> {}, CompletableFuture.delayedExecutor(nanos, TimeUnit.NANOSECONDS))
+                        .thenCompose(_ -> send.get());
     }
 
     private synchronized long nanosToWait() {
