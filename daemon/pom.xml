@@ -60,8 +60,6 @@
         <configuration>
           <archive>
             <manifest>
-              <mainClass>io.nodeplane.daemon.Main</mainClass>
-              <addClasspath>true</addClasspath>
               <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
             </manifest>
           </archive>

@@ -11,7 +11,6 @@ import io.nodeplane.daemon.config.AgentOptions;
 import io.nodeplane.daemon.config.ConfigException;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Settings;
-import io.prometheus.metrics.instrumentation.jvm.JvmMetrics;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -110,7 +109,7 @@ final class NodeDaemon {
     }
 
     private void withoutProxy() throws InterruptedException {
-        JvmMetrics.builder().register(registry);
+        RuntimeMetrics.register(registry);
         log.info("With no --kubeconfig and no --services-dir, only static pods run, and no proxy");
         Thread.currentThread().join();
     }

@@ -34,7 +34,6 @@ import io.nodeplane.iptables.driver.IptablesMetrics;
 import io.nodeplane.iptables.driver.ToolChoice;
 import io.nodeplane.iptables.nftables.KubeProxyTable;
 import io.nodeplane.netlink.NetlinkException;
-import io.prometheus.metrics.instrumentation.jvm.JvmMetrics;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.net.StandardProtocolFamily;
@@ -131,7 +130,7 @@ final class ProxyDaemon {
     }
 
     private List<StatusPort> statusPorts() {
-        JvmMetrics.builder().register(registry);
+        RuntimeMetrics.register(registry);
         HealthRoutes healthRoutes = new HealthRoutes(health, registry);
         HttpHandler metricsRoutes = MetricsRoutes.handler(registry, configuration, settings.mode(), healthRoutes);
         List<StatusPort> ports = new ArrayList<>();

@@ -1,16 +1,14 @@
 package io.nodeplane.daemon;
 
-import io.fabric8.kubernetes.api.model.WatchEvent;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.event.EventPublisher;
 import io.nodeplane.core.event.EventRecorder;
 import io.nodeplane.core.event.Events;
+import io.nodeplane.core.health.HealthRoutes;
+import io.nodeplane.core.health.Http;
 import io.nodeplane.core.health.ProxyHealth;
 import io.nodeplane.core.net.IpFamily;
-import io.nodeplane.core.source.ApiObject;
-import io.nodeplane.core.source.InformerHandler;
-import io.nodeplane.core.source.ServiceObject;
-import io.nodeplane.core.source.SlimSerialization;
+import io.nodeplane.core.source.ApiSource;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.FamilySync;
 import io.nodeplane.core.sync.Inbox;
@@ -23,80 +21,129 @@ import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.daemon.log.Logging;
+import io.nodeplane.iptables.driver.Command;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.DryRun;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.driver.IptablesMetrics;
 import io.nodeplane.iptables.mode.DryRunKernel;
 import io.nodeplane.iptables.mode.IptablesBackend;
-import io.prometheus.metrics.instrumentation.jvm.JvmMetrics;
+import io.nodeplane.ipvs.kernel.IpvsKernel;
+import io.nodeplane.ipvs.mode.AfterIpvs;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.net.URI;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.slf4j.LoggerFactory;
 
 /**
  * Runs at build time, to show the JVM which classes a start needs so that it can cache them.
  *
- * <p>It goes through the real code with a made-up Service, but opens no socket and writes no rule.
+ * <p>It goes through the real code with a made-up Service. It talks only to itself, on loopback, and writes no rule.
  */
 final class Rehearsal {
-    private static final List<String> WATCH_EVENTS = List.of("""
-            {"type": "ADDED", "object": {"kind": "Service", "metadata": {"name": "a", "creationTimestamp": "2026-01-01T00:00:00Z"},
-              "spec": {"type": "NodePort", "clusterIP": "10.0.0.1", "ports": [{"port": 80, "nodePort": 30080}]}}}
-            """, """
-            {"type": "ADDED", "object": {"kind": "EndpointSlice", "addressType": "IPv4", "ports": [{"port": 80}],
-              "metadata": {"name": "a", "labels": {"kubernetes.io/service-name": "a"}},
-              "endpoints": [{"addresses": ["10.1.0.1"], "conditions": {}}, {"addresses": ["10.1.0.2"], "nodeName": "b"}]}}
-            """, """
-            {"type": "ADDED", "object": {"kind": "Node", "metadata": {"name": "a"}, "status": {"addresses": []}}}
-            """);
+    private static final Duration PATIENCE = Duration.ofMinutes(2);
+    private static final String KUBECONFIG = """
+            current-context: a
+            contexts: [{name: a, context: {cluster: a, user: a}}]
+            clusters: [{name: a, cluster: {server: "https://127.0.0.1:%s", certificate-authority: ca.crt}}]
+            users: [{name: a, user: {tokenFile: token}}]
+            """;
+
+    private final PrometheusRegistry registry = new PrometheusRegistry();
+    private final Tasks tasks = new Tasks();
 
     private Rehearsal() {}
 
-    static void main() throws IOException {
-        Path file = Files.createTempFile("nodeplane", ".yaml");
-        Files.writeString(file, new Configuration(Flags.parse()).toYaml());
-        Settings settings = Settings.of(new Configuration(Flags.parse("--config=" + file)));
-        Files.delete(file);
-        Logging.configure(false, 0);
-
-        PrometheusRegistry registry = new PrometheusRegistry();
-        JvmMetrics.builder().register(registry);
-        try (KubernetesClient client = new ApiClients("", registry)
-                .createForProxy(Login.of(Optional.empty(), Optional.of(URI.create("https://localhost"))))) {
-            client.resources(ServiceObject.class)
-                    .inAnyNamespace()
-                    .runnableInformer(0)
-                    .close();
+    static void main() throws IOException, InterruptedException {
+        Path folder = Files.createTempDirectory("nodeplane");
+        Process server = new ProcessBuilder(
+                        System.getProperty("java.home") + "/bin/java",
+                        "-XX:TieredStopAtLevel=1",
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        "io.nodeplane.daemon.StandInServer",
+                        folder.toString())
+                .redirectError(ProcessBuilder.Redirect.INHERIT)
+                .start();
+        try {
+            Files.writeString(folder.resolve("token"), "a");
+            Path kubeconfig = Files.writeString(
+                    folder.resolve("kubeconfig"),
+                    KUBECONFIG.formatted(server.inputReader().readLine()));
+            Path config = Files.writeString(folder.resolve("config"), """
+                    {apiVersion: kubeproxy.config.k8s.io/v1alpha1, kind: KubeProxyConfiguration, clusterCIDR: 10.1.0.0/16, clientConnection: {kubeconfig: "%s"}}
+                    """.formatted(kubeconfig));
+            Configuration configuration = new Configuration(Flags.parse("--config=" + config, "--hostname-override=a"));
+            Logging.configure(false, 0);
+            new Rehearsal().run(Settings.of(configuration));
+        } finally {
+            server.getOutputStream().close();
+            try (Stream<Path> files = Files.list(folder)) {
+                for (Path file : files.toList()) {
+                    Files.delete(file);
+                }
+            }
+            Files.delete(folder);
         }
+    }
+
+    private void run(Settings settings) throws IOException, InterruptedException {
+        RuntimeMetrics.register(registry);
         ProxyHealth health = new ProxyHealth(Set.of(IpFamily.IPV4), settings.syncPeriod(), System::nanoTime);
         SyncMetrics metrics = new SyncMetrics(registry);
         Inbox inbox = new Inbox(health, metrics);
-        for (String json : WATCH_EVENTS) {
-            Object object =
-                    new SlimSerialization().unmarshal(json, WatchEvent.class).getObject();
-            new InformerHandler(inbox).onAdd((ApiObject) object);
+        Semaphore deliveries = new Semaphore(0);
+        try (KubernetesClient client =
+                new ApiClients("", registry).createForProxy(Login.of(settings.kubeconfig(), Optional.empty()))) {
+            EventPublisher publisher = new EventPublisher(client, "a", 0);
+            tasks.start("events", publisher::run);
+            Events events = new EventRecorder("a", publisher);
+            events.nodeNormal("Starting", "", "");
+            tasks.start("source", () -> new ApiSource(client, "a").run(inbox.andThen(_ -> deliveries.release())));
+            touchTheHost();
+            // Three objects, each listed and changed, and the end of the lists.
+            if (!deliveries.tryAcquire(7, PATIENCE.toSeconds(), TimeUnit.SECONDS)) {
+                throw new IOException("the stand-in API server's objects did not arrive");
+            }
+            sync(settings, inbox, SyncContext.real(health, metrics, events, settings.syncPeriod()));
         }
-        inbox.accept(List.of(new ClusterEvent.Listed()));
+        Http.listen(
+                        new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
+                        new HealthRoutes(health, registry).handler())
+                .stop(0);
+        new HeapTrimmer().trim();
+        LoggerFactory.getLogger(Rehearsal.class).info("Rehearsed {}", Main.version());
+    }
 
-        Backend backend = new IptablesBackend(
-                new Driver(
-                        new DryRun(IpFamily.IPV4, Flavor.NFT, OutputStream.nullOutputStream()),
-                        new IptablesMetrics(registry)),
-                new DryRunKernel());
-        Events events = new EventRecorder("a", _ -> {});
-        events.nodeNormal("Starting", "", "");
-        SyncContext context = SyncContext.real(health, metrics, events, settings.syncPeriod());
+    private void sync(Settings settings, Inbox inbox, SyncContext context) throws IOException {
+        Driver driver = new Driver(
+                new DryRun(IpFamily.IPV4, Flavor.NFT, OutputStream.nullOutputStream()), new IptablesMetrics(registry));
+        Backend backend = new AfterIpvs(
+                new IptablesBackend(driver, new DryRunKernel()),
+                IpvsKernel.dryRun(OutputStream.nullOutputStream()),
+                settings.ipvs(),
+                IpFamily.IPV4);
         FamilySync family = new FamilySync(IpFamily.IPV4, backend, List.of(), context);
         new SyncEngine(settings.proxy(), List.of(family), Set::of, context).syncProxyRules(inbox.drain());
-        LoggerFactory.getLogger(Rehearsal.class)
-                .info("Rehearsed with {} metrics", registry.scrape().size());
+        backend.audit().read().drift();
+    }
+
+    /** Starts a program, and asks a question that needs no privilege. */
+    private static void touchTheHost() throws IOException {
+        Command.find("true")
+                .orElseThrow(() -> new IOException("there is no program true on PATH"))
+                .run(List.of());
+        IpvsKernel.real().link().exists();
     }
 }

@@ -52,7 +52,7 @@ final class StatusPort {
     private final Tasks tasks;
     private @Nullable HttpServer server;
     private boolean wanted;
-private boolean heldByAProxy;
+    private boolean heldByAProxy;
 
     StatusPort(Kind kind, InetSocketAddress address, HttpHandler handler, Events events, Tasks tasks) {
         this.kind = kind;
@@ -118,12 +118,12 @@ private boolean heldByAProxy;
     }
 
     boolean isHeldByAProxy() {
-heldByAProxy = probe(heldByAProxy);
-return heldByAProxy;
-}
+        heldByAProxy = probe(heldByAProxy);
+        return heldByAProxy;
+    }
 
-/** A holder that is slow to answer is taken for what it was before. */
-private boolean probe(boolean wasBefore) {
+    /** A holder that is slow to answer is taken for what it was before. */
+    private boolean probe(boolean wasBefore) {
         InetAddress host =
                 address.getAddress().isAnyLocalAddress() ? InetAddress.getLoopbackAddress() : address.getAddress();
         try (Socket socket = new Socket()) {

@@ -31,14 +31,14 @@ final class Tenancy implements SyncLoop.Rivals {
 
     private static final Duration POLL = Duration.ofMillis(250);
     private static final Duration TABLE_CHECK_PERIOD = Duration.ofSeconds(5);
-private static final Duration PORT_OFFER = Duration.ofSeconds(7);
+    private static final Duration PORT_OFFER = Duration.ofSeconds(7);
 
     private final List<StatusPort> ports;
     private final HealthCheckPorts healthChecks;
     private final List<Iptables> tools;
     private final Events events;
-private final Deadline nextTableCheck = new Deadline(System::nanoTime);
-private boolean hadTable = true;
+    private final Deadline nextTableCheck = new Deadline(System::nanoTime);
+    private boolean hadTable = true;
 
     /** The last port is the one to offer a rival, so it should be the one that load balancers do not use. */
     Tenancy(List<StatusPort> ports, HealthCheckPorts healthChecks, List<Iptables> tools, Events events) {
@@ -63,19 +63,21 @@ private boolean hadTable = true;
     }
 
     /** In nftables mode kube-proxy has a table of its own. One that was there at our start is a leftover. */
-@Override
-public boolean haveAppeared() {
-if (!nextTableCheck.renewIfDue(TABLE_CHECK_PERIOD)) { return false; }
-boolean had = hadTable;
-try {
-hadTable = KubeProxyTable.exists(tools.getFirst().family());
-} catch (IOException e) {
-log.debug("{}", e.getMessage());
-}
-return hadTable && !had;
-}
+    @Override
+    public boolean haveAppeared() {
+        if (!nextTableCheck.renewIfDue(TABLE_CHECK_PERIOD)) {
+            return false;
+        }
+        boolean had = hadTable;
+        try {
+            hadTable = KubeProxyTable.exists(tools.getFirst().family());
+        } catch (IOException e) {
+            log.debug("{}", e.getMessage());
+        }
+        return hadTable && !had;
+    }
 
-@Override
+    @Override
     public boolean giveWay() throws IOException, InterruptedException {
         if (!kubeProxyHasWritten()) {
             return false;
@@ -85,7 +87,8 @@ return hadTable && !had;
             announceWait();
             ports.forEach(StatusPort::close);
             healthChecks.suspend();
-            while (process.filter(Tenancy::isKubeProxy).isPresent() || ports.stream().anyMatch(StatusPort::isHeldByAProxy)) {
+            while (process.filter(Tenancy::isKubeProxy).isPresent()
+                    || ports.stream().anyMatch(StatusPort::isHeldByAProxy)) {
                 Thread.sleep(POLL);
             }
             log.info("The other proxy has stopped");

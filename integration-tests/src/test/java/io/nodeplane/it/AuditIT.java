@@ -1,21 +1,31 @@
 package io.nodeplane.it;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.nodeplane.lab.LabService;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Someone changes a single rule, which no glance shows. */
 @Tag("kernel")
 class AuditIT {
-@RegisterExtension
-static final Lab lab = new Lab();
+    @RegisterExtension
+    static final Lab lab = new Lab();
 
-private static final String REPAIRS = "nodeplane_repairs_total";
-private static LabService web;
+    private static final String REPAIRS = "nodeplane_repairs_total";
+    private static LabService web;
 
-@BeforeAll
-static void startProxy() {
-web = lab.cluster.service("web").backedBy(lab.net.remoteA);
-lab.startProxy("--iptables-sync-period=1s", "--ipvs-sync-period=1s");
-}
+    @BeforeAll
+    static void startProxy() {
+        web = lab.cluster.service("web").backedBy(lab.net.remoteA);
+        lab.startProxy("--iptables-sync-period=1s", "--ipvs-sync-period=1s");
+    }
 
     static List<String> edits() {
         String iptables = "iptables-" + lab.variant.tools() + " -w -t nat";
@@ -42,5 +52,4 @@ lab.startProxy("--iptables-sync-period=1s", "--ipvs-sync-period=1s");
                 .until(() -> lab.metric(REPAIRS) > repairs);
         assertThat(lab.kernelState()).isEqualTo(before);
     }
-
-    }
+}

@@ -26,10 +26,10 @@ class RepairIT {
 
     private static final String REPAIRS = "nodeplane_repairs_total";
 
-/** The promise is 5 s. The rest is for a busy machine, and for the guest, which is ten times slower. */
-private static final Duration LONGEST_REPAIR = Lab.PATIENCE.dividedBy(3);
+    /** The promise is 5 s. The rest is for a busy machine, and for the guest, which is ten times slower. */
+    private static final Duration LONGEST_REPAIR = Lab.PATIENCE.dividedBy(3);
 
-private static LabService web;
+    private static LabService web;
     private final Network net = lab.net;
 
     @BeforeAll
@@ -58,21 +58,21 @@ private static LabService web;
         assertThat(lab.proxy.log()).contains("Repaired the IPv4 rules");
     }
 
-@Test
-void aReloadOfRulesThatWereSavedEarlierIsUndone() {
-Path saved = Scratch.folder("saved").resolve("rules");
-shell("iptables-" + lab.variant.tools() + "-save >" + saved);
-var late = lab.cluster.service("late").backedBy(net.remoteB);
-lab.settle();
-List<String> before = lab.kernelState();
+    @Test
+    void aReloadOfRulesThatWereSavedEarlierIsUndone() {
+        Path saved = Scratch.folder("saved").resolve("rules");
+        shell("iptables-" + lab.variant.tools() + "-save >" + saved);
+        var late = lab.cluster.service("late").backedBy(net.remoteB);
+        lab.settle();
+        List<String> before = lab.kernelState();
 
-shell("iptables-" + lab.variant.tools() + "-restore -w <" + saved);
+        shell("iptables-" + lab.variant.tools() + "-restore -w <" + saved);
 
-lab.expect(net.localA, late.clusterIp(), net.remoteB);
-await().untilAsserted(() -> assertThat(lab.kernelState()).isEqualTo(before));
-}
+        lab.expect(net.localA, late.clusterIp(), net.remoteB);
+        await().untilAsserted(() -> assertThat(lab.kernelState()).isEqualTo(before));
+    }
 
-@Test
+    @Test
     void neighboursKeepTheirRulesAndStayAheadOfARepairedHook() {
         Neighbours.moveIn(lab);
         double repairs = lab.metric(REPAIRS);

@@ -15,6 +15,7 @@ import java.nio.file.StandardCopyOption;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledIfEnvironmentVariable;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -53,19 +54,25 @@ class RivalsIT {
     }
 
     /** There kube-proxy removes the iptables rules at once, and the node has none until one of the two has written. */
-@Test
-@DisabledIfEnvironmentVariable(named = "LAB_GUEST", matches = "1", disabledReason = "the guest kernel has no nftables")
-void nodeplaneGivesWayToKubeProxyInNftablesMode() {
-lab.startProxy();
-try (Daemon _ = net.node.namespace().start(lab.variant.asUpstream().inMode("nftables").command(lab.withKubeconfig()))) {
-await().untilAsserted(() -> assertThat(lab.proxy.log()).contains(GIVING_WAY));
-lab.settle();
-}
-lab.settle();
-await().untilAsserted(() -> assertThat(net.node.namespace().run("nft", "list", "tables")).doesNotContain("kube-proxy"));
-}
+    @Test
+    @DisabledIfEnvironmentVariable(
+            named = "LAB_GUEST",
+            matches = "1",
+            disabledReason = "the guest kernel has no nftables")
+    void nodeplaneGivesWayToKubeProxyInNftablesMode() {
+        lab.startProxy();
+        try (Daemon _ = net.node
+                .namespace()
+                .start(lab.variant.asUpstream().inMode("nftables").command(lab.withKubeconfig()))) {
+            await().untilAsserted(() -> assertThat(lab.proxy.log()).contains(GIVING_WAY));
+            lab.settle();
+        }
+        lab.settle();
+        await().untilAsserted(() ->
+                assertThat(net.node.namespace().run("nft", "list", "tables")).doesNotContain("kube-proxy"));
+    }
 
-@Test
+    @Test
     void aSecondNodeplaneWaitsEvenOnOtherPorts() {
         lab.startProxy();
         List<String> flags =

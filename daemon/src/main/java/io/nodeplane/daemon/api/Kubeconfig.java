@@ -2,6 +2,7 @@ package io.nodeplane.daemon.api;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.fabric8.kubernetes.api.model.AuthInfo;
 import io.fabric8.kubernetes.api.model.Cluster;
@@ -28,6 +29,17 @@ import tools.jackson.dataformat.yaml.YAMLMapper;
 final class Kubeconfig {
     private static final String CHOSEN = "chosen";
     private static final Duration PLUGIN_TOKEN_LIFETIME = Duration.ofMinutes(1);
+
+    // An extension may be of any kind, so being ready for one would load every model class that fabric8 has.
+    private record ClusterEntry(@Nullable PlainCluster cluster) {}
+
+    private record UserEntry(@Nullable PlainUser user) {}
+
+    @JsonIgnoreProperties(value = "extensions", ignoreUnknown = true)
+    static final class PlainCluster extends Cluster {}
+
+    @JsonIgnoreProperties(value = "extensions", ignoreUnknown = true)
+    static final class PlainUser extends AuthInfo {}
 
     private final Path folder;
     private final Document root;
@@ -112,13 +124,13 @@ final class Kubeconfig {
     }
 
     private Cluster cluster(Document entry) throws DocumentException {
-        Cluster cluster = requireNonNullElse(entry.bind(NamedCluster.class).getCluster(), new Cluster());
+        Cluster cluster = requireNonNullElse(entry.bind(ClusterEntry.class).cluster(), new Cluster());
         cluster.setCertificateAuthority(file(entry, "cluster.certificate-authority"));
         return cluster;
     }
 
     private AuthInfo user(Document entry) throws DocumentException {
-        AuthInfo user = requireNonNullElse(entry.bind(NamedAuthInfo.class).getUser(), new AuthInfo());
+        AuthInfo user = requireNonNullElse(entry.bind(UserEntry.class).user(), new AuthInfo());
         user.setClientCertificate(file(entry, "user.client-certificate"));
         user.setClientKey(file(entry, "user.client-key"));
         user.setTokenFile(file(entry, "user.tokenFile"));

@@ -44,15 +44,26 @@ final class WatchedHttpClient extends HttpClient {
             HttpRequest request,
             HttpResponse.BodyHandler<T> body,
             HttpResponse.@Nullable PushPromiseHandler<T> pushes) {
-        Supplier<CompletableFuture<HttpResponse<T>>> send = () -> counted(
-                request.method(), request.uri(), real.get().sendAsync(request, body, pushes), HttpResponse::statusCode);
         if (watches.isEmpty() || !request.method().equals("GET")) {
-            return send.get();
+            return sendCounted(request, body, pushes);
         }
         WatchedResource resource = watches.get().at(request.uri());
-        return request.uri().toString().contains("watch=true")
-                ? resource.watchOverPlainHttp(send)
-                : resource.list(send);
+        if (request.uri().toString().contains("watch=true")) {
+            return resource.watchOverPlainHttp(() -> sendCounted(request, body, pushes));
+        }
+        // Inflating is native code and decrypting is not, so a list arrives sooner compressed.
+        HttpRequest compressed = HttpRequest.newBuilder(request, (_, _) -> true)
+                .header("Accept-Encoding", "gzip")
+                .build();
+        return resource.list(() -> sendCounted(compressed, body, pushes));
+    }
+
+    private <T> CompletableFuture<HttpResponse<T>> sendCounted(
+            HttpRequest request,
+            HttpResponse.BodyHandler<T> body,
+            HttpResponse.@Nullable PushPromiseHandler<T> pushes) {
+        return counted(
+                request.method(), request.uri(), real.get().sendAsync(request, body, pushes), HttpResponse::statusCode);
     }
 
     @Override

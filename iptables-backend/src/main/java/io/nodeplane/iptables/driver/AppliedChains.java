@@ -5,8 +5,10 @@ import io.nodeplane.iptables.rule.Table;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Our chains as the kernel has them, as far as we know. */
@@ -35,10 +37,10 @@ final class AppliedChains {
 
     private static final int NEWEST_KEPT = 16;
 
-private final Map<ChainId, Fingerprint> fingerprints;
+    private final Map<ChainId, Fingerprint> fingerprints;
     private final Map<Table, Size> sizes = new EnumMap<>(Table.class);
     private Version version = new Version();
-private List<ChainId> newest = List.of();
+    private List<ChainId> newest = List.of();
 
     AppliedChains(Map<ChainId, Fingerprint> found) {
         fingerprints = found;
@@ -54,9 +56,11 @@ private List<ChainId> newest = List.of();
     }
 
     /** A few of the chains that were written last. */
-List<ChainId> newest() { return newest; }
+    List<ChainId> newest() {
+        return newest;
+    }
 
-int chainsIn(Table table) {
+    int chainsIn(Table table) {
         return sizes.getOrDefault(table, Size.NONE).chains();
     }
 
@@ -70,8 +74,10 @@ int chainsIn(Table table) {
             count(chain, fingerprint, 1);
         });
         removed.forEach(chain -> count(chain, fingerprints.remove(chain), -1));
-        newest = Stream.concat(changed.keySet().stream(), newest.stream()).limit(NEWEST_KEPT).toList();
-version.writtenNext = new HashSet<>(changed.keySet());
+        newest = Stream.concat(changed.keySet().stream(), newest.stream())
+                .limit(NEWEST_KEPT)
+                .toList();
+        version.writtenNext = new HashSet<>(changed.keySet());
         version.writtenNext.addAll(removed);
         version.next = new Version();
         version = version.next;

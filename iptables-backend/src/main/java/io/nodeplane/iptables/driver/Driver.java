@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.sync.Audit;
+import io.nodeplane.core.sync.Refusal;
 import io.nodeplane.iptables.rule.Chain;
 import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Hook;
@@ -11,6 +12,7 @@ import io.nodeplane.iptables.rule.Rule;
 import io.nodeplane.iptables.rule.Table;
 import java.io.IOException;
 import java.io.InputStream;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -131,7 +133,8 @@ public final class Driver {
     }
 
     /** Of the owners whose chains the kernel would refuse, each with the reason. Changes no rule that a packet meets. */
-    public <K> Map<K, Refusal> findRefused(Collection<K> owners, Duration budget, Function<K, List<Chain>> chainsOf) throws IOException {
+    public <K> Map<K, Refusal> findRefused(Collection<K> owners, Duration budget, Function<K, List<Chain>> chainsOf)
+            throws IOException {
         return new Trial<>(tools, budget, chainsOf).findRefused(owners);
     }
 

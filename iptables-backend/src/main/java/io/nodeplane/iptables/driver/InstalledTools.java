@@ -146,7 +146,7 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
                 .collect(joining("", "*" + table + "\n", "COMMIT\n"));
         Command.Result result =
                 restorer.run(List.of("--noflush"), new ByteArrayInputStream(script.getBytes(ISO_8859_1)));
-        
+
         Set<ChainId> printed = new HashSet<>();
         ListingParser.parse(result.output(), Optional.of(table), new Listing() {
             @Override
@@ -161,8 +161,11 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
             }
         });
         // Each version has its own words for a chain that is missing.
-if (Stream.of("is incompatible", "No chain", "line " + (printed.size() + 2) + " failed").noneMatch(result.errors()::contains)) { result.orThrow(); }
-if (result.status() == 0 && printed.size() != chains.size()) {
+        if (Stream.of("is incompatible", "No chain", "line " + (printed.size() + 2) + " failed")
+                .noneMatch(result.errors()::contains)) {
+            result.orThrow();
+        }
+        if (result.status() == 0 && printed.size() != chains.size()) {
             throw new IOException(result.program() + " printed " + printed.size() + " of " + chains.size() + " chains");
         }
         return printed.size();

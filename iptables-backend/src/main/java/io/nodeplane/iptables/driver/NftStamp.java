@@ -3,6 +3,7 @@ package io.nodeplane.iptables.driver;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.nftables.Nftables;
 import io.nodeplane.iptables.rule.ChainId;
+import io.nodeplane.iptables.rule.Table;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.List;
@@ -29,7 +30,10 @@ final class NftStamp implements Stamp {
                 .toList();
         int now = nftables.generation();
         if (now != generation || !wanted.equals(chains)) {
-            long sum = nftables.ruleHandles(Table.NAT.toString(), ProxyChains.NAT_SERVICES.name()).isEmpty() ? 0 : 1;
+            long sum = nftables.ruleHandles(Table.NAT.toString(), ProxyChains.NAT_SERVICES.name())
+                            .isEmpty()
+                    ? 0
+                    : 1;
             for (ChainId chain : wanted) {
                 sum = sum * 1_000_003
                         + nftables.ruleHandles(chain.table().toString(), chain.name())

@@ -46,7 +46,10 @@ final class Sentry {
         }
         Map<ChainId, Fingerprint> all = applied.all();
         // The newest chains show a reload of rules that were saved earlier.
-Audit audit = auditOf(Stream.concat(ENTRANCES.stream(), applied.newest().stream()).distinct().filter(all::containsKey).collect(toMap(chain -> chain, all::get)));
+        Audit audit = auditOf(Stream.concat(ENTRANCES.stream(), applied.newest().stream())
+                .distinct()
+                .filter(all::containsKey)
+                .collect(toMap(chain -> chain, all::get)));
         return Optional.of(() -> {
             Audit.Reading reading = audit.read();
             return () -> {

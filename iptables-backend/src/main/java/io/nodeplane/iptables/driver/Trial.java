@@ -2,7 +2,7 @@ package io.nodeplane.iptables.driver;
 
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.Protocol;
-import io.nodeplane.core.sync.Deadline;
+import io.nodeplane.core.sync.Refusal;
 import io.nodeplane.iptables.rule.Chain;
 import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Match;
@@ -27,8 +27,6 @@ import org.jspecify.annotations.Nullable;
 final class Trial<K> {
     private static final String CHAIN = "KUBE-SVC-TRIAL";
 
-    
-
     /** A missing module refuses hundreds of Services at once, and one rule that needs it finds them all. */
     private record Extension(String module, String marker, Table table, Rule probe) {
         boolean isUsedBy(List<Chain> chains) {
@@ -47,14 +45,14 @@ final class Trial<K> {
     private @Nullable List<Extension> missing;
 
     Trial(Iptables tools, Duration budget, Function<K, List<Chain>> chainsOf) {
-this.budget = budget;
+        this.budget = budget;
         this.tools = tools;
         this.script = new RestoreScript(tools);
         this.chainsOf = chainsOf;
     }
 
     Map<K, Refusal> findRefused(Collection<K> owners) throws IOException {
-        
+
         List<K> shuffled = new ArrayList<>(owners);
         Collections.shuffle(shuffled); // So that the budget does not run out at the same place each time.
         int batch = Math.min(shuffled.size(), tools.flavor().chainsPerRestore);
@@ -68,26 +66,30 @@ this.budget = budget;
     }
 
     private void sift(List<K> group) throws IOException {
-long start = System.nanoTime();
-List<Chain> chains = group.stream().flatMap(owner -> chainsOf.apply(owner).stream()).toList();
-Optional<String> reason = group.size() == 1 ? attemptTwice(chains) : attempt(chains);
-if (reason.isEmpty()) { return; }
-budget = budget.minusNanos(System.nanoTime() - start);
+        long start = System.nanoTime();
+        List<Chain> chains =
+                group.stream().flatMap(owner -> chainsOf.apply(owner).stream()).toList();
+        Optional<String> reason = group.size() == 1 ? attemptTwice(chains) : attempt(chains);
+        if (reason.isEmpty()) {
+            return;
+        }
+        budget = budget.minusNanos(System.nanoTime() - start);
         List<K> rest = new ArrayList<>(group);
         for (Extension extension : missingExtensions()) {
             List<K> users = rest.stream()
                     .filter(owner -> extension.isUsedBy(chainsOf.apply(owner)))
                     .toList();
-            users.forEach(owner ->
-                    refused.put(owner, new Refusal.Certain("they need the module " + extension.module() + "; load it on the host")));
+            users.forEach(owner -> refused.put(
+                    owner,
+                    new Refusal.Certain("they need the module " + extension.module() + "; load it on the host")));
             rest.removeIf(refused::containsKey);
         }
         if (rest.size() < group.size()) {
             sift(rest);
         } else if (group.size() == 1) {
-refused.put(group.getFirst(), new Refusal.Certain(reason.get()));
-} else if (budget.isNegative()) {
-group.forEach(owner -> refused.put(owner, new Refusal.Undecided()));
+            refused.put(group.getFirst(), new Refusal.Certain(reason.get()));
+        } else if (budget.isNegative()) {
+            group.forEach(owner -> refused.put(owner, new Refusal.Undecided()));
         } else {
             sift(group.subList(0, group.size() / 2));
             sift(group.subList(group.size() / 2, group.size()));
@@ -131,11 +133,11 @@ group.forEach(owner -> refused.put(owner, new Refusal.Undecided()));
     }
 
     /** A flush at the wrong moment, or a lack of memory, looks like a refusal too. */
-private Optional<String> attemptTwice(List<Chain> chains) throws IOException {
-return attempt(chains).isEmpty() ? Optional.empty() : attempt(chains);
-}
+    private Optional<String> attemptTwice(List<Chain> chains) throws IOException {
+        return attempt(chains).isEmpty() ? Optional.empty() : attempt(chains);
+    }
 
-private Optional<String> attempt(List<Chain> chains) throws IOException {
+    private Optional<String> attempt(List<Chain> chains) throws IOException {
         try {
             write(chains);
             return Optional.empty();

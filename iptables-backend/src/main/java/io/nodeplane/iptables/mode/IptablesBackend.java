@@ -12,6 +12,7 @@ import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.sync.Refusal;
 import io.nodeplane.core.sync.Remains;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Snapshot;
@@ -22,6 +23,7 @@ import io.nodeplane.iptables.rule.Match;
 import io.nodeplane.iptables.rule.Rule;
 import io.nodeplane.iptables.rule.Target;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -109,10 +111,12 @@ public final class IptablesBackend implements Backend {
     }
 
     @Override
-    public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget) throws IOException {
+    public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget)
+            throws IOException {
         Map<ObjectName, ServicePlan> byName = plans.stream().collect(toMap(ServicePlan::name, plan -> plan));
         return driver.findRefused(
-                byName.keySet(), budget,
+                byName.keySet(),
+                budget,
                 name -> ServiceRules.of(requireNonNull(byName.get(name)), policy, false)
                         .everything());
     }

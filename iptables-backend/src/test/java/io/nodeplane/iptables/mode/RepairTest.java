@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.rule.Rule;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
@@ -88,22 +89,26 @@ class RepairTest {
     }
 
     @Test
-void aRefusalThatDoesNotRepeatCostsNoServiceItsRules() {
-History history = new History(5);
-ModelNode node = ModelNode.started(tables, List.of());
-AtomicInteger restoresToRefuse = new AtomicInteger(1);
-tables.refuses = line -> line.startsWith("-A KUBE-SVC-") && restoresToRefuse.getAndDecrement() > 0;
-while (restoresToRefuse.get() > 0) { node.sync(history.next()); }
-// Every other one, so that the search narrows down to single Services.
-tables.refuses = line -> line.equals(":KUBE-SVC-TRIAL - [0:0]") && tables.restores.size() % 2 == 0 && restoresToRefuse.getAndDecrement() > -6;
+    void aRefusalThatDoesNotRepeatCostsNoServiceItsRules() {
+        History history = new History(5);
+        ModelNode node = ModelNode.started(tables, List.of());
+        AtomicInteger restoresToRefuse = new AtomicInteger(1);
+        tables.refuses = line -> line.startsWith("-A KUBE-SVC-") && restoresToRefuse.getAndDecrement() > 0;
+        while (restoresToRefuse.get() > 0) {
+            node.sync(history.next());
+        }
+        // Every other one, so that the search narrows down to single Services.
+        tables.refuses = line -> line.equals(":KUBE-SVC-TRIAL - [0:0]")
+                && tables.restores.size() % 2 == 0
+                && restoresToRefuse.getAndDecrement() > -6;
 
-node.idle();
+        node.idle();
 
-assertThat(node.isLive()).isTrue();
-assertThat(node.events).noneMatch(event -> event.reason().equals("ServiceSetAside"));
-}
+        assertThat(node.isLive()).isTrue();
+        assertThat(node.events).noneMatch(event -> event.reason().equals("ServiceSetAside"));
+    }
 
-private static Rule calico(String hash) {
+    private static Rule calico(String hash) {
         return new Rule("-m comment --comment \"cali:" + hash + "\" -j cali-FORWARD");
     }
 }

@@ -28,7 +28,7 @@ public final class ServiceLink {
     private static final int RTM_GETROUTE = 26;
     private static final int RTA_DST = 1;
     private static final byte RTN_LOCAL = 2;
-private static final byte RTN_BROADCAST = 3;
+    private static final byte RTN_BROADCAST = 3;
     private static final int RTMSG_SIZE = 12;
     private static final int IFLA_IFNAME = 3;
     private static final int IFLA_LINKINFO = 18;
@@ -111,7 +111,9 @@ private static final byte RTN_BROADCAST = 3;
                 .bytes(RTA_DST, address.bytes())
                 // The answers for no route, and for an unreachable, prohibit or blackhole one.
                 .tolerating(Errno.ENETUNREACH, Errno.EHOSTUNREACH, Errno.EACCES, Errno.EINVAL);
-        return netlink.get(route, reply -> Optional.of(reply.header(RTMSG_SIZE).get(7))).filter(type -> type == RTN_LOCAL || type == RTN_BROADCAST).isPresent();
+        return netlink.get(route, reply -> Optional.of(reply.header(RTMSG_SIZE).get(7)))
+                .filter(type -> type == RTN_LOCAL || type == RTN_BROADCAST)
+                .isPresent();
     }
 
     public void bind(Collection<IpAddress> addresses) throws NetlinkException {

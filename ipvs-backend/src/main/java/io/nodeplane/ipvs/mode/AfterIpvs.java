@@ -16,6 +16,7 @@ import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.Deadline;
+import io.nodeplane.core.sync.Refusal;
 import io.nodeplane.core.sync.Remains;
 import io.nodeplane.iptables.driver.ProxyChains;
 import io.nodeplane.iptables.mode.IptablesBackend;
@@ -124,7 +125,8 @@ public final class AfterIpvs implements Backend {
     }
 
     @Override
-    public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget) throws IOException {
+    public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget)
+            throws IOException {
         return iptables.findRefused(policy, plans, budget);
     }
 

@@ -18,6 +18,7 @@ import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.Deadline;
+import io.nodeplane.core.sync.Refusal;
 import io.nodeplane.core.sync.Remains;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Snapshot;
@@ -64,7 +65,7 @@ public final class IpvsBackend implements Backend {
 
     private volatile Demand demand = new Demand();
     private @Nullable Adopted adopted;
-private int adoptions;
+    private int adoptions;
 
     /** The supplier gives the API server's real addresses, which are never bound. */
     public IpvsBackend(
@@ -127,7 +128,8 @@ private int adoptions;
     }
 
     @Override
-    public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget) throws IOException {
+    public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget)
+            throws IOException {
         Map<ObjectName, Refusal> refused = new HashMap<>();
         for (ServicePlan plan : plans) {
             for (PortPlan port : plan.ports()) {
@@ -157,15 +159,15 @@ private int adoptions;
     }
 
     /** An update may read the kernel anew, and the engine would not know to drop the audit. */
-private Audit whileCurrent(Audit audit) {
-int began = adoptions;
-return () -> {
-Audit.Reading reading = audit.read();
-return () -> adoptions == began ? reading.drift() : Optional.empty();
-};
-}
+    private Audit whileCurrent(Audit audit) {
+        int began = adoptions;
+        return () -> {
+            Audit.Reading reading = audit.read();
+            return () -> adoptions == began ? reading.drift() : Optional.empty();
+        };
+    }
 
-private List<IpPort> endpointsServing(PortPlan port, TrafficPolicy scope) throws NetlinkException {
+    private List<IpPort> endpointsServing(PortPlan port, TrafficPolicy scope) throws NetlinkException {
         List<IpPort> endpoints = new ArrayList<>();
         for (Frontend frontend : port.frontends()) {
             if (adopted != null && port.policyOf(frontend) == scope) {
@@ -195,7 +197,8 @@ private List<IpPort> endpointsServing(PortPlan port, TrafficPolicy scope) throws
                 found.sets(),
                 new LinkedHashSet<>(found.addresses().bound()),
                 new HashMap<>());
-        adopted = state; adoptions++;
+        adopted = state;
+        adoptions++;
         Demand fresh = new Demand();
         Demand.Touched touched = declare(plans, fresh, state);
         // What we wrote earlier is ours even if nothing shows it any more, such as a node port on a lost address.

@@ -29,9 +29,9 @@ final class SetContents {
     private final List<IpSets.Member> doubles = new ArrayList<>();
 
     /** Stays set if a write fails, when a wrong size is our own doing. */
-private boolean writing;
+    private boolean writing;
 
-SetContents(IpSets kernel, IpFamily family) throws NetlinkException {
+    SetContents(IpSets kernel, IpFamily family) throws NetlinkException {
         this.kernel = kernel;
         Set<String> names = kernel.names();
         for (ProxySet kind : ProxySet.values()) {
@@ -57,7 +57,9 @@ SetContents(IpSets kernel, IpFamily family) throws NetlinkException {
     Optional<String> findWrongSize(boolean emptyOnesToo) throws NetlinkException {
         for (IpSet set : existing) {
             int expected = sizes.getOrDefault(set, 0);
-            int size = writing || (expected == 0 && !emptyOnesToo) ? expected : kernel.size(set).orElse(expected);
+            int size = writing || (expected == 0 && !emptyOnesToo)
+                    ? expected
+                    : kernel.size(set).orElse(expected);
             if (size != expected) {
                 return Optional.of("the IP set " + set.name() + " had " + size + " entries, not " + expected);
             }
@@ -108,7 +110,9 @@ SetContents(IpSets kernel, IpFamily family) throws NetlinkException {
                 missing.add(new IpSets.Member(place, membership.entry()));
             }
         }
-        writing = true; kernel.add(missing); writing = false;
+        writing = true;
+        kernel.add(missing);
+        writing = false;
     }
 
     /** A firewall entry goes before the ranges that it admits, which is the reverse of the order they came in. */
@@ -122,7 +126,9 @@ SetContents(IpSets kernel, IpFamily family) throws NetlinkException {
                 present.add(new IpSets.Member(place, membership.entry()));
             }
         }
-        writing = true; kernel.remove(present); writing = false;
+        writing = true;
+        kernel.remove(present);
+        writing = false;
     }
 
     private void note(Membership membership, IpSet place) {

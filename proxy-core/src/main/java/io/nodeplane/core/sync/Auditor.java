@@ -16,7 +16,7 @@ final class Auditor {
     private static final Logger log = LoggerFactory.getLogger(Auditor.class);
     private static final Duration GLANCE_PERIOD = Duration.ofMillis(500);
     private static final int MOST_GLANCES_SKIPPED = 4;
-private static final Duration GLANCE_RETRY = Duration.ofSeconds(2);
+    private static final Duration GLANCE_RETRY = Duration.ofSeconds(2);
     private static final Duration READING_POLL = Duration.ofMillis(20);
     private static final Duration LONGEST_REST = Duration.ofMinutes(15);
     private static final Duration COMPLAINT_PERIOD = Duration.ofMinutes(10);
@@ -34,7 +34,7 @@ private static final Duration GLANCE_RETRY = Duration.ofSeconds(2);
     private final Deadline nextComplaint;
     private @Nullable CompletableFuture<Finished> closerLook;
     private @Nullable CompletableFuture<Finished> audit;
-private int reconcilesInARow;
+    private int reconcilesInARow;
 
     Auditor(IpFamily family, Backend backend, SyncContext context) {
         this.family = family;
@@ -50,8 +50,8 @@ private int reconcilesInARow;
         closerLook = null;
         audit = null;
         // A repair that does not hold, because the kernel or a tool shows our rules differently, must not spin.
-nextGlance.setAfter(GLANCE_PERIOD.multipliedBy(Math.clamp(reconcilesInARow++, 1, MOST_GLANCES_SKIPPED)));
-nextAudit.postponeTo(context.auditPeriod());
+        nextGlance.setAfter(GLANCE_PERIOD.multipliedBy(Math.clamp(reconcilesInARow++, 1, MOST_GLANCES_SKIPPED)));
+        nextAudit.postponeTo(context.auditPeriod());
     }
 
     /** Starts what is due, and returns the drift that a finished reading shows. */
@@ -87,7 +87,7 @@ nextAudit.postponeTo(context.auditPeriod());
     private Optional<String> pollGlance() throws IOException {
         if (closerLook == null && nextGlance.renewIfDue(GLANCE_PERIOD)) {
             closerLook = backend.glance().map(this::start).orElse(null);
-reconcilesInARow = closerLook == null ? 0 : reconcilesInARow;
+            reconcilesInARow = closerLook == null ? 0 : reconcilesInARow;
         }
         if (closerLook == null || !closerLook.isDone()) {
             return Optional.empty();

@@ -8,6 +8,7 @@ import io.nodeplane.core.plan.PortName;
 import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ServicePlan;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -43,11 +44,12 @@ public interface Backend {
     Audit audit();
 
     /**
- * Offers the plans to the kernel where no packet meets them, and returns those that it does not take.
- *
- * @param budget how long to spend on telling which of several is refused
- */
-    Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget) throws IOException;
+     * Offers the plans to the kernel where no packet meets them, and returns those that it does not take.
+     *
+     * @param budget how long to spend on telling which of several is refused
+     */
+    Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget)
+            throws IOException;
 
     /** What an earlier process left in the kernel for these ports. Those with nothing are left out. */
     Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException;

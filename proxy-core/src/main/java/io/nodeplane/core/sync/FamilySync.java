@@ -37,9 +37,9 @@ public final class FamilySync {
     private static final Duration TEND_PERIOD = Duration.ofSeconds(1);
 
     /** For what no audit reads: sysctls, and modules that were loaded since. */
-private static final Duration FULL_SYNC_PERIOD = Duration.ofHours(1);
+    private static final Duration FULL_SYNC_PERIOD = Duration.ofHours(1);
 
-private final IpFamily family;
+    private final IpFamily family;
     private final Backend backend;
     private final List<SyncObserver> observers;
     private final ProxyHealth health;
@@ -48,7 +48,7 @@ private final IpFamily family;
     private final Quarantine quarantine;
     private final Deadline nextAttempt;
     private final Deadline nextTend;
-private final Deadline nextFullSync;
+    private final Deadline nextFullSync;
     private final Map<ObjectName, ServicePlan> desired = new HashMap<>();
     private Map<ObjectName, PlanChange> unapplied = new LinkedHashMap<>();
     private @Nullable Vantage vantage;
@@ -67,7 +67,8 @@ private final Deadline nextFullSync;
         this.auditor = new Auditor(family, backend, context);
         this.quarantine = new Quarantine(family, backend, context);
         this.nextAttempt = new Deadline(context.nanoTime());
-        this.nextTend = new Deadline(context.nanoTime()); this.nextFullSync = new Deadline(context.nanoTime());
+        this.nextTend = new Deadline(context.nanoTime());
+        this.nextFullSync = new Deadline(context.nanoTime());
     }
 
     IpFamily family() {
@@ -122,7 +123,8 @@ private final Deadline nextFullSync;
         }
         drift = auditor.poll();
         try {
-            mustReconcile = drift.isPresent() || nextFullSync.isDue() || (nextTend.renewIfDue(TEND_PERIOD) && backend.tend());
+            mustReconcile =
+                    drift.isPresent() || nextFullSync.isDue() || (nextTend.renewIfDue(TEND_PERIOD) && backend.tend());
         } catch (IOException e) {
             retryLater(e);
         }
@@ -202,7 +204,8 @@ private final Deadline nextFullSync;
                     "Synced {} changed {} Services in {} ms", applied.changes().size(), family, took.toMillis());
         }
         if (applied.full()) {
-            auditor.reconciled(); nextFullSync.setAfter(FULL_SYNC_PERIOD);
+            auditor.reconciled();
+            nextFullSync.setAfter(FULL_SYNC_PERIOD);
         }
         drift = Optional.empty();
         mustReconcile = false;

@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,11 +36,11 @@ final class Quarantine {
     private static final Duration LONGEST_RETRY = Duration.ofMinutes(1);
 
     /** Changes and repairs wait meanwhile. */
-private static final Duration SIFT_BUDGET = Duration.ofSeconds(10);
+    private static final Duration SIFT_BUDGET = Duration.ofSeconds(10);
 
-private static final Duration RETRY_BUDGET = Duration.ofMillis(500);
+    private static final Duration RETRY_BUDGET = Duration.ofMillis(500);
 
-/** Retries may take one part in this many of the sync thread's time. */
+    /** Retries may take one part in this many of the sync thread's time. */
     private static final int REST_FACTOR = 10;
 
     private record Case(ServicePlan wanted, ServicePlan lastGood) {
@@ -65,7 +66,7 @@ private static final Duration RETRY_BUDGET = Duration.ofMillis(500);
     private final SyncContext context;
     private final Map<ObjectName, Case> cases = new HashMap<>();
     private final Set<ObjectName> changed = new HashSet<>();
-private final Deadline nextRetry;
+    private final Deadline nextRetry;
     private final Deadline rested;
     private Duration delay = FIRST_RETRY;
 
@@ -99,15 +100,17 @@ private final Deadline nextRetry;
      * @param firstWrite whether the kernel's rules are an earlier process's, of which the changes know nothing
      */
     List<ServicePlan> sift(NodePolicy policy, Collection<PlanChange> suspects, boolean firstWrite) throws IOException {
-        Map<ObjectName, Refusal> refusals = backend.findRefused(policy, suspects.stream().map(PlanChange::after).toList(), SIFT_BUDGET);
-// Holding a change back is harmless, but only certainty may cost a Service the rules that it has.
-List<PlanChange> refused = suspects.stream()
-.filter(change -> switch (refusals.get(change.after().name())) {
-case null -> false;
-case Refusal.Certain _ -> true;
-case Refusal.Undecided() -> !isLastGood(change);
-}).toList();
-if (refused.isEmpty()) {
+        Map<ObjectName, Refusal> refusals = backend.findRefused(
+                policy, suspects.stream().map(PlanChange::after).toList(), SIFT_BUDGET);
+        // Holding a change back is harmless, but only certainty may cost a Service the rules that it has.
+        List<PlanChange> refused = suspects.stream()
+                .filter(change -> switch (refusals.get(change.after().name())) {
+                    case null -> false;
+                    case Refusal.Certain _ -> true;
+                    case Refusal.Undecided() -> !isLastGood(change);
+                })
+                .toList();
+        if (refused.isEmpty()) {
             return List.of();
         }
         Map<PortName, Remains> remains = firstWrite
@@ -120,35 +123,42 @@ if (refused.isEmpty()) {
             ServicePlan plan = change.after();
             Case known = cases.get(plan.name());
             ServicePlan lastGood = firstWrite ? recalled(plan, remains) : change.before();
-            if (isLastGood(change)) { lastGood = ServicePlan.none(plan.name());
+            if (isLastGood(change)) {
+                lastGood = ServicePlan.none(plan.name());
             }
             instead.add(open(new Case(known == null ? plan : known.wanted(), lastGood)));
         }
-        report(refusals); delay = FIRST_RETRY;
+        report(refusals);
+        delay = FIRST_RETRY;
         nextRetry.setAfter(delay);
         return instead;
     }
 
     /** If a retry is due, makes it, and returns the wanted plans that the kernel takes now. */
     List<ServicePlan> retry(NodePolicy policy) {
-        if (untilRetry().filter(Duration::isZero).isEmpty()) { return List.of(); }
-boolean all = changed.isEmpty();
-List<ServicePlan> wanted = new ArrayList<>(cases.values().stream().map(Case::wanted).filter(plan -> all || changed.contains(plan.name())).toList());
-changed.clear();
-long start = context.nanoTime().getAsLong();
-try {
-Map<ObjectName, Refusal> refusals = backend.findRefused(policy, wanted, RETRY_BUDGET);
-report(refusals);
-wanted.removeIf(plan -> refusals.containsKey(plan.name()));
+        if (untilRetry().filter(Duration::isZero).isEmpty()) {
+            return List.of();
+        }
+        boolean all = changed.isEmpty();
+        List<ServicePlan> wanted = new ArrayList<>(cases.values().stream()
+                .map(Case::wanted)
+                .filter(plan -> all || changed.contains(plan.name()))
+                .toList());
+        changed.clear();
+        long start = context.nanoTime().getAsLong();
+        try {
+            Map<ObjectName, Refusal> refusals = backend.findRefused(policy, wanted, RETRY_BUDGET);
+            report(refusals);
+            wanted.removeIf(plan -> refusals.containsKey(plan.name()));
         } catch (IOException e) {
             log.debug("Cannot retry the {} Services that are set aside: {}", family, e.getMessage());
             wanted.clear();
         }
         rested.setAfter(Duration.ofNanos(context.nanoTime().getAsLong() - start).multipliedBy(REST_FACTOR));
         if (all) {
-delay = wanted.isEmpty() ? Collections.min(List.of(delay.multipliedBy(2), LONGEST_RETRY)) : FIRST_RETRY;
-nextRetry.setAfter(delay);
-}
+            delay = wanted.isEmpty() ? Collections.min(List.of(delay.multipliedBy(2), LONGEST_RETRY)) : FIRST_RETRY;
+            nextRetry.setAfter(delay);
+        }
         for (ServicePlan plan : wanted) {
             close(plan.name());
             log.info("The kernel takes the {} rules of Service {} again", family, plan.name());
@@ -158,12 +168,12 @@ nextRetry.setAfter(delay);
 
     Optional<Duration> untilRetry() {
         Duration due = changed.isEmpty() ? nextRetry.remaining() : Duration.ZERO;
-return cases.isEmpty() ? Optional.empty() : Optional.of(Collections.max(List.of(due, rested.remaining())));
-}
+        return cases.isEmpty() ? Optional.empty() : Optional.of(Collections.max(List.of(due, rested.remaining())));
+    }
 
-private boolean isLastGood(PlanChange change) {
-return cases.containsKey(change.after().name()) || change.before().equals(change.after());
-}
+    private boolean isLastGood(PlanChange change) {
+        return cases.containsKey(change.after().name()) || change.before().equals(change.after());
+    }
 
     private ServicePlan open(Case refusal) {
         cases.put(refusal.wanted().name(), refusal);
@@ -172,18 +182,25 @@ return cases.containsKey(change.after().name()) || change.before().equals(change
     }
 
     private void close(ObjectName name) {
-        cases.remove(name); changed.remove(name);
+        cases.remove(name);
+        changed.remove(name);
         context.metrics().setAside(family, cases.size());
     }
 
     private void report(Map<ObjectName, Refusal> refusals) {
-refusals.forEach((name, refusal) -> {
-if (refusal instanceof Refusal.Certain(String reason)) {
-context.events().serviceWarning(name, requireNonNull(cases.get(name)).wanted().uid(), "ServiceSetAside", "SyncProxyRules",
-"this node's kernel refuses its " + family + " rules, so the last good ones stay: " + reason);
-}
-});
-}
+        refusals.forEach((name, refusal) -> {
+            if (refusal instanceof Refusal.Certain(String reason)) {
+                context.events()
+                        .serviceWarning(
+                                name,
+                                requireNonNull(cases.get(name)).wanted().uid(),
+                                "ServiceSetAside",
+                                "SyncProxyRules",
+                                "this node's kernel refuses its " + family + " rules, so the last good ones stay: "
+                                        + reason);
+            }
+        });
+    }
 
     private static ServicePlan recalled(ServicePlan wanted, Map<PortName, Remains> remains) {
         return wanted.with(

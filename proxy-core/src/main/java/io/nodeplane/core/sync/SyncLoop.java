@@ -9,8 +9,8 @@ import java.util.List;
 public final class SyncLoop {
     /** Other proxies on this node. */
     public interface Rivals {
-/** Whether one may have started that leaves our rules alone. It is asked at every step, so it must be cheap. */
-boolean haveAppeared();
+        /** Whether one may have started that leaves our rules alone. It is asked at every step, so it must be cheap. */
+        boolean haveAppeared();
         /** If another proxy has written over our rules, returns true, but only once it has stopped. */
         boolean giveWay() throws IOException, InterruptedException;
     }
