@@ -8,12 +8,12 @@ import org.jspecify.annotations.Nullable;
 sealed interface Node {
     int line();
 
-    /** @param text null for YAML's null */
+    /** The text is null for YAML's null. */
     record Scalar(int line, @Nullable String text) implements Node {}
 
     record Sequence(int line, List<Node> items) implements Node {}
 
-    /** @param merged what its merge keys pull in, the one that wins first */
+    /** Of the mappings that its merge keys pull in, the first wins. */
     record Mapping(int line, List<Field> fields, List<Mapping> merged) implements Node {
         Optional<Node> get(String name) {
             for (Field field : fields.reversed()) {

@@ -12,15 +12,6 @@ import java.io.IOException;
 
 public final class SnapshotProperties {
     private static final String CHAIN = "KUBE-SVC-AAAAAAAAAAAAAAAA";
-    private static final String SAVE = """
-            *nat
-            :CALI - [0:0]
-            :KUBE-SERVICES - [0:0]
-            :%1$s - [0:0]
-            -A CALI -m comment --comment "%2$s" -j RETURN
-            -A KUBE-SERVICES -d 10.96.0.77/32 -p udp -m udp --dport 53 -j %1$s
-            COMMIT
-            """;
 
     private SnapshotProperties() {}
 
@@ -39,8 +30,20 @@ public final class SnapshotProperties {
         String escaped = comment.replace("\\", "\\\\").replace("\"", "\\\"").replace("'", "\\'");
         Snapshot snapshot = Snapshot.parse(
                 IpFamily.IPV4,
-                new ByteArrayInputStream(SAVE.formatted(CHAIN, escaped).getBytes(ISO_8859_1)));
+                new ByteArrayInputStream(saveWith(escaped).getBytes(ISO_8859_1)));
         assertThat(snapshot.has(ChainId.nat(CHAIN))).isTrue();
         assertThat(snapshot.udpFrontends()).containsExactly(new IpPort(IpAddress.parse("10.96.0.77"), 53));
+    }
+
+    private static String saveWith(String comment) {
+        return """
+                *nat
+                :CALI - [0:0]
+                :KUBE-SERVICES - [0:0]
+                :%1$s - [0:0]
+                -A CALI -m comment --comment "%2$s" -j RETURN
+                -A KUBE-SERVICES -d 10.96.0.77/32 -p udp -m udp --dport 53 -j %1$s
+                COMMIT
+                """.formatted(CHAIN, comment);
     }
 }

@@ -35,9 +35,14 @@ public record Amounts(Map<String, Long> byResource) {
 
     /** Rounded up, and capped so that no sum over a node overflows. */
     public static long amountOf(String resource, Quantity quantity) {
-        BigDecimal amount = quantity.getNumericalAmount().scaleByPowerOfTen(resource.equals(CPU) ? 3 : 0).min(LARGEST).max(LARGEST.negate());
-// Rounding 1e-99999999 would take as many digits.
-return amount.abs().compareTo(BigDecimal.ONE) < 0 ? Math.max(amount.signum(), 0) : amount.setScale(0, RoundingMode.CEILING).longValue();
+        BigDecimal amount = quantity.getNumericalAmount()
+                .scaleByPowerOfTen(resource.equals(CPU) ? 3 : 0)
+                .min(LARGEST)
+                .max(LARGEST.negate());
+        // Rounding 1e-99999999 would take as many digits.
+        return amount.abs().compareTo(BigDecimal.ONE) < 0
+                ? Math.max(amount.signum(), 0)
+                : amount.setScale(0, RoundingMode.CEILING).longValue();
     }
 
     /** In the API's canonical form, so that a status compares equal to the one that the server returns. */

@@ -32,7 +32,8 @@ public record ImageName(String repository, String version) {
         String version = requireNonNull(parts.group("version"));
         boolean official = registry.equals(DEFAULT_REGISTRY) && !path.contains("/");
         return Optional.of(new ImageName(
-                registry + (official ? "/library/" : "/") + path, version.isEmpty() ? ":latest" : version)).filter(name -> name.toString().length() <= LONGEST);
+                        registry + (official ? "/library/" : "/") + path, version.isEmpty() ? ":latest" : version))
+                .filter(name -> name.toString().length() <= LONGEST);
     }
 
     public boolean isLatest() {

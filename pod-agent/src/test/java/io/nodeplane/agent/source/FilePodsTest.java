@@ -149,15 +149,17 @@ class FilePodsTest {
     }
 
     @ParameterizedTest
-@CsvSource({"1e-99999999, 1", "1e99999999, 2251799813685247"})
-@Timeout(value = 30, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
-void anAbsurdQuantityDoesNotHoldUpTheReader(String cpu, long millis) throws IOException {
-    NodePod pod = scan("etcd.yaml", MANIFEST.replace("cpu: 1", "cpu: " + cpu)).pods().getFirst();
+    @CsvSource({"1e-99999999, 1", "1e99999999, 2251799813685247"})
+    @Timeout(value = 30, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+    void anAbsurdQuantityDoesNotHoldUpTheReader(String cpu, long millis) throws IOException {
+        NodePod pod = scan("etcd.yaml", MANIFEST.replace("cpu: 1", "cpu: " + cpu))
+                .pods()
+                .getFirst();
 
-    assertThat(pod.members().getFirst().resources().requests().get("cpu")).isEqualTo(millis);
-}
+        assertThat(pod.members().getFirst().resources().requests().get("cpu")).isEqualTo(millis);
+    }
 
-private PodSource.Listing scan() throws IOException {
+    private PodSource.Listing scan() throws IOException {
         source.scan();
         return source.listing().orElseThrow();
     }

@@ -1,6 +1,5 @@
 package io.nodeplane.core.source;
 
-import java.util.regex.Pattern;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.document.Document;
@@ -14,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 
 /**
  * The objects of one file, as far as they were ever good.
@@ -25,9 +25,10 @@ final class ManifestFile {
     /** Identifies an object across files and versions. */
     record Key(String kind, ObjectName name) {}
 
-    private static final Pattern MISSPELT_KIND = Pattern.compile("(?i)\\W*(service|endpoint|endpointslice|node|list)s?\\W*");
+    private static final Pattern MISSPELT_KIND =
+            Pattern.compile("(?i)\\W*(service|endpoint|endpointslice|node|list)s?\\W*");
 
-/** An ordinary save is over long before so many readings, and is not worth a line in the log. */
+    /** An ordinary save is over long before so many readings, and is not worth a line in the log. */
     private static final int PATIENT_READINGS = 20;
 
     private final Path file;
@@ -100,12 +101,16 @@ final class ManifestFile {
                 }
             }
             default -> {
-    // Ignoring it would delete the object, for a slip in an edit.
-    if (MISSPELT_KIND.matcher(Normalizer.normalize(kind, Normalizer.Form.NFKC)).matches()) {
-        throw document.problem("kind", '"' + kind + "\" must be spelt Service, EndpointSlice, Endpoints, Node or List");
-    }
-    complaints.accept(document.problem("kind", kind + " is not one that a proxy reads").getMessage() + "; ignored");
-}
+                // Ignoring it would delete the object, for a slip in an edit.
+                if (MISSPELT_KIND
+                        .matcher(Normalizer.normalize(kind, Normalizer.Form.NFKC))
+                        .matches()) {
+                    throw document.problem(
+                            "kind", '"' + kind + "\" must be spelt Service, EndpointSlice, Endpoints, Node or List");
+                }
+                complaints.accept(document.problem("kind", kind + " is not one that a proxy reads")
+                                .getMessage() + "; ignored");
+            }
         }
     }
 
