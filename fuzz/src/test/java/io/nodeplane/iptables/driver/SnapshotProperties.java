@@ -29,8 +29,7 @@ public final class SnapshotProperties {
         // iptables-save escapes these three, and prints line breaks as they are.
         String escaped = comment.replace("\\", "\\\\").replace("\"", "\\\"").replace("'", "\\'");
         Snapshot snapshot = Snapshot.parse(
-                IpFamily.IPV4,
-                new ByteArrayInputStream(saveWith(escaped).getBytes(ISO_8859_1)));
+                IpFamily.IPV4, new ByteArrayInputStream(saveWith(escaped).getBytes(ISO_8859_1)));
         assertThat(snapshot.has(ChainId.nat(CHAIN))).isTrue();
         assertThat(snapshot.udpFrontends()).containsExactly(new IpPort(IpAddress.parse("10.96.0.77"), 53));
     }
