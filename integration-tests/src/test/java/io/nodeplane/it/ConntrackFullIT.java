@@ -75,8 +75,9 @@ class ConntrackFullIT {
             await().until(() -> resolver.ask(Host.PATIENCE).label().equals("remoteB"));
             assertThat(lab.metric("nodeplane_conntrack_entries ")).isBetween(0.9 * SMALL, 2.0 * SMALL);
             assertThat(lab.metric("nodeplane_conntrack_entries_limit ")).isEqualTo(2 * SMALL);
+            // IPVS itself drops the entries of a server that it no longer has.
             assertThat(lab.metric("kubeproxy_conntrack_reconciler_deleted_entries_total"))
-                    .isPositive();
+                    .isGreaterThanOrEqualTo(mode.equals("ipvs") ? 0 : 1);
             assertThat(net.node.get("127.0.0.1", 10256, "/livez").status()).isEqualTo(200);
             await().untilAsserted(() -> assertThat(lab.eventsAbout(Network.NODE_NAME))
                     .anyMatch(event ->
