@@ -63,6 +63,7 @@ class ApiServerIT {
     void changesAndDeletesMissedAcrossARestartOfTheApiServerArrive() {
         var doomed = lab.cluster.service("doomed").backedBy(net.remoteA);
         lab.startProxy();
+        lab.settle(); // The watches are open, so they will be resumed.
         lab.iptables("-I", "OUTPUT", "-d", ControlPlane.ADDRESS, "-p", "tcp", "--syn", "-j", "REJECT");
         try {
             lab.plane.stopApiServer();

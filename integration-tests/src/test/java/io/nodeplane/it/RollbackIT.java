@@ -79,6 +79,7 @@ class RollbackIT {
             assertThat(IntStream.range(0, SERVICES)
                             .mapToObj(number -> net.localA.connect(clusterIp(number), Lab.PATIENCE)))
                     .hasOnlyElementsOfType(Outcome.Reached.class);
+            System.out.println("kube-proxy serves every Service; deleting them");
         } finally {
             lab.stopProxy();
             // One by one, as a request that deleted them all would time out.
