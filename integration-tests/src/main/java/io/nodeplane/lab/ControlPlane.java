@@ -109,6 +109,11 @@ public final class ControlPlane implements AutoCloseable {
         return kubeconfig("tokenFile: " + Scratch.write(Scratch.folder("token").resolve("token"), PROXY_TOKEN + "\n"));
     }
 
+    /** Whether this process started it, and so can restart it. */
+    public boolean isOurs() {
+        return !daemons.isEmpty();
+    }
+
     public void stopApiServer() {
         daemons.pop().close();
     }

@@ -25,10 +25,12 @@ public final class Flow implements AutoCloseable {
     private final SelectableChannel channel;
     private boolean connected;
 
-    /** With an empty source, the kernel picks one. */
-    Flow(Namespace namespace, String source, Address target) {
+    /** The kernel picks the source if it is empty, and the port if it is 0. */
+    Flow(Namespace namespace, String source, int port, Address target) {
         this.target = target;
-        InetSocketAddress from = source.isEmpty() ? null : new InetSocketAddress(InetAddress.ofLiteral(source), 0);
+        InetSocketAddress from = source.isEmpty()
+                ? new InetSocketAddress(port)
+                : new InetSocketAddress(InetAddress.ofLiteral(source), port);
         this.channel = namespace.inside(() -> switch (target.protocol()) {
             case "TCP" -> SocketChannel.open().bind(from).configureBlocking(false);
             case "UDP" -> DatagramChannel.open().bind(from).configureBlocking(false);

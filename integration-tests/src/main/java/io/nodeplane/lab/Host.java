@@ -30,7 +30,11 @@ public record Host(String name, Namespace namespace, String v4, String v6, Strin
     }
 
     public Flow open(Address target) {
-        return new Flow(namespace, picksSource ? "" : target.isV6() ? v6 : v4, target);
+        return open(target, 0);
+    }
+
+    public Flow open(Address target, int sourcePort) {
+        return new Flow(namespace, picksSource ? "" : target.isV6() ? v6 : v4, sourcePort, target);
     }
 
     public Outcome connect(Address target) {

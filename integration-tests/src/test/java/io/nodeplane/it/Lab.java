@@ -1,6 +1,5 @@
 package io.nodeplane.it;
 
-import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -10,17 +9,15 @@ import io.nodeplane.lab.Cluster;
 import io.nodeplane.lab.ControlPlane;
 import io.nodeplane.lab.Daemon;
 import io.nodeplane.lab.Host;
+import io.nodeplane.lab.KernelState;
 import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Namespace;
 import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Outcome;
 import io.nodeplane.lab.Variant;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.extension.AfterAllCallback;
@@ -176,46 +173,16 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
 
     /** All that the proxy has written, but for the order of its hooks, which is not its to keep. */
     List<String> kernelState() {
-        Map<Boolean, List<String>> byChain =
-                rules().stream().collect(Collectors.partitioningBy(rule -> rule.matches(".* -A [A-Z]+ .*")));
-        Stream<String> ipvs =
-                variant.ipvs() ? ipvsState().stream().filter(line -> !line.endsWith(" -w 0")) : Stream.empty();
-        return Stream.of(byChain.get(true).stream().sorted(), byChain.get(false).stream(), ipvs)
-                .flatMap(lines -> lines)
-                .toList();
+        return new KernelState(net.node.namespace(), variant).all();
     }
 
     /** The servers, the sets, the dummy link and any parked addresses, as the independent tools print them. */
     List<String> ipvsState() {
-        String script =
-                "ipvsadm -S -n; ipset save; ip -o link show type dummy | cut -d' ' -f2; ip -o addr show type dummy | awk '{print \"bound \" $4}'; ip route show table all proto 110";
-        return net.node
-                .namespace()
-                .run("sh", "-c", script)
-                .lines()
-                .map(line -> line.replaceAll(" (hashsize|initval|bucketsize) \\S+", ""))
-                .sorted()
-                .toList();
+        return new KernelState(net.node.namespace(), variant).ipvs();
     }
 
     List<String> rulesIn(Namespace namespace) {
-        List<String> rules = new ArrayList<>();
-        for (String program : List.of("iptables", "ip6tables")) {
-            String table = "";
-            for (String line : namespace
-                    .run(program + "-" + variant.tools() + "-save")
-                    .lines()
-                    .toList()) {
-                if (line.startsWith("*")) {
-                    table = program + " " + line.substring(1) + " ";
-                } else if (line.startsWith("-A ") || line.matches(":\\S+ - .*")) {
-                    rules.add(table + line.replaceFirst(" - \\[\\d+:\\d+]$", ""));
-                }
-            }
-        }
-        // The sort is stable, so each chain keeps the order of its rules.
-        rules.sort(comparing(rule -> rule.replaceFirst("^(\\S+ \\S+ (-A )?\\S+).*", "$1")));
-        return rules;
+        return new KernelState(namespace, variant).rules();
     }
 
     String iptables(String... arguments) {

@@ -1,0 +1,94 @@
+package io.nodeplane.lab.soak;
+
+import io.nodeplane.lab.ControlPlane;
+import io.nodeplane.lab.Daemon;
+import io.nodeplane.lab.Host;
+import io.nodeplane.lab.Variant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The one proxy process of a run, and the node that it runs on. */
+final class Subject implements AutoCloseable {
+    final Host node;
+    final Variant variant;
+    final Saboteur saboteur;
+
+    private final ControlPlane plane;
+    private @Nullable Daemon daemon;
+
+    Subject(ControlPlane plane, Host node, Variant variant) {
+        this.plane = plane;
+        this.node = node;
+        this.variant = variant;
+        this.saboteur = new Saboteur(variant);
+    }
+
+    /** The sync period is short because it is also the least time between two audits. */
+    List<String> command() {
+        return variant.command(List.of(
+                "--kubeconfig=" + plane.proxyKubeconfig(), "--iptables-sync-period=3s", "--ipvs-sync-period=3s"));
+    }
+
+    void start() {
+        daemon = node.namespace().start(saboteur.firstOnPathOf(command()));
+        Patience.await("the proxy to be ready", () -> health("/readyz") == 200);
+    }
+
+    long pid() {
+        return running().pid();
+    }
+
+    int health(String path) {
+        running();
+        return node.get("127.0.0.1", 10256, path).status();
+    }
+
+    double repairs() {
+        return metric("nodeplane_repairs_total");
+    }
+
+    /** The sum over all labels. */
+    double metric(String name) {
+        running();
+        Host.Page page = node.get("127.0.0.1", 10249, "/metrics");
+        if (page.status() != 200) {
+            throw new IllegalStateException("the proxy serves no metrics: " + page);
+        }
+        return page.body()
+                .lines()
+                .filter(line -> line.startsWith(name))
+                .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' '))))
+                .sum();
+    }
+
+    long logLines() {
+        return running().log().lines().count();
+    }
+
+    String endOfLog() {
+        return daemon == null ? "" : daemon.endOfLog(40);
+    }
+
+    String iptables(boolean v6) {
+        return (v6 ? "ip6tables-" : "iptables-") + variant.tools();
+    }
+
+    /** Runs a command on the node. No word of it may hold a space. */
+    String run(String command) {
+        return node.namespace().run(command.split(" ", -1));
+    }
+
+    @Override
+    public void close() {
+        if (daemon != null) {
+            daemon.close();
+        }
+    }
+
+    private Daemon running() {
+        if (daemon == null || !daemon.isAlive()) {
+            throw new IllegalStateException("the proxy is not running");
+        }
+        return daemon;
+    }
+}

@@ -1,0 +1,104 @@
+package io.nodeplane.lab.soak;
+
+import io.nodeplane.lab.Daemon;
+import io.nodeplane.lab.Wait;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.LongConsumer;
+
+/** Faults that keep the proxy from writing to the kernel for a while. */
+final class WriteFaults {
+    /** Longer than the 5 s for which the proxy lets a restore wait for the lock. */
+    private static final int LOCK_SECONDS = 6;
+
+    private static final Duration SPELL = Duration.ofMillis(1500);
+
+    /** The proxy's first deadline of 15 s, with room for a busy machine. */
+    private static final Duration LONGEST_HANG = Duration.ofSeconds(25);
+
+    private final Subject proxy;
+    private final Witness witness;
+    private final Flushes flushes;
+    private boolean hasHung;
+
+    WriteFaults(Subject proxy, Witness witness, Flushes flushes) {
+        this.proxy = proxy;
+        this.witness = witness;
+        this.flushes = flushes;
+    }
+
+    List<Fault> faults() {
+        List<Fault> faults = new ArrayList<>(List.of(
+                new Fault("restore fails", () -> sabotage(Saboteur.Trick.FAIL, _ -> Wait.pause(SPELL))),
+                new Fault("restore is killed", () -> sabotage(Saboteur.Trick.DIE, _ -> {})),
+                new Fault("restore hangs", true, () -> sabotage(Saboteur.Trick.HANG, this::outlastHang)),
+                new Fault("netlink overruns", this::overrunNetlink)));
+        if (proxy.variant.tools().equals("legacy")) {
+            faults.add(new Fault("xtables lock is held", this::holdLock));
+        }
+        return faults;
+    }
+
+    private Duration sabotage(Saboteur.Trick trick, LongConsumer meanwhile) {
+        proxy.saboteur.play(trick);
+        provokeRestore("");
+        meanwhile.accept(proxy.saboteur.awaitVictim());
+        proxy.saboteur.behave();
+        return recovery();
+    }
+
+    /** The proxy doubles its deadline after a hang, so only the first has to be ended by it. */
+    private void outlastHang(long pid) {
+        ProcessHandle.of(pid).ifPresent(restore -> {
+            if (!Wait.atMost(LONGEST_HANG, () -> !restore.isAlive()) && !hasHung) {
+                throw new IllegalStateException("a restore has hung for " + LONGEST_HANG.toSeconds() + " s");
+            }
+            restore.destroyForcibly();
+        });
+        hasHung = true;
+    }
+
+    private Duration holdLock() {
+        try (Daemon holder = new Daemon(
+                List.of("flock", "/run/xtables.lock", "sh", "-c", "echo held; exec sleep " + LOCK_SECONDS))) {
+            Patience.await("the xtables lock", () -> holder.log().contains("held"));
+            provokeRestore("env XTABLES_LOCKFILE=/run/holder.lock ");
+            holder.awaitExit();
+        }
+        return recovery();
+    }
+
+    /** The JVM reads its TCP sockets with read(2), so only netlink is hit. */
+    private Duration overrunNetlink() {
+        try (Daemon strace = new Daemon(List.of(
+                "strace",
+                "--follow-forks",
+                "--detach-on=execve",
+                "--trace=recvfrom",
+                "--inject=recvfrom:error=ENOBUFS",
+                "--attach=" + proxy.pid()))) {
+            Wait.until(
+                    () -> "strace: " + strace.log(),
+                    Patience.LONGEST,
+                    () -> strace.log().contains("attached"));
+            witness.change();
+            Patience.await("the proxy to read from netlink", () -> strace.log().contains("(INJECTED)"));
+            Wait.pause(SPELL);
+            strace.stop();
+        }
+        return witness.awaitLastChange();
+    }
+
+    /** In IPVS mode no change of a Service needs a restore, but a flush does. */
+    private void provokeRestore(String prefix) {
+        if (proxy.variant.ipvs()) {
+            proxy.run(prefix + proxy.iptables(false) + " -w -F");
+        }
+        witness.change();
+    }
+
+    private Duration recovery() {
+        return witness.awaitLastChange().plus(flushes.awaitIpv4Rules());
+    }
+}
