@@ -21,6 +21,9 @@ final class Churn implements AutoCloseable {
     /** Enough for the dispatch trees to branch. */
     private static final int SERVICES = 50;
 
+    /** Each costs the proxy threads and descriptors, so they move from Service to Service but keep their number. */
+    private static final int HEALTH_CHECK_PORTS = 6;
+
     private static final int SPARE_NUMBERS = 5;
     private static final Duration PAUSE = Duration.ofMillis(200);
 
@@ -36,6 +39,7 @@ final class Churn implements AutoCloseable {
             new ArrayList<>(IntStream.range(0, SERVICES + SPARE_NUMBERS).boxed().toList());
 
     private final Set<String> slices = new HashSet<>();
+    private final Set<RandomObjects.Identity> healthChecked = new HashSet<>();
     private final Lock pause = new ReentrantLock(true);
     private int created;
 
@@ -92,7 +96,11 @@ final class Churn implements AutoCloseable {
     }
 
     private void write(RandomObjects.Identity identity, boolean isNew) {
-        Service service = objects.service(identity);
+        boolean getsPort = !healthChecked.remove(identity) && healthChecked.size() < HEALTH_CHECK_PORTS;
+        if (getsPort) {
+            healthChecked.add(identity);
+        }
+        Service service = objects.service(identity, getsPort);
         Service stored = store(service, isNew);
         report.count(isNew ? "changes: Services created" : "changes: Services updated");
         if (service.getSpec().getType().equals("LoadBalancer")) {
@@ -131,6 +139,7 @@ final class Churn implements AutoCloseable {
             deleteSlice(objects.slice(service, true, index));
         }
         services.remove(service);
+        healthChecked.remove(service);
         freeNumbers.add(service.number());
     }
 

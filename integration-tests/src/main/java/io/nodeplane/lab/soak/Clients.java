@@ -88,9 +88,13 @@ final class Clients implements AutoCloseable {
         });
     }
 
+    void checkHeldFlows() {
+        askHeldFlows(true);
+    }
+
     /** Excuses the connections that begin while it runs, and no others. */
     <T> T excusing(Supplier<T> outage) {
-        askHeldFlows(true);
+        checkHeldFlows();
         calm.writeLock().lock();
         try {
             T result = outage.get();
@@ -121,7 +125,6 @@ final class Clients implements AutoCloseable {
     public void close() {
         ticker.close();
         connections.close();
-        askHeldFlows(true);
         held.values().forEach(Flow::close);
     }
 

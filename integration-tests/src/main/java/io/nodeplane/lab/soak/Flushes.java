@@ -77,6 +77,7 @@ final class Flushes {
 
     private Duration repair(String command, Runnable awaitTraffic, String... listings) {
         double repairs = proxy.repairs();
+        report.progress("  " + command);
         proxy.run(command);
         long start = System.nanoTime();
         awaitTraffic.run();

@@ -49,8 +49,8 @@ final class RandomObjects {
                 PORTS.stream().map(_ -> pick("TCP", "TCP", "UDP", "SCTP")).toList());
     }
 
-    Service service(Identity identity) {
-        String type = pick("ClusterIP", "NodePort", "LoadBalancer");
+    Service service(Identity identity, boolean healthChecked) {
+        String type = healthChecked ? "LoadBalancer" : pick("ClusterIP", "NodePort", "LoadBalancer");
         boolean hasNodePorts = !type.equals("ClusterIP");
         int firstNodePort = 30_000 + (PORTS.size() + 1) * identity.number();
         int host = 2 + 4 * identity.number();
@@ -75,7 +75,7 @@ final class RandomObjects {
         if (oneIn(3)) {
             spec.withExternalIPs("198.18.0." + upTo(9), "2001:db8:e::" + upTo(9));
         }
-        if (hasNodePorts) {
+        if (type.equals("NodePort")) {
             spec.withExternalTrafficPolicy(pick("Cluster", "Local"));
         }
         if (type.equals("LoadBalancer")) {
@@ -84,15 +84,16 @@ final class RandomObjects {
                     List.of("192.168.50.0/24", "10.0.0.0/8"),
                     List.of("fd00::/8"),
                     List.of("0.0.0.0/0"))));
-            if (spec.getExternalTrafficPolicy().equals("Local")) {
-                spec.withHealthCheckNodePort(firstNodePort + PORTS.size());
-            }
+        }
+        if (healthChecked) {
+            spec.withExternalTrafficPolicy("Local").withHealthCheckNodePort(firstNodePort + PORTS.size());
         }
         return new ServiceBuilder()
                 .withNewMetadata()
                 .withNamespace(LabService.NAMESPACE)
                 .withName(identity.name())
-                .addToLabels(sometimes(15, "service.kubernetes.io/service-proxy-name", "another"))
+                .addToLabels(
+                        healthChecked ? Map.of() : sometimes(15, "service.kubernetes.io/service-proxy-name", "another"))
                 .addToAnnotations(sometimes(3, "nodeplane.io/ipvs-scheduler", pick("wrr", "wlc", "mh", "sh")))
                 .endMetadata()
                 .withSpec(spec.build())

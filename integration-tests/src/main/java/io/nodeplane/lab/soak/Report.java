@@ -35,7 +35,7 @@ final class Report {
 
     synchronized void fault(String name, Duration recovery) {
         recoveries.computeIfAbsent(name, _ -> new ArrayList<>()).add(recovery);
-        progress(name + ": recovered in " + recovery.toMillis() + " ms");
+        progress("  recovered in " + recovery.toMillis() + " ms");
     }
 
     synchronized void remark(String line) {

@@ -97,6 +97,7 @@ public final class Soak implements Callable<Integer> {
                     if (round > 0 && Instant.now().isAfter(end)) {
                         break;
                     }
+                    report.progress(fault.name());
                     report.fault(fault.name(), fault.injectAndRecover().get());
                     witness.awaitCaughtUp();
                     expectNoRepair(
@@ -107,6 +108,7 @@ public final class Soak implements Callable<Integer> {
                 }
             }
             expectNoRepair(proxy, quietPoint);
+            clients.checkHeldFlows();
             footprint.judge();
         }
     }

@@ -65,8 +65,13 @@ final class Subject implements AutoCloseable {
         return running().log().lines().count();
     }
 
+    /** Without the conflicts that the churn makes on purpose. */
     String endOfLog() {
-        return daemon == null ? "" : daemon.endOfLog(40);
+        List<String> lines = (daemon == null ? "" : daemon.log())
+                .lines()
+                .filter(line -> !line.contains("AddressConflict"))
+                .toList();
+        return String.join("\n", lines.subList(Math.max(0, lines.size() - 40), lines.size()));
     }
 
     String iptables(boolean v6) {
