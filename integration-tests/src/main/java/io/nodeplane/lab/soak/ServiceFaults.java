@@ -14,6 +14,12 @@ import java.util.Random;
 final class ServiceFaults {
     private static final String SET_ASIDE = "nodeplane_services_set_aside";
 
+    /** The proxy rests 120 times as long as an audit took, which on a busy machine comes to minutes, and at most to 15. */
+    private static final Duration LONGEST_AUDIT_PERIOD = Duration.ofMinutes(16);
+
+    /** A rule that has been tampered with, and the command that lists it. */
+    private record Damage(String listing, String rule) {}
+
     private final Subject proxy;
     private final Network net;
     private final Cluster cluster;
@@ -32,35 +38,43 @@ final class ServiceFaults {
 
     List<Fault> faults() {
         return List.of(
-                new Fault("one rule is edited", () -> tamper(true)),
-                new Fault("one rule is deleted", () -> tamper(false)),
+                new Fault("a rule is edited, another deleted", true, this::tamper),
                 new Fault("a Service is refused", this::refuse));
     }
 
-    private Duration tamper(boolean edit) {
-        boolean v6 = random.nextBoolean();
+    /** Each family has an audit of its own, so one wait serves for both kinds of damage. */
+    private Duration tamper() {
+        boolean editV6 = random.nextBoolean();
         int number = 1 + random.nextInt(200);
         Host pod = absentPod("10.244.9." + number, "fd00:244:9::" + number);
-        String endpoint = withPort(v6 ? pod.v6() : pod.v4(), Network.POD_PORT);
         victim.backedBy(pod);
         witness.awaitCaughtUp();
 
+        double repairs = proxy.repairs();
+        List<Damage> damages = List.of(damage(pod, editV6, true), damage(pod, !editV6, false));
+        long start = System.nanoTime();
+        Wait.until(() -> "the audits to find " + damages, LONGEST_AUDIT_PERIOD, () -> {
+            Wait.pause(Duration.ofSeconds(1));
+            return proxy.repairs() >= repairs + damages.size(); // The counter is far cheaper to poll than the kernel.
+        });
+        for (Damage damage : damages) {
+            Patience.await(
+                    damage + " to be undone",
+                    () -> proxy.run(damage.listing()).lines().anyMatch(damage.rule()::equals));
+        }
+        return Patience.since(start);
+    }
+
+    private Damage damage(Host pod, boolean v6, boolean edit) {
+        String endpoint = (v6 ? "[" + pod.v6() + "]" : pod.v4()) + ":" + Network.POD_PORT;
         String listing = proxy.variant.ipvs() ? "ipvsadm -S -n" : proxy.iptables(v6) + "-save -t nat";
         List<String> lines = proxy.run(listing).lines().toList();
         String rule = lines.stream()
                 .filter(line -> line.contains(endpoint) && !line.endsWith(" -w 0"))
                 .findFirst()
                 .orElseThrow(() -> new IllegalStateException("no rule leads to " + endpoint));
-        double repairs = proxy.repairs();
         proxy.run(proxy.variant.ipvs() ? ipvsCommand(rule, edit) : iptablesCommand(lines, rule, v6, edit));
-
-        // The counter is far cheaper to poll than the kernel.
-        Duration took = Patience.await("the audit to find " + rule, () -> {
-            Wait.pause(Patience.PROBE);
-            return proxy.repairs() > repairs;
-        });
-        return took.plus(Patience.await(
-                rule + " to return", () -> proxy.run(listing).lines().anyMatch(rule::equals)));
+        return new Damage(listing, rule);
     }
 
     private static String ipvsCommand(String server, boolean edit) {
@@ -126,9 +140,5 @@ final class ServiceFaults {
 
     private Host absentPod(String v4, String v6) {
         return new Host("absent", net.remoteB.namespace(), v4, v6, net.remoteB.nodeName(), false);
-    }
-
-    private static String withPort(String ip, int port) {
-        return (ip.contains(":") ? "[" + ip + "]" : ip) + ":" + port;
     }
 }

@@ -23,6 +23,9 @@ public final class Soak implements Callable<Integer> {
     /** Costly faults would otherwise take up most of the time. */
     private static final int ROUNDS_PER_COSTLY_FAULT = 3;
 
+    /** After one that took longer, the proxy's log is shown. */
+    private static final Duration SLOW_RECOVERY = Duration.ofSeconds(10);
+
     @Option(names = "--proxy-mode", description = "iptables or ipvs.")
     String mode = "iptables";
 
@@ -58,7 +61,7 @@ public final class Soak implements Callable<Integer> {
                 report.violation("the run stopped: " + e);
             }
             if (!report.passed()) {
-                System.out.println("The end of the proxy's log:\n" + proxy.endOfLog());
+                System.out.println("The end of the proxy's log:\n" + proxy.endOfLog(40));
             }
             report.print(variant + " with --seed=" + seed);
         }
@@ -98,7 +101,11 @@ public final class Soak implements Callable<Integer> {
                         break;
                     }
                     report.progress(fault.name());
-                    report.fault(fault.name(), fault.injectAndRecover().get());
+                    Duration recovery = fault.injectAndRecover().get();
+                    report.fault(fault.name(), recovery);
+                    if (recovery.compareTo(SLOW_RECOVERY) > 0) {
+                        System.out.println(proxy.endOfLog(10));
+                    }
                     witness.awaitCaughtUp();
                     expectNoRepair(
                             proxy, () -> Wait.pause(Duration.ofMillis(isShort ? 0 : random.nextInt(1000, 8000))));
@@ -118,7 +125,7 @@ public final class Soak implements Callable<Integer> {
         double before = proxy.repairs();
         undisturbed.run();
         if (proxy.repairs() > before) {
-            report.violation("the proxy repaired something that nobody had broken:\n" + proxy.endOfLog());
+            report.violation("the proxy repaired something that nobody had broken:\n" + proxy.endOfLog(40));
         }
     }
 

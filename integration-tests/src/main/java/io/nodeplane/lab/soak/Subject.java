@@ -66,12 +66,12 @@ final class Subject implements AutoCloseable {
     }
 
     /** Without the conflicts that the churn makes on purpose. */
-    String endOfLog() {
+    String endOfLog(int most) {
         List<String> lines = (daemon == null ? "" : daemon.log())
                 .lines()
                 .filter(line -> !line.contains("AddressConflict"))
                 .toList();
-        return String.join("\n", lines.subList(Math.max(0, lines.size() - 40), lines.size()));
+        return String.join("\n", lines.subList(Math.max(0, lines.size() - most), lines.size()));
     }
 
     String iptables(boolean v6) {

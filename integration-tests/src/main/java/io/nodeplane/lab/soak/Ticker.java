@@ -7,6 +7,9 @@ import java.util.concurrent.TimeUnit;
 
 /** Repeats a task in the background. If the task throws, the run has failed. */
 final class Ticker implements AutoCloseable {
+    /** A guest kernel is slow, and has one CPU, which the proxy needs too. */
+    private static final int SLOWDOWN = System.getenv("LAB_GUEST") == null ? 1 : 3;
+
     private final ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor(
             Thread.ofPlatform().daemon().factory());
     private final Report report;
@@ -26,7 +29,7 @@ final class Ticker implements AutoCloseable {
                     }
                 },
                 0,
-                pause.toMillis(),
+                pause.toMillis() * SLOWDOWN,
                 TimeUnit.MILLISECONDS);
     }
 
