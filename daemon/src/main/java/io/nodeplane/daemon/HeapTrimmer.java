@@ -1,51 +1,53 @@
 package io.nodeplane.daemon;
 
-import com.sun.management.HotSpotDiagnosticMXBean;
 import com.sun.management.ThreadMXBean;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
 
 /**
- * Gives memory back once a burst of work is over.
+ * Keeps the heap near what is live.
  *
- * <p>The JVM shrinks its heap only in a full collection, and an idle process never has one. The launcher lets the heap
- * grow in large steps, which keeps a start fast. Here it is cut back to what is live.
+ * <p>The serial collector grows its old generation rather than collect it, up to the heap's limit, and shrinks it only
+ * in a full collection. That suits a start, but afterwards someone has to ask for one.
  */
 final class HeapTrimmer {
     private static final Duration PERIOD = Duration.ofSeconds(2);
-    private static final long QUIET_BYTES = 2 << 20;
-    private static final long WORTH_TRIMMING_BYTES = 2 << 20;
+    private static final long MEBIBYTE = 1 << 20;
 
-    /** A collection stops every thread, so it may take one part in this many of the time. */
-    private static final int REST_FACTOR = 100;
+    /** A period in which less is allocated is a good time to stop every thread for a moment. */
+    private static final long QUIET = 2 * MEBIBYTE;
 
-    private final HotSpotDiagnosticMXBean jvm = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
-    private final ThreadMXBean threads = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
+    private static final long GROWTH_WHEN_QUIET = 2 * MEBIBYTE;
+    private static final long LEAST_GROWTH_WHEN_BUSY = 16 * MEBIBYTE;
+    private static final long GROWTH_AT_START = 96 * MEBIBYTE;
+
+    /** Collections may take one part in this many of the time. */
+    private static final int REST_FACTOR = 30;
+
+    private HeapTrimmer() {}
 
     /** Trims until interrupted. */
-    void run() throws InterruptedException {
+    static void run() throws InterruptedException {
         long trimmedSize = 0;
+        boolean trimmedWhenQuiet = false;
         while (true) {
-            long allocatedBefore = threads.getTotalThreadAllocatedBytes();
-            Thread.sleep(PERIOD);
-            boolean quiet = threads.getTotalThreadAllocatedBytes() - allocatedBefore < QUIET_BYTES;
-            if (quiet && Runtime.getRuntime().totalMemory() > trimmedSize + WORTH_TRIMMING_BYTES) {
+            Thread.sleep(PERIOD.dividedBy(2));
+            long allocatedBefore = allocated();
+            Thread.sleep(PERIOD.dividedBy(2));
+            boolean quiet = allocated() - allocatedBefore < QUIET;
+            long growth = Runtime.getRuntime().totalMemory() - trimmedSize;
+            long tolerated = trimmedSize == 0 ? GROWTH_AT_START : Math.max(trimmedSize / 2, LEAST_GROWTH_WHEN_BUSY);
+            if (growth > tolerated || (quiet && (growth > GROWTH_WHEN_QUIET || !trimmedWhenQuiet))) {
                 long start = System.nanoTime();
-                trim();
+                System.gc();
                 trimmedSize = Runtime.getRuntime().totalMemory();
+                trimmedWhenQuiet = quiet;
                 Thread.sleep(Duration.ofNanos(System.nanoTime() - start).multipliedBy(REST_FACTOR));
             }
         }
     }
 
-    void trim() {
-        String least = jvm.getVMOption("MinHeapFreeRatio").getValue();
-        String most = jvm.getVMOption("MaxHeapFreeRatio").getValue();
-        // The least may never exceed the most, hence the order.
-        jvm.setVMOption("MinHeapFreeRatio", "0");
-        jvm.setVMOption("MaxHeapFreeRatio", "20");
-        System.gc();
-        jvm.setVMOption("MaxHeapFreeRatio", most);
-        jvm.setVMOption("MinHeapFreeRatio", least);
+    static long allocated() {
+        return ((ThreadMXBean) ManagementFactory.getThreadMXBean()).getTotalThreadAllocatedBytes();
     }
 }

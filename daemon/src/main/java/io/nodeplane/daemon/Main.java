@@ -70,7 +70,7 @@ public final class Main {
             // A signal is the normal way to stop, and leaves every rule in place for the next process.
             Runtime.getRuntime()
                     .addShutdownHook(new Thread(() -> Runtime.getRuntime().halt(0)));
-            new Tasks().start("heap-trimmer", () -> new HeapTrimmer().run());
+            new Tasks().start("heap-trimmer", HeapTrimmer::run);
             serve(configuration, settings);
         }
     }

@@ -145,7 +145,7 @@ final class ProxyDaemon {
 
     private SyncEngine engine(HealthCheckPorts healthChecks) {
         IptablesMetrics iptablesMetrics = new IptablesMetrics(registry);
-        SyncContext context = SyncContext.real(health, metrics, events, settings.syncPeriod());
+        SyncContext context = SyncContext.real(health, metrics, events, settings.syncPeriod(), CpuClock::nanos);
         tasks.start("health-check-ports", healthChecks::run);
         List<FamilySync> families = new ArrayList<>();
         for (Iptables tools : host.tools()) {

@@ -116,14 +116,14 @@ final class Rehearsal {
             if (!deliveries.tryAcquire(7, PATIENCE.toSeconds(), TimeUnit.SECONDS)) {
                 throw new IOException("the stand-in API server's objects did not arrive");
             }
-            sync(settings, inbox, SyncContext.real(health, metrics, events, settings.syncPeriod()));
+            sync(settings, inbox, SyncContext.real(health, metrics, events, settings.syncPeriod(), CpuClock::nanos));
         }
         Http.listen(
                         new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
                         new HealthRoutes(health, registry).handler())
                 .stop(0);
-        new HeapTrimmer().trim();
-        LoggerFactory.getLogger(Rehearsal.class).info("Rehearsed {}", Main.version());
+        LoggerFactory.getLogger(Rehearsal.class)
+                .info("Rehearsed in {} ns and {} bytes", CpuClock.nanos(), HeapTrimmer.allocated());
     }
 
     private void sync(Settings settings, Inbox inbox, SyncContext context) throws IOException {

@@ -2,7 +2,6 @@ package io.nodeplane.daemon;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.US_ASCII;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import java.io.BufferedReader;
@@ -117,13 +116,15 @@ final class StandInServer {
                         key.group(1),
                         "{\"type\": \"MODIFIED\", \"object\": " + object.formatted(2) + "}",
                         client.getOutputStream());
-            } else {
+            } else if (head.contains("protobuf")) {
                 answer(
-                        head.startsWith("POST")
-                                ? "{}"
-                                : "{\"metadata\": {\"resourceVersion\": \"1\"}, \"items\": [" + object.formatted(1)
-                                        + "]}",
+                        protobufList(head.contains("/services") ? "ServiceList" : "EndpointSliceList"),
                         client.getOutputStream());
+            } else {
+                String json = head.startsWith("POST")
+                        ? "{}"
+                        : "{\"metadata\": {\"resourceVersion\": \"1\"}, \"items\": [" + object.formatted(1) + "]}";
+                answer(json, client.getOutputStream());
             }
             in.transferTo(Writer.nullWriter());
         } catch (IOException | UncheckedIOException | GeneralSecurityException e) {
@@ -131,10 +132,20 @@ final class StandInServer {
         }
     }
 
-    private static void answer(String json, OutputStream out) throws IOException {
+    /** One object, with nothing but a name. */
+    private static String protobufList(String kind) {
+        String item = field(1, field(1, "a") + field(3, "a") + field(11, field(1, "a")));
+        return "k8s\0" + field(1, field(2, kind)) + field(2, field(1, field(2, "1")) + field(2, item));
+    }
+
+    private static String field(int number, String content) {
+        return "%c%c%s".formatted((number << 3) | 2, content.length(), content);
+    }
+
+    private static void answer(String content, OutputStream out) throws IOException {
         ByteArrayOutputStream body = new ByteArrayOutputStream();
         try (OutputStream gzip = new GZIPOutputStream(body)) {
-            gzip.write(json.getBytes(UTF_8));
+            gzip.write(content.getBytes(US_ASCII));
         }
         out.write("HTTP/1.1 200 OK\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n"
                 .formatted(body.size())

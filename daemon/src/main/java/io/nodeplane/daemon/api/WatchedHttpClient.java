@@ -51,11 +51,8 @@ final class WatchedHttpClient extends HttpClient {
         if (request.uri().toString().contains("watch=true")) {
             return resource.watchOverPlainHttp(() -> sendCounted(request, body, pushes));
         }
-        // Inflating is native code and decrypting is not, so a list arrives sooner compressed.
-        HttpRequest compressed = HttpRequest.newBuilder(request, (_, _) -> true)
-                .header("Accept-Encoding", "gzip")
-                .build();
-        return resource.list(() -> sendCounted(compressed, body, pushes));
+        return resource.list(
+                () -> ListRequests.send(request, body, (asked, handler) -> sendCounted(asked, handler, pushes)));
     }
 
     private <T> CompletableFuture<HttpResponse<T>> sendCounted(

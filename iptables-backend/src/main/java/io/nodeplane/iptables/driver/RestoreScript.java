@@ -1,5 +1,7 @@
 package io.nodeplane.iptables.driver;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import io.nodeplane.iptables.rule.Chain;
 import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Hook;
@@ -111,9 +113,8 @@ final class RestoreScript {
         if (buffer.length - length < text.length()) {
             buffer = Arrays.copyOf(buffer, 2 * (length + text.length()));
         }
-        for (int i = 0; i < text.length(); i++) {
-            buffer[length++] = (byte) text.charAt(i);
-        }
+        System.arraycopy(text.getBytes(ISO_8859_1), 0, buffer, length, text.length());
+        length += text.length();
         return this;
     }
 }

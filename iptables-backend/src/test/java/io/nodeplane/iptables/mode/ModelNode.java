@@ -52,6 +52,7 @@ final class ModelNode {
                 new EventRecorder("here", events::add),
                 Duration.ofSeconds(30),
                 Runnable::run,
+                now::get,
                 now::get);
         engine = new SyncEngine(
                 SETTINGS, List.of(new FamilySync(IpFamily.IPV4, backend, List.of(), context)), Set::of, context);

@@ -1,13 +1,17 @@
 package io.nodeplane.core.source;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Weight;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.ValueDeserializer;
 import tools.jackson.databind.annotation.JsonDeserialize;
 
@@ -16,6 +20,9 @@ import tools.jackson.databind.annotation.JsonDeserialize;
 public abstract class ApiObject implements HasMetadata {
     @JsonIgnoreProperties({"managedFields", "ownerReferences", "finalizers"})
     private ObjectMeta metadata = new ObjectMeta();
+
+    /** Set only from protobuf, where a time is a number and need not pass through text. */
+    private @Nullable Instant created;
 
     ApiObject() {}
 
@@ -35,6 +42,23 @@ public abstract class ApiObject implements HasMetadata {
 
     /** The events that bring the engine up to date with this version of the object. */
     abstract List<ClusterEvent> toEvents(Fields fields);
+
+    final void readMetadata(Message in) {
+        metadata.setName(in.text(1));
+        metadata.setNamespace(in.text(3));
+        metadata.setUid(in.text(5));
+        metadata.setResourceVersion(in.text(6));
+        created = Instant.ofEpochSecond(
+                Math.clamp(requireNonNullElse(in.message(8).number(1), 0L), 0, Instant.MAX.getEpochSecond()));
+        metadata.setLabels(in.textMap(11));
+        metadata.setAnnotations(in.textMap(12));
+    }
+
+    final Instant creationTime() {
+        return created != null
+                ? created
+                : Fields.time(metadata.getCreationTimestamp()).orElse(Instant.EPOCH);
+    }
 
     final ObjectName objectName() {
         return new ObjectName(

@@ -3,14 +3,18 @@ package io.nodeplane.core.source;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.Protocol;
+import java.time.DateTimeException;
 import java.time.Instant;
-import java.time.format.DateTimeParseException;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.IntBinaryOperator;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +24,8 @@ import org.jspecify.annotations.Nullable;
  * @param problems receives the field's path and what is wrong with it
  */
 record Fields(BiConsumer<String, String> problems) {
+    private static final Pattern WHOLE_SECONDS = Pattern.compile("\\d{4}-\\d\\d-\\d\\dT\\d\\d:\\d\\d:\\d\\dZ");
+
     static String or(@Nullable String value, String fallback) {
         return value == null || value.isEmpty() ? fallback : value;
     }
@@ -41,10 +47,26 @@ record Fields(BiConsumer<String, String> problems) {
     /** Parses an RFC 3339 time. Ours are all advisory, so a bad one counts as absent. */
     static Optional<Instant> time(@Nullable String text) {
         try {
-            return Optional.ofNullable(text).map(Instant::parse);
-        } catch (DateTimeParseException e) {
+            return Optional.ofNullable(text).map(Fields::parseTime);
+        } catch (DateTimeException e) {
             return Optional.empty();
         }
+    }
+
+    /** The general parser takes a tenth of the time that a list does, so the API server's own form goes past it. */
+    private static Instant parseTime(String text) {
+        if (!WHOLE_SECONDS.matcher(text).matches()) {
+            return Instant.parse(text);
+        }
+        IntBinaryOperator number = (from, to) -> Integer.parseInt(text, from, to, 10);
+        return LocalDateTime.of(
+                        number.applyAsInt(0, 4),
+                        number.applyAsInt(5, 7),
+                        number.applyAsInt(8, 10),
+                        number.applyAsInt(11, 13),
+                        number.applyAsInt(14, 16),
+                        number.applyAsInt(17, 19))
+                .toInstant(ZoneOffset.UTC);
     }
 
     <T> Optional<T> problem(String path, String problem) {

@@ -11,7 +11,6 @@ import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Sources;
 import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.net.IpAddress;
-import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -66,6 +65,28 @@ public final class ServiceObject extends ApiObject implements Namespaced {
     @JsonProperty
     private @Nullable Status status;
 
+    static ServiceObject read(Message in) {
+        ServiceObject service = new ServiceObject();
+        service.readMetadata(in.message(1));
+        Message spec = in.message(2);
+        service.spec = new Spec(
+                /* type= */ spec.text(4),
+                /* ports= */ spec.messages(
+                        1, port -> new Port(port.text(1), port.text(2), port.integer(3), port.integer(5))),
+                /* clusterIP= */ spec.text(3),
+                /* clusterIPs= */ spec.texts(18),
+                /* externalIPs= */ spec.texts(5),
+                /* loadBalancerSourceRanges= */ spec.texts(9),
+                /* internalTrafficPolicy= */ spec.text(22),
+                /* externalTrafficPolicy= */ spec.text(11),
+                /* healthCheckNodePort= */ spec.integer(12),
+                /* sessionAffinity= */ spec.text(7),
+                new AffinityConfig(new ClientIp(spec.message(14).message(1).integer(1))));
+        service.status = new Status(new LoadBalancer(
+                in.message(3).message(1).messages(1, ingress -> new Ingress(ingress.text(1), ingress.text(3)))));
+        return service;
+    }
+
     @Override
     List<ClusterEvent> toEvents(Fields fields) {
         Optional<Service> service = spec == null ? fields.problem("spec", "is missing") : convert(spec, fields);
@@ -97,7 +118,7 @@ public final class ServiceObject extends ApiObject implements Namespaced {
         return Optional.of(new Service(
                 objectName(),
                 Fields.or(getMetadata().getUid(), ""),
-                Fields.time(getMetadata().getCreationTimestamp()).orElse(Instant.EPOCH),
+                creationTime(),
                 ports(spec, fields),
                 clusterIps,
                 externalIps,

@@ -53,6 +53,15 @@ public final class SliceObject extends ApiObject implements Namespaced {
     @JsonProperty
     private @Nullable List<Entry> endpoints;
 
+    static SliceObject read(Message in) {
+        SliceObject slice = new SliceObject();
+        slice.readMetadata(in.message(1));
+        slice.endpoints = in.messages(2, SliceObject::readEntry);
+        slice.ports = in.messages(3, port -> new SlicePort(port.text(1), port.text(2), port.integer(3)));
+        slice.addressType = in.text(4);
+        return slice;
+    }
+
     @Override
     List<ClusterEvent> toEvents(Fields fields) {
         Optional<String> service = label(SERVICE_NAME_LABEL)
@@ -74,6 +83,18 @@ public final class SliceObject extends ApiObject implements Namespaced {
 
     ClusterEvent gone() {
         return new ClusterEvent.SliceGone(objectName());
+    }
+
+    private static Entry readEntry(Message in) {
+        Message conditions = in.message(2);
+        Message hints = in.message(8);
+        return new Entry(
+                in.texts(1),
+                new Conditions(conditions.flag(1), conditions.flag(2), conditions.flag(3)),
+                in.text(6),
+                new Hints(
+                        hints.messages(1, zone -> new Named(zone.text(1))),
+                        hints.messages(2, node -> new Named(node.text(1)))));
     }
 
     private Optional<IpFamily> family(Fields fields) {
@@ -107,7 +128,7 @@ public final class SliceObject extends ApiObject implements Namespaced {
     }
 
     private static List<String> names(@Nullable List<Named> hints) {
-        return hints == null
+        return hints == null || hints.isEmpty()
                 ? List.of()
                 : hints.stream()
                         .map(hint -> Fields.or(hint.name(), "").intern())

@@ -4,9 +4,11 @@ import io.fabric8.kubernetes.api.model.Status;
 import io.fabric8.kubernetes.api.model.WatchEvent;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.PushbackInputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Map;
 import java.util.zip.GZIPInputStream;
 import tools.jackson.core.type.TypeReference;
@@ -19,7 +21,6 @@ import tools.jackson.databind.json.JsonMapper;
  * <p>fabric8 would load every model class it knows to pick one by kind, build the full object, and then convert it.
  */
 public final class SlimSerialization extends KubernetesSerialization {
-    private static final int INFLATER_BUFFER = 8192;
 
     private final Map<String, Class<?>> byKind;
 
@@ -33,17 +34,15 @@ public final class SlimSerialization extends KubernetesSerialization {
         this.byKind = byKind;
     }
 
-    /** Also takes a body that the server has compressed. */
+    /** Also takes a body that is compressed, or a list in protobuf. */
     @Override
+    @SuppressWarnings("unchecked") // The server answers with the kind of list that was asked for.
     public <T> T unmarshal(InputStream body, TypeReference<T> type) {
         try {
-            PushbackInputStream in = new PushbackInputStream(body);
-            int first = in.read();
-            if (first >= 0) {
-                in.unread(first);
-            }
-            return super.unmarshal(
-                    first == (GZIPInputStream.GZIP_MAGIC & 0xff) ? new GZIPInputStream(in, INFLATER_BUFFER) : in, type);
+            byte[] bytes = inflated(body.readAllBytes());
+            return ProtobufList.starts(bytes)
+                    ? (T) ProtobufList.decode(bytes)
+                    : super.unmarshal(new ByteArrayInputStream(bytes), type);
         } catch (IOException e) {
             throw KubernetesClientException.launderThrowable(e);
         }
@@ -61,5 +60,15 @@ public final class SlimSerialization extends KubernetesSerialization {
         decoded.setType(event.path("type").asString());
         decoded.setObject(convertValue(object, kind));
         return type.cast(decoded);
+    }
+
+    private static byte[] inflated(byte[] body) throws IOException {
+        ByteBuffer gzip = ByteBuffer.wrap(body).order(ByteOrder.LITTLE_ENDIAN);
+        if (body.length < Integer.BYTES || Short.toUnsignedInt(gzip.getShort(0)) != GZIPInputStream.GZIP_MAGIC) {
+            return body;
+        }
+        try (InputStream in = new GZIPInputStream(new ByteArrayInputStream(body), body.length)) {
+            return in.readAllBytes();
+        }
     }
 }

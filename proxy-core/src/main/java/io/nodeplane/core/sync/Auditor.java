@@ -116,9 +116,13 @@ final class Auditor {
         return CompletableFuture.supplyAsync(
                 () -> {
                     long start = context.nanoTime().getAsLong();
+                    long cpuBefore = context.cpuTime().getAsLong();
                     Audit.Reading reading = readOrDeferFailure(wanted);
-                    return new Finished(
-                            reading, Duration.ofNanos(context.nanoTime().getAsLong() - start));
+                    // Each overstates its cost: the one by waiting, the other by what else we did meanwhile.
+                    long cost = Math.min(
+                            context.nanoTime().getAsLong() - start,
+                            context.cpuTime().getAsLong() - cpuBefore);
+                    return new Finished(reading, Duration.ofNanos(Math.max(0, cost)));
                 },
                 context.background());
     }

@@ -11,6 +11,7 @@ import java.util.function.LongSupplier;
  *
  * @param auditPeriod the least time between two audits of everything
  * @param background runs the slow half of each audit
+ * @param cpuTime that of the whole process and its children, in nanoseconds
  */
 public record SyncContext(
         ProxyHealth health,
@@ -18,15 +19,18 @@ public record SyncContext(
         Events events,
         Duration auditPeriod,
         Executor background,
-        LongSupplier nanoTime) {
+        LongSupplier nanoTime,
+        LongSupplier cpuTime) {
 
-    public static SyncContext real(ProxyHealth health, SyncMetrics metrics, Events events, Duration auditPeriod) {
+    public static SyncContext real(
+            ProxyHealth health, SyncMetrics metrics, Events events, Duration auditPeriod, LongSupplier cpuTime) {
         return new SyncContext(
                 health,
                 metrics,
                 events,
                 auditPeriod,
                 Thread.ofPlatform().name("audit").daemon()::start,
-                System::nanoTime);
+                System::nanoTime,
+                cpuTime);
     }
 }

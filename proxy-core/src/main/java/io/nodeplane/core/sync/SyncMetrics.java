@@ -74,8 +74,10 @@ public final class SyncMetrics {
         sliceChanges = counter(RULES + "endpoint_changes_total", "EndpointSlice changes seen");
         repairs = counter(
                 "nodeplane_repairs_total", "Times that the kernel's state was found changed, and put right", FAMILY);
-        auditDuration =
-                histogram("nodeplane_audit_duration_seconds", "Time that reading all our rules back took", doubling);
+        auditDuration = histogram(
+                "nodeplane_audit_duration_seconds",
+                "Time that reading all our rules back cost, without its waits",
+                doubling);
         setAside = gauge("nodeplane_services_set_aside", "Services whose rules the kernel refuses", FAMILY);
     }
 

@@ -59,8 +59,8 @@ class SyncEngineTest {
     private final Kernel v4 = new Kernel();
     private final Kernel v6 = new Kernel();
     private final List<SyncObserver.Applied> observed = new ArrayList<>();
-    private final SyncContext context =
-            new SyncContext(health, metrics, new EventRecorder("here", _ -> {}), SYNC_PERIOD, Runnable::run, now::get);
+    private final SyncContext context = new SyncContext(
+            health, metrics, new EventRecorder("here", _ -> {}), SYNC_PERIOD, Runnable::run, now::get, now::get);
     private final SyncEngine engine = new SyncEngine(
             SETTINGS,
             List.of(

@@ -1,0 +1,74 @@
+package io.nodeplane.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.fabric8.kubernetes.api.model.ClientIPConfig;
+import io.fabric8.kubernetes.api.model.SessionAffinityConfig;
+import io.nodeplane.lab.Backing;
+import io.nodeplane.lab.Cluster;
+import io.nodeplane.lab.Network;
+import io.nodeplane.lab.Wait;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** A list comes as protobuf and a watch as JSON, and each has a decoder of its own. */
+@Tag("daemon")
+class ListingIT {
+    @RegisterExtension
+    static final Lab lab = new Lab();
+
+    private final Network net = lab.net;
+
+    @Test
+    void everyFieldMeansTheSameInBoth() {
+        lab.startProxy();
+        var older = lab.cluster
+                .service("z-older")
+                .exposed()
+                .secondPort()
+                .with(spec -> {
+                    spec.setExternalTrafficPolicy("Local");
+                    spec.setLoadBalancerSourceRanges(List.of("192.168.50.96/28"));
+                    spec.setSessionAffinity("ClientIP");
+                    spec.setSessionAffinityConfig(new SessionAffinityConfig(new ClientIPConfig(77)));
+                })
+                .withEndpoints(
+                        Backing.terminating(net.localA), Backing.unready(net.localB), Backing.ready(net.remoteA));
+        lab.cluster
+                .service("proxied")
+                .exposed()
+                .ipMode("Proxy")
+                .protocol("UDP")
+                .with(spec -> spec.setInternalTrafficPolicy("Local"))
+                .backedBy(net.localB, net.remoteA);
+        lab.cluster
+                .service("zoned")
+                .withEndpoints(Backing.hinted(net.remoteA, Cluster.ZONE, ""), Backing.hinted(net.remoteB, "other", ""));
+        lab.cluster
+                .service("noded")
+                .withEndpoints(
+                        Backing.hinted(net.remoteA, "", Network.NODE_NAME), Backing.hinted(net.remoteB, "", "other"));
+        lab.cluster
+                .service("weighted")
+                .backedBy(net.remoteA)
+                .withSlice("heavy", Map.of("nodeplane.io/weight", "4"), Backing.ready(net.remoteB));
+        Wait.pause(Duration.ofSeconds(1)); // Creation times are in whole seconds.
+        lab.cluster
+                .service("a-newer")
+                .with(spec ->
+                        spec.setExternalIPs(List.of(older.externalIp(false).ip())))
+                .backedBy(net.remoteB);
+        lab.settle();
+        lab.stopProxy();
+        List<String> watched = lab.kernelState();
+
+        lab.launch(lab.variant.command(lab.withKubeconfig()));
+        lab.awaitReady();
+
+        assertThat(lab.kernelState()).isEqualTo(watched);
+    }
+}
