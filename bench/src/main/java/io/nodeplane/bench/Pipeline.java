@@ -1,40 +1,45 @@
 package io.nodeplane.bench;
 
-import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Node;
 import io.nodeplane.core.event.EventRecorder;
+import io.nodeplane.core.event.Events;
 import io.nodeplane.core.health.ProxyHealth;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.ProxySettings;
-import io.nodeplane.core.source.ApiObject;
-import io.nodeplane.core.source.InformerHandler;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.FamilySync;
 import io.nodeplane.core.sync.Inbox;
+import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncMetrics;
 import io.nodeplane.iptables.driver.Driver;
-import io.nodeplane.iptables.driver.DryRun;
-import io.nodeplane.iptables.driver.Flavor;
+import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.IptablesMetrics;
+import io.nodeplane.iptables.mode.IptablesBackend;
+import io.nodeplane.iptables.mode.Kernel;
+import io.nodeplane.ipvs.kernel.IpvsKernel;
+import io.nodeplane.ipvs.mode.IpvsBackend;
+import io.nodeplane.ipvs.mode.IpvsSettings;
 import io.nodeplane.lab.Network;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
-import java.io.OutputStream;
 import java.time.Duration;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
-/** The proxy from an informer's handler to a backend, driven one step at a time. */
+/** The proxy from its inbox to a backend, driven one step at a time. */
 final class Pipeline {
-    private static final ProxySettings SETTINGS = new ProxySettings(
+    static final Node NODE = new Node("zone-a", List.of(), List.of(), true);
+
+    static final ProxySettings SETTINGS = new ProxySettings(
             Network.NODE_NAME,
             Optional.empty(),
-            new LocalDetector.ClusterCidr(List.of(Cidr.parse("10.128.0.0/10"))),
+            new LocalDetector.ClusterCidr(List.of(Cidr.parse(Workload.POD_CIDR))),
             false,
             14,
             List.of(),
@@ -43,40 +48,51 @@ final class Pipeline {
             true);
 
     private final Inbox inbox;
-    private final InformerHandler handler;
     private final SyncEngine engine;
+    private long applied;
 
-    Pipeline(Function<Driver, Backend> mode, OutputStream restoreInput) {
+    Pipeline(Iptables tools, Function<Driver, Backend> mode) {
         PrometheusRegistry registry = new PrometheusRegistry();
         ProxyHealth health = new ProxyHealth(Set.of(IpFamily.IPV4), Duration.ofMinutes(1), System::nanoTime);
         SyncMetrics metrics = new SyncMetrics(registry);
-        Backend backend = mode.apply(
-                new Driver(new DryRun(IpFamily.IPV4, Flavor.NFT, restoreInput), new IptablesMetrics(registry)));
-        SyncContext context = SyncContext.real(health, metrics, new EventRecorder("", _ -> {}), Duration.ofSeconds(30));
-FamilySync family = new FamilySync(IpFamily.IPV4, backend, List.of(), context);
+        Backend backend = mode.apply(new Driver(tools, new IptablesMetrics(registry)));
+        SyncContext context = SyncContext.real(health, metrics, noEvents(), Duration.ofSeconds(30));
+        FamilySync family = new FamilySync(IpFamily.IPV4, backend, List.of(_ -> applied++), context);
         inbox = new Inbox(health, metrics);
-        handler = new InformerHandler(inbox);
-        engine = new SyncEngine(
-                SETTINGS,
-                List.of(family),
-                Set::of, context);
+        engine = new SyncEngine(SETTINGS, List.of(family), Set::of, context);
     }
 
-    void start(List<ApiObject> listed) {
-        listed.forEach(handler::onAdd);
-        inbox.accept(List.of(
-                new ClusterEvent.NodeSet(new Node("zone-a", List.of(), List.of(), true)), new ClusterEvent.Listed()));
+    static Function<Driver, Backend> iptables(Kernel kernel) {
+        return driver -> new IptablesBackend(driver, kernel);
+    }
+
+    static Function<Driver, Backend> ipvs(IpvsKernel kernel) {
+        return driver -> new IpvsBackend(kernel, driver, IpvsSettings.DEFAULTS, Set::of, noEvents());
+    }
+
+    void start(List<ClusterEvent> listed) {
+        inbox.accept(listed);
+        inbox.accept(List.of(new ClusterEvent.NodeSet(NODE), new ClusterEvent.Listed()));
         sync();
     }
 
-    void change(ApiObject object) {
-        handler.onUpdate(object, object);
+    /** Takes so many changes, each on its own as a watch delivers them, and syncs once. */
+    void change(Iterator<ClusterEvent> changes, int count) {
+        for (int i = 0; i < count; i++) {
+            inbox.accept(List.of(changes.next()));
+        }
         sync();
     }
 
     private void sync() {
-        if (!engine.syncProxyRules(inbox.drain())) {
-            throw new IllegalStateException("the benchmark's change changed nothing");
+        long before = applied;
+        engine.syncProxyRules(inbox.drain());
+        if (applied == before) {
+            throw new IllegalStateException("the benchmark's sync failed or changed nothing");
         }
+    }
+
+    private static Events noEvents() {
+        return new EventRecorder("", _ -> {});
     }
 }

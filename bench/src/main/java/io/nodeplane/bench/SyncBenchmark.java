@@ -2,115 +2,81 @@ package io.nodeplane.bench;
 
 import static java.util.Objects.requireNonNull;
 
-import io.nodeplane.core.event.EventRecorder;
-import io.nodeplane.core.event.Events;
-import io.nodeplane.core.source.ApiObject;
-import io.nodeplane.core.source.ServiceObject;
-import io.nodeplane.core.source.SliceObject;
-import io.nodeplane.core.source.SlimSerialization;
+import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.iptables.driver.DryRun;
+import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.mode.DryRunKernel;
-import io.nodeplane.iptables.mode.IptablesBackend;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
-import io.nodeplane.ipvs.mode.IpvsBackend;
-import io.nodeplane.ipvs.mode.IpvsSettings;
 import java.io.OutputStream;
-import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Iterator;
 import java.util.List;
-import java.util.Random;
-import java.util.Set;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.openjdk.jmh.annotations.Benchmark;
-import org.openjdk.jmh.annotations.BenchmarkMode;
-import org.openjdk.jmh.annotations.Fork;
-import org.openjdk.jmh.annotations.Measurement;
-import org.openjdk.jmh.annotations.Mode;
-import org.openjdk.jmh.annotations.OutputTimeUnit;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
-import org.openjdk.jmh.annotations.Warmup;
 
-/** From the informer's event to the bytes that the kernel would get. The JVM has the launcher's collector and compiler. */
-@State(Scope.Thread)
-@BenchmarkMode(Mode.AverageTime)
-@OutputTimeUnit(TimeUnit.MICROSECONDS)
-@Warmup(iterations = 4, time = 1)
-@Measurement(iterations = 5, time = 1)
-@Fork(
-        value = 1,
-        jvmArgsAppend = {"-XX:+UseSerialGC", "-Xmn16m", "-XX:+UseCompactObjectHeaders", "-XX:TieredStopAtLevel=1"})
-public class SyncBenchmark {
-    @Param({"100", "1000", "10000"})
-    public int services;
+/** From the engine's records to the bytes that the kernel would get. */
+public class SyncBenchmark extends Timing {
+    private static final int BURST = 100;
 
-    @Param({"iptables", "ipvs"})
-    public String mode = "";
+    /** The listed objects, and a kernel that takes everything. */
+    @State(Scope.Thread)
+    public static class Listed {
+        @Param({"100", "5000", "50000"})
+        public int services;
 
-    private final CountingStream written = new CountingStream();
-    private final List<ApiObject> listed = new ArrayList<>();
+        @Param({"iptables", "ipvs"})
+        public String mode = "";
 
-    /** Every slice with one endpoint replaced, then every slice as it was, so that changes roam over the whole state. */
-    private final List<ApiObject> changes = new ArrayList<>();
+        private List<ClusterEvent> events = List.of();
 
-    private @Nullable Pipeline running;
-    private int next;
-
-    @Setup
-    public void createCluster() {
-        SlimSerialization json = new SlimSerialization();
-        List<ApiObject> originals = new ArrayList<>();
-        for (int i = 0; i < services; i++) {
-            List<String> pods = new ArrayList<>(Workload.usualPods(i));
-            listed.add(json.unmarshal(Workload.service(i), ServiceObject.class));
-            originals.add(json.unmarshal(Workload.slice(i, pods), SliceObject.class));
-            pods.set(0, Workload.podIp(i, Workload.ENDPOINTS));
-            changes.add(json.unmarshal(Workload.slice(i, pods), SliceObject.class));
+        @Setup
+        public void list() {
+            events = Served.listed(services);
         }
-        Collections.shuffle(changes, new Random(1));
-        Collections.shuffle(originals, new Random(1));
-        listed.addAll(originals);
-        changes.addAll(originals);
-        running = coldStart();
+
+        Pipeline start() {
+            OutputStream nowhere = OutputStream.nullOutputStream();
+            Pipeline pipeline = new Pipeline(
+                    new DryRun(IpFamily.IPV4, Flavor.NFT, nowhere),
+                    mode.equals("ipvs")
+                            ? Pipeline.ipvs(IpvsKernel.dryRun(nowhere))
+                            : Pipeline.iptables(new DryRunKernel()));
+            pipeline.start(events);
+            return pipeline;
+        }
+    }
+
+    /** A proxy that has done its first sync. */
+    @State(Scope.Thread)
+    public static class Running {
+        private Iterator<ClusterEvent> changes = Collections.emptyIterator();
+        private @Nullable Pipeline pipeline;
+
+        @Setup
+        public void start(Listed listed) {
+            changes = Served.changes(listed.services);
+            pipeline = listed.start();
+        }
     }
 
     @Benchmark
-    public long fullSync() {
-        coldStart();
-        return written.bytes;
+    public Object fullSync(Listed listed) {
+        return listed.start();
     }
 
     @Benchmark
-    public long oneEndpoint() {
-        requireNonNull(running).change(changes.get(next));
-        next = (next + 1) % changes.size();
-        return written.bytes;
+    public void oneEndpoint(Running running) {
+        requireNonNull(running.pipeline).change(running.changes, 1);
     }
 
-    private Pipeline coldStart() {
-        Events events = new EventRecorder("", _ -> {});
-        Pipeline pipeline = new Pipeline(
-                driver -> mode.equals("ipvs")
-                        ? new IpvsBackend(IpvsKernel.dryRun(written), driver, IpvsSettings.DEFAULTS, Set::of, events)
-                        : new IptablesBackend(driver, new DryRunKernel()),
-                written);
-        pipeline.start(listed);
-        return pipeline;
-    }
-
-    private static final class CountingStream extends OutputStream {
-        long bytes;
-
-        @Override
-        public void write(int value) {
-            bytes++;
-        }
-
-        @Override
-        public void write(byte[] data, int offset, int length) {
-            bytes += length;
-        }
+    /** One endpoint in each of 100 Services, in one sync. */
+    @Benchmark
+    public void burst(Running running) {
+        requireNonNull(running.pipeline).change(running.changes, BURST);
     }
 }

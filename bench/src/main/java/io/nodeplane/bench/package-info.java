@@ -1,4 +1,4 @@
-/** JMH benchmarks of the sync path, and the side-by-side run against kube-proxy. */
+/** JMH benchmarks of decoding, planning and syncing, and the cluster that every benchmark uses. */
 @NullMarked
 package io.nodeplane.bench;
 

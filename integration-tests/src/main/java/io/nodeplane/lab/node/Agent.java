@@ -142,6 +142,12 @@ public final class Agent {
         return runs.getLast().child();
     }
 
+    /** With kube-proxy, where that runs beside it. */
+    public List<ProcessHandle> processes() {
+        return Stream.concat(Stream.of(process()), kubeProxy.map(Daemon::child).stream())
+                .toList();
+    }
+
     /** Of the latest run. */
     public String log() {
         return runs.isEmpty() ? "" : runs.getLast().log();

@@ -56,6 +56,10 @@ public final class Containerd {
                 .toList();
     }
 
+    public ProcessHandle process() {
+        return daemon.child();
+    }
+
     /** Its containers go on running. */
     public void stop() {
         daemon.child().destroy();

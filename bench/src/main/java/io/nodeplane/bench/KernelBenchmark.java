@@ -1,0 +1,97 @@
+package io.nodeplane.bench;
+
+import static java.util.Objects.requireNonNull;
+
+import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.sync.Backend;
+import io.nodeplane.iptables.driver.Driver;
+import io.nodeplane.iptables.driver.Flavor;
+import io.nodeplane.iptables.driver.Iptables;
+import io.nodeplane.iptables.driver.ToolChoice;
+import io.nodeplane.lab.Shell;
+import java.io.IOException;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.Level;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.TearDown;
+import org.openjdk.jmh.infra.BenchmarkParams;
+
+/** From the engine's records until a real kernel has taken the write. It runs only inside {@code scripts/lib/seal}. */
+@State(Scope.Thread)
+public abstract class KernelBenchmark extends Timing {
+    private static final String EMPTY_TABLES = "*nat\nCOMMIT\n*filter\nCOMMIT\n*mangle\nCOMMIT\n";
+
+    private List<ClusterEvent> listed = List.of();
+    private Iterator<ClusterEvent> changes = Collections.emptyIterator();
+    private @Nullable Supplier<Pipeline> newPipeline;
+    private @Nullable Pipeline running;
+
+    abstract int services();
+
+    abstract Flavor flavor();
+
+    abstract Function<Driver, Backend> mode();
+
+    /** Takes back what a proxy wrote outside the iptables. */
+    void emptyTheRest() {}
+
+    @Setup
+    public void createCluster(BenchmarkParams benchmark) throws IOException {
+        // Outside the seal, these would be the machine's own tables.
+        Shell.variable("NODEPLANE_SEALED");
+        Iptables tools = ToolChoice.choose(Optional.of(flavor())).getFirst();
+        Function<Driver, Backend> mode = mode();
+        newPipeline = () -> new Pipeline(tools, mode);
+        listed = Served.listed(services());
+        if (benchmark.getBenchmark().endsWith(".oneEndpoint")) {
+            changes = Served.changes(services());
+            running = start();
+        }
+    }
+
+    /** A full sync must find the kernel empty each time. */
+    @TearDown(Level.Invocation)
+    public void undoFullSync() {
+        if (running == null) {
+            emptyKernel();
+        }
+    }
+
+    @TearDown
+    public void undoChanges() {
+        if (running != null) {
+            emptyKernel();
+        }
+    }
+
+    @Benchmark
+    public Object fullSync() {
+        return start();
+    }
+
+    @Benchmark
+    public void oneEndpoint() {
+        requireNonNull(running).change(changes, 1);
+    }
+
+    private Pipeline start() {
+        Pipeline pipeline = requireNonNull(newPipeline).get();
+        pipeline.start(listed);
+        return pipeline;
+    }
+
+    private void emptyKernel() {
+        Shell.attempt(List.of("xtables-" + flavor() + "-multi", "iptables-restore"), EMPTY_TABLES)
+                .orThrow();
+        emptyTheRest();
+    }
+}

@@ -1,0 +1,77 @@
+package io.nodeplane.bench;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import io.nodeplane.core.cluster.ClusterEvent;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Random;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The workload as the API server sends it, and as the engine gets it. */
+final class Served {
+    private static final int PAGE_SIZE = 500;
+
+    /** Enough that changes do not stay in the processor's cache. */
+    private static final int MOST_CHANGING = 2000;
+
+    private Served() {}
+
+    static Stream<byte[]> servicePages(int services) {
+        return pages(services, "ServiceList", "v1", Workload::servedService);
+    }
+
+    static Stream<byte[]> slicePages(int services) {
+        return pages(
+                services,
+                "EndpointSliceList",
+                "discovery.k8s.io/v1",
+                number -> Workload.servedSlice(number, Workload.firstPods(number)));
+    }
+
+    static byte[] watchEvent(int service, List<String> pods) {
+        return ("{\"type\":\"MODIFIED\",\"object\":" + Workload.servedSlice(service, pods) + "}").getBytes(UTF_8);
+    }
+
+    /** Every Service, and then every slice in the same order. */
+    static List<ClusterEvent> listed(int services) {
+        List<ClusterEvent> events = new ArrayList<>();
+        Decoder decoder = new Decoder(events::addAll);
+        servicePages(services).forEach(decoder::servicePage);
+        slicePages(services).forEach(decoder::slicePage);
+        return events;
+    }
+
+    /** Replaces one endpoint in Services all over the cluster, puts them back, and so on for ever. */
+    static Iterator<ClusterEvent> changes(int services) {
+        List<Integer> all = new ArrayList<>(IntStream.range(0, services).boxed().toList());
+        Collections.shuffle(all, new Random(1));
+        List<ClusterEvent> events = new ArrayList<>();
+        Decoder decoder = new Decoder(events::addAll);
+        for (int generation : List.of(1, 0)) {
+            for (int service : all.subList(0, Math.min(services, MOST_CHANGING))) {
+                List<String> pods = new ArrayList<>(Workload.firstPods(service));
+                pods.set(0, new Workload.Pods(service, generation).addresses().getFirst());
+                decoder.watchEvent(watchEvent(service, pods));
+            }
+        }
+        return Stream.iterate(0, i -> (i + 1) % events.size()).map(events::get).iterator();
+    }
+
+    private static Stream<byte[]> pages(int services, String kind, String apiVersion, IntFunction<String> item) {
+        String head = "{\"kind\":\"%s\",\"apiVersion\":\"%s\",\"metadata\":{\"resourceVersion\":\"123456\"},\"items\":["
+                .formatted(kind, apiVersion);
+        return IntStream.iterate(0, first -> first < services, first -> first + PAGE_SIZE)
+                .mapToObj(first -> IntStream.range(first, Math.min(services, first + PAGE_SIZE))
+                        .mapToObj(item)
+                        // The items of a list carry no kind or version.
+                        .map(json -> "{" + json.substring(json.indexOf("\"metadata\"")))
+                        .collect(joining(",", head, "]}"))
+                        .getBytes(UTF_8));
+    }
+}

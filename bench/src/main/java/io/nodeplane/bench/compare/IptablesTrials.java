@@ -1,0 +1,114 @@
+package io.nodeplane.bench.compare;
+
+import io.nodeplane.bench.report.Figure;
+import io.nodeplane.bench.report.Subject;
+import io.nodeplane.lab.ControlPlane;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** The trials on this kernel: iptables mode, and kube-proxy's nftables mode. */
+final class IptablesTrials implements AutoCloseable {
+    private final ControlPlane plane;
+    private final Api api;
+    private final Method method;
+    private final Recorder recorder;
+
+    /** The small cluster's nodes keep their rules, so that their connect time can be taken beside the large one's. */
+    private final List<Bed> smallBeds = new ArrayList<>();
+
+    private final Map<String, ConnectTime> baselineByTools = new HashMap<>();
+
+    IptablesTrials(ControlPlane plane, Api api, Method method, Recorder recorder) {
+        this.plane = plane;
+        this.api = api;
+        this.method = method;
+        this.recorder = recorder;
+    }
+
+    /** Only memory is read, so they all settle at once. */
+    void small(List<Subject> subjects) {
+        List<ProxyTrial> trials = new ArrayList<>();
+        List<CompletableFuture<Figure>> memory = new ArrayList<>();
+        try {
+            for (Subject subject : subjects) {
+                smallBeds.add(new Bed(1 + smallBeds.size()));
+                trials.add(launch(subject, smallBeds.getLast(), ProxyTrial.command(subject, plane)));
+                requireStart(trials.getLast());
+                memory.add(trials.getLast().settledMemory());
+            }
+            for (int i = 0; i < subjects.size(); i++) {
+                if (!subjects.get(i).upstream()) {
+                    baselineByTools.put(subjects.get(i).tools(), trials.get(i).worstPlaced());
+                }
+            }
+            memory.forEach(figure -> recorder.add(figure.join()));
+        } finally {
+            trials.forEach(ProxyTrial::close);
+        }
+    }
+
+    void full(Subject subject) {
+        api.warmUp();
+        try (Bed bed = new Bed(0);
+                ProxyTrial trial = launch(subject, bed, ProxyTrial.command(subject, plane))) {
+            if (trial.coldStart()) {
+                afterStart(subject, trial, () -> {});
+                return;
+            }
+        }
+        if (subject.upstream()
+                && subject.mode().equals("iptables")
+                && subject.tools().equals("nft")) {
+            withHeadStart(subject);
+        }
+    }
+
+    @Override
+    public void close() {
+        smallBeds.forEach(Bed::close);
+    }
+
+    private void withHeadStart(Subject subject) {
+        recorder.note(
+                "kube-proxy's start on nft tools was capped. For its other figures there it was started again, and"
+                        + " its first rules were loaded for it as whole tables. All that is timed ran on the real tools.");
+        HeadStart headStart = new HeadStart();
+        try (Bed bed = new Bed(0);
+                ProxyTrial trial = launch(subject, bed, headStart.around(ProxyTrial.command(subject, plane)))) {
+            requireStart(trial);
+            afterStart(subject, trial, headStart::end);
+        }
+    }
+
+    private void afterStart(Subject subject, ProxyTrial trial, Runnable beforeTimedChanges) {
+        CompletableFuture<Figure> memory = trial.settledMemory();
+        // Connections pass the proxy's process by, so they do not disturb its settling.
+        trial.connectTime(
+                Optional.ofNullable(baselineByTools.get(subject.tools())).filter(_ -> !subject.upstream()));
+        recorder.add(memory.join());
+        trial.firstChange();
+        beforeTimedChanges.run();
+        if (trial.loneChanges()) {
+            trial.streamOfChanges();
+        }
+        trial.peakMemory();
+        if (!subject.upstream()) {
+            trial.floor();
+        }
+    }
+
+    private void requireStart(ProxyTrial trial) {
+        if (trial.awaitEveryService(method.changeCap()).capped()) {
+            throw new IllegalStateException(
+                    "a proxy did not start within " + method.changeCap().toSeconds() + " s");
+        }
+    }
+
+    private ProxyTrial launch(Subject subject, Bed bed, List<String> command) {
+        return new ProxyTrial(subject, method, recorder, api, bed, command);
+    }
+}

@@ -1,0 +1,108 @@
+package io.nodeplane.bench.compare;
+
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.Watch;
+import io.fabric8.kubernetes.client.Watcher;
+import io.fabric8.kubernetes.client.WatcherException;
+import io.fabric8.kubernetes.client.readiness.Readiness;
+import io.nodeplane.bench.report.Figure;
+import io.nodeplane.bench.report.Metric;
+import io.nodeplane.bench.report.Subject;
+import io.nodeplane.lab.Variant;
+import io.nodeplane.lab.Wait;
+import io.nodeplane.lab.node.Image;
+import io.nodeplane.lab.node.LabNode;
+import io.nodeplane.lab.node.NodeCluster;
+import io.nodeplane.lab.node.Rack;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+
+/** One node, which is given pods one after another and then left alone. */
+final class NodeTrial {
+    private static final Duration BEFORE_IDLE = Duration.ofSeconds(5);
+
+    /** The kubelet looks at its containers once a second. Pods that came back to back would fall into step with that. */
+    private static final int MOST_MILLIS_BETWEEN_PODS = 1000;
+
+    private final Subject subject;
+    private final Method method;
+    private final Recorder recorder;
+    private final NodeCluster cluster;
+
+    NodeTrial(Subject subject, Method method, Recorder recorder, NodeCluster cluster) {
+        this.subject = subject;
+        this.method = method;
+        this.recorder = recorder;
+        this.cluster = cluster;
+    }
+
+    void run(Rack rack) {
+        try (LabNode node = rack.boot(new Variant(subject.upstream(), "iptables", subject.tools()))) {
+
+            cluster.join(node);
+            cluster.awaitNamespace("default");
+            Random pauses = new Random(1);
+            List<Double> millis = new ArrayList<>();
+            for (int i = 0; i < subject.size(); i++) {
+                Wait.pause(Duration.ofMillis(pauses.nextInt(MOST_MILLIS_BETWEEN_PODS)));
+                millis.add(millisToReady(node, node.name() + "-pod-" + i));
+            }
+            recorder.add(Figure.median(subject, Metric.POD_READY, millis));
+            idle(node);
+        } finally {
+            cluster.api().pods().inNamespace("default").withGracePeriod(0).delete();
+            cluster.api().nodes().delete();
+        }
+    }
+
+    /** The pod names its node, so the scheduler's time is not in it. */
+    private double millisToReady(LabNode node, String name) {
+        String pod = """
+                {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "%s"},
+                 "spec": {"nodeName": "%s", "containers": [{"name": "main", "image": "%s"}]}}""".formatted(name, node.name(), Image.BUSYBOX);
+        CompletableFuture<Long> ready = new CompletableFuture<>();
+        try (Watch _ =
+                cluster.api().pods().inNamespace("default").withName(name).watch(new ReadyWatcher(ready))) {
+            long start = System.nanoTime();
+            cluster.api().raw("/api/v1/namespaces/default/pods", "POST", pod);
+            Wait.until(
+                    () -> name + " to be Ready; the log:\n" + node.agent().endOfLog(),
+                    method.changeCap(),
+                    ready::isDone);
+            return (ready.join() - start) / 1e6;
+        }
+    }
+
+    private void idle(LabNode node) {
+        Usage agent = new Usage(node.agent().processes());
+        Usage runtime = new Usage(List.of(node.containerd().process()));
+        Wait.pause(BEFORE_IDLE);
+        double agentBefore = agent.cpuMillis();
+        double runtimeBefore = runtime.cpuMillis();
+        Wait.pause(method.idle());
+        double percentPerMilli = 100.0 / method.idle().toMillis();
+        recorder.add(Figure.reading(subject, Metric.IDLE_CPU, (agent.cpuMillis() - agentBefore) * percentPerMilli));
+        recorder.add(Figure.reading(
+                subject, Metric.RUNTIME_IDLE_CPU, (runtime.cpuMillis() - runtimeBefore) * percentPerMilli));
+        recorder.add(Figure.reading(subject, Metric.SETTLED_MEMORY, agent.residentMebibytes()));
+        recorder.add(Figure.reading(subject, Metric.PEAK_MEMORY, agent.peakMebibytes()));
+    }
+
+    private record ReadyWatcher(CompletableFuture<Long> ready) implements Watcher<Pod> {
+        @Override
+        public void eventReceived(Action action, Pod pod) {
+            long now = System.nanoTime();
+            if (Readiness.isPodReady(pod)) {
+                ready.complete(now);
+            }
+        }
+
+        @Override
+        public void onClose(WatcherException cause) {
+            ready.completeExceptionally(cause);
+        }
+    }
+}

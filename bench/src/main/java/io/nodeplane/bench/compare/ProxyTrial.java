@@ -1,0 +1,212 @@
+package io.nodeplane.bench.compare;
+
+import io.nodeplane.bench.report.Figure;
+import io.nodeplane.bench.report.Metric;
+import io.nodeplane.bench.report.Subject;
+import io.nodeplane.lab.ControlPlane;
+import io.nodeplane.lab.Daemon;
+import io.nodeplane.lab.Variant;
+import io.nodeplane.lab.Wait;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** One proxy, launched with default flags on a node with no rules. Each method takes one kind of figure. */
+final class ProxyTrial implements AutoCloseable {
+    /** Past kube-proxy's one-second minimum between syncs, so that no change waits for that. */
+    private static final Duration QUIET = Duration.ofMillis(1100);
+
+    /** A slow proxy gets fewer changes than were asked for, once they have taken this long for each. */
+    private static final Duration BUDGET_A_CHANGE = Duration.ofMillis(2500);
+
+    private static final int FEWEST_CHANGES = 5;
+
+    private final Subject subject;
+    private final Method method;
+    private final Recorder recorder;
+    private final Bed bed;
+    private final Changes changes;
+    private final List<Integer> shuffled;
+    private final long launched;
+    private final Daemon proxy;
+    private final Usage usage;
+
+    ProxyTrial(Subject subject, Method method, Recorder recorder, Api api, Bed bed, List<String> command) {
+        this.subject = subject;
+        this.method = method;
+        this.recorder = recorder;
+        this.bed = bed;
+        changes = new Changes(api, bed, method.changeCap());
+        shuffled = new ArrayList<>(IntStream.range(0, subject.size()).boxed().toList());
+        Collections.shuffle(shuffled, new Random(1));
+        launched = System.nanoTime();
+        proxy = bed.node().start(command);
+        usage = new Usage(List.of(ProcessHandle.of(proxy.pid()).orElseThrow()));
+    }
+
+    static List<String> command(Subject subject, ControlPlane plane) {
+        return new Variant(subject.upstream(), subject.mode(), subject.tools())
+                .command(List.of("--kubeconfig=" + plane.proxyKubeconfig()));
+    }
+
+    /** Times the cold start, and says whether it ended within the cap. */
+    boolean coldStart() {
+        Arrival up = awaitEveryService(method.cap());
+        double seconds = up.capped() ? (double) method.cap().toSeconds() : up.millis() / 1e3;
+        recorder.add(Figure.reading(subject, Metric.COLD_START, seconds).cappedIf(up.capped()));
+        return !up.capped();
+    }
+
+    /**
+     * A Service that answers the first time it is asked adds nothing, or the sweep itself would be timed. The order is
+     * random, so that the sweep soon meets any that are missing.
+     */
+    Arrival awaitEveryService(Duration cap) {
+        return bed.fromClient(dialer -> {
+            Arrival last = await(dialer, shuffled.getFirst(), cap);
+            for (int service : shuffled) {
+                if (!last.capped() && !dialer.answers(service)) {
+                    last = await(dialer, service, cap);
+                }
+            }
+            return last;
+        });
+    }
+
+    /** Starts the wait for settled memory, which counts from the launch unless the start used most of it up. */
+    CompletableFuture<Figure> settledMemory() {
+        Duration age = Duration.ofNanos(System.nanoTime() - launched);
+        Duration wait = age.compareTo(method.settle().multipliedBy(4).dividedBy(5)) < 0
+                ? method.settle().minus(age)
+                : method.settle();
+        return CompletableFuture.supplyAsync(
+                () -> Figure.reading(subject, Metric.SETTLED_MEMORY, usage.residentMebibytes()),
+                CompletableFuture.delayedExecutor(wait.toNanos(), TimeUnit.NANOSECONDS));
+    }
+
+    ConnectTime worstPlaced() {
+        return subject.upstream() && subject.mode().equals("iptables")
+                ? ConnectTime.lastInChain(bed, subject.tools(), subject.size())
+                : ConnectTime.slowest(bed, shuffled);
+    }
+
+    void connectTime(Optional<ConnectTime> baseline) {
+        List<List<Double>> micros = ConnectTime.inTurns(
+                Stream.concat(Stream.of(worstPlaced()), baseline.stream()).toList());
+        recorder.add(Figure.median(subject, Metric.CONNECT, micros.getFirst()));
+        if (baseline.isPresent()) {
+            recorder.add(Figure.median(subject, Metric.BASELINE_CONNECT, micros.getLast()));
+        }
+    }
+
+    /** Not timed, since a proxy may answer long before its first sync has ended. */
+    void firstChange() {
+        changes.one(shuffled.getLast());
+        rest();
+    }
+
+    /** Times changes that come one at a time, and says whether each arrived within the cap. */
+    boolean loneChanges() {
+        List<Changes.Timed> timed = new ArrayList<>();
+        List<Double> cpu = new ArrayList<>();
+        long deadline = System.nanoTime()
+                + BUDGET_A_CHANGE.multipliedBy(method.changes()).toNanos();
+        double cpuBefore = usage.cpuMillis();
+        while (timed.size() < method.changes()
+                && !anyCapped(timed)
+                && (timed.size() < FEWEST_CHANGES || deadline - System.nanoTime() > 0)) {
+            timed.add(changes.one(shuffled.get(timed.size() % shuffled.size())));
+            rest();
+            double cpuAfter = usage.cpuMillis();
+            cpu.add(cpuAfter - cpuBefore);
+            cpuBefore = cpuAfter;
+        }
+        boolean capped = anyCapped(timed);
+        recorder.add(Figure.median(
+                        subject,
+                        Metric.CHANGE,
+                        each(timed, change -> change.arrival().millis()))
+                .cappedIf(capped));
+        recorder.add(Figure.median(subject, Metric.API_WRITE, each(timed, Changes.Timed::writeMillis)));
+        recorder.add(Figure.median(
+                subject,
+                Metric.PROBE_GAP,
+                each(timed, change -> change.arrival().gapMillis())));
+        // The mean, so that work which a proxy puts off or does now and then counts too.
+        double meanCpu = cpu.stream().mapToDouble(Double::doubleValue).average().orElseThrow();
+        recorder.add(new Figure(subject, Metric.CHANGE_CPU, meanCpu, capped, cpu));
+        return !capped;
+    }
+
+    /** No Service changes twice, so a small cluster cuts the stream short. */
+    void streamOfChanges() {
+        List<Integer> services = shuffled.reversed().stream()
+                .limit(method.rate() * method.stream().toSeconds())
+                .toList();
+        if (services.isEmpty()) {
+            return;
+        }
+        double cpuBefore = usage.cpuMillis();
+        long start = System.nanoTime();
+        List<Changes.Timed> timed =
+                changes.stream(services, Duration.ofSeconds(1).dividedBy(method.rate()));
+        double share = (usage.cpuMillis() - cpuBefore) / ((System.nanoTime() - start) / 1e6);
+        List<Double> millis = each(timed, change -> change.arrival().millis());
+        recorder.add(new Figure(subject, Metric.STREAM_P99, Figure.percentile(millis, 99), anyCapped(timed), millis));
+        List<Double> writes = each(timed, Changes.Timed::writeMillis);
+        recorder.add(Figure.reading(subject, Metric.STREAM_WRITE, Figure.percentile(writes, 99)));
+        recorder.add(Figure.reading(subject, Metric.STREAM_CPU, 100 * share));
+    }
+
+    void peakMemory() {
+        recorder.add(Figure.reading(subject, Metric.PEAK_MEMORY, usage.peakMebibytes()));
+    }
+
+    /** Ends the proxy first, which would otherwise take the writes for damage. */
+    void floor() {
+        proxy.close();
+        recorder.add(Figure.median(
+                subject, Metric.FLOOR, Floor.measure(bed, subject.tools(), shuffled.getFirst(), method.changes())));
+    }
+
+    /** The rules stay. */
+    @Override
+    public void close() {
+        proxy.close();
+    }
+
+    private Arrival await(Dialer dialer, int service, Duration cap) {
+        return Arrival.await(launched, cap, () -> {
+            requireAlive();
+            return dialer.probe(service).isPresent();
+        });
+    }
+
+    private void rest() {
+        requireAlive();
+        usage.awaitIdle(method.changeCap());
+        Wait.pause(QUIET);
+    }
+
+    private void requireAlive() {
+        if (!proxy.isAlive()) {
+            throw new IllegalStateException("the proxy ended:\n" + proxy.endOfLog(30));
+        }
+    }
+
+    private static boolean anyCapped(List<Changes.Timed> timed) {
+        return timed.stream().anyMatch(change -> change.arrival().capped());
+    }
+
+    private static List<Double> each(List<Changes.Timed> timed, Function<Changes.Timed, Double> figure) {
+        return timed.stream().map(figure).toList();
+    }
+}

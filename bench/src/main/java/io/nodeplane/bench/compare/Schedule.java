@@ -1,0 +1,89 @@
+package io.nodeplane.bench.compare;
+
+import io.nodeplane.bench.report.Results;
+import io.nodeplane.bench.report.Subject;
+import io.nodeplane.lab.ControlPlane;
+import io.nodeplane.lab.node.NodeCluster;
+import io.nodeplane.lab.node.Rack;
+import java.util.List;
+import java.util.TreeSet;
+
+/** Runs the planned trials. The cluster only grows, so each Service is created once. */
+final class Schedule {
+    private final Results.Setting setting;
+    private final Method method;
+    private final Journal journal;
+    private final ControlPlane plane;
+
+    Schedule(Results.Setting setting, Method method, Journal journal, ControlPlane plane) {
+        this.setting = setting;
+        this.method = method;
+        this.journal = journal;
+        this.plane = plane;
+    }
+
+    void run(List<Subject> planned) {
+        // First, because the controller manager that nodes need would rewrite the workload's slices.
+        nodes(planned.stream()
+                .filter(subject -> subject.mode().equals(Subject.NODE))
+                .toList());
+        proxies(planned.stream()
+                .filter(subject -> !subject.mode().equals(Subject.NODE))
+                .toList());
+    }
+
+    private void nodes(List<Subject> subjects) {
+        if (subjects.isEmpty()) {
+            return;
+        }
+        journal.say("Starting the controllers and making the images");
+        try (NodeCluster cluster = new NodeCluster()) {
+            Rack rack = new Rack();
+            for (Subject subject : subjects) {
+                journal.attempt(subject.toString(), () -> new NodeTrial(subject, method, journal, cluster).run(rack));
+            }
+        }
+    }
+
+    private void proxies(List<Subject> subjects) {
+        try (Api api = new Api(plane);
+                IptablesTrials iptables = new IptablesTrials(plane, api, method, journal)) {
+            api.createNode(Bed.address(0));
+            int created = 0;
+            for (int size : new TreeSet<>(subjects.stream().map(Subject::size).toList())) {
+                grow(api, created, size);
+                created = size;
+                trials(
+                        subjects.stream()
+                                .filter(subject -> subject.size() == size)
+                                .toList(),
+                        iptables);
+            }
+        }
+    }
+
+    private void grow(Api api, int from, int to) {
+        journal.say("Growing the cluster to " + to + " Services");
+        if (to > Math.max(setting.services(), setting.ipvsServices())) {
+            EtcdLoader.create(api, from, to);
+        } else {
+            api.create(from, to);
+        }
+    }
+
+    private void trials(List<Subject> ofOneSize, IptablesTrials iptables) {
+        List<Subject> small = ofOneSize.stream()
+                .filter(subject -> subject.mode().equals("iptables") && subject.size() == setting.baseline())
+                .toList();
+        if (!small.isEmpty()) {
+            journal.attempt("Memory of each proxy at " + setting.baseline() + " Services", () -> iptables.small(small));
+        }
+        for (Subject subject : ofOneSize) {
+            if (subject.mode().equals("ipvs")) {
+                journal.attempt(subject.toString(), () -> IpvsTrial.run(subject, method, journal, plane));
+            } else if (subject.size() >= setting.services()) {
+                journal.attempt(subject.toString(), () -> iptables.full(subject));
+            }
+        }
+    }
+}

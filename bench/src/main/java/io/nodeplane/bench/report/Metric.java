@@ -1,0 +1,47 @@
+package io.nodeplane.bench.report;
+
+import java.math.BigDecimal;
+import java.math.MathContext;
+import java.util.Locale;
+
+/** What can be measured, and in which unit. */
+public enum Metric {
+    COLD_START("cold start", "s"),
+    CHANGE("change to packet, median", "ms"),
+    API_WRITE("the API write alone, median", "ms"),
+    PROBE_GAP("gap before the probe that saw a change, median", "ms"),
+    FLOOR("bare iptables-restore of one chain, median", "ms"),
+    CHANGE_CPU("CPU per change, mean", "ms"),
+    STREAM_P99("change to packet in a stream, p99", "ms"),
+    STREAM_WRITE("the API write alone in that stream, p99", "ms"),
+    STREAM_CPU("CPU in that stream", "% of a core"),
+    CONNECT("connect time of the worst-placed Service", "µs"),
+    BASELINE_CONNECT("the same for nodeplane's small cluster, timed in turns with it", "µs"),
+    SETTLED_MEMORY("resident memory, settled", "MiB"),
+    PEAK_MEMORY("resident memory, peak", "MiB"),
+    POD_READY("pod created to Ready, median", "ms"),
+    IDLE_CPU("idle CPU", "% of a core"),
+    RUNTIME_IDLE_CPU("containerd's CPU meanwhile", "% of a core");
+
+    final String title;
+    private final String unit;
+
+    Metric(String title, String unit) {
+        this.title = title;
+        this.unit = unit;
+    }
+
+    String format(double value) {
+        return number(value) + (unit.startsWith("%") ? "" : " ") + unit;
+    }
+
+    /** Three digits are more than any of these figures can be trusted for. */
+    static String number(double value) {
+        return Math.abs(value) >= 100
+                ? String.format(Locale.ROOT, "%,.0f", value)
+                : BigDecimal.valueOf(value)
+                        .round(new MathContext(3))
+                        .stripTrailingZeros()
+                        .toPlainString();
+    }
+}
