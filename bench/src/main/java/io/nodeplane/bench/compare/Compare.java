@@ -79,6 +79,11 @@ public final class Compare implements Callable<Integer> {
     @Option(names = "--scale", description = "Services of the scaling part, which runs on the first of --tools.")
     int scale = 50_000;
 
+    @Option(
+            names = "--scale-through-api",
+            description = "Create those through the API server, which is slow, and not in etcd.")
+    boolean scaleThroughApi;
+
     @Option(names = "--changes", description = "Lone changes to time. A slow proxy gets as few as 5.")
     int changes = 21;
 
@@ -140,7 +145,8 @@ public final class Compare implements Callable<Integer> {
         Files.createDirectories(out.toAbsolutePath().getParent());
         Journal journal = new Journal(new Results(setting, planned, List.of(), List.of()), out.toAbsolutePath());
         try (ControlPlane plane = ControlPlane.attachOrStart()) {
-            new Schedule(setting, method, journal, plane).run(planned);
+            int mostThroughApi = scaleThroughApi ? Workload.MOST_SERVICES : Math.max(services, ipvsSize());
+            new Schedule(setting, method, journal, plane, mostThroughApi).run(planned);
         }
         return journal.finish();
     }

@@ -23,6 +23,7 @@ import java.util.concurrent.CompletableFuture;
 /** One node, which is given pods one after another and then left alone. */
 final class NodeTrial {
     private static final Duration BEFORE_IDLE = Duration.ofSeconds(5);
+    private static final Duration LONGEST_POD_START = Duration.ofMinutes(1);
 
     /** The kubelet looks at its containers once a second. Pods that came back to back would fall into step with that. */
     private static final int MOST_MILLIS_BETWEEN_PODS = 1000;
@@ -64,13 +65,18 @@ final class NodeTrial {
                 {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "%s"},
                  "spec": {"nodeName": "%s", "containers": [{"name": "main", "image": "%s"}]}}""".formatted(name, node.name(), Image.BUSYBOX);
         CompletableFuture<Long> ready = new CompletableFuture<>();
-        try (Watch _ =
-                cluster.api().pods().inNamespace("default").withName(name).watch(new ReadyWatcher(ready))) {
+        // Version 0 starts from the server's cache. Starting from the latest state takes a newer etcd than Debian's.
+        try (Watch _ = cluster.api()
+                .pods()
+                .inNamespace("default")
+                .withName(name)
+                .withResourceVersion("0")
+                .watch(new ReadyWatcher(ready))) {
             long start = System.nanoTime();
             cluster.api().raw("/api/v1/namespaces/default/pods", "POST", pod);
             Wait.until(
                     () -> name + " to be Ready; the log:\n" + node.agent().endOfLog(),
-                    method.changeCap(),
+                    LONGEST_POD_START,
                     ready::isDone);
             return (ready.join() - start) / 1e6;
         }

@@ -10,12 +10,16 @@ import java.util.TreeSet;
 
 /** Runs the planned trials. The cluster only grows, so each Service is created once. */
 final class Schedule {
+    /** Up to this size, Services are created through the API server. */
+    private final int mostThroughApi;
+
     private final Results.Setting setting;
     private final Method method;
     private final Journal journal;
     private final ControlPlane plane;
 
-    Schedule(Results.Setting setting, Method method, Journal journal, ControlPlane plane) {
+    Schedule(Results.Setting setting, Method method, Journal journal, ControlPlane plane, int mostThroughApi) {
+        this.mostThroughApi = mostThroughApi;
         this.setting = setting;
         this.method = method;
         this.journal = journal;
@@ -64,7 +68,10 @@ final class Schedule {
 
     private void grow(Api api, int from, int to) {
         journal.say("Growing the cluster to " + to + " Services");
-        if (to > Math.max(setting.services(), setting.ipvsServices())) {
+        if (to > mostThroughApi) {
+            journal.note(
+                    "Services beyond the first " + from + " were put into etcd as JSON. The API server reads that more"
+                            + " slowly than its own format, which adds to a cold start; --scale-through-api avoids it.");
             EtcdLoader.create(api, from, to);
         } else {
             api.create(from, to);
