@@ -65,13 +65,10 @@ final class NodeTrial {
                 {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "%s"},
                  "spec": {"nodeName": "%s", "containers": [{"name": "main", "image": "%s"}]}}""".formatted(name, node.name(), Image.BUSYBOX);
         CompletableFuture<Long> ready = new CompletableFuture<>();
-        // Version 0 starts from the server's cache. Starting from the latest state takes a newer etcd than Debian's.
-        try (Watch _ = cluster.api()
-                .pods()
-                .inNamespace("default")
-                .withName(name)
-                .withResourceVersion("0")
-                .watch(new ReadyWatcher(ready))) {
+        var pods = cluster.api().pods().inNamespace("default");
+        // A watch with no version asks for the present state, which takes a newer etcd than Debian's.
+        String version = pods.list().getMetadata().getResourceVersion();
+        try (Watch _ = pods.withName(name).withResourceVersion(version).watch(new ReadyWatcher(ready))) {
             long start = System.nanoTime();
             cluster.api().raw("/api/v1/namespaces/default/pods", "POST", pod);
             Wait.until(
