@@ -125,7 +125,7 @@ final class Ctnetlink implements FlowTable {
         return flow.zone() == 0 ? delete : delete.be16(CTA_ZONE, flow.zone());
     }
 
-    private Optional<UdpFlow> decode(Reply reply) throws NetlinkException {
+    Optional<UdpFlow> decode(Reply reply) throws NetlinkException {
         Attributes entry = reply.attributesAfter(NFGENMSG_SIZE);
         Attributes original = entry.nested(CTA_TUPLE_ORIG);
         if (original.nested(CTA_TUPLE_PROTO).u8(CTA_PROTO_NUM) != IPPROTO_UDP) {

@@ -23,6 +23,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A conntrack table with no room for one more connection. */
 @Tag("ipvs")
+@Tag("slow")
 class ConntrackFullIT {
     @RegisterExtension
     static final Lab lab = new Lab();

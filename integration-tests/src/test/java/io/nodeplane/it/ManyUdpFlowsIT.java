@@ -21,8 +21,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** UDP cleanup on a busy node. It prints how long each size took. */
+@Tag("scale")
 @Tag("iptables")
-@Tag("slow")
 class ManyUdpFlowsIT {
     @RegisterExtension
     static final Lab lab = new Lab();

@@ -14,6 +14,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** iptables mode on a kernel that lacks a match. Only a guest's modules are ours to unload, so elsewhere a spy refuses. */
 @Tag("ipvs")
+@Tag("slow")
 class MissingModuleIT {
     @RegisterExtension
     static final Lab lab = new Lab();

@@ -22,8 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** A restart, and the way back to kube-proxy, in a large cluster. It prints how long a restart closes the health ports. */
-@Tag("kernel")
-@Tag("slow")
+@Tag("scale")
 class RollbackIT {
     @RegisterExtension
     static final Lab lab = new Lab();

@@ -1,7 +1,7 @@
 /**
  * Netlink sockets, message framing, attributes and batching.
  *
- * <p>This package knows no netlink family. It makes the only system calls in the proxy, all through {@code LibC}.
+ * <p>This package knows no netlink family. It makes all of the proxy's socket calls, through {@code LibC}.
  */
 @NullMarked
 package io.nodeplane.netlink;
