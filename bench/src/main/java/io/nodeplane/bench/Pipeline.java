@@ -56,7 +56,7 @@ final class Pipeline {
         ProxyHealth health = new ProxyHealth(Set.of(IpFamily.IPV4), Duration.ofMinutes(1), System::nanoTime);
         SyncMetrics metrics = new SyncMetrics(registry);
         Backend backend = mode.apply(new Driver(tools, new IptablesMetrics(registry)));
-        SyncContext context = SyncContext.real(health, metrics, noEvents(), Duration.ofSeconds(30));
+        SyncContext context = SyncContext.real(health, metrics, noEvents(), Duration.ofSeconds(30), System::nanoTime);
         FamilySync family = new FamilySync(IpFamily.IPV4, backend, List.of(_ -> applied++), context);
         inbox = new Inbox(health, metrics);
         engine = new SyncEngine(SETTINGS, List.of(family), Set::of, context);

@@ -25,20 +25,7 @@ public final class FlowProperties {
                 .be16(18, flow.zone())
                 .be32(12, flow.id());
         Ctnetlink table = new Ctnetlink(v6 ? StandardProtocolFamily.INET6 : StandardProtocolFamily.INET);
-        FrameProperties.decodesTo(flow, entry, reply -> decode(table, reply), data);
-    }
-
-    private static Optional<UdpFlow> decode(Ctnetlink table, Reply reply) throws NetlinkException {
-        try {
-            Method decode = Ctnetlink.class.getDeclaredMethod("decode", Reply.class);
-            decode.setAccessible(true);
-            return ((Optional<?>) decode.invoke(table, reply)).map(UdpFlow.class::cast);
-        } catch (ReflectiveOperationException e) {
-            if (e.getCause() instanceof NetlinkException refusal) {
-                throw refusal;
-            }
-            throw new LinkageError("the decoder failed", e);
-        }
+        FrameProperties.decodesTo(flow, entry, table::decode, data);
     }
 
     private static InetSocketAddress end(boolean v6, FuzzedDataProvider data) throws IOException {
