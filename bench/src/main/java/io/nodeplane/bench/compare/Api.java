@@ -14,7 +14,7 @@ import java.util.concurrent.Executors;
 import java.util.stream.IntStream;
 
 /** The workload's objects on the API server. */
-final class Api implements AutoCloseable {
+final class Api implements Slices, AutoCloseable {
     private static final String SERVICES = "/api/v1/namespaces/default/services";
     private static final String SLICES = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices";
     private static final String AS_CONTROLLER = "?fieldManager=kube-controller-manager&fieldValidation=Ignore";
@@ -52,8 +52,8 @@ final class Api implements AutoCloseable {
         }
     }
 
-    /** The write that gives a Service these pods, made ready so that only the request is timed. */
-    Runnable replacement(Pods pods) {
+    @Override
+    public Runnable replacement(Pods pods) {
         return put(pods, "");
     }
 

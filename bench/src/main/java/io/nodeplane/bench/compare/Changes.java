@@ -22,12 +22,12 @@ final class Changes {
     /** One change as it went. */
     record Timed(Arrival arrival, double writeMillis) {}
 
-    private final Api api;
+    private final Slices slices;
     private final Bed bed;
     private final Duration cap;
 
-    Changes(Api api, Bed bed, Duration cap) {
-        this.api = api;
+    Changes(Slices slices, Bed bed, Duration cap) {
+        this.slices = slices;
         this.bed = bed;
         this.cap = cap;
     }
@@ -48,7 +48,7 @@ final class Changes {
                         .map(service -> dialer.reach(service).pods().next())
                         .toList())
                 .stream()
-                .map(pods -> new Change(pods, api.replacement(pods), new CompletableFuture<>()))
+                .map(pods -> new Change(pods, slices.replacement(pods), new CompletableFuture<>()))
                 .toList();
         try (ExecutorService threads = Executors.newFixedThreadPool(THREADS)) {
             CompletableFuture<List<Arrival>> arrivals = CompletableFuture.supplyAsync(

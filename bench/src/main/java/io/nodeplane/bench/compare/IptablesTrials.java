@@ -15,18 +15,18 @@ final class IptablesTrials implements AutoCloseable {
     private final ControlPlane plane;
     private final Api api;
     private final Method method;
-    private final Recorder recorder;
+    private final Journal journal;
 
     /** The small cluster's nodes keep their rules, so that their connect time can be taken beside the large one's. */
     private final List<Bed> smallBeds = new ArrayList<>();
 
     private final Map<String, ConnectTime> baselineByTools = new HashMap<>();
 
-    IptablesTrials(ControlPlane plane, Api api, Method method, Recorder recorder) {
+    IptablesTrials(ControlPlane plane, Api api, Method method, Journal journal) {
         this.plane = plane;
         this.api = api;
         this.method = method;
-        this.recorder = recorder;
+        this.journal = journal;
     }
 
     /** Only memory is read, so they all settle at once. */
@@ -45,7 +45,7 @@ final class IptablesTrials implements AutoCloseable {
                     baselineByTools.put(subjects.get(i).tools(), trials.get(i).worstPlaced());
                 }
             }
-            memory.forEach(figure -> recorder.add(figure.join()));
+            memory.forEach(figure -> journal.accept(figure.join()));
         } finally {
             trials.forEach(ProxyTrial::close);
         }
@@ -73,9 +73,8 @@ final class IptablesTrials implements AutoCloseable {
     }
 
     private void withHeadStart(Subject subject) {
-        recorder.note(
-                "kube-proxy's start on nft tools was capped. For its other figures there it was started again, and"
-                        + " its first rules were loaded for it as whole tables. All that is timed ran on the real tools.");
+        journal.note("kube-proxy's start on nft tools was capped. For its other figures there it was started again, and"
+                + " its first rules were loaded for it as whole tables. All that is timed ran on the real tools.");
         HeadStart headStart = new HeadStart();
         try (Bed bed = new Bed(0);
                 ProxyTrial trial = launch(subject, bed, headStart.around(ProxyTrial.command(subject, plane)))) {
@@ -89,7 +88,7 @@ final class IptablesTrials implements AutoCloseable {
         // Connections pass the proxy's process by, so they do not disturb its settling.
         trial.connectTime(
                 Optional.ofNullable(baselineByTools.get(subject.tools())).filter(_ -> !subject.upstream()));
-        recorder.add(memory.join());
+        journal.accept(memory.join());
         trial.firstChange();
         beforeTimedChanges.run();
         if (trial.loneChanges()) {
@@ -109,6 +108,6 @@ final class IptablesTrials implements AutoCloseable {
     }
 
     private ProxyTrial launch(Subject subject, Bed bed, List<String> command) {
-        return new ProxyTrial(subject, method, recorder, api, bed, command);
+        return new ProxyTrial(subject, method, journal, api, bed, command);
     }
 }

@@ -5,9 +5,10 @@ import io.nodeplane.bench.report.Report;
 import io.nodeplane.bench.report.Results;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.function.Consumer;
 
 /** Shows progress, and keeps the files up to date, so that a run that is cut short loses nothing. */
-final class Journal implements Recorder {
+final class Journal implements Consumer<Figure> {
     private final Path json;
     private final long began = System.nanoTime();
     private Results results;
@@ -36,14 +37,13 @@ final class Journal implements Recorder {
     }
 
     @Override
-    public void add(Figure figure) {
+    public void accept(Figure figure) {
         say("    " + figure.subject().program() + ": " + figure);
         results = results.with(figure);
         Report.write(results, json);
     }
 
-    @Override
-    public void note(String text) {
+    void note(String text) {
         say("    " + text);
         results = results.withNote(text);
         Report.write(results, json);

@@ -19,6 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 
 /** One node, which is given pods one after another and then left alone. */
 final class NodeTrial {
@@ -30,13 +31,13 @@ final class NodeTrial {
 
     private final Subject subject;
     private final Method method;
-    private final Recorder recorder;
+    private final Consumer<Figure> figures;
     private final NodeCluster cluster;
 
-    NodeTrial(Subject subject, Method method, Recorder recorder, NodeCluster cluster) {
+    NodeTrial(Subject subject, Method method, Consumer<Figure> figures, NodeCluster cluster) {
         this.subject = subject;
         this.method = method;
-        this.recorder = recorder;
+        this.figures = figures;
         this.cluster = cluster;
     }
 
@@ -51,7 +52,7 @@ final class NodeTrial {
                 Wait.pause(Duration.ofMillis(pauses.nextInt(MOST_MILLIS_BETWEEN_PODS)));
                 millis.add(millisToReady(node, node.name() + "-pod-" + i));
             }
-            recorder.add(Figure.median(subject, Metric.POD_READY, millis));
+            figures.accept(Figure.median(subject, Metric.POD_READY, millis));
             idle(node);
         } finally {
             cluster.api().pods().inNamespace("default").withGracePeriod(0).delete();
@@ -87,11 +88,11 @@ final class NodeTrial {
         double runtimeBefore = runtime.cpuMillis();
         Wait.pause(method.idle());
         double percentPerMilli = 100.0 / method.idle().toMillis();
-        recorder.add(Figure.reading(subject, Metric.IDLE_CPU, (agent.cpuMillis() - agentBefore) * percentPerMilli));
-        recorder.add(Figure.reading(
+        figures.accept(Figure.reading(subject, Metric.IDLE_CPU, (agent.cpuMillis() - agentBefore) * percentPerMilli));
+        figures.accept(Figure.reading(
                 subject, Metric.RUNTIME_IDLE_CPU, (runtime.cpuMillis() - runtimeBefore) * percentPerMilli));
-        recorder.add(Figure.reading(subject, Metric.SETTLED_MEMORY, agent.residentMebibytes()));
-        recorder.add(Figure.reading(subject, Metric.PEAK_MEMORY, agent.peakMebibytes()));
+        figures.accept(Figure.reading(subject, Metric.SETTLED_MEMORY, agent.residentMebibytes()));
+        figures.accept(Figure.reading(subject, Metric.PEAK_MEMORY, agent.peakMebibytes()));
     }
 
     private record ReadyWatcher(CompletableFuture<Long> ready) implements Watcher<Pod> {

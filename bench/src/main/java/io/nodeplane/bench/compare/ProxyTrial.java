@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -31,7 +32,7 @@ final class ProxyTrial implements AutoCloseable {
 
     private final Subject subject;
     private final Method method;
-    private final Recorder recorder;
+    private final Consumer<Figure> figures;
     private final Bed bed;
     private final Changes changes;
     private final List<Integer> shuffled;
@@ -39,12 +40,12 @@ final class ProxyTrial implements AutoCloseable {
     private final Daemon proxy;
     private final Usage usage;
 
-    ProxyTrial(Subject subject, Method method, Recorder recorder, Api api, Bed bed, List<String> command) {
+    ProxyTrial(Subject subject, Method method, Consumer<Figure> figures, Slices slices, Bed bed, List<String> command) {
         this.subject = subject;
         this.method = method;
-        this.recorder = recorder;
+        this.figures = figures;
         this.bed = bed;
-        changes = new Changes(api, bed, method.changeCap());
+        changes = new Changes(slices, bed, method.changeCap());
         shuffled = new ArrayList<>(IntStream.range(0, subject.size()).boxed().toList());
         Collections.shuffle(shuffled, new Random(1));
         launched = System.nanoTime();
@@ -61,7 +62,7 @@ final class ProxyTrial implements AutoCloseable {
     boolean coldStart() {
         Arrival up = awaitEveryService(method.cap());
         double seconds = up.capped() ? (double) method.cap().toSeconds() : up.millis() / 1e3;
-        recorder.add(Figure.reading(subject, Metric.COLD_START, seconds).cappedIf(up.capped()));
+        figures.accept(Figure.reading(subject, Metric.COLD_START, seconds).cappedIf(up.capped()));
         return !up.capped();
     }
 
@@ -101,9 +102,9 @@ final class ProxyTrial implements AutoCloseable {
     void connectTime(Optional<ConnectTime> baseline) {
         List<List<Double>> micros = ConnectTime.inTurns(
                 Stream.concat(Stream.of(worstPlaced()), baseline.stream()).toList());
-        recorder.add(Figure.median(subject, Metric.CONNECT, micros.getFirst()));
+        figures.accept(Figure.median(subject, Metric.CONNECT, micros.getFirst()));
         if (baseline.isPresent()) {
-            recorder.add(Figure.median(subject, Metric.BASELINE_CONNECT, micros.getLast()));
+            figures.accept(Figure.median(subject, Metric.BASELINE_CONNECT, micros.getLast()));
         }
     }
 
@@ -130,19 +131,19 @@ final class ProxyTrial implements AutoCloseable {
             cpuBefore = cpuAfter;
         }
         boolean capped = anyCapped(timed);
-        recorder.add(Figure.median(
+        figures.accept(Figure.median(
                         subject,
                         Metric.CHANGE,
                         each(timed, change -> change.arrival().millis()))
                 .cappedIf(capped));
-        recorder.add(Figure.median(subject, Metric.API_WRITE, each(timed, Changes.Timed::writeMillis)));
-        recorder.add(Figure.median(
+        figures.accept(Figure.median(subject, Metric.API_WRITE, each(timed, Changes.Timed::writeMillis)));
+        figures.accept(Figure.median(
                 subject,
                 Metric.PROBE_GAP,
                 each(timed, change -> change.arrival().gapMillis())));
         // The mean, so that work which a proxy puts off or does now and then counts too.
         double meanCpu = cpu.stream().mapToDouble(Double::doubleValue).average().orElseThrow();
-        recorder.add(new Figure(subject, Metric.CHANGE_CPU, meanCpu, capped, cpu));
+        figures.accept(new Figure(subject, Metric.CHANGE_CPU, meanCpu, capped, cpu));
         return !capped;
     }
 
@@ -160,20 +161,20 @@ final class ProxyTrial implements AutoCloseable {
                 changes.stream(services, Duration.ofSeconds(1).dividedBy(method.rate()));
         double share = (usage.cpuMillis() - cpuBefore) / ((System.nanoTime() - start) / 1e6);
         List<Double> millis = each(timed, change -> change.arrival().millis());
-        recorder.add(new Figure(subject, Metric.STREAM_P99, Figure.percentile(millis, 99), anyCapped(timed), millis));
+        figures.accept(new Figure(subject, Metric.STREAM_P99, Figure.percentile(millis, 99), anyCapped(timed), millis));
         List<Double> writes = each(timed, Changes.Timed::writeMillis);
-        recorder.add(Figure.reading(subject, Metric.STREAM_WRITE, Figure.percentile(writes, 99)));
-        recorder.add(Figure.reading(subject, Metric.STREAM_CPU, 100 * share));
+        figures.accept(Figure.reading(subject, Metric.STREAM_WRITE, Figure.percentile(writes, 99)));
+        figures.accept(Figure.reading(subject, Metric.STREAM_CPU, 100 * share));
     }
 
     void peakMemory() {
-        recorder.add(Figure.reading(subject, Metric.PEAK_MEMORY, usage.peakMebibytes()));
+        figures.accept(Figure.reading(subject, Metric.PEAK_MEMORY, usage.peakMebibytes()));
     }
 
     /** Ends the proxy first, which would otherwise take the writes for damage. */
     void floor() {
         proxy.close();
-        recorder.add(Figure.median(
+        figures.accept(Figure.median(
                 subject, Metric.FLOOR, Floor.measure(bed, subject.tools(), shuffled.getFirst(), method.changes())));
     }
 

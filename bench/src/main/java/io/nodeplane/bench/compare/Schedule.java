@@ -61,6 +61,7 @@ final class Schedule {
                         subjects.stream()
                                 .filter(subject -> subject.size() == size)
                                 .toList(),
+                        api,
                         iptables);
             }
         }
@@ -78,7 +79,7 @@ final class Schedule {
         }
     }
 
-    private void trials(List<Subject> ofOneSize, IptablesTrials iptables) {
+    private void trials(List<Subject> ofOneSize, Api api, IptablesTrials iptables) {
         List<Subject> small = ofOneSize.stream()
                 .filter(subject -> subject.mode().equals("iptables") && subject.size() == setting.baseline())
                 .toList();
@@ -87,7 +88,7 @@ final class Schedule {
         }
         for (Subject subject : ofOneSize) {
             if (subject.mode().equals("ipvs")) {
-                journal.attempt(subject.toString(), () -> IpvsTrial.run(subject, method, journal, plane));
+                journal.attempt(subject.toString(), () -> IpvsTrial.run(subject, method, journal, api));
             } else if (subject.size() >= setting.services()) {
                 journal.attempt(subject.toString(), () -> iptables.full(subject));
             }

@@ -69,7 +69,7 @@ final class Chart {
                     11,
                     row.verdict() == Row.Verdict.MET ? FAINT_INK : WARNING,
                     "end",
-                    row.target().text() + ": " + row.verdict().text);
+                    "target " + row.target().text() + ": " + row.verdict().text);
         }
     }
 

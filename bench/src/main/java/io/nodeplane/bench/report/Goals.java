@@ -48,7 +48,7 @@ final class Goals {
     private void ipvs() {
         for (Subject ours : planned("ipvs", size -> size == setting.ipvsServices())) {
             String where = services(ours.size()) + (setting.guest() ? ", guest kernel" : "");
-            upstream("Change to packet, IPVS, " + where, ours, Metric.CHANGE, sooner(100));
+            upstream("Change, IPVS, " + where, ours, Metric.CHANGE, sooner(100));
             add(
                     "The same, against a small cluster",
                     ours,
@@ -73,7 +73,7 @@ final class Goals {
         for (String tools : TOOLS) {
             String measure = "Worst connect time, " + tools + " tools";
             Subject ours = iptables(tools);
-            upstream(measure, ours, Metric.CONNECT, new Target.None());
+            upstream(measure, ours, Metric.CONNECT, new Target.None("sooner"));
             add(
                     "The same, against a small cluster",
                     ours,
@@ -108,22 +108,23 @@ final class Goals {
     private void nftables() {
         Subject peer = new Subject(true, "nftables", "nft", setting.services());
         if (results.planned().contains(peer)) {
-            for (Metric metric : List.of(
-                    Metric.CHANGE,
-                    Metric.STREAM_P99,
-                    Metric.CHANGE_CPU,
-                    Metric.COLD_START,
-                    Metric.CONNECT,
-                    Metric.SETTLED_MEMORY)) {
-                add(
-                        "Beside nftables mode: " + metric.title,
-                        iptables("nft"),
-                        metric,
-                        "kube-proxy, nftables",
-                        results.find(peer, metric),
-                        new Target.None());
-            }
+            nftables("change, median", peer, Metric.CHANGE, "sooner");
+            nftables("change, p99", peer, Metric.STREAM_P99, "sooner");
+            nftables("CPU per change", peer, Metric.CHANGE_CPU, "less");
+            nftables("cold start", peer, Metric.COLD_START, "sooner");
+            nftables("worst connect time", peer, Metric.CONNECT, "sooner");
+            nftables("memory, settled", peer, Metric.SETTLED_MEMORY, "less");
         }
+    }
+
+    private void nftables(String measure, Subject peer, Metric metric, String word) {
+        add(
+                "Beside nftables mode: " + measure,
+                iptables("nft"),
+                metric,
+                "kube-proxy, nftables",
+                results.find(peer, metric),
+                new Target.None(word));
     }
 
     private void scaling() {
@@ -137,14 +138,14 @@ final class Goals {
                         metric,
                         oursAt(usual.size()),
                         results.find(usual, metric),
-                        new Target.None());
+                        new Target.None("less"));
             }
             rows.add(new Row(
                     at + "one change minus its floor",
                     ownShare(large),
                     oursAt(usual.size()),
                     ownShare(usual),
-                    new Target.None()));
+                    new Target.None("less")));
         }
     }
 

@@ -26,7 +26,7 @@ record Row(String measure, Optional<Figure> ours, String against, Optional<Figur
         return switch (target) {
             case Target.Better better -> verdict(1 / better.times());
             case Target.Within within -> verdict(within.times());
-            case Target.None() -> Verdict.NO_TARGET;
+            case Target.None _ -> Verdict.NO_TARGET;
         };
     }
 
@@ -39,8 +39,8 @@ record Row(String measure, Optional<Figure> ours, String against, Optional<Figur
         }
         double share = ours.get().value() / other.get().value();
         boolean capped = other.get().capped();
-        if (target instanceof Target.Better better && share > 0 && (share <= 1 || capped)) {
-            return (capped ? "over " : "") + Metric.number(1 / share) + "× " + better.word();
+        if (!(target instanceof Target.Within) && share > 0 && (share <= 1 || capped)) {
+            return (capped ? "over " : "") + Metric.number(1 / share) + "× " + target.word();
         }
         return (capped ? "under " : "") + Metric.number(share) + "× as much";
     }

@@ -12,13 +12,14 @@ final class Tables {
                 .formatted(
                         setting.command(), setting.machine(), Goals.services(setting.services()), Workload.ENDPOINTS));
         text.append(header("Measure", "nodeplane", "Against", "Its figure", "Ratio", "Target", "Verdict"));
+        boolean upstreamRan = results.planned().stream().anyMatch(Subject::upstream);
         for (Row row : Goals.rows(results)) {
-            boolean planned = results.planned().stream().anyMatch(Subject::upstream);
+
             text.append(line(
                     row.measure(),
                     row.ours().map(Figure::text).orElse("not reached"),
                     row.against(),
-                    row.other().map(Figure::text).orElse(planned ? "not reached" : "not run"),
+                    row.other().map(Figure::text).orElse(upstreamRan ? "not reached" : "not run"),
                     row.ratio(),
                     row.target().text(),
                     row.verdict().text));
