@@ -8,7 +8,7 @@ import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 
-/** From the API server's JSON to the engine's records. */
+/** From the API server's bytes to the engine's records. A list is protobuf, and a watch event JSON. */
 public class DecodeBenchmark extends Timing {
     /** The pages of both lists, 500 objects to a page. */
     @State(Scope.Thread)
@@ -36,8 +36,8 @@ public class DecodeBenchmark extends Timing {
 
     @Benchmark
     public List<ClusterEvent> lists(Lists lists, Informer informer) {
-        lists.servicePages.forEach(informer.decoder::servicePage);
-        lists.slicePages.forEach(informer.decoder::slicePage);
+        lists.servicePages.forEach(informer.decoder::page);
+        lists.slicePages.forEach(informer.decoder::page);
         return informer.latest;
     }
 

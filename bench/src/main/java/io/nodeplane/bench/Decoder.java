@@ -7,17 +7,16 @@ import io.fabric8.kubernetes.api.model.WatchEvent;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.source.ApiObject;
 import io.nodeplane.core.source.InformerHandler;
-import io.nodeplane.core.source.ServiceObject;
-import io.nodeplane.core.source.SliceObject;
 import io.nodeplane.core.source.SlimSerialization;
 import java.io.ByteArrayInputStream;
 import java.util.List;
 import java.util.function.Consumer;
-import tools.jackson.databind.ValueDeserializer;
-import tools.jackson.databind.annotation.JsonDeserialize;
+import tools.jackson.core.type.TypeReference;
 
 /** The API server's bytes to the engine's records, as the informers do it. No other benchmark knows the source package. */
 final class Decoder {
+    private static final TypeReference<DefaultKubernetesResourceList<ApiObject>> PAGE = new TypeReference<>() {};
+
     private final SlimSerialization json = new SlimSerialization();
     private final InformerHandler handler;
 
@@ -25,16 +24,8 @@ final class Decoder {
         handler = new InformerHandler(sink);
     }
 
-    void servicePage(byte[] page) {
-        json.unmarshal(new ByteArrayInputStream(page), ServiceList.class)
-                .getItems()
-                .forEach(handler::onAdd);
-    }
-
-    void slicePage(byte[] page) {
-        json.unmarshal(new ByteArrayInputStream(page), SliceList.class)
-                .getItems()
-                .forEach(handler::onAdd);
+    void page(byte[] page) {
+        json.unmarshal(new ByteArrayInputStream(page), PAGE).getItems().forEach(handler::onAdd);
     }
 
     void watchEvent(byte[] event) {
@@ -42,10 +33,4 @@ final class Decoder {
                 json.unmarshal(new String(event, UTF_8), WatchEvent.class).getObject();
         handler.onUpdate(object, object);
     }
-
-    @JsonDeserialize(using = ValueDeserializer.None.class)
-    static final class ServiceList extends DefaultKubernetesResourceList<ServiceObject> {}
-
-    @JsonDeserialize(using = ValueDeserializer.None.class)
-    static final class SliceList extends DefaultKubernetesResourceList<SliceObject> {}
 }

@@ -1,7 +1,6 @@
 package io.nodeplane.bench;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.joining;
 
 import io.nodeplane.core.cluster.ClusterEvent;
 import java.util.ArrayList;
@@ -42,8 +41,8 @@ final class Served {
     static List<ClusterEvent> listed(int services) {
         List<ClusterEvent> events = new ArrayList<>();
         Decoder decoder = new Decoder(events::addAll);
-        servicePages(services).forEach(decoder::servicePage);
-        slicePages(services).forEach(decoder::slicePage);
+        servicePages(services).forEach(decoder::page);
+        slicePages(services).forEach(decoder::page);
         return events;
     }
 
@@ -64,14 +63,11 @@ final class Served {
     }
 
     private static Stream<byte[]> pages(int services, String kind, String apiVersion, IntFunction<String> item) {
-        String head = "{\"kind\":\"%s\",\"apiVersion\":\"%s\",\"metadata\":{\"resourceVersion\":\"123456\"},\"items\":["
-                .formatted(kind, apiVersion);
         return IntStream.iterate(0, first -> first < services, first -> first + PAGE_SIZE)
-                .mapToObj(first -> IntStream.range(first, Math.min(services, first + PAGE_SIZE))
-                        .mapToObj(item)
-                        // The items of a list carry no kind or version.
-                        .map(json -> "{" + json.substring(json.indexOf("\"metadata\"")))
-                        .collect(joining(",", head, "]}"))
-                        .getBytes(UTF_8));
+                .mapToObj(first -> Protobuf.page(
+                        kind,
+                        apiVersion,
+                        IntStream.range(first, Math.min(services, first + PAGE_SIZE))
+                                .mapToObj(item)));
     }
 }

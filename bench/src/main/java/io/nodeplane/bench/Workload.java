@@ -32,12 +32,6 @@ public final class Workload {
             "f:ports":{".":{},"k:{\\"port\\":80,\\"protocol\\":\\"TCP\\"}":{".":{},"f:name":{},"f:port":{},\
             "f:protocol":{},"f:targetPort":{}}},"f:selector":{},"f:sessionAffinity":{},"f:type":{}}}""";
 
-    private static final String SLICE_FIELDS = """
-            {"f:addressType":{},"f:endpoints":{},"f:metadata":{"f:annotations":{".":{},\
-            "f:endpoints.kubernetes.io/last-change-trigger-time":{}},"f:generateName":{},"f:labels":{".":{},"f:app":{},\
-            "f:endpointslice.kubernetes.io/managed-by":{},"f:kubernetes.io/service-name":{}},\
-            "f:ownerReferences":{".":{},"k:{\\"uid\\":\\"%s\\"}":{}}},"f:ports":{}}""";
-
     /** Which pods an address belongs to. */
     public record Pods(int service, int generation) {
         public static Pods owning(InetAddress address) {
@@ -93,7 +87,11 @@ public final class Workload {
 
     /** With the metadata that the API server adds. */
     public static String servedSlice(int number, List<String> pods) {
-        String fields = SLICE_FIELDS.formatted(serviceUid(number));
+        String fields = """
+            {"f:addressType":{},"f:endpoints":{},"f:metadata":{"f:annotations":{".":{},\
+            "f:endpoints.kubernetes.io/last-change-trigger-time":{}},"f:generateName":{},"f:labels":{".":{},"f:app":{},\
+            "f:endpointslice.kubernetes.io/managed-by":{},"f:kubernetes.io/service-name":{}},\
+            "f:ownerReferences":{".":{},"k:{\\"uid\\":\\"%s\\"}":{}}},"f:ports":{}}""".formatted(serviceUid(number));
         return slice(
                 number,
                 pods,

@@ -53,12 +53,6 @@ import org.slf4j.LoggerFactory;
  */
 final class Rehearsal {
     private static final Duration PATIENCE = Duration.ofMinutes(2);
-    private static final String KUBECONFIG = """
-            current-context: a
-            contexts: [{name: a, context: {cluster: a, user: a}}]
-            clusters: [{name: a, cluster: {server: "https://127.0.0.1:%s", certificate-authority: ca.crt}}]
-            users: [{name: a, user: {tokenFile: token}}]
-            """;
 
     private final PrometheusRegistry registry = new PrometheusRegistry();
     private final Tasks tasks = new Tasks();
@@ -78,9 +72,13 @@ final class Rehearsal {
                 .start();
         try {
             Files.writeString(folder.resolve("token"), "a");
-            Path kubeconfig = Files.writeString(
-                    folder.resolve("kubeconfig"),
-                    KUBECONFIG.formatted(server.inputReader().readLine()));
+            Path kubeconfig = Files.writeString(folder.resolve("kubeconfig"), """
+            current-context: a
+            contexts: [{name: a, context: {cluster: a, user: a}}]
+            clusters: [{name: a, cluster: {server: "https://127.0.0.1:%s", certificate-authority: ca.crt}}]
+            users: [{name: a, user: {tokenFile: token}}]
+            """.formatted(
+                            server.inputReader().readLine()));
             Path config = Files.writeString(folder.resolve("config"), """
                     {apiVersion: kubeproxy.config.k8s.io/v1alpha1, kind: KubeProxyConfiguration, clusterCIDR: 10.1.0.0/16, clientConnection: {kubeconfig: "%s"}}
                     """.formatted(kubeconfig));

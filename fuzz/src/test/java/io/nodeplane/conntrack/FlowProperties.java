@@ -2,14 +2,10 @@ package io.nodeplane.conntrack;
 
 import com.code_intelligence.jazzer.api.FuzzedDataProvider;
 import io.nodeplane.netlink.FrameProperties;
-import io.nodeplane.netlink.NetlinkException;
-import io.nodeplane.netlink.Reply;
 import io.nodeplane.netlink.Request;
 import java.io.IOException;
-import java.lang.reflect.Method;
 import java.net.InetSocketAddress;
 import java.net.StandardProtocolFamily;
-import java.util.Optional;
 
 public final class FlowProperties {
     private FlowProperties() {}

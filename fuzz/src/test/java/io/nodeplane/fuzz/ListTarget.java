@@ -1,4 +1,5 @@
 package io.nodeplane.fuzz;
+
 import io.nodeplane.core.source.ListProperties;
 
 public final class ListTarget {

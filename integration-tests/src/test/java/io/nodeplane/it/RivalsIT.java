@@ -91,8 +91,9 @@ class RivalsIT {
         lab.launch(spy.watching(lab.variant.command(lab.withKubeconfig())));
         lab.settle();
         try (Traffic traffic = new Traffic(List.of(new Traffic.Client(net.localA, web.clusterIp())))) {
-            try (Daemon _ = net.node.namespace().start(rival)) {
-                await().untilAsserted(() -> assertThat(lab.proxy.log()).contains(GIVING_WAY));
+            try (Daemon other = net.node.namespace().start(rival)) {
+                await().untilAsserted(() ->
+                        assertThat(lab.proxy.log()).as(() -> other.endOfLog(20)).contains(GIVING_WAY));
                 spy.take();
                 lab.settle();
                 await().until(() -> lab.metrics().contains("go_goroutines"));

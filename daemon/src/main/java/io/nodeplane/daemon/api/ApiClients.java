@@ -21,6 +21,10 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.TrustManager;
@@ -32,6 +36,15 @@ public final class ApiClients {
     private static final Duration FIRST_RECONNECT = Duration.ofMillis(250);
 
     private static final Duration REQUEST_TIMEOUT = Duration.ofMinutes(1);
+
+    /** Left to themselves, fabric8 and the JDK each keep a pool whose threads idle for a minute. */
+    private final Executor threads = new ThreadPoolExecutor(
+            0,
+            Integer.MAX_VALUE,
+            12,
+            TimeUnit.SECONDS,
+            new SynchronousQueue<>(),
+            Thread.ofPlatform().name("api-", 1).daemon().factory());
 
     private final String userAgent;
     private final RequestLog requests;
@@ -73,8 +86,10 @@ public final class ApiClients {
             return new KubernetesClientBuilder()
                     .withConfig(config)
                     .withKubernetesSerialization(serialization)
+                    .withTaskExecutor(threads)
                     .withHttpClientFactory(new WatchedHttpClientFactory(
                             config.getTlsServerName(),
+                            threads,
                             requests,
                             watches,
                             builder -> new CurrentClient(builder, files, pem, trust)))

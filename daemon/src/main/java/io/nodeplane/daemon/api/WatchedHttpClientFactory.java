@@ -5,6 +5,7 @@ import java.lang.reflect.Proxy;
 import java.net.http.HttpClient;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Executor;
 import java.util.function.Function;
 import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SSLParameters;
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** Puts a {@link WatchedHttpClient} under fabric8. */
 final class WatchedHttpClientFactory extends JdkHttpClientFactory {
     private final @Nullable String serverName;
+    private final Executor threads;
     private final RequestLog requests;
     private final Optional<Watches> watches;
 
@@ -20,11 +22,13 @@ final class WatchedHttpClientFactory extends JdkHttpClientFactory {
 
     WatchedHttpClientFactory(
             @Nullable String serverName,
+            Executor threads,
             RequestLog requests,
             Optional<Watches> watches,
             Function<HttpClient.Builder, CurrentClient> renewing) {
         this.renewing = renewing;
         this.serverName = serverName;
+        this.threads = threads;
         this.requests = requests;
         this.watches = watches;
     }
@@ -32,7 +36,7 @@ final class WatchedHttpClientFactory extends JdkHttpClientFactory {
     /** fabric8 offers a hook for the builder only, so its {@code build} is where the client gets wrapped. */
     @Override
     protected HttpClient.Builder createNewHttpClientBuilder() {
-        HttpClient.Builder real = super.createNewHttpClientBuilder();
+        HttpClient.Builder real = HttpClient.newBuilder().executor(threads);
         return (HttpClient.Builder) Proxy.newProxyInstance(
                 getClass().getClassLoader(),
                 new Class<?>[] {HttpClient.Builder.class},
