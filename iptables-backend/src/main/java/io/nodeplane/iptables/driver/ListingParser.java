@@ -28,7 +28,7 @@ final class ListingParser {
             if (line.startsWith("*")) {
                 table = tableNamed(line.substring(1));
             } else if (line.startsWith("-A ")) {
-                String whole = withContinuation(line, lines);
+                String whole = line.indexOf('"') < 0 ? line : withContinuation(line, lines);
                 table.ifPresent(current -> addRule(current, whole, listing));
             } else if (line.startsWith("#")) {
                 Matcher notice = UNREADABLE.matcher(line);

@@ -24,6 +24,9 @@ final class Auditor {
     /** Resting this many times as long as an audit took keeps both families together under 2% of a core. */
     private static final int REST_FACTOR = 120;
 
+    /** Paces the first audit. */
+    private static final Duration USUAL_COST_OF_A_SERVICE = Duration.ofNanos(200_000);
+
     private record Finished(Audit.Reading reading, Duration took) {}
 
     private final IpFamily family;
@@ -35,6 +38,7 @@ final class Auditor {
     private @Nullable CompletableFuture<Finished> closerLook;
     private @Nullable CompletableFuture<Finished> audit;
     private int reconcilesInARow;
+    private boolean measured;
 
     Auditor(IpFamily family, Backend backend, SyncContext context) {
         this.family = family;
@@ -46,12 +50,15 @@ final class Auditor {
     }
 
     /** A reconcile has read and written everything, so what is being read says nothing any more. */
-    void reconciled() {
+    void reconciled(int services) {
         closerLook = null;
         audit = null;
         // A repair that does not hold, because the kernel or a tool shows our rules differently, must not spin.
         nextGlance.setAfter(GLANCE_PERIOD.multipliedBy(Math.clamp(reconcilesInARow++, 1, MOST_GLANCES_SKIPPED)));
         nextAudit.postponeTo(context.auditPeriod());
+        if (!measured) {
+            restAfter(USUAL_COST_OF_A_SERVICE.multipliedBy(services));
+        }
     }
 
     /** Starts what is due, and returns the drift that a finished reading shows. */
@@ -106,10 +113,15 @@ final class Auditor {
         }
         Finished finished = audit.join();
         audit = null;
-        nextAudit.setAfter(Collections.min(List.of(finished.took().multipliedBy(REST_FACTOR), LONGEST_REST)));
-        nextAudit.postponeTo(context.auditPeriod());
+        measured = true;
+        restAfter(finished.took());
         context.metrics().audited(family, finished.took());
         return finished.reading().drift();
+    }
+
+    private void restAfter(Duration cost) {
+        nextAudit.setAfter(Collections.min(List.of(cost.multipliedBy(REST_FACTOR), LONGEST_REST)));
+        nextAudit.postponeTo(context.auditPeriod());
     }
 
     private CompletableFuture<Finished> start(Audit wanted) {

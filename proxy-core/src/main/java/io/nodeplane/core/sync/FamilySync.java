@@ -204,7 +204,7 @@ public final class FamilySync {
                     "Synced {} changed {} Services in {} ms", applied.changes().size(), family, took.toMillis());
         }
         if (applied.full()) {
-            auditor.reconciled();
+            auditor.reconciled(desired.size());
             nextFullSync.setAfter(FULL_SYNC_PERIOD);
         }
         drift = Optional.empty();
