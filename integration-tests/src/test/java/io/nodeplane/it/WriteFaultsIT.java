@@ -116,7 +116,6 @@ class WriteFaultsIT {
             await().until(() -> tracer.log().contains("attached"));
             dns.backedBy(net.remoteB);
             awaitComplaint(lab.variant.ipvs() ? "sync failed.*" + complaint : "cleanup failed.*" + complaint);
-            tracer.stop();
         }
     }
 

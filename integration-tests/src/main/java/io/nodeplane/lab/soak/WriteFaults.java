@@ -85,7 +85,6 @@ final class WriteFaults {
             witness.change();
             Patience.await("the proxy to read from netlink", () -> strace.log().contains("(INJECTED)"));
             Wait.pause(SPELL);
-            strace.stop();
         }
         return witness.awaitLastChange();
     }
