@@ -11,7 +11,8 @@ import org.openjdk.jmh.annotations.Warmup;
 /** What all benchmarks share. Iterations are short, so that the whole set runs in minutes. */
 @BenchmarkMode(Mode.AverageTime)
 @OutputTimeUnit(TimeUnit.MICROSECONDS)
-@Warmup(iterations = 1, time = 1)
+// The first may go entirely on loading classes.
+@Warmup(iterations = 2, time = 600, timeUnit = TimeUnit.MILLISECONDS)
 @Measurement(iterations = 4, time = 400, timeUnit = TimeUnit.MILLISECONDS)
 @Fork(1)
 public abstract class Timing {}
