@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
 import java.security.PrivateKey;
+import java.security.PublicKey;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
 import java.security.cert.CertificateFactory;
@@ -37,10 +38,7 @@ public record Identity(List<X509Certificate> chain, PrivateKey key) {
         }
         return new Identity(
                 chain,
-                key(
-                        block.group(),
-                        block.group(1) == null,
-                        chain.getFirst().getPublicKey().getAlgorithm()));
+                key(block.group(), block.group(1) == null, chain.getFirst().getPublicKey()));
     }
 
     /** The hosts are names and addresses. */
@@ -97,12 +95,11 @@ public record Identity(List<X509Certificate> chain, PrivateKey key) {
     }
 
     /** The JDK reads only PKCS #8, and the kubelet writes the older forms. */
-    private static PrivateKey key(String block, boolean pkcs8, String algorithm) throws IOException {
+    private static PrivateKey key(String block, boolean pkcs8, PublicKey publicHalf) throws IOException {
         try {
-            byte[] der = pkcs8
-                    ? Base64.getMimeDecoder().decode(block.replaceAll("-----[^-]+-----", ""))
-                    : Pkix.toPkcs8(block);
-            return KeyFactory.getInstance(algorithm).generatePrivate(new PKCS8EncodedKeySpec(der));
+            byte[] der = Base64.getMimeDecoder().decode(block.replaceAll("-----[^-]+-----", ""));
+            return KeyFactory.getInstance(publicHalf.getAlgorithm())
+                    .generatePrivate(new PKCS8EncodedKeySpec(pkcs8 ? der : Pkix.toPkcs8(der, publicHalf)));
         } catch (GeneralSecurityException | IllegalArgumentException e) {
             throw new IOException("the private key cannot be read, or is not of the certificate's kind", e);
         }

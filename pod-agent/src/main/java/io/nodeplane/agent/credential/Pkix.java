@@ -1,35 +1,39 @@
 package io.nodeplane.agent.credential;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import java.io.IOException;
-import java.io.StringReader;
-import java.math.BigInteger;
+import java.net.InetAddress;
 import java.security.GeneralSecurityException;
 import java.security.KeyPair;
 import java.security.KeyPairGenerator;
+import java.security.PublicKey;
+import java.security.Signature;
 import java.security.spec.ECGenParameterSpec;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Date;
+import java.util.HexFormat;
 import java.util.List;
-import org.bouncycastle.asn1.pkcs.PKCSObjectIdentifiers;
-import org.bouncycastle.asn1.x500.X500Name;
-import org.bouncycastle.asn1.x500.X500NameBuilder;
-import org.bouncycastle.asn1.x500.style.BCStyle;
-import org.bouncycastle.asn1.x509.Extension;
-import org.bouncycastle.asn1.x509.Extensions;
-import org.bouncycastle.asn1.x509.GeneralName;
-import org.bouncycastle.asn1.x509.GeneralNames;
-import org.bouncycastle.cert.jcajce.JcaX509v3CertificateBuilder;
-import org.bouncycastle.openssl.PEMKeyPair;
-import org.bouncycastle.openssl.PEMParser;
-import org.bouncycastle.operator.ContentSigner;
-import org.bouncycastle.operator.OperatorCreationException;
-import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
-import org.bouncycastle.pkcs.jcajce.JcaPKCS10CertificationRequestBuilder;
+import javax.naming.ldap.Rdn;
+import javax.security.auth.x500.X500Principal;
 
-/** The encodings that the JDK does not offer. It is a class of its own so that Bouncy Castle loads only when needed. */
+/**
+ * The encodings that the JDK does not offer. Keys, names and signatures are still the JDK's.
+ *
+ * <p>Bouncy Castle has these too, but its jars are signed, so the JVM cannot cache their classes, and keeps a digest of
+ * each of their thousands of entries in memory.
+ */
 final class Pkix {
     private static final Duration SELF_SIGNED_LIFE = Duration.ofDays(365);
+    private static final int X509_V3 = 2;
+    private static final int DNS_NAME = 2;
+    private static final int IP_ADDRESS = 7;
+    private static final int EXTENSIONS = 3;
+
+    // The object identifiers 1.2.840.10045.4.3.2, 1.2.840.113549.1.9.14 and 2.5.29.17.
+    private static final byte[] ECDSA_WITH_SHA256 = HexFormat.of().parseHex("06082a8648ce3d040302");
+    private static final byte[] EXTENSION_REQUEST = HexFormat.of().parseHex("06092a864886f70d01090e");
+    private static final byte[] SUBJECT_ALT_NAME = HexFormat.of().parseHex("0603551d11");
 
     private Pkix() {}
 
@@ -43,58 +47,58 @@ final class Pkix {
         }
     }
 
-    /** A signing request for the node, in PEM. A client's has no hosts. */
+    /** A signing request for the node, in PEM (RFC 2986). A client's has no hosts. */
     static String request(KeyPair key, String nodeName, List<String> hosts) throws IOException {
-        X500Name subject = new X500NameBuilder()
-                .addRDN(BCStyle.O, "system:nodes")
-                .addRDN(BCStyle.CN, "system:node:" + nodeName)
-                .build();
-        var request = new JcaPKCS10CertificationRequestBuilder(subject, key.getPublic());
-        if (!hosts.isEmpty()) {
-            request.addAttribute(
-                    PKCSObjectIdentifiers.pkcs_9_at_extensionRequest, new Extensions(alternativeNames(hosts)));
-        }
-        return Identity.block("CERTIFICATE REQUEST", request.build(signer(key)).getEncoded());
+        byte[] attributes = hosts.isEmpty()
+                ? Der.tagged(0)
+                : Der.tagged(0, Der.sequence(EXTENSION_REQUEST, Der.setOf(extensions(hosts))));
+        byte[] subject =
+                new X500Principal("CN=" + Rdn.escapeValue("system:node:" + nodeName) + ",O=system:nodes").getEncoded();
+        byte[] request = Der.sequence(Der.integer(0), subject, key.getPublic().getEncoded(), attributes);
+        return Identity.block("CERTIFICATE REQUEST", signed(request, key));
     }
 
+    /** RFC 5280. */
     static Identity selfSigned(String nodeName, List<String> hosts) throws IOException {
         KeyPair key = newKey();
         Instant start = Instant.now().minus(Duration.ofHours(1));
-        X500Name subject = new X500NameBuilder().addRDN(BCStyle.CN, nodeName).build();
-        byte[] der = new JcaX509v3CertificateBuilder(
-                        subject,
-                        BigInteger.valueOf(start.toEpochMilli()),
-                        Date.from(start),
-                        Date.from(start.plus(SELF_SIGNED_LIFE)),
-                        subject,
-                        key.getPublic())
-                .addExtension(alternativeNames(hosts))
-                .build(signer(key))
-                .getEncoded();
-        return new Identity(Identity.certificates(Identity.block("CERTIFICATE", der)), key.getPrivate());
+        byte[] subject = new X500Principal("CN=" + Rdn.escapeValue(nodeName)).getEncoded();
+        byte[] certificate = Der.sequence(
+                Der.tagged(0, Der.integer(X509_V3)),
+                Der.integer(start.toEpochMilli()),
+                Der.sequence(ECDSA_WITH_SHA256),
+                subject,
+                Der.sequence(Der.time(start), Der.time(start.plus(SELF_SIGNED_LIFE))),
+                subject,
+                key.getPublic().getEncoded(),
+                Der.tagged(EXTENSIONS, extensions(hosts)));
+        return new Identity(
+                Identity.certificates(Identity.block("CERTIFICATE", signed(certificate, key))), key.getPrivate());
     }
 
-    static byte[] toPkcs8(String block) throws IOException {
-        try (PEMParser parser = new PEMParser(new StringReader(block))) {
-            if (parser.readObject() instanceof PEMKeyPair pair) {
-                return pair.getPrivateKeyInfo().getEncoded();
-            }
-            throw new IOException("the private key cannot be read");
-        }
+    /** PKCS #8 is the older form with its algorithm in front, which the public half has too (RFC 5208). */
+    static byte[] toPkcs8(byte[] olderForm, PublicKey publicHalf) {
+        return Der.sequence(Der.integer(0), Der.firstOf(publicHalf.getEncoded()), Der.octets(olderForm));
     }
 
-    private static Extension alternativeNames(List<String> hosts) throws IOException {
-        GeneralName[] names = hosts.stream()
-                .map(host -> new GeneralName(
-                        host.matches("[\\d.]+|.*:.*") ? GeneralName.iPAddress : GeneralName.dNSName, host))
-                .toArray(GeneralName[]::new);
-        return Extension.create(Extension.subjectAlternativeName, false, new GeneralNames(names));
+    private static byte[] extensions(List<String> hosts) {
+        byte[][] names = hosts.stream().map(Pkix::alternativeName).toArray(byte[][]::new);
+        return Der.sequence(Der.sequence(SUBJECT_ALT_NAME, Der.octets(Der.sequence(names))));
     }
 
-    private static ContentSigner signer(KeyPair key) throws IOException {
+    private static byte[] alternativeName(String host) {
+        return host.matches("\\d+(\\.\\d+){3}|.*:.*")
+                ? Der.taggedString(IP_ADDRESS, InetAddress.ofLiteral(host).getAddress())
+                : Der.taggedString(DNS_NAME, host.getBytes(US_ASCII));
+    }
+
+    private static byte[] signed(byte[] content, KeyPair key) throws IOException {
         try {
-            return new JcaContentSignerBuilder("SHA256withECDSA").build(key.getPrivate());
-        } catch (OperatorCreationException e) {
+            Signature signature = Signature.getInstance("SHA256withECDSA");
+            signature.initSign(key.getPrivate());
+            signature.update(content);
+            return Der.sequence(content, Der.sequence(ECDSA_WITH_SHA256), Der.bits(signature.sign()));
+        } catch (GeneralSecurityException e) {
             throw new IOException("cannot sign: " + e.getMessage(), e);
         }
     }

@@ -1,113 +1,112 @@
 package io.nodeplane.agent.cri;
 
+import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.MessageLite;
-import io.grpc.CallOptions;
-import io.grpc.ManagedChannel;
-import io.grpc.MethodDescriptor;
-import io.grpc.Status;
-import io.grpc.netty.NettyChannelBuilder;
-import io.grpc.protobuf.lite.ProtoLiteUtils;
-import io.grpc.stub.ClientCalls;
-import io.grpc.stub.StreamObserver;
-import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.socket.nio.NioDomainSocketChannel;
-import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.util.NetUtil;
 import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.net.UnixDomainSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/** A plain-text gRPC connection. It connects on the first call, and again after a failure. */
+/**
+ * A plain-text gRPC client on Netty's HTTP/2. It connects on the first call, and again after a failure.
+ *
+ * <p>grpc-java would add 760 classes for name resolution, balancing and retries, none of which one socket needs.
+ */
 public final class Rpc implements AutoCloseable {
-    private static final int LARGEST_REPLY = 16 << 20;
-
-    private final ManagedChannel channel;
+    private final SocketAddress address;
+    private final String authority;
+    private final EventLoopGroup network;
+    private @Nullable RpcConnection connection;
 
     public Rpc(Path socket, EventLoopGroup network) {
-        this(
-                NettyChannelBuilder.forAddress(UnixDomainSocketAddress.of(socket))
-                        .channelType(NioDomainSocketChannel.class, UnixDomainSocketAddress.class)
-                        .withOption(ChannelOption.SO_KEEPALIVE, null)
-                        .overrideAuthority("localhost"),
-                network);
+        this(UnixDomainSocketAddress.of(socket), "localhost", network);
     }
 
     public Rpc(InetSocketAddress address, EventLoopGroup network) {
-        this(NettyChannelBuilder.forAddress(address).channelType(NioSocketChannel.class), network);
+        this(address, NetUtil.toSocketAddressString(address), network);
     }
 
-    private Rpc(NettyChannelBuilder builder, EventLoopGroup network) {
-        channel = builder.eventLoopGroup(network)
-                .usePlaintext()
-                .directExecutor()
-                .disableRetry()
-                .maxInboundMessageSize(LARGEST_REPLY)
-                .build();
+    private Rpc(SocketAddress address, String authority, EventLoopGroup network) {
+        this.address = address;
+        this.authority = authority;
+        this.network = network;
     }
 
     /** The reply has the type of {@code prototype}. A timeout of zero is none. */
-    public <Q extends MessageLite, A extends MessageLite> A call(
-            String method, Q request, A prototype, Duration timeout) throws RpcException, InterruptedException {
-        CallOptions options = timeout.isZero() ? CallOptions.DEFAULT : CallOptions.DEFAULT.withDeadlineAfter(timeout);
-        Future<A> reply = ClientCalls.futureUnaryCall(
-                channel.newCall(describe(method, MethodDescriptor.MethodType.UNARY, request, prototype), options),
-                request);
+    public <A extends MessageLite> A call(String method, MessageLite request, A prototype, Duration timeout)
+            throws RpcException, InterruptedException {
+        AtomicReference<byte @Nullable []> reply = new AtomicReference<>();
+        long start = System.nanoTime();
+        CompletableFuture<RpcStatus> end = begin(method, request, timeout, reply::set);
         try {
-            return reply.get();
-        } catch (ExecutionException e) {
-            Status status = Status.fromThrowable(e);
-            if (status.getCode() == Status.Code.UNAVAILABLE) {
-                channel.resetConnectBackoff(); // It would grow to two minutes, and our callers pace themselves.
+            RpcStatus status =
+                    timeout.isZero() ? end.get() : end.get(TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS);
+            // A server that sees the deadline pass may just reset the stream.
+            if (status.code() == RpcStatus.Code.CANCELLED
+                    && !timeout.isZero()
+                    && Duration.ofNanos(System.nanoTime() - start).compareTo(timeout) >= 0) {
+                throw new RpcException(RpcStatus.TIMED_OUT);
             }
-            throw new RpcException(status);
+            if (status.code() != RpcStatus.Code.OK) {
+                throw new RpcException(status);
+            }
+            byte[] message = reply.get();
+            if (message == null) {
+                throw new RpcException(new RpcStatus(RpcStatus.Code.INTERNAL, "the call ended without a reply"));
+            }
+            return parse(message, prototype);
+        } catch (TimeoutException _) {
+            throw new RpcException(RpcStatus.TIMED_OUT);
+        } catch (ExecutionException e) {
+            throw new IllegalStateException("a call always ends with a status", e);
         } finally {
-            reply.cancel(true);
+            end.cancel(false);
         }
     }
 
     /** Passes on each reply until the stream ends, however it ends. The listener must not block. */
-    <Q extends MessageLite, A extends MessageLite> CompletableFuture<Status> subscribe(
-            String method, Q request, A prototype, Consumer<A> listener) {
-        CompletableFuture<Status> end = new CompletableFuture<>();
-        ClientCalls.asyncServerStreamingCall(
-                channel.newCall(
-                        describe(method, MethodDescriptor.MethodType.SERVER_STREAMING, request, prototype),
-                        CallOptions.DEFAULT),
-                request,
-                new StreamObserver<>() {
-                    @Override
-                    public void onNext(A reply) {
-                        listener.accept(reply);
-                    }
-
-                    @Override
-                    public void onError(Throwable failure) {
-                        end.complete(Status.fromThrowable(failure));
-                    }
-
-                    @Override
-                    public void onCompleted() {
-                        end.complete(Status.OK);
-                    }
-                });
-        return end;
+    <A extends MessageLite> CompletableFuture<RpcStatus> subscribe(
+            String method, MessageLite request, A prototype, Consumer<A> listener) {
+        return begin(method, request, Duration.ZERO, message -> listener.accept(parse(message, prototype)));
     }
 
     @Override
-    public void close() {
-        channel.shutdownNow();
+    public synchronized void close() {
+        if (connection != null) {
+            connection.close();
+        }
     }
 
-    private static <Q extends MessageLite, A extends MessageLite> MethodDescriptor<Q, A> describe(
-            String method, MethodDescriptor.MethodType type, Q request, A prototype) {
-        return MethodDescriptor.newBuilder(ProtoLiteUtils.marshaller(request), ProtoLiteUtils.marshaller(prototype))
-                .setFullMethodName(method)
-                .setType(type)
-                .build();
+    private CompletableFuture<RpcStatus> begin(
+            String method, MessageLite request, Duration timeout, RpcCall.Receiver receiver) {
+        RpcCall call = new RpcCall(authority, method, request.toByteArray(), timeout, receiver);
+        connection().open(call);
+        return call.end();
+    }
+
+    private synchronized RpcConnection connection() {
+        if (connection == null || !connection.takesCalls()) {
+            connection = RpcConnection.to(address, network);
+        }
+        return connection;
+    }
+
+    @SuppressWarnings("unchecked") // A message's parser makes messages of its own type.
+    private static <A extends MessageLite> A parse(byte[] message, A prototype) throws RpcException {
+        try {
+            return (A) prototype.getParserForType().parseFrom(message);
+        } catch (InvalidProtocolBufferException _) {
+            throw new RpcException(new RpcStatus(RpcStatus.Code.INTERNAL, "the reply is not a valid message"));
+        }
     }
 }

@@ -2,36 +2,34 @@ package io.nodeplane.agent.cri;
 
 import static java.util.stream.Collectors.joining;
 
-import io.grpc.Status;
 import java.io.IOException;
 import java.util.Locale;
 import java.util.stream.Stream;
 
 /** A call that failed. The message is the one that a kubelet would put in a status or an Event. */
 public final class RpcException extends IOException {
-    private final Status.Code code;
+    private final RpcStatus.Code code;
+    private final String description;
 
-    RpcException(Status status) {
-        super("rpc error: code = " + goName(status.getCode()) + " desc = " + describe(status));
-        this.code = status.getCode();
+    RpcException(RpcStatus status) {
+        super("rpc error: code = " + goName(status.code()) + " desc = " + status.message());
+        this.code = status.code();
+        this.description = status.message();
     }
 
     public boolean timedOut() {
-        return code == Status.Code.DEADLINE_EXCEEDED;
+        return code == RpcStatus.Code.DEADLINE_EXCEEDED;
     }
 
     public boolean notFound() {
-        return code == Status.Code.NOT_FOUND;
+        return code == RpcStatus.Code.NOT_FOUND;
     }
 
-    private static String describe(Status status) {
-        Throwable cause = status.getCause();
-        return cause != null && cause.getMessage() != null
-                ? cause.getMessage()
-                : String.valueOf(status.getDescription());
+    RpcStatus status() {
+        return new RpcStatus(code, description);
     }
 
-    private static String goName(Status.Code code) {
+    private static String goName(RpcStatus.Code code) {
         return Stream.of(code.name().split("_", -1))
                 .map(word -> word.charAt(0) + word.substring(1).toLowerCase(Locale.ROOT))
                 .collect(joining());

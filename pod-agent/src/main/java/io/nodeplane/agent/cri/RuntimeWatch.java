@@ -2,7 +2,6 @@ package io.nodeplane.agent.cri;
 
 import static java.util.stream.Collectors.groupingBy;
 
-import io.grpc.Status;
 import io.nodeplane.agent.loop.Loop;
 import io.nodeplane.agent.loop.Metrics;
 import io.nodeplane.agent.loop.Times;
@@ -51,7 +50,7 @@ public final class RuntimeWatch {
     /** containerd has announced their exits. CRI learns of those a moment later. */
     private final Set<String> exiting = ConcurrentHashMap.newKeySet();
 
-    private CompletableFuture<Status> subscription = CompletableFuture.completedFuture(Status.OK);
+    private CompletableFuture<RpcStatus> subscription = CompletableFuture.completedFuture(RpcStatus.OK);
     private Duration recheck = FIRST_RECHECK;
     private Runnable onHealthChange = () -> {};
     private Consumer<String> onPodChange = _ -> {};
@@ -164,7 +163,7 @@ public final class RuntimeWatch {
     }
 
     private void subscribe() {
-        if (!subscription.isDone() || subscription.join().getCode() == Status.Code.UNIMPLEMENTED) {
+        if (!subscription.isDone() || subscription.join().code() == RpcStatus.Code.UNIMPLEMENTED) {
             return;
         }
         var filter = Containerd.Subscription.newBuilder()
@@ -182,7 +181,7 @@ public final class RuntimeWatch {
                     }
                 });
         var _ = subscription.thenAccept(end -> {
-            if (end.getCode() == Status.Code.UNAVAILABLE) {
+            if (end.code() == RpcStatus.Code.UNAVAILABLE) {
                 loop.wake();
             }
         });
