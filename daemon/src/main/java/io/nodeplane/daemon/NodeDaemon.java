@@ -2,9 +2,9 @@ package io.nodeplane.daemon;
 
 import io.nodeplane.agent.PodAgent;
 import io.nodeplane.agent.api.Api;
+import io.nodeplane.agent.api.WatchSerialization;
 import io.nodeplane.agent.config.AgentFlags;
 import io.nodeplane.agent.config.AgentSettings;
-import io.nodeplane.core.source.SlimSerialization;
 import io.nodeplane.daemon.api.ApiClients;
 import io.nodeplane.daemon.api.Login;
 import io.nodeplane.daemon.config.AgentOptions;
@@ -117,6 +117,6 @@ final class NodeDaemon {
     private Optional<Api> apiFor(Optional<Login> who) throws IOException {
         return who.isEmpty()
                 ? Optional.empty()
-                : Optional.of(new Api(clients.create(who.get(), new SlimSerialization(Api.WATCHED_KINDS))));
+                : Optional.of(new Api(clients.create(who.get(), new WatchSerialization())));
     }
 }

@@ -3,15 +3,10 @@ package io.nodeplane.agent.api;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Comparator.comparingInt;
 
-import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.DeleteOptions;
 import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
-import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Preconditions;
-import io.fabric8.kubernetes.api.model.Secret;
-import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
@@ -20,7 +15,6 @@ import java.io.IOException;
 import java.net.URLEncoder;
 import java.time.Duration;
 import java.util.Comparator;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
@@ -32,18 +26,6 @@ import tools.jackson.databind.JsonNode;
 
 /** Single requests. Each takes a connection of its own from the pool and has a short deadline, so none stalls another. */
 public final class Api {
-    /** What the client must be able to decode in a watch, by kind. */
-    public static final Map<String, Class<?>> WATCHED_KINDS = Map.of(
-            "Pod",
-            Pod.class,
-            "Node",
-            Node.class,
-            "Service",
-            Service.class,
-            "ConfigMap",
-            ConfigMap.class,
-            "Secret",
-            Secret.class);
 
     private static final Duration TIMEOUT = Duration.ofSeconds(10);
     private static final String JSON = "application/json";
@@ -51,6 +33,7 @@ public final class Api {
     private final KubernetesClient client;
     private final String server;
 
+    /** The client must use {@link WatchSerialization}. */
     public Api(KubernetesClient client) {
         this.client = client;
         this.server = client.getMasterUrl().toString().replaceFirst("/$", "");

@@ -5,7 +5,6 @@ import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.Informable;
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
-import io.fabric8.kubernetes.client.informers.cache.ReducedStateItemStore;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collection;
@@ -47,8 +46,7 @@ public final class Watch<V> implements AutoCloseable {
                 query.namespace().isEmpty() ? resources.inAnyNamespace() : resources.inNamespace(query.namespace());
         Informable<T> selected = query.field().isEmpty() ? scoped : scoped.withField(query.field(), query.value());
         SharedIndexInformer<T> typed = selected.withLimit(500L).runnableInformer(0);
-        typed.itemStore(new ReducedStateItemStore<>(
-                ReducedStateItemStore.NAME_KEY_STATE, query.type(), api.client().getKubernetesSerialization()));
+        typed.itemStore(new VersionStore<>(query.type()));
         typed.exceptionHandler((_, failure) -> {
             lastFailure = explain(failure);
             if (failures.incrementAndGet() == FAILURES_WORTH_A_WARNING) {

@@ -7,7 +7,8 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** Converts API objects. */
 public final class Json {
-    private static final JsonMapper MAPPER = JsonMapper.shared();
+    public static final JsonMapper MAPPER =
+            JsonMapper.builder().addModule(new ModelModule()).build();
 
     private Json() {}
 
