@@ -63,11 +63,11 @@ final class ActionSlot {
                 .ifPresent(under -> under.cancellation().ask());
     }
 
-    /** Only this frees the slot, so an observation made after it has seen all that the action did. */
-    void collect() throws InterruptedException {
+    /** Only this frees the slot, so an observation made after it has seen all that the action did. Says whether one had ended. */
+    boolean collect() throws InterruptedException {
         Optional<Job> ended = action.map(Action::job).filter(Job::hasEnded);
         if (ended.isEmpty()) {
-            return;
+            return false;
         }
         action = Optional.empty();
         try {
@@ -79,5 +79,6 @@ final class ActionSlot {
             retryAt = Instant.now().plus(retry);
             retry = Times.min(retry.multipliedBy(2), LONGEST_RETRY);
         }
+        return true;
     }
 }

@@ -16,15 +16,22 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 
 /** Looks at one pod in the runtime, and tells the API and the rest of the agent what it sees. */
 final class PodObserver {
+    /** Most rounds of a starting pod come from the API's echo of its own status, which tells nothing about the runtime. */
+    private static final Duration STILL_CURRENT = Duration.ofMillis(500);
+
     private final Facilities node;
     private final StatusPublisher publisher;
     private final Instant firstSeen = Instant.now();
+    private final AtomicBoolean outdated = new AtomicBoolean(true);
     private volatile PodReport report;
     private boolean recalled;
+    private PodState seen = PodState.NOTHING;
+    private long seenAtNanos;
 
     PodObserver(Facilities node, NodePod pod) {
         this.node = node;
@@ -44,11 +51,14 @@ final class PodObserver {
         return report;
     }
 
+    /** The runtime may have changed, so the next round must ask it. */
+    void outdate() {
+        outdated.set(true);
+    }
+
     PodView observe(Order wanted, PodProbes probes, Notebook notebook) throws IOException, InterruptedException {
         NodePod pod = wanted.pod();
-        PodState known = report.state();
-        PodState state = new LastWords(node.folders(), node.logGuard())
-                .addTo(node.runtime().observe(pod.uid(), known), known, pod);
+        PodState state = look(pod);
         PodStatus last = recall(wanted, state).orElse(report.status());
         return PodView.of(pod, state, probes.verdicts(), notebook.read(), last, Instant.now());
     }
@@ -78,6 +88,22 @@ final class PodObserver {
         new BackOffEvents(node.events(), view.pod()).between(view.last(), status);
         report = new PodReport(view.pod(), view.state(), status);
         publisher.offer(wanted.inApi(), status, released);
+    }
+
+    private PodState look(NodePod pod) throws IOException, InterruptedException {
+        long now = System.nanoTime();
+        if (outdated.getAndSet(false) || now - seenAtNanos > STILL_CURRENT.toNanos()) {
+            PodState known = report.state();
+            try {
+                seen = new LastWords(node.folders(), node.logGuard())
+                        .addTo(node.runtime().observe(pod.uid(), known), known, pod);
+            } catch (IOException | RuntimeException e) {
+                outdate();
+                throw e;
+            }
+            seenAtNanos = now;
+        }
+        return seen;
     }
 
     /** A restarted agent learns from a static pod's mirror, when that comes, what it had reported of these containers. */

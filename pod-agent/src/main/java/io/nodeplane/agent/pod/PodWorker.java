@@ -70,7 +70,7 @@ public final class PodWorker implements PodVolumes.Listener {
 
         loop = new Loop("look after pod " + order.pod(), this::round);
         volumes = new PodVolumes(node.volumes(), node.payloads(), () -> this.order.pod(), node.events(), this);
-        probes = new PodProbes(node.checks(), node.events(), loop::wake);
+        probes = new PodProbes(node.checks(), node.events(), this::wake);
         observer = new PodObserver(node, order.pod());
         slot = new ActionSlot(order.pod().toString(), loop::wake);
         stopper = new Stopper(node, notebook);
@@ -143,7 +143,9 @@ public final class PodWorker implements PodVolumes.Listener {
         observer.start();
     }
 
+    /** For news of the runtime. */
     void wake() {
+        observer.outdate();
         loop.wake();
     }
 
@@ -171,7 +173,9 @@ public final class PodWorker implements PodVolumes.Listener {
     }
 
     private Duration round() throws IOException, InterruptedException {
-        slot.collect();
+        if (slot.collect()) {
+            observer.outdate();
+        }
         if (erased) {
             loop.stop();
             observer.stop();

@@ -1,6 +1,7 @@
 package io.nodeplane.agent.pod;
 
 import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
 import io.fabric8.kubernetes.api.model.Node;
@@ -8,7 +9,6 @@ import io.fabric8.kubernetes.api.model.Pod;
 import io.nodeplane.agent.config.Signal;
 import io.nodeplane.agent.loop.Failures;
 import io.nodeplane.agent.loop.Loop;
-import io.nodeplane.agent.loop.Times;
 import io.nodeplane.agent.plan.Admission;
 import io.nodeplane.agent.source.PodSource;
 import io.nodeplane.agent.spec.NodePod;
@@ -140,7 +140,9 @@ public final class Pods {
         // Those that run already come first, so that a newcomer cannot take their room.
         for (NodePod pod : wanted.stream()
                 .sorted(comparing((NodePod each) -> !isUnderWay(each))
-                        .thenComparing(each -> Times.parse(each.metadata().getCreationTimestamp())))
+                        // The API writes every time in UTC and whole seconds, so the text sorts as the time does.
+                        .thenComparing(
+                                each -> requireNonNullElse(each.metadata().getCreationTimestamp(), "")))
                 .toList()) {
             Optional<Pod> inApi = pod.isStatic()
                     ? copies.stream()
