@@ -100,11 +100,8 @@ final class RpcCall extends SimpleChannelInboundHandler<Http2StreamFrame> {
     @Override
     public void userEventTriggered(ChannelHandlerContext context, Object event) {
         if (event instanceof Http2ResetFrame reset) {
-            end.complete(new RpcStatus(
-                    reset.errorCode() == Http2Error.CANCEL.code()
-                            ? RpcStatus.Code.CANCELLED
-                            : RpcStatus.Code.UNAVAILABLE,
-                    "the server reset the stream with the code " + reset.errorCode()));
+            end.complete(
+                    new RpcStatus(codeOf(reset), "the server reset the stream with the code " + reset.errorCode()));
         }
         context.fireUserEventTriggered(event);
     }
@@ -116,7 +113,16 @@ final class RpcCall extends SimpleChannelInboundHandler<Http2StreamFrame> {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        end.complete(RpcStatus.unavailable(cause));
+        end.complete(new RpcStatus(RpcStatus.Code.INTERNAL, cause.toString()));
+    }
+
+    private static RpcStatus.Code codeOf(Http2ResetFrame reset) {
+        if (reset.errorCode() == Http2Error.CANCEL.code()) {
+            return RpcStatus.Code.CANCELLED;
+        }
+        return reset.errorCode() == Http2Error.REFUSED_STREAM.code()
+                ? RpcStatus.Code.UNAVAILABLE
+                : RpcStatus.Code.INTERNAL;
     }
 
     private void read(Http2HeadersFrame head) throws RpcException {
