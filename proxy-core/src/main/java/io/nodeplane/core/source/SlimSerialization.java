@@ -22,16 +22,11 @@ import tools.jackson.databind.json.JsonMapper;
  */
 public final class SlimSerialization extends KubernetesSerialization {
 
-    private final Map<String, Class<?>> byKind;
+    private static final Map<String, Class<?>> BY_KIND =
+            Map.of("Service", ServiceObject.class, "EndpointSlice", SliceObject.class, "Node", NodeObject.class);
 
     public SlimSerialization() {
-        this(Map.of("Service", ServiceObject.class, "EndpointSlice", SliceObject.class, "Node", NodeObject.class));
-    }
-
-    /** For a client that watches other kinds, or wants other classes for them. */
-    public SlimSerialization(Map<String, Class<?>> byKind) {
         super(JsonMapper.shared(), false);
-        this.byKind = byKind;
     }
 
     /** Also takes a body that is compressed, or a list in protobuf. */
@@ -55,7 +50,7 @@ public final class SlimSerialization extends KubernetesSerialization {
         }
         JsonNode event = JsonMapper.shared().readTree(json);
         JsonNode object = event.path("object");
-        Class<?> kind = byKind.getOrDefault(object.path("kind").asString(""), Status.class);
+        Class<?> kind = BY_KIND.getOrDefault(object.path("kind").asString(""), Status.class);
         WatchEvent decoded = new WatchEvent();
         decoded.setType(event.path("type").asString());
         decoded.setObject(convertValue(object, kind));

@@ -38,7 +38,7 @@ final class Auditor {
     private @Nullable CompletableFuture<Finished> closerLook;
     private @Nullable CompletableFuture<Finished> audit;
     private int reconcilesInARow;
-    private boolean measured;
+    private @Nullable Duration lastCost;
 
     Auditor(IpFamily family, Backend backend, SyncContext context) {
         this.family = family;
@@ -56,7 +56,7 @@ final class Auditor {
         // A repair that does not hold, because the kernel or a tool shows our rules differently, must not spin.
         nextGlance.setAfter(GLANCE_PERIOD.multipliedBy(Math.clamp(reconcilesInARow++, 1, MOST_GLANCES_SKIPPED)));
         nextAudit.postponeTo(context.auditPeriod());
-        if (!measured) {
+        if (lastCost == null) {
             restAfter(USUAL_COST_OF_A_SERVICE.multipliedBy(services));
         }
     }
@@ -92,7 +92,8 @@ final class Auditor {
     }
 
     private Optional<String> pollGlance() throws IOException {
-        if (closerLook == null && nextGlance.renewIfDue(GLANCE_PERIOD)) {
+        if (closerLook == null && nextGlance.isDue()) {
+            nextGlance.setToNextMultipleOf(GLANCE_PERIOD); // So that one wake-up serves both families.
             closerLook = backend.glance().map(this::start).orElse(null);
             reconcilesInARow = closerLook == null ? 0 : reconcilesInARow;
         }
@@ -113,8 +114,12 @@ final class Auditor {
         }
         Finished finished = audit.join();
         audit = null;
-        measured = true;
-        restAfter(finished.took());
+        // One audit that met a busy moment must not put the next one off for minutes.
+        restAfter(
+                lastCost == null
+                        ? finished.took()
+                        : Collections.min(List.of(finished.took(), lastCost.multipliedBy(2))));
+        lastCost = finished.took();
         context.metrics().audited(family, finished.took());
         return finished.reading().drift();
     }

@@ -17,6 +17,11 @@ public final class Deadline {
         due = nanoTime.getAsLong() + delay.toNanos();
     }
 
+    void setToNextMultipleOf(Duration period) {
+        long now = nanoTime.getAsLong();
+        due = now - Math.floorMod(now, period.toNanos()) + period.toNanos();
+    }
+
     /** Makes it no sooner than that. */
     void postponeTo(Duration delay) {
         if (remaining().compareTo(delay) < 0) {

@@ -41,7 +41,7 @@ public final class SyncLoop {
                 engine.startOver();
             }
             long start = System.nanoTime();
-            if ((pause.isDue() || engine.isBehind()) && engine.syncProxyRules(inbox.drain())) {
+            if (((pause.isDue() && inbox.hasWork()) || engine.isBehind()) && engine.syncProxyRules(inbox.drain())) {
                 pause.setAfter(Debounce.pauseAfter(
                         Duration.ofNanos(System.nanoTime() - start), inbox.hasWork(), minSyncPeriod));
             }

@@ -142,6 +142,19 @@ class SyncEngineTest {
     }
 
     @Test
+    void oneSlowAuditDoesNotPutTheNextOneOff() {
+        v4.onAudit = () ->
+                now.addAndGet(Duration.ofMillis(v4.audits == 2 ? 5000 : 10).toNanos());
+        sync(new ClusterEvent.Listed());
+
+        for (int second = 0; second < 100; second++) {
+            pass(Duration.ofSeconds(1));
+        }
+
+        assertThat(v4.audits).isEqualTo(3);
+    }
+
+    @Test
     void aSyncThreadThatHangsTurnsUnhealthy() {
         sync(new ClusterEvent.Listed());
 
