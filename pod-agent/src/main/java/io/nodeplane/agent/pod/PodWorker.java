@@ -277,6 +277,7 @@ public final class PodWorker implements PodVolumes.Listener {
                     volumes.close();
                 }
                 cleaner.release(pod.uid());
+                observer.outdate(); // Whoever sees the release must see the containers as they ended.
                 released = true;
                 onProgress.run();
             });
