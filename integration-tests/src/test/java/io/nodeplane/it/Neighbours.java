@@ -14,6 +14,7 @@ final class Neighbours {
             :FLANNEL-FWD - [0:0]
             -A cali-FORWARD -m comment --comment "cali:vjrMJCRpqwy5oRoX" -j MARK --set-xmark 0x0/0xe0000
             -A cali-FORWARD -s 192.168.50.200/32 -m comment --comment "cali:policy" -j DROP
+            -A cali-INPUT -s 192.168.50.200/32 -m comment --comment "cali:policy" -j DROP
             -I INPUT -m comment --comment "cali:Cz_u1IQiXIMmKD4c" -j cali-INPUT
             -I FORWARD -m comment --comment "cali:wUHhoiAYhphO9Mso" -j cali-FORWARD
             -I OUTPUT -m comment --comment "cali:tVnHkvAo15HuiPy0" -j cali-OUTPUT
