@@ -14,7 +14,7 @@ import java.util.List;
  * @param remedy what the operator can do if the setting cannot be written
  */
 public record Sysctl(Path file, long value, String remedy) {
-    public static final String RUN_PRIVILEGED =
+    private static final String RUN_PRIVILEGED =
             "run privileged, or once with --init-only in a privileged init container";
 
     /** A setting by its dotted name, such as {@code net.ipv4.ip_forward}. */

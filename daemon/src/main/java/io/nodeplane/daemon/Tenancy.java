@@ -2,8 +2,8 @@ package io.nodeplane.daemon;
 
 import io.nodeplane.core.event.Events;
 import io.nodeplane.core.health.HealthCheckPorts;
-import io.nodeplane.core.sync.Deadline;
 import io.nodeplane.core.sync.SyncLoop;
+import io.nodeplane.core.time.Deadline;
 import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.ProxyChains;
 import io.nodeplane.iptables.nftables.KubeProxyTable;

@@ -2,7 +2,7 @@ package io.nodeplane.netlink;
 
 /** The Linux error numbers that netlink families answer with. */
 public final class Errno {
-    public static final int EPERM = 1;
+    static final int EPERM = 1;
     public static final int ENOENT = 2;
     public static final int ESRCH = 3;
     public static final int EINTR = 4;
@@ -12,11 +12,11 @@ public final class Errno {
     public static final int EEXIST = 17;
     public static final int ENODEV = 19;
     public static final int EINVAL = 22;
-    public static final int EBADMSG = 74;
-    public static final int EMSGSIZE = 90;
+    static final int EBADMSG = 74;
+    static final int EMSGSIZE = 90;
     public static final int EOPNOTSUPP = 95;
     public static final int EAFNOSUPPORT = 97;
-    public static final int EADDRINUSE = 98;
+    static final int EADDRINUSE = 98;
     public static final int EADDRNOTAVAIL = 99;
     public static final int ENETUNREACH = 101;
     public static final int EHOSTUNREACH = 113;

@@ -9,7 +9,6 @@ import java.util.function.Consumer;
 
 /** One message to the kernel. Append the family's fixed header first, then attributes. */
 public final class Request {
-    public static final int NLM_F_REPLACE = 0x100;
     public static final int NLM_F_EXCL = 0x200;
     public static final int NLM_F_CREATE = 0x400;
 

@@ -1,5 +1,6 @@
 package io.nodeplane.daemon.api;
 
+import io.nodeplane.core.metric.Meters;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -17,20 +18,19 @@ final class RequestLog {
     private final AtomicBoolean reachable = new AtomicBoolean(true);
 
     RequestLog(PrometheusRegistry registry) {
-        requests = Counter.builder()
-                .name("rest_client_requests_total")
-                .help("Requests to the API server, by status, host and method")
-                .labelNames("code", "host", "method")
-                .withoutExemplars()
-                .register(registry);
-        durations = Histogram.builder()
-                .name("rest_client_request_duration_seconds")
-                .help("Time until the API server answered")
-                .labelNames("host", "verb")
-                .classicOnly()
-                .classicUpperBounds(0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)
-                .withoutExemplars()
-                .register(registry);
+        Meters meters = new Meters(registry);
+        requests = meters.counter(
+                "rest_client_requests_total",
+                "Requests to the API server, by status, host and method",
+                "code",
+                "host",
+                "method");
+        durations = meters.histogram(
+                "rest_client_request_duration_seconds",
+                "Time until the API server answered",
+                new double[] {0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60},
+                "host",
+                "verb");
     }
 
     void answered(String method, URI url, long startNanos, int status) {

@@ -2,10 +2,11 @@ package io.nodeplane.daemon.api;
 
 import static java.util.Objects.requireNonNullElse;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.nodeplane.core.source.ApiSource;
+import io.nodeplane.core.time.Backoff;
+import io.nodeplane.core.time.Deadline;
+import io.nodeplane.core.time.Recent;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.net.http.HttpResponse;
@@ -33,22 +34,20 @@ final class WatchedResource {
     private static final int UNAVAILABLE = 503;
     private static final int TRIES_BEFORE_PLAIN_HTTP = 3;
     private static final Duration FIRST_PAUSE = Duration.ofMillis(250);
-    private static final int MOST_DOUBLINGS = 5;
+    private static final Duration LONGEST_PAUSE = Duration.ofSeconds(8);
 
     /** Well within the request timeout, which runs during the pause. */
     private static final long LONGEST_RETRY_AFTER_SECONDS = 30;
 
     private final String name;
-    private final Cache<Integer, Boolean> recentComplaints = Caffeine.newBuilder()
-            .expireAfterWrite(Duration.ofMinutes(1))
-            .executor(Runnable::run)
-            .build();
+    private final Recent<Integer> complaints = new Recent<>(Duration.ofMinutes(1), System::nanoTime);
+    private final Backoff afterBreaks = new Backoff(FIRST_PAUSE, LONGEST_PAUSE);
+    private final Deadline nextRequest = new Deadline(System::nanoTime);
     private boolean up;
     private boolean watchedSinceList;
     private boolean complained;
-    private int brokenInARow;
+
     private int unavailableInARow;
-    private long notBeforeNanos = System.nanoTime();
 
     WatchedResource(String name) {
         this.name = name;
@@ -100,7 +99,7 @@ final class WatchedResource {
     }
 
     synchronized void delivered() {
-        brokenInARow = 0;
+        afterBreaks.reset();
     }
 
     synchronized void lost() {
@@ -110,7 +109,7 @@ final class WatchedResource {
     /** The server has ended an open watch with this status. */
     synchronized void broke(int status) {
         up = false;
-        pause(FIRST_PAUSE.multipliedBy(1L << Math.min(brokenInARow++, MOST_DOUBLINGS)));
+        nextRequest.setAfter(afterBreaks.next());
         complain(status);
     }
 
@@ -149,12 +148,8 @@ final class WatchedResource {
         answer.headers()
                 .firstValue("Retry-After")
                 .filter(seconds -> seconds.matches("\\d{1,9}"))
-                .ifPresent(seconds ->
-                        pause(Duration.ofSeconds(Math.min(Long.parseLong(seconds), LONGEST_RETRY_AFTER_SECONDS))));
-    }
-
-    private void pause(Duration time) {
-        notBeforeNanos = System.nanoTime() + time.toNanos();
+                .ifPresent(seconds -> nextRequest.setAfter(
+                        Duration.ofSeconds(Math.min(Long.parseLong(seconds), LONGEST_RETRY_AFTER_SECONDS))));
     }
 
     private <T> CompletableFuture<T> afterPause(Supplier<CompletableFuture<T>> send) {
@@ -166,11 +161,11 @@ final class WatchedResource {
     }
 
     private synchronized long nanosToWait() {
-        return notBeforeNanos - System.nanoTime();
+        return nextRequest.remaining().toNanos();
     }
 
     private void complain(int status) {
-        if (recentComplaints.asMap().putIfAbsent(status, true) != null) {
+        if (!complaints.add(status)) {
             return;
         }
         if (status == GONE) {

@@ -284,7 +284,7 @@ final class KubeProxyConfiguration implements Section {
         @Option(
                 names = "--kube-api-content-type",
                 paramLabel = "TYPE",
-                description = "No effect: the client speaks JSON.")
+                description = "No effect: lists are protobuf, and watches JSON.")
         String contentType = "application/vnd.kubernetes.protobuf";
 
         String acceptContentTypes = "";

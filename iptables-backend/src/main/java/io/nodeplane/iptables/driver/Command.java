@@ -3,14 +3,14 @@ package io.nodeplane.iptables.driver;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import io.nodeplane.core.sync.Deadline;
+import io.nodeplane.core.time.Backoff;
+import io.nodeplane.core.time.Deadline;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -39,7 +39,7 @@ public final class Command {
 
     private final Path program;
     private final Deadline forgetTimeouts = new Deadline(System::nanoTime);
-    private Duration patience = USUAL_PATIENCE;
+    private final Backoff patience = new Backoff(USUAL_PATIENCE, MOST_PATIENCE);
 
     private Command(Path program) {
         this.program = program;
@@ -101,14 +101,14 @@ public final class Command {
 
     private synchronized Duration patience() {
         if (forgetTimeouts.isDue()) {
-            patience = USUAL_PATIENCE;
+            patience.reset();
         }
-        return patience;
+        return patience.delay();
     }
 
     /** The program may be slow rather than hung, and then a fixed deadline would never let it finish. */
     private synchronized void timedOut() {
-        patience = Collections.min(List.of(patience.multipliedBy(2), MOST_PATIENCE));
+        patience.next();
         forgetTimeouts.setAfter(MEMORY_OF_A_TIMEOUT);
     }
 

@@ -153,21 +153,7 @@ public final class Driver {
         commit(adopt(read()));
     }
 
-    private record HookEdits(List<HookOrder.Insertion> missing, List<Hook> stale) {
-        static final HookEdits NONE = new HookEdits(List.of(), List.of());
-
-        Stream<HookOrder.Insertion> missingIn(Table table) {
-            return missing.stream()
-                    .filter(insertion -> insertion.hook().builtIn().table() == table);
-        }
-
-        Stream<Hook> staleIn(Table table) {
-            return stale.stream().filter(hook -> hook.builtIn().table() == table);
-        }
-    }
-
     private HookEdits adoptHooks(Transaction transaction, Snapshot snapshot) throws IOException {
-        List<Hook> hooks = transaction.hooks;
         keepBorrowed(transaction, snapshot);
         snapshot.unreadable.forEach(table -> log.warn(
                 "iptables-save cannot print the {} {} table, so its unused chains stay; another program wrote rules there with nft or newer tools",
@@ -176,23 +162,7 @@ public final class Driver {
         if (snapshot.unreadable.contains(Table.FILTER)) {
             lookUpSharedChains(transaction);
         }
-        List<Hook> missing = new ArrayList<>();
-        for (Hook hook : hooks) {
-            boolean present = snapshot.unreadable.contains(hook.builtIn().table())
-                    ? tools.contains(hook)
-                    : snapshot.hooks.contains(hook);
-            if (!present) {
-                missing.add(hook);
-            }
-        }
-
-        return new HookEdits(
-                hookOrder.place(missing, snapshot.hooks),
-                snapshot.hooks.stream()
-                        .filter(hook -> ProxyChains.owns(hook)
-                                && !hooks.contains(hook)
-                                && !transaction.kept.contains(hook.target()))
-                        .toList());
+        return HookEdits.between(snapshot, transaction, hookOrder, tools);
     }
 
     /** Writing a chain that we cannot read would drop its other owner's rules, so it is written only if ours are missing. */

@@ -1,5 +1,6 @@
 package io.nodeplane.iptables.driver;
 
+import io.nodeplane.core.metric.Meters;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.rule.Table;
 import io.prometheus.metrics.core.metrics.Counter;
@@ -12,6 +13,7 @@ import java.util.Map;
 /** The driver's metrics, under kube-proxy's names. */
 public final class IptablesMetrics {
     private static final String PREFIX = "kubeproxy_sync_proxy_rules_iptables_";
+    private static final String FAMILY = "ip_family";
 
     private final Counter failures;
     private final Counter partialFailures;
@@ -19,13 +21,14 @@ public final class IptablesMetrics {
     private final Gauge lastRules;
 
     public IptablesMetrics(PrometheusRegistry registry) {
-        failures = counter("restore_failures_total", "Restores that failed", registry);
-        partialFailures = counter(
-                "partial_restore_failures_total",
+        Meters meters = new Meters(registry);
+        failures = meters.counter(PREFIX + "restore_failures_total", "Restores that failed", FAMILY);
+        partialFailures = meters.counter(
+                PREFIX + "partial_restore_failures_total",
                 "Restores of changed chains that failed, each followed by a full sync",
-                registry);
-        totalRules = gauge("total", "Rules that the proxy owns", registry);
-        lastRules = gauge("last", "Rules that the last sync wrote", registry);
+                FAMILY);
+        totalRules = meters.gauge(PREFIX + "total", "Rules that the proxy owns", FAMILY, "table");
+        lastRules = meters.gauge(PREFIX + "last", "Rules that the last sync wrote", FAMILY, "table");
     }
 
     Family family(IpFamily family) {
@@ -58,23 +61,5 @@ public final class IptablesMetrics {
                 partialFailures.labelValues(label).inc();
             }
         }
-    }
-
-    private static Counter counter(String name, String help, PrometheusRegistry registry) {
-        return Counter.builder()
-                .name(PREFIX + name)
-                .help(help)
-                .labelNames("ip_family")
-                .withoutExemplars()
-                .register(registry);
-    }
-
-    private static Gauge gauge(String name, String help, PrometheusRegistry registry) {
-        return Gauge.builder()
-                .name(PREFIX + name)
-                .help(help)
-                .labelNames("ip_family", "table")
-                .withoutExemplars()
-                .register(registry);
     }
 }

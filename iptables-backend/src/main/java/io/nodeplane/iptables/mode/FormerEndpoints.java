@@ -53,7 +53,7 @@ final class FormerEndpoints implements Listing {
             boolean affinity = Stream.concat(cluster.stream(), local.stream())
                     .anyMatch(rule -> rule.text().contains("-m recent "));
             Remains found = new Remains(endpointsIn(cluster), endpointsIn(local), affinity);
-            if (!found.cluster().isEmpty() || !found.local().isEmpty()) {
+            if (!found.isEmpty()) {
                 remains.put(port.name(), found);
             }
         }

@@ -54,7 +54,7 @@ public final class Masquerade {
     }
 
     /** Recognises a pod's packets, if that is possible. */
-    public static Optional<Match> fromPod(NodePolicy policy) {
+    static Optional<Match> fromPod(NodePolicy policy) {
         return switch (policy.localTraffic()) {
             case LocalTraffic.Unknown() -> Optional.empty();
             case LocalTraffic.FromRange(Cidr range) -> Optional.of(Match.source(range));

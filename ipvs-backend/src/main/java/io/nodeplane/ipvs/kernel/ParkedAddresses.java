@@ -36,7 +36,7 @@ public final class ParkedAddresses {
     private final Netlink netlink;
 
     /** The conversation must be on {@link Netlink#NETLINK_ROUTE}. */
-    public ParkedAddresses(Netlink netlink) {
+    ParkedAddresses(Netlink netlink) {
         this.netlink = netlink;
     }
 

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.core.cluster.ObjectName;
-import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.event.Events;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpPort;
@@ -17,9 +16,9 @@ import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
-import io.nodeplane.core.sync.Deadline;
 import io.nodeplane.core.sync.Refusal;
 import io.nodeplane.core.sync.Remains;
+import io.nodeplane.core.time.Deadline;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Snapshot;
 import io.nodeplane.iptables.driver.Transaction;
@@ -27,7 +26,6 @@ import io.nodeplane.ipvs.kernel.IpvsKernel;
 import io.nodeplane.netlink.NetlinkException;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -142,15 +140,7 @@ public final class IpvsBackend implements Backend {
 
     @Override
     public Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException {
-        Map<PortName, Remains> remains = new HashMap<>();
-        for (PortPlan port : ports) {
-            Remains found = new Remains(
-                    endpointsServing(port, TrafficPolicy.CLUSTER), endpointsServing(port, TrafficPolicy.LOCAL), true);
-            if (!found.cluster().isEmpty() || !found.local().isEmpty()) {
-                remains.put(port.name(), found);
-            }
-        }
-        return remains;
+        return adopted == null ? Map.of() : new FormerServers(kernel.table(), adopted.surroundings()).remains(ports);
     }
 
     /** The Service port that a virtual server belongs to. Any thread may ask. */
@@ -165,20 +155,6 @@ public final class IpvsBackend implements Backend {
             Audit.Reading reading = audit.read();
             return () -> adoptions == began ? reading.drift() : Optional.empty();
         };
-    }
-
-    private List<IpPort> endpointsServing(PortPlan port, TrafficPolicy scope) throws NetlinkException {
-        List<IpPort> endpoints = new ArrayList<>();
-        for (Frontend frontend : port.frontends()) {
-            if (adopted != null && port.policyOf(frontend) == scope) {
-                for (Claim key : Footprint.keys(port, frontend, adopted.surroundings())) {
-                    kernel.table().realServers(key).stream()
-                            .filter(real -> real.weight() > 0)
-                            .forEach(real -> endpoints.add(real.at()));
-                }
-            }
-        }
-        return endpoints;
     }
 
     private void adoptAndWrite(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {

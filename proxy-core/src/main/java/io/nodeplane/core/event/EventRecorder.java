@@ -1,8 +1,7 @@
 package io.nodeplane.core.event;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
 import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.time.Recent;
 import java.time.Duration;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
@@ -15,11 +14,7 @@ public final class EventRecorder implements Events {
 
     private final ObjectName node;
     private final Consumer<Event> sink;
-    private final Cache<Event, Boolean> recent = Caffeine.newBuilder()
-            .expireAfterWrite(Duration.ofMinutes(10))
-            .maximumSize(4096)
-            .executor(Runnable::run)
-            .build();
+    private final Recent<Event> recent = new Recent<>(Duration.ofMinutes(10), System::nanoTime);
 
     public EventRecorder(String nodeName, Consumer<Event> sink) {
         this.node = new ObjectName("", nodeName);
@@ -42,7 +37,7 @@ public final class EventRecorder implements Events {
     }
 
     private void emit(Event event) {
-        if (recent.asMap().putIfAbsent(event, true) != null) {
+        if (!recent.add(event)) {
             return;
         }
         if (event.regarding().equals(node)) {

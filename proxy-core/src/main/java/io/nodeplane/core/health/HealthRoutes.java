@@ -2,6 +2,7 @@ package io.nodeplane.core.health;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.sun.net.httpserver.HttpHandler;
+import io.nodeplane.core.metric.Meters;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Instant;
@@ -71,11 +72,7 @@ public final class HealthRoutes {
     }
 
     private static Counter answers(String route, PrometheusRegistry registry) {
-        return Counter.builder()
-                .name("kubeproxy_proxy_" + route + "_total")
-                .help("Answers on /" + route + ", by HTTP status")
-                .labelNames("code")
-                .withoutExemplars()
-                .register(registry);
+        return new Meters(registry)
+                .counter("kubeproxy_proxy_" + route + "_total", "Answers on /" + route + ", by HTTP status", "code");
     }
 }

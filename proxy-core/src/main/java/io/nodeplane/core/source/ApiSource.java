@@ -1,13 +1,12 @@
 package io.nodeplane.core.source;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
 import io.fabric8.kubernetes.api.model.DefaultKubernetesResourceList;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.Informable;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.time.Recent;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.time.Duration;
@@ -28,10 +27,7 @@ public final class ApiSource implements Source {
 
     private final KubernetesClient client;
     private final String nodeName;
-    private final Cache<String, Boolean> recentComplaints = Caffeine.newBuilder()
-            .expireAfterWrite(Duration.ofMinutes(1))
-            .executor(Runnable::run)
-            .build();
+    private final Recent<String> complaints = new Recent<>(Duration.ofMinutes(1), System::nanoTime);
 
     /** The client must use {@link SlimSerialization}. */
     public ApiSource(KubernetesClient client, String nodeName) {
@@ -102,7 +98,7 @@ public final class ApiSource implements Source {
 
     private void complain(String kind, Throwable failure) {
         Cause cause = causeOf(failure);
-        if (recentComplaints.asMap().putIfAbsent(kind + " " + cause.status(), true) == null) {
+        if (complaints.add(kind + " " + cause.status())) {
             log.warn("Cannot list or watch {}s, so the rules stay as they are while we retry: {}", kind, cause.text());
         }
     }

@@ -1,8 +1,7 @@
 package io.nodeplane.core.source;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
 import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.time.Recent;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
@@ -13,25 +12,20 @@ final class BadFields {
     static final int MOST_OBJECTS = 50;
 
     private final Consumer<String> complaints;
-    private final Cache<ObjectName, Boolean> recent;
+    private final Recent<ObjectName> recent;
 
     BadFields(Consumer<String> complaints, LongSupplier nanoTime) {
         this.complaints = complaints;
-        this.recent = Caffeine.newBuilder()
-                .expireAfterWrite(Duration.ofMinutes(10))
-                .ticker(nanoTime::getAsLong)
-                .executor(Runnable::run)
-                .build();
+        this.recent = new Recent<>(Duration.ofMinutes(10), nanoTime);
     }
 
     void report(String kind, ObjectName name, List<String> problems) {
-        recent.cleanUp();
-        if (recent.estimatedSize() >= MOST_OBJECTS || recent.asMap().putIfAbsent(name, true) != null) {
+        if (recent.size() >= MOST_OBJECTS || !recent.add(name)) {
             return;
         }
         complaints.accept(kind + " " + name + ": ignoring " + problems.getFirst()
                 + (problems.size() > 1 ? " (and " + (problems.size() - 1) + " more)" : "")
-                + (recent.estimatedSize() == MOST_OBJECTS
+                + (recent.size() == MOST_OBJECTS
                         ? "; further " + kind + "s with bad fields are not logged for now"
                         : ""));
     }

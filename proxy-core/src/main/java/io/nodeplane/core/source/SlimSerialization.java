@@ -7,8 +7,6 @@ import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.Map;
 import java.util.zip.GZIPInputStream;
 import tools.jackson.core.type.TypeReference;
@@ -58,8 +56,8 @@ public final class SlimSerialization extends KubernetesSerialization {
     }
 
     private static byte[] inflated(byte[] body) throws IOException {
-        ByteBuffer gzip = ByteBuffer.wrap(body).order(ByteOrder.LITTLE_ENDIAN);
-        if (body.length < Integer.BYTES || Short.toUnsignedInt(gzip.getShort(0)) != GZIPInputStream.GZIP_MAGIC) {
+        if (body.length < 2
+                || (Byte.toUnsignedInt(body[0]) | (Byte.toUnsignedInt(body[1]) << 8)) != GZIPInputStream.GZIP_MAGIC) {
             return body;
         }
         try (InputStream in = new GZIPInputStream(new ByteArrayInputStream(body), body.length)) {

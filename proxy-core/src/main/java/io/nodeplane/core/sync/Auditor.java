@@ -1,6 +1,7 @@
 package io.nodeplane.core.sync;
 
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.time.Deadline;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;
@@ -55,9 +56,10 @@ final class Auditor {
         audit = null;
         // A repair that does not hold, because the kernel or a tool shows our rules differently, must not spin.
         nextGlance.setAfter(GLANCE_PERIOD.multipliedBy(Math.clamp(reconcilesInARow++, 1, MOST_GLANCES_SKIPPED)));
-        nextAudit.postponeTo(context.auditPeriod());
         if (lastCost == null) {
             restAfter(USUAL_COST_OF_A_SERVICE.multipliedBy(services));
+        } else {
+            nextAudit.postponeTo(context.auditPeriod());
         }
     }
 

@@ -9,6 +9,7 @@ import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.plan.Vantage;
+import io.nodeplane.core.time.Deadline;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;

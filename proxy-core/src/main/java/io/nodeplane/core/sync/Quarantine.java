@@ -10,6 +10,8 @@ import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortName;
 import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.time.Backoff;
+import io.nodeplane.core.time.Deadline;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -68,7 +70,7 @@ final class Quarantine {
     private final Set<ObjectName> changed = new HashSet<>();
     private final Deadline nextRetry;
     private final Deadline rested;
-    private Duration delay = FIRST_RETRY;
+    private final Backoff retries = new Backoff(FIRST_RETRY, LONGEST_RETRY);
 
     Quarantine(IpFamily family, Backend backend, SyncContext context) {
         this.family = family;
@@ -129,8 +131,8 @@ final class Quarantine {
             instead.add(open(new Case(known == null ? plan : known.wanted(), lastGood)));
         }
         report(refusals);
-        delay = FIRST_RETRY;
-        nextRetry.setAfter(delay);
+        retries.reset();
+        nextRetry.setAfter(retries.next());
         return instead;
     }
 
@@ -156,8 +158,10 @@ final class Quarantine {
         }
         rested.setAfter(Duration.ofNanos(context.nanoTime().getAsLong() - start).multipliedBy(REST_FACTOR));
         if (all) {
-            delay = wanted.isEmpty() ? Collections.min(List.of(delay.multipliedBy(2), LONGEST_RETRY)) : FIRST_RETRY;
-            nextRetry.setAfter(delay);
+            if (!wanted.isEmpty()) {
+                retries.reset();
+            }
+            nextRetry.setAfter(retries.next());
         }
         for (ServicePlan plan : wanted) {
             close(plan.name());

@@ -15,6 +15,10 @@ import java.util.stream.Stream;
  * @param local those of traffic under a Local policy
  */
 public record Remains(List<IpPort> cluster, List<IpPort> local, boolean affinity) {
+    public boolean isEmpty() {
+        return cluster.isEmpty() && local.isEmpty();
+    }
+
     /** The wanted frontends and policies, on these endpoints. */
     PortPlan behind(PortPlan wanted) {
         List<IpPort> any = cluster.isEmpty() ? local : cluster;

@@ -6,6 +6,7 @@ import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Slice;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.plan.ProxySettings;
+import io.nodeplane.core.time.Deadline;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.Collections;

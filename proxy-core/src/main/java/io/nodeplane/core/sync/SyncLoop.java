@@ -1,5 +1,6 @@
 package io.nodeplane.core.sync;
 
+import io.nodeplane.core.time.Deadline;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;

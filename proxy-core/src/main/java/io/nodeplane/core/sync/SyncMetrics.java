@@ -1,6 +1,7 @@
 package io.nodeplane.core.sync;
 
 import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.metric.Meters;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortPlan;
@@ -24,7 +25,7 @@ public final class SyncMetrics {
     private static final String FAMILY = "ip_family";
 
     private final Instant started = Instant.now();
-    private final PrometheusRegistry registry;
+
     private final Histogram duration;
     private final Histogram fullDuration;
     private final Histogram partialDuration;
@@ -43,42 +44,51 @@ public final class SyncMetrics {
     private final Gauge setAside;
 
     public SyncMetrics(PrometheusRegistry registry) {
-        this.registry = registry;
+        Meters meters = new Meters(registry);
         double[] doubling =
                 IntStream.range(0, 15).mapToDouble(i -> 0.001 * (1 << i)).toArray();
-        duration = histogram(RULES + "duration_seconds", "Time that a sync took", doubling);
-        fullDuration = histogram(
-                "kubeproxy_sync_full_proxy_rules_duration_seconds", "Time that a sync of all Services took", doubling);
-        partialDuration = histogram(
+        duration = meters.histogram(RULES + "duration_seconds", "Time that a sync took", doubling, FAMILY);
+        fullDuration = meters.histogram(
+                "kubeproxy_sync_full_proxy_rules_duration_seconds",
+                "Time that a sync of all Services took",
+                doubling,
+                FAMILY);
+        partialDuration = meters.histogram(
                 "kubeproxy_sync_partial_proxy_rules_duration_seconds",
                 "Time that a sync of the changed Services took",
-                doubling);
-        programming = histogram(
+                doubling,
+                FAMILY);
+        programming = meters.histogram(
                 "kubeproxy_network_programming_duration_seconds",
                 "Time from a pod or Service change to its rules",
-                programmingBuckets());
-        conntrackDuration = histogram(
-                "kubeproxy_conntrack_reconciler_sync_duration_seconds", "Time that a UDP cleanup took", doubling);
-        conntrackDeleted = counter(
+                programmingBuckets(),
+                FAMILY);
+        conntrackDuration = meters.histogram(
+                "kubeproxy_conntrack_reconciler_sync_duration_seconds",
+                "Time that a UDP cleanup took",
+                doubling,
+                FAMILY);
+        conntrackDeleted = meters.counter(
                 "kubeproxy_conntrack_reconciler_deleted_entries_total", "Stale UDP conntrack entries deleted", FAMILY);
-        lastSynced = gauge(RULES + "last_timestamp_seconds", "When a sync last succeeded", FAMILY);
-        lastQueued = gauge(RULES + "last_queued_timestamp_seconds", "When a sync was last needed", FAMILY);
-        noLocalEndpoints = gauge(
+        lastSynced = meters.gauge(RULES + "last_timestamp_seconds", "When a sync last succeeded", FAMILY);
+        lastQueued = meters.gauge(RULES + "last_queued_timestamp_seconds", "When a sync was last needed", FAMILY);
+        noLocalEndpoints = meters.gauge(
                 RULES + "no_local_endpoints_total",
                 "Service ports with a Local policy and only remote endpoints",
                 FAMILY,
                 "traffic_policy");
-        servicesPending = gauge(RULES + "service_changes_pending", "Service changes that wait for a sync");
-        slicesPending = gauge(RULES + "endpoint_changes_pending", "EndpointSlice changes that wait for a sync");
-        serviceChanges = counter(RULES + "service_changes_total", "Service changes seen");
-        sliceChanges = counter(RULES + "endpoint_changes_total", "EndpointSlice changes seen");
-        repairs = counter(
+        servicesPending = meters.gauge(RULES + "service_changes_pending", "Service changes that wait for a sync");
+        slicesPending = meters.gauge(RULES + "endpoint_changes_pending", "EndpointSlice changes that wait for a sync");
+        serviceChanges = meters.counter(RULES + "service_changes_total", "Service changes seen");
+        sliceChanges = meters.counter(RULES + "endpoint_changes_total", "EndpointSlice changes seen");
+        repairs = meters.counter(
                 "nodeplane_repairs_total", "Times that the kernel's state was found changed, and put right", FAMILY);
-        auditDuration = histogram(
+        auditDuration = meters.histogram(
                 "nodeplane_audit_duration_seconds",
                 "Time that reading all our rules back cost, without its waits",
-                doubling);
-        setAside = gauge("nodeplane_services_set_aside", "Services whose rules the kernel refuses", FAMILY);
+                doubling,
+                FAMILY);
+        setAside = meters.gauge("nodeplane_services_set_aside", "Services whose rules the kernel refuses", FAMILY);
     }
 
     /** Records a UDP cleanup. Any thread may call this. */
@@ -190,35 +200,6 @@ public final class SyncMetrics {
                 }
             }
         }
-    }
-
-    private Histogram histogram(String name, String help, double[] buckets) {
-        return Histogram.builder()
-                .name(name)
-                .help(help)
-                .labelNames(FAMILY)
-                .classicOnly()
-                .classicUpperBounds(buckets)
-                .withoutExemplars()
-                .register(registry);
-    }
-
-    private Gauge gauge(String name, String help, String... labels) {
-        return Gauge.builder()
-                .name(name)
-                .help(help)
-                .labelNames(labels)
-                .withoutExemplars()
-                .register(registry);
-    }
-
-    private Counter counter(String name, String help, String... labels) {
-        return Counter.builder()
-                .name(name)
-                .help(help)
-                .labelNames(labels)
-                .withoutExemplars()
-                .register(registry);
     }
 
     private static double[] programmingBuckets() {

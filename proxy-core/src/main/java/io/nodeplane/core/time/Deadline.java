@@ -1,4 +1,4 @@
-package io.nodeplane.core.sync;
+package io.nodeplane.core.time;
 
 import java.time.Duration;
 import java.util.function.LongSupplier;
@@ -17,19 +17,19 @@ public final class Deadline {
         due = nanoTime.getAsLong() + delay.toNanos();
     }
 
-    void setToNextMultipleOf(Duration period) {
+    public void setToNextMultipleOf(Duration period) {
         long now = nanoTime.getAsLong();
         due = now - Math.floorMod(now, period.toNanos()) + period.toNanos();
     }
 
     /** Makes it no sooner than that. */
-    void postponeTo(Duration delay) {
+    public void postponeTo(Duration delay) {
         if (remaining().compareTo(delay) < 0) {
             setAfter(delay);
         }
     }
 
-    Duration remaining() {
+    public Duration remaining() {
         return Duration.ofNanos(Math.max(0, due - nanoTime.getAsLong()));
     }
 

@@ -1,0 +1,44 @@
+package io.nodeplane.ipvs.mode;
+
+import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.plan.Claim;
+import io.nodeplane.core.plan.Frontend;
+import io.nodeplane.core.plan.PortName;
+import io.nodeplane.core.plan.PortPlan;
+import io.nodeplane.core.sync.Remains;
+import io.nodeplane.ipvs.kernel.IpvsTable;
+import io.nodeplane.netlink.NetlinkException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Reads from the IPVS table where an earlier proxy, we or kube-proxy, sent some ports' traffic. */
+record FormerServers(IpvsTable table, Surroundings surroundings) {
+    Map<PortName, Remains> remains(List<PortPlan> ports) throws NetlinkException {
+        Map<PortName, Remains> remains = new HashMap<>();
+        for (PortPlan port : ports) {
+            Remains found = new Remains(
+                    endpointsServing(port, TrafficPolicy.CLUSTER), endpointsServing(port, TrafficPolicy.LOCAL), true);
+            if (!found.isEmpty()) {
+                remains.put(port.name(), found);
+            }
+        }
+        return remains;
+    }
+
+    private List<IpPort> endpointsServing(PortPlan port, TrafficPolicy scope) throws NetlinkException {
+        List<IpPort> endpoints = new ArrayList<>();
+        for (Frontend frontend : port.frontends()) {
+            if (port.policyOf(frontend) == scope) {
+                for (Claim key : Footprint.keys(port, frontend, surroundings)) {
+                    table.realServers(key).stream()
+                            .filter(real -> real.weight() > 0)
+                            .forEach(real -> endpoints.add(real.at()));
+                }
+            }
+        }
+        return endpoints;
+    }
+}
