@@ -1,6 +1,7 @@
 package io.nodeplane.daemon;
 
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.daemon.host.Privileges;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.IptablesMetrics;

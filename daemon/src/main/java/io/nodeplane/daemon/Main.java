@@ -4,9 +4,11 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.nodeplane.daemon.api.ApiClients;
 import io.nodeplane.daemon.api.Login;
+import io.nodeplane.daemon.command.Subcommands;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.daemon.host.HostSetup;
 import io.nodeplane.daemon.log.Logging;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
@@ -14,6 +16,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import org.slf4j.Logger;
@@ -23,10 +26,15 @@ import org.slf4j.LoggerFactory;
 public final class Main {
     private Main() {}
 
-    public static void main(String[] arguments) throws InterruptedException {
+    public static void main(String[] words) throws InterruptedException {
+        List<String> arguments = List.of(words);
         int status = 0;
         try {
-            run(Flags.parse(arguments));
+            if (Subcommands.isNamedIn(arguments)) {
+                status = Subcommands.run(arguments);
+            } else {
+                run(Flags.parse(words));
+            }
         } catch (IOException | UncheckedIOException | InvalidPathException e) {
             System.err.println("nodeplane: " + Logging.oneLine(String.valueOf(e.getMessage())));
             status = 1;

@@ -11,6 +11,8 @@ import io.nodeplane.daemon.config.AgentOptions;
 import io.nodeplane.daemon.config.ConfigException;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.daemon.host.HostSetup;
+import io.nodeplane.daemon.host.Privileges;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -62,9 +64,10 @@ final class NodeDaemon {
         api = apiFor(login.map(NodeLogin::login));
         bootstrapApi = apiFor(login.flatMap(NodeLogin::bootstrap));
 
-        Optional<Login> proxyLogin = Configuration.pathOf(options.proxyKubeconfig)
-                .or(() ->
-                        settings.kubeconfig().filter(file -> !given.kubeconfig().equals(Optional.of(file))))
+        Optional<Login> proxyLogin = configuration
+                .proxyKubeconfig()
+                .filter(file -> !options.proxyKubeconfig.isEmpty()
+                        || !given.kubeconfig().equals(Optional.of(file)))
                 .map(file -> Login.of(Optional.of(file), settings.master()))
                 .or(() -> login.map(NodeLogin::login));
         proxy = proxyLogin.isPresent() || settings.servicesDir().isPresent()

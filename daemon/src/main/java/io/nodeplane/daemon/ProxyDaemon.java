@@ -6,6 +6,7 @@ import io.nodeplane.conntrack.UdpCleaner;
 import io.nodeplane.core.event.EventPublisher;
 import io.nodeplane.core.event.EventRecorder;
 import io.nodeplane.core.event.Events;
+import io.nodeplane.core.explain.Explainer;
 import io.nodeplane.core.health.HealthCheckPorts;
 import io.nodeplane.core.health.HealthRoutes;
 import io.nodeplane.core.health.ProxyHealth;
@@ -17,6 +18,7 @@ import io.nodeplane.core.source.Source;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.FamilySync;
 import io.nodeplane.core.sync.Inbox;
+import io.nodeplane.core.sync.Overview;
 import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncLoop;
@@ -28,6 +30,11 @@ import io.nodeplane.daemon.api.ServerAddresses;
 import io.nodeplane.daemon.config.ConfigWatch;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.daemon.host.HostSetup;
+import io.nodeplane.daemon.host.LocalAddresses;
+import io.nodeplane.daemon.host.ProxyPort;
+import io.nodeplane.daemon.status.OperatorRoutes;
+import io.nodeplane.daemon.status.StatusReader;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.IptablesMetrics;
@@ -39,10 +46,13 @@ import java.io.IOException;
 import java.net.StandardProtocolFamily;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -55,7 +65,10 @@ final class ProxyDaemon {
     private final Settings settings;
     private final PrometheusRegistry registry;
     private final Tasks tasks = new Tasks();
+    private final Instant started = Instant.now().truncatedTo(ChronoUnit.MILLIS);
     private final Source source;
+    private final String sourceName;
+    private final Optional<BooleanSupplier> apiIsUp;
     private final Optional<EventPublisher> publisher;
     private final Events events;
     private final HostSetup host;
@@ -79,11 +92,15 @@ final class ProxyDaemon {
         Supplier<Set<IpAddress>> apiServer = Set::of;
         if (directory.isPresent()) {
             source = new DirectorySource(directory.get(), nodeName, ToolChoice::proxyRulesExist);
+            sourceName = directory.get().toString();
+            apiIsUp = Optional.empty();
             publisher = Optional.empty();
         } else {
             KubernetesClient client = clients.createForProxy(login);
             apiServer = new ServerAddresses(client.getMasterUrl().getHost());
             source = new ApiSource(client, nodeName);
+            sourceName = client.getMasterUrl().toString();
+            apiIsUp = Optional.of(clients::proxyIsWatching);
             publisher = Optional.of(new EventPublisher(client, nodeName, settings.eventsPerSecond()));
         }
         events = new EventRecorder(nodeName, event -> publisher.ifPresent(target -> target.accept(event)));
@@ -112,7 +129,8 @@ final class ProxyDaemon {
         }
         tasks.start("sync", () -> {
             HealthCheckPorts healthChecks = new HealthCheckPorts(health, events);
-            Tenancy tenancy = new Tenancy(statusPorts(), healthChecks, host.tools(), events);
+            SyncEngine engine = engine(healthChecks);
+            Tenancy tenancy = new Tenancy(statusPorts(engine.overview()), healthChecks, host.tools(), events);
             tenancy.enter(settings.bindHardFail());
             host.apply(events);
             ConntrackAlarm.start(events, registry);
@@ -120,7 +138,6 @@ final class ProxyDaemon {
                 tasks.start("tools-hint", () -> ToolsHint.keep(host.tools()));
             }
             events.nodeNormal("Starting", "StartKubeProxy", "");
-            SyncEngine engine = engine(healthChecks);
             if (fromApi) {
                 guard.awaitUsableNode();
             }
@@ -129,17 +146,33 @@ final class ProxyDaemon {
         tasks.awaitFailure();
     }
 
-    private List<StatusPort> statusPorts() {
+    private List<StatusPort> statusPorts(Overview engine) {
         RuntimeMetrics.register(registry);
         HealthRoutes healthRoutes = new HealthRoutes(health, registry);
-        HttpHandler metricsRoutes = MetricsRoutes.handler(registry, configuration, settings.mode(), healthRoutes);
+        OperatorRoutes operatorRoutes = new OperatorRoutes(
+                new StatusReader(
+                        Main.version(),
+                        settings,
+                        host.tools().getFirst().flavor(),
+                        sourceName,
+                        started,
+                        engine,
+                        health,
+                        apiIsUp),
+                new Explainer(
+                        engine,
+                        settings.proxy(),
+                        LocalAddresses::forNodePorts,
+                        host.mode().hasOneRoutePerFrontend()));
+        HttpHandler metricsRoutes =
+                operatorRoutes.before(MetricsRoutes.handler(registry, configuration, settings.mode(), healthRoutes));
         List<StatusPort> ports = new ArrayList<>();
         settings.healthAddress()
-                .ifPresent(address -> ports.add(
-                        new StatusPort(StatusPort.Kind.HEALTH, address, healthRoutes.handler(), events, tasks)));
-        settings.metricsAddress()
                 .ifPresent(address ->
-                        ports.add(new StatusPort(StatusPort.Kind.METRICS, address, metricsRoutes, events, tasks)));
+                        ports.add(new StatusPort(ProxyPort.HEALTH, address, healthRoutes.handler(), events, tasks)));
+        settings.metricsAddress()
+                .ifPresent(
+                        address -> ports.add(new StatusPort(ProxyPort.METRICS, address, metricsRoutes, events, tasks)));
         return ports;
     }
 

@@ -4,13 +4,12 @@ import io.nodeplane.core.event.Events;
 import io.nodeplane.core.health.HealthCheckPorts;
 import io.nodeplane.core.sync.SyncLoop;
 import io.nodeplane.core.time.Deadline;
+import io.nodeplane.daemon.host.OtherProxies;
 import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.ProxyChains;
 import io.nodeplane.iptables.nftables.KubeProxyTable;
-import io.nodeplane.netlink.NamespaceLock;
+import io.nodeplane.iptables.nftables.Nftables;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -26,9 +25,6 @@ import org.slf4j.LoggerFactory;
 final class Tenancy implements SyncLoop.Rivals {
     private static final Logger log = LoggerFactory.getLogger(Tenancy.class);
 
-    /** "npln". */
-    private static final int LOCK = 0x6e706c6e;
-
     private static final Duration POLL = Duration.ofMillis(250);
     private static final Duration TABLE_CHECK_PERIOD = Duration.ofSeconds(5);
     private static final Duration PORT_OFFER = Duration.ofSeconds(7);
@@ -37,6 +33,7 @@ final class Tenancy implements SyncLoop.Rivals {
     private final HealthCheckPorts healthChecks;
     private final List<Iptables> tools;
     private final Events events;
+    private final Nftables nftables;
     private final Deadline nextTableCheck = new Deadline(System::nanoTime);
     private boolean hadTable = true;
 
@@ -46,11 +43,12 @@ final class Tenancy implements SyncLoop.Rivals {
         this.healthChecks = healthChecks;
         this.tools = tools;
         this.events = events;
+        this.nftables = new Nftables(tools.getFirst().family());
     }
 
     /** Returns once no other proxy is running, with the ports open as far as they are free. */
     void enter(boolean hardFail) throws IOException, InterruptedException {
-        while (!NamespaceLock.tryAcquire(LOCK)) {
+        while (!OtherProxies.tryLock()) {
             if (hardFail) {
                 throw new IOException("another proxy is running on this node and holds its ports; stop it first");
             }
@@ -70,7 +68,7 @@ final class Tenancy implements SyncLoop.Rivals {
         }
         boolean had = hadTable;
         try {
-            hadTable = KubeProxyTable.exists(tools.getFirst().family());
+            hadTable = KubeProxyTable.existsIn(nftables);
         } catch (IOException e) {
             log.debug("{}", e.getMessage());
         }
@@ -82,12 +80,12 @@ final class Tenancy implements SyncLoop.Rivals {
         if (!kubeProxyHasWritten()) {
             return false;
         }
-        Optional<ProcessHandle> process = kubeProxyProcess();
+        Optional<ProcessHandle> process = OtherProxies.kubeProxy();
         if (process.isPresent() || isPortTakenWhenOffered()) {
             announceWait();
             ports.forEach(StatusPort::close);
             healthChecks.suspend();
-            while (process.filter(Tenancy::isKubeProxy).isPresent()
+            while (process.filter(OtherProxies::isKubeProxy).isPresent()
                     || ports.stream().anyMatch(StatusPort::isHeldByAProxy)) {
                 Thread.sleep(POLL);
             }
@@ -126,7 +124,7 @@ final class Tenancy implements SyncLoop.Rivals {
         StatusPort offered = ports.getLast();
         log.info(
                 "kube-proxy has written over our rules; releasing the {} port to see whether it is running",
-                offered.purpose());
+                offered.kind());
         offered.close();
         Deadline end = new Deadline(System::nanoTime);
         end.setAfter(PORT_OFFER);
@@ -137,19 +135,5 @@ final class Tenancy implements SyncLoop.Rivals {
             Thread.sleep(POLL);
         }
         return true;
-    }
-
-    private static Optional<ProcessHandle> kubeProxyProcess() {
-        return ProcessHandle.allProcesses().filter(Tenancy::isKubeProxy).findAny();
-    }
-
-    private static boolean isKubeProxy(ProcessHandle process) {
-        Path folder = Path.of("/proc", Long.toString(process.pid()));
-        try {
-            return Files.readSymbolicLink(folder.resolve("exe")).endsWith("kube-proxy")
-                    && Files.isSameFile(folder.resolve("ns/net"), Path.of("/proc/self/ns/net"));
-        } catch (IOException endedOrNotOursToSee) {
-            return false;
-        }
     }
 }

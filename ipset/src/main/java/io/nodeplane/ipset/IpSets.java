@@ -59,8 +59,8 @@ public final class IpSets {
 
     /** The newest revision of the type. Fails if the kernel lacks the type, and changes nothing. */
     public int revisionOf(SetType type) throws NetlinkException {
-        Request query = request("look up the set type " + type.kernelName, IPSET_CMD_TYPE)
-                .string(IPSET_ATTR_TYPENAME, type.kernelName)
+        Request query = request("look up the set type " + type.kernelName(), IPSET_CMD_TYPE)
+                .string(IPSET_ATTR_TYPENAME, type.kernelName())
                 .u8(IPSET_ATTR_FAMILY, NFPROTO_IPV4);
         return netlink.get(
                         query,
@@ -110,7 +110,7 @@ public final class IpSets {
         boolean bitmap = set.type() == SetType.BITMAP_PORT;
         netlink.execute(request("create the IP set " + set.name(), IPSET_CMD_CREATE)
                 .string(IPSET_ATTR_SETNAME, set.name())
-                .string(IPSET_ATTR_TYPENAME, set.type().kernelName)
+                .string(IPSET_ATTR_TYPENAME, set.type().kernelName())
                 .u8(IPSET_ATTR_REVISION, revisionOf(set.type()))
                 .u8(IPSET_ATTR_FAMILY, bitmap ? 0 : set.v6() ? NFPROTO_IPV6 : NFPROTO_IPV4)
                 .nested(IPSET_ATTR_DATA, data -> {

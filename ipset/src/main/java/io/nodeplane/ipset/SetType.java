@@ -7,12 +7,16 @@ public enum SetType {
     HASH_IP_PORT_IP("hash:ip,port,ip", "ip_set_hash_ipportip"),
     HASH_IP_PORT_NET("hash:ip,port,net", "ip_set_hash_ipportnet");
 
-    final String kernelName;
+    private final String kernelName;
     private final String module;
 
     SetType(String kernelName, String module) {
         this.kernelName = kernelName;
         this.module = module;
+    }
+
+    public String kernelName() {
+        return kernelName;
     }
 
     /** The kernel module that provides the type. */

@@ -14,6 +14,7 @@ public final class Errno {
     public static final int EINVAL = 22;
     static final int EBADMSG = 74;
     static final int EMSGSIZE = 90;
+    public static final int EPROTONOSUPPORT = 93;
     public static final int EOPNOTSUPP = 95;
     public static final int EAFNOSUPPORT = 97;
     static final int EADDRINUSE = 98;
@@ -37,7 +38,7 @@ public final class Errno {
             case EINVAL -> "invalid argument";
             case EBADMSG -> "malformed message";
             case EMSGSIZE -> "message too long";
-            case 93 -> "protocol not supported";
+            case EPROTONOSUPPORT -> "protocol not supported";
             case EOPNOTSUPP -> "not supported";
             case EADDRNOTAVAIL -> "no such address";
             case 105 -> "socket buffer overrun";

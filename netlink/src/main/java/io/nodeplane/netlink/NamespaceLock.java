@@ -1,12 +1,22 @@
 package io.nodeplane.netlink;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 
 /** A lock that one process in a network namespace can hold, until it ends. It is a netlink socket's address. */
 public final class NamespaceLock {
     private static final int SOCKADDR_NL_SIZE = 12;
 
     private NamespaceLock() {}
+
+    /** Whether any process holds it. Looking does not take it, even for a moment. */
+    public static boolean isHeld(int number) throws IOException {
+        // The second and third columns are the protocol and the address.
+        return Files.readAllLines(Path.of("/proc/net/netlink")).stream()
+                .anyMatch(line -> line.matches("\\S+ +" + Netlink.NETLINK_ROUTE + " +" + number + " .*"));
+    }
 
     /** Says whether this process now holds the lock. The number must be above every process id, which sockets take by default. */
     public static boolean tryAcquire(int number) throws NetlinkException {

@@ -49,6 +49,7 @@ public final class ApiClients {
     private final String userAgent;
     private final RequestLog requests;
     private final PrometheusRegistry registry;
+    private volatile Optional<Watches> proxyWatches = Optional.empty();
 
     public ApiClients(String userAgent, PrometheusRegistry registry) {
         this.userAgent = userAgent;
@@ -58,7 +59,13 @@ public final class ApiClients {
 
     /** The proxy's one client, whose lists and watches decide {@code nodeplane_api_server_up}. */
     public KubernetesClient createForProxy(Login login) throws IOException {
-        return create(login, new SlimSerialization(), Optional.of(new Watches(registry)));
+        proxyWatches = Optional.of(new Watches(registry));
+        return create(login, new SlimSerialization(), proxyWatches);
+    }
+
+    /** Whether that client can list and watch all that it needs. */
+    public boolean proxyIsWatching() {
+        return proxyWatches.filter(Watches::areUp).isPresent();
     }
 
     public KubernetesClient create(Login login, KubernetesSerialization serialization) throws IOException {

@@ -23,7 +23,7 @@ final class Watches {
                 url.getPath(), path -> new WatchedResource(path.substring(path.lastIndexOf('/') + 1)));
     }
 
-    private boolean areUp() {
+    boolean areUp() {
         return !byPath.isEmpty() && byPath.values().stream().allMatch(WatchedResource::isUp);
     }
 }

@@ -77,6 +77,12 @@ public final class Configuration {
         return pathOf(or(flags.configuration.clientConnection.kubeconfig, fields.clientConnection.kubeconfig));
     }
 
+    /** The proxy's, which beside the agent is the node's unless it has one of its own. */
+    public Optional<Path> proxyKubeconfig() {
+        return pathOf(or(flags.agent.proxyKubeconfig, fields.clientConnection.kubeconfig))
+                .or(() -> nodeKubeconfig().filter(_ -> flags.agent.enabled));
+    }
+
     public Optional<Path> writeTo() {
         return pathOf(flags.writeConfigTo);
     }

@@ -20,12 +20,18 @@ import picocli.CommandLine.Option;
 /** The command line, read as Go programs read theirs. */
 @CommandLine.Command(
         name = "nodeplane",
-        customSynopsis = "nodeplane [flags]",
+        customSynopsis = {"nodeplane [flags]", "       nodeplane SUBCOMMAND [--help]"},
         description = {
             "",
             "Makes Kubernetes Services work on this node. It takes kube-proxy's flags and config file.",
             "With --pod-agent it runs the node's pods too, and takes the kubelet's config file.",
             "Write flags as --name=value or --name value, and switch one off with --name=false.",
+            "",
+            "Subcommands:",
+            "  status    How the proxy on this node is doing.",
+            "  explain   Where a Service's packets go, and why.",
+            "  render    The rules for a file of Services, without root or a cluster.",
+            "  doctor    Whether the proxy can work on this node, and what to fix.",
             ""
         },
         optionListHeading = "Flags:%n",

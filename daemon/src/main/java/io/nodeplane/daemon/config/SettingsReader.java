@@ -1,6 +1,5 @@
 package io.nodeplane.daemon.config;
 
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.nodeplane.conntrack.ConntrackTuning;
@@ -28,14 +27,12 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Checks each value, and names a wrong one as the operator wrote it: by its flag, or by its field in the file. */
 final class SettingsReader {
-    private static final Pattern ADDRESS_AND_PORT = Pattern.compile("(?:\\[(.+)]|([^:]+)):(\\d{1,5})");
+
     private static final String NODE_HINTS_GATE = "PreferSameTrafficDistribution";
     private static final int LONGEST_INTERFACE_NAME = 15;
 
@@ -261,16 +258,9 @@ final class SettingsReader {
     }
 
     private Optional<InetSocketAddress> listenAddress(String text, String flag, String field) throws ConfigException {
-        if (text.isEmpty()) {
-            return Optional.empty();
-        }
-        Matcher parts = ADDRESS_AND_PORT.matcher(text);
-        if (!parts.matches()) {
-            throw wrong(flag, field, "must be IP:port, such as 0.0.0.0:10256 or [::]:10256, not \"" + text + '"');
-        }
-        IpAddress address = parsed(requireNonNullElse(parts.group(1), parts.group(2)), IpAddress::parse, flag, field);
-        return Optional.of(
-                new IpPort(address, within(1, 65535, Integer.parseInt(parts.group(3)), flag, field)).toSocketAddress());
+        return text.isEmpty()
+                ? Optional.empty()
+                : Optional.of(parsed(text, IpPort::parse, flag, field).toSocketAddress());
     }
 
     private static List<String> entries(@Nullable List<String> list) {

@@ -75,6 +75,11 @@ public final class Driver {
         ListingParser.parse(tools.save(), Optional.empty(), listing);
     }
 
+    /** See {@link Iptables#list}. Any thread may call this. */
+    public Set<ChainId> list(List<ChainId> chains, Listing listing) throws IOException {
+        return tools.list(chains, listing);
+    }
+
     /** Starts from what the kernel holds. Every chain and hook of a proxy's that is not declared will be removed. */
     public Transaction adopt(Snapshot snapshot) {
         applied = new AppliedChains(snapshot.owned);

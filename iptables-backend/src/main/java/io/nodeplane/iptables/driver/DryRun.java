@@ -1,13 +1,30 @@
 package io.nodeplane.iptables.driver;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.rule.Hook;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.util.List;
 
 /** Tools with no kernel behind them: the tables read as empty, and each restore is printed. */
 public record DryRun(IpFamily family, Flavor flavor, OutputStream out) implements Iptables {
+    @FunctionalInterface
+    public interface Writes {
+        void to(Driver driver) throws IOException;
+    }
+
+    /** The lines that {@code iptables-restore --noflush} would get. */
+    public static List<String> print(IpFamily family, Writes writes) throws IOException {
+        ByteArrayOutputStream script = new ByteArrayOutputStream();
+        writes.to(new Driver(new DryRun(family, Flavor.LEGACY, script), new IptablesMetrics(new PrometheusRegistry())));
+        return script.toString(ISO_8859_1).lines().toList();
+    }
+
     @Override
     public InputStream save() {
         return InputStream.nullInputStream();

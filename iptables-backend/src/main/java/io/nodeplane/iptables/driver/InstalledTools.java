@@ -34,7 +34,7 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
 
     /** Finds them under their explicit names, or under the plain ones if those are of this flavor. */
     static Optional<InstalledTools> find(IpFamily family, Flavor flavor) {
-        String plain = family == IpFamily.IPV4 ? "iptables" : "ip6tables";
+        String plain = Iptables.programFor(family);
         return named(family, flavor, plain + "-" + flavor)
                 .or(() -> flavorOf(plain).filter(flavor::equals).flatMap(_ -> named(family, flavor, plain)));
     }

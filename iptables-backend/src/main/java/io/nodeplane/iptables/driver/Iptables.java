@@ -11,6 +11,11 @@ import java.util.Set;
 
 /** The iptables tools of one family and flavor. */
 public interface Iptables {
+    /** The name without a flavor, to which {@code -save} and {@code -restore} are added. */
+    static String programFor(IpFamily family) {
+        return family == IpFamily.IPV4 ? "iptables" : "ip6tables";
+    }
+
     IpFamily family();
 
     Flavor flavor();

@@ -1,12 +1,8 @@
 package io.nodeplane.iptables.driver;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Table;
-import io.nodeplane.netlink.Request;
-import io.nodeplane.netlink.SocketOptions;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Collection;
@@ -14,10 +10,7 @@ import java.util.List;
 
 /** A legacy table is one block, whose header says where each built-in chain starts and ends and how many entries there are. */
 record LegacyStamp(IpFamily family) implements Stamp {
-    private static final int AF_INET = 2;
-    private static final int AF_INET6 = 10;
-    private static final int SOL_IP = 0;
-    private static final int SOL_IPV6 = 41;
+
     private static final int IPT_SO_GET_INFO = 64;
 
     // The layout of struct ipt_getinfo, which ip6t_getinfo shares.
@@ -43,15 +36,7 @@ record LegacyStamp(IpFamily family) implements Stamp {
     }
 
     private ByteBuffer info(Table table) throws IOException {
-        ByteBuffer info =
-                Request.hostOrder(GETINFO_SIZE).put(0, table.toString().getBytes(US_ASCII));
-        boolean v4 = family == IpFamily.IPV4;
-        SocketOptions.query(
-                "measure the " + table + " table",
-                v4 ? AF_INET : AF_INET6,
-                v4 ? SOL_IP : SOL_IPV6,
-                IPT_SO_GET_INFO,
-                info);
-        return info;
+        return Xtables.query(
+                "measure the " + table + " table", family, IPT_SO_GET_INFO, table.toString(), GETINFO_SIZE);
     }
 }

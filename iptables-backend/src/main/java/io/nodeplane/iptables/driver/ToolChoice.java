@@ -49,7 +49,11 @@ public final class ToolChoice {
 
     /** Whether a proxy has left rules that carry traffic. */
     public static boolean proxyRulesExist() {
-        return Stream.of(Flavor.values()).anyMatch(flavor -> evidence(flavor).proxyRules());
+        return Stream.of(Flavor.values()).anyMatch(ToolChoice::proxyRulesExist);
+    }
+
+    public static boolean proxyRulesExist(Flavor flavor) {
+        return evidence(flavor).proxyRules();
     }
 
     /** Every set of tools that is installed and that the kernel answers, for a cleanup. */

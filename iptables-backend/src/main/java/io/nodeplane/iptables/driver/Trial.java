@@ -28,11 +28,9 @@ final class Trial<K> {
     private static final String CHAIN = "KUBE-SVC-TRIAL";
 
     /** A missing module refuses hundreds of Services at once, and one rule that needs it finds them all. */
-    private record Extension(String module, String marker, Table table, Rule probe) {
-        boolean isUsedBy(List<Chain> chains) {
-            return chains.stream()
-                    .flatMap(chain -> chain.rules().stream())
-                    .anyMatch(rule -> rule.withoutComments().text().contains(marker));
+    private record Probe(Extension extension, Table table, Rule rule) {
+        Chain chain() {
+            return new ChainId(table, CHAIN).with(rule);
         }
     }
 
@@ -77,11 +75,14 @@ final class Trial<K> {
         List<K> rest = new ArrayList<>(group);
         for (Extension extension : missingExtensions()) {
             List<K> users = rest.stream()
-                    .filter(owner -> extension.isUsedBy(chainsOf.apply(owner)))
+                    .filter(owner -> chainsOf.apply(owner).stream()
+                            .flatMap(chain -> chain.rules().stream())
+                            .anyMatch(extension::isUsedBy))
                     .toList();
             users.forEach(owner -> refused.put(
                     owner,
-                    new Refusal.Certain("they need the module " + extension.module() + "; load it on the host")));
+                    new Refusal.Certain(
+                            "they need the module " + extension.module(tools.family()) + "; load it on the host")));
             rest.removeIf(refused::containsKey);
         }
         if (rest.size() < group.size()) {
@@ -101,35 +102,24 @@ final class Trial<K> {
             return missing;
         }
         IpFamily family = tools.family();
-        Target reject = Target.reject(family);
-        List<Extension> all = List.of(
-                new Extension(
-                        "xt_recent", "-m recent ", Table.NAT, Rule.of(Target.RETURN, Match.remember(CHAIN, family))),
-                new Extension("xt_statistic", "-m statistic ", Table.NAT, Rule.of(Target.RETURN, Match.chance(1, 2))),
-                new Extension(
-                        "xt_sctp",
-                        "-m sctp ",
+        List<Probe> all = List.of(
+                new Probe(Extension.RECENT, Table.NAT, Rule.of(Target.RETURN, Match.remember(CHAIN, family))),
+                new Probe(Extension.STATISTIC, Table.NAT, Rule.of(Target.RETURN, Match.chance(1, 2))),
+                new Probe(
+                        Extension.SCTP,
                         Table.NAT,
                         Rule.of(Target.RETURN, Match.protocol(Protocol.SCTP), Match.port(Protocol.SCTP, 1))),
-                new Extension(
-                        family == IpFamily.IPV4 ? "ipt_REJECT" : "ip6t_REJECT",
-                        "-j REJECT ",
-                        Table.FILTER,
-                        Rule.of(reject)));
+                new Probe(Extension.REJECT, Table.FILTER, Rule.of(Target.reject(family))));
         List<Extension> found = new ArrayList<>();
-        if (attempt(all.stream().map(Trial::probe).toList()).isPresent()) {
+        if (attempt(all.stream().map(Probe::chain).toList()).isPresent()) {
             // Tools that refuse everything say nothing about any one Service, and that failure is the caller's.
             write(List.of(ChainId.nat(CHAIN).with(Rule.of(Target.RETURN))));
-            for (Extension extension : all) {
-                attemptTwice(List.of(probe(extension))).ifPresent(_ -> found.add(extension));
+            for (Probe probe : all) {
+                attemptTwice(List.of(probe.chain())).ifPresent(_ -> found.add(probe.extension()));
             }
         }
         missing = found;
         return found;
-    }
-
-    private static Chain probe(Extension extension) {
-        return new ChainId(extension.table(), CHAIN).with(extension.probe());
     }
 
     /** A flush at the wrong moment, or a lack of memory, looks like a refusal too. */

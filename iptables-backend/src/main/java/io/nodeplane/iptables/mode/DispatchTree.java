@@ -2,9 +2,6 @@ package io.nodeplane.iptables.mode;
 
 import static java.util.Comparator.comparing;
 
-import io.nodeplane.core.net.IpAddress;
-import io.nodeplane.core.net.IpFamily;
-import io.nodeplane.core.net.Protocol;
 import io.nodeplane.core.plan.Claim;
 import io.nodeplane.iptables.driver.Transaction;
 import io.nodeplane.iptables.rule.ChainId;
@@ -12,26 +9,20 @@ import io.nodeplane.iptables.rule.Match;
 import io.nodeplane.iptables.rule.Rule;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /**
  * A dispatch chain spread over a shallow tree, so that a packet meets tens of rules and a new frontend rewrites one leaf.
  *
- * <p>Addresses branch on their lowest bits, four more at each level, because allocators vary those most. Node ports
- * branch on ranges. A node is a leaf exactly when it holds few frontends or is at the deepest level, so the shape
- * depends on the current frontends alone and never on their history.
+ * <p>A node is a leaf exactly when it holds few frontends or is at the deepest level, so the shape depends on the
+ * current frontends alone and never on their history.
  */
 final class DispatchTree {
     private static final int LEAF_SIZE = 32;
 
-    /** nftables allows 16 nested jumps, and a Service's own chains take up to five of them. */
-    private static final int ADDRESS_LEVELS = 4;
-
-    private static final int PORT_LEVELS = 2;
     private static final Comparator<Claim> ORDER = comparing(Claim::at).thenComparing(Claim::protocol);
 
     private final Dispatcher dispatcher;
@@ -44,6 +35,14 @@ final class DispatchTree {
         this.dispatcher = dispatcher;
         this.tail = tail;
         this.root = new Node(dispatcher.root(), 0, List.of());
+    }
+
+    /** The chains below the root that hold the frontend or lead to it, as far as the tree has grown. */
+    static List<ChainId> branchesTowards(Claim frontend, Dispatcher dispatcher) {
+        return IntStream.range(0, Branch.levelsFor(frontend))
+                .mapToObj(depth ->
+                        dispatcher.branch(Branch.towards(frontend, depth).name()))
+                .toList();
     }
 
     /** The frontend must not be in the tree. */
@@ -82,7 +81,7 @@ final class DispatchTree {
             dirty = true;
             size++;
             frontends.put(frontend, rules);
-            if (size > LEAF_SIZE && depth < (isNodePort(frontend) ? PORT_LEVELS : ADDRESS_LEVELS)) {
+            if (size > LEAF_SIZE && depth < Branch.levelsFor(frontend)) {
                 frontends.forEach((moved, itsRules) -> childFor(moved).add(moved, itsRules));
                 frontends.clear();
             }
@@ -133,40 +132,11 @@ final class DispatchTree {
         }
 
         private Node childFor(Claim frontend) {
-            return isNodePort(frontend)
-                    ? portChild(frontend.protocol(), frontend.at().port())
-                    : addressChild(frontend.at().address());
+            Branch branch = Branch.towards(frontend, depth);
+            return children.computeIfAbsent(
+                    branch.name(),
+                    name -> new Node(
+                            dispatcher.branch(name), depth + 1, branch.admits().get()));
         }
-
-        private Node portChild(Protocol protocol, int port) {
-            int width = depth == 0 ? 256 : 16;
-            int first = port - port % width;
-            int last = first + width - 1;
-            return child(
-                    protocol + "-" + first + "-" + last,
-                    () -> List.of(Match.protocol(protocol), Match.ports(protocol, first, last)));
-        }
-
-        /** The top bit is in the mask only because iptables-nft 1.8.7 misreads a mask that starts with a zero byte. */
-        private Node addressChild(IpAddress address) {
-            int digits = depth + 1;
-            long lowBits = (1L << (4 * digits)) - 1;
-            IpAddress mask = address.family() == IpFamily.IPV4
-                    ? new IpAddress(IpFamily.IPV4, 0, (1L << 31) | lowBits)
-                    : new IpAddress(IpFamily.IPV6, Long.MIN_VALUE, lowBits);
-            IpAddress bits = address.and(mask);
-            boolean topBit = bits.high() != 0 || bits.low() > lowBits;
-            String name = (topBit ? "AT-1-" : "AT-0-")
-                    + HexFormat.of().withUpperCase().toHexDigits(bits.low(), digits);
-            return child(name, () -> List.of(Match.destinationBits(bits, mask)));
-        }
-
-        private Node child(String name, Supplier<List<Match>> admits) {
-            return children.computeIfAbsent(name, _ -> new Node(dispatcher.branch(name), depth + 1, admits.get()));
-        }
-    }
-
-    private static boolean isNodePort(Claim frontend) {
-        return frontend.at().address().isWildcard();
     }
 }

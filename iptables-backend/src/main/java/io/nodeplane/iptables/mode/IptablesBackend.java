@@ -12,9 +12,11 @@ import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.sync.Comparison;
 import io.nodeplane.core.sync.Refusal;
 import io.nodeplane.core.sync.Remains;
 import io.nodeplane.iptables.driver.Driver;
+import io.nodeplane.iptables.driver.DryRun;
 import io.nodeplane.iptables.driver.Snapshot;
 import io.nodeplane.iptables.driver.Transaction;
 import io.nodeplane.iptables.rule.Chain;
@@ -48,6 +50,12 @@ public final class IptablesBackend implements Backend {
     public IptablesBackend(Driver driver, Kernel kernel) {
         this.driver = driver;
         this.kernel = kernel;
+    }
+
+    /** What a start would write into empty tables, as the input of {@code iptables-restore --noflush}. It asks no kernel anything. */
+    public static List<String> render(NodePolicy policy, List<ServicePlan> plans) throws IOException {
+        return DryRun.print(
+                policy.family(), driver -> new IptablesBackend(driver, new DryRunKernel()).reconcile(policy, plans));
     }
 
     /**
@@ -126,5 +134,10 @@ public final class IptablesBackend implements Backend {
         FormerEndpoints former = new FormerEndpoints(ports);
         driver.scan(former);
         return former.remains();
+    }
+
+    @Override
+    public Comparison compare(NodePolicy policy, ServicePlan plan) throws IOException {
+        return new RuleTrace(driver, policy, plan).compare();
     }
 }

@@ -114,7 +114,7 @@ record ServiceRules(List<Chain> chains, List<Dispatch> dispatches) {
 
     private static List<Match> matches(Claim frontend, String comment, Match... more) {
         List<Match> matches = new ArrayList<>();
-        if (!frontend.at().address().isWildcard()) {
+        if (!frontend.isNodePort()) {
             matches.add(Match.destination(Cidr.of(frontend.at().address())));
         }
         matches.add(Match.protocol(frontend.protocol()));

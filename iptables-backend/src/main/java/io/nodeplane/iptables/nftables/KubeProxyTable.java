@@ -11,14 +11,18 @@ public final class KubeProxyTable {
 
     public static boolean exists(IpFamily family) throws NetlinkException {
         try (Nftables nftables = new Nftables(family)) {
-            return nftables.hasTable(NAME);
+            return existsIn(nftables);
         }
+    }
+
+    public static boolean existsIn(Nftables nftables) throws NetlinkException {
+        return nftables.hasTable(NAME);
     }
 
     /** Deletes the table, and says whether there was one. */
     public static boolean remove(IpFamily family) throws NetlinkException {
         try (Nftables nftables = new Nftables(family)) {
-            boolean exists = nftables.hasTable(NAME);
+            boolean exists = existsIn(nftables);
             if (exists) {
                 nftables.deleteTable(NAME);
             }

@@ -23,8 +23,6 @@ public final class Nftables implements AutoCloseable {
     private static final int NFTA_RULE_HANDLE = 3;
     private static final int NFTA_GEN_ID = 1;
     private static final int NFGENMSG_SIZE = 4;
-    private static final byte NFPROTO_IPV4 = 2;
-    private static final byte NFPROTO_IPV6 = 10;
 
     private final Netlink netlink = new Netlink(Netlink.NETLINK_NETFILTER);
     private final IpFamily family;
@@ -77,8 +75,7 @@ public final class Nftables implements AutoCloseable {
     }
 
     private Request request(String action, int command) {
-        return new Request(action, (NFNL_SUBSYS_NFTABLES << 8) | command, 0)
-                .header(family == IpFamily.IPV4 ? NFPROTO_IPV4 : NFPROTO_IPV6);
+        return new Request(action, (NFNL_SUBSYS_NFTABLES << 8) | command, 0).header(family.number());
     }
 
     /** nftables takes changes only inside a transaction, whose brackets older kernels never acknowledge. */

@@ -27,6 +27,10 @@ public record Rule(String text) {
         return new Rule(text.append("-j ").append(target.text).toString());
     }
 
+    public boolean has(Match match) {
+        return (" " + withoutComments().text).contains(" " + match.text + " ");
+    }
+
     public Rule withoutComments() {
         return new Rule(COMMENT.matcher(text).replaceAll(""));
     }

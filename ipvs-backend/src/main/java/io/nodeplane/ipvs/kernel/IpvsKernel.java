@@ -3,32 +3,65 @@ package io.nodeplane.ipvs.kernel;
 import io.nodeplane.ipset.IpSets;
 import io.nodeplane.netlink.Netlink;
 import java.io.OutputStream;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.IntFunction;
 
 /** All that IPVS mode drives over netlink. It opens no socket until it is used, and is for one thread. */
-public record IpvsKernel(
-        IpvsTable table, IpSets sets, ServiceLink link, ParkedAddresses parked, IntFunction<Netlink> protocols) {
+public final class IpvsKernel implements AutoCloseable {
+    private final IntFunction<Netlink> protocols;
+    private final List<Netlink> sockets = new ArrayList<>();
+    private final IpvsTable table;
+    private final IpSets sets;
+    private final ServiceLink link;
+    private final ParkedAddresses parked;
+
+    private IpvsKernel(IntFunction<Netlink> protocols) {
+        this.protocols = protocols;
+        Netlink route = open(Netlink.NETLINK_ROUTE);
+        table = new IpvsTable(open(Netlink.NETLINK_GENERIC));
+        sets = new IpSets(open(Netlink.NETLINK_NETFILTER));
+        link = new ServiceLink(route);
+        parked = new ParkedAddresses(route);
+    }
+
     public static IpvsKernel real() {
-        return over(Netlink::new);
+        return new IpvsKernel(Netlink::new);
     }
 
     /** Reads as empty, and writes its netlink messages to the stream. */
     public static IpvsKernel dryRun(OutputStream out) {
-        return over(_ -> Netlink.dryRun(out));
+        return new IpvsKernel(_ -> Netlink.dryRun(out));
     }
 
     /** The same kernel through sockets of its own, for another thread. */
     public IpvsKernel twin() {
-        return over(protocols);
+        return new IpvsKernel(protocols);
     }
 
-    private static IpvsKernel over(IntFunction<Netlink> protocols) {
-        Netlink route = protocols.apply(Netlink.NETLINK_ROUTE);
-        return new IpvsKernel(
-                new IpvsTable(protocols.apply(Netlink.NETLINK_GENERIC)),
-                new IpSets(protocols.apply(Netlink.NETLINK_NETFILTER)),
-                new ServiceLink(route),
-                new ParkedAddresses(route),
-                protocols);
+    public IpvsTable table() {
+        return table;
+    }
+
+    public IpSets sets() {
+        return sets;
+    }
+
+    public ServiceLink link() {
+        return link;
+    }
+
+    public ParkedAddresses parked() {
+        return parked;
+    }
+
+    @Override
+    public void close() {
+        sockets.forEach(Netlink::close);
+    }
+
+    private Netlink open(int protocol) {
+        sockets.add(protocols.apply(protocol));
+        return sockets.getLast();
     }
 }

@@ -42,7 +42,7 @@ public final class IpvsTable {
     private int familyId;
 
     /** The conversation must be on {@link Netlink#NETLINK_GENERIC}. */
-    public IpvsTable(Netlink netlink) {
+    IpvsTable(Netlink netlink) {
         this.netlink = netlink;
     }
 

@@ -86,7 +86,7 @@ public final class ParkedAddresses {
 
     private static Request route(String verb, int type, int flags, IpAddress address) {
         byte[] header = {
-            AddressFamily.of(address.family()),
+            address.family().number(),
             (byte) address.family().bits(),
             0,
             0,

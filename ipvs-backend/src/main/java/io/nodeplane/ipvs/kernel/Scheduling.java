@@ -1,5 +1,8 @@
 package io.nodeplane.ipvs.kernel;
 
+import java.util.List;
+import java.util.stream.IntStream;
+
 /**
  * How a virtual server picks a real one.
  *
@@ -21,6 +24,17 @@ public record Scheduling(String scheduler, int schedulerFlags, int persistenceSe
             default -> 0;
         };
         return new Scheduling(scheduler, flags, persistenceSeconds);
+    }
+
+    /** The flags as {@code ipvsadm} calls them. */
+    public List<String> flagNames() {
+        boolean hashing = scheduler.equals("mh") || scheduler.equals("sh");
+        List<String> names = List.of(
+                hashing ? scheduler + "-fallback" : "flag-1", hashing ? scheduler + "-port" : "flag-2", "flag-3");
+        return IntStream.range(0, names.size())
+                .filter(bit -> (schedulerFlags & (IP_VS_SVC_F_SCHED1 << bit)) != 0)
+                .mapToObj(names::get)
+                .toList();
     }
 
     /** Whether the text could name a scheduler. The kernel makes a module's name of it, and takes "none" for no scheduling at all. */

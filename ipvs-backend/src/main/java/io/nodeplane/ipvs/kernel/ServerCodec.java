@@ -47,7 +47,7 @@ final class ServerCodec {
 
     static Request identify(Claim server, Request out) {
         IpAddress address = server.at().address();
-        return out.u16(IPVS_SVC_ATTR_AF, AddressFamily.of(address.family()))
+        return out.u16(IPVS_SVC_ATTR_AF, address.family().number())
                 .u16(IPVS_SVC_ATTR_PROTOCOL, server.protocol().number())
                 .bytes(IPVS_SVC_ATTR_ADDR, Arrays.copyOf(address.bytes(), ADDRESS_SIZE))
                 .be16(IPVS_SVC_ATTR_PORT, server.at().port());
@@ -81,7 +81,7 @@ final class ServerCodec {
         if (protocol.isEmpty()) {
             return Optional.empty();
         }
-        IpFamily family = in.u16(IPVS_SVC_ATTR_AF) == AddressFamily.of(IpFamily.IPV4) ? IpFamily.IPV4 : IpFamily.IPV6;
+        IpFamily family = in.u16(IPVS_SVC_ATTR_AF) == IpFamily.IPV4.number() ? IpFamily.IPV4 : IpFamily.IPV6;
         int flags = in.u32(IPVS_SVC_ATTR_FLAGS);
         Attributes stats = in.nested(IPVS_SVC_ATTR_STATS64);
         return Optional.of(new VirtualServer(

@@ -54,7 +54,7 @@ public final class ServiceLink {
     private int index = ABSENT;
 
     /** The conversation must be on {@link Netlink#NETLINK_ROUTE}. */
-    public ServiceLink(Netlink netlink) {
+    ServiceLink(Netlink netlink) {
         this.netlink = netlink;
     }
 
@@ -91,9 +91,7 @@ public final class ServiceLink {
         Set<IpAddress> bound = new HashSet<>();
         Set<IpAddress> own = new HashSet<>();
         Request list = new Request("list the addresses", RTM_GETADDR, 0)
-                .header(Request.hostOrder(IFADDRMSG_SIZE)
-                        .put(AddressFamily.of(family))
-                        .array());
+                .header(Request.hostOrder(IFADDRMSG_SIZE).put(family.number()).array());
         for (Assigned assigned : netlink.dump(list, reply -> assigned(reply, family))) {
             boolean ours = exists && assigned.link() == index && assigned.prefixLength() == family.bits();
             (ours ? bound : own).add(assigned.address());
@@ -104,7 +102,7 @@ public final class ServiceLink {
     /** Whether packets to the address stay on this node. Unlike a list of the addresses, it costs the same for any number. */
     public boolean isLocal(IpAddress address) throws NetlinkException {
         byte[] header = new byte[RTMSG_SIZE];
-        header[0] = AddressFamily.of(address.family());
+        header[0] = address.family().number();
         header[1] = (byte) address.family().bits();
         Request route = new Request("look up the route to " + address, RTM_GETROUTE, 0)
                 .header(header)
@@ -131,7 +129,7 @@ public final class ServiceLink {
 
     private static Optional<Assigned> assigned(Reply reply, IpFamily family) throws NetlinkException {
         ByteBuffer header = reply.header(IFADDRMSG_SIZE);
-        if (header.get(0) != AddressFamily.of(family)) {
+        if (header.get(0) != family.number()) {
             return Optional.empty(); // A kernel that lacks the family answers with all others.
         }
         Attributes attributes = reply.attributesAfter(IFADDRMSG_SIZE);
@@ -142,9 +140,7 @@ public final class ServiceLink {
     }
 
     private Request address(String verb, int type, int flags, IpAddress address) {
-        byte[] header = {
-            AddressFamily.of(address.family()), (byte) address.family().bits(), IFA_F_NODAD, 0
-        };
+        byte[] header = {address.family().number(), (byte) address.family().bits(), IFA_F_NODAD, 0};
         return new Request(verb + " " + address + " on " + NAME, type, flags)
                 .header(header)
                 .header(Request.hostOrder(4).putInt(index).array())

@@ -15,6 +15,7 @@ import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.sync.Comparison;
 import io.nodeplane.core.sync.Refusal;
 import io.nodeplane.core.sync.Remains;
 import io.nodeplane.core.time.Deadline;
@@ -133,6 +134,11 @@ public final class AfterIpvs implements Backend {
     @Override
     public Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException {
         return iptables.recall(ports);
+    }
+
+    @Override
+    public Comparison compare(NodePolicy policy, ServicePlan plan) throws IOException {
+        return iptables.compare(policy, plan);
     }
 
     @Override

@@ -16,6 +16,7 @@ import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.sync.Comparison;
 import io.nodeplane.core.sync.Refusal;
 import io.nodeplane.core.sync.Remains;
 import io.nodeplane.core.time.Deadline;
@@ -62,7 +63,7 @@ public final class IpvsBackend implements Backend {
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
 
     private volatile Demand demand = new Demand();
-    private @Nullable Adopted adopted;
+    private volatile @Nullable Adopted adopted;
     private int adoptions;
 
     /** The supplier gives the API server's real addresses, which are never bound. */
@@ -140,7 +141,27 @@ public final class IpvsBackend implements Backend {
 
     @Override
     public Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException {
-        return adopted == null ? Map.of() : new FormerServers(kernel.table(), adopted.surroundings()).remains(ports);
+        Adopted state = adopted;
+        return state == null ? Map.of() : new FormerServers(kernel.table(), state.surroundings()).remains(ports);
+    }
+
+    @Override
+    public Comparison compare(NodePolicy policy, ServicePlan plan) throws IOException {
+        Adopted state = adopted;
+        if (state == null) {
+            throw new IOException("the first sync has not read the node's addresses yet");
+        }
+        Footprint wanted = Footprint.of(plan, schedulers.expectedOf(plan), state.surroundings());
+        // Another Service's external IP may have taken the place of one of this one's node ports.
+        List<Footprint.Server> its = wanted.servers().stream()
+                .filter(server -> !server.isNodePort()
+                        || demand.server(server.key())
+                                .map(Footprint.Server::isNodePort)
+                                .orElse(true))
+                .toList();
+        try (IpvsKernel reader = kernel.twin()) {
+            return FootprintReader.compare(reader, policy.family(), new Footprint(its, wanted.memberships()));
+        }
     }
 
     /** The Service port that a virtual server belongs to. Any thread may ask. */

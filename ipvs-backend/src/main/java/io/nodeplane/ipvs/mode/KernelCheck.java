@@ -5,13 +5,18 @@ import io.nodeplane.iptables.driver.Command;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
 import io.nodeplane.netlink.NetlinkException;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Finds out whether the kernel can run IPVS mode, loading modules where it can. It leaves nothing behind. */
 public final class KernelCheck {
     private static final Logger log = LoggerFactory.getLogger(KernelCheck.class);
+
+    /** A module that the kernel lacks, and how that showed. */
+    public record Missing(String module, String symptom) {}
 
     @FunctionalInterface
     private interface Probe {
@@ -20,28 +25,31 @@ public final class KernelCheck {
 
     private KernelCheck() {}
 
-    public static void require(IpvsKernel kernel, String scheduler) throws IOException {
-        require("ip_vs", kernel.table()::probe);
-        require("ip_vs_" + scheduler, () -> ServerTrial.ofScheduler(kernel.table(), scheduler));
-        require("dummy", kernel.link()::probe);
+    public static List<Missing> missingModules(IpvsKernel kernel, String scheduler) {
+        List<Missing> missing = new ArrayList<>();
+        check("ip_vs", kernel.table()::probe)
+                .or(() -> check("ip_vs_" + scheduler, () -> ServerTrial.ofScheduler(kernel.table(), scheduler)))
+                .ifPresent(missing::add);
+        check("dummy", kernel.link()::probe).ifPresent(missing::add);
         for (SetType type : SetType.values()) {
-            require(type.module(), () -> kernel.sets().revisionOf(type));
+            check(type.module(), () -> kernel.sets().revisionOf(type)).ifPresent(missing::add);
         }
+        return missing;
     }
 
-    private static void require(String module, Probe probe) throws IOException {
+    private static Optional<Missing> check(String module, Probe probe) {
+        return attempt(module, probe).flatMap(_ -> {
+            load(module);
+            return attempt(module, probe);
+        });
+    }
+
+    private static Optional<Missing> attempt(String module, Probe probe) {
         try {
             probe.run();
-        } catch (NetlinkException beforeLoading) {
-            load(module);
-            try {
-                probe.run();
-            } catch (NetlinkException e) {
-                throw new IOException(
-                        "IPVS mode needs the kernel module " + module
-                                + "; load it on the host, or pass --proxy-mode=iptables (" + e.getMessage() + ")",
-                        e);
-            }
+            return Optional.empty();
+        } catch (NetlinkException e) {
+            return Optional.of(new Missing(module, String.valueOf(e.getMessage())));
         }
     }
 

@@ -8,15 +8,15 @@ import io.nodeplane.ipvs.kernel.VirtualServer;
 import io.nodeplane.netlink.Errno;
 import io.nodeplane.netlink.NetlinkException;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** Gives each Service the scheduler that it asks for, if the kernel has it. */
 final class Schedulers {
     private final IpvsTable table;
     private final String fallback;
     private final Events events;
-    private final Map<String, Boolean> available = new HashMap<>();
+    private final Map<String, Boolean> available = new ConcurrentHashMap<>();
 
     Schedulers(IpvsTable table, String fallback, Events events) {
         this.table = table;
@@ -46,6 +46,13 @@ final class Schedulers {
                 "SyncProxyRules",
                 "this node's kernel has no IPVS scheduler \"" + wish + "\"; using " + fallback);
         return fallback;
+    }
+
+    /** The one that {@link #of} gives, as far as trials so far have shown. Any thread may ask. */
+    String expectedOf(ServicePlan plan) {
+        return plan.scheduler()
+                .filter(wish -> Scheduling.isName(wish) && available.getOrDefault(wish, true))
+                .orElse(fallback);
     }
 
     private boolean isAvailable(String name) throws NetlinkException {

@@ -53,6 +53,10 @@ final class SetContents {
         return places.keySet();
     }
 
+    IpSet placeOf(Membership added) {
+        return requireNonNull(places.get(added));
+    }
+
     /** Describes the first set whose size is not what we made it. An empty set cannot be flushed, so it may be left out. */
     Optional<String> findWrongSize(boolean emptyOnesToo) throws NetlinkException {
         for (IpSet set : existing) {

@@ -20,5 +20,9 @@ public record Slice(
         Weight weight,
         @Nullable Instant triggered) {
 
-    public record Port(String name, Protocol protocol, int number) {}
+    public record Port(String name, Protocol protocol, int number) {
+        public boolean serves(Service.Port port) {
+            return name.equals(port.name()) && protocol == port.protocol();
+        }
+    }
 }

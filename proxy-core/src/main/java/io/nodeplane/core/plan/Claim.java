@@ -2,6 +2,7 @@ package io.nodeplane.core.plan;
 
 import static java.util.Comparator.comparing;
 
+import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Sources;
 import io.nodeplane.core.net.IpAddress;
@@ -45,8 +46,17 @@ public record Claim(Protocol protocol, IpPort at) {
                         .thenComparing(Service::name));
     }
 
+    public boolean isNodePort() {
+        return at.address().isWildcard();
+    }
+
+    /** What to tell the Service that does not get it. */
+    public String lostTo(ObjectName winner) {
+        return this + " is not served for this Service, because " + winner + " has it";
+    }
+
     @Override
     public String toString() {
-        return protocol + " " + (at.address().isWildcard() ? "node port " + at.port() : at);
+        return protocol + " " + (isNodePort() ? "node port " + at.port() : at);
     }
 }

@@ -19,7 +19,11 @@ import java.util.function.Predicate;
 
 /** The endpoints of one Service port, merged from its slices, and the sets that traffic policies choose from them. */
 final class EndpointChoice {
-    record Candidate(IpPort at, Endpoint endpoint, boolean local, int weight) {
+    record Candidate(IpPort at, Endpoint endpoint, boolean local, Slice slice) {
+        int weight() {
+            return slice.weight().value();
+        }
+
         boolean is(Condition condition) {
             return endpoint.condition() == condition;
         }
@@ -30,6 +34,7 @@ final class EndpointChoice {
             comparing((Candidate copy) -> copy.endpoint().condition()).thenComparing(copy -> !copy.local());
 
     private final Collection<Candidate> candidates;
+    private final List<Candidate> passedOver = new ArrayList<>();
     private final Vantage vantage;
 
     /** Ties between copies go to the earlier slice, so the slices must come in a fixed order. */
@@ -37,19 +42,15 @@ final class EndpointChoice {
         Map<IpPort, Candidate> merged = new TreeMap<>();
         for (Slice slice : slices) {
             for (Slice.Port target : slice.ports()) {
-                if (slice.family() != vantage.family()
-                        || !target.name().equals(port.name())
-                        || target.protocol() != port.protocol()) {
+                if (slice.family() != vantage.family() || !target.serves(port)) {
                     continue;
                 }
                 for (Endpoint endpoint : slice.endpoints()) {
                     IpPort at = new IpPort(endpoint.address(), target.number());
-                    Candidate copy = new Candidate(
+                    merged.merge(
                             at,
-                            endpoint,
-                            endpoint.nodeName().equals(vantage.nodeName()),
-                            slice.weight().value());
-                    merged.merge(at, copy, (kept, other) -> BEST_COPY_FIRST.compare(other, kept) < 0 ? other : kept);
+                            new Candidate(at, endpoint, endpoint.nodeName().equals(vantage.nodeName()), slice),
+                            this::betterCopy);
                 }
             }
         }
@@ -59,15 +60,18 @@ final class EndpointChoice {
 
     /** The ready endpoints that the hints allow, or failing any, the draining ones. */
     List<Candidate> cluster() {
-        List<Candidate> ready = where(candidate -> candidate.is(Condition.READY));
-        if (ready.isEmpty()) {
-            return where(candidate -> candidate.is(Condition.DRAINING));
-        }
-        Optional<List<Candidate>> forThisNode =
-                vantage.nodeHints() ? hinted(ready, Endpoint::forNodes, vantage.nodeName()) : Optional.empty();
-        return forThisNode
-                .or(() -> hinted(ready, Endpoint::forZones, vantage.zone()))
-                .orElse(ready);
+        List<Candidate> ready = ready();
+        return ready.isEmpty()
+                ? where(candidate -> candidate.is(Condition.DRAINING))
+                : byNodeHints().or(this::byZoneHints).orElse(ready);
+    }
+
+    Optional<List<Candidate>> byNodeHints() {
+        return vantage.nodeHints() ? hinted(Endpoint::forNodes, vantage.nodeName()) : Optional.empty();
+    }
+
+    Optional<List<Candidate>> byZoneHints() {
+        return hinted(Endpoint::forZones, vantage.zone());
     }
 
     /** This node's ready endpoints, or failing any, its draining ones. Hints never apply. */
@@ -84,11 +88,32 @@ final class EndpointChoice {
         return where(candidate -> !candidate.is(Condition.DEAD));
     }
 
-    /** Hints count only when every endpoint has some, and at least one names us. */
-    private static Optional<List<Candidate>> hinted(
-            List<Candidate> ready, Function<Endpoint, List<String>> hints, String us) {
+    Collection<Candidate> all() {
+        return candidates;
+    }
+
+    /** The entries for an address and port that a better one has replaced. */
+    List<Candidate> passedOverCopies() {
+        return passedOver;
+    }
+
+    private List<Candidate> ready() {
+        return where(candidate -> candidate.is(Condition.READY));
+    }
+
+    private Candidate betterCopy(Candidate kept, Candidate other) {
+        boolean replace = BEST_COPY_FIRST.compare(other, kept) < 0;
+        passedOver.add(replace ? kept : other);
+        return replace ? other : kept;
+    }
+
+    /** Hints count only when every ready endpoint has some, and at least one names us. */
+    private Optional<List<Candidate>> hinted(Function<Endpoint, List<String>> hints, String us) {
         List<Candidate> ours = new ArrayList<>();
-        for (Candidate candidate : ready) {
+        for (Candidate candidate : candidates) {
+            if (!candidate.is(Condition.READY)) {
+                continue;
+            }
             List<String> names = hints.apply(candidate.endpoint());
             if (names.isEmpty()) {
                 return Optional.empty();

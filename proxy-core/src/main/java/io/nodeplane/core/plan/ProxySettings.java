@@ -60,7 +60,7 @@ public record ProxySettings(
         List<Cidr> ranges = nodePortRanges(family);
         boolean selected = ranges.isEmpty()
                 ? !nodePortsOnPrimary
-                : ranges.stream().anyMatch(range -> range.contains(localhost(family)));
+                : ranges.stream().anyMatch(range -> range.contains(family.localhost()));
         return family == IpFamily.IPV4 && localhostNodePorts && selected;
     }
 
@@ -76,7 +76,7 @@ public record ProxySettings(
         return Stream.concat(nodeIpOverride.stream(), node.stream().flatMap(known -> known.addresses().stream()))
                 .filter(address -> address.family() == family)
                 .findFirst()
-                .orElseGet(() -> localhost(family));
+                .orElseGet(family::localhost);
     }
 
     private LocalTraffic localTraffic(IpFamily family, Optional<Node> node) {
@@ -95,9 +95,5 @@ public record ProxySettings(
                 .findFirst()
                 .<LocalTraffic>map(LocalTraffic.FromRange::new)
                 .orElseGet(LocalTraffic.Unknown::new);
-    }
-
-    private static IpAddress localhost(IpFamily family) {
-        return IpAddress.parse(family == IpFamily.IPV4 ? "127.0.0.1" : "::1");
     }
 }

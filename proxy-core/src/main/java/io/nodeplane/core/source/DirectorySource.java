@@ -45,13 +45,17 @@ public final class DirectorySource implements Source {
 
     /** The supplier says whether the kernel holds rules from an earlier run. */
     public DirectorySource(Path directory, String nodeName, BooleanSupplier rulesExist) throws IOException {
+        requireReadable(directory);
+        this.directory = directory;
+        this.rulesExist = rulesExist;
+        this.manifests = new ManifestDirectory(directory, nodeName, log::error);
+    }
+
+    public static void requireReadable(Path directory) throws IOException {
         if (!Files.isDirectory(directory) || !Files.isReadable(directory)) {
             throw new IOException(
                     "--services-dir: " + directory + " is not a readable directory; create it or correct the path");
         }
-        this.directory = directory;
-        this.rulesExist = rulesExist;
-        this.manifests = new ManifestDirectory(directory, nodeName, log::error);
     }
 
     @Override

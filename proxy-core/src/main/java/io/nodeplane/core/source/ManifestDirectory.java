@@ -10,14 +10,12 @@ import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
-import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -60,21 +58,16 @@ final class ManifestDirectory {
         }
         stamps = found;
         if (changed) {
-            current = merge();
+            current = ManifestFile.merge(present(), complaints);
         }
     }
 
     boolean hasUnknownContent() {
-        return anyFile(ManifestFile::hasUnknownContent);
+        return present().stream().anyMatch(ManifestFile::hasUnknownContent);
     }
 
     boolean hasUnfinishedFiles() {
-        return anyFile(ManifestFile::isUnfinished);
-    }
-
-    private boolean anyFile(Predicate<ManifestFile> test) {
-        return files.entrySet().stream()
-                .anyMatch(file -> test.test(file.getValue()) && stamps.containsKey(file.getKey()));
+        return present().stream().anyMatch(ManifestFile::isUnfinished);
     }
 
     /** Whether an object that was delivered is no longer in any file. */
@@ -100,29 +93,28 @@ final class ManifestDirectory {
         return events;
     }
 
-    private Map<ManifestFile.Key, List<ClusterEvent>> merge() {
-        Map<ManifestFile.Key, List<ClusterEvent>> merged = new LinkedHashMap<>();
-        files.forEach((path, file) -> {
-            if (stamps.containsKey(path)) {
-                file.objects().forEach((key, events) -> {
-                    if (merged.putIfAbsent(key, events) != null) {
-                        complaints.accept(path + ": " + key.kind() + " " + key.name()
-                                + " is also in a file whose name sorts earlier; that one counts");
-                    }
-                });
-            }
-        });
-        return merged;
+    /** Sorted by name. A link that leads nowhere is among them. */
+    static List<Path> manifestsIn(Path directory) throws IOException {
+        try (Stream<Path> entries = Files.list(directory)) {
+            return entries.filter(entry ->
+                            MANIFEST.matcher(entry.getFileName().toString()).matches() && !Files.isDirectory(entry))
+                    .sorted()
+                    .toList();
+        }
+    }
+
+    /** Without those that have just gone, whose content is kept in case they return. */
+    private List<ManifestFile> present() {
+        return files.entrySet().stream()
+                .filter(file -> stamps.containsKey(file.getKey()))
+                .map(Map.Entry::getValue)
+                .toList();
     }
 
     private Map<Path, Stamp> list() throws IOException {
         Map<Path, Stamp> found = new HashMap<>();
-        try (Stream<Path> entries = Files.list(directory)) {
-            for (Path path : entries.filter(entry ->
-                            MANIFEST.matcher(entry.getFileName().toString()).matches())
-                    .toList()) {
-                stampOf(path).ifPresent(stamp -> found.put(path, stamp));
-            }
+        for (Path path : manifestsIn(directory)) {
+            stampOf(path).ifPresent(stamp -> found.put(path, stamp));
         }
         return found;
     }

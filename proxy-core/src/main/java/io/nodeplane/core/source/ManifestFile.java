@@ -9,6 +9,7 @@ import io.nodeplane.document.YamlFile;
 import java.nio.file.Path;
 import java.text.Normalizer;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -43,6 +44,20 @@ final class ManifestFile {
         this.file = file;
         this.nodeName = nodeName;
         this.complaints = complaints;
+    }
+
+    /** The objects of all the files. Where two define the same one, the earlier file counts. */
+    static Map<Key, List<ClusterEvent>> merge(Collection<ManifestFile> files, Consumer<String> complaints) {
+        Map<Key, List<ClusterEvent>> merged = new LinkedHashMap<>();
+        for (ManifestFile each : files) {
+            each.objects.forEach((key, events) -> {
+                if (merged.putIfAbsent(key, events) != null) {
+                    complaints.accept(each.file + ": " + key.kind() + " " + key.name()
+                            + " is also in an earlier file; that one counts");
+                }
+            });
+        }
+        return merged;
     }
 
     /** The events that declare each object. */

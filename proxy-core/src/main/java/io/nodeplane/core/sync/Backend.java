@@ -15,7 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Translates plans into kernel state for one family. It decides nothing, and is called by the sync thread alone. */
+/** Translates plans into kernel state for one family. It decides nothing. The sync thread alone calls it, but for {@link #compare}. */
 public interface Backend {
     /**
      * Reads the kernel and makes it carry exactly these plans, keeping whatever is right already. This is the first
@@ -53,4 +53,7 @@ public interface Backend {
 
     /** What an earlier process left in the kernel for these ports. Those with nothing are left out. */
     Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException;
+
+    /** Reads what the kernel holds for one Service. Any thread may call this, and no write waits for it. */
+    Comparison compare(NodePolicy policy, ServicePlan plan) throws IOException;
 }

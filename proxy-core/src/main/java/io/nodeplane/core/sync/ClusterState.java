@@ -22,7 +22,11 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 
-/** The latest version of every object, indexed so that an event leads straight to the Services it touches. */
+/**
+ * The latest version of every object, indexed so that an event leads straight to the Services it touches.
+ *
+ * <p>Only the sync thread changes it. The lock is for the methods that {@link Overview} calls from others.
+ */
 final class ClusterState {
     private final Map<ObjectName, Service> services = new HashMap<>();
     private final Map<ObjectName, Slice> slices = new HashMap<>();
@@ -36,8 +40,12 @@ final class ClusterState {
         this.events = events;
     }
 
-    /** Stores the event, and names the Services whose plans it may change. */
-    void apply(ClusterEvent event, Consumer<ObjectName> dirty) {
+    /** Stores the events, and names the Services whose plans they may change. */
+    synchronized void apply(List<ClusterEvent> batch, Consumer<ObjectName> dirty) {
+        batch.forEach(event -> apply(event, dirty));
+    }
+
+    private void apply(ClusterEvent event, Consumer<ObjectName> dirty) {
         switch (event) {
             case ClusterEvent.ServiceSet(Service service) -> {
                 if (!service.equals(services.get(service.name()))) {
@@ -69,12 +77,8 @@ final class ClusterState {
             return ServicePlan.none(name);
         }
         Map<Claim, ObjectName> lost = claims.lostBy(service);
-        lost.forEach((claim, winner) -> events.serviceWarning(
-                name,
-                service.uid(),
-                "AddressConflict",
-                "SyncProxyRules",
-                claim + " is not served for this Service, because " + winner + " has it"));
+        lost.forEach((claim, winner) ->
+                events.serviceWarning(name, service.uid(), "AddressConflict", "SyncProxyRules", claim.lostTo(winner)));
         List<Slice> its = slicesByService.getOrDefault(name, List.of());
         for (Slice slice : its) {
             slice.weight()
@@ -95,11 +99,28 @@ final class ClusterState {
         return services.keySet();
     }
 
-    Optional<Node> node() {
+    synchronized List<Service> services() {
+        return List.copyOf(services.values());
+    }
+
+    synchronized List<Slice> slices() {
+        return List.copyOf(slices.values());
+    }
+
+    synchronized Optional<KnownService> known(ObjectName name) {
+        return Optional.ofNullable(services.get(name))
+                .map(service -> new KnownService(
+                        service,
+                        List.copyOf(slicesByService.getOrDefault(name, List.of())),
+                        claims.lostBy(service),
+                        node));
+    }
+
+    synchronized Optional<Node> node() {
         return node;
     }
 
-    boolean isListed() {
+    synchronized boolean isListed() {
         return listed;
     }
 

@@ -9,6 +9,7 @@ import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.plan.Vantage;
+import io.nodeplane.core.time.Backoff;
 import io.nodeplane.core.time.Deadline;
 import java.io.IOException;
 import java.time.Duration;
@@ -22,8 +23,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Keeps one family's kernel state equal to its plans. The families fail and retry independently.
@@ -32,7 +31,7 @@ import org.slf4j.LoggerFactory;
  * kept, so the next attempt reads it back, once it has set aside any Service that was the cause.
  */
 public final class FamilySync {
-    private static final Logger log = LoggerFactory.getLogger(FamilySync.class);
+
     private static final Duration FIRST_RETRY = Duration.ofMillis(100);
     private static final Duration LONGEST_RETRY = Duration.ofSeconds(5);
     private static final Duration TEND_PERIOD = Duration.ofSeconds(1);
@@ -45,8 +44,10 @@ public final class FamilySync {
     private final List<SyncObserver> observers;
     private final ProxyHealth health;
     private final SyncMetrics.Family metrics;
+    private final Logbook logbook;
     private final Auditor auditor;
     private final Quarantine quarantine;
+    private final Backoff retries = new Backoff(FIRST_RETRY, LONGEST_RETRY);
     private final Deadline nextAttempt;
     private final Deadline nextTend;
     private final Deadline nextFullSync;
@@ -66,7 +67,8 @@ public final class FamilySync {
         this.health = context.health();
         this.metrics = context.metrics().family(family);
         this.auditor = new Auditor(family, backend, context);
-        this.quarantine = new Quarantine(family, backend, context);
+        this.logbook = new Logbook(family);
+        this.quarantine = new Quarantine(family, backend, logbook, context);
         this.nextAttempt = new Deadline(context.nanoTime());
         this.nextTend = new Deadline(context.nanoTime());
         this.nextFullSync = new Deadline(context.nanoTime());
@@ -74,6 +76,14 @@ public final class FamilySync {
 
     IpFamily family() {
         return family;
+    }
+
+    Backend backend() {
+        return backend;
+    }
+
+    Logbook logbook() {
+        return logbook;
     }
 
     void setPolicy(NodePolicy wanted) {
@@ -195,15 +205,8 @@ public final class FamilySync {
     }
 
     private void succeeded(SyncObserver.Applied applied, Duration took) {
-        if (drift.isPresent()) {
-            log.warn("Repaired the {} rules in {} ms: {}", family, took.toMillis(), drift.get());
-            metrics.repaired();
-        } else if (applied.full()) {
-            log.info("Synced all {} {} Services in {} ms", desired.size(), family, took.toMillis());
-        } else {
-            log.debug(
-                    "Synced {} changed {} Services in {} ms", applied.changes().size(), family, took.toMillis());
-        }
+        logbook.synced(applied, took, drift);
+        drift.ifPresent(_ -> metrics.repaired());
         if (applied.full()) {
             auditor.reconciled(desired.size());
             nextFullSync.setAfter(FULL_SYNC_PERIOD);
@@ -212,6 +215,7 @@ public final class FamilySync {
         mustReconcile = false;
         kernelIsOurs = true;
         failures = 0;
+        retries.reset();
         metrics.succeeded(applied, took);
         health.updated(family);
     }
@@ -225,20 +229,10 @@ public final class FamilySync {
     }
 
     private void retryLater(IOException cause) {
-        Duration delay =
-                Collections.min(List.of(FIRST_RETRY.multipliedBy(1L << Math.min(failures, 16)), LONGEST_RETRY));
-        failures++;
+        Duration delay = retries.next();
         mustReconcile = true;
         nextAttempt.setAfter(delay);
         health.queued(family);
-        // The 1st, 2nd, 4th and 8th failure, then one a minute: a lasting fault stays visible and floods nothing.
-        if (failures <= 8 ? Integer.bitCount(failures) == 1 : failures % 12 == 0) {
-            log.error(
-                    "{} sync failed ({} in a row), next try in {} ms: {}",
-                    family,
-                    failures,
-                    delay.toMillis(),
-                    cause.getMessage());
-        }
+        logbook.failed(cause, ++failures, delay);
     }
 }

@@ -1,6 +1,5 @@
 package io.nodeplane.core.sync;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.core.cluster.ObjectName;
@@ -65,6 +64,7 @@ final class Quarantine {
 
     private final IpFamily family;
     private final Backend backend;
+    private final Logbook logbook;
     private final SyncContext context;
     private final Map<ObjectName, Case> cases = new HashMap<>();
     private final Set<ObjectName> changed = new HashSet<>();
@@ -72,9 +72,10 @@ final class Quarantine {
     private final Deadline rested;
     private final Backoff retries = new Backoff(FIRST_RETRY, LONGEST_RETRY);
 
-    Quarantine(IpFamily family, Backend backend, SyncContext context) {
+    Quarantine(IpFamily family, Backend backend, Logbook logbook, SyncContext context) {
         this.family = family;
         this.backend = backend;
+        this.logbook = logbook;
         this.context = context;
         this.nextRetry = new Deadline(context.nanoTime());
         this.rested = new Deadline(context.nanoTime());
@@ -188,16 +189,22 @@ final class Quarantine {
     private void close(ObjectName name) {
         cases.remove(name);
         changed.remove(name);
+        logbook.released(name);
         context.metrics().setAside(family, cases.size());
     }
 
     private void report(Map<ObjectName, Refusal> refusals) {
         refusals.forEach((name, refusal) -> {
+            Case held = cases.get(name);
+            if (held == null) {
+                return; // It was undecided, and keeps the rules that it has.
+            }
+            logbook.setAside(name, refusal);
             if (refusal instanceof Refusal.Certain(String reason)) {
                 context.events()
                         .serviceWarning(
                                 name,
-                                requireNonNull(cases.get(name)).wanted().uid(),
+                                held.wanted().uid(),
                                 "ServiceSetAside",
                                 "SyncProxyRules",
                                 "this node's kernel refuses its " + family + " rules, so the last good ones stay: "

@@ -51,10 +51,8 @@ public final class SyncEngine {
     public boolean syncProxyRules(List<ClusterEvent> events) {
         Optional<Node> nodeBefore = cluster.node();
         Set<ObjectName> dirty = new LinkedHashSet<>();
-        for (ClusterEvent event : events) {
-            cluster.apply(event, dirty::add);
-            noteTrigger(event);
-        }
+        cluster.apply(events, dirty::add);
+        events.forEach(this::noteTrigger);
         if (!cluster.isListed()) {
             return false;
         }
@@ -83,6 +81,10 @@ public final class SyncEngine {
         if (nextAddressPoll.renewIfDue(ADDRESS_POLL_PERIOD)) {
             refreshPolicies();
         }
+    }
+
+    public Overview overview() {
+        return new Overview(cluster, families);
     }
 
     /** How long the engine can be left alone if no event comes. */

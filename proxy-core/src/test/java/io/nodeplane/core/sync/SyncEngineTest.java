@@ -269,6 +269,11 @@ class SyncEngineTest {
             return Map.of();
         }
 
+        @Override
+        public Comparison compare(NodePolicy policy, ServicePlan plan) {
+            return Comparison.NOTHING;
+        }
+
         private void note(String call, Stream<ServicePlan> plans) throws IOException {
             calls.add(
                     call + " " + plans.map(plan -> plan.name().name()).sorted().toList());

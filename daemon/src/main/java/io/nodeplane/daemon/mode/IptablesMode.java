@@ -1,11 +1,15 @@
-package io.nodeplane.daemon;
+package io.nodeplane.daemon.mode;
 
 import io.nodeplane.conntrack.Sysctl;
 import io.nodeplane.core.event.Events;
+import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.iptables.driver.Driver;
+import io.nodeplane.iptables.driver.Extension;
 import io.nodeplane.iptables.mode.IptablesBackend;
 import io.nodeplane.iptables.mode.Kernel;
 import io.nodeplane.iptables.mode.LinuxKernel;
@@ -14,6 +18,7 @@ import io.nodeplane.ipvs.kernel.IpvsKernel;
 import io.nodeplane.ipvs.mode.AfterIpvs;
 import io.nodeplane.ipvs.mode.IpvsSettings;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
 import java.util.List;
 import java.util.Set;
 
@@ -30,6 +35,16 @@ final class IptablesMode implements ProxyMode {
     }
 
     @Override
+    public List<Extension> neededExtensions() {
+        return List.of(Extension.STATISTIC);
+    }
+
+    @Override
+    public List<Extension> optionalExtensions() {
+        return List.of(Extension.RECENT, Extension.SCTP);
+    }
+
+    @Override
     public List<Sysctl> sysctls() {
         return List.of();
     }
@@ -42,5 +57,15 @@ final class IptablesMode implements ProxyMode {
     @Override
     public Backend backend(Driver driver, Events events) {
         return new AfterIpvs(new IptablesBackend(driver, kernel), ipvsKernel, ipvs, driver.family());
+    }
+
+    @Override
+    public boolean hasOneRoutePerFrontend() {
+        return false;
+    }
+
+    @Override
+    public List<String> render(NodePolicy policy, List<ServicePlan> plans, Set<IpAddress> own) throws IOException {
+        return IptablesBackend.render(policy, plans);
     }
 }

@@ -1,4 +1,4 @@
-package io.nodeplane.daemon;
+package io.nodeplane.daemon.host;
 
 import io.nodeplane.conntrack.ConntrackTuning;
 import io.nodeplane.conntrack.Sysctl;
@@ -11,6 +11,7 @@ import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.daemon.mode.ProxyMode;
 import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.ToolChoice;
 import io.nodeplane.netlink.NetlinkException;
@@ -27,13 +28,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Checks everything about the host first, and only then changes anything, so that a refusal leaves it untouched. */
-final class HostSetup {
+public final class HostSetup {
     private static final Logger log = LoggerFactory.getLogger(HostSetup.class);
 
     private final Settings settings;
     private final List<Iptables> tools;
     private final ProxyMode mode;
-    private final int cpus = ConntrackTuning.machineCpus();
 
     private HostSetup(Settings settings, List<Iptables> tools, ProxyMode mode) {
         this.settings = settings;
@@ -42,13 +42,13 @@ final class HostSetup {
     }
 
     /** The input is fine, and the host lacks something. */
-    static final class Unfit extends IOException {
+    public static final class Unfit extends IOException {
         Unfit(IOException cause) {
             super(cause.getMessage(), cause);
         }
     }
 
-    static HostSetup check(Settings settings, Supplier<Set<IpAddress>> apiServer, PrometheusRegistry registry)
+    public static HostSetup check(Settings settings, Supplier<Set<IpAddress>> apiServer, PrometheusRegistry registry)
             throws Unfit {
         try {
             return inspect(settings, apiServer, registry);
@@ -69,31 +69,34 @@ final class HostSetup {
                     "Stale UDP flows will not be cleared until the module nf_conntrack_netlink is loaded: {}",
                     e.getMessage());
         }
-        HostSetup setup =
-                new HostSetup(settings, tools, ProxyMode.of(settings, familiesOf(tools), apiServer, registry));
-        for (Sysctl sysctl : setup.allSysctls()) {
+        ProxyMode mode = ProxyMode.of(settings, familiesOf(tools), apiServer, registry);
+        List<String> problems = mode.kernelProblems();
+        if (!problems.isEmpty()) {
+            throw new IOException(problems.getFirst());
+        }
+        for (Sysctl sysctl : allSysctls(settings, mode)) {
             sysctl.requireApplicable();
         }
-        return setup;
+        return new HostSetup(settings, tools, mode);
     }
 
-    List<Iptables> tools() {
+    public List<Iptables> tools() {
         return tools;
     }
 
-    Set<IpFamily> families() {
+    public Set<IpFamily> families() {
         return familiesOf(tools);
     }
 
-    ProxyMode mode() {
+    public ProxyMode mode() {
         return mode;
     }
 
-    void apply(Events events) throws IOException {
-        Sysctl.applyAll(firstSysctls());
+    public void apply(Events events) throws IOException {
+        Sysctl.applyAll(firstSysctls(settings, mode));
         mode.prepare();
         try {
-            settings.conntrack().growHashTable(cpus);
+            settings.conntrack().growHashTable(ConntrackTuning.machineCpus());
         } catch (IOException e) {
             events.nodeWarning("ConntrackHashSize", "StartKubeProxy", String.valueOf(e.getMessage()));
         }
@@ -109,22 +112,23 @@ final class HostSetup {
     }
 
     /** Sets all that a later run with CAP_NET_ADMIN alone could not. */
-    void initOnly() throws IOException {
+    public void initOnly() throws IOException {
         apply(new EventRecorder(settings.proxy().nodeName(), _ -> {}));
         Sysctl.applyAll(mode.laterSysctls());
     }
 
-    private List<Sysctl> firstSysctls() {
-        return Stream.concat(settings.conntrack().sysctls(cpus).stream(), mode.sysctls().stream())
+    private static List<Sysctl> firstSysctls(Settings settings, ProxyMode mode) {
+        return Stream.concat(
+                        settings.conntrack().sysctls(ConntrackTuning.machineCpus()).stream(), mode.sysctls().stream())
                 .toList();
     }
 
-    private List<Sysctl> allSysctls() {
-        return Stream.concat(firstSysctls().stream(), mode.laterSysctls().stream())
+    public static List<Sysctl> allSysctls(Settings settings, ProxyMode mode) {
+        return Stream.concat(firstSysctls(settings, mode).stream(), mode.laterSysctls().stream())
                 .toList();
     }
 
-    private static void requireUsableAddresses(ProxySettings proxy, Set<IpFamily> families) throws IOException {
+    public static void requireUsableAddresses(ProxySettings proxy, Set<IpFamily> families) throws IOException {
         Optional<IpAddress> primary = proxy.nodeIpOverride();
         if (primary.isPresent() && !families.contains(primary.get().family())) {
             throw new IOException("the bind address is " + primary.get().family()
@@ -138,7 +142,7 @@ final class HostSetup {
         }
     }
 
-    private static Set<IpFamily> familiesOf(List<Iptables> tools) {
+    public static Set<IpFamily> familiesOf(List<Iptables> tools) {
         return EnumSet.copyOf(tools.stream().map(Iptables::family).toList());
     }
 }

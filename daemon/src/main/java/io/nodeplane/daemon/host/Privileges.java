@@ -1,4 +1,4 @@
-package io.nodeplane.daemon;
+package io.nodeplane.daemon.host;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
@@ -8,12 +8,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** What the process must be allowed to do. */
-final class Privileges {
+public final class Privileges {
     private static final int CAP_NET_ADMIN = 12;
 
     private Privileges() {}
 
-    static void requireNetAdmin() throws IOException {
+    public static void requireNetAdmin() throws IOException {
         boolean has = Files.readAllLines(Path.of("/proc/self/status"), ISO_8859_1).stream()
                 .filter(line -> line.startsWith("CapEff:"))
                 .anyMatch(line ->

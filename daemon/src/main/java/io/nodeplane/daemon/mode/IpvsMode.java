@@ -1,15 +1,19 @@
-package io.nodeplane.daemon;
+package io.nodeplane.daemon.mode;
 
 import static java.util.Objects.requireNonNullElse;
 
 import io.nodeplane.conntrack.Sysctl;
 import io.nodeplane.core.event.Events;
 import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.iptables.driver.Driver;
+import io.nodeplane.iptables.driver.Extension;
 import io.nodeplane.iptables.mode.PacketCounters;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
 import io.nodeplane.ipvs.mode.IpvsBackend;
+import io.nodeplane.ipvs.mode.IpvsScript;
 import io.nodeplane.ipvs.mode.IpvsSettings;
 import io.nodeplane.ipvs.mode.KernelCheck;
 import io.nodeplane.ipvs.mode.ServiceMetrics;
@@ -30,14 +34,31 @@ final class IpvsMode implements ProxyMode {
     private final IpvsKernel kernel = IpvsKernel.real();
     private final ServiceMetrics serviceMetrics = new ServiceMetrics();
 
-    IpvsMode(IpvsSettings settings, Supplier<Set<IpAddress>> apiServer, PrometheusRegistry registry)
-            throws IOException {
+    IpvsMode(IpvsSettings settings, Supplier<Set<IpAddress>> apiServer, PrometheusRegistry registry) {
         this.settings = settings;
         this.apiServer = apiServer;
-        KernelCheck.require(kernel, settings.scheduler());
+
         if (settings.serviceMetrics()) {
             registry.register(serviceMetrics);
         }
+    }
+
+    @Override
+    public List<String> kernelProblems() {
+        return KernelCheck.missingModules(kernel, settings.scheduler()).stream()
+                .map(missing -> "IPVS mode needs the kernel module " + missing.module()
+                        + "; load it on the host, or pass --proxy-mode=iptables (" + missing.symptom() + ")")
+                .toList();
+    }
+
+    @Override
+    public List<Extension> neededExtensions() {
+        return List.of(Extension.SET);
+    }
+
+    @Override
+    public List<Extension> optionalExtensions() {
+        return List.of();
     }
 
     @Override
@@ -64,6 +85,16 @@ final class IpvsMode implements ProxyMode {
         IpvsBackend backend = new IpvsBackend(kernel, driver, settings, apiServer, events);
         serviceMetrics.follow(backend);
         return backend;
+    }
+
+    @Override
+    public boolean hasOneRoutePerFrontend() {
+        return true;
+    }
+
+    @Override
+    public List<String> render(NodePolicy policy, List<ServicePlan> plans, Set<IpAddress> own) throws IOException {
+        return IpvsScript.of(policy, plans, settings, own);
     }
 
     @Override

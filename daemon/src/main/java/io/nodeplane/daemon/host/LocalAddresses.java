@@ -1,4 +1,4 @@
-package io.nodeplane.daemon;
+package io.nodeplane.daemon.host;
 
 import static java.util.stream.Collectors.toSet;
 
@@ -12,11 +12,11 @@ import java.net.SocketException;
 import java.util.Set;
 
 /** The addresses that this node has, without those that IPVS mode binds for Services. */
-final class LocalAddresses {
+public final class LocalAddresses {
 
     private LocalAddresses() {}
 
-    static Set<InetAddress> all() {
+    public static Set<InetAddress> all() {
         try {
             return NetworkInterface.networkInterfaces()
                     .filter(link -> !link.getName().equals(ServiceLink.NAME))
@@ -28,7 +28,7 @@ final class LocalAddresses {
     }
 
     /** Leaves out IPv6 link-local addresses, which mean nothing without their interface. */
-    static Set<IpAddress> forNodePorts() {
+    public static Set<IpAddress> forNodePorts() {
         return all().stream()
                 .filter(address -> !(address instanceof Inet6Address && address.isLinkLocalAddress()))
                 .map(IpAddress::of)

@@ -1,0 +1,51 @@
+package io.nodeplane.daemon.command;
+
+import io.nodeplane.daemon.config.Flags;
+import io.nodeplane.daemon.doctor.Doctor;
+import io.nodeplane.daemon.doctor.Finding;
+import io.nodeplane.daemon.host.OtherProxies;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import picocli.CommandLine;
+import picocli.CommandLine.Unmatched;
+
+@CommandLine.Command(
+        customSynopsis = "nodeplane doctor [the proxy's flags]",
+        description = {
+            "Checks whether the proxy can work on this node: modules, tools, sysctls, API rights and other proxies. It changes no rule or setting.",
+            "Without flags, it takes those of the nodeplane that runs here."
+        })
+final class DoctorCommand extends Subcommand {
+    /** The field names are those of {@code -o json}. */
+    record Diagnosis(List<String> flags, List<Finding> findings) {}
+
+    @Unmatched
+    List<String> proxyFlags = new ArrayList<>();
+
+    @Override
+    Answer run() throws IOException {
+        List<String> flags = proxyFlags.isEmpty()
+                ? OtherProxies.argumentsOfNodeplanes().stream()
+                        .filter(arguments -> !Subcommands.isNamedIn(arguments))
+                        .findFirst()
+                        .orElse(List.of())
+                : proxyFlags;
+        List<Finding> findings = Doctor.examine(Flags.parse(flags.toArray(String[]::new)));
+        List<List<String>> rows = new ArrayList<>();
+        for (Finding finding : findings) {
+            rows.add(List.of(finding.level().toString(), finding.check(), finding.message()));
+            if (finding.fix() != null) {
+                rows.add(List.of("", "", "fix: " + finding.fix()));
+            }
+        }
+        Text text = new Text();
+        text.line("For a proxy started with " + (flags.isEmpty() ? "no flags" : String.join(" ", flags)));
+        text.line("");
+        Text.table(rows).forEach(text::line);
+        return new Answer(
+                new Diagnosis(flags, findings),
+                text.lines(),
+                findings.stream().noneMatch(finding -> finding.level() == Finding.Level.ERROR));
+    }
+}

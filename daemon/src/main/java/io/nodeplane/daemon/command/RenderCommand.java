@@ -1,0 +1,126 @@
+package io.nodeplane.daemon.command;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.cluster.Service;
+import io.nodeplane.core.event.EventRecorder;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.source.Manifests;
+import io.nodeplane.core.sync.Preview;
+import io.nodeplane.daemon.config.Configuration;
+import io.nodeplane.daemon.config.Flags;
+import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.daemon.host.LocalAddresses;
+import io.nodeplane.daemon.log.Logging;
+import io.nodeplane.daemon.mode.ProxyMode;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Unmatched;
+
+@CommandLine.Command(
+        customSynopsis = "nodeplane render -f FILE [flags]",
+        description = {
+            "Prints what the proxy would write into an empty kernel for the Services in the files. It needs no root, cluster or tools.",
+            "It takes the proxy's flags too, such as --proxy-mode, --cluster-cidr and --config."
+        })
+final class RenderCommand extends Subcommand {
+    /** The field names are those of {@code -o json}. */
+    record Rendering(String mode, List<Family> families) {
+        record Family(String family, List<String> lines) {}
+    }
+
+    @Option(
+            names = {"-f", "--filename"},
+            required = true,
+            paramLabel = "FILE",
+            description = "A file or directory as --services-dir reads them, or - for standard input. Repeatable.")
+    List<String> files = new ArrayList<>();
+
+    @Option(names = "--family", paramLabel = "FAMILY", description = "IPv4 or IPv6. Default: each that a Service has.")
+    @Nullable
+    IpFamily only;
+
+    @Unmatched
+    List<String> proxyFlags = new ArrayList<>();
+
+    @Override
+    Answer run() throws IOException, InterruptedException {
+        Configuration configuration = new Configuration(Flags.parse(proxyFlags.toArray(String[]::new)));
+        Settings settings = Settings.of(configuration);
+        configuration.warnings().forEach(RenderCommand::complain);
+        Manifests manifests = read(settings);
+        Preview preview = new Preview(
+                manifests.objects(), new EventRecorder(settings.proxy().nodeName(), _ -> {}));
+        ProxyMode mode = ProxyMode.of(settings, Set.of(), Set::of, new PrometheusRegistry());
+        List<Rendering.Family> families = new ArrayList<>();
+        for (IpFamily family : only == null ? familiesOf(manifests) : List.of(only)) {
+            Set<IpAddress> own = ownAddresses(family, preview, settings);
+            families.add(new Rendering.Family(
+                    family.toString(),
+                    mode.render(
+                            settings.proxy().policy(family, preview.node(), () -> own),
+                            preview.plans(settings.proxy().vantage(family, preview.node())),
+                            own)));
+        }
+        List<String> text = families.stream()
+                .flatMap(family -> Stream.concat(Stream.of("# " + family.family()), family.lines().stream()))
+                .toList();
+        return new Answer(new Rendering(settings.mode().toString(), families), text, manifests.complete());
+    }
+
+    /** With nothing to render, the last complaint is the command's error. */
+    private Manifests read(Settings settings) throws IOException, InterruptedException {
+        List<Path> paths = files.stream()
+                .map(file -> Path.of(file.equals("-") ? "/dev/stdin" : file))
+                .toList();
+        List<String> complaints = new ArrayList<>();
+        Manifests manifests = Manifests.read(paths, settings.proxy().nodeName(), complaints::add);
+        Optional<String> fatal = !manifests.complete() && manifests.objects().isEmpty()
+                ? Optional.of(complaints.removeLast())
+                : Optional.empty();
+        complaints.forEach(RenderCommand::complain);
+        if (fatal.isPresent()) {
+            throw new IOException(fatal.get());
+        }
+        return manifests;
+    }
+
+    private static List<IpFamily> familiesOf(Manifests manifests) {
+        List<IpFamily> used = manifests.objects().stream()
+                .flatMap(event -> event instanceof ClusterEvent.ServiceSet(Service service)
+                        ? service.clusterIps().stream()
+                        : Stream.empty())
+                .map(IpAddress::family)
+                .distinct()
+                .sorted()
+                .toList();
+        return used.isEmpty() ? List.of(IpFamily.IPV4) : used;
+    }
+
+    /** Those of the Node and of --bind-address, or failing any, this machine's. */
+    private static Set<IpAddress> ownAddresses(IpFamily family, Preview preview, Settings settings) {
+        List<IpAddress> given = Stream.concat(
+                        settings.proxy().nodeIpOverride().stream(),
+                        preview.node().stream().flatMap(node -> node.addresses().stream()))
+                .toList();
+        Stream<IpAddress> all = given.isEmpty()
+                ? LocalAddresses.forNodePorts().stream()
+                : Stream.concat(given.stream(), Stream.of(family.localhost()));
+        return all.filter(address -> address.family() == family).collect(toSet());
+    }
+
+    private static void complain(String problem) {
+        System.err.println("nodeplane: " + Logging.oneLine(problem));
+    }
+}

@@ -1,0 +1,69 @@
+package io.nodeplane.daemon.command;
+
+import io.nodeplane.core.sync.Logbook;
+import io.nodeplane.daemon.status.OperatorRoutes;
+import io.nodeplane.daemon.status.Status;
+import io.nodeplane.document.GoDuration;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
+
+@CommandLine.Command(
+        description =
+                "Shows how the proxy on this node is doing: its mode, last sync, counts, Services set aside and recent repairs.")
+final class StatusCommand extends Subcommand {
+    @Mixin
+    RunningProxy proxy = new RunningProxy();
+
+    @Override
+    Answer run() throws IOException {
+        Status status = proxy.get(OperatorRoutes.STATUS, Status.class);
+        Text text = new Text();
+        text.line("nodeplane " + status.version() + " on Node " + status.node() + ": " + status.mode() + " mode, "
+                + status.tools() + " tools");
+        text.line("Started " + ago(status.started()) + ", reading " + status.source());
+        text.line("");
+        List<List<String>> counts = new ArrayList<>();
+        List<List<String>> setAside = new ArrayList<>();
+        List<List<String>> repairs = new ArrayList<>();
+        counts.add(List.of("FAMILY", "SERVICES", "PORTS", "ENDPOINTS", "SET ASIDE", "REPAIRS", "LAST SYNC"));
+        for (Logbook.Page page : status.families()) {
+            counts.add(countsOf(page));
+            page.setAside()
+                    .forEach(entry ->
+                            setAside.add(List.of(page.family(), entry.service(), ago(entry.since()), entry.reason())));
+            page.recentRepairs()
+                    .forEach(repair -> repairs.add(List.of(
+                            page.family(), ago(repair.time()), "in " + repair.milliseconds() + " ms", repair.cause())));
+        }
+        Text.table(counts).forEach(text::line);
+        text.section("Set aside", Text.table(setAside));
+        text.section("Recent repairs", Text.table(repairs));
+        text.section("Problems", status.problems());
+        return new Answer(status, text.lines(), status.problems().isEmpty());
+    }
+
+    private static List<String> countsOf(Logbook.Page page) {
+        Logbook.Sync last = page.lastSync();
+        return Stream.of(
+                        page.family(),
+                        page.services(),
+                        page.ports(),
+                        page.endpoints(),
+                        page.setAside().size(),
+                        page.repairs(),
+                        last == null ? "never" : ago(last.time()) + ", in " + last.milliseconds() + " ms")
+                .map(String::valueOf)
+                .toList();
+    }
+
+    private static String ago(Instant time) {
+        long seconds = Math.max(0, Duration.between(time, Instant.now()).toSeconds());
+        return new GoDuration(Duration.ofSeconds(seconds)) + " ago";
+    }
+}

@@ -1,0 +1,35 @@
+package io.nodeplane.daemon.command;
+
+import java.io.IOException;
+import java.util.List;
+import picocli.CommandLine.Option;
+
+/** What the subcommands share: the choice of output, and {@code --help}. picocli fills the fields. */
+abstract class Subcommand {
+    enum Format {
+        TEXT,
+        JSON
+    }
+
+    /**
+     * The same facts twice.
+     *
+     * @param allWell false if they show something wrong
+     */
+    record Answer(Record json, List<String> text, boolean allWell) {}
+
+    @Option(
+            names = {"-o", "--output"},
+            paramLabel = "FORMAT",
+            description = "text (the default) or json.")
+    Format format = Format.TEXT;
+
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            description = "Print this text and exit.")
+    boolean help;
+
+    /** Throws if there is no answer. */
+    abstract Answer run() throws IOException, InterruptedException;
+}

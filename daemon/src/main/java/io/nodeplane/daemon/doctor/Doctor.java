@@ -1,0 +1,65 @@
+package io.nodeplane.daemon.doctor;
+
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.daemon.config.Configuration;
+import io.nodeplane.daemon.config.Flags;
+import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.daemon.host.Privileges;
+import io.nodeplane.iptables.driver.Iptables;
+import io.nodeplane.iptables.driver.ToolChoice;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Runs every check that the ones before it leave possible. */
+public final class Doctor {
+    private final List<Finding> findings = new ArrayList<>();
+
+    private Doctor() {}
+
+    public static List<Finding> examine(Flags flags) {
+        Doctor doctor = new Doctor();
+        Check check = doctor.check("config");
+        Configuration configuration;
+        Settings settings;
+        try {
+            configuration = new Configuration(flags);
+            settings = Settings.of(configuration);
+        } catch (IOException e) {
+            check.error(e, "correct it; nothing else can be checked until then");
+            return doctor.findings;
+        }
+        configuration.warnings().forEach(warning -> check.warning(warning, "remove it, or move it to where it counts"));
+        check.otherwiseOk(settings.mode() + " mode on Node " + settings.proxy().nodeName());
+        List<IpFamily> families = doctor.examineKernel(settings);
+        SourceChecks.run(configuration, settings, doctor.check("source"));
+        RivalChecks.run(settings, families, doctor.check("rivals"));
+        return doctor.findings;
+    }
+
+    /** Returns the families whose tables can be read. */
+    private List<IpFamily> examineKernel(Settings settings) {
+        Check toolsCheck = check("tools");
+        List<Iptables> tools;
+        try {
+            Privileges.requireNetAdmin();
+            tools = ToolChoice.choose(settings.iptablesFlavor());
+        } catch (IOException e) {
+            toolsCheck.error(e, "install the iptables package");
+            Stream.of("modules", "sysctls")
+                    .forEach(name ->
+                            check(name).error("not checked", "mend the finding on tools, and run doctor again"));
+            return List.of();
+        }
+        KernelChecks kernel = new KernelChecks(settings, tools);
+        kernel.tools(toolsCheck);
+        kernel.modules(check("modules"));
+        kernel.sysctls(check("sysctls"));
+        return tools.stream().map(Iptables::family).toList();
+    }
+
+    private Check check(String name) {
+        return new Check(name, findings);
+    }
+}

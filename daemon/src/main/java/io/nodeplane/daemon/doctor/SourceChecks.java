@@ -1,0 +1,167 @@
+package io.nodeplane.daemon.doctor;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.nodeplane.core.source.DirectorySource;
+import io.nodeplane.core.source.Manifests;
+import io.nodeplane.core.source.SlimSerialization;
+import io.nodeplane.daemon.api.ApiClients;
+import io.nodeplane.daemon.api.Login;
+import io.nodeplane.daemon.config.Configuration;
+import io.nodeplane.daemon.config.Settings;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.HttpURLConnection;
+import java.net.URLEncoder;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+
+/** Whether the proxy can read its Services: from the directory, or from the API server with the rights that it has. */
+final class SourceChecks {
+    private static final String BIND_THE_ROLE = "bind the ClusterRole system:node-proxier to the proxy's identity";
+
+    /** The attributes of a SelfSubjectAccessReview, which the API server answers for anyone. */
+    private record Right(String verb, String group, String resource, String namespace, String name) {
+        @Override
+        public String toString() {
+            return verb + " " + resource + (group.isEmpty() ? "" : "." + group);
+        }
+    }
+
+    private final KubernetesClient client;
+    private final String nodeName;
+    private final Check check;
+
+    private SourceChecks(KubernetesClient client, String nodeName, Check check) {
+        this.client = client;
+        this.nodeName = nodeName;
+        this.check = check;
+    }
+
+    static void run(Configuration configuration, Settings settings, Check check) {
+        if (settings.servicesDir().isPresent()) {
+            directory(settings.servicesDir().get(), settings.proxy().nodeName(), check);
+            return;
+        }
+        Login login = Login.of(configuration.proxyKubeconfig(), settings.master());
+        try (KubernetesClient client =
+                new ApiClients("nodeplane-doctor", new PrometheusRegistry()).create(login, new SlimSerialization())) {
+            new SourceChecks(client, settings.proxy().nodeName(), check).apiServer();
+        } catch (IOException e) {
+            check.error(e, "correct the kubeconfig");
+        }
+    }
+
+    private static void directory(Path directory, String nodeName, Check check) {
+        try {
+            DirectorySource.requireReadable(directory);
+            Manifests.read(
+                    List.of(directory),
+                    nodeName,
+                    complaint -> check.warning(complaint, "correct the file, or remove it"));
+            check.otherwiseOk("every file in " + directory + " can be used");
+        } catch (IOException e) {
+            check.error(e, "make it readable");
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            check.error("not checked", "run doctor again");
+        }
+    }
+
+    private void apiServer() {
+        String server = "the API server at " + client.getMasterUrl();
+        try {
+            if (rights()) {
+                objects();
+            }
+            check.otherwiseOk(server + " grants all that the proxy needs");
+        } catch (KubernetesClientException e) {
+            if (e.getCode() == HttpURLConnection.HTTP_UNAUTHORIZED || e.getCode() == HttpURLConnection.HTTP_FORBIDDEN) {
+                check.error(
+                        server + " does not accept the credentials (HTTP " + e.getCode() + ")",
+                        "renew the token or the certificate, or correct the kubeconfig");
+            } else {
+                check.error(
+                        server + " cannot be used: " + rootOf(e),
+                        "check its address and its certificate authority; its cluster IP does not work before the proxy runs");
+            }
+        }
+    }
+
+    /** Returns whether it may read all that it needs. */
+    private boolean rights() {
+        List<String> denied = Stream.of("list", "watch")
+                .flatMap(verb -> Stream.of(
+                        new Right(verb, "", "services", "", ""),
+                        new Right(verb, "discovery.k8s.io", "endpointslices", "", ""),
+                        new Right(verb, "", "nodes", "", nodeName)))
+                .filter(right -> !has(right))
+                .map(Right::toString)
+                .toList();
+        if (!denied.isEmpty()) {
+            check.error("the proxy may not " + String.join(", ", denied), BIND_THE_ROLE);
+        }
+        Right events = new Right("create", "events.k8s.io", "events", "default", "");
+        if (!has(events)) {
+            check.warning("the proxy may not " + events + ", so its warnings reach only its log", BIND_THE_ROLE);
+        }
+        return denied.isEmpty();
+    }
+
+    private void objects() {
+        if (named(nodeName, "/api/v1/nodes").isMissingNode()) {
+            check.warning(
+                    "there is no Node named " + nodeName + ", so no endpoint may count as local",
+                    "pass the Node's name as --hostname-override");
+        }
+        String host = client.getMasterUrl().getHost().replaceAll("[\\[\\]]", "");
+        if (named("kubernetes", "/api/v1/namespaces/default/services")
+                .at("/spec/clusterIP")
+                .asString("")
+                .equals(host)) {
+            check.warning(
+                    "the proxy reaches the API server by its cluster IP, which does not work on a node that has no rules yet",
+                    "name the API server's own address in the kubeconfig");
+        }
+    }
+
+    private boolean has(Right right) {
+        String review =
+                "{\"spec\": {\"resourceAttributes\": " + JsonMapper.shared().writeValueAsString(right) + "}}";
+        return parse(client.raw("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", "POST", review))
+                .at("/status/allowed")
+                .asBoolean(false);
+    }
+
+    /** By a list, as the proxy has no right to get. */
+    private JsonNode named(String name, String collection) {
+        return parse(client.raw(collection + "?fieldSelector=" + URLEncoder.encode("metadata.name=" + name, UTF_8)))
+                .at("/items/0");
+    }
+
+    private static JsonNode parse(@Nullable String answer) {
+        try {
+            return JsonMapper.shared().readTree(requireNonNullElse(answer, "404"));
+        } catch (JacksonException e) {
+            throw new KubernetesClientException("its answer is not JSON");
+        }
+    }
+
+    private static String rootOf(Throwable failure) {
+        if (failure instanceof ConnectException) {
+            return "it cannot be reached";
+        }
+        return failure.getCause() == null
+                ? requireNonNullElse(failure.getMessage(), failure.toString())
+                : rootOf(failure.getCause());
+    }
+}

@@ -1,0 +1,24 @@
+package io.nodeplane.iptables.driver;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.netlink.NetlinkException;
+import io.nodeplane.netlink.Request;
+import io.nodeplane.netlink.SocketOptions;
+import java.nio.ByteBuffer;
+
+/** Questions to the legacy tables, which are older than netlink. */
+final class Xtables {
+    private static final int SOL_IP = 0;
+    private static final int SOL_IPV6 = 41;
+
+    private Xtables() {}
+
+    /** Each of their structs starts with the name of what it is about. Returns the struct as the kernel has filled it. */
+    static ByteBuffer query(String action, IpFamily family, int option, String name, int size) throws NetlinkException {
+        ByteBuffer struct = Request.hostOrder(size).put(0, name.getBytes(US_ASCII));
+        SocketOptions.query(action, family.number(), family == IpFamily.IPV4 ? SOL_IP : SOL_IPV6, option, struct);
+        return struct;
+    }
+}

@@ -1,0 +1,92 @@
+package io.nodeplane.ipvs.mode;
+
+import static java.util.Comparator.comparing;
+
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.sync.Comparison;
+import io.nodeplane.ipset.IpSet;
+import io.nodeplane.ipset.IpSets;
+import io.nodeplane.ipvs.kernel.IpvsKernel;
+import io.nodeplane.ipvs.kernel.RealServer;
+import io.nodeplane.ipvs.kernel.VirtualServer;
+import io.nodeplane.netlink.NetlinkException;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** Asks the kernel after each part of one Service's footprint. */
+final class FootprintReader {
+    /** An entry in one of these stops packets, so it matters even if no plan asks for it. */
+    private static final List<ProxySet> BARRIERS =
+            List.of(ProxySet.NP_DROP, ProxySet.NP_DROP_OUTSIDE, ProxySet.LOAD_BALANCER_FW);
+
+    private final IpvsKernel kernel;
+    private final List<String> rules = new ArrayList<>();
+    private final List<String> missing = new ArrayList<>();
+    private final List<String> unexpected = new ArrayList<>();
+
+    private FootprintReader(IpvsKernel kernel) {
+        this.kernel = kernel;
+    }
+
+    static Comparison compare(IpvsKernel kernel, IpFamily family, Footprint footprint) throws NetlinkException {
+        FootprintReader reader = new FootprintReader(kernel);
+        Set<Membership> entries = new LinkedHashSet<>(footprint.memberships());
+        Set<Membership> wanted = Set.copyOf(entries);
+        for (Footprint.Server server : footprint.servers()) {
+            reader.readServer(server);
+            BARRIERS.forEach(set -> entries.add(Membership.of(set, server.key())));
+        }
+        for (Membership entry : entries) {
+            reader.readEntry(entry, entry.set().in(family), wanted.contains(entry));
+        }
+        Set<IpAddress> bound = kernel.link().addresses(family).bound();
+        entries.stream()
+                .flatMap(entry -> entry.boundAddress().stream())
+                .forEach(address ->
+                        (bound.contains(address) ? reader.rules : reader.missing).add(Commands.address(address)));
+        return new Comparison(reader.rules, reader.missing, reader.unexpected);
+    }
+
+    private void readServer(Footprint.Server server) throws NetlinkException {
+        Set<String> wanted = new LinkedHashSet<>(Commands.serverWithItsRealOnes(server));
+        Optional<VirtualServer> found = kernel.table().server(server.key());
+        if (found.isPresent()) {
+            String line = Commands.server(server.key(), found.get().scheduling());
+            note(line, wanted.remove(line));
+            for (RealServer real : kernel.table().realServers(server.key()).stream()
+                    .sorted(comparing(RealServer::at))
+                    .toList()) {
+                String its = Commands.realServer(server.key(), real.at(), real.translated(), real.weight());
+                boolean draining = real.weight() == 0;
+                note(
+                        its + " # " + (draining ? "draining, " : "") + real.active() + " active, " + real.inactive()
+                                + " inactive",
+                        wanted.remove(its) || draining);
+            }
+        }
+        missing.addAll(wanted);
+    }
+
+    private void readEntry(Membership entry, List<IpSet> places, boolean wanted) throws NetlinkException {
+        for (IpSet set : places) {
+            if (kernel.sets().contains(new IpSets.Member(set, entry.entry()))) {
+                note(Commands.member(set, entry.entry()), wanted);
+                return;
+            }
+        }
+        if (wanted) {
+            missing.add(Commands.member(places.getFirst(), entry.entry()));
+        }
+    }
+
+    private void note(String line, boolean expected) {
+        rules.add(line);
+        if (!expected) {
+            unexpected.add(line);
+        }
+    }
+}

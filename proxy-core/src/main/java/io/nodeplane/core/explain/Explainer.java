@@ -1,0 +1,150 @@
+package io.nodeplane.core.explain;
+
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.cluster.Service;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.Planner;
+import io.nodeplane.core.plan.PortPlan;
+import io.nodeplane.core.plan.ProxySettings;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.plan.Vantage;
+import io.nodeplane.core.sync.Comparison;
+import io.nodeplane.core.sync.KnownService;
+import io.nodeplane.core.sync.Logbook;
+import io.nodeplane.core.sync.Overview;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/**
+ * Plans a Service anew, as the engine does, and sets the kernel's rules beside the result.
+ *
+ * @param oneRoutePerFrontend whether the mode sends all clients of a frontend to one list of endpoints
+ */
+public record Explainer(
+        Overview engine, ProxySettings settings, Supplier<Set<IpAddress>> localAddresses, boolean oneRoutePerFrontend) {
+    /** An address and port can belong to several Services, one for each protocol. */
+    public List<Explanation> answer(Question question) throws Unanswerable {
+        if (!engine.isListed()) {
+            throw new Unanswerable("the proxy has not read the Services yet; see nodeplane status");
+        }
+        return switch (question) {
+            case Question.Named(ObjectName name) -> List.of(explain(name, Optional.empty()));
+            case Question.At(IpPort at) -> explainOwnersOf(at);
+        };
+    }
+
+    private List<Explanation> explainOwnersOf(IpPort at) throws Unanswerable {
+        Lookup lookup = new Lookup(at, servesNodePorts(at.address()));
+        List<Service> services = engine.services();
+        List<Explanation> explanations = new ArrayList<>();
+        for (ObjectName owner : lookup.owners(services)) {
+            explanations.add(explain(owner, Optional.of(lookup)));
+        }
+        if (explanations.isEmpty()) {
+            throw lookup.nothingThere(services, engine.slices());
+        }
+        return explanations;
+    }
+
+    private boolean servesNodePorts(IpAddress address) {
+        NodePolicy policy = settings.policy(address.family(), engine.node(), localAddresses);
+        return policy.nodePortAddresses().includes(address)
+                && (address.isLoopback()
+                        ? policy.localhostNodePorts()
+                        : localAddresses.get().contains(address));
+    }
+
+    private Explanation explain(ObjectName name, Optional<Lookup> lookup) throws Unanswerable {
+        KnownService known = engine.service(name)
+                .orElseThrow(() -> new Unanswerable("this node serves no Service " + name
+                        + "; it may not exist, or be headless, an ExternalName, or labelled for another proxy"));
+        Set<String> notes = new LinkedHashSet<>();
+        List<String> problems = new ArrayList<>();
+        known.lost().forEach((claim, winner) -> problems.add(claim.lostTo(winner)));
+        List<Explanation.Family> families = new ArrayList<>();
+        for (IpFamily family : IpFamily.values()) {
+            if (lookup.filter(asked -> asked.at().address().family() != family).isPresent()) {
+                continue;
+            }
+            if (known.service().clusterIp(family).isEmpty()) {
+                known.slices().stream()
+                        .filter(slice ->
+                                slice.family() == family && !slice.endpoints().isEmpty())
+                        .forEach(slice -> notes.add("the slice " + slice.name().name()
+                                + " is left out, as the Service has no " + family + " cluster IP"));
+            } else if (engine.families().contains(family)) {
+                families.add(family(known, family, lookup, notes::add, problems::add));
+            } else {
+                problems.add("this node cannot proxy " + family + "; see nodeplane doctor");
+            }
+        }
+        return new Explanation(
+                name.toString(),
+                settings.nodeName(),
+                known.service().affinitySeconds(),
+                families,
+                List.copyOf(notes),
+                problems);
+    }
+
+    private Explanation.Family family(
+            KnownService known,
+            IpFamily family,
+            Optional<Lookup> lookup,
+            Consumer<String> notes,
+            Consumer<String> problems) {
+        Vantage vantage = settings.vantage(family, known.node());
+        NodePolicy policy = settings.policy(family, known.node(), localAddresses);
+        ServicePlan whole = Planner.plan(
+                known.service(), known.slices(), vantage, known.lost().keySet());
+        ServicePlan plan = lookup.map(asked -> narrowed(whole, asked)).orElse(whole);
+        reportSyncs(engine.logbook(family), plan.name(), problems);
+        Paths paths = new Paths(known, vantage, policy, oneRoutePerFrontend);
+        return new Explanation.Family(
+                family.toString(),
+                plan.ports().stream().map(port -> paths.of(port, notes)).toList(),
+                plan.healthCheck().orElse(null),
+                kernel(policy, plan, problems));
+    }
+
+    private Comparison kernel(NodePolicy policy, ServicePlan plan, Consumer<String> problems) {
+        try {
+            Comparison kernel = engine.compare(policy, plan);
+            if (kernel.differs()) {
+                problems.accept("the kernel's " + policy.family() + " rules are not those of this plan");
+            }
+            return kernel;
+        } catch (IOException e) {
+            problems.accept("the kernel's " + policy.family() + " rules cannot be read: " + e.getMessage());
+            return Comparison.NOTHING;
+        }
+    }
+
+    /** To the ports that were asked about. A health-check port is about them all. */
+    private static ServicePlan narrowed(ServicePlan plan, Lookup asked) {
+        List<PortPlan> reached = plan.ports().stream()
+                .filter(port -> port.frontends().stream().anyMatch(asked::reaches))
+                .toList();
+        return reached.isEmpty() ? plan : plan.with(reached, plan.healthCheck());
+    }
+
+    private static void reportSyncs(Logbook.Page page, ObjectName service, Consumer<String> problems) {
+        if (page.failure() != null) {
+            problems.accept(
+                    page.family() + " syncs are failing: " + page.failure().cause());
+        }
+        page.setAside().stream()
+                .filter(entry -> entry.service().equals(service.toString()))
+                .forEach(entry -> problems.accept(
+                        "it is set aside, so its last good " + page.family() + " rules stay: " + entry.reason()));
+    }
+}

@@ -1,0 +1,55 @@
+package io.nodeplane.core.explain;
+
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.plan.Verdicts;
+import io.nodeplane.core.sync.Comparison;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One Service as this node serves it. The field names, here and in the parts, are those of {@code explain -o json}.
+ *
+ * @param affinitySeconds 0 for no affinity
+ * @param notes what may surprise, and is as it should be
+ * @param problems why packets may not do what the Service asks for
+ */
+public record Explanation(
+        String service,
+        String node,
+        int affinitySeconds,
+        List<Family> families,
+        List<String> notes,
+        List<String> problems) {
+    public record Family(
+            String family, List<Port> ports, ServicePlan.@Nullable HealthCheck healthCheck, Comparison kernel) {}
+
+    public record Port(String name, String protocol, List<Path> routes) {}
+
+    /**
+     * The frontends under one traffic policy, and where they lead.
+     *
+     * @param action {@code balance}, {@code reject} or {@code drop}
+     */
+    public record Path(
+            String policy,
+            List<Entrance> frontends,
+            String action,
+            List<Verdicts.Chosen> chosen,
+            List<Verdicts.LeftOut> leftOut) {}
+
+    /**
+     * A frontend.
+     *
+     * @param clients {@code all}, {@code outside}, or those inside that the node can recognise: {@code pods and node} or {@code node}
+     * @param sourceRanges null if any source may connect
+     */
+    public record Entrance(
+            String type,
+            String address,
+            String clients,
+            @Nullable List<String> sourceRanges) {}
+
+    public boolean kernelDiffers() {
+        return families.stream().anyMatch(family -> family.kernel().differs());
+    }
+}

@@ -1,0 +1,96 @@
+package io.nodeplane.core.explain;
+
+import io.nodeplane.core.cluster.Service;
+import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.net.Cidr;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.plan.Frontend;
+import io.nodeplane.core.plan.LocalTraffic;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.PortPlan;
+import io.nodeplane.core.plan.Route;
+import io.nodeplane.core.plan.Vantage;
+import io.nodeplane.core.plan.Verdicts;
+import io.nodeplane.core.sync.KnownService;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/**
+ * Sorts a port's frontends by the policy that decides for them.
+ *
+ * @param oneRoutePerFrontend whether the mode sends all clients of a frontend to one list of endpoints
+ */
+record Paths(KnownService known, Vantage vantage, NodePolicy policy, boolean oneRoutePerFrontend) {
+    Explanation.Port of(PortPlan plan, Consumer<String> notes) {
+        Map<TrafficPolicy, List<Explanation.Entrance>> entrances = new EnumMap<>(TrafficPolicy.class);
+        for (Frontend frontend : plan.frontends()) {
+            boolean split = sendsInsidersElsewhere(plan, frontend);
+            entrances
+                    .computeIfAbsent(plan.policyOf(frontend), _ -> new ArrayList<>())
+                    .add(entrance(frontend, split ? "outside" : "all"));
+            if (split) {
+                entrances
+                        .computeIfAbsent(TrafficPolicy.CLUSTER, _ -> new ArrayList<>())
+                        .add(entrance(
+                                frontend,
+                                policy.localTraffic() instanceof LocalTraffic.Unknown ? "node" : "pods and node"));
+            }
+        }
+        Service.Port port = known.service().ports().stream()
+                .filter(candidate -> candidate.name().equals(plan.name().port()))
+                .findFirst()
+                .orElseThrow();
+        List<Explanation.Path> paths = new ArrayList<>();
+        entrances.forEach((scope, frontends) -> {
+            Verdicts verdicts = Verdicts.of(port, known.slices(), vantage, scope);
+            if (verdicts.hintsIgnored()) {
+                notes.accept(
+                        "the " + vantage.family()
+                                + " topology hints are ignored: they count only if every ready endpoint has some, and one names this node or its zone");
+            }
+            paths.add(new Explanation.Path(
+                    scope == TrafficPolicy.LOCAL ? "Local" : "Cluster",
+                    frontends,
+                    action(plan.route(scope)),
+                    verdicts.chosen(),
+                    verdicts.leftOut()));
+        });
+        return new Explanation.Port(port.name(), port.protocol().name(), paths);
+    }
+
+    /** An external Local policy holds only outside clients to this node. */
+    private boolean sendsInsidersElsewhere(PortPlan plan, Frontend frontend) {
+        return frontend.isExternal()
+                && plan.externalPolicy() == TrafficPolicy.LOCAL
+                && (!oneRoutePerFrontend || plan.local() instanceof Route.Drop);
+    }
+
+    private static Explanation.Entrance entrance(Frontend frontend, String clients) {
+        String address = frontend.at().toString();
+        return switch (frontend) {
+            case Frontend.ClusterIp _ -> new Explanation.Entrance("cluster IP", address, clients, null);
+            case Frontend.ExternalIp _ -> new Explanation.Entrance("external IP", address, clients, null);
+            case Frontend.NodePort(IpPort at) -> new Explanation.Entrance("node port", ":" + at.port(), clients, null);
+            case Frontend.LoadBalancerIp(IpPort _, Sources sources) ->
+                new Explanation.Entrance(
+                        "load balancer",
+                        address,
+                        clients,
+                        sources instanceof Sources.Only(List<Cidr> ranges)
+                                ? ranges.stream().map(Cidr::toString).toList()
+                                : null);
+        };
+    }
+
+    private static String action(Route route) {
+        return switch (route) {
+            case Route.Balance _ -> "balance";
+            case Route.Reject() -> "reject";
+            case Route.Drop() -> "drop";
+        };
+    }
+}

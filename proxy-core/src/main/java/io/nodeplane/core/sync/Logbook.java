@@ -1,0 +1,145 @@
+package io.nodeplane.core.sync;
+
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.PlanChange;
+import io.nodeplane.core.plan.PortPlan;
+import io.nodeplane.core.plan.Route;
+import io.nodeplane.core.plan.ServicePlan;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What has become of one family's syncs, told to the log and kept for whoever asks. Any thread may read it. */
+public final class Logbook {
+    private static final Logger log = LoggerFactory.getLogger(Logbook.class);
+    private static final int REPAIRS_KEPT = 10;
+
+    public record Sync(Instant time, long milliseconds) {}
+
+    public record Repair(Instant time, long milliseconds, String cause) {}
+
+    public record Failure(Instant since, int inARow, String cause) {}
+
+    public record SetAside(String service, Instant since, String reason) {}
+
+    /**
+     * The state of things at one moment.
+     *
+     * @param endpoints those that a Cluster policy would choose, summed over the ports
+     * @param failure null unless the last attempt failed
+     * @param recentRepairs the newest first
+     */
+    public record Page(
+            String family,
+            @Nullable Sync lastSync,
+            int services,
+            int ports,
+            int endpoints,
+            @Nullable Failure failure,
+            List<SetAside> setAside,
+            long repairs,
+            List<Repair> recentRepairs) {}
+
+    private final IpFamily family;
+    private final Map<ObjectName, SetAside> setAside = new TreeMap<>();
+    private final Deque<Repair> recentRepairs = new ArrayDeque<>();
+    private @Nullable Sync lastSync;
+    private @Nullable Failure failure;
+    private int services;
+    private int ports;
+    private int endpoints;
+    private long repairs;
+
+    Logbook(IpFamily family) {
+        this.family = family;
+    }
+
+    synchronized Page page() {
+        return new Page(
+                family.toString(),
+                lastSync,
+                services,
+                ports,
+                endpoints,
+                failure,
+                List.copyOf(setAside.values()),
+                repairs,
+                List.copyOf(recentRepairs));
+    }
+
+    synchronized void synced(SyncObserver.Applied applied, Duration took, Optional<String> drift) {
+        for (PlanChange change : applied.changes()) {
+            count(change.before(), -1);
+            count(change.after(), 1);
+        }
+        lastSync = new Sync(now(), took.toMillis());
+        failure = null;
+        if (drift.isPresent()) {
+            log.warn("Repaired the {} rules in {} ms: {}", family, took.toMillis(), drift.get());
+            repairs++;
+            recentRepairs.addFirst(new Repair(now(), took.toMillis(), drift.get()));
+            if (recentRepairs.size() > REPAIRS_KEPT) {
+                recentRepairs.removeLast();
+            }
+        } else if (applied.full()) {
+            log.info("Synced all {} {} Services in {} ms", services, family, took.toMillis());
+        } else {
+            log.debug(
+                    "Synced {} changed {} Services in {} ms", applied.changes().size(), family, took.toMillis());
+        }
+    }
+
+    synchronized void failed(IOException cause, int inARow, Duration untilRetry) {
+        failure = new Failure(failure == null ? now() : failure.since(), inARow, String.valueOf(cause.getMessage()));
+        // The 1st, 2nd, 4th and 8th failure, then one a minute: a lasting fault stays visible and floods nothing.
+        if (inARow <= 8 ? Integer.bitCount(inARow) == 1 : inARow % 12 == 0) {
+            log.error(
+                    "{} sync failed ({} in a row), next try in {} ms: {}",
+                    family,
+                    inARow,
+                    untilRetry.toMillis(),
+                    cause.getMessage());
+        }
+    }
+
+    /** An undecided refusal says nothing new of a Service that is set aside already. */
+    synchronized void setAside(ObjectName service, Refusal refusal) {
+        SetAside known = setAside.get(service);
+        if (refusal instanceof Refusal.Certain(String reason)) {
+            setAside.put(service, new SetAside(service.toString(), known == null ? now() : known.since(), reason));
+        } else if (known == null) {
+            setAside.put(
+                    service,
+                    new SetAside(
+                            service.toString(), now(), "it is not yet told apart from one that the kernel refuses"));
+        }
+    }
+
+    synchronized void released(ObjectName service) {
+        setAside.remove(service);
+    }
+
+    private void count(ServicePlan plan, int sign) {
+        services += plan.isNone() ? 0 : sign;
+        ports += sign * plan.ports().size();
+        for (PortPlan port : plan.ports()) {
+            endpoints += port.cluster() instanceof Route.Balance(List<Destination> chosen) ? sign * chosen.size() : 0;
+        }
+    }
+
+    private static Instant now() {
+        return Instant.now().truncatedTo(ChronoUnit.MILLIS);
+    }
+}
