@@ -1,10 +1,16 @@
 package io.nodeplane.iptables.mode;
 
 import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.event.Event;
 import io.nodeplane.core.event.EventRecorder;
+import io.nodeplane.core.explain.Explainer;
+import io.nodeplane.core.explain.Explanation;
+import io.nodeplane.core.explain.Question;
+import io.nodeplane.core.explain.Unanswerable;
 import io.nodeplane.core.health.ProxyHealth;
 import io.nodeplane.core.net.Cidr;
+import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.ProxySettings;
@@ -27,6 +33,8 @@ import java.util.stream.Stream;
 
 /** The real engine and backend, on model tables. */
 final class ModelNode {
+    static final String ADDRESS = "192.168.0.1";
+
     private static final ProxySettings SETTINGS = new ProxySettings(
             "here",
             Optional.empty(),
@@ -63,6 +71,16 @@ final class ModelNode {
         node.sync(Stream.concat(state.stream(), Stream.of(new ClusterEvent.Listed()))
                 .toList());
         return node;
+    }
+
+    /** The node has the one address {@link #ADDRESS}. */
+    List<Explanation> explain(String question) throws Unanswerable {
+        return new Explainer(engine.overview(), SETTINGS, () -> Set.of(IpAddress.parse(ADDRESS)), false)
+                .answer(Question.parse(question));
+    }
+
+    List<Service> services() {
+        return engine.overview().services();
     }
 
     boolean isLive() {
