@@ -109,7 +109,7 @@ class SubcommandsIT {
 
     @Test
     void doctorGivesAFixForEachThingThatIsWrong() {
-        node.ip("link add cni0 type bridge\nlink add pod0 master cni0 type veth peer name pod1");
+        
         node.set("net.ipv4.ip_forward", "0");
         node.run(
                 "sh",
@@ -144,16 +144,21 @@ class SubcommandsIT {
     }
 
     @Test
-    void doctorWarnsOfForwardingThatIsOff() {
+    void doctorWarnsOfForwardingAndBridgeFilteringThatAreOff() {
+        node.ip("link add cni0 type bridge\nlink add pod0 master cni0 type veth peer name pod1");
         node.set("net.ipv4.ip_forward", "0");
+        // Where the namespace has no such setting, its absence is the finding.
+        node.run("sh", "-c", "file=/proc/sys/net/bridge/bridge-nf-call-iptables; [ ! -e $file ] || echo 0 >$file");
+        List<String> ownSysfs = List.of("unshare", "--mount", "sh", "-c", "mount -t sysfs sysfs /sys && exec \"$@\"", "sh");
 
-        assertThat(operator.run("doctor", "--services-dir=" + folder, "--conntrack-max-per-core=0")
+        assertThat(operator.runUnder(ownSysfs, "doctor", "--services-dir=" + folder, "--conntrack-max-per-core=0")
                         .expect(0)
                         .lines())
                 .containsSubsequence(
                         "warning sysctls net.ipv4.ip_forward is 0, so packets are not forwarded between pods and other hosts",
                         "fix: run sysctl -w net.ipv4.ip_forward=1, and keep it in /etc/sysctl.d",
-                        "ok rivals no proxy is running, and the ports are free");
+                        "ok rivals no proxy is running, and the ports are free")
+                .anyMatch(line -> line.startsWith("warning sysctls net.bridge.bridge-nf-call-iptables "));
     }
 
     @Test
