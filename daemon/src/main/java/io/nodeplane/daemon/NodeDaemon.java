@@ -66,8 +66,6 @@ final class NodeDaemon {
 
         Optional<Login> proxyLogin = configuration
                 .proxyKubeconfig()
-                .filter(file -> !options.proxyKubeconfig.isEmpty()
-                        || !given.kubeconfig().equals(Optional.of(file)))
                 .map(file -> Login.of(Optional.of(file), settings.master()))
                 .or(() -> login.map(NodeLogin::login));
         proxy = proxyLogin.isPresent() || settings.servicesDir().isPresent()

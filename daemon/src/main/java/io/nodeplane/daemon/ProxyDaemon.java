@@ -10,6 +10,7 @@ import io.nodeplane.core.explain.Explainer;
 import io.nodeplane.core.health.HealthCheckPorts;
 import io.nodeplane.core.health.HealthRoutes;
 import io.nodeplane.core.health.ProxyHealth;
+import io.nodeplane.core.health.Vitals;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.source.ApiSource;
@@ -68,7 +69,7 @@ final class ProxyDaemon {
     private final Instant started = Instant.now().truncatedTo(ChronoUnit.MILLIS);
     private final Source source;
     private final String sourceName;
-    private final Optional<BooleanSupplier> apiIsUp;
+    private final BooleanSupplier sourceIsUp;
     private final Optional<EventPublisher> publisher;
     private final Events events;
     private final HostSetup host;
@@ -93,14 +94,14 @@ final class ProxyDaemon {
         if (directory.isPresent()) {
             source = new DirectorySource(directory.get(), nodeName, ToolChoice::proxyRulesExist);
             sourceName = directory.get().toString();
-            apiIsUp = Optional.empty();
+            sourceIsUp = () -> true;
             publisher = Optional.empty();
         } else {
             KubernetesClient client = clients.createForProxy(login);
             apiServer = new ServerAddresses(client.getMasterUrl().getHost());
             source = new ApiSource(client, nodeName);
             sourceName = client.getMasterUrl().toString();
-            apiIsUp = Optional.of(clients::proxyIsWatching);
+            sourceIsUp = clients::proxyIsWatching;
             publisher = Optional.of(new EventPublisher(client, nodeName, settings.eventsPerSecond()));
         }
         events = new EventRecorder(nodeName, event -> publisher.ifPresent(target -> target.accept(event)));
@@ -130,7 +131,11 @@ final class ProxyDaemon {
         tasks.start("sync", () -> {
             HealthCheckPorts healthChecks = new HealthCheckPorts(health, events);
             SyncEngine engine = engine(healthChecks);
-            Tenancy tenancy = new Tenancy(statusPorts(engine.overview()), healthChecks, host.tools(), events);
+            Tenancy tenancy = new Tenancy(
+                    statusPorts(engine.overview(), new Vitals(health, healthChecks, sourceIsUp)),
+                    healthChecks,
+                    host.tools(),
+                    events);
             tenancy.enter(settings.bindHardFail());
             host.apply(events);
             ConntrackAlarm.start(events, registry);
@@ -146,7 +151,7 @@ final class ProxyDaemon {
         tasks.awaitFailure();
     }
 
-    private List<StatusPort> statusPorts(Overview engine) {
+    private List<StatusPort> statusPorts(Overview engine, Vitals vitals) {
         RuntimeMetrics.register(registry);
         HealthRoutes healthRoutes = new HealthRoutes(health, registry);
         OperatorRoutes operatorRoutes = new OperatorRoutes(
@@ -157,10 +162,10 @@ final class ProxyDaemon {
                         sourceName,
                         started,
                         engine,
-                        health,
-                        apiIsUp),
+                        vitals),
                 new Explainer(
                         engine,
+                        vitals,
                         settings.proxy(),
                         LocalAddresses::forNodePorts,
                         host.mode().hasOneRoutePerFrontend()));

@@ -80,7 +80,7 @@ final class StatusPort {
     /** A holder that is slow to answer is taken for what it was before. */
     boolean isHeldByAProxy() {
         heldByAProxy = switch (kind.holderOf(address)) {
-            case NODEPLANE, KUBE_PROXY -> true;
+            case A_PROXY -> true;
             case NOBODY, OTHER_PROGRAM -> false;
             case TOO_SLOW_TO_TELL -> heldByAProxy;
         };

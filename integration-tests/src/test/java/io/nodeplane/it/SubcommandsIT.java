@@ -108,8 +108,57 @@ class SubcommandsIT {
     }
 
     @Test
+    void nodePortsOnNoAddressAreANoteAndATakenHealthCheckPortIsAProblem() {
+        Scratch.write(
+                folder.resolve("web.yaml"),
+                FileService.of(
+                                "web",
+                                "type: NodePort, clusterIP: 'fd00::80', ports: [{name: main, port: 80, nodePort: 30080}]")
+                        .backedInIpv6By(lab.net.remoteA)
+                        .text());
+        try (Daemon proxy = node.start(
+                lab.variant.command(List.of("--services-dir=" + folder, "--nodeport-addresses=localhost")))) {
+            await().until(() -> proxy.log().contains("Synced all 1 IPv6 Services"));
+            assertThat(operator.run("explain", "[fd00::80]:80").expect(0).lines())
+                    .endsWith("Notes", "IPv6 node ports answer on no address, as --nodeport-addresses has it");
+
+            try (var _ = new Responder("squatter", node, Address.tcp("127.0.0.1", 31999))) {
+                Scratch.write(
+                        folder.resolve("lb.yaml"),
+                        FileService.of(
+                                        "lb",
+                                        "type: LoadBalancer, clusterIP: 10.96.0.81, externalTrafficPolicy: Local, healthCheckNodePort: 31999, ports: [{port: 80}]")
+                                .text());
+                await().until(() -> proxy.log().contains("FailedToStartServiceHealthcheck"));
+
+                assertThat(operator.run("status")
+                                .expect(Operator.SOMETHING_IS_WRONG)
+                                .out())
+                        .contains("the health-check port 31999 is taken");
+            }
+        }
+    }
+
+    @Test
+    void whatWouldStopAStartIsAnErrorAndAPipeAmongTheFilesHoldsNothingUp() {
+        Scratch.write(folder.resolve("web.yaml"), "kind: [");
+        node.run("mkfifo", folder.resolve("pipe.yaml").toString());
+
+        assertThat(findings(operator.run(
+                        "doctor",
+                        "-o",
+                        "json",
+                        "--services-dir=" + folder,
+                        "--bind-address-hard-fail",
+                        "--metrics-bind-address=192.0.2.1:10249")))
+                .anyMatch(line -> line.startsWith("error source a start that finds both a broken file"))
+                .anyMatch(line -> line.startsWith(
+                        "error rivals the metrics port 192.0.2.1:10249 is on an address that this node does not have"));
+    }
+
+    @Test
     void doctorGivesAFixForEachThingThatIsWrong() {
-        
+
         node.set("net.ipv4.ip_forward", "0");
         node.run(
                 "sh",
@@ -149,7 +198,8 @@ class SubcommandsIT {
         node.set("net.ipv4.ip_forward", "0");
         // Where the namespace has no such setting, its absence is the finding.
         node.run("sh", "-c", "file=/proc/sys/net/bridge/bridge-nf-call-iptables; [ ! -e $file ] || echo 0 >$file");
-        List<String> ownSysfs = List.of("unshare", "--mount", "sh", "-c", "mount -t sysfs sysfs /sys && exec \"$@\"", "sh");
+        List<String> ownSysfs =
+                List.of("unshare", "--mount", "sh", "-c", "mount -t sysfs sysfs /sys && exec \"$@\"", "sh");
 
         assertThat(operator.runUnder(ownSysfs, "doctor", "--services-dir=" + folder, "--conntrack-max-per-core=0")
                         .expect(0)
@@ -199,8 +249,10 @@ class SubcommandsIT {
                         "-o",
                         "json",
                         "--hostname-override=typo",
+                        "--detect-local-mode=NodeCIDR",
                         "--kubeconfig=" + lab.plane.proxyKubeconfig())))
-                .anyMatch(line -> line.startsWith("warning source there is no Node named typo"));
+                .anyMatch(line -> line.startsWith("warning source there is no Node named typo"))
+                .anyMatch(line -> line.startsWith("error source the Node has no podCIDRs"));
         onTheNode.run("status").expectOneErrorLine("held by another program, such as kube-proxy");
         lab.stopProxy();
     }

@@ -46,7 +46,6 @@ final class WatchedResource {
     private boolean up;
     private boolean watchedSinceList;
     private boolean complained;
-
     private int unavailableInARow;
 
     WatchedResource(String name) {

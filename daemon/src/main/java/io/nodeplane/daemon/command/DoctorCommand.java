@@ -1,10 +1,12 @@
 package io.nodeplane.daemon.command;
 
+import io.nodeplane.daemon.config.ConfigException;
 import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.doctor.Doctor;
 import io.nodeplane.daemon.doctor.Finding;
 import io.nodeplane.daemon.host.OtherProxies;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine;
@@ -25,12 +27,7 @@ final class DoctorCommand extends Subcommand {
 
     @Override
     Answer run() throws IOException {
-        List<String> flags = proxyFlags.isEmpty()
-                ? OtherProxies.argumentsOfNodeplanes().stream()
-                        .filter(arguments -> !Subcommands.isNamedIn(arguments))
-                        .findFirst()
-                        .orElse(List.of())
-                : proxyFlags;
+        List<String> flags = proxyFlags.isEmpty() ? flagsOfTheRunningProxy() : proxyFlags;
         List<Finding> findings = Doctor.examine(Flags.parse(flags.toArray(String[]::new)));
         List<List<String>> rows = new ArrayList<>();
         for (Finding finding : findings) {
@@ -47,5 +44,20 @@ final class DoctorCommand extends Subcommand {
                 new Diagnosis(flags, findings),
                 text.lines(),
                 findings.stream().noneMatch(finding -> finding.level() == Finding.Level.ERROR));
+    }
+
+    private static List<String> flagsOfTheRunningProxy() throws ConfigException {
+        for (OtherProxies.Invocation running : OtherProxies.nodeplanes()) {
+            if (Subcommands.isNamedIn(running.arguments())) {
+                continue;
+            }
+            if (!running.directory().equals(Path.of("").toAbsolutePath())
+                    && Flags.parse(running.arguments().toArray(String[]::new)).hasRelativePaths()) {
+                throw new ConfigException("the running nodeplane names files relative to " + running.directory()
+                        + "; run doctor there, or pass it the flags");
+            }
+            return running.arguments();
+        }
+        return List.of();
     }
 }

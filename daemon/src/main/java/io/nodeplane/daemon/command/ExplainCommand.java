@@ -88,10 +88,10 @@ final class ExplainCommand extends Subcommand {
                             + (chosen.terminating() ? ": it is terminating, but none is ready" : "")));
         }
         switch (path.action()) {
-            case "reject" -> rows.add(List.of("chosen", "none", "connections are refused"));
-            case "drop" ->
+            case REJECT -> rows.add(List.of("chosen", "none", "connections are refused"));
+            case DROP ->
                 rows.add(List.of("chosen", "none", "packets are dropped, so that a retry may reach another node"));
-            default -> {}
+            case BALANCE -> {}
         }
         path.leftOut()
                 .forEach(out -> rows.add(
@@ -101,7 +101,7 @@ final class ExplainCommand extends Subcommand {
 
     private static String clientsOf(Explanation.Entrance frontend) {
         List<String> parts = new ArrayList<>();
-        if (!frontend.clients().equals("all")) {
+        if (frontend.clients() != Explanation.Clients.ALL) {
             parts.add("from " + frontend.clients());
         }
         if (frontend.sourceRanges() != null) {

@@ -77,10 +77,11 @@ public final class Configuration {
         return pathOf(or(flags.configuration.clientConnection.kubeconfig, fields.clientConnection.kubeconfig));
     }
 
-    /** The proxy's, which beside the agent is the node's unless it has one of its own. */
+    /** The proxy's beside the agent, if it does not share the node's. */
     public Optional<Path> proxyKubeconfig() {
-        return pathOf(or(flags.agent.proxyKubeconfig, fields.clientConnection.kubeconfig))
-                .or(() -> nodeKubeconfig().filter(_ -> flags.agent.enabled));
+        return pathOf(flags.agent.proxyKubeconfig)
+                .or(() -> pathOf(fields.clientConnection.kubeconfig)
+                        .filter(file -> !nodeKubeconfig().equals(Optional.of(file))));
     }
 
     public Optional<Path> writeTo() {

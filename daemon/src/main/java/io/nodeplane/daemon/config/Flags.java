@@ -187,6 +187,12 @@ public final class Flags {
         return parser.getUsageMessage(CommandLine.Help.Ansi.OFF);
     }
 
+    /** Whether the proxy's flags name a file relative to the working directory. */
+    public boolean hasRelativePaths() {
+        return Stream.of(configFile, servicesDir, configuration.clientConnection.kubeconfig, agent.proxyKubeconfig)
+                .anyMatch(path -> !path.isEmpty() && !path.startsWith("/"));
+    }
+
     boolean has(String name) {
         return parser.getParseResult().hasMatchedOption(name);
     }

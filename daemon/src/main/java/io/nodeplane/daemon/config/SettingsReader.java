@@ -32,7 +32,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Checks each value, and names a wrong one as the operator wrote it: by its flag, or by its field in the file. */
 final class SettingsReader {
-
     private static final String NODE_HINTS_GATE = "PreferSameTrafficDistribution";
     private static final int LONGEST_INTERFACE_NAME = 15;
 

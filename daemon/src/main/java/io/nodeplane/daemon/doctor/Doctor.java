@@ -33,7 +33,7 @@ public final class Doctor {
         configuration.warnings().forEach(warning -> check.warning(warning, "remove it, or move it to where it counts"));
         check.otherwiseOk(settings.mode() + " mode on Node " + settings.proxy().nodeName());
         List<IpFamily> families = doctor.examineKernel(settings);
-        SourceChecks.run(configuration, settings, doctor.check("source"));
+        SourceChecks.run(configuration, settings, families, doctor.check("source"));
         RivalChecks.run(settings, families, doctor.check("rivals"));
         return doctor.findings;
     }

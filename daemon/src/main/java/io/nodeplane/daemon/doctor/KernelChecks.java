@@ -5,7 +5,9 @@ import static java.util.stream.Collectors.joining;
 import io.nodeplane.conntrack.Sysctl;
 import io.nodeplane.conntrack.TableUsage;
 import io.nodeplane.conntrack.UdpCleaner;
+import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.LocalTraffic;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.daemon.host.HostSetup;
@@ -56,6 +58,15 @@ final class KernelChecks {
         } catch (IOException e) {
             check.error(e, "enable that family");
         }
+        if (settings.proxy().localDetector() instanceof LocalDetector.ClusterCidr(List<Cidr> ranges)) {
+            ranges.stream()
+                    .map(Cidr::family)
+                    .filter(family -> !families.contains(family))
+                    .forEach(family -> check.warning(
+                            "the cluster has " + family + " pods, and this node cannot proxy that family",
+                            "enable it, and see why " + Iptables.programFor(family) + "-" + chosen
+                                    + " -t nat -S fails"));
+        }
         for (Flavor other : EnumSet.complementOf(EnumSet.of(chosen))) {
             if (ToolChoice.proxyRulesExist(other)) {
                 check.warning(
@@ -70,7 +81,7 @@ final class KernelChecks {
     }
 
     void modules(Check check) {
-        mode.kernelProblems().forEach(problem -> check.error(new IOException(problem), "load it on the host"));
+        mode.kernelProblems().forEach(problem -> check.error(problem.cause(), problem.fix()));
         try {
             for (String module : missing(Stream.concat(ALWAYS_NEEDED.stream(), mode.neededExtensions().stream())
                     .toList())) {

@@ -3,12 +3,16 @@ package io.nodeplane.daemon.doctor;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.daemon.host.LocalAddresses;
 import io.nodeplane.daemon.host.OtherProxies;
 import io.nodeplane.daemon.host.ProxyPort;
 import io.nodeplane.iptables.nftables.KubeProxyTable;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.BiConsumer;
 
 /** Whether another proxy, or another program, stands in the way. */
 final class RivalChecks {
@@ -21,10 +25,9 @@ final class RivalChecks {
     static void run(Settings settings, List<IpFamily> families, Check check) {
         OtherProxies.kubeProxy()
                 .ifPresent(process -> check.error("kube-proxy is running, as process " + process.pid(), STOP_IT));
-        settings.healthAddress().ifPresent(address -> port(ProxyPort.HEALTH, address, "--healthz-bind-address", check));
-        settings.metricsAddress()
-                .ifPresent(address -> port(ProxyPort.METRICS, address, "--metrics-bind-address", check));
         try {
+            port(ProxyPort.HEALTH, settings.healthAddress(), "--healthz-bind-address", settings, check);
+            port(ProxyPort.METRICS, settings.metricsAddress(), "--metrics-bind-address", settings, check);
             for (IpFamily family : families) {
                 if (KubeProxyTable.exists(family)) {
                     check.warning(
@@ -37,17 +40,35 @@ final class RivalChecks {
                             ? "nodeplane is running, and no other proxy shows"
                             : "no proxy is running, and the ports are free");
         } catch (IOException e) {
-            check.error(e, "run doctor as root");
+            check.error(e, "run doctor again, as root");
         }
     }
 
-    private static void port(ProxyPort port, InetSocketAddress address, String flag, Check check) {
+    private static void port(
+            ProxyPort port, Optional<InetSocketAddress> wanted, String flag, Settings settings, Check check)
+            throws IOException {
+        if (wanted.isEmpty()) {
+            return;
+        }
+        InetSocketAddress address = wanted.get();
         String name = "the " + port + " port " + IpPort.of(address);
+        BiConsumer<String, String> cannotBind = settings.bindHardFail() ? check::error : check::warning;
+        InetAddress host = address.getAddress();
+        if (!host.isAnyLocalAddress()
+                && !host.isLoopbackAddress()
+                && !LocalAddresses.all().contains(host)) {
+            cannotBind.accept(name + " is on an address that this node does not have", "correct " + flag);
+            return;
+        }
         switch (port.holderOf(address)) {
-            case NOBODY, NODEPLANE -> {}
-            case KUBE_PROXY -> check.error("kube-proxy holds " + name, STOP_IT);
+            case NOBODY -> {}
+            case A_PROXY -> {
+                if (ProxyPort.isKubeProxys(address)) {
+                    check.error("kube-proxy holds " + name, STOP_IT);
+                }
+            }
             case OTHER_PROGRAM, TOO_SLOW_TO_TELL ->
-                check.warning(
+                cannotBind.accept(
                         "a program that does not answer as a proxy holds " + name,
                         "find it with ss -ltnp and stop it, or choose another port with " + flag);
         }

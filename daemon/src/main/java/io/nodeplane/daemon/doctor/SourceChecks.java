@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.core.source.DirectorySource;
 import io.nodeplane.core.source.Manifests;
 import io.nodeplane.core.source.SlimSerialization;
@@ -38,24 +40,29 @@ final class SourceChecks {
     }
 
     private final KubernetesClient client;
-    private final String nodeName;
+    private final ProxySettings settings;
     private final Check check;
 
-    private SourceChecks(KubernetesClient client, String nodeName, Check check) {
+    private SourceChecks(KubernetesClient client, ProxySettings settings, Check check) {
         this.client = client;
-        this.nodeName = nodeName;
+        this.settings = settings;
         this.check = check;
     }
 
-    static void run(Configuration configuration, Settings settings, Check check) {
+    /** The families are those whose tables can be read. */
+    static void run(Configuration configuration, Settings settings, List<IpFamily> families, Check check) {
         if (settings.servicesDir().isPresent()) {
             directory(settings.servicesDir().get(), settings.proxy().nodeName(), check);
             return;
         }
-        Login login = Login.of(configuration.proxyKubeconfig(), settings.master());
+        Login login = Login.of(
+                configuration.agentOptions().enabled
+                        ? configuration.proxyKubeconfig().or(configuration::nodeKubeconfig)
+                        : settings.kubeconfig(),
+                settings.master());
         try (KubernetesClient client =
                 new ApiClients("nodeplane-doctor", new PrometheusRegistry()).create(login, new SlimSerialization())) {
-            new SourceChecks(client, settings.proxy().nodeName(), check).apiServer();
+            new SourceChecks(client, settings.proxy(), check).apiServer(families);
         } catch (IOException e) {
             check.error(e, "correct the kubeconfig");
         }
@@ -64,10 +71,15 @@ final class SourceChecks {
     private static void directory(Path directory, String nodeName, Check check) {
         try {
             DirectorySource.requireReadable(directory);
-            Manifests.read(
-                    List.of(directory),
-                    nodeName,
-                    complaint -> check.warning(complaint, "correct the file, or remove it"));
+            if (!Manifests.read(
+                            List.of(directory),
+                            nodeName,
+                            complaint -> check.warning(complaint, "correct the file, or remove it"))
+                    .complete()) {
+                check.error(
+                        "a start that finds both a broken file and a proxy's rules writes nothing",
+                        "correct the files above");
+            }
             check.otherwiseOk("every file in " + directory + " can be used");
         } catch (IOException e) {
             check.error(e, "make it readable");
@@ -77,11 +89,12 @@ final class SourceChecks {
         }
     }
 
-    private void apiServer() {
+    private void apiServer(List<IpFamily> families) {
         String server = "the API server at " + client.getMasterUrl();
         try {
             if (rights()) {
-                objects();
+                NodeChecks.run(named(settings.nodeName(), "/api/v1/nodes"), settings, families, check);
+                address();
             }
             check.otherwiseOk(server + " grants all that the proxy needs");
         } catch (KubernetesClientException e) {
@@ -103,7 +116,7 @@ final class SourceChecks {
                 .flatMap(verb -> Stream.of(
                         new Right(verb, "", "services", "", ""),
                         new Right(verb, "discovery.k8s.io", "endpointslices", "", ""),
-                        new Right(verb, "", "nodes", "", nodeName)))
+                        new Right(verb, "", "nodes", "", settings.nodeName())))
                 .filter(right -> !has(right))
                 .map(Right::toString)
                 .toList();
@@ -117,12 +130,7 @@ final class SourceChecks {
         return denied.isEmpty();
     }
 
-    private void objects() {
-        if (named(nodeName, "/api/v1/nodes").isMissingNode()) {
-            check.warning(
-                    "there is no Node named " + nodeName + ", so no endpoint may count as local",
-                    "pass the Node's name as --hostname-override");
-        }
+    private void address() {
         String host = client.getMasterUrl().getHost().replaceAll("[\\[\\]]", "");
         if (named("kubernetes", "/api/v1/namespaces/default/services")
                 .at("/spec/clusterIP")

@@ -70,9 +70,10 @@ public final class HostSetup {
                     e.getMessage());
         }
         ProxyMode mode = ProxyMode.of(settings, familiesOf(tools), apiServer, registry);
-        List<String> problems = mode.kernelProblems();
+        List<ProxyMode.Problem> problems = mode.kernelProblems();
         if (!problems.isEmpty()) {
-            throw new IOException(problems.getFirst());
+            throw new IOException(
+                    problems.getFirst().cause() + "; " + problems.getFirst().fix());
         }
         for (Sysctl sysctl : allSysctls(settings, mode)) {
             sysctl.requireApplicable();

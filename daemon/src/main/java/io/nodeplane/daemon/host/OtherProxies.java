@@ -18,6 +18,9 @@ public final class OtherProxies {
 
     private static final String MAIN_CLASS = "io.nodeplane.daemon.Main";
 
+    /** How a nodeplane was started. */
+    public record Invocation(List<String> arguments, Path directory) {}
+
     private OtherProxies() {}
 
     /** Says whether this process is now the node's one nodeplane, which it stays until it ends. */
@@ -43,15 +46,15 @@ public final class OtherProxies {
         }
     }
 
-    /** The arguments of each nodeplane that this user runs from this installation, oldest first. Anyone else's could name any credential plugin. */
-    public static List<List<String>> argumentsOfNodeplanes() {
+    /** Each nodeplane that this user runs from this installation, oldest first. Anyone else's could name any credential plugin. */
+    public static List<Invocation> nodeplanes() {
         return ProcessHandle.allProcesses()
                 .sorted(comparing(process -> process.info().startInstant().orElse(Instant.MAX)))
-                .flatMap(process -> argumentsOf(process).stream())
+                .flatMap(process -> invocationOf(process).stream())
                 .toList();
     }
 
-    private static Optional<List<String>> argumentsOf(ProcessHandle process) {
+    private static Optional<Invocation> invocationOf(ProcessHandle process) {
         try {
             if (!shares(process, "exe")
                     || !shares(process, "ns/net")
@@ -63,7 +66,10 @@ public final class OtherProxies {
             List<String> words =
                     List.of(new String(Files.readAllBytes(entry(process, "cmdline")), UTF_8).split("\0", -1));
             int main = words.indexOf(MAIN_CLASS);
-            return main < 0 ? Optional.empty() : Optional.of(words.subList(main + 1, words.size() - 1));
+            return main < 0
+                    ? Optional.empty()
+                    : Optional.of(new Invocation(
+                            words.subList(main + 1, words.size() - 1), Files.readSymbolicLink(entry(process, "cwd"))));
         } catch (IOException endedOrNotOursToSee) {
             return Optional.empty();
         }

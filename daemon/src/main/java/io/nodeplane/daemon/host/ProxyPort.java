@@ -20,8 +20,7 @@ public enum ProxyPort {
 
     public enum Holder {
         NOBODY,
-        NODEPLANE,
-        KUBE_PROXY,
+        A_PROXY,
         OTHER_PROGRAM,
         TOO_SLOW_TO_TELL
     }
@@ -39,11 +38,7 @@ public enum ProxyPort {
 
     public Holder holderOf(InetSocketAddress address) {
         try {
-            if (!Pattern.compile(telltale).matcher(get(address, path)).find()) {
-                return Holder.OTHER_PROGRAM;
-            }
-            // kube-proxy has this route on neither port.
-            return get(address, "/readyz").matches("(?s)HTTP/\\S+ 404.*") ? Holder.KUBE_PROXY : Holder.NODEPLANE;
+            return Pattern.compile(telltale).matcher(get(address, path)).find() ? Holder.A_PROXY : Holder.OTHER_PROGRAM;
         } catch (SocketTimeoutException e) {
             return Holder.TOO_SLOW_TO_TELL;
         } catch (ConnectException | NoRouteToHostException e) {
@@ -51,6 +46,11 @@ public enum ProxyPort {
         } catch (IOException e) {
             return Holder.OTHER_PROGRAM;
         }
+    }
+
+    /** Tells which proxy holds a port, by a route that kube-proxy has on neither. */
+    public static boolean isKubeProxys(InetSocketAddress address) throws IOException {
+        return get(address, "/readyz").matches("(?s)HTTP/\\S+ 404.*");
     }
 
     @Override

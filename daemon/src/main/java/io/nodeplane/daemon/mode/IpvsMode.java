@@ -37,17 +37,17 @@ final class IpvsMode implements ProxyMode {
     IpvsMode(IpvsSettings settings, Supplier<Set<IpAddress>> apiServer, PrometheusRegistry registry) {
         this.settings = settings;
         this.apiServer = apiServer;
-
         if (settings.serviceMetrics()) {
             registry.register(serviceMetrics);
         }
     }
 
     @Override
-    public List<String> kernelProblems() {
+    public List<Problem> kernelProblems() {
         return KernelCheck.missingModules(kernel, settings.scheduler()).stream()
-                .map(missing -> "IPVS mode needs the kernel module " + missing.module()
-                        + "; load it on the host, or pass --proxy-mode=iptables (" + missing.symptom() + ")")
+                .map(missing -> new Problem(
+                        "IPVS mode needs the kernel module " + missing.module(),
+                        "load it on the host, or pass --proxy-mode=iptables (" + missing.symptom() + ")"))
                 .toList();
     }
 

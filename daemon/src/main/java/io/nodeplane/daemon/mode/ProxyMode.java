@@ -18,8 +18,10 @@ import java.util.function.Supplier;
 
 /** What the daemon needs of a mode. Creating one touches no kernel. */
 public interface ProxyMode {
-    /** Why the kernel cannot run it, each as "cause; what to do". Asking leaves nothing behind. */
-    default List<String> kernelProblems() {
+    record Problem(String cause, String fix) {}
+
+    /** Why the kernel cannot run it. Asking leaves nothing behind. */
+    default List<Problem> kernelProblems() {
         return List.of();
     }
 

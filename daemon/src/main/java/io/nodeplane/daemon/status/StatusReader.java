@@ -1,6 +1,6 @@
 package io.nodeplane.daemon.status;
 
-import io.nodeplane.core.health.ProxyHealth;
+import io.nodeplane.core.health.Vitals;
 import io.nodeplane.core.sync.Logbook;
 import io.nodeplane.core.sync.Overview;
 import io.nodeplane.daemon.config.Settings;
@@ -8,14 +8,8 @@ import io.nodeplane.iptables.driver.Flavor;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
-import java.util.function.BooleanSupplier;
 
-/**
- * Gathers the {@link Status}.
- *
- * @param apiIsUp empty if the Services come from files
- */
+/** Gathers the {@link Status}. */
 public record StatusReader(
         String version,
         Settings settings,
@@ -23,32 +17,23 @@ public record StatusReader(
         String source,
         Instant started,
         Overview engine,
-        ProxyHealth health,
-        Optional<BooleanSupplier> apiIsUp) {
+        Vitals vitals) {
     Status read() {
         List<Logbook.Page> families =
                 engine.families().stream().map(engine::logbook).toList();
-        List<String> problems = new ArrayList<>();
-        if (apiIsUp.filter(up -> !up.getAsBoolean()).isPresent()) {
-            problems.add("the API server cannot be listed or watched, so the rules may be stale");
-        }
-        if (!health.isReady()) {
+        List<String> problems = new ArrayList<>(vitals.reasonsToBeStale());
+        if (!vitals.health().isReady()) {
             problems.add("the first sync has not finished");
-        } else if (apiIsUp.isPresent() && engine.node().isEmpty()) {
+        } else if (settings.servicesDir().isEmpty() && engine.node().isEmpty()) {
             problems.add("there is no Node named " + settings.proxy().nodeName() + "; check --hostname-override");
         }
-        if (!health.isLive()) {
-            problems.add("a change has waited too long to reach the kernel, so /livez fails");
-        }
         for (Logbook.Page family : families) {
-            if (family.failure() != null) {
-                problems.add(family.family() + " syncs are failing: "
-                        + family.failure().cause());
-            }
+            family.failureAsProblem().ifPresent(problems::add);
             if (!family.setAside().isEmpty()) {
                 problems.add("the kernel refuses the " + family.family() + " rules of the Services that are set aside");
             }
         }
+        problems.addAll(vitals.takenPorts(_ -> true));
         return new Status(
                 version,
                 settings.proxy().nodeName(),

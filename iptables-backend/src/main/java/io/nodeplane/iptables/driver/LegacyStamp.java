@@ -10,7 +10,6 @@ import java.util.List;
 
 /** A legacy table is one block, whose header says where each built-in chain starts and ends and how many entries there are. */
 record LegacyStamp(IpFamily family) implements Stamp {
-
     private static final int IPT_SO_GET_INFO = 64;
 
     // The layout of struct ipt_getinfo, which ip6t_getinfo shares.

@@ -97,7 +97,7 @@ final class FixedRules {
                                         Match.localDestination()));
             case NodePortAddresses.Only(List<IpAddress> addresses) ->
                 addresses.stream()
-                        .filter(address -> policy.localhostNodePorts() || !address.isLoopback())
+                        .filter(policy::servesNodePortsOn)
                         .map(address -> Rule.of(nodePorts, Match.destination(Cidr.of(address)), comment))
                         .toList();
         };

@@ -24,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -40,7 +41,9 @@ final class RuleTrace {
 
     private final Driver driver;
     private final List<Chain> planned;
+    private final List<Chain> own;
     private final Set<Claim> frontends;
+    private final boolean leadsToNodePorts;
 
     /** The dispatch chains that could hold one of the frontends, or lead to it. */
     private final Set<ChainId> dispatch = new HashSet<>();
@@ -52,6 +55,8 @@ final class RuleTrace {
         ServiceRules rules = ServiceRules.of(plan, policy, false);
         this.driver = driver;
         this.planned = rules.everything();
+        this.own = rules.chains();
+        this.leadsToNodePorts = !FixedRules.toNodePorts(policy).isEmpty();
         this.frontends =
                 rules.dispatches().stream().map(ServiceRules.Dispatch::frontend).collect(toSet());
         for (Dispatcher dispatcher : Dispatcher.values()) {
@@ -77,15 +82,27 @@ final class RuleTrace {
                 unexpected.add(line(step.chain(), step.rule()));
             }
         }
+        // A chain with all its rules in another order sends packets elsewhere too.
+        for (Chain chain : own) {
+            List<Rule> found = read.getOrDefault(chain.id(), List.of());
+            if (found.size() == chain.rules().size() && Set.copyOf(found).equals(Set.copyOf(chain.rules()))) {
+                IntStream.range(0, found.size())
+                        .filter(i -> !found.get(i).equals(chain.rules().get(i)))
+                        .forEach(i -> unexpected.add(line(chain.id(), found.get(i)) + " # out of order"));
+            }
+        }
         return new Comparison(
                 steps.stream().map(step -> line(step.chain(), step.rule())).toList(), List.copyOf(wanted), unexpected);
     }
 
+    /** Ends with those of the Service's chains that nothing leads to, as behind a firewall that admits nobody. */
     private List<Step> walk() {
         visited.clear();
-        return Stream.of(Dispatcher.values())
-                .filter(dispatcher -> dispatcher != Dispatcher.TRANSLATE_NODE_PORT) // The addresses' tree ends in it.
-                .flatMap(dispatcher -> walk(dispatcher.root(), dispatcher.root()).stream())
+        Stream<ChainId> roots = Stream.of(Dispatcher.values())
+                .filter(dispatcher -> dispatcher != Dispatcher.TRANSLATE_NODE_PORT || !leadsToNodePorts)
+                .map(Dispatcher::root);
+        return Stream.concat(roots, own.stream().map(Chain::id))
+                .flatMap(chain -> walk(chain, chain).stream())
                 .toList();
     }
 
@@ -119,7 +136,7 @@ final class RuleTrace {
                 visited.stream().filter(chain -> !read.containsKey(chain)).toList();
         Set<ChainId> useful = new HashSet<>(asked);
         useful.addAll(dispatch);
-        planned.forEach(chain -> useful.add(chain.id()));
+
         Map<ChainId, List<Rule>> found = new HashMap<>();
         Set<ChainId> passedOver = driver.list(asked, (chain, rule) -> {
             if (useful.contains(chain)) {

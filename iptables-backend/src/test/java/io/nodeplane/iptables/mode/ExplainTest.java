@@ -4,13 +4,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.cluster.Endpoint;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
+import io.nodeplane.core.cluster.Slice;
 import io.nodeplane.core.cluster.Sources;
 import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.cluster.Weight;
 import io.nodeplane.core.explain.Explanation;
 import io.nodeplane.core.explain.Unanswerable;
 import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.Protocol;
 import io.nodeplane.iptables.driver.Flavor;
 import java.time.Instant;
@@ -107,6 +111,51 @@ class ExplainTest {
                 .singleElement()
                 .asString()
                 .contains("default/s7 has no endpoints");
+    }
+
+    @Test
+    void rulesInAnotherOrderAreADifference() throws Unanswerable {
+        ObjectName name = new ObjectName("default", "web");
+        Endpoint pod =
+                new Endpoint(IpAddress.parse("10.244.0.1"), Endpoint.Condition.READY, "there", List.of(), List.of());
+        ModelNode node = ModelNode.started(
+                tables,
+                List.of(
+                        service("web", 1, new Service.Port("", Protocol.TCP, 80, 0)),
+                        new ClusterEvent.SliceSet(new Slice(
+                                name,
+                                name,
+                                IpFamily.IPV4,
+                                List.of(new Slice.Port("", Protocol.TCP, 8080)),
+                                List.of(pod),
+                                Weight.DEFAULT,
+                                null))));
+        String chain = "nat " + tables.rules("nat KUBE-SERVICES").getFirst().target();
+
+        tables.chains.put(chain, tables.rules(chain).reversed());
+
+        assertThat(node.explain("default/web")
+                        .getFirst()
+                        .families()
+                        .getFirst()
+                        .kernel()
+                        .unexpected())
+                .hasSize(2)
+                .allMatch(line -> line.endsWith("# out of order"));
+    }
+
+    @Test
+    void aPlanThatMayBeStaleIsAProblem() throws Unanswerable {
+        ModelNode node =
+                ModelNode.started(tables, List.of(service("web", 1, new Service.Port("", Protocol.TCP, 80, 0))));
+        assertThat(node.explain("default/web").getFirst().problems()).isEmpty();
+
+        node.sourceIsUp = false;
+
+        assertThat(node.explain("default/web").getFirst().problems())
+                .singleElement()
+                .asString()
+                .contains("may be stale");
     }
 
     @Test

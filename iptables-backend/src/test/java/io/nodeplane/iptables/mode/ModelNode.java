@@ -8,7 +8,9 @@ import io.nodeplane.core.explain.Explainer;
 import io.nodeplane.core.explain.Explanation;
 import io.nodeplane.core.explain.Question;
 import io.nodeplane.core.explain.Unanswerable;
+import io.nodeplane.core.health.HealthCheckPorts;
 import io.nodeplane.core.health.ProxyHealth;
+import io.nodeplane.core.health.Vitals;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
@@ -48,6 +50,7 @@ final class ModelNode {
 
     private final AtomicLong now = new AtomicLong();
     final List<Event> events = new ArrayList<>();
+    boolean sourceIsUp = true;
     private final ProxyHealth health = new ProxyHealth(Set.of(IpFamily.IPV4), Duration.ofMinutes(1), now::get);
     private final SyncEngine engine;
 
@@ -75,7 +78,15 @@ final class ModelNode {
 
     /** The node has the one address {@link #ADDRESS}. */
     List<Explanation> explain(String question) throws Unanswerable {
-        return new Explainer(engine.overview(), SETTINGS, () -> Set.of(IpAddress.parse(ADDRESS)), false)
+        return new Explainer(
+                        engine.overview(),
+                        new Vitals(
+                                health,
+                                new HealthCheckPorts(health, new EventRecorder("here", events::add)),
+                                () -> sourceIsUp),
+                        SETTINGS,
+                        () -> Set.of(IpAddress.parse(ADDRESS)),
+                        false)
                 .answer(Question.parse(question));
     }
 

@@ -70,7 +70,7 @@ public final class ServiceLink {
     public void probe() throws NetlinkException {
         if (!exists()) {
             netlink.execute(creation("kube-ipvs-probe"));
-            netlink.execute(link("delete", RTM_DELLINK, 0, "kube-ipvs-probe"));
+            netlink.execute(link("delete", RTM_DELLINK, 0, "kube-ipvs-probe").tolerating(Errno.ENODEV));
         }
     }
 

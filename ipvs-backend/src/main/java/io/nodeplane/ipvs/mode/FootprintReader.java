@@ -48,6 +48,13 @@ final class FootprintReader {
                 .flatMap(entry -> entry.boundAddress().stream())
                 .forEach(address ->
                         (bound.contains(address) ? reader.rules : reader.missing).add(Commands.address(address)));
+        footprint.servers().stream()
+                .filter(server -> !server.isNodePort())
+                .map(server -> server.key().at().address())
+                .distinct()
+                .filter(address -> !wanted.contains(Membership.ofAddress(address)))
+                .forEach(address -> reader.rules.add(
+                        "# " + address + " is never bound, as it is this node's own, the API server's or multicast"));
         return new Comparison(reader.rules, reader.missing, reader.unexpected);
     }
 

@@ -15,6 +15,7 @@ import io.nodeplane.netlink.NetlinkException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
 
 /** Asks the kernel what it will take, on a virtual server that no packet meets. There is no way to ask but to write. */
 final class ServerTrial {
@@ -25,9 +26,10 @@ final class ServerTrial {
 
     private ServerTrial() {}
 
-    /** Fails with ENOENT if the kernel lacks the scheduler. */
+    /** Fails with ENOENT if the kernel lacks the scheduler. The port is random, as doctor asks beside a running proxy. */
     static void ofScheduler(IpvsTable table, String scheduler) throws NetlinkException {
-        run(table, new Claim(Protocol.TCP, V4), scheduler, List.of());
+        IpPort at = new IpPort(V4.address(), ThreadLocalRandom.current().nextInt(V4.port() + 1, 30000));
+        run(table, new Claim(Protocol.TCP, at), scheduler, List.of());
     }
 
     /** Says why the kernel refuses one of the port's endpoints, as it does a broadcast or multicast address. */

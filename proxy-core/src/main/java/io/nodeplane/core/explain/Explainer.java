@@ -2,6 +2,7 @@ package io.nodeplane.core.explain;
 
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
+import io.nodeplane.core.health.Vitals;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
@@ -30,7 +31,11 @@ import java.util.function.Supplier;
  * @param oneRoutePerFrontend whether the mode sends all clients of a frontend to one list of endpoints
  */
 public record Explainer(
-        Overview engine, ProxySettings settings, Supplier<Set<IpAddress>> localAddresses, boolean oneRoutePerFrontend) {
+        Overview engine,
+        Vitals vitals,
+        ProxySettings settings,
+        Supplier<Set<IpAddress>> localAddresses,
+        boolean oneRoutePerFrontend) {
     /** An address and port can belong to several Services, one for each protocol. */
     public List<Explanation> answer(Question question) throws Unanswerable {
         if (!engine.isListed()) {
@@ -57,10 +62,8 @@ public record Explainer(
 
     private boolean servesNodePorts(IpAddress address) {
         NodePolicy policy = settings.policy(address.family(), engine.node(), localAddresses);
-        return policy.nodePortAddresses().includes(address)
-                && (address.isLoopback()
-                        ? policy.localhostNodePorts()
-                        : localAddresses.get().contains(address));
+        return policy.servesNodePortsOn(address)
+                && (address.isLoopback() || localAddresses.get().contains(address));
     }
 
     private Explanation explain(ObjectName name, Optional<Lookup> lookup) throws Unanswerable {
@@ -68,7 +71,8 @@ public record Explainer(
                 .orElseThrow(() -> new Unanswerable("this node serves no Service " + name
                         + "; it may not exist, or be headless, an ExternalName, or labelled for another proxy"));
         Set<String> notes = new LinkedHashSet<>();
-        List<String> problems = new ArrayList<>();
+        List<String> problems = new ArrayList<>(vitals.reasonsToBeStale());
+        problems.addAll(vitals.takenPorts(port -> port == known.service().healthCheckNodePort()));
         known.lost().forEach((claim, winner) -> problems.add(claim.lostTo(winner)));
         List<Explanation.Family> families = new ArrayList<>();
         for (IpFamily family : IpFamily.values()) {
@@ -84,7 +88,8 @@ public record Explainer(
             } else if (engine.families().contains(family)) {
                 families.add(family(known, family, lookup, notes::add, problems::add));
             } else {
-                problems.add("this node cannot proxy " + family + "; see nodeplane doctor");
+                problems.add("this node cannot proxy " + family
+                        + ", as it lacks that family or working iptables tools for it");
             }
         }
         return new Explanation(
@@ -138,10 +143,7 @@ public record Explainer(
     }
 
     private static void reportSyncs(Logbook.Page page, ObjectName service, Consumer<String> problems) {
-        if (page.failure() != null) {
-            problems.accept(
-                    page.family() + " syncs are failing: " + page.failure().cause());
-        }
+        page.failureAsProblem().ifPresent(problems);
         page.setAside().stream()
                 .filter(entry -> entry.service().equals(service.toString()))
                 .forEach(entry -> problems.accept(

@@ -1,9 +1,12 @@
 package io.nodeplane.core.explain;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonValue;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.plan.Verdicts;
 import io.nodeplane.core.sync.Comparison;
 import java.util.List;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,28 +28,46 @@ public record Explanation(
 
     public record Port(String name, String protocol, List<Path> routes) {}
 
-    /**
-     * The frontends under one traffic policy, and where they lead.
-     *
-     * @param action {@code balance}, {@code reject} or {@code drop}
-     */
+    public enum Action {
+        @JsonProperty("balance")
+        BALANCE,
+        @JsonProperty("reject")
+        REJECT,
+        @JsonProperty("drop")
+        DROP
+    }
+
+    /** Whose packets a frontend sends this way. Pods count as outside unless the proxy can recognise them. */
+    public enum Clients {
+        ALL,
+        OUTSIDE,
+        PODS_AND_NODE,
+        NODE;
+
+        @JsonValue
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT).replace('_', ' ');
+        }
+    }
+
+    /** The frontends under one traffic policy, and where they lead. */
     public record Path(
             String policy,
             List<Entrance> frontends,
-            String action,
+            Action action,
             List<Verdicts.Chosen> chosen,
             List<Verdicts.LeftOut> leftOut) {}
 
     /**
      * A frontend.
      *
-     * @param clients {@code all}, {@code outside}, or those inside that the node can recognise: {@code pods and node} or {@code node}
      * @param sourceRanges null if any source may connect
      */
     public record Entrance(
             String type,
             String address,
-            String clients,
+            Clients clients,
             @Nullable List<String> sourceRanges) {}
 
     public boolean kernelDiffers() {

@@ -1,13 +1,19 @@
 package io.nodeplane.core.explain;
 
+import static java.util.stream.Collectors.joining;
+
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Sources;
 import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.explain.Explanation.Action;
+import io.nodeplane.core.explain.Explanation.Clients;
 import io.nodeplane.core.net.Cidr;
+import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.LocalTraffic;
 import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.NodePortAddresses;
 import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.Route;
 import io.nodeplane.core.plan.Vantage;
@@ -28,16 +34,22 @@ record Paths(KnownService known, Vantage vantage, NodePolicy policy, boolean one
     Explanation.Port of(PortPlan plan, Consumer<String> notes) {
         Map<TrafficPolicy, List<Explanation.Entrance>> entrances = new EnumMap<>(TrafficPolicy.class);
         for (Frontend frontend : plan.frontends()) {
+            if (frontend instanceof Frontend.NodePort
+                    && policy.nodePortAddresses() instanceof NodePortAddresses.Only(List<IpAddress> some)) {
+                notes.accept(whereNodePortsAnswer(some));
+            }
             boolean split = sendsInsidersElsewhere(plan, frontend);
             entrances
                     .computeIfAbsent(plan.policyOf(frontend), _ -> new ArrayList<>())
-                    .add(entrance(frontend, split ? "outside" : "all"));
+                    .add(entrance(frontend, split ? Clients.OUTSIDE : Clients.ALL));
             if (split) {
                 entrances
                         .computeIfAbsent(TrafficPolicy.CLUSTER, _ -> new ArrayList<>())
                         .add(entrance(
                                 frontend,
-                                policy.localTraffic() instanceof LocalTraffic.Unknown ? "node" : "pods and node"));
+                                policy.localTraffic() instanceof LocalTraffic.Unknown
+                                        ? Clients.NODE
+                                        : Clients.PODS_AND_NODE));
             }
         }
         Service.Port port = known.service().ports().stream()
@@ -62,6 +74,15 @@ record Paths(KnownService known, Vantage vantage, NodePolicy policy, boolean one
         return new Explanation.Port(port.name(), port.protocol().name(), paths);
     }
 
+    private String whereNodePortsAnswer(List<IpAddress> addresses) {
+        String list = addresses.stream()
+                .filter(policy::servesNodePortsOn)
+                .map(IpAddress::toString)
+                .collect(joining(", "));
+        return vantage.family() + " node ports answer " + (list.isEmpty() ? "on no address" : "only on " + list)
+                + ", as --nodeport-addresses has it";
+    }
+
     /** An external Local policy holds only outside clients to this node. */
     private boolean sendsInsidersElsewhere(PortPlan plan, Frontend frontend) {
         return frontend.isExternal()
@@ -69,7 +90,7 @@ record Paths(KnownService known, Vantage vantage, NodePolicy policy, boolean one
                 && (!oneRoutePerFrontend || plan.local() instanceof Route.Drop);
     }
 
-    private static Explanation.Entrance entrance(Frontend frontend, String clients) {
+    private static Explanation.Entrance entrance(Frontend frontend, Clients clients) {
         String address = frontend.at().toString();
         return switch (frontend) {
             case Frontend.ClusterIp _ -> new Explanation.Entrance("cluster IP", address, clients, null);
@@ -86,11 +107,11 @@ record Paths(KnownService known, Vantage vantage, NodePolicy policy, boolean one
         };
     }
 
-    private static String action(Route route) {
+    private static Action action(Route route) {
         return switch (route) {
-            case Route.Balance _ -> "balance";
-            case Route.Reject() -> "reject";
-            case Route.Drop() -> "drop";
+            case Route.Balance _ -> Action.BALANCE;
+            case Route.Reject() -> Action.REJECT;
+            case Route.Drop() -> Action.DROP;
         };
     }
 }

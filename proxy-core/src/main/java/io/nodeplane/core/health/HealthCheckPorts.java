@@ -85,6 +85,10 @@ public final class HealthCheckPorts {
         }
     }
 
+    synchronized List<Integer> unbound() {
+        return unbound.stream().sorted().toList();
+    }
+
     private synchronized void retryUnbound() {
         List.copyOf(unbound).forEach(this::listenOn);
     }

@@ -1,5 +1,6 @@
 package io.nodeplane.core.plan;
 
+import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 
 /**
@@ -14,4 +15,8 @@ public record NodePolicy(
         boolean masqueradeAll,
         int masqueradeMark,
         NodePortAddresses nodePortAddresses,
-        boolean localhostNodePorts) {}
+        boolean localhostNodePorts) {
+    public boolean servesNodePortsOn(IpAddress local) {
+        return nodePortAddresses.includes(local) && (localhostNodePorts || !local.isLoopback());
+    }
+}

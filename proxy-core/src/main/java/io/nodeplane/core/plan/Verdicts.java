@@ -64,7 +64,7 @@ public record Verdicts(List<Chosen> chosen, List<LeftOut> leftOut, boolean hints
         }
         return switch (endpoint.condition()) {
             case DEAD -> "it is not ready";
-            case WITHDRAWN -> "it is not ready; as it is serving, it keeps the flows that it has";
+            case WITHDRAWN -> "it is serving, but not ready";
             case DRAINING -> "it is terminating, and a ready endpoint can be used";
             case READY ->
                 byNode

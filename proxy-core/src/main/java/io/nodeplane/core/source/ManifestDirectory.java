@@ -97,7 +97,8 @@ final class ManifestDirectory {
     static List<Path> manifestsIn(Path directory) throws IOException {
         try (Stream<Path> entries = Files.list(directory)) {
             return entries.filter(entry ->
-                            MANIFEST.matcher(entry.getFileName().toString()).matches() && !Files.isDirectory(entry))
+                            MANIFEST.matcher(entry.getFileName().toString()).matches()
+                                    && (Files.isRegularFile(entry) || !Files.exists(entry)))
                     .sorted()
                     .toList();
         }

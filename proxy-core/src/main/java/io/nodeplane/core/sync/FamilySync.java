@@ -31,7 +31,6 @@ import org.jspecify.annotations.Nullable;
  * kept, so the next attempt reads it back, once it has set aside any Service that was the cause.
  */
 public final class FamilySync {
-
     private static final Duration FIRST_RETRY = Duration.ofMillis(100);
     private static final Duration LONGEST_RETRY = Duration.ofSeconds(5);
     private static final Duration TEND_PERIOD = Duration.ofSeconds(1);

@@ -50,7 +50,11 @@ public final class Logbook {
             @Nullable Failure failure,
             List<SetAside> setAside,
             long repairs,
-            List<Repair> recentRepairs) {}
+            List<Repair> recentRepairs) {
+        public Optional<String> failureAsProblem() {
+            return Optional.ofNullable(failure).map(last -> family + " syncs are failing: " + last.cause());
+        }
+    }
 
     private final IpFamily family;
     private final Map<ObjectName, SetAside> setAside = new TreeMap<>();
@@ -79,30 +83,24 @@ public final class Logbook {
                 List.copyOf(recentRepairs));
     }
 
-    synchronized void synced(SyncObserver.Applied applied, Duration took, Optional<String> drift) {
-        for (PlanChange change : applied.changes()) {
-            count(change.before(), -1);
-            count(change.after(), 1);
-        }
-        lastSync = new Sync(now(), took.toMillis());
-        failure = null;
+    /** Logs outside the lock, here and below, so that a reader is answered even while stderr blocks. */
+    void synced(SyncObserver.Applied applied, Duration took, Optional<String> drift) {
+        int inAll = noteSync(applied.changes(), took.toMillis(), drift);
         if (drift.isPresent()) {
             log.warn("Repaired the {} rules in {} ms: {}", family, took.toMillis(), drift.get());
-            repairs++;
-            recentRepairs.addFirst(new Repair(now(), took.toMillis(), drift.get()));
-            if (recentRepairs.size() > REPAIRS_KEPT) {
-                recentRepairs.removeLast();
-            }
         } else if (applied.full()) {
-            log.info("Synced all {} {} Services in {} ms", services, family, took.toMillis());
+            log.info("Synced all {} {} Services in {} ms", inAll, family, took.toMillis());
         } else {
             log.debug(
                     "Synced {} changed {} Services in {} ms", applied.changes().size(), family, took.toMillis());
         }
     }
 
-    synchronized void failed(IOException cause, int inARow, Duration untilRetry) {
-        failure = new Failure(failure == null ? now() : failure.since(), inARow, String.valueOf(cause.getMessage()));
+    void failed(IOException cause, int inARow, Duration untilRetry) {
+        synchronized (this) {
+            failure =
+                    new Failure(failure == null ? now() : failure.since(), inARow, String.valueOf(cause.getMessage()));
+        }
         // The 1st, 2nd, 4th and 8th failure, then one a minute: a lasting fault stays visible and floods nothing.
         if (inARow <= 8 ? Integer.bitCount(inARow) == 1 : inARow % 12 == 0) {
             log.error(
@@ -129,6 +127,24 @@ public final class Logbook {
 
     synchronized void released(ObjectName service) {
         setAside.remove(service);
+    }
+
+    /** Returns how many Services there are now. */
+    private synchronized int noteSync(List<PlanChange> changes, long milliseconds, Optional<String> drift) {
+        for (PlanChange change : changes) {
+            count(change.before(), -1);
+            count(change.after(), 1);
+        }
+        lastSync = new Sync(now(), milliseconds);
+        failure = null;
+        if (drift.isPresent()) {
+            repairs++;
+            recentRepairs.addFirst(new Repair(now(), milliseconds, drift.get()));
+            if (recentRepairs.size() > REPAIRS_KEPT) {
+                recentRepairs.removeLast();
+            }
+        }
+        return services;
     }
 
     private void count(ServicePlan plan, int sign) {

@@ -25,7 +25,6 @@ public final class SyncMetrics {
     private static final String FAMILY = "ip_family";
 
     private final Instant started = Instant.now();
-
     private final Histogram duration;
     private final Histogram fullDuration;
     private final Histogram partialDuration;

@@ -46,7 +46,7 @@ class VerdictsTest {
                         "10.244.0.2:8080 a: it is on another node",
                         "10.244.0.3:8080 a: it is not ready",
                         "10.244.0.4:8080 b: it is terminating, and a ready endpoint can be used",
-                        "10.244.0.5:8080 b: it is not ready; as it is serving, it keeps the flows that it has",
+                        "10.244.0.5:8080 b: it is serving, but not ready",
                         "10.244.0.6:8080 b: its slice does not say that it is on this node",
                         "10.244.0.1:8080 b: it is listed twice, and its other entry counts",
                         "10.244.0.7 c: its slice has no TCP port named http");
