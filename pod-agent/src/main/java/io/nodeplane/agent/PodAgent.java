@@ -1,7 +1,5 @@
 package io.nodeplane.agent;
 
-import static java.util.Comparator.comparingLong;
-
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeSystemInfo;
 import io.fabric8.kubernetes.api.model.Service;
@@ -26,7 +24,7 @@ import io.nodeplane.agent.cri.CriCalls;
 import io.nodeplane.agent.cri.CriRuntime;
 import io.nodeplane.agent.cri.ImageStore;
 import io.nodeplane.agent.cri.Rpc;
-import io.nodeplane.agent.cri.Run;
+import io.nodeplane.agent.cri.RuntimeHealth;
 import io.nodeplane.agent.cri.RuntimeWatch;
 import io.nodeplane.agent.eviction.Evictor;
 import io.nodeplane.agent.host.Machine;
@@ -37,7 +35,6 @@ import io.nodeplane.agent.host.Trees;
 import io.nodeplane.agent.image.ImageCollector;
 import io.nodeplane.agent.image.ImagePuller;
 import io.nodeplane.agent.log.LogRotation;
-import io.nodeplane.agent.loop.Job;
 import io.nodeplane.agent.loop.Loop;
 import io.nodeplane.agent.loop.Metrics;
 import io.nodeplane.agent.node.NodeFacts;
@@ -45,13 +42,11 @@ import io.nodeplane.agent.node.NodeLease;
 import io.nodeplane.agent.node.NodeRecord;
 import io.nodeplane.agent.node.NodeReporter;
 import io.nodeplane.agent.pod.Facilities;
+import io.nodeplane.agent.pod.PodLogs;
 import io.nodeplane.agent.pod.PodMetrics;
-import io.nodeplane.agent.pod.PodReport;
-import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.pod.Pods;
 import io.nodeplane.agent.pod.Remains;
 import io.nodeplane.agent.probe.Checks;
-import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.server.AgentServer;
 import io.nodeplane.agent.source.ApiPods;
 import io.nodeplane.agent.source.FilePods;
@@ -67,8 +62,6 @@ import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.channels.FileLock;
-import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -92,6 +85,7 @@ public final class PodAgent {
     private final NodeSystemInfo system = Machine.describe();
     private final LogRotation.Guard logGuard = new LogRotation.Guard();
     private final EventWriter events;
+    private final NodeAddresses addresses;
     private final Capacity capacity;
     private final Cgroups cgroups;
     private final CriRuntime runtime;
@@ -104,7 +98,6 @@ public final class PodAgent {
     private final NodeReporter reporter;
     private final ServingCertificate certificate;
     private final AgentServer server;
-    private volatile List<String> ips;
 
     /** Checks the host and takes the root directory, and starts nothing. Without an API server only static pods run. */
     public PodAgent(AgentSettings settings, Optional<Api> api, String version, PrometheusRegistry registry)
@@ -114,7 +107,7 @@ public final class PodAgent {
         this.version = version;
         AgentSettings.Identity identity = settings.node();
         PodFolders folders = settings.folders();
-        ips = NodeAddresses.choose(identity.ips(), identity.name());
+        addresses = new NodeAddresses(identity.ips(), identity.name());
         lock = Rivals.exclude(folders.root());
 
         capacity = Capacity.of(
@@ -140,7 +133,7 @@ public final class PodAgent {
         reporter = new NodeReporter(identity, node, this::facts, runtime, nodeEvents);
         Gauges gauges = new Gauges(capacity, settings.limits().reserved(), folders, cgroups, runtime, store);
         evictor = new Evictor(settings.eviction(), gauges, images, pods, nodeEvents, registry, reporter::wake);
-        certificate = new ServingCertificate(settings.certificates(), identity.name(), () -> ips, api);
+        certificate = new ServingCertificate(settings.certificates(), identity.name(), addresses::current, api);
         server = new AgentServer(
                 settings,
                 api,
@@ -155,7 +148,7 @@ public final class PodAgent {
         server.open(eventLoop("agent-server"));
         cgroups.prepare(capacity.total());
         Trees.make(settings.folders().pods(), 0750);
-        log.info("Pod agent on Node {}, with the addresses {}", settings.node().name(), ips);
+        log.info("Pod agent on Node {}, with the addresses {}", settings.node().name(), addresses.current());
         events.start();
         events.aboutNode(settings.node().name()).normal("Starting", "Starting the nodeplane pod agent.");
         certificate.start();
@@ -164,10 +157,11 @@ public final class PodAgent {
         images.start(pods::allSourcesRead);
         evictor.start(() -> runtimeWatch.health().problem().isEmpty());
         LogRotation rotation = new LogRotation(settings.logs(), runtime::reopenLog, logGuard);
-        Loop.every(settings.logs().period(), "rotate the logs", () -> rotateLogs(rotation));
-        if (ips.isEmpty()) {
-            new Loop("find the node's address", this::findAddress).start();
-        }
+        Loop.every(
+                settings.logs().period(),
+                "rotate the logs",
+                new PodLogs(pods, settings.folders(), rotation)::rotateDue);
+        addresses.start(this::wakeAll);
         if (api.isPresent()) {
             node.start();
             services.ifPresent(Watch::start);
@@ -201,7 +195,7 @@ public final class PodAgent {
                 new VolumeMaker(folders, api, capacity.allocatable()),
                 new PayloadWatches(api),
                 logGuard,
-                () -> ips,
+                addresses::current,
                 new PodMetrics(registry));
     }
 
@@ -223,56 +217,26 @@ public final class PodAgent {
     }
 
     private NodeFacts facts() {
-        List<Cri.Image> largest = images.images().stream()
-                .sorted(comparingLong(Cri.Image::getSize).reversed().thenComparing(Cri.Image::getId))
-                .limit(settings.node().mostImages())
-                .toList();
         int port = settings.serving().secure().map(InetSocketAddress::getPort).orElse(0);
         return new NodeFacts(
                 settings.node().name(),
-                ips,
+                addresses.current(),
                 port,
                 version,
                 capacity,
                 system,
                 runtimeWatch.lastingHealth(),
                 evictor.pressures(),
-                largest);
-    }
-
-    /** At boot the agent may be up before the network is. */
-    private Duration findAddress() throws IOException {
-        ips = NodeAddresses.choose(settings.node().ips(), settings.node().name());
-        if (ips.isEmpty()) {
-            return Duration.ofSeconds(2);
-        }
-        reporter.wake();
-        pods.wakeAll();
-        return Loop.WHEN_WOKEN;
-    }
-
-    private void rotateLogs(LogRotation rotation) throws IOException, InterruptedException {
-        List<Job.Work> due = new ArrayList<>();
-        for (PodWorker worker : pods.workers()) {
-            PodReport report = worker.report();
-            for (Run run : report.state().runs()) {
-                Path live = settings.folders().log(report.pod(), run.name(), run.attempt());
-                if (run.isRunning() && rotation.isDue(live)) {
-                    due.add(() -> rotation.rotate(run.id(), live));
-                }
-            }
-        }
-        Job.all(due);
+                images.largest(settings.node().mostImages()));
     }
 
     private void runtimeChanged() {
-        runtimeWatch
-                .health()
-                .problem()
-                .ifPresentOrElse(
-                        log::warn,
-                        () -> log.info(
-                                "The runtime {} is ready", runtimeWatch.health().version()));
+        RuntimeHealth health = runtimeWatch.health();
+        health.problem().ifPresentOrElse(log::warn, () -> log.info("The runtime {} is ready", health.version()));
+        wakeAll();
+    }
+
+    private void wakeAll() {
         pods.wakeAll();
         reporter.wake();
     }

@@ -69,7 +69,7 @@ public final class Api {
         return Json.read(send("PUT", path, JSON, object), type);
     }
 
-    public void merge(String path, Object patch) throws IOException, InterruptedException {
+    void merge(String path, Object patch) throws IOException, InterruptedException {
         send("PATCH", path, "application/merge-patch+json", patch);
     }
 

@@ -21,7 +21,7 @@ public final class ApiException extends IOException {
     }
 
     /** Whether asking again could not help. */
-    public boolean isFinal() {
+    boolean isFinal() {
         return status >= 400 && status < 500 && status != 401 && status != 429;
     }
 }

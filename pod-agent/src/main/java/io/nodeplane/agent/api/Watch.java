@@ -93,7 +93,7 @@ public final class Watch<V> implements AutoCloseable {
         return listed.getCount() == 0;
     }
 
-    public void awaitListed(Duration longest) throws IOException, InterruptedException {
+    void awaitListed(Duration longest) throws IOException, InterruptedException {
         if (!listed.await(longest.toMillis(), TimeUnit.MILLISECONDS)) {
             throw new IOException(lastFailure);
         }

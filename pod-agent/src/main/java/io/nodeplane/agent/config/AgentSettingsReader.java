@@ -1,36 +1,27 @@
 package io.nodeplane.agent.config;
 
-import io.fabric8.kubernetes.api.model.Taint;
+import static io.nodeplane.document.Unset.or;
+
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.spec.Amounts;
 import io.nodeplane.agent.spec.ImageName;
 import io.nodeplane.agent.spec.Json;
 import java.io.IOException;
-import java.net.Inet6Address;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.net.http.HttpRequest;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Turns fields and flags into settings. A flag wins over its field. */
 final class AgentSettingsReader {
     private static final int MOST = Integer.MAX_VALUE;
-    private static final Pattern TAINT =
-            Pattern.compile("([^=:]+)(?:=([^=:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)");
-
-    /** NodeRestriction refuses a Node with any other label in Kubernetes' own domains. */
-    private static final Pattern ALLOWED_RESERVED_LABEL = Pattern.compile(
-            "(.+\\.)?(kubelet|node)\\.kubernetes\\.io/.*|(beta\\.)?kubernetes\\.io/(hostname|os|arch|instance-type)|(topology|failure-domain\\.beta)\\.kubernetes\\.io/(zone|region)");
+    private static final KubeletConfiguration DEFAULTS = new KubeletConfiguration();
 
     private final AgentFlags flags;
     private final ConfigFile file;
@@ -49,7 +40,7 @@ final class AgentSettingsReader {
         Path root = Path.of(or(flags.rootDir(), "/var/lib/kubelet"))
                 .toAbsolutePath()
                 .normalize();
-        Path podLogs = Path.of(or(fields.podLogsDir, "/var/log/pods")).normalize();
+        Path podLogs = Path.of(or(fields.podLogsDir, DEFAULTS.podLogsDir)).normalize();
         file.require(podLogs.isAbsolute(), "podLogsDir", "must be an absolute path");
         return new AgentSettings(
                 identity(),
@@ -59,7 +50,10 @@ final class AgentSettingsReader {
                 podDefaults(),
                 limits(),
                 new AgentSettings.Logs(
-                        file.quantity(Amounts.STORAGE, or(fields.containerLogMaxSize, "10Mi"), "containerLogMaxSize"),
+                        file.quantity(
+                                Amounts.STORAGE,
+                                or(fields.containerLogMaxSize, DEFAULTS.containerLogMaxSize),
+                                "containerLogMaxSize"),
                         file.within(2, MOST, fields.containerLogMaxFiles, "containerLogMaxFiles"),
                         file.period(all -> all.containerLogMonitorInterval, "containerLogMonitorInterval")),
                 images(),
@@ -75,58 +69,28 @@ final class AgentSettingsReader {
     }
 
     private AgentSettings.Identity identity() throws IOException {
-        for (String label : flags.labels().keySet()) {
-            if (label.matches("(.+\\.)?(kubernetes|k8s)\\.io/.*")
-                    && !ALLOWED_RESERVED_LABEL.matcher(label).matches()) {
-                throw new IOException(
-                        "--node-labels: a node may not give itself the label " + label + "; set it with kubectl");
-            }
-        }
-        List<Taint> taints = new ArrayList<>(flags.taints().isEmpty() ? fields.registerWithTaints : List.of());
-        for (String text : flags.taints()) {
-            Matcher taint = TAINT.matcher(text);
-            if (!taint.matches()) {
-                throw new IOException(
-                        "--register-with-taints: \"" + text + "\" is not a taint such as key=value:NoSchedule");
-            }
-            taints.add(new Taint(taint.group(3), taint.group(1), null, taint.group(2)));
-        }
+
         return new AgentSettings.Identity(
                 flags.nodeName(),
-                nodeIps(),
+                NodeFlags.addresses(flags.nodeIps()),
                 fields.registerNode,
-                flags.labels(),
-                taints,
+                NodeFlags.labels(flags.labels()),
+                flags.taints().isEmpty() ? fields.registerWithTaints : NodeFlags.taints(flags.taints()),
                 fields.providerID,
                 file.period(all -> all.nodeStatusUpdateFrequency, "nodeStatusUpdateFrequency"),
                 file.period(all -> all.nodeStatusReportFrequency, "nodeStatusReportFrequency"),
-                Duration.ofSeconds(
-                        file.within(1, MOST, or(fields.nodeLeaseDurationSeconds, 40), "nodeLeaseDurationSeconds")),
+                Duration.ofSeconds(file.within(
+                        1,
+                        MOST,
+                        or(fields.nodeLeaseDurationSeconds, DEFAULTS.nodeLeaseDurationSeconds),
+                        "nodeLeaseDurationSeconds")),
                 fields.nodeStatusMaxImages < 0 ? MOST : fields.nodeStatusMaxImages,
                 file.within(0, MOST, fields.eventRecordQPS, "eventRecordQPS"));
     }
 
-    private List<InetAddress> nodeIps() throws IOException {
-        try {
-            List<InetAddress> ips = Stream.of(flags.nodeIps().split(",", -1))
-                    .map(String::strip)
-                    .filter(ip -> !ip.isEmpty())
-                    .map(InetAddress::ofLiteral)
-                    .toList();
-            if (ips.stream().map(ip -> ip instanceof Inet6Address).distinct().count() == ips.size()) {
-                return ips;
-            }
-        } catch (IllegalArgumentException _) {
-            // Reported below.
-        }
-        throw new IOException(
-                "--node-ip: \"" + flags.nodeIps() + "\" must be one address, or one IPv4 and one IPv6 address");
-    }
-
     private AgentSettings.Endpoint runtime() throws IOException {
-        fields.containerRuntimeEndpoint = or(
-                flags.runtimeEndpoint(),
-                or(fields.containerRuntimeEndpoint, new KubeletConfiguration().containerRuntimeEndpoint));
+        fields.containerRuntimeEndpoint =
+                or(flags.runtimeEndpoint(), or(fields.containerRuntimeEndpoint, DEFAULTS.containerRuntimeEndpoint));
         String socket = fields.containerRuntimeEndpoint.replaceFirst("^unix://", "");
         if (!socket.startsWith("/")) {
             String problem = '"' + fields.containerRuntimeEndpoint
@@ -174,7 +138,7 @@ final class AgentSettingsReader {
     }
 
     private AgentSettings.Limits limits() throws IOException {
-        String driver = or(fields.cgroupDriver, "cgroupfs");
+        String driver = or(fields.cgroupDriver, DEFAULTS.cgroupDriver);
         file.require(
                 Set.of("cgroupfs", "systemd").contains(driver),
                 "cgroupDriver",
@@ -189,7 +153,7 @@ final class AgentSettingsReader {
                 .toList();
         file.require(!root.contains(".."), "cgroupRoot", "must not hold \"..\"");
         return new AgentSettings.Limits(
-                file.within(1, MOST, or(fields.maxPods, 110), "maxPods"),
+                file.within(1, MOST, or(fields.maxPods, DEFAULTS.maxPods), "maxPods"),
                 file.within(0, MOST, fields.podsPerCore, "podsPerCore"),
                 reserved(fields.kubeReserved, "kubeReserved").plus(reserved(fields.systemReserved, "systemReserved")),
                 driver.equals("systemd"),
@@ -228,7 +192,7 @@ final class AgentSettingsReader {
     }
 
     private AgentSettings.Serving serving() throws IOException {
-        String mode = or(fields.authorization.mode, "Webhook");
+        String mode = or(fields.authorization.mode, DEFAULTS.authorization.mode);
         file.require(
                 Set.of("Webhook", "AlwaysAllow").contains(mode),
                 "authorization.mode",
@@ -237,11 +201,13 @@ final class AgentSettingsReader {
                 fields.tlsMinVersion.matches("|VersionTLS1[0-3]"),
                 "tlsMinVersion",
                 "must be VersionTLS12 or VersionTLS13");
-        int port = file.within(1, 65535, or(fields.port, 10250), "port");
+        int port = file.within(1, 65535, or(fields.port, DEFAULTS.port), "port");
         int healthPort = file.within(0, 65535, fields.healthzPort, "healthzPort");
         InetSocketAddress health = new InetSocketAddress(
-                file.address(or(fields.healthzBindAddress, "127.0.0.1"), "healthzBindAddress"), healthPort);
-        InetSocketAddress secure = new InetSocketAddress(file.address(or(fields.address, "0.0.0.0"), "address"), port);
+                file.address(or(fields.healthzBindAddress, DEFAULTS.healthzBindAddress), "healthzBindAddress"),
+                healthPort);
+        InetSocketAddress secure =
+                new InetSocketAddress(file.address(or(fields.address, DEFAULTS.address), "address"), port);
         return new AgentSettings.Serving(
                 Optional.of(health).filter(_ -> healthPort > 0),
                 Optional.of(secure).filter(_ -> fields.enableServer),
@@ -274,13 +240,5 @@ final class AgentSettingsReader {
                 fields.serverTLSBootstrap,
                 file.readable(fields.tlsCertFile, "tlsCertFile"),
                 file.readable(fields.tlsPrivateKeyFile, "tlsPrivateKeyFile"));
-    }
-
-    private static String or(String value, String fallback) {
-        return value.isEmpty() ? fallback : value;
-    }
-
-    private static int or(int value, int fallback) {
-        return value == 0 ? fallback : value;
     }
 }

@@ -1,5 +1,6 @@
 package io.nodeplane.agent.container;
 
+import static io.nodeplane.document.Unset.or;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.PodDNSConfig;
@@ -102,9 +103,7 @@ record Names(NodePod pod, AgentSettings.PodDefaults node) {
     }
 
     private String hostname() {
-        String name = requireNonNullElse(pod.spec().getHostname(), "").isEmpty()
-                ? pod.name()
-                : pod.spec().getHostname();
+        String name = or(pod.spec().getHostname(), pod.name());
         return name.substring(0, Math.min(name.length(), LONGEST_HOSTNAME)).replaceFirst("[-.]+$", "");
     }
 

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 /** What a pod's variables say of a Service. The address is empty if it has none. */
 public record ServiceLink(String namespace, String name, String ip, List<Port> ports) {
     /** The name may be empty. */
-    public record Port(String name, String protocol, int number) {}
+    record Port(String name, String protocol, int number) {}
 
     public static ServiceLink of(Service service) {
         String ip = requireNonNullElse(service.getSpec().getClusterIP(), "");

@@ -1,4 +1,4 @@
-/** What a container sees: turns a pod's spec into the configs that the runtime takes. */
+/** What a container sees: turns a pod's spec into the configs that the runtime takes, and writes the files they name. */
 @NullMarked
 package io.nodeplane.agent.container;
 

@@ -64,7 +64,7 @@ public record Identity(List<X509Certificate> chain, PrivateKey key) {
         return chain.getFirst().getNotBefore().toInstant();
     }
 
-    public Instant expiry() {
+    Instant expiry() {
         return chain.getFirst().getNotAfter().toInstant();
     }
 

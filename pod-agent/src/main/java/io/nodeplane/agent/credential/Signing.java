@@ -10,7 +10,7 @@ import io.fabric8.kubernetes.api.model.certificates.v1.CertificateSigningRequest
 import io.fabric8.kubernetes.api.model.certificates.v1.CertificateSigningRequestStatus;
 import io.nodeplane.agent.api.Api;
 import io.nodeplane.agent.api.ApiException;
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.loop.BackOff;
 import java.io.IOException;
 import java.security.KeyPair;
 import java.security.cert.X509Certificate;
@@ -25,7 +25,7 @@ import org.slf4j.LoggerFactory;
 record Signing(Api api, String nodeName, String signer, String usage) {
     private static final Logger log = LoggerFactory.getLogger(Signing.class);
     private static final String REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
-    private static final Duration LONGEST_POLL = Duration.ofSeconds(5);
+    private static final BackOff POLLS = new BackOff(Duration.ofMillis(100), Duration.ofSeconds(5));
 
     /** A denied request is not made again at once, or an operator could never be rid of it. */
     private static final Duration AFTER_DENIAL = Duration.ofMinutes(1);
@@ -54,8 +54,8 @@ record Signing(Api api, String nodeName, String signer, String usage) {
                 .getMetadata()
                 .getName();
         log.info("Waiting for the CertificateSigningRequest {}, for {}", name, usage);
-        for (Duration pause = Duration.ofMillis(100); ; pause = Times.min(pause.multipliedBy(2), LONGEST_POLL)) {
-            Thread.sleep(pause);
+        for (int polls = 1; ; polls++) {
+            Thread.sleep(POLLS.after(polls));
             CertificateSigningRequestStatus status = poll(name);
             if (status.getConditions().stream()
                     .anyMatch(condition -> Set.of("Denied", "Failed").contains(condition.getType()))) {

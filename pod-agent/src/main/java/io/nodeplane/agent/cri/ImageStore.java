@@ -5,6 +5,7 @@ import static io.nodeplane.agent.cri.CriCalls.text;
 import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.Json;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -47,6 +48,11 @@ public final class ImageStore {
         return cri.call("ImageFsInfo", EMPTY, Cri.Filesystems.getDefaultInstance()).getItemsList().stream()
                 .findFirst()
                 .orElseThrow(() -> new IOException("the runtime names no file system for its images"));
+    }
+
+    /** A folder on the images' disk. */
+    public Path folder() throws IOException, InterruptedException {
+        return Path.of(filesystem().getMountPoint().getValue());
     }
 
     /** containerd 1.6 pins nothing, but names the image in its config. Later versions pin it instead. */

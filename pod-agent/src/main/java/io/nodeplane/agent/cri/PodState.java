@@ -27,4 +27,9 @@ public record PodState(List<Sandbox> sandboxes, List<Run> runs) {
     public Optional<Run> latest(String container) {
         return runs.stream().filter(run -> run.name().equals(container)).findFirst();
     }
+
+    /** Its latest run, if that is running. */
+    public Optional<Run> running(String container) {
+        return latest(container).filter(Run::isRunning);
+    }
 }

@@ -17,11 +17,11 @@ public final class RpcException extends IOException {
         this.description = status.message();
     }
 
-    public boolean timedOut() {
+    boolean timedOut() {
         return code == RpcStatus.Code.DEADLINE_EXCEEDED;
     }
 
-    public boolean notFound() {
+    boolean notFound() {
         return code == RpcStatus.Code.NOT_FOUND;
     }
 

@@ -2,9 +2,9 @@ package io.nodeplane.agent.cri;
 
 import static java.util.stream.Collectors.groupingBy;
 
+import io.nodeplane.agent.loop.BackOff;
 import io.nodeplane.agent.loop.Loop;
 import io.nodeplane.agent.loop.Metrics;
-import io.nodeplane.agent.loop.Times;
 import io.nodeplane.agent.proto.Containerd;
 import io.nodeplane.agent.proto.Cri;
 import io.prometheus.metrics.core.metrics.Histogram;
@@ -29,7 +29,7 @@ import java.util.function.Consumer;
 public final class RuntimeWatch {
     private static final Duration SLOW_POLL = Duration.ofSeconds(5);
     private static final Duration POLL_WITHOUT_EVENTS = Duration.ofSeconds(1);
-    private static final Duration FIRST_RECHECK = Duration.ofMillis(10);
+    private static final BackOff RECHECKS = new BackOff(Duration.ofMillis(20), POLL_WITHOUT_EVENTS);
 
     /** Short of the time after which the control plane would give up on the node. */
     private static final Duration TIMEOUT = Duration.ofSeconds(30);
@@ -51,7 +51,7 @@ public final class RuntimeWatch {
     private final Set<String> exiting = ConcurrentHashMap.newKeySet();
 
     private CompletableFuture<RpcStatus> subscription = CompletableFuture.completedFuture(RpcStatus.OK);
-    private Duration recheck = FIRST_RECHECK;
+    private int rechecks;
     private Runnable onHealthChange = () -> {};
     private Consumer<String> onPodChange = _ -> {};
     private volatile RuntimeHealth health = RuntimeHealth.UNCHECKED;
@@ -125,10 +125,9 @@ public final class RuntimeWatch {
         Set<String> running = census.runningIds();
         announced.stream().filter(id -> !running.contains(id)).forEach(exiting::remove);
         if (!exiting.isEmpty()) {
-            recheck = Times.min(recheck.multipliedBy(2), POLL_WITHOUT_EVENTS);
-            return recheck;
+            return RECHECKS.after(++rechecks);
         }
-        recheck = FIRST_RECHECK;
+        rechecks = 0;
         return subscription.isDone() || health.networkProblem().isPresent() ? POLL_WITHOUT_EVENTS : SLOW_POLL;
     }
 

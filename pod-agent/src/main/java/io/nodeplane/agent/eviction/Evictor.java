@@ -3,12 +3,8 @@ package io.nodeplane.agent.eviction;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.agent.api.Events;
-import io.nodeplane.agent.cgroup.Usage;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.config.Signal;
-import io.nodeplane.agent.host.Disk;
-import io.nodeplane.agent.host.Machine;
-import io.nodeplane.agent.host.Trees;
 import io.nodeplane.agent.image.ImageCollector;
 import io.nodeplane.agent.loop.Failures;
 import io.nodeplane.agent.loop.Loop;
@@ -19,16 +15,12 @@ import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.pod.Pods;
 import io.nodeplane.agent.proto.Cri;
-import io.nodeplane.agent.spec.Amounts;
 import io.nodeplane.agent.stats.Gauges;
-import io.nodeplane.agent.stats.PodStorage;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -36,7 +28,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 
-/** Measures the node, raises its pressure conditions, and evicts one pod at a time until there is room again. */
+/** Raises the node's pressure conditions, and evicts one pod at a time until there is room again. */
 public final class Evictor {
     private static final Duration PERIOD = Duration.ofSeconds(10);
     private static final Duration HARD_GRACE = Duration.ofSeconds(1);
@@ -45,10 +37,15 @@ public final class Evictor {
     /** After so long, a victim that will not go no longer holds up the next. */
     private static final Duration LONGEST_WAIT = Duration.ofSeconds(30);
 
-    private record Victim(PodWorker worker, Instant patience) {}
+    private record Victim(PodWorker worker, Instant patience) {
+
+        boolean isAwaited() {
+            return worker.holdsResources() && patience.isAfter(Instant.now());
+        }
+    }
 
     private final AgentSettings.Eviction settings;
-    private final Gauges gauges;
+    private final Meter meter;
     private final ImageCollector images;
     private final Pods pods;
     private final Events.About events;
@@ -56,7 +53,7 @@ public final class Evictor {
     private final Shortages shortages;
     private final Counter evictions;
     private Optional<Victim> victim = Optional.empty();
-    private Optional<Path> imageFolder = Optional.empty();
+
     private volatile Set<Signal.Pressure> pressures = Set.of();
 
     /** The listener hears when the pressures change. */
@@ -69,7 +66,7 @@ public final class Evictor {
             PrometheusRegistry registry,
             Runnable onChange) {
         this.settings = settings;
-        this.gauges = gauges;
+        this.meter = new Meter(gauges);
         this.images = images;
         this.pods = pods;
         this.events = events;
@@ -88,10 +85,10 @@ public final class Evictor {
     }
 
     private Duration check() throws IOException, InterruptedException {
+        // Asked first, so that a shortage is never one which the last victim has just ended.
+        boolean awaitsVictim = victim.filter(Victim::isAwaited).isPresent();
         List<Shortages.Shortage> due = measure();
-        if (victim.filter(last ->
-                        last.worker().holdsResources() && last.patience().isAfter(Instant.now()))
-                .isPresent()) {
+        if (awaitsVictim) {
             return WHILE_EVICTING;
         }
         if (!pods.allSourcesRead()) {
@@ -117,23 +114,7 @@ public final class Evictor {
     }
 
     private List<Shortages.Shortage> measure() throws IOException, InterruptedException {
-        Map<Signal, Shortages.Level> levels = new EnumMap<>(Signal.class);
-        long memory = gauges.capacity().total().get(Amounts.MEMORY);
-        levels.put(
-                Signal.MEMORY,
-                new Shortages.Level(memory - gauges.cgroups().usageOfNode().workingSet(), memory));
-        gauges.cgroups()
-                .usageOfAllPods()
-                .ifPresent(usage -> levels.put(
-                        Signal.POD_MEMORY,
-                        new Shortages.Level(gauges.podMemory() - usage.workingSet(), gauges.podMemory())));
-        levels.put(Signal.PIDS, new Shortages.Level(Machine.mostTasks() - Machine.tasks(), Machine.mostTasks()));
-        Disk node = gauges.nodeDisk();
-        Disk image = imageDisk();
-        levels.put(Signal.NODE_DISK, new Shortages.Level(node.available(), node.capacity()));
-        levels.put(Signal.NODE_INODES, new Shortages.Level(node.inodesFree(), node.inodes()));
-        levels.put(Signal.IMAGE_DISK, new Shortages.Level(image.available(), image.capacity()));
-        levels.put(Signal.IMAGE_INODES, new Shortages.Level(image.inodesFree(), image.inodes()));
+        Map<Signal, Shortages.Level> levels = meter.levels();
         Instant now = Instant.now();
         List<Shortages.Shortage> due = shortages.update(levels, now);
         Set<Signal.Pressure> current = shortages.pressures(now);
@@ -142,13 +123,6 @@ public final class Evictor {
             onChange.run();
         }
         return due;
-    }
-
-    private Disk imageDisk() throws IOException, InterruptedException {
-        if (imageFolder.isEmpty()) {
-            imageFolder = Optional.of(gauges.imageFolder());
-        }
-        return Disk.of(imageFolder.get());
     }
 
     /** Finished pods go first, since their containers keep images in use. Images help only the disk that they are on. */
@@ -160,7 +134,7 @@ public final class Evictor {
         while (finished.stream().anyMatch(PodWorker::holdsResources) && patience.isAfter(Instant.now())) {
             Thread.sleep(WHILE_EVICTING.dividedBy(10));
         }
-        if (isOfImageDisk(signal) || isOneDisk()) {
+        if (meter.countsImages(signal)) {
             try {
                 images.freeAll();
             } catch (IOException e) {
@@ -171,11 +145,12 @@ public final class Evictor {
 
     private boolean evictFor(Shortages.Shortage shortage) throws IOException, InterruptedException {
         Signal signal = shortage.threshold().signal();
-        Map<String, Cri.ContainerStats> containers = containerStats();
+        Map<String, Cri.ContainerStats> containers = meter.containers();
         Map<Victims.Candidate, PodWorker> candidates = new HashMap<>();
         for (PodWorker worker : running()) {
             candidates.put(
-                    new Victims.Candidate(worker.report().pod(), usage(signal, worker.report(), containers)), worker);
+                    new Victims.Candidate(worker.report().pod(), meter.usage(signal, worker.report(), containers)),
+                    worker);
         }
         Optional<Victims.Candidate> chosen = Victims.first(List.copyOf(candidates.keySet()), signal);
         if (chosen.isEmpty()) {
@@ -197,29 +172,16 @@ public final class Evictor {
         return true;
     }
 
-    private long usage(Signal signal, PodReport pod, Map<String, Cri.ContainerStats> containers)
-            throws IOException, InterruptedException {
-        if (signal.pressure() != Signal.Pressure.DISK) {
-            Usage usage = gauges.usageOf(pod.pod(), pod.state(), containers);
-            return signal == Signal.PIDS ? usage.tasks() : usage.workingSet();
-        }
-        PodStorage storage = PodStorage.measure(pod.pod(), pod.state(), gauges.folders(), containers);
-        Trees.Size size =
-                isOneDisk() ? storage.total() : isOfImageDisk(signal) ? storage.onImageDisk() : storage.onNodeDisk();
-        return signal.resource().equals(Amounts.STORAGE) ? size.bytes() : size.inodes();
-    }
-
     /** Only pods that have a limit are measured. Says whether any was evicted. */
     private boolean enforceOwnLimits() throws IOException, InterruptedException {
         List<PodWorker> limited = running().stream()
                 .filter(worker -> Victims.hasStorageLimit(worker.report().pod()))
                 .toList();
-        Map<String, Cri.ContainerStats> containers = limited.isEmpty() ? Map.of() : containerStats();
+        Map<String, Cri.ContainerStats> containers = limited.isEmpty() ? Map.of() : meter.containers();
         boolean any = false;
         for (PodWorker worker : limited) {
             PodReport report = worker.report();
-            Optional<String> over = Victims.overItsLimit(
-                    report.pod(), PodStorage.measure(report.pod(), report.state(), gauges.folders(), containers));
+            Optional<String> over = Victims.overItsLimit(report.pod(), meter.storage(report, containers));
             if (over.isPresent()) {
                 evict(
                         worker,
@@ -241,26 +203,9 @@ public final class Evictor {
                         .plus(LONGEST_WAIT)));
     }
 
-    /** A node that needs an eviction may well have a runtime that is stuck. The cgroups and the disks still tell. */
-    private Map<String, Cri.ContainerStats> containerStats() throws InterruptedException {
-        try {
-            return gauges.runtime().stats();
-        } catch (IOException _) {
-            return Map.of();
-        }
-    }
-
     private List<PodWorker> running() {
         return pods.workers().stream()
                 .filter(worker -> worker.isActive() && !worker.wasEnded())
                 .toList();
-    }
-
-    private boolean isOneDisk() throws IOException, InterruptedException {
-        return gauges.nodeDisk().id() == imageDisk().id();
-    }
-
-    private static boolean isOfImageDisk(Signal signal) {
-        return signal == Signal.IMAGE_DISK || signal == Signal.IMAGE_INODES;
     }
 }

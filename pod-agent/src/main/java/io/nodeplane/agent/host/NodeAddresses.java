@@ -3,6 +3,7 @@ package io.nodeplane.agent.host;
 import static java.util.Comparator.comparing;
 
 import io.netty.util.NetUtil;
+import io.nodeplane.agent.loop.Loop;
 import java.io.IOException;
 import java.net.Inet6Address;
 import java.net.InetAddress;
@@ -10,19 +11,52 @@ import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.net.UnknownHostException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Chooses the addresses by which the cluster knows this node. */
+/** The addresses by which the cluster knows this node. */
 public final class NodeAddresses {
-    private NodeAddresses() {}
+    private static final Duration RETRY = Duration.ofSeconds(2);
+
+    private final List<InetAddress> given;
+    private final String nodeName;
+    private volatile List<String> current;
+
+    /** Throws if one that is given is not this host's. */
+    public NodeAddresses(List<InetAddress> given, String nodeName) throws IOException {
+        this.given = given;
+        this.nodeName = nodeName;
+        this.current = choose();
+    }
+
+    /** Empty until the node has one. */
+    public List<String> current() {
+        return current;
+    }
+
+    /** At boot the agent may be up before the network is. Then it keeps looking, and tells the listener when it has found. */
+    public void start(Runnable onFound) {
+        if (current.isEmpty()) {
+            new Loop("find the node's address", () -> lookAgain(onFound)).start();
+        }
+    }
+
+    private Duration lookAgain(Runnable onFound) throws IOException {
+        current = choose();
+        if (current.isEmpty()) {
+            return RETRY;
+        }
+        onFound.run();
+        return Loop.WHEN_WOKEN;
+    }
 
     /**
      * Those given, or else that of the node's name, or else that of the default route's link. A wildcard only says
      * which family to prefer. Empty if the node has no address yet.
      */
-    public static List<String> choose(List<InetAddress> given, String nodeName) throws IOException {
+    private List<String> choose() throws IOException {
         if (!given.isEmpty() && !given.getFirst().isAnyLocalAddress()) {
             for (InetAddress address : given) {
                 if (NetworkInterface.getByInetAddress(address) == null) {

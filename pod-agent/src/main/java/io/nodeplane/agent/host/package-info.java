@@ -1,4 +1,4 @@
-/** The machine: its mounts, disks and addresses, and where the agent keeps a pod's files. */
+/** The machine: its mounts, disks and addresses, and where a pod's files are. Only this package makes system calls. */
 @NullMarked
 package io.nodeplane.agent.host;
 

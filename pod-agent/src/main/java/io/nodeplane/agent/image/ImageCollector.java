@@ -1,6 +1,7 @@
 package io.nodeplane.agent.image;
 
 import static java.util.Comparator.comparing;
+import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.agent.api.Events;
@@ -12,7 +13,6 @@ import io.nodeplane.agent.host.Disk;
 import io.nodeplane.agent.loop.Loop;
 import io.nodeplane.agent.proto.Cri;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
@@ -65,8 +65,12 @@ public final class ImageCollector {
                 .start();
     }
 
-    public List<Cri.Image> images() {
-        return lastListed;
+    /** As of the last collection, the largest first. */
+    public List<Cri.Image> largest(int most) {
+        return lastListed.stream()
+                .sorted(comparingLong(Cri.Image::getSize).reversed().thenComparing(Cri.Image::getId))
+                .limit(most)
+                .toList();
     }
 
     /** For a disk that is short already, so a young image goes too. */
@@ -87,7 +91,7 @@ public final class ImageCollector {
                 .collect(Collectors.partitioningBy(image -> !settings.oldest().isZero()
                         && idleSince(image).plus(settings.oldest()).isBefore(now)));
         remove(byExpiry.getOrDefault(true, List.of()), Long.MAX_VALUE, "it was unused for too long");
-        Disk disk = Disk.of(Path.of(store.filesystem().getMountPoint().getValue()));
+        Disk disk = Disk.of(store.folder());
         long usedPercent = 100 - disk.available() * 100 / Math.max(1, disk.capacity());
         if (settings.highPercent() < 100 && usedPercent >= settings.highPercent()) {
             long wanted = disk.capacity() * (100 - settings.lowPercent()) / 100 - disk.available();

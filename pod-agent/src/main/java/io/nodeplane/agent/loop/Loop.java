@@ -13,8 +13,7 @@ public final class Loop {
     public static final Duration WHEN_WOKEN = Duration.ofDays(1);
 
     private static final Logger log = LoggerFactory.getLogger(Loop.class);
-    private static final Duration FIRST_RETRY = Duration.ofMillis(100);
-    private static final Duration LONGEST_RETRY = Duration.ofSeconds(7);
+    private static final BackOff RETRIES = new BackOff(Duration.ofMillis(100), Duration.ofSeconds(7));
 
     /** One round of work. */
     @FunctionalInterface
@@ -67,14 +66,14 @@ public final class Loop {
     }
 
     private void repeat() {
-        Duration retry = FIRST_RETRY;
+        int failures = 0;
         String complaint = "";
         try {
             while (!stopped) {
                 Duration pause;
                 try {
                     pause = step.run();
-                    retry = FIRST_RETRY;
+                    failures = 0;
                     complaint = "";
                 } catch (IOException | RuntimeException e) {
                     String cause = Failures.describe(e);
@@ -82,8 +81,7 @@ public final class Loop {
                         log.warn("Cannot {}, will retry: {}", purpose, cause);
                     }
                     complaint = cause;
-                    pause = retry;
-                    retry = Times.min(retry.multipliedBy(2), LONGEST_RETRY);
+                    pause = RETRIES.after(++failures);
                 }
                 var _ = wakeUps.tryAcquire(pause.toNanos(), TimeUnit.NANOSECONDS);
                 wakeUps.drainPermits();

@@ -7,8 +7,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Small sums on times and durations. */
 public final class Times {
-    private static final Duration FIRST_BACK_OFF = Duration.ofSeconds(10);
-    private static final Duration LONGEST_BACK_OFF = Duration.ofMinutes(5);
 
     private Times() {}
 
@@ -18,13 +16,6 @@ public final class Times {
 
     public static Duration max(Duration a, Duration b) {
         return a.compareTo(b) >= 0 ? a : b;
-    }
-
-    /** The kubelet's pause after so many failures in a row: none after none, then 10 s, doubling to 5 minutes. */
-    public static Duration backOff(int failures) {
-        return failures <= 0
-                ? Duration.ZERO
-                : min(FIRST_BACK_OFF.multipliedBy(1L << Math.min(failures - 1, 10)), LONGEST_BACK_OFF);
     }
 
     /** As the API writes times, in whole seconds. */

@@ -1,4 +1,7 @@
-/** The two ways in which the agent runs things: a step that repeats, and a job that runs once. Both use virtual threads. */
+/**
+ * How the agent runs things, on virtual threads: a step that repeats, and a job that runs once. With them come their
+ * pauses, the wording of their failures and their metrics. Nothing here knows Kubernetes' objects.
+ */
 @NullMarked
 package io.nodeplane.agent.loop;
 

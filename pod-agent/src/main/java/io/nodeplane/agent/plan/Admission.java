@@ -8,7 +8,6 @@ import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Taint;
 import io.nodeplane.agent.config.Signal;
 import io.nodeplane.agent.spec.Amounts;
-import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Qos;
 import io.nodeplane.agent.spec.Refusal;
@@ -133,10 +132,7 @@ public record Admission(
     }
 
     private static Stream<ContainerPort> hostPorts(NodePod pod) {
-        return pod.members().stream()
-                .filter(Member::serves)
-                .flatMap(member -> member.spec().getPorts().stream())
-                .filter(port -> requireNonNullElse(port.getHostPort(), 0) > 0);
+        return pod.ports().filter(port -> requireNonNullElse(port.getHostPort(), 0) > 0);
     }
 
     private static boolean clash(ContainerPort a, ContainerPort b) {

@@ -10,6 +10,7 @@ import io.fabric8.kubernetes.api.model.ResourceRequirements;
 import io.nodeplane.agent.cri.Labels;
 import io.nodeplane.agent.cri.PodState;
 import io.nodeplane.agent.cri.Run;
+import io.nodeplane.agent.loop.BackOff;
 import io.nodeplane.agent.loop.Times;
 import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.Amounts;
@@ -61,7 +62,7 @@ public record ContainerView(
                 reported);
     }
 
-    public Optional<Run> latest() {
+    Optional<Run> latest() {
         return runs.stream().findFirst();
     }
 
@@ -77,14 +78,14 @@ public record ContainerView(
                         || verdicts.started().orElse(claims(ContainerStatus::getStarted)));
     }
 
-    public boolean isReady() {
+    boolean isReady() {
         return hasStarted()
                 && (member.spec().getReadinessProbe() == null
                         || verdicts.ready().orElse(claims(ContainerStatus::getReady)));
     }
 
     /** The resources that the running container has. */
-    public ResourceRequirements resources() {
+    ResourceRequirements resources() {
         return notes.applied()
                 .filter(applied -> isLatest(applied.id()))
                 .map(Notes.Applied::resources)
@@ -135,7 +136,7 @@ public record ContainerView(
     }
 
     Instant endOfBackOff() {
-        return latest().map(run -> run.exit().time().plus(Times.backOff(crashes())))
+        return latest().map(run -> run.exit().time().plus(BackOff.OF_CONTAINERS.after(crashes())))
                 .orElse(Instant.EPOCH);
     }
 

@@ -24,8 +24,7 @@ public record Notes(
     /** It is forgotten when the container's image changes, which is what {@code hash} tells. */
     public record Setback(String reason, String message, String hash, Instant time, Instant retry) {}
 
-    /** See {@link Notes}. */
-    public record Applied(String id, ResourceRequirements resources) {}
+    record Applied(String id, ResourceRequirements resources) {}
 
     public Notes failed(Setback why) {
         boolean pull = why.reason().equals(PULL_FAILED);

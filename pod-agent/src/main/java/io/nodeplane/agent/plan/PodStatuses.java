@@ -42,7 +42,7 @@ public record PodStatuses(
         Optional<String> resizeFailure) {
 
     /** The conditions that are ours to remove. */
-    public static final Set<String> RESIZE_CONDITIONS = Set.of("PodResizePending", "PodResizeInProgress");
+    static final Set<String> RESIZE_CONDITIONS = Set.of("PodResizePending", "PodResizeInProgress");
 
     /** When the status changes by time alone. */
     public static Optional<Instant> nextChange(PodView view) {

@@ -1,8 +1,8 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.agent.loop.BackOff;
 import io.nodeplane.agent.loop.Failures;
 import io.nodeplane.agent.loop.Job;
-import io.nodeplane.agent.loop.Times;
 import io.nodeplane.agent.plan.PodView;
 import java.io.IOException;
 import java.time.Duration;
@@ -16,8 +16,7 @@ import org.slf4j.event.Level;
 /** A pod's one action under way, and the pause after one has failed. Only the pod's worker calls it. */
 final class ActionSlot {
     private static final Logger log = LoggerFactory.getLogger(ActionSlot.class);
-    private static final Duration FIRST_RETRY = Duration.ofMillis(250);
-    private static final Duration LONGEST_RETRY = Duration.ofSeconds(10);
+    private static final BackOff RETRIES = new BackOff(Duration.ofMillis(250), Duration.ofSeconds(10));
 
     @FunctionalInterface
     interface Task {
@@ -29,7 +28,7 @@ final class ActionSlot {
     private final String podName;
     private final Runnable onEnd;
     private Optional<Action> action = Optional.empty();
-    private Duration retry = FIRST_RETRY;
+    private int failures;
     private Instant retryAt = Instant.EPOCH;
 
     ActionSlot(String podName, Runnable onEnd) {
@@ -72,12 +71,12 @@ final class ActionSlot {
         action = Optional.empty();
         try {
             ended.get().await();
-            retry = FIRST_RETRY;
+            failures = 0;
         } catch (IOException e) {
-            log.atLevel(retry.equals(LONGEST_RETRY) ? Level.DEBUG : Level.WARN)
+            Duration pause = RETRIES.after(++failures);
+            log.atLevel(pause.equals(RETRIES.longest()) ? Level.DEBUG : Level.WARN)
                     .log("Pod {}: will retry: {}", podName, Failures.describe(e));
-            retryAt = Instant.now().plus(retry);
-            retry = Times.min(retry.multipliedBy(2), LONGEST_RETRY);
+            retryAt = Instant.now().plus(pause);
         }
         return true;
     }

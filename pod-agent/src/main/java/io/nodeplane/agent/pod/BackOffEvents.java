@@ -1,8 +1,5 @@
 package io.nodeplane.agent.pod;
 
-import io.fabric8.kubernetes.api.model.ContainerState;
-import io.fabric8.kubernetes.api.model.ContainerStateWaiting;
-import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.spec.Member;
@@ -31,10 +28,6 @@ record BackOffEvents(Events events, NodePod pod) {
     }
 
     private static String waitingReason(Member member, PodStatus status) {
-        return NodePod.statusOf(member.name(), status)
-                .map(ContainerStatus::getState)
-                .map(ContainerState::getWaiting)
-                .map(ContainerStateWaiting::getReason)
-                .orElse("");
+        return NodePod.waitingReason(member.name(), status).orElse("");
     }
 }

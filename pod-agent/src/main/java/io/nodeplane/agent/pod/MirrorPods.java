@@ -48,7 +48,14 @@ final class MirrorPods {
         }
     }
 
-    static boolean reflects(NodePod mirror, NodePod pod) {
+    static Optional<Pod> mirrorOf(NodePod pod, List<NodePod> mirrors) {
+        return mirrors.stream()
+                .filter(mirror -> reflects(mirror, pod))
+                .map(NodePod::object)
+                .findFirst();
+    }
+
+    private static boolean reflects(NodePod mirror, NodePod pod) {
         return !mirror.isDeleted()
                 && pod.uid().equals(mirror.metadata().getAnnotations().get(NodePod.MIRROR_ANNOTATION))
                 && mirror.toString().equals(pod.toString());

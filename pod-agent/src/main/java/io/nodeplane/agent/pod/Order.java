@@ -19,7 +19,7 @@ record Order(
         return gone || pod.isDeleted() || NodePod.isTerminal(pod.status());
     }
 
-    Order toRemove() {
+    static Order toRemove(NodePod pod) {
         return new Order(pod, Optional.empty(), Optional.empty(), true, false);
     }
 }

@@ -1,6 +1,5 @@
 package io.nodeplane.agent.pod;
 
-import io.fabric8.kubernetes.api.model.PodStatus;
 import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.cri.Sandbox;
@@ -33,13 +32,12 @@ import java.util.stream.Stream;
  * own, so the status stays current through a long pull, hook or stop, and a deletion can cut it short. There is never
  * more than one, and the next is chosen only from an observation made after the last has ended.
  *
- * <p>A pod runs until it is deleted, finished or ended by the node. Then it is stopped, then released, and only then
- * reported as terminal. Its remains are erased when no source has it any more.
+ * <p>A pod runs until it is deleted, finished or ended by the node. Then its {@link Teardown} begins. It is
+ * reported as terminal only once it is released, and its remains are erased when no source has it any more.
  */
 public final class PodWorker implements PodVolumes.Listener {
 
     private final Facilities node;
-    private final Runnable onProgress;
     private final Loop loop;
     private final Notebook notebook = new Notebook();
     private final PodVolumes volumes;
@@ -47,6 +45,7 @@ public final class PodWorker implements PodVolumes.Listener {
     private final PodObserver observer;
     private final ActionSlot slot;
     private final Stopper stopper;
+    private final Teardown teardown;
 
     private final AtomicReference<Optional<Ending>> ending = new AtomicReference<>(Optional.empty());
 
@@ -54,19 +53,14 @@ public final class PodWorker implements PodVolumes.Listener {
 
     private volatile Optional<Refusal> objection = Optional.empty();
     private volatile boolean finished;
-    private volatile boolean released;
-    private volatile boolean discard;
-    private volatile boolean erased;
     private volatile Optional<String> resizeFailure = Optional.empty();
 
-    private Optional<Instant> stopBegun = Optional.empty();
     private boolean volumesStarted;
 
     /** The listener hears when the pod is released and when it is erased, and must not block. */
     PodWorker(Facilities node, Order order, Runnable onProgress) {
         this.node = node;
         this.order = order;
-        this.onProgress = onProgress;
 
         loop = new Loop("look after pod " + order.pod(), this::round);
         volumes = new PodVolumes(node.volumes(), node.payloads(), () -> this.order.pod(), node.events(), this);
@@ -74,6 +68,7 @@ public final class PodWorker implements PodVolumes.Listener {
         observer = new PodObserver(node, order.pod());
         slot = new ActionSlot(order.pod().toString(), loop::wake);
         stopper = new Stopper(node, notebook);
+        teardown = new Teardown(new Cleaner(node), stopper, volumes, observer, ending::get, onProgress);
     }
 
     public PodReport report() {
@@ -82,12 +77,12 @@ public final class PodWorker implements PodVolumes.Listener {
 
     /** Whether it may still use CPU, memory or ports. */
     public boolean isActive() {
-        return !released;
+        return !teardown.isReleased();
     }
 
     /** The first ending counts. A pod that has ended by itself keeps its result. */
     public void end(Ending why) {
-        if (!finished && !released && ending.compareAndSet(Optional.empty(), Optional.of(why))) {
+        if (!finished && isActive() && ending.compareAndSet(Optional.empty(), Optional.of(why))) {
             Events.About events = node.events().about(order.pod());
             if (why.cause() == Ending.Cause.DEADLINE) {
                 events.normal(why.reason(), why.message());
@@ -105,12 +100,12 @@ public final class PodWorker implements PodVolumes.Listener {
 
     /** Like {@link #isActive}, but also true while it has containers, and with them layers and logs. */
     public boolean holdsResources() {
-        return !erased && (!released || !report().state().runs().isEmpty());
+        return !isErased() && (isActive() || !report().state().runs().isEmpty());
     }
 
     /** Removes a released pod's dead containers and logs ahead of its deletion, to free the disk. */
     public void discardRemains() {
-        discard = true;
+        teardown.discardRemains();
         loop.wake();
     }
 
@@ -169,14 +164,14 @@ public final class PodWorker implements PodVolumes.Listener {
     }
 
     boolean isErased() {
-        return erased;
+        return teardown.isErased();
     }
 
     private Duration round() throws IOException, InterruptedException {
         if (slot.collect()) {
             observer.outdate();
         }
-        if (erased) {
+        if (isErased()) {
             loop.stop();
             observer.stop();
             return Duration.ZERO;
@@ -185,20 +180,26 @@ public final class PodWorker implements PodVolumes.Listener {
             return Loop.WHEN_WOKEN; // Its last status stands, for its containers run on without the runtime.
         }
         Order wanted = order;
-        boolean wasReleased = released;
+        // Read before the observation, or a terminal status could be made of containers that still ran.
+        boolean released = teardown.isReleased();
         PodView view = observer.observe(wanted, probes, notebook);
         Optional<Instant> deadline = Ending.deadline(wanted.pod(), view.started());
         finished = view.isFinished() && !wasEnded();
-        if (deadline.filter(time -> !time.isAfter(view.now())).isPresent() && stopBegun.isEmpty()) {
+        if (deadline.filter(time -> !time.isAfter(view.now())).isPresent() && !teardown.hasBegun()) {
             end(Ending.pastDeadline(wanted.pod()));
         }
-        if (stopBegun.isEmpty() && (finished || wasEnded() || wanted.isToStop())) {
-            stopBegun = Optional.of(view.now());
+        if (finished || wasEnded() || wanted.isToStop()) {
+            teardown.begin(view.now());
         }
-        probes.follow(view, view.address(node.hostIps().get()), stopBegun.isPresent());
-        observer.publish(wanted, view, ending.get(), wasReleased, resizeFailure);
+        probes.follow(view, view.address(node.hostIps().get()), teardown.hasBegun());
+        observer.publish(wanted, view, ending.get(), released, resizeFailure);
         slot.cancelIfObsolete(view);
-        Optional<Instant> next = stopBegun.isPresent() ? windDown(wanted, view) : keepRunning(wanted, view);
+        Optional<Instant> next = Optional.empty();
+        if (!teardown.hasBegun()) {
+            next = keepRunning(wanted, view);
+        } else if (slot.isFree(view.now())) {
+            teardown.advance(wanted, view, slot);
+        }
         return Stream.of(next, deadline, PodStatuses.nextChange(view), Optional.of(slot.retryAt()))
                 .flatMap(Optional::stream)
                 .filter(time -> time.isAfter(view.now()))
@@ -206,6 +207,7 @@ public final class PodWorker implements PodVolumes.Listener {
                 .reduce(node.configs().defaults().resyncPeriod(), Times::min);
     }
 
+    /** Returns the time at which a step that is held back is due, if any. */
     private Optional<Instant> keepRunning(Order wanted, PodView view) {
         NodePod pod = view.pod();
         if (objection.isPresent() && Steps.needsAStart(view)) {
@@ -234,12 +236,11 @@ public final class PodWorker implements PodVolumes.Listener {
             case Step.NewSandbox(int attempt) -> slot.begin(() -> starter.sandbox(view, attempt));
             case Step.Start start ->
                 slot.begin(
-                        later -> stopBegun.isPresent() || hasNewImage(later.pod(), start.member()),
+                        later -> teardown.hasBegun() || hasNewImage(later.pod(), start.member()),
                         cancellation -> starter.container(view, start, cancellation));
             case Step.Stop(List<Step.Halt> halts) ->
                 slot.begin(
-                        _ -> stopBegun.isPresent(),
-                        cancellation -> cancellation.allow(() -> stopper.halt(view, halts)));
+                        _ -> teardown.hasBegun(), cancellation -> cancellation.allow(() -> stopper.halt(view, halts)));
             case Step.Prune(List<Run> runs, List<Sandbox> sandboxes) ->
                 slot.begin(() -> new Cleaner(node).prune(pod, runs, sandboxes));
             case Step.Resize(List<ContainerView> containers) -> slot.begin(() -> resize(pod, containers));
@@ -251,44 +252,6 @@ public final class PodWorker implements PodVolumes.Listener {
         return pod.member(member.name())
                 .filter(now -> !now.hash().equals(member.hash()))
                 .isPresent();
-    }
-
-    /** A later deletion or an eviction can bring it forward. */
-    private Instant stopsBy(PodView view) {
-        Duration grace = view.grace();
-        return stopBegun
-                .orElseThrow()
-                .plus(Times.min(grace, ending.get().map(Ending::grace).orElse(grace)));
-    }
-
-    private Optional<Instant> windDown(Order wanted, PodView view) {
-        NodePod pod = view.pod();
-        Instant deadline = stopsBy(view);
-        if (!slot.isFree(view.now())) {
-            return Optional.empty();
-        }
-        Cleaner cleaner = new Cleaner(node);
-        PodStatus status = report().status();
-        boolean unwanted = NodePod.isTerminal(status) && (discard || Ending.EVICTED.equals(status.getReason()));
-        if (!released || view.state().sandboxes().stream().anyMatch(Sandbox::ready)) {
-            slot.begin(later -> stopsBy(later).isBefore(deadline), cancellation -> {
-                cancellation.allow(() -> stopper.everything(view, deadline));
-                if (volumesStarted) {
-                    volumes.close();
-                }
-                cleaner.release(pod.uid());
-                observer.outdate(); // Whoever sees the release must see the containers as they ended.
-                released = true;
-                onProgress.run();
-            });
-        } else if (wanted.gone() || (unwanted && !view.state().sandboxes().isEmpty())) {
-            slot.begin(() -> {
-                cleaner.erase(pod, view.state());
-                erased = wanted.gone();
-                onProgress.run();
-            });
-        }
-        return Optional.empty();
     }
 
     private void resize(NodePod pod, List<ContainerView> containers) throws IOException, InterruptedException {

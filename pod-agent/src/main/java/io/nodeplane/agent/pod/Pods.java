@@ -15,29 +15,21 @@ import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.agent.spec.Refusal;
 import io.nodeplane.agent.spec.Resizes;
-import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Gives each pod that a source wants a worker, and has the workers of all others remove them.
- *
- * <p>A pod that was never listed by a source is removed only when every source has been read. Otherwise a start
- * during an outage of the API server would wipe the node.
- */
+/** Gives each pod that a source wants a worker, admitted or refused, and has the workers of all others remove them. */
 public final class Pods {
     private static final Logger log = LoggerFactory.getLogger(Pods.class);
-    private static final Duration SWEEP_PERIOD = Duration.ofMinutes(1);
+    private static final Duration PERIOD = Duration.ofMinutes(1);
 
     /** What admission needs to know of the node. */
     public interface Host {
@@ -55,19 +47,19 @@ public final class Pods {
     private final Remains remains;
     private final Optional<MirrorPods> mirrors;
     private final Loop loop = new Loop("reconcile the pods", this::reconcile);
-    private final Loop sweeper = new Loop("look for the remains of pods", this::sweep);
+    private final Sweeper sweeper;
     private final Map<String, PodWorker> workers = new ConcurrentHashMap<>();
-    private final Queue<Remains.Found> strays = new ConcurrentLinkedQueue<>();
+
     private volatile List<PodSource> sources = List.of();
     private volatile boolean allRead;
     private volatile Instant lastRound = Instant.now();
-    private boolean allWhole;
 
     public Pods(Facilities facilities, Host host, Remains remains) {
         this.facilities = facilities;
         this.host = host;
         this.remains = remains;
         this.mirrors = facilities.api().map(MirrorPods::new);
+        this.sweeper = new Sweeper(remains, () -> Set.copyOf(workers.keySet()), loop::wake);
     }
 
     /** Each source must call {@link #wake} when it changes. */
@@ -120,7 +112,7 @@ public final class Pods {
     private Duration reconcile() throws InterruptedException {
         lastRound = Instant.now();
         if (facilities.health().get().version().isEmpty()) {
-            return SWEEP_PERIOD; // Admission must know which pods are running already.
+            return PERIOD; // Admission must know which pods are running already.
         }
         List<PodSource.Listing> listings =
                 sources.stream().flatMap(source -> source.listing().stream()).toList();
@@ -134,47 +126,47 @@ public final class Pods {
         workers.values().removeIf(PodWorker::isErased);
         workers.forEach((uid, worker) -> {
             if (!uids.contains(uid)) {
-                worker.follow(worker.order().toRemove());
+                worker.follow(Order.toRemove(worker.order().pod()));
             }
         });
-        // Those that run already come first, so that a newcomer cannot take their room.
-        for (NodePod pod : wanted.stream()
-                .sorted(comparing((NodePod each) -> !isUnderWay(each))
-                        // The API writes every time in UTC and whole seconds, so the text sorts as the time does.
-                        .thenComparing(
-                                each -> requireNonNullElse(each.metadata().getCreationTimestamp(), "")))
-                .toList()) {
-            Optional<Pod> inApi = pod.isStatic()
-                    ? copies.stream()
-                            .filter(copy -> MirrorPods.reflects(copy, pod))
-                            .map(NodePod::object)
-                            .findFirst()
-                    : Optional.of(pod.object());
+        for (NodePod pod : inOrderOfAdmission(wanted)) {
             try {
-                direct(pod, inApi);
+                direct(pod, pod.isStatic() ? MirrorPods.mirrorOf(pod, copies) : Optional.of(pod.object()));
             } catch (RuntimeException e) {
                 log.warn("Pod {} is left as it is: {}", pod, Failures.describe(e));
             }
         }
 
-        boolean read = listings.size() == sources.size();
-        boolean whole = read && listings.stream().allMatch(PodSource.Listing::whole);
-        if (read != allRead || whole != allWhole) {
-            allRead = read;
-            allWhole = whole;
-            sweeper.wake();
+        allRead = listings.size() == sources.size();
+        boolean whole = allRead && listings.stream().allMatch(PodSource.Listing::whole);
+        sweeper.sourcesAre(allRead, whole);
+        if (allRead) {
+            sweeper.takeStrays().stream()
+                    .filter(stray -> !uids.contains(stray.uid()))
+                    .forEach(this::remove);
         }
-        if (read) {
-            removeStrays(wanted);
-        }
-        boolean apiRead = sources.stream()
-                .anyMatch(source ->
-                        source.origin() == Origin.API && source.listing().isPresent());
-        if (apiRead && host.node().getMetadata().getUid() != null) {
+        if (mayMirror()) {
             mirrors.ifPresent(target -> target.want(new MirrorPods.Wanted(
                     wanted.stream().filter(NodePod::isStatic).toList(), copies, whole, host.node())));
         }
-        return SWEEP_PERIOD;
+        return PERIOD;
+    }
+
+    /** Those that run already come first, so that a newcomer cannot take their room. */
+    private List<NodePod> inOrderOfAdmission(List<NodePod> pods) {
+        return pods.stream()
+                .sorted(comparing((NodePod pod) -> !isUnderWay(pod))
+                        // The API writes every time in UTC and whole seconds, so the text sorts as the time does.
+                        .thenComparing(pod -> requireNonNullElse(pod.metadata().getCreationTimestamp(), "")))
+                .toList();
+    }
+
+    /** That takes the mirrors that exist, and a registered Node to own new ones. */
+    private boolean mayMirror() {
+        return sources.stream()
+                        .anyMatch(source -> source.origin() == Origin.API
+                                && source.listing().isPresent())
+                && host.node().getMetadata().getUid() != null;
     }
 
     private void direct(NodePod pod, Optional<Pod> inApi) throws InterruptedException {
@@ -241,34 +233,10 @@ public final class Pods {
                 || remains.hasSandbox(pod.uid());
     }
 
-    private Duration sweep() throws IOException, InterruptedException {
-        if (allRead && facilities.health().get().problem().isEmpty()) {
-            Set<String> known = Set.copyOf(workers.keySet());
-            remains.findAll().stream()
-                    .filter(found -> !known.contains(found.pod().uid()))
-                    .forEach(strays::add);
-            facilities.folders().deleteDanglingLinks();
-            loop.wake();
-        }
-        return SWEEP_PERIOD;
-    }
-
-    private void removeStrays(List<NodePod> wanted) {
-        for (Remains.Found stray = strays.poll(); stray != null; stray = strays.poll()) {
-            NodePod pod = stray.pod();
-            // It may be the pod of a manifest that is broken now.
-            boolean spared = stray.fromFile() && !allWhole;
-            if (!spared && wanted.stream().noneMatch(other -> other.uid().equals(pod.uid()))) {
-                remove(pod);
-            }
-        }
-    }
-
     private void remove(NodePod stray) {
         if (!workers.containsKey(stray.uid())) {
             log.info("Removing what is left of pod {}, which no source has", stray);
-            PodWorker worker = new PodWorker(
-                    facilities, new Order(stray, Optional.empty(), Optional.empty(), true, false), loop::wake);
+            PodWorker worker = new PodWorker(facilities, Order.toRemove(stray), loop::wake);
             workers.put(stray.uid(), worker);
             worker.start();
         }

@@ -10,8 +10,8 @@ import io.nodeplane.agent.container.RuntimeConfigs;
 import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.host.Trees;
 import io.nodeplane.agent.image.ImageException;
+import io.nodeplane.agent.loop.BackOff;
 import io.nodeplane.agent.loop.Failures;
-import io.nodeplane.agent.loop.Times;
 import io.nodeplane.agent.plan.Notes;
 import io.nodeplane.agent.plan.PodView;
 import io.nodeplane.agent.plan.Step;
@@ -60,6 +60,7 @@ record Starter(Facilities node, Notebook notebook, Stopper stopper, PodVolumes v
         String stage = "CreateContainerConfigError";
         node.metrics().startedContainers.labelValues(PodMetrics.typeOf(member)).inc();
         try {
+            // CRI wants it again with each container, and cannot give it back. A restarted agent has only the spec.
             Cri.SandboxConfig sandbox =
                     node.configs().sandbox(pod, start.sandbox().attempt());
             Cri.Image image =
@@ -139,7 +140,7 @@ record Starter(Facilities node, Notebook notebook, Stopper stopper, PodVolumes v
                         message,
                         member.hash(),
                         now,
-                        now.plus(pull ? Times.backOff(notes.failedPulls() + 1) : RETRY))));
+                        now.plus(pull ? BackOff.OF_CONTAINERS.after(notes.failedPulls() + 1) : RETRY))));
     }
 
     /** The runtime may have forgotten earlier runs whose logs are still here. */
@@ -157,8 +158,7 @@ record Starter(Facilities node, Notebook notebook, Stopper stopper, PodVolumes v
             return Optional.empty();
         }
         return Optional.of(view.state()
-                .latest(member.target())
-                .filter(Run::isRunning)
+                .running(member.target())
                 .map(Run::id)
                 .orElseThrow(() -> new IOException("the target container " + member.target() + " is not running")));
     }

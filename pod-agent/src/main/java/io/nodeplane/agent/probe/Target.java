@@ -1,5 +1,7 @@
 package io.nodeplane.agent.probe;
 
+import static io.nodeplane.document.Unset.or;
+
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerPort;
 import io.fabric8.kubernetes.api.model.IntOrString;
@@ -11,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 public record Target(String id, Container spec, String ip) {
     /** The host is the pod, unless the probe names another. */
     InetSocketAddress address(@Nullable String host, @Nullable IntOrString port) throws IOException {
-        String name = host == null || host.isEmpty() ? ip : host;
+        String name = or(host, ip);
         if (name.isEmpty()) {
             throw new IOException("the pod has no address");
         }

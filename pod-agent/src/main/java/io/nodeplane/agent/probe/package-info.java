@@ -1,4 +1,4 @@
-/** Probes and life-cycle hooks: the things that the agent does to a running container. */
+/** Probes and life-cycle hooks. They run commands in containers, and open connections to them. */
 @NullMarked
 package io.nodeplane.agent.probe;
 

@@ -13,7 +13,6 @@ import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.pod.Pods;
 import io.nodeplane.agent.spec.Json;
-import io.nodeplane.agent.stats.ResourceMetrics;
 import io.nodeplane.agent.stats.Summariser;
 import io.prometheus.metrics.config.EscapingScheme;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
@@ -84,10 +83,8 @@ public final class AgentServer {
                 exchange.json(podList(report -> report.state().readySandbox().isPresent()));
             case "metrics" -> expose(exchange, sources.metrics().scrape());
             case "metrics/probes" -> expose(exchange, sources.metrics().scrape(name -> name.startsWith("prober_")));
-            case "metrics/resource" ->
-                expose(exchange, ResourceMetrics.of(sources.stats().summarise(false)));
-            case "stats/summary" ->
-                exchange.json(Json.write(sources.stats().summarise(!exchange.flag("only_cpu_and_memory"))));
+            case "metrics/resource" -> expose(exchange, sources.stats().resourceMetrics());
+            case "stats/summary" -> exchange.json(sources.stats().summaryJson(!exchange.flag("only_cpu_and_memory")));
             default -> throw notFound();
         }
     }

@@ -2,7 +2,6 @@ package io.nodeplane.agent.server;
 
 import io.fabric8.kubernetes.api.model.ContainerState;
 import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
-import io.fabric8.kubernetes.api.model.ContainerStateWaiting;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.host.PodFolders;
@@ -55,9 +54,7 @@ record LogRoute(PodFolders folders, LogRotation.Guard guard) {
     /** While a container waits, its last run is both the current and the previous one. */
     private static Run choose(PodReport report, String container, boolean previous) throws HttpError {
         Optional<ContainerStatus> status = NodePod.statusOf(container, report.status());
-        Optional<String> waiting = status.map(ContainerStatus::getState)
-                .map(ContainerState::getWaiting)
-                .map(ContainerStateWaiting::getReason);
+        Optional<String> waiting = NodePod.waitingReason(container, report.status());
         Optional<String> id = previous
                 ? status.map(ContainerStatus::getLastState)
                         .map(ContainerState::getTerminated)

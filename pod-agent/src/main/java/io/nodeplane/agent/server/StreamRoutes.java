@@ -71,8 +71,7 @@ record StreamRoutes(CriRuntime runtime) {
 
     private static Run running(PodReport pod, String container) throws HttpError {
         return pod.state()
-                .latest(container)
-                .filter(Run::isRunning)
+                .running(container)
                 .orElseThrow(() -> new HttpError(404, "container not found (\"" + container + "\")"));
     }
 }

@@ -1,5 +1,6 @@
 package io.nodeplane.agent.source;
 
+import static io.nodeplane.document.Unset.or;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.Container;
@@ -78,10 +79,6 @@ final class PodDefaults {
         probe.setPeriodSeconds(positive(probe.getPeriodSeconds(), 10));
         probe.setSuccessThreshold(positive(probe.getSuccessThreshold(), 1));
         probe.setFailureThreshold(positive(probe.getFailureThreshold(), 3));
-    }
-
-    private static String or(@Nullable String value, String fallback) {
-        return value == null || value.isEmpty() ? fallback : value;
     }
 
     private static int positive(@Nullable Integer value, int fallback) {

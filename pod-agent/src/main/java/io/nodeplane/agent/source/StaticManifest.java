@@ -1,5 +1,6 @@
 package io.nodeplane.agent.source;
 
+import static io.nodeplane.document.Unset.or;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
@@ -25,7 +26,7 @@ public record StaticManifest(String nodeName, Origin origin, List<String> unsafe
         for (Document document : documents) {
             if (document.text("kind").equals("PodList") || document.text("kind").equals("List")) {
                 for (Document item : document.items("items")) {
-                    pods.add(pod(item, item.text("kind").isEmpty() ? "Pod" : item.text("kind")));
+                    pods.add(pod(item, or(item.text("kind"), "Pod")));
                 }
             } else {
                 pods.add(pod(document, document.text("kind")));
@@ -45,8 +46,7 @@ public record StaticManifest(String nodeName, Origin origin, List<String> unsafe
         ObjectMeta written = pod.getMetadata();
         ObjectMeta metadata = new ObjectMeta();
         metadata.setName(requireNonNullElse(written.getName(), "") + "-" + nodeName);
-        metadata.setNamespace(
-                requireNonNullElse(written.getNamespace(), "").isEmpty() ? "default" : written.getNamespace());
+        metadata.setNamespace(or(written.getNamespace(), "default"));
         metadata.setLabels(new TreeMap<>(written.getLabels()));
         metadata.setAnnotations(new TreeMap<>(written.getAnnotations()));
         metadata.getAnnotations().remove(NodePod.MIRROR_ANNOTATION);

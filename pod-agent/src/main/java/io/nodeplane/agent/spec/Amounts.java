@@ -67,7 +67,7 @@ public record Amounts(Map<String, Long> byResource) {
         return merge(other, Long::sum);
     }
 
-    public Amounts max(Amounts other) {
+    Amounts max(Amounts other) {
         return merge(other, Math::max);
     }
 

@@ -1,5 +1,6 @@
 package io.nodeplane.agent.spec;
 
+import static io.nodeplane.document.Unset.or;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
@@ -44,8 +45,7 @@ public record DownwardApi(NodePod pod, List<String> podIps, List<String> hostIps
 
     /** The container is the one that asks, unless the selector names another. */
     public String resource(ResourceFieldSelector selector, String container) throws IOException {
-        String name =
-                requireNonNullElse(selector.getContainerName(), "").isEmpty() ? container : selector.getContainerName();
+        String name = or(selector.getContainerName(), container);
         Resources resources = Resources.of(
                 pod, pod.member(name).orElseThrow(() -> new IOException("container " + name + " not found")));
         String path = String.valueOf(selector.getResource());

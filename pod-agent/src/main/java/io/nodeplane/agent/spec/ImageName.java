@@ -14,7 +14,7 @@ import java.util.regex.Pattern;
  * @param version a tag with its colon, a digest with its at sign, or both
  */
 public record ImageName(String repository, String version) {
-    public static final String DEFAULT_REGISTRY = "docker.io";
+    private static final String DEFAULT_REGISTRY = "docker.io";
 
     private static final int LONGEST = 1024;
     private static final Pattern REFERENCE =

@@ -4,6 +4,9 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
 
 import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.ContainerPort;
+import io.fabric8.kubernetes.api.model.ContainerState;
+import io.fabric8.kubernetes.api.model.ContainerStateWaiting;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.EphemeralContainer;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -92,6 +95,16 @@ public record NodePod(Pod object, Origin origin, List<Member> members) {
         return members.stream().filter(member -> member.is(role));
     }
 
+    /** Without the ephemeral containers, which come later and change nothing about the pod. */
+    public Stream<Member> regularMembers() {
+        return members.stream().filter(member -> !member.is(Member.Role.EPHEMERAL));
+    }
+
+    /** Those of the containers that keep running. */
+    public Stream<ContainerPort> ports() {
+        return members.stream().filter(Member::serves).flatMap(member -> member.spec().getPorts().stream());
+    }
+
     /** Whether the two would put the same in a downward API volume. */
     public boolean readsTheSameAs(NodePod other) {
         return metadata().getLabels().equals(other.metadata().getLabels())
@@ -144,6 +157,14 @@ public record NodePod(Pod object, Origin origin, List<Member> members) {
                 .flatMap(List::stream)
                 .filter(each -> each.getName().equals(container))
                 .findFirst();
+    }
+
+    /** Empty unless the container is waiting. */
+    public static Optional<String> waitingReason(String container, PodStatus status) {
+        return statusOf(container, status)
+                .map(ContainerStatus::getState)
+                .map(ContainerState::getWaiting)
+                .map(ContainerStateWaiting::getReason);
     }
 
     /** Such as {@code default/web}. */

@@ -52,9 +52,7 @@ public record Resources(Amounts requests, Amounts limits) {
     }
 
     static Stream<Resources> ofContainers(NodePod pod) {
-        return pod.members().stream()
-                .filter(member -> !member.is(Member.Role.EPHEMERAL))
-                .map(Member::resources);
+        return pod.regularMembers().map(Member::resources);
     }
 
     private static Amounts peak(NodePod pod, Function<Resources, Amounts> side) {

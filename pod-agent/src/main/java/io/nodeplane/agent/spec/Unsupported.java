@@ -44,9 +44,7 @@ public final class Unsupported {
         search.unknown("spec", spec.getAdditionalProperties());
         search.unknown("spec.securityContext", pod.security().getAdditionalProperties());
         spec.getVolumes().forEach(search::volume);
-        pod.members().stream()
-                .filter(member -> !member.is(Member.Role.EPHEMERAL))
-                .forEach(search::container);
+        pod.regularMembers().forEach(search::container);
         return search.found;
     }
 

@@ -1,4 +1,7 @@
-/** What a pod asks for, read from its API object. Everything here is pure, and never changes the object. */
+/**
+ * What a pod asks for, read from its API object, and the JSON of all API objects. Everything here is pure, and never
+ * changes an object that it is given.
+ */
 @NullMarked
 package io.nodeplane.agent.spec;
 

@@ -12,7 +12,6 @@ import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.Amounts;
 import io.nodeplane.agent.spec.NodePod;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.Map;
 import java.util.stream.Stream;
 
@@ -26,10 +25,6 @@ public record Gauges(
         ImageStore images) {
     public Disk nodeDisk() throws IOException {
         return Disk.of(folders.root());
-    }
-
-    public Path imageFolder() throws IOException, InterruptedException {
-        return Path.of(images.filesystem().getMountPoint().getValue());
     }
 
     /** What the cgroup of all pods may use. */

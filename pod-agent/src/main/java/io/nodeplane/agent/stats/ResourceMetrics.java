@@ -12,13 +12,13 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** The series of {@code /metrics/resource}. metrics-server computes rates from their time stamps. */
-public final class ResourceMetrics {
+final class ResourceMetrics {
     private final Map<String, CounterSnapshot.Builder> counters = new TreeMap<>();
     private final Map<String, GaugeSnapshot.Builder> gauges = new TreeMap<>();
 
     private ResourceMetrics() {}
 
-    public static MetricSnapshots of(Summary summary) {
+    static MetricSnapshots of(Summary summary) {
         ResourceMetrics metrics = new ResourceMetrics();
         metrics.usage("node", summary.node().cpu(), summary.node().memory());
         for (Summary.PodStats pod : summary.pods()) {
@@ -48,7 +48,7 @@ public final class ResourceMetrics {
                         level + "_cpu_usage_seconds",
                         name -> CounterSnapshot.builder().name(name).help("CPU time that the " + level + " has used"))
                 .dataPoint(CounterSnapshot.CounterDataPointSnapshot.builder()
-                        .labels(labelsOf(labels))
+                        .labels(Labels.of(labels))
                         .value(cpu.usageCoreNanoSeconds() / 1e9)
                         .scrapeTimestampMillis(time)
                         .build());
@@ -63,13 +63,9 @@ public final class ResourceMetrics {
     private void gauge(String name, String help, double value, long time, String... labels) {
         gauges.computeIfAbsent(name, _ -> GaugeSnapshot.builder().name(name).help(help))
                 .dataPoint(GaugeSnapshot.GaugeDataPointSnapshot.builder()
-                        .labels(labelsOf(labels))
+                        .labels(Labels.of(labels))
                         .value(value)
                         .scrapeTimestampMillis(time)
                         .build());
-    }
-
-    private static Labels labelsOf(String... namesAndValues) {
-        return Labels.of(namesAndValues);
     }
 }

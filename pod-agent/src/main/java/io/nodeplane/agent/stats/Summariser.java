@@ -14,9 +14,11 @@ import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.spec.Json;
 import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Resources;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -26,7 +28,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/** Makes a {@link Summary}. */
+/** Measures the node and its pods for the two routes of statistics. */
 public final class Summariser {
     /** A rate over less would be mostly noise. */
     private static final Duration SHORTEST_WINDOW = Duration.ofSeconds(1);
@@ -47,11 +49,24 @@ public final class Summariser {
         this.pods = pods;
     }
 
-    /** Without storage, no directory is walked, and the pods' disk use reads as zero. */
-    public Summary summarise(boolean withStorage) throws IOException, InterruptedException {
+    /** The body of {@code /stats/summary}. Without storage, no directory is walked, and the pods' disk use reads as zero. */
+    public String summaryJson(boolean withStorage) throws IOException, InterruptedException {
+        return Json.write(summarise(withStorage));
+    }
+
+    /** The series of {@code /metrics/resource}. */
+    public MetricSnapshots resourceMetrics() throws IOException, InterruptedException {
+        return ResourceMetrics.of(summarise(false));
+    }
+
+    private Summary summarise(boolean withStorage) throws IOException, InterruptedException {
         Map<String, Cri.ContainerStats> containers = gauges.runtime().stats();
-        Reading reading =
-                new Reading(Instant.now(), containers, gauges.nodeDisk(), Disk.of(gauges.imageFolder()), withStorage);
+        Reading reading = new Reading(
+                Instant.now(),
+                containers,
+                gauges.nodeDisk(),
+                Disk.of(gauges.images().folder()),
+                withStorage);
         List<Summary.PodStats> ofPods = new ArrayList<>();
         for (PodWorker worker : pods.get()) {
             PodReport report = worker.report();
@@ -125,12 +140,12 @@ public final class Summariser {
                     new Summary.Reference(pod.name(), pod.namespace(), pod.uid()),
                     Times.stamp(started),
                     pod.members().stream()
-                            .flatMap(member -> report
-                                    .state()
-                                    .latest(member.name())
-                                    .filter(Run::isRunning)
-                                    .flatMap(run -> container(member, run, storage))
-                                    .stream())
+                            .flatMap(
+                                    member -> report
+                                            .state()
+                                            .running(member.name())
+                                            .flatMap(run -> container(member, run, storage))
+                                            .stream())
                             .toList(),
                     cpu(pod.uid(), started, now, usage),
                     memory(usage, Resources.of(pod).limits().get(Amounts.MEMORY)),

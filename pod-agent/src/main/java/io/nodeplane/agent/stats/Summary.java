@@ -7,9 +7,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The body of {@code /stats/summary}, under the kubelet's field names. */
-public record Summary(NodeStats node, List<PodStats> pods) {
+record Summary(NodeStats node, List<PodStats> pods) {
     /** The system containers are only {@code pods}, the cgroup of all pods. */
-    public record NodeStats(
+    record NodeStats(
             String nodeName,
             List<ContainerStats> systemContainers,
             String startTime,
@@ -20,7 +20,7 @@ public record Summary(NodeStats node, List<PodStats> pods) {
             Rlimit rlimit) {}
 
     /** One pod. */
-    public record PodStats(
+    record PodStats(
             Reference podRef,
             String startTime,
             List<ContainerStats> containers,
@@ -31,11 +31,11 @@ public record Summary(NodeStats node, List<PodStats> pods) {
             @JsonProperty("process_stats") Processes processes) {}
 
     /** Names a pod. */
-    public record Reference(String name, String namespace, String uid) {}
+    record Reference(String name, String namespace, String uid) {}
 
     /** One running container. */
     @JsonInclude(JsonInclude.Include.NON_NULL)
-    public record ContainerStats(
+    record ContainerStats(
             String name,
             String startTime,
             Cpu cpu,
@@ -44,11 +44,11 @@ public record Summary(NodeStats node, List<PodStats> pods) {
             @Nullable Filesystem logs) {}
 
     /** The rate is over the time since an earlier request, or else since the start. */
-    public record Cpu(String time, long usageNanoCores, long usageCoreNanoSeconds) {}
+    record Cpu(String time, long usageNanoCores, long usageCoreNanoSeconds) {}
 
     /** What is available is known only where there is a limit. */
     @JsonInclude(JsonInclude.Include.NON_NULL)
-    public record Memory(
+    record Memory(
             String time,
             @Nullable Long availableBytes,
             long usageBytes,
@@ -58,7 +58,7 @@ public record Summary(NodeStats node, List<PodStats> pods) {
             long majorPageFaults) {}
 
     /** What is used is the subject's, and the rest is its file system's. */
-    public record Filesystem(
+    record Filesystem(
             String time,
             long availableBytes,
             long capacityBytes,
@@ -68,14 +68,14 @@ public record Summary(NodeStats node, List<PodStats> pods) {
             long inodesUsed) {}
 
     /** One emptyDir. */
-    public record VolumeStats(String name, @JsonUnwrapped Filesystem usage) {}
+    record VolumeStats(String name, @JsonUnwrapped Filesystem usage) {}
 
     /** The runtime's disk. */
-    public record RuntimeDisks(Filesystem imageFs, Filesystem containerFs) {}
+    record RuntimeDisks(Filesystem imageFs, Filesystem containerFs) {}
 
     /** Processes and threads of the machine. */
-    public record Rlimit(String time, long maxpid, long curproc) {}
+    record Rlimit(String time, long maxpid, long curproc) {}
 
     /** Processes and threads of a pod. */
-    public record Processes(@JsonProperty("process_count") long count) {}
+    record Processes(@JsonProperty("process_count") long count) {}
 }

@@ -1,4 +1,4 @@
-/** What the node and its pods use. It is measured when someone asks, so an idle node stays idle. */
+/** What the node and its pods use. It is measured only when a client or the evictor asks. */
 @NullMarked
 package io.nodeplane.agent.stats;
 

@@ -8,9 +8,9 @@ import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.api.PayloadWatches;
 import io.nodeplane.agent.api.Payloads;
 import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.loop.BackOff;
 import io.nodeplane.agent.loop.Failures;
 import io.nodeplane.agent.loop.Loop;
-import io.nodeplane.agent.loop.Times;
 import io.nodeplane.agent.spec.DownwardApi;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Refusal;
@@ -26,11 +26,10 @@ import java.util.stream.Stream;
 
 /** One pod's volumes. They have a thread of their own, so that an edit shows even while the pod's worker is busy. */
 public final class PodVolumes {
-    private static final Duration FIRST_RETRY = Duration.ofMillis(100);
-    private static final Duration LONGEST_RETRY = Duration.ofSeconds(30);
+    private static final BackOff RETRIES = new BackOff(Duration.ofMillis(200), Duration.ofSeconds(30));
 
     /** The rights to a new pod's token reach the API server's authorizer a moment late, which is worth no Event. */
-    private static final Duration QUIET_RETRIES = Duration.ofMillis(400);
+    private static final int QUIET_FAILURES = 2;
 
     /** Its calls must not block. */
     public interface Listener {
@@ -47,7 +46,7 @@ public final class PodVolumes {
     private final Tokens tokens;
     private final Loop loop;
     private final Map<String, Mounted> mounted = new ConcurrentHashMap<>();
-    private Duration retry = FIRST_RETRY;
+    private int failures;
 
     public PodVolumes(
             VolumeMaker maker, PayloadWatches watches, Supplier<NodePod> pod, Events events, Listener listener) {
@@ -82,7 +81,7 @@ public final class PodVolumes {
         return payloads;
     }
 
-    /** Nothing is written after this returns. */
+    /** Nothing is written after this returns. It need not have been started. */
     public void close() throws InterruptedException {
         loop.abort();
         payloads.close();
@@ -100,7 +99,7 @@ public final class PodVolumes {
                 listener.object(refusal);
             } catch (IOException e) {
                 failed = true;
-                if (retry.compareTo(QUIET_RETRIES) >= 0) {
+                if (failures >= QUIET_FAILURES) {
                     events.warning(
                             "FailedMount",
                             "MountVolume.SetUp failed for volume \"" + volume.getName() + "\" : "
@@ -111,8 +110,8 @@ public final class PodVolumes {
         if (!wereReady && areReady()) {
             listener.volumesReady();
         }
-        retry = failed ? Times.min(retry.multipliedBy(2), LONGEST_RETRY) : FIRST_RETRY;
-        return failed ? retry : tokens.untilRenewal();
+        failures = failed ? failures + 1 : 0;
+        return failed ? RETRIES.after(failures) : tokens.untilRenewal();
     }
 
     private void prepare(NodePod current, Volume volume) throws IOException, InterruptedException {

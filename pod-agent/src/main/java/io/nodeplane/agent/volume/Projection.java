@@ -19,7 +19,6 @@ import io.fabric8.kubernetes.api.model.VolumeProjection;
 import io.nodeplane.agent.api.Payloads;
 import io.nodeplane.agent.spec.DownwardApi;
 import io.nodeplane.agent.spec.Json;
-import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
 import java.io.IOException;
 import java.util.List;
@@ -140,8 +139,7 @@ record Projection(String plugin, int defaultMode, List<VolumeProjection> sources
 
     /** The user that all containers name, if they do. */
     private static Optional<Long> soleUser(NodePod pod) {
-        Set<Optional<Long>> users = pod.members().stream()
-                .filter(member -> !member.is(Member.Role.EPHEMERAL))
+        Set<Optional<Long>> users = pod.regularMembers()
                 .map(member -> Optional.ofNullable(member.security().getRunAsUser())
                         .or(() -> Optional.ofNullable(pod.security().getRunAsUser())))
                 .collect(toSet());

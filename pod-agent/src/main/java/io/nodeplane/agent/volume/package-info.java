@@ -1,4 +1,4 @@
-/** Prepares a pod's volumes, keeps their content current, and turns them into a container's mounts. */
+/** Prepares a pod's volumes on the host and keeps their content current. It mounts there, and reads from the API. */
 @NullMarked
 package io.nodeplane.agent.volume;
 

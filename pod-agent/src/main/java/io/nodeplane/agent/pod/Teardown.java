@@ -1,0 +1,110 @@
+package io.nodeplane.agent.pod;
+
+import io.fabric8.kubernetes.api.model.PodStatus;
+import io.nodeplane.agent.cri.Sandbox;
+import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.plan.Ending;
+import io.nodeplane.agent.plan.PodView;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.volume.PodVolumes;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** A pod's way out, from which there is no way back: it is stopped, then released, and at last erased. */
+final class Teardown {
+
+    private final Cleaner cleaner;
+    private final Stopper stopper;
+    private final PodVolumes volumes;
+    private final PodObserver observer;
+    private final Supplier<Optional<Ending>> ending;
+    private final Runnable onProgress;
+
+    private volatile boolean released;
+    private volatile boolean discard;
+    private volatile boolean erased;
+    private Optional<Instant> begun = Optional.empty();
+
+    /** The listener hears when the pod is released and when it is erased, and must not block. */
+    Teardown(
+            Cleaner cleaner,
+            Stopper stopper,
+            PodVolumes volumes,
+            PodObserver observer,
+            Supplier<Optional<Ending>> ending,
+            Runnable onProgress) {
+        this.cleaner = cleaner;
+        this.stopper = stopper;
+        this.volumes = volumes;
+        this.observer = observer;
+        this.ending = ending;
+        this.onProgress = onProgress;
+    }
+
+    /** The grace period counts from the first call. */
+    void begin(Instant now) {
+        if (begun.isEmpty()) {
+            begun = Optional.of(now);
+        }
+    }
+
+    boolean hasBegun() {
+        return begun.isPresent();
+    }
+
+    boolean isReleased() {
+        return released;
+    }
+
+    boolean isErased() {
+        return erased;
+    }
+
+    /** Has the dead containers and logs removed although a source still has the pod. */
+    void discardRemains() {
+        discard = true;
+    }
+
+    /** Begins the next stage in a free slot, if one is due. */
+    void advance(Order wanted, PodView view, ActionSlot slot) {
+        List<Sandbox> sandboxes = view.state().sandboxes();
+        if (!released || sandboxes.stream().anyMatch(Sandbox::ready)) {
+            Instant deadline = stopsBy(view);
+            slot.begin(later -> stopsBy(later).isBefore(deadline), cancellation -> {
+                cancellation.allow(() -> stopper.everything(view, deadline));
+                release(view.pod());
+            });
+        } else if (wanted.gone() || (remainsAreUnwanted() && !sandboxes.isEmpty())) {
+            slot.begin(() -> {
+                cleaner.erase(view.pod(), view.state());
+                erased = wanted.gone();
+                onProgress.run();
+            });
+        }
+    }
+
+    private void release(NodePod pod) throws IOException, InterruptedException {
+        volumes.close();
+        cleaner.release(pod.uid());
+        observer.outdate(); // Whoever sees the release must see the containers as they ended.
+        released = true;
+        onProgress.run();
+    }
+
+    /** A later deletion or an eviction can bring it forward. */
+    private Instant stopsBy(PodView view) {
+        Duration grace = view.grace();
+        return begun.orElseThrow()
+                .plus(Times.min(grace, ending.get().map(Ending::grace).orElse(grace)));
+    }
+
+    /** The terminal status comes first, as it is made from them. */
+    private boolean remainsAreUnwanted() {
+        PodStatus status = observer.report().status();
+        return NodePod.isTerminal(status) && (discard || Ending.EVICTED.equals(status.getReason()));
+    }
+}
