@@ -1,0 +1,138 @@
+package io.nodeplane.agent.pod;
+
+import static io.nodeplane.agent.spec.TestPods.pod;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.fabric8.kubernetes.api.model.ContainerStatus;
+import io.nodeplane.agent.api.Events;
+import io.nodeplane.agent.api.PayloadWatches;
+import io.nodeplane.agent.cgroup.Cgroups;
+import io.nodeplane.agent.cgroup.Hierarchy;
+import io.nodeplane.agent.config.AgentFlags;
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.container.ContainerLimits;
+import io.nodeplane.agent.container.RuntimeConfigs;
+import io.nodeplane.agent.cri.PodState;
+import io.nodeplane.agent.cri.RuntimeHealth;
+import io.nodeplane.agent.host.PodFolders;
+import io.nodeplane.agent.log.LogRotation;
+import io.nodeplane.agent.probe.Checks;
+import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.volume.VolumeMaker;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.RepeatedTest;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A worker adopts a pod that runs, and sees it out. */
+class PodWorkerTest {
+
+    private static final String SPEC = "containers: [{name: main, image: i}]";
+
+    private final OnePodRuntime runtime = new OnePodRuntime();
+    private volatile Runnable onProgress = () -> {};
+    private PodWorker worker;
+
+    @BeforeEach
+    void adopt(@TempDir Path folder) throws IOException {
+        worker = new PodWorker(facilities(folder), order(pod(SPEC)), () -> onProgress.run());
+        worker.start();
+        awaitPhase("Running");
+    }
+
+    @AfterEach
+    void aPodThatNoSourceHasIsErased() {
+        onProgress = () -> {};
+        worker.follow(Order.toRemove(pod(SPEC)));
+
+        await().atMost(Duration.ofMinutes(1)).until(worker::isErased);
+        assertThat(runtime.state()).isEqualTo(PodState.NOTHING);
+    }
+
+    /** Repeated, because the first time is slow enough for the worker to look again anyway. */
+    @RepeatedTest(3)
+    void aRoundBetweenTheReleaseAndTheEndOfItsActionReportsHowTheContainersEnded() {
+        onProgress = () -> {
+            worker.volumesReady(); // Like any wake-up that is no news of the runtime.
+            awaitPhase("Succeeded", "Failed");
+        };
+
+        worker.follow(order(deleted(30)));
+
+        assertThat(awaitPhase("Succeeded", "Failed")).isEqualTo("Succeeded");
+        assertThat(exitCode()).isZero();
+    }
+
+    @Test
+    void aSecondDeletionWithLessGraceCutsTheFirstShort() {
+        runtime.ignoresSigterm = true;
+        worker.follow(order(deleted(3600)));
+        await().atMost(Duration.ofMinutes(1)).until(() -> runtime.signalled);
+        assertThat(worker.isActive()).isTrue();
+
+        worker.follow(order(deleted(0)));
+
+        awaitPhase("Failed");
+        assertThat(exitCode()).isEqualTo(137);
+    }
+
+    private String awaitPhase(String... phases) {
+        return await().atMost(Duration.ofMinutes(1))
+                .pollInterval(Duration.ofMillis(10))
+                .until(() -> String.valueOf(worker.report().status().getPhase()), List.of(phases)::contains);
+    }
+
+    private int exitCode() {
+        ContainerStatus main = worker.report().status().getContainerStatuses().getFirst();
+        return main.getState().getTerminated().getExitCode();
+    }
+
+    private static NodePod deleted(long graceSeconds) {
+        NodePod pod = pod(SPEC);
+        pod.metadata().setDeletionTimestamp("2026-01-01T00:00:00Z");
+        pod.metadata().setDeletionGracePeriodSeconds(graceSeconds);
+        return pod;
+    }
+
+    private static Order order(NodePod pod) {
+        return new Order(pod, Optional.empty(), Optional.empty(), false, false);
+    }
+
+    /** A node with no API server, pod cgroups, images or network. */
+    private Facilities facilities(Path folder) throws IOException {
+        Path config = Files.writeString(
+                folder.resolve("config.yaml"),
+                "{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, cgroupsPerQOS: false}");
+        AgentSettings settings = AgentSettings.read(
+                new AgentFlags("node-a", config.toString(), "", Map.of(), List.of(), "", "", ""), _ -> {});
+        PodFolders folders = new PodFolders(folder, folder.resolve("logs"), folder.resolve("links"));
+        Cgroups cgroups = new Cgroups(settings.limits(), new Hierarchy.Unified(folder.resolve("cgroups")));
+        PrometheusRegistry registry = new PrometheusRegistry();
+        Events events = _ -> {};
+        return new Facilities(
+                Optional.empty(),
+                events,
+                runtime,
+                () -> new RuntimeHealth("test://1", Optional.empty(), Optional.empty()),
+                new RuntimeConfigs(
+                        settings.pods(), folders, new ContainerLimits(settings.limits(), cgroups, 1), List::of, events),
+                /* images= */ null,
+                new Checks(runtime, /* network= */ null, registry),
+                new VolumeMaker(folders, Optional.empty(), Amounts.NONE),
+                new PayloadWatches(Optional.empty()),
+                new LogRotation.Guard(),
+                List::of,
+                new PodMetrics(registry));
+    }
+}
