@@ -15,7 +15,8 @@ record Ownership(long group, boolean readOnly) {
     private static final int SETGID_AND_SEARCH = 02110;
 
     /** The root goes last, so that {@link #holdsAtRoot} is true only of a finished tree. */
-    void apply(Path tree) throws IOException {
+    void apply(Path root) throws IOException {
+        Path tree = root.toRealPath(); // As a handle gives its location.
         Files.walkFileTree(tree, new SimpleFileVisitor<>() {
             @Override
             public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) throws IOException {

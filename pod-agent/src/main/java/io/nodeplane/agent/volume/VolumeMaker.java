@@ -132,7 +132,7 @@ public record VolumeMaker(PodFolders folders, Optional<Api> api, Amounts allocat
         if (group.isPresent()) {
             Ownership ownership = new Ownership(group.getAsLong(), readOnly);
             if (!"OnRootMismatch".equals(pod.security().getFsGroupChangePolicy()) || !ownership.holdsAtRoot(tree)) {
-                ownership.apply(tree.toRealPath());
+                ownership.apply(tree);
             }
         }
     }
