@@ -61,6 +61,11 @@
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-api</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.fabric8</groupId>
+      <artifactId>kubernetes-httpclient-jdk</artifactId>
+      <scope>test</scope>
+    </dependency>
     <!-- Independent peers for our own encodings. -->
     <dependency>
       <groupId>org.bouncycastle</groupId>

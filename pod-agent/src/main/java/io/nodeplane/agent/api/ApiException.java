@@ -20,8 +20,13 @@ public final class ApiException extends IOException {
         return status == 404;
     }
 
-    /** Whether asking again could not help. */
+    /** The server cannot answer now, whatever it is asked. */
+    public boolean isOutage() {
+        return status >= 500 || status == 429;
+    }
+
+    /** Whether asking again could not help, even with a new credential. */
     boolean isFinal() {
-        return status >= 400 && status < 500 && status != 401 && status != 429;
+        return status >= 400 && status != 401 && !isOutage();
     }
 }

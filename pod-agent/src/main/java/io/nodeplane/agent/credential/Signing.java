@@ -80,9 +80,10 @@ record Signing(Api api, String nodeName, String signer, String usage) {
                     api.get(REQUESTS + Api.path("/%s", name), CertificateSigningRequest.class)
                             .getStatus(),
                     CertificateSigningRequestStatus::new);
-        } catch (ApiException e) {
-            throw e;
-        } catch (IOException _) {
+        } catch (IOException e) {
+            if (e instanceof ApiException answer && !answer.isOutage()) {
+                throw e;
+            }
             return new CertificateSigningRequestStatus();
         }
     }

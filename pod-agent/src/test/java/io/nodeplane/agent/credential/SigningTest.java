@@ -1,0 +1,70 @@
+package io.nodeplane.agent.credential;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.nodeplane.agent.api.Api;
+import io.nodeplane.agent.api.WatchSerialization;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** An API server takes a request, and answers the polls for it with these statuses. */
+@Timeout(120)
+class SigningTest {
+
+    private final Queue<Integer> statuses = new ConcurrentLinkedQueue<>();
+    private HttpServer server;
+    private KubernetesClient client;
+
+    @BeforeEach
+    void serve() throws IOException {
+        server = HttpServer.create(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0), 0);
+        server.createContext("/", this::answer);
+        server.start();
+        Config config = Config.empty();
+        config.setMasterUrl("http://127.0.0.1:" + server.getAddress().getPort());
+        config.setRequestRetryBackoffLimit(0);
+        client = new KubernetesClientBuilder()
+                .withConfig(config)
+                .withKubernetesSerialization(new WatchSerialization())
+                .build();
+    }
+
+    @AfterEach
+    void stop() {
+        client.close();
+        server.stop(0);
+    }
+
+    /** After 401 another credential is needed, and after 404 another request. */
+    @ParameterizedTest
+    @ValueSource(ints = {401, 404})
+    void aRequestIsGivenUpWhenItIsOutOfReachForGoodAndNotForAnOutage(int last) {
+        statuses.addAll(List.of(503, 429, 500, last));
+
+        assertThatThrownBy(() -> Signing.ofClient(new Api(client), "node-a").obtain(List.of()))
+                .hasMessage("HTTP " + last);
+    }
+
+    private void answer(HttpExchange exchange) throws IOException {
+        try (exchange) {
+            exchange.getRequestBody().readAllBytes();
+            exchange.sendResponseHeaders(exchange.getRequestMethod().equals("POST") ? 201 : statuses.remove(), 0);
+            exchange.getResponseBody().write("{\"metadata\": {\"name\": \"csr-1\"}}".getBytes(UTF_8));
+        }
+    }
+}
