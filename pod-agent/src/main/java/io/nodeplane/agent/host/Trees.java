@@ -6,6 +6,7 @@ import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
+import java.nio.file.FileSystemException;
 import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -103,13 +104,15 @@ public final class Trees {
         return directory.toString().getBytes(UTF_8).length > LONGEST_PATH;
     }
 
-    /** In whole blocks. Files may come and go meanwhile. */
+    /** In whole blocks. Files may come and go meanwhile, and so may the tree. */
     public static Size measure(Path tree) throws IOException {
-        if (!Files.exists(tree, NOFOLLOW_LINKS)) {
+        Object device;
+        try {
+            device = Files.getAttribute(tree, "unix:dev", NOFOLLOW_LINKS);
+        } catch (FileSystemException _) {
             return Size.NOTHING;
         }
         var adder = new SimpleFileVisitor<Path>() {
-            final Object device = Files.getAttribute(tree, "unix:dev", NOFOLLOW_LINKS);
             final Set<Object> seen = new HashSet<>();
             Size size = Size.NOTHING;
 

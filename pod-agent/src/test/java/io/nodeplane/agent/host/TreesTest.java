@@ -2,6 +2,7 @@ package io.nodeplane.agent.host;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.nodeplane.agent.loop.Job;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;
@@ -25,6 +26,21 @@ class TreesTest {
         assertThat(Trees.measure(tree).bytes()).isGreaterThanOrEqualTo(1L << 40);
         Trees.delete(tree);
         assertThat(folder).isEmptyDirectory();
+    }
+
+    @Test
+    void aTreeMayGoWhileItIsMeasured() throws Exception {
+        Path tree = folder.resolve("volume");
+        Job churn = Job.start(() -> {
+            for (int i = 0; i < 3000; i++) {
+                Files.delete(Files.createDirectory(tree));
+            }
+        });
+
+        while (!churn.hasEnded()) {
+            assertThat(Trees.measure(tree).inodes()).isLessThanOrEqualTo(1);
+        }
+        churn.await();
     }
 
     @Test
