@@ -58,8 +58,9 @@ final class HttpCheck {
         try {
             String path = "/" + requireNonNullElse(action.getPath(), "").replaceFirst("^/", "");
             URI url = new URI(("HTTPS".equals(action.getScheme()) ? "https://" : "http://")
-                    + NetUtil.toSocketAddressString(address.getHostString(), address.getPort())
-                    + escape(path));
+                            + NetUtil.toSocketAddressString(address.getHostString(), address.getPort())
+                            + escape(path))
+                    .parseServerAuthority(); // Or a host that it cannot read would be null, which is loopback.
             for (int redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
                 HttpResponse reply = send(url, request(url, action, userAgent));
                 String location = reply.headers().get(HttpHeaderNames.LOCATION);

@@ -63,6 +63,11 @@ class HttpCheckTest {
                 .hasMessageContaining("not valid");
     }
 
+    @Test
+    void aHostThatNoUrlCanHoldIsNotTakenForTheNode() {
+        assertThatThrownBy(() -> get("host: under_score.invalid")).hasMessageContaining("not valid");
+    }
+
     private int get(String fields) throws IOException, InterruptedException {
         HTTPGetAction action =
                 TestPods.parse("{port: " + server.getAddress().getPort() + ", " + fields + "}", HTTPGetAction.class);
