@@ -24,13 +24,16 @@ import java.util.Optional;
 final class Gate {
     private static final int MOST_REMEMBERED = 1024;
 
+    /** Nobody, if the token is not valid. */
+    private record Bearer(Optional<UserInfo> user) {}
+
     private record Question(UserInfo user, String verb, String subresource) {}
 
     private final AgentSettings.Serving settings;
     private final String nodeName;
     private final Optional<Api> api;
     private final Optional<ClientAuthority> authority;
-    private final Cache<String, Optional<UserInfo>> tokens;
+    private final Cache<String, Bearer> tokens;
     private final Cache<Question, Boolean> answers;
 
     Gate(AgentSettings.Serving settings, String nodeName, Optional<Api> api) throws IOException {
@@ -98,9 +101,12 @@ final class Gate {
     }
 
     private Optional<UserInfo> review(String token) throws IOException, InterruptedException {
-        Optional<UserInfo> known = tokens.asMap().getOrDefault(token, Optional.empty());
-        if (known.isPresent() || token.isEmpty() || tokens.asMap().containsKey(token)) {
-            return known;
+        if (token.isEmpty()) {
+            return Optional.empty();
+        }
+        Bearer known = tokens.getIfPresent(token);
+        if (known != null) {
+            return known.user();
         }
         TokenReview review = new TokenReview();
         review.setSpec(new TokenReviewSpec(List.of(), token));
@@ -109,7 +115,7 @@ final class Gate {
                 .getStatus();
         Optional<UserInfo> user =
                 Boolean.TRUE.equals(status.getAuthenticated()) ? Optional.of(status.getUser()) : Optional.empty();
-        tokens.put(token, user);
+        tokens.put(token, new Bearer(user));
         return user;
     }
 
