@@ -20,7 +20,7 @@ class ApiOutageIT {
     @Test
     void anAgentThatCannotListItsPodsKillsNoneAndStillRunsStaticOnes(Scenario lab) {
         LabNode node = lab.node();
-        List<Witness> witnesses = RestartsIT.witnesses(lab);
+        List<Witness> witnesses = Witness.ofEachSource(lab);
         List<String> containers = witnesses.stream().map(Witness::containerId).toList();
         ControlPlane plane = lab.cluster().plane();
 
@@ -43,6 +43,6 @@ class ApiOutageIT {
             plane.startApiServer();
         }
 
-        RestartsIT.expectUntouchedByANewAgent(lab, witnesses, "afterwards");
+        Witness.expectUntouchedByANewAgent(lab, witnesses, "afterwards");
     }
 }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.node.LabNode;
 import io.nodeplane.lab.node.NodeCluster;
+import java.time.Duration;
 import java.time.Instant;
 import org.junit.jupiter.api.Test;
 
@@ -33,9 +34,12 @@ class CredentialsIT {
             cluster.kubectl().in("kube-system").run("delete", "secret", "bootstrap-token-" + TOKEN_ID);
 
             var lease = cluster.api().leases().inNamespace("kube-node-lease").withName(node.name());
-            eventually(() -> assertThat(lease.get())
-                    .extracting(renewed -> renewed.getSpec().getRenewTime().toInstant())
-                    .matches(expiry::isBefore, "later than " + expiry));
+            eventually(
+                    Duration.between(Instant.now(), expiry).plus(Patience.LIMIT),
+                    () -> assertThat(lease.get())
+                            .extracting(
+                                    renewed -> renewed.getSpec().getRenewTime().toInstant())
+                            .matches(expiry::isBefore, "later than " + expiry));
 
             LabPod pod = lab.pod("afterwards", "containers: [{name: main, args: [echo alive; exec idle]}]")
                     .awaitReady();

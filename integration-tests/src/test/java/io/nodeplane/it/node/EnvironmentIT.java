@@ -17,7 +17,9 @@ class EnvironmentIT {
                 ---
                 {apiVersion: v1, kind: Secret, metadata: {name: keys}, stringData: {KEY: hush}}
                 """);
+        // The node may hear of the pod before the Service, so the init container fails until it has both.
         LabPod pod = lab.pod("reader", """
+                initContainers: [{name: linked, args: [printenv MY_DB_SERVICE_HOST]}]
                 containers:
                 - name: main
                   command: [sh, -c, 'echo "$0" >/tmp/argument; exec idle', $(SIZE) $(UNKNOWN) $$(SIZE)]
@@ -67,7 +69,7 @@ class EnvironmentIT {
                         "MY_DB_PORT_80_TCP_ADDR=" + service,
                         "MY_DB_PORT_80_TCP_PROTO=tcp")
                 .noneMatch(line -> line.startsWith("NO_KEY="));
-        assertThat(pod.sh("await /tmp/argument; cat /tmp/argument")).isEqualTo("big $(UNKNOWN) $(SIZE)");
+        assertThat(pod.awaitFile("/tmp/argument")).isEqualTo("big $(UNKNOWN) $(SIZE)");
     }
 
     @Test
@@ -149,11 +151,7 @@ class EnvironmentIT {
                 .as("users of visible processes")
                 .doesNotContain("1000");
         assertThat(pod.sh("root", "cat /proc/mounts")).contains("proc /proc/sys proc ro", " /proc/keys ");
-        assertThat(refused.awaitWaiting("main", "CreateContainerConfigError")
-                        .getState()
-                        .getWaiting()
-                        .getMessage())
-                .contains("runAsNonRoot");
+        refused.awaitWaiting("main", "CreateContainerConfigError", "runAsNonRoot");
     }
 
     @Test
@@ -178,7 +176,9 @@ class EnvironmentIT {
         String link = "/var/log/containers/shipped_%s_main-%s.log".formatted(lab.namespace(), pod.containerId());
         String file = "/var/log/pods/%s_shipped_%s/main/0.log".formatted(lab.namespace(), pod.uid());
 
-        assertThat(lab.machine().sh("readlink " + link).strip()).isEqualTo(file);
+        eventually(() -> assertThat(
+                        lab.machine().sh("readlink " + link + " || true").strip())
+                .isEqualTo(file));
         eventually(() -> assertThat(lab.machine().file(file)).content().endsWith(" stdout F cargo\n"));
     }
 }

@@ -4,12 +4,14 @@ import static io.nodeplane.it.node.Patience.eventually;
 import static io.nodeplane.it.node.Patience.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeCondition;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.nodeplane.lab.node.Image;
 import io.nodeplane.lab.node.LabNode;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
 
 /** What the agent does when the node, or a pod's share of it, runs out. */
@@ -56,9 +58,15 @@ class EvictionIT {
         throughout(
                 Duration.ofSeconds(2), () -> assertThat(hog.condition("Ready")).isEqualTo("True"));
 
+        // It lasts only until the hog has gone, which a poll could miss.
+        Future<List<Node>> pressed = lab.api()
+                .nodes()
+                .withName(node.name())
+                .informOnCondition(nodes -> nodes.stream()
+                        .flatMap(each -> each.getStatus().getConditions().stream())
+                        .anyMatch(condition -> condition.getReason().equals("KubeletHasDiskPressure")));
         leaveFree(hog, "third", 40);
-
-        awaitCondition(lab, "DiskPressure", "KubeletHasDiskPressure");
+        assertThat(pressed).succeedsWithin(Patience.LIMIT);
         expectEvicted(hog, "The node was low on resource: ephemeral-storage");
         assertThat(hog.condition("DisruptionTarget")).isEqualTo("True TerminationByKubelet");
         awaitCondition(lab, "DiskPressure", "KubeletHasNoDiskPressure");
@@ -67,12 +75,14 @@ class EvictionIT {
 
     @Test
     void aSoftThresholdEvictsByPriorityAndNeverStaticOrCriticalPods(Scenario lab) {
+        // Early, as admission looks it up in a cache.
+        lab.kubectl().run("create", "priorityclass", "valued", "--value=1000");
         // No machine has this much to spare, so the pressure never ends.
         LabNode node = lab.joinNode(QUICK + """
                 evictionSoft: {memory.available: 100Ti}
                 evictionSoftGracePeriod: {memory.available: 10s}
                 """);
-        lab.apply("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: valued}, value: 1000}");
+
         awaitCondition(lab, "MemoryPressure", "KubeletHasInsufficientMemory");
         String bestEffort = "nodeName: " + node.name() + "\n" + USING.formatted(0);
         String burstable = bestEffort + "  resources: {requests: {cpu: 1m}}\n";

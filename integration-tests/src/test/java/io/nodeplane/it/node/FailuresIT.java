@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
+import io.fabric8.kubernetes.api.model.Pod;
 import io.nodeplane.lab.node.Registry;
 import org.junit.jupiter.api.Test;
 
@@ -21,7 +22,8 @@ class FailuresIT {
                   volumeMounts: [{name: state, mountPath: /state}]
                 """);
 
-        ContainerStatus waiting = pod.awaitWaiting("main", "CrashLoopBackOff");
+        Pod crashed = pod.awaitWaiting("main", "CrashLoopBackOff");
+        ContainerStatus waiting = LabPod.containerOf(crashed, "main").orElseThrow();
 
         assertThat(waiting.getState().getWaiting().getMessage())
                 .matches("back-off [12]0s restarting failed container=main pod=crasher_.*");
@@ -33,8 +35,8 @@ class FailuresIT {
                         ContainerStateTerminated::getReason,
                         ContainerStateTerminated::getMessage)
                 .containsExactly(3, "Error", "broken");
-        assertThat(pod.status().getPhase()).isEqualTo("Running");
-        assertThat(pod.condition("Ready")).isEqualTo("False ContainersNotReady");
+        assertThat(crashed.getStatus().getPhase()).isEqualTo("Running");
+        assertThat(LabPod.conditionOf(crashed, "Ready")).isEqualTo("False ContainersNotReady");
         pod.awaitEvent("Warning BackOff", "Back-off restarting failed container main");
         eventually(() -> assertThat(
                         lab.kubectl().attempt("logs", "crasher", "--previous").output())
@@ -54,11 +56,7 @@ class FailuresIT {
         pod.awaitWaiting("main", "ErrImagePull");
         pod.awaitWaiting("never", "ErrImageNeverPull");
         pod.awaitWaiting("invalid", "InvalidImageName");
-        assertThat(pod.awaitWaiting("main", "ImagePullBackOff")
-                        .getState()
-                        .getWaiting()
-                        .getMessage())
-                .contains(absent);
+        pod.awaitWaiting("main", "ImagePullBackOff", absent);
 
         assertThat(pod.status().getPhase()).isEqualTo("Pending");
         pod.awaitEvent("Normal Pulling", absent);
@@ -79,7 +77,10 @@ class FailuresIT {
                 """);
         String missing = "configmap \"late\" not found";
 
-        assertThat(byEnv.awaitWaiting("main", "CreateContainerConfigError")
+        // The first failure can be another: the node may read a pod's objects only a moment after the pod is bound.
+        Pod stuck = byEnv.awaitWaiting("main", "CreateContainerConfigError", missing);
+        assertThat(LabPod.containerOf(stuck, "main")
+                        .orElseThrow()
                         .getState()
                         .getWaiting()
                         .getMessage())

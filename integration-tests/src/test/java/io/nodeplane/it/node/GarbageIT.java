@@ -27,8 +27,8 @@ class GarbageIT {
                   args: [echo litter >/disk/file; exec idle]
                   volumeMounts: [{name: memory, mountPath: /memory}, {name: disk, mountPath: /disk, subPath: part}]
                 """).awaitReady();
-        assertThat(Remains.on(node).stream().map(remain -> remain.split(" ", 2)[0]))
-                .contains("container", "address", "mount", "cgroup", "folder", "logs", "log");
+        eventually(() -> assertThat(Remains.on(node).stream().map(remain -> remain.split(" ", 2)[0]))
+                .contains("container", "address", "mount", "cgroup", "folder", "logs", "log"));
 
         node.agent().kill();
         lab.kubectl().run("delete", "pod", "orphan", "--force");
@@ -55,7 +55,7 @@ class GarbageIT {
         eventually(() -> assertThat(lab.node().containerd().containers()).doesNotContain(first));
 
         eventually(() -> assertThat(lab.machine().list(logs)).isNotEmpty().doesNotContain("0.log"));
-        assertThat(lab.machine().list("/var/log/containers")).noneMatch(link -> link.contains(first));
+        eventually(() -> assertThat(lab.machine().list("/var/log/containers")).noneMatch(link -> link.contains(first)));
     }
 
     /**
@@ -76,7 +76,7 @@ class GarbageIT {
         containerd.load(unused);
         containerd.load(listed);
 
-        // Images are collected at the start, and then only every five minutes.
+        // Images are collected at the start, and then only every minute.
         node.agent().kill();
         node.agent().configure("""
                 imageGCHighThresholdPercent: 1

@@ -3,6 +3,7 @@ package io.nodeplane.it.node;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
+import io.fabric8.kubernetes.api.model.ContainerStateWaiting;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -83,15 +84,18 @@ record LabPod(Recorder recorder, KubernetesClient api, Kubectl kubectl, String n
         return this;
     }
 
-    /** The container's status when it first waited for this reason, however briefly. */
-    ContainerStatus awaitWaiting(String container, String reason) {
-        Supplier<Optional<ContainerStatus>> first = () -> history().stream()
-                .flatMap(pod -> containerOf(pod, container).stream())
-                .filter(status -> status.getState().getWaiting() != null
-                        && reason.equals(status.getState().getWaiting().getReason()))
+    /** The pod as it was when the container first waited for this reason, however briefly, with all the fragments in its message. */
+    Pod awaitWaiting(String container, String reason, String... fragments) {
+        Predicate<ContainerStateWaiting> fits = waiting -> reason.equals(waiting.getReason())
+                && Stream.of(fragments).allMatch(requireNonNullElse(waiting.getMessage(), "")::contains);
+        Supplier<Optional<Pod>> first = () -> history().stream()
+                .filter(pod -> containerOf(pod, container)
+                        .map(status -> status.getState().getWaiting())
+                        .filter(fits)
+                        .isPresent())
                 .findFirst();
         Wait.until(
-                () -> name + "/" + container + " to show " + reason,
+                () -> name + "/" + container + " to show " + reason + " " + List.of(fragments),
                 Patience.LIMIT,
                 () -> first.get().isPresent());
         return first.get().orElseThrow();
@@ -130,6 +134,11 @@ record LabPod(Recorder recorder, KubernetesClient api, Kubectl kubectl, String n
                 .stripTrailing();
     }
 
+    /** The content of a file that the container writes once it has started, which may be after it is Ready. */
+    String awaitFile(String file) {
+        return sh("until [ -s %1$s ]; do sleep 0.1; done; cat %1$s".formatted(file));
+    }
+
     String logs(String... flags) {
         return kubectl.run(
                 Stream.concat(Stream.of("logs", name), Stream.of(flags)).toArray(String[]::new));
@@ -151,7 +160,7 @@ record LabPod(Recorder recorder, KubernetesClient api, Kubectl kubectl, String n
         return event.getType() + " " + event.getReason() + ": " + event.getMessage();
     }
 
-    private static Optional<ContainerStatus> containerOf(Pod pod, String container) {
+    static Optional<ContainerStatus> containerOf(Pod pod, String container) {
         PodStatus status = pod.getStatus();
         return Stream.of(
                         status.getInitContainerStatuses(),

@@ -13,7 +13,8 @@ import org.junit.jupiter.api.Test;
 /** Readiness, liveness and startup probes. */
 @NodeTest
 class ProbesIT {
-    private static final String BRISK = "periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 1";
+    /** One failure counts, so a busy machine must not cause one. */
+    private static final String BRISK = "periodSeconds: 1, timeoutSeconds: 30, failureThreshold: 1";
 
     @Test
     void everyKindOfProbeDecidesReadiness(Scenario lab) {

@@ -15,7 +15,7 @@ class RestartsIT {
     @Test
     void podsOutliveTheAgentWhetherItIsKilledOrStopped(Scenario lab) {
         Agent agent = lab.joinNode("{}").agent();
-        List<Witness> witnesses = witnesses(lab);
+        List<Witness> witnesses = Witness.ofEachSource(lab);
         LabPod leaver = lab.pod("leaver", "containers: [{name: main}]").awaitReady();
 
         agent.kill();
@@ -23,12 +23,12 @@ class RestartsIT {
         agent.start();
 
         leaver.awaitGone();
-        expectUntouchedByANewAgent(lab, witnesses, "after-kill");
+        Witness.expectUntouchedByANewAgent(lab, witnesses, "after-kill");
 
         assertThat(agent.stop()).as("the exit status after SIGTERM").isIn(0, 143);
         agent.start();
 
-        expectUntouchedByANewAgent(lab, witnesses, "after-stop");
+        Witness.expectUntouchedByANewAgent(lab, witnesses, "after-stop");
     }
 
     @Test
@@ -42,7 +42,7 @@ class RestartsIT {
         ours.assertNeverRestarted();
 
         agent.handOverTo(lab.variant());
-        expectUntouchedByANewAgent(lab, List.of(theirs), "afterwards");
+        Witness.expectUntouchedByANewAgent(lab, List.of(theirs), "afterwards");
         ours.assertNeverRestarted();
         theirs.pod().delete();
         theirs.pod().awaitGone();
@@ -51,29 +51,21 @@ class RestartsIT {
     @Test
     void aPodWhoseSandboxDiesGetsANewOneAndIsInitialisedAgain(Scenario lab) {
         LabPod pod = lab.pod("phoenix", Witness.SPEC).awaitReady();
-        String uid = lab.api()
-                .pods()
-                .inNamespace(lab.namespace())
-                .withName(pod.name())
-                .get()
-                .getMetadata()
-                .getUid();
 
         lab.machine().sh("""
                 sandbox=$(ctr -n k8s.io containers ls -q 'labels."io.kubernetes.pod.uid"==%s,labels."io.cri-containerd.kind"==sandbox')
                 ctr -n k8s.io tasks kill --signal KILL $sandbox
-                """.formatted(uid));
+                """.formatted(pod.uid()));
 
         eventually(() -> assertThat(pod.container().getRestartCount()).isOne());
         pod.awaitReady();
-        assertThat(lab.kubectl().run("exec", pod.name(), "--container=main", "--", "cat", "/state/inits"))
-                .isEqualTo("once\nonce\n");
+        assertThat(pod.sh("cat /state/inits")).isEqualTo("once\nonce");
     }
 
     @Test
     void withoutItsRuntimeTheNodeIsNotReadyAndThenRecovers(Scenario lab) {
         LabNode node = lab.joinNode("nodeStatusUpdateFrequency: 2s");
-        List<Witness> witnesses = witnesses(lab);
+        List<Witness> witnesses = Witness.ofEachSource(lab);
 
         node.containerd().stop();
         node.containerd().start();
@@ -97,21 +89,5 @@ class RestartsIT {
                 .hasValue("True");
         // The controller manager marks the pods of a NotReady node unready, so here they need only come back.
         witnesses.forEach(Witness::assertNeverRestarted);
-    }
-
-    static List<Witness> witnesses(Scenario lab) {
-        return List.of(lab.pod("witness", Witness.SPEC), lab.staticPod("static-witness", Witness.SPEC)).stream()
-                .map(Witness::of)
-                .toList();
-    }
-
-    static void expectUntouchedByANewAgent(Scenario lab, List<Witness> witnesses, String newPod) {
-        // Once a new pod is Ready, the agent has had its say about the old ones.
-        lab.pod(newPod, "containers: [{name: main}]").awaitReady();
-        witnesses.forEach(Witness::assertNeverRestarted);
-        // A restarted kubelet forgets its probes' results, and reports such pods unready until it has probed again.
-        if (!lab.onRealKubelet()) {
-            witnesses.forEach(Witness::assertNeverUnready);
-        }
     }
 }

@@ -49,6 +49,7 @@ final class Scenario implements AutoCloseable {
 
     String namespace() {
         if (!namespaceExists) {
+            site.recorder(); // It must be watching before the first pod exists.
             api().resource(new NamespaceBuilder()
                             .withNewMetadata()
                             .withName(namespace)

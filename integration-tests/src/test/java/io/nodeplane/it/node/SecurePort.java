@@ -1,5 +1,7 @@
 package io.nodeplane.it.node;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.nodeplane.lab.Authority;
 import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.node.LabNode;
@@ -40,8 +42,11 @@ record SecurePort(LabNode node, List<String> curlFlags) {
         return status("GET", path);
     }
 
+    /** A failure is an assertion's, which can be waited out: a runtime may fail its statistics while a container goes. */
     String get(String path) {
-        return curl(path, "--fail-with-body", "--show-error").orThrow();
+        Shell.Result answer = curl(path, "--fail-with-body", "--show-error");
+        assertThat(answer.status()).as("GET %s: %s", path, answer.output()).isZero();
+        return answer.output();
     }
 
     private Shell.Result curl(String path, String... flags) {

@@ -1,5 +1,6 @@
 package io.nodeplane.it.node;
 
+import static io.nodeplane.it.node.Patience.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -56,7 +57,8 @@ class ServersIT {
                         .status("/pods"))
                 .as("401, or no handshake")
                 .isIn(401, 0);
-        assertThat(scraper.status("/metrics")).isEqualTo(200);
+        // The API server's authorizer learns of the new role by a watch.
+        eventually(() -> assertThat(scraper.status("/metrics")).isEqualTo(200));
         assertThat(scraper.status("/pods")).isEqualTo(403);
         assertThat(scraper.status("POST", exec)).isEqualTo(403);
         assertThat(SecurePort.asAdmin(node).status("POST", exec)).isEqualTo(404);
@@ -72,7 +74,8 @@ class ServersIT {
                         listed -> listed.getMetadata().getUid(),
                         listed -> listed.getStatus().getPhase())
                 .contains(tuple(pod.uid(), "Running"));
-        assertThat(admin.get("/metrics")
+        // Containers are counted at the next poll of the runtime, and this may be the node's first.
+        eventually(() -> assertThat(admin.get("/metrics")
                         .lines()
                         .map(line -> line.split("[{ ]", 2)[0])
                         .distinct())
@@ -81,7 +84,7 @@ class ServersIT {
                         "kubelet_running_containers",
                         "kubelet_node_name",
                         "kubelet_pod_start_duration_seconds_count",
-                        "kubelet_runtime_operations_total");
+                        "kubelet_runtime_operations_total"));
         JsonNode config = Documents.parse(admin.get("/configz")).path("kubeletconfig");
         assertThat(config.path("maxPods").asInt()).isEqualTo(120);
         assertThat(config.path("clusterDomain").asString()).isEqualTo("cluster.local");

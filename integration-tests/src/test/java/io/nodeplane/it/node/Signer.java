@@ -17,11 +17,14 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 
 /**
- * Answers certificate requests with certificates that soon expire. The controller manager's signer backdates by five
- * minutes, so with it a short lifetime would be mostly over at the start.
+ * Answers certificate requests, the first of each kind with a certificate that soon expires. The controller
+ * manager's signer backdates by five minutes, so with it a short lifetime would be mostly over at the start.
  */
 final class Signer implements AutoCloseable {
-    private static final Duration LIFETIME = Duration.ofSeconds(30);
+    /** A node may ask as late as at 90% of it, and is locked out unless the answer comes in the rest. */
+    private static final Duration FIRST_LIFETIME = Duration.ofSeconds(70);
+
+    private static final Duration LATER_LIFETIME = Duration.ofHours(1);
     private static final String SERVING = "kubernetes.io/kubelet-serving";
 
     private final NodeCluster cluster;
@@ -76,16 +79,21 @@ final class Signer implements AutoCloseable {
             sign(request, serving);
         } else if (!approved && serving) {
             // The controller manager approves a well-formed request for a client certificate, but never this kind.
-            cluster.kubectl()
-                    .run("certificate", "approve", request.getMetadata().getName());
+            cluster.api()
+                    .certificates()
+                    .v1()
+                    .certificateSigningRequests()
+                    .resource(request)
+                    .approve();
         }
     }
 
     private void sign(CertificateSigningRequest request, boolean serving) {
-        Instant expiry = Instant.now().plus(LIFETIME);
+        List<Instant> expiries = serving ? servingExpiries : clientExpiries;
+        Instant expiry = Instant.now().plus(expiries.isEmpty() ? FIRST_LIFETIME : LATER_LIFETIME);
         String pem = new String(Base64.getDecoder().decode(request.getSpec().getRequest()), UTF_8);
         String certificate = cluster.plane().authority().sign(pem, serving ? "serverAuth" : "clientAuth", expiry);
-        (serving ? servingExpiries : clientExpiries).add(expiry);
+        expiries.add(expiry);
         cluster.api().resource(request).editStatus(current -> {
             current.getStatus().setCertificate(Base64.getEncoder().encodeToString(certificate.getBytes(UTF_8)));
             return current;

@@ -35,7 +35,7 @@ class StaticPodsIT {
         assertThat(mirror.now().getMetadata().getOwnerReferences())
                 .extracting(OwnerReference::getKind, OwnerReference::getName)
                 .containsExactly(tuple("Node", lab.node().name()));
-        assertThat(mirror.sh("cat /www/index.html")).startsWith("first");
+        assertThat(mirror.awaitFile("/www/index.html")).startsWith("first");
         String uid = mirror.uid();
         String container = mirror.containerId();
 
@@ -48,7 +48,7 @@ class StaticPodsIT {
         lab.staticPod("web", SERVING.formatted("second"));
         mirror.await("to be replaced", pod -> !pod.getMetadata().getUid().equals(secondUid))
                 .awaitReady();
-        assertThat(mirror.sh("cat /www/index.html")).startsWith("second");
+        assertThat(mirror.awaitFile("/www/index.html")).startsWith("second");
         assertThat(runningPods(lab.node())).containsOnlyOnce(mirror.name());
 
         Shell.run("rm", lab.node().agent().manifests().resolve("web.yaml").toString());

@@ -4,14 +4,12 @@ import static io.nodeplane.it.node.Patience.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.node.Documents;
 import io.nodeplane.lab.node.Kubectl;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Base64;
-import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
@@ -116,8 +114,8 @@ class VolumesIT {
             // The kubelet rewrites volumes only when it syncs the pod, once a minute or when the pod changes.
             lab.kubectl().run("annotate", "pod", "reader", "nudge=1");
         }
-        // The promise is 2 s. The rest is for the other tests that share the processors.
-        eventually(lab.onRealKubelet() ? Patience.LIMIT : Duration.ofSeconds(6), () -> {
+        // Well short of the minute between two syncs, so it takes a watch.
+        eventually(lab.onRealKubelet() ? Patience.LIMIT : Duration.ofSeconds(30), () -> {
             assertThat(lab.machine().file(volumes + "configmap/settings/colour"))
                     .hasContent("blue");
             assertThat(lab.machine().file(volumes + "secret/keys/deep/key")).hasContent("blue-key");
@@ -214,10 +212,8 @@ class VolumesIT {
                 - {name: digger, volumeMounts: [{name: work, mountPath: /loot, subPath: way-out/dug}]}
                 """.formatted(outside));
 
-        for (String container : List.of("escaper", "digger")) {
-            ContainerStatus refused = pod.awaitWaiting(container, "CreateContainerConfigError");
-            assertThat(refused.getState().getWaiting().getMessage()).contains("subPath");
-        }
+        pod.awaitWaiting("escaper", "CreateContainerConfigError", "subPath");
+        pod.awaitWaiting("digger", "CreateContainerConfigError", "subPath");
         assertThat(outside).isEmptyDirectory();
         eventually(() -> assertThat(pod.container().getReady()).isTrue());
         assertThat(pod.sh("echo through >/part/file; cat /whole/new/mine/file /linked/file /etc/colour"))

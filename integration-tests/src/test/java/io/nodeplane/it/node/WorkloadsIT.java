@@ -60,6 +60,9 @@ class WorkloadsIT {
 
         lab.kubectl().run("wait", "--for=condition=Complete", "job/count", timeout());
 
+        eventually(() -> assertThat(lab.podsOf("count"))
+                .extracting(pod -> pod.status().getPhase())
+                .containsExactly("Succeeded", "Succeeded"));
         List<LabPod> pods = lab.podsOf("count");
         assertThat(pods).extracting(LabPod::logs).containsExactlyInAnyOrder("part 0\n", "part 1\n");
         assertThat(pods).allSatisfy(pod -> {
@@ -110,13 +113,16 @@ class WorkloadsIT {
     /** Waits until the Deployment has just so many pods, and the client's requests reach them all and no others. */
     private static void expectAnswers(Scenario lab, LabPod client, String service, String version, int replicas) {
         lab.kubectl().run("rollout", "status", "deployment/web", timeout());
-        eventually(() -> assertThat(lab.podsOf("web")).hasSize(replicas));
-        List<String> expected = lab.podsOf("web").stream()
-                .map(pod -> version + " " + pod.name())
-                .toList();
+
         String requests =
                 "for i in $(seq 20); do timeout 2 wget -qO- " + service + " || { echo failed; break; }; done | sort -u";
-        eventually(() -> assertThat(client.sh(requests).lines()).containsExactlyInAnyOrderElementsOf(expected));
+        eventually(() -> {
+            List<String> expected = lab.podsOf("web").stream()
+                    .map(pod -> version + " " + pod.name())
+                    .toList();
+            assertThat(expected).hasSize(replicas);
+            assertThat(client.sh(requests).lines()).containsExactlyInAnyOrderElementsOf(expected);
+        });
     }
 
     private static String timeout() {
