@@ -19,7 +19,7 @@ class EnvironmentIT {
                 """);
         // The node may hear of the pod before the Service, so the init container fails until it has both.
         LabPod pod = lab.pod("reader", """
-                initContainers: [{name: linked, args: [printenv MY_DB_SERVICE_HOST]}]
+                initContainers: [{name: linked, args: ['test -n "$MY_DB_SERVICE_HOST"']}]
                 containers:
                 - name: main
                   command: [sh, -c, 'echo "$0" >/tmp/argument; exec idle', $(SIZE) $(UNKNOWN) $$(SIZE)]

@@ -84,7 +84,7 @@ record LabPod(Recorder recorder, KubernetesClient api, Kubectl kubectl, String n
         return this;
     }
 
-    /** The pod as it was when the container first waited for this reason, however briefly, with all the fragments in its message. */
+    /** The pod's first version in which the container waits for this reason, with all the fragments in its message. */
     Pod awaitWaiting(String container, String reason, String... fragments) {
         Predicate<ContainerStateWaiting> fits = waiting -> reason.equals(waiting.getReason())
                 && Stream.of(fragments).allMatch(requireNonNullElse(waiting.getMessage(), "")::contains);

@@ -42,7 +42,7 @@ record SecurePort(LabNode node, List<String> curlFlags) {
         return status("GET", path);
     }
 
-    /** A failure is an assertion's, which can be waited out: a runtime may fail its statistics while a container goes. */
+    /** Fails by an assertion, which can be waited out: a runtime's statistics may fail while a container goes. */
     String get(String path) {
         Shell.Result answer = curl(path, "--fail-with-body", "--show-error");
         assertThat(answer.status()).as("GET %s: %s", path, answer.output()).isZero();

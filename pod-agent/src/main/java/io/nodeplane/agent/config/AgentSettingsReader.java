@@ -69,7 +69,6 @@ final class AgentSettingsReader {
     }
 
     private AgentSettings.Identity identity() throws IOException {
-
         return new AgentSettings.Identity(
                 flags.nodeName(),
                 NodeFlags.addresses(flags.nodeIps()),

@@ -53,7 +53,6 @@ public final class Evictor {
     private final Shortages shortages;
     private final Counter evictions;
     private Optional<Victim> victim = Optional.empty();
-
     private volatile Set<Signal.Pressure> pressures = Set.of();
 
     /** The listener hears when the pressures change. */

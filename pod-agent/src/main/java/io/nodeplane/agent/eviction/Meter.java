@@ -19,7 +19,7 @@ import java.util.Optional;
 /**
  * Measures the node and its pods in the terms of the signals.
  *
- * <p>A node that needs an eviction may well have a runtime that is stuck, so the cgroups and the disks must do without it.
+ * <p>A node that needs an eviction may well have a runtime that is stuck. The cgroups and the disks still tell.
  */
 final class Meter {
 

@@ -36,7 +36,7 @@ public final class NodeAddresses {
         return current;
     }
 
-    /** At boot the agent may be up before the network is. Then it keeps looking, and tells the listener when it has found. */
+    /** At boot the agent may be up before the network is. The listener hears when a late address has come. */
     public void start(Runnable onFound) {
         if (current.isEmpty()) {
             new Loop("find the node's address", () -> lookAgain(onFound)).start();

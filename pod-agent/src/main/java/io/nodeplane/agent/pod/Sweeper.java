@@ -14,7 +14,7 @@ import java.util.function.Supplier;
 /**
  * Looks for what is left of pods that have no worker.
  *
- * <p>It waits until every source has been read. Otherwise a start during an outage of the API server would wipe the node.
+ * <p>It waits until every source has been read. Otherwise a start while the API server is down would wipe the node.
  */
 final class Sweeper {
 

@@ -49,7 +49,7 @@ public final class Summariser {
         this.pods = pods;
     }
 
-    /** The body of {@code /stats/summary}. Without storage, no directory is walked, and the pods' disk use reads as zero. */
+    /** The body of {@code /stats/summary}. Without storage, no directory is walked, and disk use reads as zero. */
     public String summaryJson(boolean withStorage) throws IOException, InterruptedException {
         return Json.write(summarise(withStorage));
     }
