@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.core.cluster.ObjectName;
-import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.event.Events;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpPort;
@@ -17,9 +16,10 @@ import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
-import io.nodeplane.core.sync.Deadline;
+import io.nodeplane.core.sync.Comparison;
 import io.nodeplane.core.sync.Refusal;
 import io.nodeplane.core.sync.Remains;
+import io.nodeplane.core.time.Deadline;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Snapshot;
 import io.nodeplane.iptables.driver.Transaction;
@@ -27,7 +27,6 @@ import io.nodeplane.ipvs.kernel.IpvsKernel;
 import io.nodeplane.netlink.NetlinkException;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -64,7 +63,7 @@ public final class IpvsBackend implements Backend {
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
 
     private volatile Demand demand = new Demand();
-    private @Nullable Adopted adopted;
+    private volatile @Nullable Adopted adopted;
     private int adoptions;
 
     /** The supplier gives the API server's real addresses, which are never bound. */
@@ -142,15 +141,27 @@ public final class IpvsBackend implements Backend {
 
     @Override
     public Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException {
-        Map<PortName, Remains> remains = new HashMap<>();
-        for (PortPlan port : ports) {
-            Remains found = new Remains(
-                    endpointsServing(port, TrafficPolicy.CLUSTER), endpointsServing(port, TrafficPolicy.LOCAL), true);
-            if (!found.cluster().isEmpty() || !found.local().isEmpty()) {
-                remains.put(port.name(), found);
-            }
+        Adopted state = adopted;
+        return state == null ? Map.of() : new FormerServers(kernel.table(), state.surroundings()).remains(ports);
+    }
+
+    @Override
+    public Comparison compare(NodePolicy policy, ServicePlan plan) throws IOException {
+        Adopted state = adopted;
+        if (state == null) {
+            throw new IOException("the first sync has not read the node's addresses yet");
         }
-        return remains;
+        Footprint wanted = Footprint.of(plan, schedulers.expectedOf(plan), state.surroundings());
+        // Another Service's external IP may have taken the place of one of this one's node ports.
+        List<Footprint.Server> its = wanted.servers().stream()
+                .filter(server -> !server.isNodePort()
+                        || demand.server(server.key())
+                                .map(Footprint.Server::isNodePort)
+                                .orElse(true))
+                .toList();
+        try (IpvsKernel reader = kernel.twin()) {
+            return FootprintReader.compare(reader, policy.family(), new Footprint(its, wanted.memberships()));
+        }
     }
 
     /** The Service port that a virtual server belongs to. Any thread may ask. */
@@ -165,20 +176,6 @@ public final class IpvsBackend implements Backend {
             Audit.Reading reading = audit.read();
             return () -> adoptions == began ? reading.drift() : Optional.empty();
         };
-    }
-
-    private List<IpPort> endpointsServing(PortPlan port, TrafficPolicy scope) throws NetlinkException {
-        List<IpPort> endpoints = new ArrayList<>();
-        for (Frontend frontend : port.frontends()) {
-            if (adopted != null && port.policyOf(frontend) == scope) {
-                for (Claim key : Footprint.keys(port, frontend, adopted.surroundings())) {
-                    kernel.table().realServers(key).stream()
-                            .filter(real -> real.weight() > 0)
-                            .forEach(real -> endpoints.add(real.at()));
-                }
-            }
-        }
-        return endpoints;
     }
 
     private void adoptAndWrite(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
