@@ -20,6 +20,7 @@
     <module>conntrack</module>
     <module>ipset</module>
     <module>document</module>
+    <module>informer</module>
     <module>proxy-core</module>
     <module>iptables-backend</module>
     <module>ipvs-backend</module>

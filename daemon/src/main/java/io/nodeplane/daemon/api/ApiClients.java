@@ -1,5 +1,6 @@
 package io.nodeplane.daemon.api;
 
+import io.nodeplane.document.Pem;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.fabric8.kubernetes.client.Config;
@@ -118,18 +119,7 @@ public final class ApiClients {
         if (config.isTrustCerts() || pem.isEmpty()) {
             return SSLUtils.trustManagers(config);
         }
-        KeyStore authorities = KeyStore.getInstance("PKCS12");
-        authorities.load(null, null);
-        for (Certificate authority :
-                CertificateFactory.getInstance("X.509").generateCertificates(new ByteArrayInputStream(pem.get()))) {
-            authorities.setCertificateEntry("authority-" + authorities.size(), authority);
-        }
-        if (authorities.size() == 0) {
-            throw new GeneralSecurityException("the certificate authority is empty");
-        }
-        TrustManagerFactory factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
-        factory.init(authorities);
-        return factory.getTrustManagers();
+        return new TrustManager[] {Pem.trustIn(CertificateFactory.getInstance("X.509").generateCertificates(new ByteArrayInputStream(pem.get())))};
     }
 
     /** Go's clients follow these variables, unless the kubeconfig names a proxy. */

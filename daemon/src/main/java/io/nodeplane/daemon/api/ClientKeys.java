@@ -1,5 +1,6 @@
 package io.nodeplane.daemon.api;
 
+import io.nodeplane.document.Pem;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.stream.Collectors.joining;
 
@@ -21,10 +22,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The client certificate and its key, as their files have them now. */
 final class ClientKeys {
-    private static final Pattern PRIVATE_KEY =
-            Pattern.compile("-----BEGIN ((?:RSA |EC )?PRIVATE KEY)-----[^-]+-----END \\1-----");
-    private static final Pattern CERTIFICATE =
-            Pattern.compile("-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----");
 
     private record Source(@Nullable String inline, @Nullable String file) {}
 
@@ -53,14 +50,11 @@ final class ClientKeys {
         if (pem.isEmpty()) {
             return null;
         }
-        Matcher key = PRIVATE_KEY.matcher(pem.get());
-        if (!key.find()) {
-            throw new GeneralSecurityException("the client key holds no unencrypted private key");
-        }
+        String key = Pem.keyBlock(pem.get()).orElseThrow(() -> new GeneralSecurityException("the client key holds no unencrypted private key"));
         Config parts = Config.empty();
-        parts.setClientKeyData(base64(key.group()));
+        parts.setClientKeyData(base64(key));
         parts.setClientCertData(base64(
-                CERTIFICATE.matcher(pem.get()).results().map(MatchResult::group).collect(joining("\n"))));
+                String.join("\n", Pem.certificateBlocks(pem.get()))));
         if (parts.getClientCertData().isEmpty()) {
             throw new GeneralSecurityException("the client certificate is missing");
         }

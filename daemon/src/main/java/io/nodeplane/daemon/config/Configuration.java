@@ -1,5 +1,6 @@
 package io.nodeplane.daemon.config;
 
+import static io.nodeplane.document.Unset.or;
 import static java.util.Objects.requireNonNullElse;
 
 import io.nodeplane.core.net.IpAddress;
@@ -224,7 +225,4 @@ public final class Configuration {
         }
     }
 
-    private static String or(String value, String fallback) {
-        return value.isEmpty() ? fallback : value;
-    }
 }

@@ -1,10 +1,12 @@
 package io.nodeplane.agent.api;
 
+import io.nodeplane.informer.Informers;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.Informable;
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import io.nodeplane.agent.spec.Json;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collection;
@@ -45,15 +47,12 @@ public final class Watch<V> implements AutoCloseable {
         var scoped =
                 query.namespace().isEmpty() ? resources.inAnyNamespace() : resources.inNamespace(query.namespace());
         Informable<T> selected = query.field().isEmpty() ? scoped : scoped.withField(query.field(), query.value());
-        SharedIndexInformer<T> typed = selected.withLimit(500L).runnableInformer(0);
-        typed.itemStore(new VersionStore<>(query.type()));
-        typed.exceptionHandler((_, failure) -> {
+        SharedIndexInformer<T> typed = Informers.of(selected, () -> Json.copy(Map.of(), query.type()), failure -> {
             lastFailure = explain(failure);
             if (failures.incrementAndGet() == FAILURES_WORTH_A_WARNING) {
                 log.warn(
                         "Cannot watch {} {}, will retry: {}", query.type().getSimpleName(), query.value(), lastFailure);
             }
-            return true;
         });
         typed.addEventHandler(new ResourceEventHandler<>() {
             @Override

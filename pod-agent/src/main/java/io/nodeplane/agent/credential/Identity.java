@@ -2,6 +2,7 @@ package io.nodeplane.agent.credential;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import io.nodeplane.document.Pem;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
@@ -18,27 +19,19 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
-import java.util.regex.MatchResult;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.Optional;
 
 /** A certificate chain and its key. */
 public record Identity(List<X509Certificate> chain, PrivateKey key) {
-    private static final Pattern KEY =
-            Pattern.compile("-----BEGIN (RSA |EC )?PRIVATE KEY-----[^-]+-----END (RSA |EC )?PRIVATE KEY-----");
-    private static final Pattern CERTIFICATE =
-            Pattern.compile("-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----");
 
     /** From text that holds both, in any order. */
     public static Identity parse(String pem) throws IOException {
-        Matcher block = KEY.matcher(pem);
+        Optional<String> block = Pem.keyBlock(pem);
         List<X509Certificate> chain = certificates(pem);
-        if (!block.find() || chain.isEmpty()) {
+        if (block.isEmpty() || chain.isEmpty()) {
             throw new IOException("it must hold a certificate and an unencrypted private key, in PEM");
         }
-        return new Identity(
-                chain,
-                key(block.group(), block.group(1) == null, chain.getFirst().getPublicKey()));
+        return new Identity(chain, key(block.get(), chain.getFirst().getPublicKey()));
     }
 
     /** The hosts are names and addresses. */
@@ -49,8 +42,7 @@ public record Identity(List<X509Certificate> chain, PrivateKey key) {
     public static List<X509Certificate> certificates(String pem) throws IOException {
         List<X509Certificate> found = new ArrayList<>();
         try {
-            for (String block :
-                    CERTIFICATE.matcher(pem).results().map(MatchResult::group).toList()) {
+            for (String block : Pem.certificateBlocks(pem)) {
                 found.add((X509Certificate) CertificateFactory.getInstance("X.509")
                         .generateCertificate(new ByteArrayInputStream(block.getBytes(ISO_8859_1))));
             }
@@ -95,7 +87,8 @@ public record Identity(List<X509Certificate> chain, PrivateKey key) {
     }
 
     /** The JDK reads only PKCS #8, and the kubelet writes the older forms. */
-    private static PrivateKey key(String block, boolean pkcs8, PublicKey publicHalf) throws IOException {
+    private static PrivateKey key(String block, PublicKey publicHalf) throws IOException {
+        boolean pkcs8 = block.startsWith("-----BEGIN PRIVATE KEY");
         try {
             byte[] der = Base64.getMimeDecoder().decode(block.replaceAll("-----[^-]+-----", ""));
             return KeyFactory.getInstance(publicHalf.getAlgorithm())

@@ -4,12 +4,12 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.fabric8.kubernetes.api.model.authentication.UserInfo;
 import io.nodeplane.agent.credential.Identity;
+import io.nodeplane.document.Pem;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.security.GeneralSecurityException;
-import java.security.KeyStore;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.ArrayList;
@@ -20,7 +20,6 @@ import javax.naming.NamingException;
 import javax.naming.directory.Attribute;
 import javax.naming.ldap.LdapName;
 import javax.naming.ldap.Rdn;
-import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
 
 /** Says who a client certificate stands for. The authority's file is read anew when it changes. */
@@ -84,17 +83,7 @@ final class ClientAuthority {
     private static Loaded load(Path file) throws IOException {
         FileTime modified = Files.getLastModifiedTime(file);
         try {
-            KeyStore authorities = KeyStore.getInstance("PKCS12");
-            authorities.load(null, null);
-            for (X509Certificate authority : Identity.certificates(Files.readString(file, ISO_8859_1))) {
-                authorities.setCertificateEntry("authority-" + authorities.size(), authority);
-            }
-            if (authorities.size() == 0) {
-                throw new IOException("it holds no certificate in PEM");
-            }
-            TrustManagerFactory factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
-            factory.init(authorities);
-            return new Loaded(modified, (X509TrustManager) factory.getTrustManagers()[0]);
+            return new Loaded(modified, Pem.trustIn(Identity.certificates(Files.readString(file, ISO_8859_1))));
         } catch (GeneralSecurityException | IOException e) {
             throw new IOException("authentication.x509.clientCAFile: " + file + ": " + e.getMessage(), e);
         }

@@ -1,5 +1,6 @@
 package io.nodeplane.core.source;
 
+import static io.nodeplane.document.Unset.or;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
@@ -61,8 +62,7 @@ public abstract class ApiObject implements HasMetadata {
     }
 
     final ObjectName objectName() {
-        return new ObjectName(
-                Fields.or(metadata.getNamespace(), "default").intern(), Fields.or(metadata.getName(), ""));
+        return new ObjectName(or(metadata.getNamespace(), "default").intern(), or(metadata.getName(), ""));
     }
 
     final Weight weight() {

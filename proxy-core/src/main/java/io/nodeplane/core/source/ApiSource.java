@@ -7,6 +7,7 @@ import io.fabric8.kubernetes.client.dsl.Informable;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.time.Recent;
+import io.nodeplane.informer.Informers;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.time.Duration;
@@ -23,7 +24,6 @@ import tools.jackson.databind.annotation.JsonDeserialize;
 /** Informers on Services, EndpointSlices and this Node. They need only the rights to list and watch. */
 public final class ApiSource implements Source {
     private static final Logger log = LoggerFactory.getLogger(ApiSource.class);
-    private static final long PAGE_SIZE = 500;
 
     private final KubernetesClient client;
     private final String nodeName;
@@ -73,14 +73,8 @@ public final class ApiSource implements Source {
     private <T extends ApiObject> SharedIndexInformer<T> start(
             Informable<T> resources, Supplier<T> blank, InformerHandler handler) {
         String kind = blank.get().getKind();
-        SharedIndexInformer<T> informer = resources.withLimit(PAGE_SIZE).runnableInformer(0);
-        informer.itemStore(new VersionStore<>(blank));
+        SharedIndexInformer<T> informer = Informers.of(resources, blank, failure -> complain(kind, failure));
         informer.addEventHandler(handler);
-        // Without this the informer gives up for good, at the first failure during start-up and at some later ones.
-        informer.exceptionHandler((_, failure) -> {
-            complain(kind, failure);
-            return true;
-        });
         informer.start();
         return informer;
     }

@@ -1,5 +1,7 @@
 package io.nodeplane.core.source;
 
+import static io.nodeplane.document.Unset.or;
+
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Endpoint;
@@ -54,7 +56,7 @@ final class EndpointsObject extends ApiObject {
                 path,
                 addresses,
                 (at, entry) -> fields.address(at + ".ip", entry.ip())
-                        .map(address -> new Endpoint(
-                                address, condition, Fields.or(entry.nodeName(), ""), List.of(), List.of())));
+                        .map(address ->
+                                new Endpoint(address, condition, or(entry.nodeName(), ""), List.of(), List.of())));
     }
 }

@@ -1,5 +1,7 @@
 package io.nodeplane.core.source;
 
+import static io.nodeplane.document.Unset.or;
+
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.Protocol;
@@ -25,10 +27,6 @@ import org.jspecify.annotations.Nullable;
  */
 record Fields(BiConsumer<String, String> problems) {
     private static final Pattern WHOLE_SECONDS = Pattern.compile("\\d{4}-\\d\\d-\\d\\dT\\d\\d:\\d\\d:\\d\\dZ");
-
-    static String or(@Nullable String value, String fallback) {
-        return value == null || value.isEmpty() ? fallback : value;
-    }
 
     static <T> List<T> list(@Nullable List<T> values) {
         return values == null ? List.of() : values;

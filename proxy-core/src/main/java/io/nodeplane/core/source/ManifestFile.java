@@ -1,5 +1,7 @@
 package io.nodeplane.core.source;
 
+import static io.nodeplane.document.Unset.or;
+
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.document.Document;
@@ -112,7 +114,7 @@ final class ManifestFile {
                 // The API server leaves the kind out of a typed list's items.
                 String implied = kind.substring(0, kind.length() - "List".length());
                 for (Document item : document.items("items")) {
-                    add(item, Fields.or(item.text("kind"), implied), read);
+                    add(item, or(item.text("kind"), implied), read);
                 }
             }
             default -> {
@@ -137,8 +139,7 @@ final class ManifestFile {
         }
         Key key = new Key(
                 kind,
-                new ObjectName(
-                        Fields.or(document.text("metadata.namespace"), "default"), document.text("metadata.name")));
+                new ObjectName(or(document.text("metadata.namespace"), "default"), document.text("metadata.name")));
         if (read.containsKey(key)) {
             complaints.accept(document.problem(kind + " " + key.name() + " is defined twice")
                             .getMessage() + "; the first one counts");

@@ -1,5 +1,6 @@
 package io.nodeplane.core.source;
 
+import static io.nodeplane.document.Unset.or;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.ArrayList;
@@ -89,8 +90,7 @@ final class Message {
 
     Map<String, String> textMap(int number) {
         Map<String, String> map = new HashMap<>();
-        all(number, this::messageOf)
-                .forEach(entry -> map.put(Fields.or(entry.text(1), ""), Fields.or(entry.text(2), "")));
+        all(number, this::messageOf).forEach(entry -> map.put(or(entry.text(1), ""), or(entry.text(2), "")));
         return map;
     }
 

@@ -1,5 +1,7 @@
 package io.nodeplane.core.source;
 
+import static io.nodeplane.document.Unset.or;
+
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Kind;
@@ -63,7 +65,7 @@ public final class NodeObject extends ApiObject {
     }
 
     private List<Cidr> podCidrs(Fields fields) {
-        String single = Fields.or(spec.podCIDR(), "");
+        String single = or(spec.podCIDR(), "");
         return Fields.list(spec.podCIDRs()).isEmpty() && !single.isEmpty()
                 ? fields.range("spec.podCIDR", single).stream().toList()
                 : Fields.each("spec.podCIDRs", spec.podCIDRs(), fields::range);

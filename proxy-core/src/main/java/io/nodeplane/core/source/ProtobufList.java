@@ -1,5 +1,7 @@
 package io.nodeplane.core.source;
 
+import static io.nodeplane.document.Unset.or;
+
 import io.fabric8.kubernetes.api.model.DefaultKubernetesResourceList;
 import io.fabric8.kubernetes.api.model.ListMeta;
 import java.util.Arrays;
@@ -18,7 +20,7 @@ final class ProtobufList {
     /** The field numbers, here and in the objects, are those of the API's generated.proto files. */
     static DefaultKubernetesResourceList<? extends ApiObject> decode(byte[] body) {
         Message envelope = new Message(body, MAGIC.length, body.length);
-        String kind = Fields.or(envelope.message(1).text(2), "");
+        String kind = or(envelope.message(1).text(2), "");
         Message list = envelope.message(2);
         return switch (kind) {
             case "ServiceList" -> fill(new ApiSource.ServiceList(), list, ServiceObject::read);
@@ -31,7 +33,7 @@ final class ProtobufList {
             DefaultKubernetesResourceList<T> page, Message list, Function<Message, T> read) {
         Message metadata = list.message(1);
         // Every whole list has one. A body that was cut short must not pass for an empty cluster.
-        if (Fields.or(metadata.text(2), "").isEmpty()) {
+        if (or(metadata.text(2), "").isEmpty()) {
             throw new IllegalArgumentException("the API server's list has no resource version");
         }
         page.setMetadata(new ListMeta());

@@ -1,5 +1,7 @@
 package io.nodeplane.core.source;
 
+import static io.nodeplane.document.Unset.or;
+
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.model.annotation.Group;
@@ -117,7 +119,7 @@ public final class ServiceObject extends ApiObject implements Namespaced {
         boolean healthChecked = type.equals("LoadBalancer") && externalPolicy == TrafficPolicy.LOCAL;
         return Optional.of(new Service(
                 objectName(),
-                Fields.or(getMetadata().getUid(), ""),
+                or(getMetadata().getUid(), ""),
                 creationTime(),
                 ports(spec, fields),
                 clusterIps,
@@ -132,7 +134,7 @@ public final class ServiceObject extends ApiObject implements Namespaced {
     }
 
     private static List<IpAddress> clusterIps(Spec spec, Fields fields) {
-        String primary = Fields.or(spec.clusterIP(), "");
+        String primary = or(spec.clusterIP(), "");
         if (Fields.list(spec.clusterIPs()).isEmpty()) {
             Optional<IpAddress> only = primary.isEmpty()
                     ? fields.problem(
@@ -149,7 +151,7 @@ public final class ServiceObject extends ApiObject implements Namespaced {
     private static List<Service.Port> ports(Spec spec, Fields fields) {
         Set<String> names = new HashSet<>();
         return Fields.each("spec.ports", spec.ports(), (path, port) -> {
-            String name = Fields.or(port.name(), "").intern();
+            String name = or(port.name(), "").intern();
             if (!names.add(name)) {
                 return fields.problem(path, "each port of a Service needs a name of its own");
             }
@@ -169,7 +171,7 @@ public final class ServiceObject extends ApiObject implements Namespaced {
             boolean ours = fields.oneOf(path + ".ipMode", ingress.ipMode(), "VIP", "Proxy")
                     .filter("VIP"::equals)
                     .isPresent();
-            return ours && !Fields.or(ingress.ip(), "").isEmpty()
+            return ours && !or(ingress.ip(), "").isEmpty()
                     ? fields.address(path + ".ip", ingress.ip())
                     : Optional.empty();
         });

@@ -1,5 +1,6 @@
 package io.nodeplane.core.source;
 
+import static io.nodeplane.document.Unset.or;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
@@ -98,7 +99,7 @@ public final class SliceObject extends ApiObject implements Namespaced {
     }
 
     private Optional<IpFamily> family(Fields fields) {
-        return switch (Fields.or(addressType, "")) {
+        return switch (or(addressType, "")) {
             case "IPv4" -> Optional.of(IpFamily.IPV4);
             case "IPv6" -> Optional.of(IpFamily.IPV6);
             case "FQDN" -> Optional.empty();
@@ -122,7 +123,7 @@ public final class SliceObject extends ApiObject implements Namespaced {
                                 requireNonNullElse(conditions.ready(), true),
                                 requireNonNullElse(conditions.serving(), true),
                                 requireNonNullElse(conditions.terminating(), false)),
-                        Fields.or(entry.nodeName(), "").intern(),
+                        or(entry.nodeName(), "").intern(),
                         names(hints.forZones()),
                         names(hints.forNodes())));
     }
@@ -130,8 +131,6 @@ public final class SliceObject extends ApiObject implements Namespaced {
     private static List<String> names(@Nullable List<Named> hints) {
         return hints == null || hints.isEmpty()
                 ? List.of()
-                : hints.stream()
-                        .map(hint -> Fields.or(hint.name(), "").intern())
-                        .toList();
+                : hints.stream().map(hint -> or(hint.name(), "").intern()).toList();
     }
 }

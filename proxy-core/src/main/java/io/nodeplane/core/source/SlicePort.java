@@ -1,5 +1,7 @@
 package io.nodeplane.core.source;
 
+import static io.nodeplane.document.Unset.or;
+
 import io.nodeplane.core.cluster.Slice;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +17,7 @@ record SlicePort(
             int number = fields.optionalPort(at + ".port", port.port());
             return fields.protocol(at + ".protocol", port.protocol())
                     .filter(_ -> number != 0)
-                    .map(protocol -> new Slice.Port(Fields.or(port.name(), "").intern(), protocol, number));
+                    .map(protocol -> new Slice.Port(or(port.name(), "").intern(), protocol, number));
         });
     }
 }

@@ -1,6 +1,10 @@
-package io.nodeplane.core.source;
+package io.nodeplane.informer;
 
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.client.informers.cache.Cache;
 import io.fabric8.kubernetes.client.informers.cache.ItemStore;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
@@ -8,8 +12,11 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** An informer's cache that keeps only what a relist needs: each object's key and resource version. */
-final class VersionStore<T extends ApiObject> implements ItemStore<T> {
+/**
+ * An informer's cache that keeps only what a relist needs: each object's key and resource version. fabric8's reduced
+ * store would convert each whole object to a map first.
+ */
+final class VersionStore<T extends HasMetadata> implements ItemStore<T> {
     private final ConcurrentMap<String, String> versions = new ConcurrentHashMap<>();
     private final Supplier<T> blank;
 
@@ -19,12 +26,13 @@ final class VersionStore<T extends ApiObject> implements ItemStore<T> {
 
     @Override
     public String getKey(T object) {
-        return object.objectName().toString();
+        return Cache.metaNamespaceKeyFunc(object);
     }
 
     @Override
     public @Nullable T put(String key, T object) {
-        return stub(key, versions.put(key, Fields.or(object.getMetadata().getResourceVersion(), "")));
+        return stub(
+                key, versions.put(key, requireNonNullElse(object.getMetadata().getResourceVersion(), "")));
     }
 
     @Override
@@ -63,11 +71,12 @@ final class VersionStore<T extends ApiObject> implements ItemStore<T> {
             return null;
         }
         T stub = blank.get();
-        ObjectMeta metadata = stub.getMetadata();
+        ObjectMeta metadata = new ObjectMeta();
         int slash = key.indexOf('/');
-        metadata.setNamespace(key.substring(0, slash));
+        metadata.setNamespace(slash < 0 ? null : key.substring(0, slash));
         metadata.setName(key.substring(slash + 1));
         metadata.setResourceVersion(version);
+        stub.setMetadata(metadata);
         return stub;
     }
 }
