@@ -13,6 +13,7 @@ import java.net.PortUnreachableException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ByteChannel;
 import java.nio.channels.DatagramChannel;
+import java.nio.channels.NetworkChannel;
 import java.nio.channels.SelectableChannel;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
@@ -21,32 +22,47 @@ import java.time.Duration;
 
 /** One client socket, which can be asked again and again who is at the other end. */
 public final class Flow implements AutoCloseable {
+    /** Far more than are ever taken in a row. */
+    private static final int MOST_PORTS_TRIED = 1000;
+
     private final Address target;
     private final SelectableChannel channel;
     private boolean connected;
 
-    /** The kernel picks the source if it is empty, and the port if it is 0. */
+    /** The kernel picks the source if it is empty. Port 0 stands for the namespace's next free one. */
     Flow(Namespace namespace, String source, int port, Address target) {
         this.target = target;
-        InetSocketAddress from = source.isEmpty()
-                ? new InetSocketAddress(port)
-                : new InetSocketAddress(InetAddress.ofLiteral(source), port);
         this.channel = namespace.inside(() -> switch (target.protocol()) {
-            case "TCP" -> SocketChannel.open().bind(from).configureBlocking(false);
-            case "UDP" -> DatagramChannel.open().bind(from).configureBlocking(false);
-            default -> SctpChannel.open().bind(from).configureBlocking(false);
+            case "TCP" -> SocketChannel.open().configureBlocking(false);
+            case "UDP" -> DatagramChannel.open().configureBlocking(false);
+            default -> SctpChannel.open().configureBlocking(false);
         });
+        for (int tried = 1; ; tried++) {
+            try {
+                bind(source, port == 0 ? namespace.nextClientPort() : port);
+                return;
+            } catch (IOException e) {
+                if (port != 0 || tried == MOST_PORTS_TRIED) {
+                    close();
+                    throw new UncheckedIOException("cannot bind a client in " + namespace.name(), e);
+                }
+            }
+        }
     }
 
     public Outcome ask(Duration patience) {
+        return ask(patience, patience);
+    }
+
+    Outcome ask(Duration forHandshake, Duration forAnswer) {
         try (Selector selector = Selector.open()) {
             SelectionKey key = channel.register(selector, 0);
-            if (!connected && !connect(key, patience)) {
+            if (!connected && !connect(key, forHandshake)) {
                 return Outcome.SILENCE;
             }
             ByteBuffer buffer = ByteBuffer.allocate(256);
             send(ByteBuffer.wrap(new byte[] {'?'}));
-            if (!await(key, SelectionKey.OP_READ, patience)) {
+            if (!await(key, SelectionKey.OP_READ, forAnswer)) {
                 return Outcome.SILENCE;
             }
             receive(buffer);
@@ -67,6 +83,17 @@ public final class Flow implements AutoCloseable {
             channel.close();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
+        }
+    }
+
+    private void bind(String source, int port) throws IOException {
+        InetSocketAddress from = source.isEmpty()
+                ? new InetSocketAddress(port)
+                : Address.tcp(source, port).socketAddress();
+        if (channel instanceof SctpChannel sctp) {
+            sctp.bind(from);
+        } else {
+            ((NetworkChannel) channel).bind(from);
         }
     }
 

@@ -8,6 +8,8 @@ import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.TreeSet;
@@ -19,8 +21,11 @@ import java.util.TreeSet;
  * @param picksSource whether the kernel chooses the source address, as it does for a node's own programs
  */
 public record Host(String name, Namespace namespace, String v4, String v6, String nodeName, boolean picksSource) {
-    /** Long enough for a busy machine to answer. A lost SYN is sent again after a second, so one loss shows. */
+    /** For a handshake, which needs only the kernel. A lost SYN is sent again after a second, so one loss shows. */
     public static final Duration PATIENCE = Duration.ofMillis(900);
+
+    /** For the answer after a handshake, which needs a thread of ours to get its turn on a busy machine. */
+    private static final Duration LEAST_FOR_AN_ANSWER = Duration.ofSeconds(5);
 
     /** An HTTP answer. Status 0 means that there was none. */
     public record Page(int status, String headers, String body) {}
@@ -42,8 +47,9 @@ public record Host(String name, Namespace namespace, String v4, String v6, Strin
     }
 
     public Outcome connect(Address target, Duration patience) {
+        boolean shakesHands = !target.protocol().equals("UDP");
         try (Flow flow = open(target)) {
-            return flow.ask(patience);
+            return flow.ask(patience, shakesHands ? Collections.max(List.of(patience, LEAST_FOR_AN_ANSWER)) : patience);
         }
     }
 
@@ -62,7 +68,7 @@ public record Host(String name, Namespace namespace, String v4, String v6, Strin
 
     public Page get(String ip, int port, String path) {
         try (Socket socket = namespace.inside(() -> SocketChannel.open().socket())) {
-            socket.connect(Address.tcp(ip, port).socketAddress(), 2000);
+            socket.connect(Address.tcp(ip, port).socketAddress(), 5000);
             socket.setSoTimeout(20_000);
             socket.getOutputStream().write(("GET " + path + " HTTP/1.0\r\n\r\n").getBytes(US_ASCII));
             String[] parts = new String(socket.getInputStream().readAllBytes(), UTF_8).split("\r\n\r\n", 2);

@@ -15,16 +15,24 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 
 /** A network namespace, in which this JVM can run programs and open sockets. */
 public final class Namespace implements AutoCloseable {
     private static final int CLONE_NEWNET = 0x40000000;
+
+    /** The kernel's own range for clients. */
+    private static final int FIRST_CLIENT_PORT = 32_768;
+
+    private static final int CLIENT_PORTS = 28_232;
+
     private static final MethodHandle OPEN = libc("open", ValueLayout.ADDRESS, ValueLayout.JAVA_INT);
     private static final MethodHandle SETNS = libc("setns", ValueLayout.JAVA_INT, ValueLayout.JAVA_INT);
     private static final MethodHandle CLOSE = libc("close", ValueLayout.JAVA_INT);
 
     private final String name;
+    private final AtomicInteger clients = new AtomicInteger();
 
     /** A namespace belongs to a thread, and a socket stays in the one where it was made. */
     private final ExecutorService resident =
@@ -96,6 +104,14 @@ public final class Namespace implements AutoCloseable {
     public void close() {
         resident.shutdownNow();
         Shell.run("ip", "netns", "delete", name);
+    }
+
+    /**
+     * Ports go in turn. Conntrack remembers for two minutes that a connection met no rule, and would give the same fate
+     * to one that drew its port again.
+     */
+    int nextClientPort() {
+        return FIRST_CLIENT_PORT + clients.getAndIncrement() % CLIENT_PORTS;
     }
 
     private List<String> wrap(List<String> command) {

@@ -107,12 +107,13 @@ class ApiFaultsIT {
         relay.mend();
 
         assertCaughtUp("HTTP 410");
-        assertThat(net.node
+        // A list or an Event has a connection too, for a moment.
+        await().untilAsserted(() -> assertThat(net.node
                         .namespace()
                         .run("ss", "-Htn", "state", "established", "dst", ControlPlane.ADDRESS)
                         .lines())
                 .as("one watch for each resource")
-                .hasSize(3);
+                .hasSize(3));
     }
 
     /** A bootstrap token, as no other kind can be made to expire in less than ten minutes. */

@@ -31,12 +31,15 @@ class ApiServerIT {
     @RegisterExtension
     static final Lab lab = new Lab();
 
+    private static final String UP = "nodeplane_api_server_up";
+
     private final Network net = lab.net;
     private final LabService web = lab.cluster.service("web").backedBy(net.remoteA);
 
     @Test
     void aStartWithoutTheApiServerLeavesTheRulesAloneAndCatchesUp() {
         lab.startProxy();
+        lab.awaitIdle();
         lab.stopProxy();
         List<String> before = lab.rules();
         web.backedBy(net.remoteB);
@@ -63,7 +66,7 @@ class ApiServerIT {
     void changesAndDeletesMissedAcrossARestartOfTheApiServerArrive() {
         var doomed = lab.cluster.service("doomed").backedBy(net.remoteA);
         lab.startProxy();
-        lab.settle(); // The watches are open, so they will be resumed.
+        lab.expectMetric(UP, 1); // The watches are open, so they will be resumed.
         lab.iptables("-I", "OUTPUT", "-d", ControlPlane.ADDRESS, "-p", "tcp", "--syn", "-j", "REJECT");
         try {
             lab.plane.stopApiServer();
@@ -82,15 +85,15 @@ class ApiServerIT {
 
         lab.expect(net.localA, web.clusterIp(), net.remoteB);
         lab.expect(net.localA, doomed.clusterIp(), Outcome.SILENCE);
-        await().until(() -> lab.metric("nodeplane_api_server_up") == 1);
-        assertThat(lab.proxy.log())
-                .containsOnlyOnce("Cannot reach the API server")
-                .contains("answers again", "HTTP 410");
+        lab.expectMetric(UP, 1);
+        lab.expectLog("answers again", "HTTP 410");
+        assertThat(lab.proxy.log()).containsOnlyOnce("Cannot reach the API server");
     }
 
     @Test
     void aWatchThatGoesSilentIsReplacedWithinAMinute() {
         lab.startProxy();
+        lab.expectMetric(UP, 1);
         List<String> ports = Pattern.compile("192\\.168\\.50\\.10]?:(\\d+)")
                 .matcher(net.node.namespace().run("ss", "-Htn", "state", "established", "dport", "=", ":6443"))
                 .results()
@@ -99,12 +102,17 @@ class ApiServerIT {
         assertThat(ports).hasSizeGreaterThanOrEqualTo(3);
         ports.forEach(port -> lab.iptables("-I", "INPUT", "-p", "tcp", "--dport", port, "-j", "DROP"));
 
-        web.backedBy(net.remoteB);
+        try {
+            web.backedBy(net.remoteB);
 
-        await().atMost(Duration.ofSeconds(60))
-                .pollInterval(Duration.ofSeconds(1))
-                .until(() -> net.localA.connect(web.clusterIp()).label().equals("remoteB"));
-        assertThat(lab.proxy.log()).contains("A watch has gone silent");
+            await().atMost(Duration.ofSeconds(60))
+                    .pollInterval(Duration.ofSeconds(1))
+                    .until(() -> net.localA.connect(web.clusterIp()).label().equals("remoteB"));
+            assertThat(lab.proxy.log()).contains("A watch has gone silent");
+        } finally {
+            // A later connection may draw one of these ports.
+            ports.forEach(port -> lab.iptables("-D", "INPUT", "-p", "tcp", "--dport", port, "-j", "DROP"));
+        }
     }
 
     @Test

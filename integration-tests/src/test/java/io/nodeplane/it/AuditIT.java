@@ -41,6 +41,7 @@ class AuditIT {
     @ParameterizedTest
     @MethodSource("edits")
     void theAuditFindsOneEditedOrDeletedRule(String edit) {
+        lab.awaitIdle();
         List<String> before = lab.kernelState();
         double repairs = lab.metric(REPAIRS);
 

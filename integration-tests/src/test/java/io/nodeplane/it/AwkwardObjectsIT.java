@@ -16,7 +16,6 @@ import io.nodeplane.lab.Outcome;
 import io.nodeplane.lab.Responder;
 import io.nodeplane.lab.Scratch;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -207,8 +206,7 @@ class AwkwardObjectsIT {
         contested.forEach(frontend -> lab.expect(net.outsider, frontend, net.remoteA));
         lab.expect(net.localA, Address.tcp("10.96.201.7", 80), net.remoteA);
         lab.expect(net.localA, Address.tcp("10.96.201.8", 80), net.remoteB);
-        assertThat(lab.proxy.log())
-                .contains("AddressConflict: Service default/a-newer", "AddressConflict: Service default/z-older");
+        lab.expectLog("AddressConflict: Service default/a-newer", "AddressConflict: Service default/z-older");
 
         save(newer);
         contested.forEach(frontend -> lab.expect(net.outsider, frontend, net.remoteB));
@@ -393,10 +391,7 @@ class AwkwardObjectsIT {
                             .backedInIpv6By(pod)
                             .text());
             for (Address marker : List.of(MARKER, MARKER_V6)) {
-                await().until(() -> net.localA
-                        .connect(marker, Duration.ofMillis(200))
-                        .label()
-                        .equals(pod.name()));
+                lab.awaitAnswer(marker, pod);
             }
         }
     }

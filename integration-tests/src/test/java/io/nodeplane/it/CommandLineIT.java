@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.nodeplane.lab.Address;
 import io.nodeplane.lab.Daemon;
+import io.nodeplane.lab.Interference;
 import io.nodeplane.lab.Namespace;
 import io.nodeplane.lab.Responder;
 import io.nodeplane.lab.Scratch;
@@ -13,6 +14,7 @@ import io.nodeplane.lab.Variant;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -88,7 +90,7 @@ class CommandLineIT {
 
     @Test
     void aHeldLockIsNotTakenForBrokenTools() {
-        try (Daemon _ = node.start(List.of("flock", "/run/xtables.lock", "sleep", "60"))) {
+        try (Daemon _ = Interference.holdXtablesLock(Duration.ofMinutes(2))) {
             assertRefused(
                     lab.variant.command(List.of(noServices, "--iptables-backend=legacy")), "has held the xtables lock");
         }

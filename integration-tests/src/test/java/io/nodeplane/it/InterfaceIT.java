@@ -26,6 +26,9 @@ class InterfaceIT {
     @RegisterExtension
     static final Lab lab = new Lab();
 
+    private static final String PROGRAMMED = "kubeproxy_network_programming_duration_seconds_count";
+    private static final String LOCALHOST_PACKETS = "kubeproxy_iptables_localhost_nodeports_accepted_packets_total";
+
     private final Host node = lab.net.node;
 
     @Test
@@ -41,10 +44,8 @@ class InterfaceIT {
                         "process_cpu_seconds_total",
                         "process_resident_memory_bytes",
                         "jvm_memory_used_bytes");
-        assertThat(lab.metric("kubeproxy_network_programming_duration_seconds_count"))
-                .isPositive();
-        assertThat(lab.metric("kubeproxy_iptables_localhost_nodeports_accepted_packets_total"))
-                .isPositive();
+        assertThat(lab.metric(PROGRAMMED)).as(PROGRAMMED).isGreaterThanOrEqualTo(2);
+        assertThat(lab.metric(LOCALHOST_PACKETS)).as(LOCALHOST_PACKETS).isPositive();
         assertThat(
                         lab.metric(
                                 "kubeproxy_sync_proxy_rules_no_local_endpoints_total{ip_family=\"IPv4\",traffic_policy=\"internal\"}"))
@@ -65,7 +66,7 @@ class InterfaceIT {
         assertThat(statusRoutes()).isEqualTo(upstream);
         assertThat(node.get("127.0.0.1", 10249, "/configz").body())
                 .contains("\"kubeproxy.config.k8s.io\"", Network.CLUSTER_CIDRS);
-        assertThat(node.get("127.0.0.1", 10256, "/readyz").status()).isEqualTo(200);
+        lab.awaitReady();
         assertThat(lab.net.outsider.get(node.v4(), 10249, "/metrics").status()).isZero();
     }
 
@@ -110,6 +111,7 @@ class InterfaceIT {
     @Test
     void aNewNodeAddressEndsTheProcessAndLeavesTheRules() {
         lab.startProxy();
+        lab.awaitIdle();
         List<String> before = lab.rules();
         try {
             lab.cluster.editNode(
@@ -161,11 +163,11 @@ class InterfaceIT {
                 new Traffic.Client(lab.net.outsider, web.externalIp(true))))) {
             lab.startProxy();
 
+            await().untilAsserted(() -> assertThat(node.namespace().run("nft", "list", "tables"))
+                    .contains("neighbour")
+                    .doesNotContain("kube-proxy"));
             traffic.assertNoNewConnectionFailed();
             traffic.assertHeldConnectionsLive();
-            assertThat(node.namespace().run("nft", "list", "tables"))
-                    .contains("neighbour")
-                    .doesNotContain("kube-proxy");
         }
 
         lab.startProxy(lab.variant.asUpstream().inMode("nftables"));
@@ -179,6 +181,7 @@ class InterfaceIT {
     @Test
     void jsonLogsAreOneObjectALine() {
         lab.startProxy("--logging-format=json");
+        lab.stopProxy(); // Or the last line could be read half written.
 
         assertThat(lab.proxy.log().lines())
                 .isNotEmpty()
@@ -217,6 +220,12 @@ class InterfaceIT {
         var dns = lab.cluster.service("dns").protocol("UDP").exposed().backedBy(lab.net.remoteA);
         lab.expect(node, dns.nodePort("127.0.0.1"), lab.net.remoteA);
         lab.settle();
+        // A change to time in each family. Whether a new Service's slices come before it or with it is chance.
+        dns.backedBy(lab.net.remoteB);
+        lab.settle();
+        if (!variant.upstream()) {
+            lab.awaitIdle();
+        }
         statusRoutes();
         return lab.metrics()
                 .lines()

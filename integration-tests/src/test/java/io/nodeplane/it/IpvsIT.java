@@ -40,13 +40,13 @@ class IpvsIT {
     @BeforeAll
     static void startProxy() {
         spy = new RestoreSpy(lab.variant);
-        lab.launch(spy.watching(lab.variant.command(lab.withKubeconfig(
+        lab.startProxy(
+                spy,
                 "--ipvs-strict-arp",
                 "--ipvs-tcp-timeout=1000s",
                 "--ipvs-tcpfin-timeout=1s",
                 "--ipvs-udp-timeout=70s",
-                "--ipvs-service-metrics"))));
-        lab.settle();
+                "--ipvs-service-metrics");
     }
 
     @Test
@@ -94,6 +94,7 @@ class IpvsIT {
                 .with(spec -> spec.setExternalTrafficPolicy("Local"))
                 .backedBy(net.localB);
         lab.settle();
+        lab.awaitIdle(); // The health check port opens after the rules.
 
         for (Host client : List.of(net.outsider, net.localA, net.node)) {
             for (Address frontend : List.of(web.clusterIp(v6), web.externalIp(v6), web.loadBalancerIp(v6))) {
@@ -208,10 +209,11 @@ class IpvsIT {
 
         String labels =
                 "_total{ip_family=\"IPv4\",port_name=\"main\",protocol=\"TCP\",service_name=\"" + web.name() + '"';
-        await().until(() -> lab.metric("nodeplane_service_connections" + labels) == 3);
-        assertThat(Stream.of("received_packets", "sent_packets", "received_bytes", "sent_bytes")
-                        .map(name -> lab.metric("nodeplane_service_" + name + labels)))
-                .allMatch(value -> value >= 6);
+        lab.expectMetric("nodeplane_service_connections" + labels, 3);
+        await().untilAsserted(() -> assertThat(
+                        Stream.of("received_packets", "sent_packets", "received_bytes", "sent_bytes")
+                                .map(name -> lab.metric("nodeplane_service_" + name + labels)))
+                .allMatch(value -> value >= 6));
     }
 
     @Test

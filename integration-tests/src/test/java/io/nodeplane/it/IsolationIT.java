@@ -28,8 +28,7 @@ class IsolationIT {
         spy.refuseRulesWith(broadcast.v4());
         var bad = lab.cluster.service("bad").backedBy(net.remoteA);
         var good = lab.cluster.service("good").backedBy(net.remoteA);
-        lab.launch(spy.watching(lab.variant.command(lab.withKubeconfig())));
-        lab.settle();
+        lab.startProxy(spy);
 
         bad.backedBy(broadcast);
         good.backedBy(net.remoteB);
@@ -37,7 +36,7 @@ class IsolationIT {
         lab.expect(net.localA, good.clusterIp(), net.remoteB);
         lab.expect(net.localA, bad.clusterIp(true), net.remoteB);
         assertThat(net.localA.survey(bad.clusterIp())).containsExactly("remoteA");
-        assertThat(lab.metric(SET_ASIDE)).isOne();
+        lab.expectMetric(SET_ASIDE, 1);
         assertThat(net.node.get("127.0.0.1", 10256, "/healthz").status()).isEqualTo(200);
         await().untilAsserted(() ->
                 assertThat(lab.eventsAbout(bad.name())).anyMatch(event -> event.startsWith("Warning ServiceSetAside")));
@@ -54,6 +53,6 @@ class IsolationIT {
 
         bad.backedBy(net.localB);
         lab.expect(net.localA, bad.clusterIp(), net.localB);
-        assertThat(lab.metric(SET_ASIDE)).isZero();
+        lab.expectMetric(SET_ASIDE, 0);
     }
 }

@@ -30,6 +30,11 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
     static final Duration PATIENCE =
             Duration.ofSeconds(Long.parseLong(System.getenv().getOrDefault("LAB_PATIENCE", "30")));
 
+    private static final Duration MARKER_PATIENCE = Duration.ofMillis(200);
+
+    /** Over veth an IPv6 reject arrives while connect() still holds the socket, and then only the second SYN's counts. */
+    private static final Duration TWO_SYNS = Duration.ofMillis(2500);
+
     final Variant variant = Variant.fromEnvironment();
     ControlPlane plane;
     Network net;
@@ -88,17 +93,24 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
                 + context.getRequiredTestMethod().getName() + arguments;
     }
 
-    /** Replaces the node's proxy, and returns once the new one serves. */
+    /** Replaces the node's proxy, and returns once the new one has ended its first sync. */
     void startProxy(String... flags) {
         startProxy(variant, flags);
     }
 
     void startProxy(Variant which, String... flags) {
-        launch(which.command(withKubeconfig(flags)));
+        start(which.command(withKubeconfig(flags)));
+    }
+
+    void startProxy(RestoreSpy spy, String... flags) {
+        start(spy.watching(variant.command(withKubeconfig(flags))));
+    }
+
+    /** As {@link #startProxy}, for any command that watches the API server. */
+    void start(List<String> command) {
+        launch(command);
         awaitMarker();
-        if (which.ipvs()) {
-            awaitMarker(); // The virtual servers answer before the first sync has written its iptables rules.
-        }
+        awaitMarker(); // The first can answer in the middle of the first sync, and before any watch is open.
     }
 
     /** Replaces the node's proxy without waiting for it. */
@@ -133,10 +145,27 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
     private void awaitMarker() {
         LabService marker = cluster.service("marker").backedBy(net.remoteA);
         for (boolean v6 : List.of(false, true)) {
-            await("the proxy to catch up")
-                    .failFast(() -> assertThat(proxy.isAlive()).as(proxy::log).isTrue())
-                    .until(() -> net.localA.connect(marker.clusterIp(v6), Duration.ofMillis(200))
-                            instanceof Outcome.Reached);
+            awaitAnswer(marker.clusterIp(v6), net.remoteA);
+        }
+    }
+
+    /** Waits for one connection from a local pod to reach that pod. */
+    void awaitAnswer(Address target, Host pod) {
+        Probe probe = new Probe(net.localA, target, MARKER_PATIENCE);
+        await("the proxy to catch up")
+                .failFast(() -> assertThat(proxy.isAlive()).as(proxy::log).isTrue())
+                .until(() -> probe.next().label().equals(pod.name()));
+    }
+
+    /** Waits until nodeplane is in no sync. Packets show a change before its sync has made its last write and counted it. */
+    void awaitIdle() {
+        for (String family : List.of("IPv4", "IPv6")) {
+            String gauge = "kubeproxy_sync_proxy_rules_last_%stimestamp_seconds{ip_family=\"" + family + "\"}";
+            await("the " + family + " sync to end").until(() -> {
+                String page = metrics();
+                double began = sum(page, gauge.formatted("queued_"));
+                return began > 0 && sum(page, gauge.formatted("")) >= began;
+            });
         }
     }
 
@@ -149,14 +178,18 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
     /** Waits until the client's connections reach these pods, all of them and no others. */
     void expect(Host client, Address target, Host... pods) {
         String[] names = Stream.of(pods).map(Host::name).toArray(String[]::new);
-        await().untilAsserted(() ->
-                assertThat(client.survey(target)).as("%s to %s", client, target).containsExactlyInAnyOrder(names));
+        Probe probe = new Probe(client, target, Host.PATIENCE);
+        await().untilAsserted(() -> {
+            assertThat(probe.next().label()).as("%s to %s", client, target).isIn((Object[]) names);
+            assertThat(client.survey(target)).as("%s to %s", client, target).containsExactlyInAnyOrder(names);
+        });
     }
 
     void expect(Host client, Address target, Outcome outcome) {
-        // Over veth a reject can arrive while connect() still holds the socket, and then only the second SYN's counts.
-        Duration patience = outcome.equals(Outcome.REFUSED) ? Duration.ofMillis(2500) : Host.PATIENCE;
-        await().untilAsserted(() -> assertThat(client.connect(target, patience))
+        Probe probe = new Probe(client, target, Host.PATIENCE);
+        Duration toFail = outcome.equals(Outcome.REFUSED) ? TWO_SYNS : Host.PATIENCE;
+        await().untilAsserted(() -> assertThat(
+                        outcome instanceof Outcome.Reached ? probe.next() : client.connect(target, toFail))
                 .as("%s to %s", client, target)
                 .isEqualTo(outcome));
     }
@@ -198,8 +231,20 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
 
     /** The sum of the samples whose name and labels start with the prefix. */
     double metric(String prefix) {
-        return metrics()
-                .lines()
+        return sum(metrics(), prefix);
+    }
+
+    void expectMetric(String prefix, double value) {
+        await().untilAsserted(() -> assertThat(metric(prefix)).as(prefix).isEqualTo(value));
+    }
+
+    /** Waits until the proxy has logged each of these. */
+    void expectLog(String... texts) {
+        await().untilAsserted(() -> assertThat(proxy.log()).contains(texts));
+    }
+
+    private static double sum(String page, String prefix) {
+        return page.lines()
                 .filter(line -> line.startsWith(prefix))
                 .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' '))))
                 .sum();

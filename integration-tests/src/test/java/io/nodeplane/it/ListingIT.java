@@ -63,6 +63,7 @@ class ListingIT {
                         spec.setExternalIPs(List.of(older.externalIp(false).ip())))
                 .backedBy(net.remoteB);
         lab.settle();
+        lab.awaitIdle();
         lab.stopProxy();
         List<String> watched = lab.kernelState();
 

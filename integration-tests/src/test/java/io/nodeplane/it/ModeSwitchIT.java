@@ -121,8 +121,8 @@ class ModeSwitchIT {
             }
             await().until(() -> resolver.ask(Host.PATIENCE).label().equals("remoteA"));
         }
-        assertThat(lab.rules())
-                .noneMatch(rule -> rule.matches(".*(KUBE-IPVS|match-set|KUBE-NODE-PORT|ctstate DNAT).*"));
+        await().untilAsserted(() -> assertThat(lab.rules())
+                .noneMatch(rule -> rule.matches(".*(KUBE-IPVS|match-set|KUBE-NODE-PORT|ctstate DNAT).*")));
     }
 
     @Test

@@ -45,6 +45,7 @@ class RepairIT {
     @ParameterizedTest
     @MethodSource("flushes")
     void everythingIsBackSoonAfterEachFlush(String flush) {
+        lab.awaitIdle();
         List<String> before = lab.kernelState();
         for (int time = 0; time < 2; time++) {
             double repairs = lab.metric(REPAIRS);
@@ -64,6 +65,7 @@ class RepairIT {
         shell("iptables-" + lab.variant.tools() + "-save >" + saved);
         var late = lab.cluster.service("late").backedBy(net.remoteB);
         lab.settle();
+        lab.awaitIdle();
         List<String> before = lab.kernelState();
 
         shell("iptables-" + lab.variant.tools() + "-restore -w <" + saved);
@@ -74,6 +76,7 @@ class RepairIT {
 
     @Test
     void neighboursKeepTheirRulesAndStayAheadOfARepairedHook() {
+        lab.awaitIdle(); // The last test's repair is counted.
         Neighbours.moveIn(lab);
         double repairs = lab.metric(REPAIRS);
         lab.settle();

@@ -88,8 +88,7 @@ class RivalsIT {
     }
 
     private void assertGivesWayTo(List<String> rival) {
-        lab.launch(spy.watching(lab.variant.command(lab.withKubeconfig())));
-        lab.settle();
+        lab.startProxy(spy);
         try (Traffic traffic = new Traffic(List.of(new Traffic.Client(net.localA, web.clusterIp())))) {
             try (Daemon other = net.node.namespace().start(rival)) {
                 await().untilAsserted(() ->
@@ -104,7 +103,7 @@ class RivalsIT {
                 assertThat(spy.take()).isEmpty();
             }
             lab.settle();
-            assertThat(lab.metrics()).contains("nodeplane_repairs_total");
+            await().untilAsserted(() -> assertThat(lab.metrics()).contains("nodeplane_repairs_total"));
             await().until(() ->
                     net.outsider.get(net.node.v4(), web.healthCheckPort(), "/").status() == 200);
             traffic.assertNoNewConnectionFailed();

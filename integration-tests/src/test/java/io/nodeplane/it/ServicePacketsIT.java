@@ -104,6 +104,7 @@ class ServicePacketsIT {
     @CsvSource({"TCP, false", "TCP, true", "UDP, false", "UDP, true"})
     void withoutEndpointsEveryFrontendRefuses(String protocol, boolean v6) {
         var web = cluster.service("web").protocol(protocol).exposed().withEndpoints(unready(net.remoteA));
+        lab.settle();
 
         lab.expect(net.localA, web.clusterIp(v6), REFUSED);
         for (Address frontend : web.externalFrontends(net.node, v6)) {
@@ -120,7 +121,7 @@ class ServicePacketsIT {
         lab.settle();
 
         try (var _ = new Responder("host", net.node.namespace(), web.nodePort(net.node.v4()))) {
-            assertThat(net.outsider.connect(web.nodePort(net.node.v4()))).isEqualTo(REFUSED);
+            lab.expect(net.outsider, web.nodePort(net.node.v4()), REFUSED);
         }
     }
 

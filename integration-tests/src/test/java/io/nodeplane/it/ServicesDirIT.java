@@ -30,7 +30,6 @@ class ServicesDirIT {
 
     private static final Address WEB = Address.tcp("10.96.200.2", 80);
 
-    /** No test tries it while it has no rules. Conntrack would remember that, and silence a later connection from the same port. */
     private static final Address BUSY = Address.tcp("10.96.200.4", 80);
 
     private static final Address OTHER = Address.tcp("10.96.200.3", 80);
@@ -91,8 +90,10 @@ class ServicesDirIT {
             Scratch.write(folder.resolve("web.yaml"), web(marker));
             lab.expect(net.localA, WEB, marker);
         }
-        await().until(() -> lab.metric("kubeproxy_sync_proxy_rules_last_timestamp_seconds")
-                >= lab.metric("kubeproxy_sync_proxy_rules_last_queued_timestamp_seconds"));
+        // The marker has no IPv6 address, and that family is written second. Its next move comes after that.
+        Scratch.write(folder.resolve("web.yaml"), web(net.remoteA));
+        lab.expect(net.localA, WEB, net.remoteA);
+        lab.awaitIdle();
         assertThat(lab.proxy.log()).doesNotContain("sync failed", ", line ");
 
         lab.stopProxy();

@@ -52,7 +52,7 @@ class SyncIT {
 
         await().until(() -> net.node.get("127.0.0.1", 10256, "/livez").status() == 503);
         lab.expect(net.localA, web.clusterIp(), net.remoteA);
-        assertThat(lab.proxy.log()).contains("made to fail");
+        lab.expectLog("made to fail");
         assertThat(lab.metric("kubeproxy_sync_proxy_rules_iptables_partial_restore_failures_total"))
                 .isPositive();
 
@@ -78,9 +78,11 @@ class SyncIT {
 
     @Test
     void aMinimumSyncPeriodThatWasSetIsHonoured() {
-        start("--iptables-min-sync-period=3s");
+        lab.launch(lab.variant.command(lab.withKubeconfig("--iptables-min-sync-period=3s")));
+        lab.awaitReady();
         web.backedBy(net.remoteB);
         lab.expect(net.localA, web.clusterIp(true), net.remoteB);
+        lab.awaitIdle();
         double first = lab.metric("kubeproxy_sync_proxy_rules_last_timestamp_seconds{ip_family=\"IPv6\"}");
 
         web.backedBy(net.remoteA);
@@ -145,8 +147,8 @@ class SyncIT {
     }
 
     private void start(String... flags) {
-        lab.launch(spy.watching(lab.variant.command(lab.withKubeconfig(flags))));
-        lab.settle();
+        lab.startProxy(spy, flags);
+        lab.awaitIdle();
         spy.take();
     }
 }

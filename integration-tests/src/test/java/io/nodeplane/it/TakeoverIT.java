@@ -101,6 +101,7 @@ class TakeoverIT {
     @Test
     void aRestartWithNothingChangedWritesNothing() {
         lab.startProxy();
+        lab.awaitIdle();
         assertThat(lab.proxy.stop()).isZero();
         lab.expect(net.localA, web.clusterIp(), net.localB, net.remoteA);
         RestoreSpy spy = new RestoreSpy(lab.variant);

@@ -157,10 +157,11 @@ class UdpCleanupIT {
 
     private void assertCleanedUnlessUpstream(Address frontend) {
         awaitCleanup();
-        assertThat(entries("udp", frontend)).hasSize(lab.variant.upstream() && !lab.variant.ipvs() ? 1 : 0);
+        await().untilAsserted(() ->
+                assertThat(entries("udp", frontend)).hasSize(lab.variant.upstream() && !lab.variant.ipvs() ? 1 : 0));
     }
 
-    /** Returns after a whole cleanup that began after all earlier changes. */
+    /** Returns once a flow has followed a change that came after all earlier ones. That cleanup may still be running. */
     private void awaitCleanup() {
         var marker = dns().backedBy(net.remoteA);
         lab.settle();

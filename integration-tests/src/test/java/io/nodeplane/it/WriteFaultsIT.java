@@ -1,15 +1,17 @@
 package io.nodeplane.it;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.nodeplane.lab.Daemon;
 import io.nodeplane.lab.Flow;
 import io.nodeplane.lab.Host;
+import io.nodeplane.lab.Interference;
 import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Network;
+import java.time.Duration;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -34,7 +36,7 @@ class WriteFaultsIT {
 
     @BeforeAll
     static void startProxy() {
-        lab.launch(spy.watching(lab.variant.command(lab.withKubeconfig())));
+        lab.startProxy(spy);
     }
 
     @BeforeEach
@@ -61,8 +63,9 @@ class WriteFaultsIT {
         changeThroughARestore();
 
         awaitComplaint("did not finish in 15 s and was killed");
-        assertThat(ProcessHandle.allProcesses().flatMap(process -> process.info().commandLine().stream()))
-                .noneMatch(line -> line.endsWith("sleep 600"));
+        await().untilAsserted(() -> assertThat(
+                        ProcessHandle.allProcesses().flatMap(process -> process.info().commandLine().stream()))
+                .noneMatch(line -> line.endsWith("sleep 600")));
     }
 
     @Test
@@ -85,9 +88,7 @@ class WriteFaultsIT {
     @Test
     void theXtablesLockIsHeld() {
         boolean matters = lab.variant.tools().equals("legacy");
-        try (Daemon holder =
-                new Daemon(List.of("flock", "/run/xtables.lock", "sh", "-c", "echo held; exec sleep 120"))) {
-            await().until(() -> holder.log().contains("held"));
+        try (Daemon _ = Interference.holdXtablesLock(Duration.ofMinutes(2))) {
             dns.backedBy(net.remoteB);
             net.node
                     .namespace()
@@ -99,21 +100,7 @@ class WriteFaultsIT {
     @ParameterizedTest
     @CsvSource({"recvfrom, ENOBUFS, socket buffer overrun", "sendto, ENOMEM, out of memory"})
     void netlinkFailsForAWhile(String call, String errno, String complaint) {
-        List<String> inject = List.of(
-                "strace",
-                "-f",
-                "-o",
-                "/dev/null",
-                "-e",
-                "trace=" + call,
-                "-e",
-                "inject=" + call + ":error=" + errno,
-                "-p",
-                Long.toString(lab.proxy.pid()));
-        // The tools that the proxy starts are left alone.
-        try (Daemon tracer = new Daemon(
-                Stream.concat(inject.stream(), Stream.of("-b", "execve")).toList())) {
-            await().until(() -> tracer.log().contains("attached"));
+        try (Daemon _ = Interference.failSystemCall(lab.proxy.pid(), call, errno)) {
             dns.backedBy(net.remoteB);
             awaitComplaint(lab.variant.ipvs() ? "sync failed.*" + complaint : "cleanup failed.*" + complaint);
         }
@@ -126,9 +113,9 @@ class WriteFaultsIT {
     }
 
     private void awaitComplaint(String pattern) {
-        await().untilAsserted(() -> assertThat(String.join(
-                        "\n", complaints().subList(linesBefore, complaints().size())))
-                .containsPattern(pattern));
+        await().untilAsserted(
+                        () -> assertThat(complaints().stream().skip(linesBefore).collect(joining("\n")))
+                                .containsPattern(pattern));
     }
 
     private static List<String> complaints() {

@@ -7,7 +7,6 @@ import io.nodeplane.lab.Host;
 import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Outcome;
-import java.net.BindException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -15,7 +14,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Supplier;
 
@@ -29,11 +27,11 @@ final class Clients implements AutoCloseable {
     private static final String EXCUSED = "connections: failed during the repair of a flush";
     private static final String FAILED = "connections: failed at any other time";
 
-    // Source ports go in turn, as conntrack would give a reused one the fate of a connection that met a flush.
-    private static final int FIRST_PORT = 11_000;
-    private static final int PORTS = 19_000;
-
     private record Client(Host host, Address target, List<Host> pods) {
+        Flow open() {
+            return host.open(target);
+        }
+
         boolean isServed(Outcome outcome) {
             return pods.stream().anyMatch(pod -> pod.name().equals(outcome.label()));
         }
@@ -45,7 +43,6 @@ final class Clients implements AutoCloseable {
     private final List<Client> resolvers = new ArrayList<>();
     private final Map<Client, Flow> held = new HashMap<>();
     private final ExecutorService connections = Executors.newVirtualThreadPerTaskExecutor();
-    private final AtomicInteger sockets = new AtomicInteger();
 
     /** A connection that must succeed holds the read lock, and a flush the write lock. */
     private final ReentrantReadWriteLock calm = new ReentrantReadWriteLock(true);
@@ -107,7 +104,7 @@ final class Clients implements AutoCloseable {
 
     /** Call once the rules are gone. UDP flows that begin now must recover too, though conntrack has seen them fail. */
     void awaitService() {
-        List<Flow> stranded = resolvers.stream().map(this::open).toList();
+        List<Flow> stranded = resolvers.stream().map(Client::open).toList();
         try {
             stranded.forEach(flow -> flow.ask(Duration.ofMillis(1)));
             Patience.await("the untouched Services to answer again", this::allAreServed);
@@ -131,7 +128,7 @@ final class Clients implements AutoCloseable {
     private void connect(Client client) {
         // Unlike lock(), this jumps the queue, so it fails only once the flush has really begun.
         boolean mustSucceed = calm.readLock().tryLock();
-        try (Flow flow = open(client)) {
+        try (Flow flow = client.open()) {
             Outcome outcome = flow.ask(PATIENCE);
             report.count("connections: " + client.target().protocol());
             if (!client.isServed(outcome)) {
@@ -166,7 +163,7 @@ final class Clients implements AutoCloseable {
     }
 
     private void hold(Client client) {
-        Flow flow = open(client);
+        Flow flow = client.open();
         held.put(client, flow);
         Outcome outcome = flow.ask(PATIENCE);
         if (!client.isServed(outcome)) {
@@ -176,21 +173,10 @@ final class Clients implements AutoCloseable {
 
     private boolean allAreServed() {
         return clients.stream().allMatch(client -> {
-            try (Flow flow = open(client)) {
+            try (Flow flow = client.open()) {
                 return client.isServed(flow.ask(Patience.PROBE));
             }
         });
-    }
-
-    private Flow open(Client client) {
-        try {
-            return client.host().open(client.target(), FIRST_PORT + sockets.getAndIncrement() % PORTS);
-        } catch (IllegalStateException e) {
-            if (e.getCause() != null && e.getCause().getCause() instanceof BindException) {
-                return open(client); // A held flow has the port since its last turn.
-            }
-            throw e;
-        }
     }
 
     /** The node port is fixed, to keep it clear of the churn's. */

@@ -1,6 +1,7 @@
 package io.nodeplane.lab.soak;
 
 import io.nodeplane.lab.Daemon;
+import io.nodeplane.lab.Interference;
 import io.nodeplane.lab.Wait;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -10,7 +11,7 @@ import java.util.function.LongConsumer;
 /** Faults that keep the proxy from writing to the kernel for a while. */
 final class WriteFaults {
     /** Longer than the 5 s for which the proxy lets a restore wait for the lock. */
-    private static final int LOCK_SECONDS = 6;
+    private static final Duration LOCK = Duration.ofSeconds(6);
 
     private static final Duration SPELL = Duration.ofMillis(1500);
 
@@ -60,9 +61,7 @@ final class WriteFaults {
     }
 
     private Duration holdLock() {
-        try (Daemon holder = new Daemon(
-                List.of("flock", "/run/xtables.lock", "sh", "-c", "echo held; exec sleep " + LOCK_SECONDS))) {
-            Patience.await("the xtables lock", () -> holder.log().contains("held"));
+        try (Daemon holder = Interference.holdXtablesLock(LOCK)) {
             provokeRestore("env XTABLES_LOCKFILE=/run/holder.lock ");
             holder.awaitExit();
         }
@@ -71,17 +70,7 @@ final class WriteFaults {
 
     /** The JVM reads its TCP sockets with read(2), so only netlink is hit. */
     private Duration overrunNetlink() {
-        try (Daemon strace = new Daemon(List.of(
-                "strace",
-                "--follow-forks",
-                "--detach-on=execve",
-                "--trace=recvfrom",
-                "--inject=recvfrom:error=ENOBUFS",
-                "--attach=" + proxy.pid()))) {
-            Wait.until(
-                    () -> "strace: " + strace.log(),
-                    Patience.LONGEST,
-                    () -> strace.log().contains("attached"));
+        try (Daemon strace = Interference.failSystemCall(proxy.pid(), "recvfrom", "ENOBUFS")) {
             witness.change();
             Patience.await("the proxy to read from netlink", () -> strace.log().contains("(INJECTED)"));
             Wait.pause(SPELL);
