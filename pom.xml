@@ -36,6 +36,7 @@
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <fabric8.version>8.0.0</fabric8.version>
     <jmh.version>1.37</jmh.version>
+    <protobuf.version>4.36.2</protobuf.version>
     <slf4j.version>2.0.20</slf4j.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
   </properties>

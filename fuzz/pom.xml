@@ -24,6 +24,12 @@
       <version>0.30.0</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>com.google.protobuf</groupId>
+      <artifactId>protobuf-javalite</artifactId>
+      <version>${protobuf.version}</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -14,7 +14,6 @@
   <properties>
     <grpc.version>1.85.1</grpc.version>
     <netty.version>4.2.17.Final</netty.version>
-    <protobuf.version>4.36.2</protobuf.version>
   </properties>
 
   <dependencies>

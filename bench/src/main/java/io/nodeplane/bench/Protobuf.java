@@ -4,7 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
+import com.google.protobuf.CodedOutputStream;
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.Map;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
@@ -27,59 +30,64 @@ final class Protobuf {
     /** The proxy skips all other fields, so only their size matters. */
     private static final int SKIPPED = 99;
 
+    /** Most messages are small, and a large cluster has millions. */
+    private static final int BUFFER_SIZE = 64;
+
     private Protobuf() {}
 
     static byte[] page(String kind, String apiVersion, Stream<String> items) {
         String json = """
                 {"typeMeta": {"apiVersion": "%s", "kind": "%s"}, "raw": {"list": {"resourceVersion": "123456"}, "items": [%s]}}""".formatted(apiVersion, kind, items.collect(joining(",")));
-        ByteArrayOutputStream page = new ByteArrayOutputStream();
-        page.writeBytes("k8s\0".getBytes(UTF_8));
-        page.writeBytes(message("page", JsonMapper.shared().readTree(json)));
-        return page.toByteArray();
+        return encode(out -> {
+            out.writeRawBytes("k8s\0".getBytes(UTF_8));
+            writeFields("page", JsonMapper.shared().readTree(json), out);
+        });
     }
 
-    private static byte[] message(String name, JsonNode object) {
-        ByteArrayOutputStream out = new ByteArrayOutputStream();
-        object.properties()
-                .forEach(field -> write(
-                        field.getKey(),
-                        NUMBERS.getOrDefault(name + "." + field.getKey(), SKIPPED),
-                        field.getValue(),
-                        out));
-        return out.toByteArray();
+    private static void writeFields(String name, JsonNode object, CodedOutputStream out) throws IOException {
+        for (Map.Entry<String, JsonNode> field : object.properties()) {
+            write(field.getKey(), NUMBERS.getOrDefault(name + "." + field.getKey(), SKIPPED), field.getValue(), out);
+        }
     }
 
-    private static void write(String name, int number, JsonNode value, ByteArrayOutputStream out) {
+    private static void write(String name, int number, JsonNode value, CodedOutputStream out) throws IOException {
         if (value.isArray()) {
-            value.forEach(element -> write(name, number, element, out));
+            for (JsonNode element : value) {
+                write(name, number, element, out);
+            }
         } else if (name.equals("labels") || name.equals("annotations")) {
-            value.properties().forEach(entry -> {
-                ByteArrayOutputStream pair = new ByteArrayOutputStream();
-                delimited(1, entry.getKey().getBytes(UTF_8), pair);
-                delimited(2, entry.getValue().asString().getBytes(UTF_8), pair);
-                delimited(number, pair.toByteArray(), out);
-            });
+            for (Map.Entry<String, JsonNode> entry : value.properties()) {
+                out.writeByteArray(number, encode(pair -> {
+                    pair.writeString(1, entry.getKey());
+                    pair.writeString(2, entry.getValue().asString());
+                }));
+            }
+        } else if (name.equals("fieldsV1")) {
+            out.writeString(number, value.toString());
         } else if (value.isObject()) {
-            delimited(number, name.equals("fieldsV1") ? value.toString().getBytes(UTF_8) : message(name, value), out);
+            out.writeByteArray(number, encode(inner -> writeFields(name, value, inner)));
         } else if (value.isString()) {
-            delimited(number, value.asString().getBytes(UTF_8), out);
+            out.writeString(number, value.asString());
+        } else if (value.isBoolean()) {
+            out.writeBool(number, value.asBoolean());
         } else {
-            varint(number << 3, out);
-            varint(value.isBoolean() ? Boolean.compare(value.asBoolean(), false) : value.asInt(), out);
+            out.writeInt32(number, value.asInt());
         }
     }
 
-    private static void delimited(int number, byte[] content, ByteArrayOutputStream out) {
-        varint((number << 3) | 2, out);
-        varint(content.length, out);
-        out.writeBytes(content);
+    private interface Message {
+        void writeTo(CodedOutputStream out) throws IOException;
     }
 
-    private static void varint(int value, ByteArrayOutputStream out) {
-        int rest = value;
-        for (; rest >= 0x80; rest >>>= 7) {
-            out.write(rest | 0x80);
+    private static byte[] encode(Message message) {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        CodedOutputStream out = CodedOutputStream.newInstance(bytes, BUFFER_SIZE);
+        try {
+            message.writeTo(out);
+            out.flush();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
-        out.write(rest);
+        return bytes.toByteArray();
     }
 }

@@ -1,10 +1,10 @@
 package io.nodeplane.core.source;
 
-import static io.nodeplane.core.source.ListProperties.field;
-import static io.nodeplane.core.source.ListProperties.join;
-import static io.nodeplane.core.source.ListProperties.number;
-import static io.nodeplane.core.source.ListProperties.page;
-import static io.nodeplane.core.source.ListProperties.text;
+import static io.nodeplane.core.source.Pages.field;
+import static io.nodeplane.core.source.Pages.join;
+import static io.nodeplane.core.source.Pages.number;
+import static io.nodeplane.core.source.Pages.page;
+import static io.nodeplane.core.source.Pages.text;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
