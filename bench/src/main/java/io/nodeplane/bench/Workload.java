@@ -17,7 +17,7 @@ public final class Workload {
     public static final int ENDPOINTS = 10;
 
     /** How many sets of pods a Service goes through before their addresses repeat. */
-    public static final int GENERATIONS = 8;
+    private static final int GENERATIONS = 8;
 
     /** As many as {@link #POD_CIDR} has room for. */
     public static final int MOST_SERVICES = 52_000;

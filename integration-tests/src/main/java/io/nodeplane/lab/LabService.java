@@ -1,10 +1,12 @@
 package io.nodeplane.lab;
 
+import io.fabric8.kubernetes.api.model.ClientIPConfig;
 import io.fabric8.kubernetes.api.model.LoadBalancerIngressBuilder;
 import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.ServiceBuilder;
 import io.fabric8.kubernetes.api.model.ServicePortBuilder;
 import io.fabric8.kubernetes.api.model.ServiceSpec;
+import io.fabric8.kubernetes.api.model.SessionAffinityConfig;
 import io.fabric8.kubernetes.api.model.discovery.v1.EndpointPort;
 import io.fabric8.kubernetes.api.model.discovery.v1.EndpointSlice;
 import io.fabric8.kubernetes.api.model.discovery.v1.EndpointSliceBuilder;
@@ -18,7 +20,7 @@ import java.util.stream.Stream;
 /** A dual-stack Service on the real API server. Describe it, and {@link #backedBy} creates it with its slices. */
 public final class LabService {
     public static final String NAMESPACE = "default";
-    public static final String LABEL = "lab";
+    static final String LABEL = "lab";
 
     private static final int PORT = 80;
 
@@ -67,6 +69,22 @@ public final class LabService {
         return with(spec -> {
             spec.setType("LoadBalancer");
             spec.setExternalIPs(List.of(externalIp(false).ip(), externalIp(true).ip()));
+        });
+    }
+
+    /** As {@link #exposed}, under the external Local policy. */
+    public LabService externalLocal() {
+        return exposed().with(spec -> spec.setExternalTrafficPolicy("Local"));
+    }
+
+    public LabService sourceRanges(String... ranges) {
+        return with(spec -> spec.setLoadBalancerSourceRanges(List.of(ranges)));
+    }
+
+    public LabService sticky(int seconds) {
+        return with(spec -> {
+            spec.setSessionAffinity("ClientIP");
+            spec.setSessionAffinityConfig(new SessionAffinityConfig(new ClientIPConfig(seconds)));
         });
     }
 

@@ -42,8 +42,8 @@ public final class Network implements AutoCloseable {
 
     public Network() {
         Shell.variable("NODEPLANE_SEALED");
-        ip("link add %1$s type bridge\naddr add 192.168.50.1/24 dev %1$s\nlink set %1$s up".formatted(bridge));
-        teardown.push(() -> ip("link delete " + bridge));
+        Shell.ip("link add %1$s type bridge\naddr add 192.168.50.1/24 dev %1$s\nlink set %1$s up".formatted(bridge));
+        teardown.push(() -> Shell.ip("link delete " + bridge));
 
         try {
             Namespace nodeSpace = onLan("node", 10);
@@ -93,7 +93,7 @@ public final class Network implements AutoCloseable {
 
     private Namespace onLan(String role, int number) {
         Namespace namespace = namespace(role);
-        ip("link add %1$s-%2$d master %1$s up type veth peer name eth0 netns %3$s"
+        Shell.ip("link add %1$s-%2$d master %1$s up type veth peer name eth0 netns %3$s"
                 .formatted(bridge, number, namespace.name()));
         namespace.ip("addr add 192.168.50.%1$d/24 dev eth0\naddr add fd00:50::%1$d/64 dev eth0\nlink set eth0 up"
                 .formatted(number));
@@ -141,9 +141,5 @@ public final class Network implements AutoCloseable {
             teardown.push(new Responder(pod.name() + "-2", pod.namespace(), Address.tcp(ip, POD_PORT + 1))::close);
         }
         return pod;
-    }
-
-    private static void ip(String commands) {
-        Shell.attempt(List.of("ip", "-batch", "-"), commands + "\n").orThrow();
     }
 }

@@ -37,6 +37,11 @@ public final class Shell {
         return run("env", "--chdir=" + folder, "sh", "-ec", script);
     }
 
+    /** Runs {@code ip} commands, one a line, outside every {@link Namespace}. */
+    public static void ip(String commands) {
+        attempt(List.of("ip", "-batch", "-"), commands + "\n").orThrow();
+    }
+
     public static Result attempt(List<String> command, String input) {
         try {
             Process process =

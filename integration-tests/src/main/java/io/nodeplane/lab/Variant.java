@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /**
@@ -48,8 +49,7 @@ public record Variant(boolean upstream, String mode, String tools) {
     /** Any program, with this variant's iptables first on its PATH. */
     public List<String> withTools(String program, List<String> flags) {
         Path bin = Scratch.folder("bin");
-        Path real = Path.of(
-                Shell.run("sh", "-c", "command -v xtables-" + tools + "-multi").strip());
+        Path real = Path.of(find("xtables-" + tools + "-multi"));
         try {
             for (String name : List.of("iptables", "ip6tables")) {
                 for (String suffix : List.of("", "-save", "-restore")) {
@@ -78,8 +78,27 @@ public record Variant(boolean upstream, String mode, String tools) {
         return bareCommand(all);
     }
 
+    /** Puts a script for each family's restore program into the folder, made from the real program's path. */
+    public void standInForRestores(Path folder, UnaryOperator<String> script) {
+        for (String family : List.of("iptables", "ip6tables")) {
+            String name = family + "-" + tools + "-restore";
+            Scratch.script(folder.resolve(name), script.apply(find(name)));
+        }
+    }
+
+    /** A command that a variant made, with the folder first on its PATH. */
+    public static List<String> firstOnPath(Path folder, List<String> command) {
+        return command.stream()
+                .map(word -> word.replaceFirst("^PATH=", "PATH=" + folder + ":"))
+                .toList();
+    }
+
     @Override
     public String toString() {
         return (upstream ? "kube-proxy" : "nodeplane") + " " + mode + " on " + tools + " tools";
+    }
+
+    private static String find(String program) {
+        return Shell.run("sh", "-c", "command -v " + program).strip();
     }
 }

@@ -5,13 +5,17 @@ import static org.awaitility.Awaitility.await;
 
 import io.fabric8.kubernetes.api.model.SecretBuilder;
 import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBindingBuilder;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.ConfigBuilder;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.nodeplane.it.ApiRelay.Fault;
 import io.nodeplane.lab.ControlPlane;
 import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Outcome;
 import io.nodeplane.lab.Scratch;
-import io.nodeplane.lab.Wait;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
@@ -143,7 +147,9 @@ class ApiFaultsIT {
                         .addNewSubject("rbac.authorization.k8s.io", "User", "system:bootstrap:expiry", null)
                         .build())
                 .create();
-        Scratch.write(token, "expiry.0123456789abcdef");
+        String expiring = "expiry.0123456789abcdef";
+        await().until(() -> isAccepted(expiring));
+        Scratch.write(token, expiring);
         start();
 
         lab.cluster
@@ -152,7 +158,7 @@ class ApiFaultsIT {
                         .build())
                 .update();
         // The server remembers a good token for ten seconds, and never ends a watch because of a bad one.
-        Wait.pause(Duration.ofSeconds(11));
+        await().pollInterval(Duration.ofMillis(250)).until(() -> !isAccepted(expiring));
         relay.inject(new Fault.None());
         changeDuringTheOutage();
         awaitBackOff(SLICE_WATCHES);
@@ -176,7 +182,7 @@ class ApiFaultsIT {
         awaitUp(0);
         change();
         assertThat(net.localA.survey(web.clusterIp())).containsExactly("remoteA");
-        assertThat(net.node.get("127.0.0.1", 10256, "/healthz").status()).isEqualTo(200);
+        assertThat(lab.health("/healthz")).isEqualTo(200);
     }
 
     /** Retries begin a quarter of a second apart. */
@@ -198,6 +204,19 @@ class ApiFaultsIT {
                         .lines()
                         .filter(line -> line.matches("\\S+ \\S+ (ApiSource|RequestLog|WatchedResource)].*")))
                 .hasSizeLessThanOrEqualTo(9);
+    }
+
+    private static boolean isAccepted(String token) {
+        Config config = new ConfigBuilder(lab.cluster.api().getConfiguration())
+                .withOauthToken(token)
+                .build();
+        try (KubernetesClient client =
+                new KubernetesClientBuilder().withConfig(config).build()) {
+            return client.getKubernetesVersion() != null;
+        } catch (KubernetesClientException e) {
+            assertThat(e.getCode()).as(e::toString).isEqualTo(401);
+            return false;
+        }
     }
 
     private static void awaitUp(int value) {

@@ -50,8 +50,8 @@ class ApiServerIT {
 
             assertThat(lab.rules()).isEqualTo(before);
             assertThat(lab.metrics()).contains("\nnodeplane_api_server_up 0");
-            assertThat(net.node.get("127.0.0.1", 10256, "/healthz").status()).isEqualTo(200);
-            assertThat(net.node.get("127.0.0.1", 10256, "/readyz").status()).isEqualTo(503);
+            assertThat(lab.health("/healthz")).isEqualTo(200);
+            assertThat(lab.health("/readyz")).isEqualTo(503);
             assertThat(lab.proxy.log())
                     .containsOnlyOnce("Cannot reach the API server")
                     .doesNotContain("\tat ");
@@ -72,7 +72,7 @@ class ApiServerIT {
             lab.plane.stopApiServer();
             lab.plane.startApiServer();
             assertThat(lab.metrics()).contains("\nnodeplane_api_server_up 0");
-            assertThat(net.node.get("127.0.0.1", 10256, "/healthz").status()).isEqualTo(200);
+            assertThat(lab.health("/healthz")).isEqualTo(200);
             assertThat(net.localA.survey(web.clusterIp())).containsExactly("remoteA");
             web.backedBy(net.remoteB);
             doomed.delete();
@@ -119,7 +119,7 @@ class ApiServerIT {
     void aRotatedTokenIsPickedUp() {
         Path token = Scratch.write(Scratch.folder("token").resolve("token"), "expired");
         lab.launch(lab.variant.command(List.of("--kubeconfig=" + lab.plane.kubeconfig("tokenFile: " + token))));
-        await().untilAsserted(() -> assertThat(lab.proxy.log()).contains("does not accept our credentials"));
+        lab.expectLog("does not accept our credentials");
 
         Scratch.write(token, ControlPlane.PROXY_TOKEN);
 
@@ -130,7 +130,7 @@ class ApiServerIT {
     void missingRightsAreNamedWithTheRoleThatHasThem() {
         lab.launch(lab.variant.command(List.of("--kubeconfig=" + lab.plane.kubeconfig("token: nobody-token"))));
 
-        await().untilAsserted(() -> assertThat(lab.proxy.log()).contains("is forbidden", "system:node-proxier"));
+        lab.expectLog("is forbidden", "system:node-proxier");
     }
 
     @Test
@@ -228,11 +228,11 @@ class ApiServerIT {
         Scratch.write(
                 kubeconfig, usual.replace(lab.plane.serverCertificate().toString(), lab.plane.folder() + "/ca.crt"));
         lab.launch(lab.variant.command(List.of("--kubeconfig=" + kubeconfig)));
-        await().untilAsserted(() -> assertThat(lab.proxy.log()).contains("certification path"));
+        lab.expectLog("certification path");
 
         Scratch.write(kubeconfig, usual);
         lab.launch(lab.variant.command(List.of("--kubeconfig=" + kubeconfig, "--master=https://" + alias + ":6443")));
-        await().untilAsserted(() -> assertThat(lab.proxy.log()).contains("No subject alternative names matching"));
+        lab.expectLog("No subject alternative names matching");
 
         Scratch.write(kubeconfig, usual.replace("{server:", "{tls-server-name: kubernetes.default, server:"));
         lab.startProxy("--kubeconfig=" + kubeconfig, "--master=https://" + alias + ":6443");

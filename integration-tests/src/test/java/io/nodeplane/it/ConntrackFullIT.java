@@ -79,7 +79,7 @@ class ConntrackFullIT {
             // IPVS itself drops the entries of a server that it no longer has.
             assertThat(lab.metric("kubeproxy_conntrack_reconciler_deleted_entries_total"))
                     .isGreaterThanOrEqualTo(mode.equals("ipvs") ? 0 : 1);
-            assertThat(net.node.get("127.0.0.1", 10256, "/livez").status()).isEqualTo(200);
+            assertThat(lab.health("/livez")).isEqualTo(200);
             await().untilAsserted(() -> assertThat(lab.eventsAbout(Network.NODE_NAME))
                     .anyMatch(event ->
                             event.startsWith("Warning ConntrackTableFull") && event.contains("limit of " + SMALL)));

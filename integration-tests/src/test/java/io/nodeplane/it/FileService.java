@@ -2,6 +2,7 @@ package io.nodeplane.it;
 
 import static java.util.stream.Collectors.joining;
 
+import io.nodeplane.lab.Address;
 import io.nodeplane.lab.Host;
 import java.util.stream.Stream;
 
@@ -9,6 +10,15 @@ import java.util.stream.Stream;
 record FileService(String name, String text) {
     static final String MAIN_PORT = "{name: main, port: 80}";
     static final String MAIN_TARGET = "{name: main, port: 8080}";
+
+    static FileService plain(String name, Address clusterIp) {
+        return of(name, specAt(clusterIp));
+    }
+
+    /** The spec of a Service with that address and the port {@code main}. */
+    static String specAt(Address clusterIp) {
+        return "clusterIP: %s, ports: [%s]".formatted(clusterIp.ip(), MAIN_PORT);
+    }
 
     static FileService of(String name, String spec) {
         return of(name, "", spec, "");

@@ -77,22 +77,18 @@ class InterfaceIT {
             lab.cluster.editNode(object -> object.getSpec()
                     .setTaints(List.of(new Taint("NoSchedule", "ToBeDeletedByClusterAutoscaler", null, "1"))));
 
-            await().until(() -> node.get("127.0.0.1", 10256, "/healthz").status() == 503);
-            assertThat(node.get("127.0.0.1", 10256, "/livez").status()).isEqualTo(200);
+            await().until(() -> lab.health("/healthz") == 503);
+            assertThat(lab.health("/livez")).isEqualTo(200);
         } finally {
             lab.cluster.editNode(object -> object.getSpec().setTaints(List.of()));
         }
-        await().until(() -> node.get("127.0.0.1", 10256, "/healthz").status() == 200);
+        await().until(() -> lab.health("/healthz") == 200);
     }
 
     @Test
     void aTakenPortGivesAnEventAndIsRetried() {
         lab.stopProxy();
-        var web = lab.cluster
-                .service("web")
-                .exposed()
-                .with(spec -> spec.setExternalTrafficPolicy("Local"))
-                .backedBy(lab.net.localB);
+        var web = lab.cluster.service("web").externalLocal().backedBy(lab.net.localB);
         try (var _ = new Responder("squatter", node.namespace(), Address.tcp("127.0.0.1", 10249));
                 var _ = new Responder("squatter", node.namespace(), Address.tcp(node.v4(), web.healthCheckPort()))) {
             lab.startProxy();
@@ -156,7 +152,7 @@ class InterfaceIT {
     void whatKubeProxysNftablesModeLeftIsRemovedAfterASwitchAndByACleanup() {
         var web = lab.cluster.service("web").exposed().backedBy(lab.net.remoteA);
         node.namespace().run("nft", "add", "table", "ip", "neighbour");
-        List<String> cleanup = lab.variant.bareCommand(List.of("--cleanup"));
+
         lab.startProxy(lab.variant.asUpstream().inMode("nftables"));
         try (Traffic traffic = new Traffic(List.of(
                 new Traffic.Client(lab.net.localA, web.clusterIp()),
@@ -171,8 +167,7 @@ class InterfaceIT {
         }
 
         lab.startProxy(lab.variant.asUpstream().inMode("nftables"));
-        lab.stopProxy();
-        node.namespace().attempt(cleanup).orThrow();
+        lab.cleanUp();
         assertThat(node.namespace().run("nft", "list", "tables"))
                 .contains("neighbour")
                 .doesNotContain("kube-proxy");

@@ -54,7 +54,7 @@ class IpvsIT {
         var web = lab.cluster
                 .service("web")
                 .exposed()
-                .with(spec -> spec.setLoadBalancerSourceRanges(List.of("192.168.50.96/28")))
+                .sourceRanges("192.168.50.96/28")
                 .backedBy(net.localA);
         lab.settle();
         String vip = web.clusterIp().ip();
@@ -88,11 +88,7 @@ class IpvsIT {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aServiceAddressExposesNoPortOfTheHost(boolean v6) {
-        var web = lab.cluster
-                .service("web")
-                .exposed()
-                .with(spec -> spec.setExternalTrafficPolicy("Local"))
-                .backedBy(net.localB);
+        var web = lab.cluster.service("web").externalLocal().backedBy(net.localB);
         lab.settle();
         lab.awaitIdle(); // The health check port opens after the rules.
 

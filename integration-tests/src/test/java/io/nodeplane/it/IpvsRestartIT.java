@@ -16,7 +16,6 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -36,7 +35,7 @@ class IpvsRestartIT {
         Address web = Address.tcp("10.96.200.1", 80);
         String real = "-a -t 10.96.200.1:80 -r %s:8080 -m -w %d";
         write(web, "[]", net.remoteA);
-        start();
+        lab.startOnFiles(folder);
         try (Flow held = net.localA.open(web)) {
             assertThat(held.ask(Lab.PATIENCE).label()).isEqualTo("remoteA");
             write(web, "[]", net.remoteB);
@@ -46,12 +45,12 @@ class IpvsRestartIT {
                     .namespace()
                     .run("ipvsadm", "-e", "-t", "10.96.200.1:80", "-r", net.remoteB.v4() + ":8080", "-m", "-w", "0");
 
-            start();
+            lab.startOnFiles(folder);
             assertThat(lab.ipvsState())
                     .contains(real.formatted(net.remoteA.v4(), 0), real.formatted(net.remoteB.v4(), 1));
             assertThat(held.ask(Lab.PATIENCE).label()).isEqualTo("remoteA");
 
-            start("--ipvs-drain-timeout=1s");
+            lab.startOnFiles(folder, "--ipvs-drain-timeout=1s");
             await().untilAsserted(
                             () -> assertThat(lab.ipvsState()).doesNotContain(real.formatted(net.remoteA.v4(), 0)));
         }
@@ -61,7 +60,7 @@ class IpvsRestartIT {
     void aDrainingServerGoesOnceItsLastConnectionHasEnded() throws IOException {
         Address web = Address.tcp("10.96.200.2", 80);
         write(web, "[]", net.remoteA);
-        start();
+        lab.startOnFiles(folder);
         // A reset leaves IPVS after 10 s, whereas an orderly close would stay for two minutes.
         try (Socket held = net.localA
                 .namespace()
@@ -86,7 +85,7 @@ class IpvsRestartIT {
                 .collect(joining(",\n  ", "[", ", " + net.outsider.v4() + "/32]"));
         write(web, ranges, net.remoteA);
 
-        start();
+        lab.startOnFiles(folder);
 
         assertThat(net.node.namespace().run("ipset", "list", "-terse", "KUBE-LOAD-BALANCER-SOURCE-CIDR"))
                 .contains("Number of entries: 65536");
@@ -105,7 +104,7 @@ class IpvsRestartIT {
     @Test
     void anEndpointOfTheKubernetesServiceIsNeverBound() {
         write(Address.tcp("10.96.200.4", 80), "[]", net.remoteA);
-        start();
+        lab.startOnFiles(folder);
         assertThat(lab.ipvsState()).contains("bound 198.19.200.1/32");
 
         Scratch.write(folder.resolve("api.yaml"), """
@@ -121,20 +120,14 @@ class IpvsRestartIT {
     @Test
     void anExcludedAddressThatStaysBoundStaysGuarded() {
         write(Address.tcp("10.96.201.1", 80), "[]", net.remoteA);
-        start();
+        lab.startOnFiles(folder);
         lab.stopProxy();
         write(Address.tcp("10.96.200.5", 80), "[]", net.remoteA);
 
-        start("--ipvs-exclude-cidrs=10.96.201.0/24");
+        lab.startOnFiles(folder, "--ipvs-exclude-cidrs=10.96.201.0/24");
 
         assertThat(lab.ipvsState()).contains("bound 10.96.201.1/32", "-A -t 10.96.201.1:80 -s rr");
         assertThat(net.outsider.get("10.96.201.1", 10256, "/healthz").body()).contains("refused");
-    }
-
-    private void start(String... flags) {
-        lab.launch(lab.variant.command(Stream.concat(Stream.of("--services-dir=" + folder), Stream.of(flags))
-                .toList()));
-        lab.awaitReady();
     }
 
     private void write(Address clusterIp, String sourceRanges, Host pod) {

@@ -37,7 +37,7 @@ class IsolationIT {
         lab.expect(net.localA, bad.clusterIp(true), net.remoteB);
         assertThat(net.localA.survey(bad.clusterIp())).containsExactly("remoteA");
         lab.expectMetric(SET_ASIDE, 1);
-        assertThat(net.node.get("127.0.0.1", 10256, "/healthz").status()).isEqualTo(200);
+        assertThat(lab.health("/healthz")).isEqualTo(200);
         await().untilAsserted(() ->
                 assertThat(lab.eventsAbout(bad.name())).anyMatch(event -> event.startsWith("Warning ServiceSetAside")));
         assertThat(lab.eventsAbout(good.name())).isEmpty();

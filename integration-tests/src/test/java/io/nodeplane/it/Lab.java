@@ -14,7 +14,9 @@ import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Namespace;
 import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Outcome;
+import io.nodeplane.lab.StatusPorts;
 import io.nodeplane.lab.Variant;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -43,6 +45,9 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
 
     @Override
     public void beforeAll(ExtensionContext context) {
+        if (isNested(context)) {
+            return;
+        }
         Awaitility.setDefaultTimeout(PATIENCE);
         Awaitility.setDefaultPollDelay(Duration.ZERO);
         Awaitility.setDefaultPollInterval(Duration.ofMillis(50));
@@ -56,6 +61,9 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
 
     @Override
     public void afterAll(ExtensionContext context) {
+        if (isNested(context)) {
+            return;
+        }
         stopProxy();
         // A network that stayed would keep its addresses, and fail every class after this one.
         try {
@@ -79,17 +87,20 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
     public void testFailed(ExtensionContext context, Throwable cause) {
         System.out.println("FAILED  " + nameOf(context) + ": " + cause.getMessage());
         if (proxy != null) {
-            List<String> log = proxy.log().lines().toList();
-            System.out.println("The end of the proxy's log:");
-            log.subList(Math.max(0, log.size() - 25), log.size()).forEach(System.out::println);
+            System.out.println("The end of the proxy's log:\n" + proxy.endOfLog(25));
         }
+    }
+
+    /** A nested class shares the lab of the class around it. */
+    private static boolean isNested(ExtensionContext context) {
+        return context.getRequiredTestClass().isMemberClass();
     }
 
     private static String nameOf(ExtensionContext context) {
         String arguments = context.getDisplayName().startsWith("[")
                 ? " " + context.getDisplayName().lines().findFirst().orElse("")
                 : "";
-        return context.getRequiredTestClass().getSimpleName() + "."
+        return context.getRequiredTestClass().getName().replaceFirst(".*\\.", "") + "."
                 + context.getRequiredTestMethod().getName() + arguments;
     }
 
@@ -106,11 +117,23 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
         start(spy.watching(variant.command(withKubeconfig(flags))));
     }
 
-    /** As {@link #startProxy}, for any command that watches the API server. */
-    void start(List<String> command) {
+    private void start(List<String> command) {
         launch(command);
         awaitMarker();
         awaitMarker(); // The first can answer in the middle of the first sync, and before any watch is open.
+    }
+
+    /** Replaces the node's proxy and waits until it is ready. Unlike {@link #startProxy}, it adds no Service. */
+    void restartProxy() {
+        launch(variant.command(withKubeconfig()));
+        awaitReady();
+    }
+
+    /** Replaces the node's proxy with one that reads the folder, and waits until it is ready. */
+    void startOnFiles(Path folder, String... flags) {
+        launch(variant.command(Stream.concat(Stream.of("--services-dir=" + folder), Stream.of(flags))
+                .toList()));
+        awaitReady();
     }
 
     /** Replaces the node's proxy without waiting for it. */
@@ -132,6 +155,16 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
         if (proxy != null) {
             proxy.close();
         }
+    }
+
+    /** Stops the proxy, and runs {@code --cleanup} on the node. */
+    void cleanUp(String... flags) {
+        stopProxy();
+        net.node
+                .namespace()
+                .attempt(variant.bareCommand(
+                        Stream.concat(Stream.of("--cleanup"), Stream.of(flags)).toList()))
+                .orThrow();
     }
 
     /** Returns once the proxy has applied all that was written before: a Service made now answers in both families. */
@@ -163,8 +196,8 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
             String gauge = "kubeproxy_sync_proxy_rules_last_%stimestamp_seconds{ip_family=\"" + family + "\"}";
             await("the " + family + " sync to end").until(() -> {
                 String page = metrics();
-                double began = sum(page, gauge.formatted("queued_"));
-                return began > 0 && sum(page, gauge.formatted("")) >= began;
+                double began = StatusPorts.sum(page, gauge.formatted("queued_"));
+                return began > 0 && StatusPorts.sum(page, gauge.formatted("")) >= began;
             });
         }
     }
@@ -172,7 +205,7 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
     void awaitReady() {
         await("/readyz")
                 .failFast(() -> assertThat(proxy.isAlive()).as(proxy::log).isTrue())
-                .until(() -> net.node.get("127.0.0.1", 10256, "/readyz").status() == 200);
+                .until(() -> health("/readyz") == 200);
     }
 
     /** Waits until the client's connections reach these pods, all of them and no others. */
@@ -225,13 +258,17 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
                         .toArray(String[]::new));
     }
 
+    int health(String path) {
+        return new StatusPorts(net.node).health(path);
+    }
+
     String metrics() {
-        return net.node.get("127.0.0.1", 10249, "/metrics").body();
+        return new StatusPorts(net.node).metrics().body();
     }
 
     /** The sum of the samples whose name and labels start with the prefix. */
     double metric(String prefix) {
-        return sum(metrics(), prefix);
+        return StatusPorts.sum(metrics(), prefix);
     }
 
     void expectMetric(String prefix, double value) {
@@ -241,13 +278,6 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
     /** Waits until the proxy has logged each of these. */
     void expectLog(String... texts) {
         await().untilAsserted(() -> assertThat(proxy.log()).contains(texts));
-    }
-
-    private static double sum(String page, String prefix) {
-        return page.lines()
-                .filter(line -> line.startsWith(prefix))
-                .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' '))))
-                .sum();
     }
 
     /** The Events about an object, as "type reason: note". */

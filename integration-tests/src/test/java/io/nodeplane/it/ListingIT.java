@@ -2,8 +2,6 @@ package io.nodeplane.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.fabric8.kubernetes.api.model.ClientIPConfig;
-import io.fabric8.kubernetes.api.model.SessionAffinityConfig;
 import io.nodeplane.lab.Backing;
 import io.nodeplane.lab.Cluster;
 import io.nodeplane.lab.Network;
@@ -28,14 +26,10 @@ class ListingIT {
         lab.startProxy();
         var older = lab.cluster
                 .service("z-older")
-                .exposed()
+                .externalLocal()
                 .secondPort()
-                .with(spec -> {
-                    spec.setExternalTrafficPolicy("Local");
-                    spec.setLoadBalancerSourceRanges(List.of("192.168.50.96/28"));
-                    spec.setSessionAffinity("ClientIP");
-                    spec.setSessionAffinityConfig(new SessionAffinityConfig(new ClientIPConfig(77)));
-                })
+                .sourceRanges("192.168.50.96/28")
+                .sticky(77)
                 .withEndpoints(
                         Backing.terminating(net.localA), Backing.unready(net.localB), Backing.ready(net.remoteA));
         lab.cluster
@@ -67,8 +61,7 @@ class ListingIT {
         lab.stopProxy();
         List<String> watched = lab.kernelState();
 
-        lab.launch(lab.variant.command(lab.withKubeconfig()));
-        lab.awaitReady();
+        lab.restartProxy();
 
         assertThat(lab.kernelState()).isEqualTo(watched);
     }

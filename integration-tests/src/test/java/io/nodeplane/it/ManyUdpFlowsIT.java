@@ -122,8 +122,6 @@ class ManyUdpFlowsIT {
     private void moveWeb(Host pod) {
         Scratch.write(
                 folder.resolve("web.yaml"),
-                FileService.of("web", "clusterIP: %s, ports: [%s]".formatted(WEB.ip(), FileService.MAIN_PORT))
-                        .backedBy(pod)
-                        .text());
+                FileService.plain("web", WEB).backedBy(pod).text());
     }
 }

@@ -12,9 +12,7 @@ import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Responder;
 import io.nodeplane.lab.Variant;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -27,7 +25,7 @@ class ModeSwitchIT {
     @RegisterExtension
     static final Lab lab = new Lab();
 
-    private static final List<Traffic.Client> clients = new ArrayList<>();
+    private static List<Traffic.Client> clients;
     private static LabService web;
     private static LabService dns;
     private static LabService sctp;
@@ -43,19 +41,14 @@ class ModeSwitchIT {
         web = lab.cluster.service("web").exposed().backedBy(net.localB, net.remoteA);
         dns = lab.cluster.service("dns").protocol("UDP").backedBy(net.remoteA);
         sctp = lab.cluster.service("sctp").protocol("SCTP").exposed().backedBy(net.remoteA, net.remoteB);
-        for (boolean v6 : List.of(false, true)) {
-            clients.add(new Traffic.Client(net.localA, web.clusterIp(v6)));
-            clients.add(new Traffic.Client(net.node, web.clusterIp(v6)));
-            web.externalFrontends(net.node, v6)
-                    .forEach(frontend -> clients.add(new Traffic.Client(net.outsider, frontend)));
-        }
+        clients = Traffic.Client.ofEveryFrontend(web, net);
     }
 
     @BeforeEach
     void startFromAnEmptyNode() {
         lab.stopProxy();
         node.run("ipvsadm", "-C");
-        cleanUp();
+        lab.cleanUp();
     }
 
     @Test
@@ -183,16 +176,9 @@ class ModeSwitchIT {
                 .untilAsserted(() -> assertThat(lab.ipvsState()).isEqualTo(theirs));
 
         lab.startProxy(ipvs, excluded);
-        lab.stopProxy();
-        cleanUp(excluded);
+        lab.cleanUp(excluded);
         assertThat(lab.ipvsState()).isEqualTo(theirs);
         assertThat(lab.rules()).allMatch(rule -> rule.contains("KUBE-FIREWALL"));
         node.run("ipset", "destroy", "THEIRS");
-    }
-
-    private void cleanUp(String... flags) {
-        node.attempt(lab.variant.bareCommand(
-                        Stream.concat(Stream.of("--cleanup"), Stream.of(flags)).toList()))
-                .orThrow();
     }
 }

@@ -29,12 +29,7 @@ class NeighboursIT {
             lab.expect(lab.net.stranger, web.externalIp(true), lab.net.remoteA);
         }
 
-        lab.stopProxy();
-        lab.net
-                .node
-                .namespace()
-                .attempt(lab.variant.bareCommand(List.of("--cleanup")))
-                .orThrow();
+        lab.cleanUp();
         assertThat(lab.rules().stream().filter(Neighbours::owns))
                 .containsExactlyElementsOf(
                         before.stream().filter(Neighbours::owns).toList());

@@ -27,11 +27,7 @@ class NodeSettingsIT {
 
     @Test
     void masqueradeAllHidesPodsButNotClientsOfALocalPolicy() {
-        var local = lab.cluster
-                .service("local")
-                .exposed()
-                .with(spec -> spec.setExternalTrafficPolicy("Local"))
-                .backedBy(net.localB);
+        var local = lab.cluster.service("local").externalLocal().backedBy(net.localB);
 
         lab.startProxy("--masquerade-all", "--iptables-masquerade-bit=31");
 
@@ -109,11 +105,7 @@ class NodeSettingsIT {
 
     @Test
     void primaryHoldsNodePortsAndHealthChecksToTheNodesAddresses() {
-        var local = lab.cluster
-                .service("local")
-                .exposed()
-                .with(spec -> spec.setExternalTrafficPolicy("Local"))
-                .backedBy(net.localB);
+        var local = lab.cluster.service("local").externalLocal().backedBy(net.localB);
 
         lab.startProxy("--nodeport-addresses=primary");
 

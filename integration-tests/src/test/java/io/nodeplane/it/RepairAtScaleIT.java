@@ -53,8 +53,7 @@ class RepairAtScaleIT {
                             .collect(joining()));
         }
         lab.launch(lab.variant.command(List.of("--services-dir=" + folder)));
-        await().atMost(Duration.ofMinutes(3))
-                .until(() -> lab.net.node.get("127.0.0.1", 10256, "/readyz").status() == 200);
+        await().atMost(Duration.ofMinutes(3)).until(() -> lab.health("/readyz") == 200);
     }
 
     static List<String> flushes() {

@@ -1,7 +1,6 @@
 package io.nodeplane.it;
 
 import io.nodeplane.lab.Scratch;
-import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.Variant;
 import java.nio.file.Path;
 import java.util.List;
@@ -11,28 +10,21 @@ final class RestoreSpy {
     private final Path folder = Scratch.folder("spy");
 
     RestoreSpy(Variant variant) {
-        for (String family : List.of("iptables", "ip6tables")) {
-            String name = family + "-" + variant.tools() + "-restore";
-            String real = Shell.run("sh", "-c", "command -v " + name).strip();
-            Scratch.script(folder.resolve(name), """
-                    real=%2$s input=%1$s/script.$$
-                    trap 'rm -f $input' EXIT
-                    cat >$input
-                    if ! grep -q '^-S ' $input; then
-                      if [ -e %1$s/fault ]; then . %1$s/fault; fi
-                      { echo "# restore"; cat $input; } >>%1$s/input
-                    fi
-                    $real "$@" <$input
-                    """.formatted(folder, real));
-        }
+        variant.standInForRestores(folder, real -> """
+                real=%2$s input=%1$s/script.$$
+                trap 'rm -f $input' EXIT
+                cat >$input
+                if ! grep -q '^-S ' $input; then
+                  if [ -e %1$s/fault ]; then . %1$s/fault; fi
+                  { echo "# restore"; cat $input; } >>%1$s/input
+                fi
+                $real "$@" <$input
+                """.formatted(folder, real));
     }
 
     /** Puts the spy first on the PATH of a command that {@link Variant} made. */
     List<String> watching(List<String> command) {
-        return command.stream()
-                .map(word ->
-                        word.startsWith("PATH=") ? "PATH=" + folder + ":" + word.substring("PATH=".length()) : word)
-                .toList();
+        return Variant.firstOnPath(folder, command);
     }
 
     /** All that was written since the last call. */

@@ -30,11 +30,7 @@ class RivalsIT {
 
     private final Network net = lab.net;
     private final RestoreSpy spy = new RestoreSpy(lab.variant);
-    private final LabService web = lab.cluster
-            .service("web")
-            .exposed()
-            .with(spec -> spec.setExternalTrafficPolicy("Local"))
-            .backedBy(net.localB);
+    private final LabService web = lab.cluster.service("web").externalLocal().backedBy(net.localB);
 
     /** From a pod, the host's processes cannot be seen. Under another name kube-proxy is just as hidden. */
     @ParameterizedTest
@@ -64,7 +60,7 @@ class RivalsIT {
         try (Daemon _ = net.node
                 .namespace()
                 .start(lab.variant.asUpstream().inMode("nftables").command(lab.withKubeconfig()))) {
-            await().untilAsserted(() -> assertThat(lab.proxy.log()).contains(GIVING_WAY));
+            lab.expectLog(GIVING_WAY);
             lab.settle();
         }
         lab.settle();

@@ -39,11 +39,7 @@ class RollbackIT {
     @Test
     void noConnectionFailsAcrossARestartOrARollback() {
         var web = lab.cluster.service("web").exposed().backedBy(net.localB, net.remoteA);
-        var local = lab.cluster
-                .service("local")
-                .exposed()
-                .with(spec -> spec.setExternalTrafficPolicy("Local"))
-                .backedBy(net.localB);
+        var local = lab.cluster.service("local").externalLocal().backedBy(net.localB);
         lab.startProxy();
         measureRestarts("a few", local.healthCheckPort());
         lab.stopProxy();

@@ -2,7 +2,6 @@ package io.nodeplane.it;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
 import io.nodeplane.lab.Address;
 import io.nodeplane.lab.Host;
@@ -40,19 +39,18 @@ class ServicesDirIT {
     @Test
     void trafficFollowsTheFileAndOutlivesABrokenVersionOfIt() throws IOException {
         Path file = Scratch.write(folder.resolve("web.yaml"), web(net.remoteA));
-        start();
+        lab.startOnFiles(folder);
         lab.expect(net.localA, WEB, net.remoteA);
 
         Files.writeString(file, web(net.remoteB));
         lab.expect(net.localA, WEB, net.remoteB);
 
         Files.writeString(file, web(net.remoteA).replace("kind: Endpoints", "kind: Endpoints: oops"));
-        await().untilAsserted(() -> assertThat(lab.proxy.log()).contains(file + ", line 5", "stays in force"));
+        lab.expectLog(file + ", line 5", "stays in force");
         assertThat(net.localA.survey(WEB)).containsExactly("remoteB");
 
         lab.launch(command());
-        await().untilAsserted(() ->
-                assertThat(lab.proxy.log()).contains("stay as they are until the broken files are fixed"));
+        lab.expectLog("stay as they are until the broken files are fixed");
         assertThat(net.localA.survey(WEB)).containsExactly("remoteB");
 
         Files.delete(file);
@@ -64,7 +62,7 @@ class ServicesDirIT {
         String name = "\"web\\\" -j ACCEPT\\n-A INPUT -j DROP\\nCOMMIT \u00e9" + "x".repeat(300) + "\"";
         Scratch.write(folder.resolve("web.yaml"), web(net.remoteA).replace("name: web", "name: " + name));
 
-        start();
+        lab.startOnFiles(folder);
 
         lab.expect(net.localA, WEB, net.remoteA);
         assertThat(lab.rules()).noneMatch(rule -> rule.endsWith("-A INPUT -j DROP"));
@@ -76,7 +74,7 @@ class ServicesDirIT {
         RandomManifests manifests =
                 new RandomManifests(Long.parseLong(System.getenv().getOrDefault("LAB_SEED", "1")));
         Scratch.write(folder.resolve("node.yaml"), "{kind: Node, metadata: {name: " + Network.NODE_NAME + "}}");
-        start();
+        lab.startOnFiles(folder);
         for (int round = 0; round < 8; round++) {
             for (int change = 0; change < 80; change++) {
                 int number = manifests.below(250);
@@ -104,12 +102,8 @@ class ServicesDirIT {
         lab.awaitReady();
         assertThat(spy.take()).isEmpty();
 
-        lab.stopProxy();
-        net.node
-                .namespace()
-                .attempt(lab.variant.bareCommand(List.of("--cleanup")))
-                .orThrow();
-        start();
+        lab.cleanUp();
+        lab.startOnFiles(folder);
         assertThat(afterHistory).hasSizeGreaterThan(1000).isEqualTo(lab.kernelState());
     }
 
@@ -133,7 +127,7 @@ class ServicesDirIT {
                 .replaceFirst("metadata: ", "x: &web {name: web} # A remark\nmetadata: ")
                 .replaceFirst("metadata: .*", "metadata: {<<: *web}");
         Files.writeString(folder.resolve("web.yaml"), "\uFEFF---\n# Nothing\n---\n" + anchored + "---\n");
-        start();
+        lab.startOnFiles(folder);
 
         lab.expect(net.localA, real.clusterIp(false), net.remoteB);
         lab.expect(net.localA, WEB, net.remoteA);
@@ -143,7 +137,7 @@ class ServicesDirIT {
     @Test
     void aWriterThatStallsBeforeTheEndpointsCostsNoConnection() throws IOException {
         Path file = Scratch.write(folder.resolve("web.yaml"), service("busy", BUSY, net.remoteA));
-        start();
+        lab.startOnFiles(folder);
         lab.expect(net.localA, BUSY, net.remoteA);
         String next = service("busy", BUSY, net.remoteB);
         int cut = next.indexOf("subsets");
@@ -151,8 +145,7 @@ class ServicesDirIT {
         try (Traffic traffic = new Traffic(List.of(new Traffic.Client(net.localA, BUSY)))) {
             try (OutputStream writer = Files.newOutputStream(file)) {
                 writer.write(next.substring(0, cut).getBytes(UTF_8));
-                await().untilAsserted(() ->
-                        assertThat(lab.proxy.log()).contains(file + ": a program has it open for writing"));
+                lab.expectLog(file + ": a program has it open for writing");
                 Scratch.write(folder.resolve("other.yaml"), service("other", OTHER, net.remoteB));
                 lab.expect(net.localA, OTHER, net.remoteB);
                 writer.write(next.substring(cut).getBytes(UTF_8));
@@ -165,7 +158,7 @@ class ServicesDirIT {
     @Test
     void configMapUpdatesThatMoveAServiceBetweenFilesCostNoConnection() throws IOException {
         project(0, "0.yaml", service("busy", BUSY, net.remoteA));
-        start();
+        lab.startOnFiles(folder);
         lab.expect(net.localA, BUSY, net.remoteA);
 
         try (Traffic traffic = new Traffic(List.of(new Traffic.Client(net.localA, BUSY)))) {
@@ -201,11 +194,6 @@ class ServicesDirIT {
 
     private static String service(String name, Address address, Host pod) {
         return web(pod).replace("web", name).replace(WEB.ip(), address.ip());
-    }
-
-    private void start() {
-        lab.launch(command());
-        lab.awaitReady();
     }
 
     private List<String> command() {

@@ -50,7 +50,7 @@ class SyncIT {
 
         web.backedBy(net.remoteB);
 
-        await().until(() -> net.node.get("127.0.0.1", 10256, "/livez").status() == 503);
+        await().until(() -> lab.health("/livez") == 503);
         lab.expect(net.localA, web.clusterIp(), net.remoteA);
         lab.expectLog("made to fail");
         assertThat(lab.metric("kubeproxy_sync_proxy_rules_iptables_partial_restore_failures_total"))
@@ -59,7 +59,7 @@ class SyncIT {
         spy.mendRestores();
 
         lab.expect(net.localA, web.clusterIp(), net.remoteB);
-        await().until(() -> net.node.get("127.0.0.1", 10256, "/livez").status() == 200);
+        await().until(() -> lab.health("/livez") == 200);
     }
 
     @Test
@@ -110,15 +110,10 @@ class SyncIT {
         lab.iptables("-t", "nat", "-I", "PREROUTING", "-d", "192.0.2.1", "-j", "CNI-HOSTPORT");
         List<String> before = lab.rules();
 
-        lab.launch(lab.variant.command(lab.withKubeconfig()));
-        lab.awaitReady();
+        lab.restartProxy();
         assertThat(lab.rules()).isEqualTo(before);
 
-        lab.stopProxy();
-        net.node
-                .namespace()
-                .attempt(lab.variant.bareCommand(List.of("--cleanup")))
-                .orThrow();
+        lab.cleanUp();
         assertThat(lab.rules())
                 .containsAll(before.stream()
                         .filter(rule -> rule.contains("CNI-HOSTPORT"))

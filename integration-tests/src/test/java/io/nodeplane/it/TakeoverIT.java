@@ -33,11 +33,8 @@ class TakeoverIT {
         web = lab.cluster.service("web").exposed().backedBy(net.localB, net.remoteA);
         var local = lab.cluster
                 .service("local")
-                .exposed()
-                .with(spec -> {
-                    spec.setExternalTrafficPolicy("Local");
-                    spec.setLoadBalancerSourceRanges(List.of("192.168.50.96/28", "fd00:50::100/128"));
-                })
+                .externalLocal()
+                .sourceRanges("192.168.50.96/28", "fd00:50::100/128")
                 .backedBy(net.localB, net.remoteA);
         sticky = lab.cluster
                 .service("sticky")
@@ -48,12 +45,9 @@ class TakeoverIT {
             lab.cluster.service("served").with(spec -> spec.setType("NodePort")).backedBy(net.remoteB);
             lab.cluster.service("empty").backedBy();
         }
+        clients.addAll(Traffic.Client.ofEveryFrontend(web, net));
         for (boolean v6 : List.of(false, true)) {
-            clients.add(new Traffic.Client(net.localA, web.clusterIp(v6)));
-            clients.add(new Traffic.Client(net.node, web.clusterIp(v6)));
             clients.add(new Traffic.Client(net.outsider, local.loadBalancerIp(v6)));
-            web.externalFrontends(net.node, v6)
-                    .forEach(frontend -> clients.add(new Traffic.Client(net.outsider, frontend)));
         }
     }
 
@@ -83,17 +77,11 @@ class TakeoverIT {
     void whatKubeProxyLeftBecomesExactlyOurRules() {
         lab.startProxy();
         lab.startProxy(lab.variant.asUpstream());
-        lab.launch(lab.variant.command(lab.withKubeconfig()));
-        lab.awaitReady();
+        lab.restartProxy();
         List<String> adopted = lab.rules();
 
-        lab.stopProxy();
-        net.node
-                .namespace()
-                .attempt(lab.variant.bareCommand(List.of("--cleanup")))
-                .orThrow();
-        lab.launch(lab.variant.command(lab.withKubeconfig()));
-        lab.awaitReady();
+        lab.cleanUp();
+        lab.restartProxy();
 
         assertThat(adopted).containsExactlyInAnyOrderElementsOf(lab.rules());
     }
@@ -123,7 +111,7 @@ class TakeoverIT {
 
             lab.stopProxy();
 
-            await().until(() -> net.node.get("127.0.0.1", 10256, "/readyz").status() == 200);
+            await().until(() -> lab.health("/readyz") == 200);
         }
     }
 

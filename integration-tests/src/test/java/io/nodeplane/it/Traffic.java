@@ -6,16 +6,20 @@ import static org.awaitility.Awaitility.await;
 import io.nodeplane.lab.Address;
 import io.nodeplane.lab.Flow;
 import io.nodeplane.lab.Host;
+import io.nodeplane.lab.LabService;
+import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Outcome;
 import io.nodeplane.lab.Wait;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Gatherers;
 
 /** A steady stream of new connections to some frontends, and one connection to each that is held open. */
 final class Traffic implements AutoCloseable {
@@ -24,7 +28,27 @@ final class Traffic implements AutoCloseable {
     /** The machine may stall for long. A SYN that met a gap in the rules fails however long we wait, as conntrack remembers it. */
     private static final Duration PATIENCE = Duration.ofSeconds(10);
 
-    record Client(Host host, Address target) {}
+    record Client(Host host, Address target) {
+        /** A pod and the node for the cluster IPs, and an outsider for all else. */
+        static List<Client> ofEveryFrontend(LabService service, Network net) {
+            List<Client> clients = new ArrayList<>();
+            for (boolean v6 : List.of(false, true)) {
+                clients.add(new Client(net.localA, service.clusterIp(v6)));
+                clients.add(new Client(net.node, service.clusterIp(v6)));
+                service.externalFrontends(net.node, v6)
+                        .forEach(frontend -> clients.add(new Client(net.outsider, frontend)));
+            }
+            return clients;
+        }
+
+        /** What one connection of each comes to. They wait side by side, as silence takes a while to show. */
+        static List<Outcome> connectAtOnce(List<Client> clients) {
+            return clients.stream()
+                    .gather(Gatherers.mapConcurrent(
+                            clients.size(), client -> client.host().connect(client.target())))
+                    .toList();
+        }
+    }
 
     private final List<Client> clients;
     private final Map<Flow, Outcome> held = new HashMap<>();

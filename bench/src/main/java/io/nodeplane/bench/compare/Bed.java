@@ -18,11 +18,8 @@ final class Bed implements AutoCloseable {
     Bed(int slot) {
         uplink = "bed" + slot;
         String gateway = "192.168.50." + (4 * slot + 1);
-        Shell.attempt(List.of("ip", "-batch", "-"), """
-                link add %1$s up type veth peer name eth0 netns %2$s
-                addr add %3$s/30 dev %1$s
-                """.formatted(uplink, node.name(), gateway))
-                .orThrow();
+        Shell.ip("link add %1$s up type veth peer name eth0 netns %2$s\naddr add %3$s/30 dev %1$s"
+                .formatted(uplink, node.name(), gateway));
         node.ip("""
                 addr add %s/30 dev eth0
                 link set eth0 up

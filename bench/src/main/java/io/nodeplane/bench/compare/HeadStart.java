@@ -1,6 +1,7 @@
 package io.nodeplane.bench.compare;
 
 import io.nodeplane.lab.Scratch;
+import io.nodeplane.lab.Variant;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -37,15 +38,12 @@ final class HeadStart {
               }
               { print }' "$input.held" "$input" | xtables-nft-multi iptables-restore""";
 
-    private final Path standIn = Scratch.script(Scratch.folder("head-start").resolve("iptables-restore"), STAND_IN);
+    private final Path folder = Scratch.folder("head-start");
+    private final Path standIn = Scratch.script(folder.resolve("iptables-restore"), STAND_IN);
 
     /** The same command of a {@link Variant}, with the stand-in first on its PATH. */
     List<String> around(List<String> command) {
-        return command.stream()
-                .map(word -> word.startsWith("PATH=")
-                        ? "PATH=" + standIn.getParent() + ":" + word.substring("PATH=".length())
-                        : word)
-                .toList();
+        return Variant.firstOnPath(folder, command);
     }
 
     /** kube-proxy looks its tools up at each call, so from now on it runs the real one. */

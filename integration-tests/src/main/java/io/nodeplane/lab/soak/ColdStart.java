@@ -8,6 +8,7 @@ import io.nodeplane.lab.KernelState;
 import io.nodeplane.lab.Namespace;
 import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Shell;
+import io.nodeplane.lab.StatusPorts;
 import io.nodeplane.lab.Wait;
 import java.util.ArrayList;
 import java.util.List;
@@ -49,7 +50,7 @@ final class ColdStart {
 
     private List<String> coldState() {
         try (Namespace twin = new Namespace("twin")) {
-            gateway("link add twin up type veth peer name eth0 netns %s\nroute add %s dev twin"
+            Shell.ip("link add twin up type veth peer name eth0 netns %s\nroute add %s dev twin"
                     .formatted(twin.name(), TWIN_ADDRESS));
             twin.ip(addresses + "link set eth0 up\nroute add default via 192.168.50.1 src " + TWIN_ADDRESS);
             Host host = new Host("twin", twin, proxy.node.v4(), proxy.node.v6(), Network.NODE_NAME, true);
@@ -57,16 +58,12 @@ final class ColdStart {
                 Wait.until(
                         () -> "a cold start; its log:\n" + second.log(),
                         Patience.LONGEST,
-                        () -> host.get("127.0.0.1", 10256, "/readyz").status() == 200);
+                        () -> new StatusPorts(host).health("/readyz") == 200);
                 return new KernelState(twin, proxy.variant).all();
             } finally {
-                gateway("link delete twin");
+                Shell.ip("link delete twin");
             }
         }
-    }
-
-    private static void gateway(String commands) {
-        Shell.attempt(List.of("ip", "-batch", "-"), commands + "\n").orThrow();
     }
 
     private static String surplus(String label, List<String> lines, List<String> others) {

@@ -1,7 +1,6 @@
 package io.nodeplane.lab.soak;
 
 import io.nodeplane.lab.Scratch;
-import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.Variant;
 import java.nio.file.Path;
 import java.util.List;
@@ -19,31 +18,25 @@ final class Saboteur {
     private final Path folder = Scratch.folder("saboteur");
 
     Saboteur(Variant variant) {
-        for (String family : List.of("iptables", "ip6tables")) {
-            String name = family + "-" + variant.tools() + "-restore";
-            String real = Shell.run("sh", "-c", "command -v " + name).strip();
-            Scratch.script(folder.resolve(name), """
-                    cd %1$s
-                    read -r trick text <trick
-                    case $trick in
-                      FAIL) echo $$ >victim; echo "made to fail" >&2; exit 4 ;;
-                      HANG) echo >trick; echo $$ >victim; exec sleep 3600 ;;
-                      DIE) echo >trick; sed '/^COMMIT/q' | %2$s "$@"; echo $$ >victim; kill -KILL $$ ;;
-                      REFUSE)
-                        input=$(cat)
-                        line=$(printf '%%s\\n' "$input" | grep -nF -m1 -e "$text") || { printf '%%s\\n' "$input" | %2$s "$@"; exit; }
-                        echo "%3$s: line ${line%%%%:*} failed" >&2; exit 1 ;;
-                    esac
-                    exec %2$s "$@"
-                    """.formatted(folder, real, name));
-        }
+        variant.standInForRestores(folder, real -> """
+                cd %1$s
+                read -r trick text <trick
+                case $trick in
+                  FAIL) echo $$ >victim; echo "made to fail" >&2; exit 4 ;;
+                  HANG) echo >trick; echo $$ >victim; exec sleep 3600 ;;
+                  DIE) echo >trick; sed '/^COMMIT/q' | %2$s "$@"; echo $$ >victim; kill -KILL $$ ;;
+                  REFUSE)
+                    input=$(cat)
+                    line=$(printf '%%s\\n' "$input" | grep -nF -m1 -e "$text") || { printf '%%s\\n' "$input" | %2$s "$@"; exit; }
+                    echo "${0##*/}: line ${line%%%%:*} failed" >&2; exit 1 ;;
+                esac
+                exec %2$s "$@"
+                """.formatted(folder, real));
         behave();
     }
 
     List<String> firstOnPathOf(List<String> command) {
-        return command.stream()
-                .map(word -> word.replaceFirst("^PATH=", "PATH=" + folder + ":"))
-                .toList();
+        return Variant.firstOnPath(folder, command);
     }
 
     void play(Trick trick) {

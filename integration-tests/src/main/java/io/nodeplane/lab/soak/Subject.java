@@ -3,6 +3,7 @@ package io.nodeplane.lab.soak;
 import io.nodeplane.lab.ControlPlane;
 import io.nodeplane.lab.Daemon;
 import io.nodeplane.lab.Host;
+import io.nodeplane.lab.StatusPorts;
 import io.nodeplane.lab.Variant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -40,7 +41,7 @@ final class Subject implements AutoCloseable {
 
     int health(String path) {
         running();
-        return node.get("127.0.0.1", 10256, path).status();
+        return new StatusPorts(node).health(path);
     }
 
     double repairs() {
@@ -50,15 +51,11 @@ final class Subject implements AutoCloseable {
     /** The sum over all labels. */
     double metric(String name) {
         running();
-        Host.Page page = node.get("127.0.0.1", 10249, "/metrics");
+        Host.Page page = new StatusPorts(node).metrics();
         if (page.status() != 200) {
             throw new IllegalStateException("the proxy serves no metrics: " + page);
         }
-        return page.body()
-                .lines()
-                .filter(line -> line.startsWith(name))
-                .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' '))))
-                .sum();
+        return StatusPorts.sum(page.body(), name);
     }
 
     long logLines() {
