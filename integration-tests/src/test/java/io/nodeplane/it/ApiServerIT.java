@@ -31,12 +31,15 @@ class ApiServerIT {
     @RegisterExtension
     static final Lab lab = new Lab();
 
+    private static final String UP = "nodeplane_api_server_up";
+
     private final Network net = lab.net;
     private final LabService web = lab.cluster.service("web").backedBy(net.remoteA);
 
     @Test
     void aStartWithoutTheApiServerLeavesTheRulesAloneAndCatchesUp() {
         lab.startProxy();
+        lab.awaitIdle();
         lab.stopProxy();
         List<String> before = lab.rules();
         web.backedBy(net.remoteB);
@@ -47,8 +50,8 @@ class ApiServerIT {
 
             assertThat(lab.rules()).isEqualTo(before);
             assertThat(lab.metrics()).contains("\nnodeplane_api_server_up 0");
-            assertThat(net.node.get("127.0.0.1", 10256, "/healthz").status()).isEqualTo(200);
-            assertThat(net.node.get("127.0.0.1", 10256, "/readyz").status()).isEqualTo(503);
+            assertThat(lab.health("/healthz")).isEqualTo(200);
+            assertThat(lab.health("/readyz")).isEqualTo(503);
             assertThat(lab.proxy.log())
                     .containsOnlyOnce("Cannot reach the API server")
                     .doesNotContain("\tat ");
@@ -63,13 +66,13 @@ class ApiServerIT {
     void changesAndDeletesMissedAcrossARestartOfTheApiServerArrive() {
         var doomed = lab.cluster.service("doomed").backedBy(net.remoteA);
         lab.startProxy();
-        lab.settle(); // The watches are open, so they will be resumed.
+        lab.expectMetric(UP, 1); // The watches are open, so they will be resumed.
         lab.iptables("-I", "OUTPUT", "-d", ControlPlane.ADDRESS, "-p", "tcp", "--syn", "-j", "REJECT");
         try {
             lab.plane.stopApiServer();
             lab.plane.startApiServer();
             assertThat(lab.metrics()).contains("\nnodeplane_api_server_up 0");
-            assertThat(net.node.get("127.0.0.1", 10256, "/healthz").status()).isEqualTo(200);
+            assertThat(lab.health("/healthz")).isEqualTo(200);
             assertThat(net.localA.survey(web.clusterIp())).containsExactly("remoteA");
             web.backedBy(net.remoteB);
             doomed.delete();
@@ -82,15 +85,15 @@ class ApiServerIT {
 
         lab.expect(net.localA, web.clusterIp(), net.remoteB);
         lab.expect(net.localA, doomed.clusterIp(), Outcome.SILENCE);
-        await().until(() -> lab.metric("nodeplane_api_server_up") == 1);
-        assertThat(lab.proxy.log())
-                .containsOnlyOnce("Cannot reach the API server")
-                .contains("answers again", "HTTP 410");
+        lab.expectMetric(UP, 1);
+        lab.expectLog("answers again", "HTTP 410");
+        assertThat(lab.proxy.log()).containsOnlyOnce("Cannot reach the API server");
     }
 
     @Test
     void aWatchThatGoesSilentIsReplacedWithinAMinute() {
         lab.startProxy();
+        lab.expectMetric(UP, 1);
         List<String> ports = Pattern.compile("192\\.168\\.50\\.10]?:(\\d+)")
                 .matcher(net.node.namespace().run("ss", "-Htn", "state", "established", "dport", "=", ":6443"))
                 .results()
@@ -99,19 +102,24 @@ class ApiServerIT {
         assertThat(ports).hasSizeGreaterThanOrEqualTo(3);
         ports.forEach(port -> lab.iptables("-I", "INPUT", "-p", "tcp", "--dport", port, "-j", "DROP"));
 
-        web.backedBy(net.remoteB);
+        try {
+            web.backedBy(net.remoteB);
 
-        await().atMost(Duration.ofSeconds(60))
-                .pollInterval(Duration.ofSeconds(1))
-                .until(() -> net.localA.connect(web.clusterIp()).label().equals("remoteB"));
-        assertThat(lab.proxy.log()).contains("A watch has gone silent");
+            await().atMost(Duration.ofSeconds(60))
+                    .pollInterval(Duration.ofSeconds(1))
+                    .until(() -> net.localA.connect(web.clusterIp()).label().equals("remoteB"));
+            assertThat(lab.proxy.log()).contains("A watch has gone silent");
+        } finally {
+            // A later connection may draw one of these ports.
+            ports.forEach(port -> lab.iptables("-D", "INPUT", "-p", "tcp", "--dport", port, "-j", "DROP"));
+        }
     }
 
     @Test
     void aRotatedTokenIsPickedUp() {
         Path token = Scratch.write(Scratch.folder("token").resolve("token"), "expired");
         lab.launch(lab.variant.command(List.of("--kubeconfig=" + lab.plane.kubeconfig("tokenFile: " + token))));
-        await().untilAsserted(() -> assertThat(lab.proxy.log()).contains("does not accept our credentials"));
+        lab.expectLog("does not accept our credentials");
 
         Scratch.write(token, ControlPlane.PROXY_TOKEN);
 
@@ -122,7 +130,7 @@ class ApiServerIT {
     void missingRightsAreNamedWithTheRoleThatHasThem() {
         lab.launch(lab.variant.command(List.of("--kubeconfig=" + lab.plane.kubeconfig("token: nobody-token"))));
 
-        await().untilAsserted(() -> assertThat(lab.proxy.log()).contains("is forbidden", "system:node-proxier"));
+        lab.expectLog("is forbidden", "system:node-proxier");
     }
 
     @Test
@@ -220,11 +228,11 @@ class ApiServerIT {
         Scratch.write(
                 kubeconfig, usual.replace(lab.plane.serverCertificate().toString(), lab.plane.folder() + "/ca.crt"));
         lab.launch(lab.variant.command(List.of("--kubeconfig=" + kubeconfig)));
-        await().untilAsserted(() -> assertThat(lab.proxy.log()).contains("certification path"));
+        lab.expectLog("certification path");
 
         Scratch.write(kubeconfig, usual);
         lab.launch(lab.variant.command(List.of("--kubeconfig=" + kubeconfig, "--master=https://" + alias + ":6443")));
-        await().untilAsserted(() -> assertThat(lab.proxy.log()).contains("No subject alternative names matching"));
+        lab.expectLog("No subject alternative names matching");
 
         Scratch.write(kubeconfig, usual.replace("{server:", "{tls-server-name: kubernetes.default, server:"));
         lab.startProxy("--kubeconfig=" + kubeconfig, "--master=https://" + alias + ":6443");

@@ -40,13 +40,13 @@ class IpvsIT {
     @BeforeAll
     static void startProxy() {
         spy = new RestoreSpy(lab.variant);
-        lab.launch(spy.watching(lab.variant.command(lab.withKubeconfig(
+        lab.startProxy(
+                spy,
                 "--ipvs-strict-arp",
                 "--ipvs-tcp-timeout=1000s",
                 "--ipvs-tcpfin-timeout=1s",
                 "--ipvs-udp-timeout=70s",
-                "--ipvs-service-metrics"))));
-        lab.settle();
+                "--ipvs-service-metrics");
     }
 
     @Test
@@ -54,7 +54,7 @@ class IpvsIT {
         var web = lab.cluster
                 .service("web")
                 .exposed()
-                .with(spec -> spec.setLoadBalancerSourceRanges(List.of("192.168.50.96/28")))
+                .sourceRanges("192.168.50.96/28")
                 .backedBy(net.localA);
         lab.settle();
         String vip = web.clusterIp().ip();
@@ -88,12 +88,9 @@ class IpvsIT {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aServiceAddressExposesNoPortOfTheHost(boolean v6) {
-        var web = lab.cluster
-                .service("web")
-                .exposed()
-                .with(spec -> spec.setExternalTrafficPolicy("Local"))
-                .backedBy(net.localB);
+        var web = lab.cluster.service("web").externalLocal().backedBy(net.localB);
         lab.settle();
+        lab.awaitIdle(); // The health check port opens after the rules.
 
         for (Host client : List.of(net.outsider, net.localA, net.node)) {
             for (Address frontend : List.of(web.clusterIp(v6), web.externalIp(v6), web.loadBalancerIp(v6))) {
@@ -208,10 +205,11 @@ class IpvsIT {
 
         String labels =
                 "_total{ip_family=\"IPv4\",port_name=\"main\",protocol=\"TCP\",service_name=\"" + web.name() + '"';
-        await().until(() -> lab.metric("nodeplane_service_connections" + labels) == 3);
-        assertThat(Stream.of("received_packets", "sent_packets", "received_bytes", "sent_bytes")
-                        .map(name -> lab.metric("nodeplane_service_" + name + labels)))
-                .allMatch(value -> value >= 6);
+        lab.expectMetric("nodeplane_service_connections" + labels, 3);
+        await().untilAsserted(() -> assertThat(
+                        Stream.of("received_packets", "sent_packets", "received_bytes", "sent_bytes")
+                                .map(name -> lab.metric("nodeplane_service_" + name + labels)))
+                .allMatch(value -> value >= 6));
     }
 
     @Test
