@@ -1,5 +1,6 @@
 package io.nodeplane.lab;
 
+import java.nio.file.NoSuchFileException;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
@@ -49,8 +50,11 @@ public final class Scratch {
     /** Empty if there is no such file. */
     public static String read(Path file) {
         try {
-            return Files.exists(file) ? new String(Files.readAllBytes(file), UTF_8) : "";
+            return new String(Files.readAllBytes(file), UTF_8);
         } catch (IOException e) {
+            if (!Files.exists(file) || e instanceof NoSuchFileException) {
+                return "";
+            }
             throw new UncheckedIOException(e);
         }
     }

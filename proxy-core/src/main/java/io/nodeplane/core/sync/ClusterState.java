@@ -1,5 +1,6 @@
 package io.nodeplane.core.sync;
 
+import java.util.Objects;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 
@@ -93,6 +94,11 @@ final class ClusterState {
                                     + slice.weight().value()));
         }
         return Planner.plan(service, its, vantage, lost.keySet());
+    }
+
+    boolean hasTriggerOf(Slice slice) {
+        Slice known = slices.get(slice.name());
+        return known != null && Objects.equals(known.triggered(), slice.triggered());
     }
 
     Set<ObjectName> serviceNames() {

@@ -51,8 +51,8 @@ public final class SyncEngine {
     public boolean syncProxyRules(List<ClusterEvent> events) {
         Optional<Node> nodeBefore = cluster.node();
         Set<ObjectName> dirty = new LinkedHashSet<>();
-        cluster.apply(events, dirty::add);
         events.forEach(this::noteTrigger);
+        cluster.apply(events, dirty::add);
         if (!cluster.isListed()) {
             return false;
         }
@@ -121,8 +121,9 @@ public final class SyncEngine {
         }
     }
 
+    /** A slice that is edited for another reason keeps its trigger time, which has been measured already. */
     private void noteTrigger(ClusterEvent event) {
-        if (event instanceof ClusterEvent.SliceSet(Slice slice) && slice.triggered() != null) {
+        if (event instanceof ClusterEvent.SliceSet(Slice slice) && slice.triggered() != null && !cluster.hasTriggerOf(slice)) {
             for (FamilySync family : families) {
                 if (family.family() == slice.family()) {
                     family.noteTrigger(slice.triggered());

@@ -163,8 +163,9 @@ public final class SyncMetrics {
             lastQueued.labelValues(label).set(now());
         }
 
-        /** The slices that arrived changed no rule, so there is no programming to time. */
+        /** The kernel is up to date. As with kube-proxy, a slice counts even if it changed no rule, or came before its Service. */
         void settled() {
+            triggers.forEach(time -> programming.labelValues(label).observe(seconds(Duration.between(time, Instant.now()))));
             triggers.clear();
         }
 
@@ -174,10 +175,7 @@ public final class SyncMetrics {
 
         void succeeded(SyncObserver.Applied applied, Duration took) {
             observe(applied.full(), took);
-            lastSynced.labelValues(label).set(now());
-            triggers.forEach(
-                    time -> programming.labelValues(label).observe(seconds(Duration.between(time, Instant.now()))));
-            triggers.clear();
+            lastSynced.labelValues(label).set(now()); settled();
             for (PlanChange change : applied.changes()) {
                 countDrops(change.before(), -1);
                 countDrops(change.after(), 1);

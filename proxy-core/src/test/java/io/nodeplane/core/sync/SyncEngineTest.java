@@ -1,5 +1,6 @@
 package io.nodeplane.core.sync;
 
+import io.prometheus.metrics.model.snapshots.HistogramSnapshot;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.core.cluster.ClusterEvent;
@@ -54,7 +55,8 @@ class SyncEngineTest {
     private final AtomicLong now = new AtomicLong();
     private final ProxyHealth health =
             new ProxyHealth(Set.of(IpFamily.values()), SYNC_PERIOD.multipliedBy(2), now::get);
-    private final SyncMetrics metrics = new SyncMetrics(new PrometheusRegistry());
+    private final PrometheusRegistry registry = new PrometheusRegistry();
+    private final SyncMetrics metrics = new SyncMetrics(registry);
     private final Inbox inbox = new Inbox(health, metrics);
     private final Kernel v4 = new Kernel();
     private final Kernel v6 = new Kernel();
@@ -190,6 +192,19 @@ class SyncEngineTest {
         sync(service("a", 1), new ClusterEvent.SliceSet(slice), new ClusterEvent.Listed());
 
         assertThat(health.isReady()).isTrue();
+    }
+
+    @Test
+    void eachTriggerIsTimedOnceEvenIfItsSliceComesBeforeTheService() {
+        ObjectName name = new ObjectName("default", "a");
+        Instant triggered = Instant.now().plusSeconds(1); // Only those after the start count.
+        sync(new ClusterEvent.Listed());
+
+        sync(new ClusterEvent.SliceSet(new Slice(name, name, IpFamily.IPV4, List.of(), List.of(), Weight.DEFAULT, triggered)));
+        sync(service("a", 1), new ClusterEvent.SliceSet(new Slice(name, name, IpFamily.IPV4, List.of(), List.of(), Weight.parse("2"), triggered)));
+
+        HistogramSnapshot programming = (HistogramSnapshot) registry.scrape("kubeproxy_network_programming_duration_seconds"::equals).get(0);
+        assertThat(programming.getDataPoints()).extracting(point -> point.getCount()).containsExactly(1L, 0L);
     }
 
     @ParameterizedTest
