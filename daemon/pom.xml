@@ -82,4 +82,34 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Lists the shipped jars in target/bom.json, for scripts/release. -->
+    <profile>
+      <id>sbom</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.cyclonedx</groupId>
+            <artifactId>cyclonedx-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>makeBom</goal>
+                </goals>
+                <configuration>
+                  <projectType>application</projectType>
+                  <outputFormat>json</outputFormat>
+                  <includeProvidedScope>false</includeProvidedScope>
+                  <includeBomSerialNumber>false</includeBomSerialNumber>
+                  <skipNotDeployed>false</skipNotDeployed>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

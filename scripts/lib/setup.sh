@@ -4,6 +4,8 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 cache=${NODEPLANE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/nodeplane}
 kubernetes_version=1.34.3
+# The class cache is valid only while the jars keep their times, so every shipped file has this one.
+file_time=2026-01-01T00:00:00Z
 PATH=$PATH:/usr/sbin:/sbin
 
 say() { printf '==> %s\n' "$*" >&2; }
@@ -141,6 +143,11 @@ need_systemd() {
   mv --no-target-directory "$draft" "$LAB_SYSTEMD"
 }
 
+need_actionlint() {
+  PATH=$PATH:$cache/actionlint/bin
+  command -v actionlint >/dev/null || from_conda "$cache/actionlint" "put actionlint on PATH" actionlint
+}
+
 # Sets the array lab_java to a Java command with the built lab and its tests on the class path.
 need_lab_java() {
   local target=$PWD/integration-tests/target
@@ -155,4 +162,21 @@ maven() {
   need mvn:maven
   MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC --enable-native-access=ALL-UNNAMED \
     --sun-misc-unsafe-memory-access=allow ${MAVEN_OPTS:-}" mvn --batch-mode --no-transfer-progress "$@"
+}
+
+# Builds the distribution and the lab, without checks or tests.
+build_with_lab() {
+  say "Building"
+  maven --quiet -Dquick -DskipTests --projects daemon,integration-tests --also-make package
+  scripts/lib/assemble
+}
+
+# Prints the version of what Maven has built.
+built_version() {
+  sed -n 's/^version=//p' daemon/target/maven-archiver/pom.properties || die "nothing is built yet; run scripts/build"
+}
+
+# pack FOLDER [tar's options...] NAME... prints an archive that does not depend on who made it, or when.
+pack() {
+  tar --create --directory="$1" --sort=name --owner=0 --group=0 --numeric-owner --mode=go=rX --mtime="$file_time" "${@:2}"
 }
