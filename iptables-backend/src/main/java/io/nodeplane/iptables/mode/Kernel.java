@@ -11,5 +11,5 @@ public interface Kernel {
     boolean createCounters();
 
     /** Lets packets to and from loopback addresses be routed, which node ports on localhost need. */
-    void routeLoopback() throws IOException;
+    void routeLoopback();
 }

@@ -3,10 +3,14 @@ package io.nodeplane.iptables.mode;
 import io.nodeplane.conntrack.ConntrackTuning;
 import io.nodeplane.conntrack.Sysctl;
 import java.io.IOException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The kernel that we run on. */
 public record LinuxKernel(PacketCounters counters) implements Kernel {
     public static final Sysctl ROUTE_LOCALNET = Sysctl.of("net.ipv4.conf.all.route_localnet", 1);
+
+    private static final Logger log = LoggerFactory.getLogger(LinuxKernel.class);
 
     @Override
     public boolean isLiberal() throws IOException {
@@ -19,7 +23,12 @@ public record LinuxKernel(PacketCounters counters) implements Kernel {
     }
 
     @Override
-    public void routeLoopback() throws IOException {
-        ROUTE_LOCALNET.apply();
+    public void routeLoopback() {
+        try {
+            ROUTE_LOCALNET.apply();
+        } catch (IOException e) {
+            // Someone has reset it since --init-only. A failed sync would take the whole node out of load balancers.
+            log.warn("Node ports do not answer on localhost: {}", e.getMessage());
+        }
     }
 }
