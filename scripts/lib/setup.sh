@@ -85,17 +85,31 @@ need_kubernetes() {
   export KUBERNETES_BIN
 }
 
-# need_unpacked PROGRAM:PACKAGE puts a program on PATH without installing its package, which would start a service.
-need_unpacked() {
-  local program=${1%:*} package=${1#*:}
-  PATH=$PATH:$cache/$program/usr/bin
-  if command -v "$program" >/dev/null; then return; fi
-  command -v apt-get >/dev/null || die "put $program on PATH"
-  say "Unpacking $package into $cache/$program"
-  mkdir -p "$cache/$program"
+# unpack FOLDER ADVICE PACKAGE... makes a folder from Debian packages. Installing them would start their services.
+unpack() {
+  local folder=$1 advice=$2 draft package
+  shift 2
+  command -v apt-get >/dev/null || die "$advice"
+  say "Unpacking $* into $folder"
   as_root apt-get update -qq
-  (cd "$cache/$program" && apt-get download -qq "$package" 2>/dev/null && dpkg-deb --extract "$package"_*.deb .)
+  mkdir -p "$cache"
+  draft=$(mktemp -d "$folder.XXXXXX")
+  chmod 755 "$draft"
+  (cd "$draft" && apt-get download -qq -o "APT::Sandbox::User=$(id -un)" "$@")
+  for package in "$draft"/*.deb; do dpkg-deb --extract "$package" "$draft"; done
+  rm -rf "$folder"
+  mv "$draft" "$folder"
 }
+
+# need_unpacked PROGRAM:PACKAGE puts a program on PATH without installing its package.
+need_unpacked() {
+  local program=${1%:*}
+  PATH=$PATH:$cache/$program/usr/bin
+  command -v "$program" >/dev/null || unpack "$cache/$program" "put $program on PATH" "${1#*:}"
+}
+
+# What scripts/lib/seal needs, and a proxy inside it.
+need_seal() { need ip:iproute2 iptables-nft:iptables unshare:util-linux mount:mount; }
 
 # What scripts/lib/with-ipvs needs, which is a guest kernel unless this one has IPVS.
 need_ipvs() {
@@ -107,8 +121,8 @@ need_guest() { need linux.uml:user-mode-linux modprobe:kmod busybox:busybox; }
 
 # What the tests and benchmarks need for a cluster of namespaces.
 need_lab() {
-  need ip:iproute2 iptables-nft:iptables nft:nftables conntrack:conntrack strace:strace openssl:openssl unshare:util-linux \
-    mount:mount '/usr/lib/*/libsctp.so.1:libsctp1'
+  need_seal
+  need nft:nftables conntrack:conntrack strace:strace openssl:openssl '/usr/lib/*/libsctp.so.1:libsctp1'
   need_unpacked etcd:etcd-server
   need_kubernetes
   export NODEPLANE_BIN=$PWD/daemon/target/nodeplane/bin/nodeplane
@@ -127,20 +141,12 @@ need_systemd() {
   export LAB_SYSTEMD=$cache/systemd
   PATH=$LAB_SYSTEMD/path:$PATH
   need '/usr/lib/*/libapparmor.so.1:libapparmor1' '/usr/lib/*/libip4tc.so.2:libip4tc2' '/usr/lib/*/libkmod.so.2:libkmod2'
-  [ ! -d "$LAB_SYSTEMD" ] || return 0
-  command -v apt-get >/dev/null || die "unpack Debian's systemd and libsystemd-shared into $LAB_SYSTEMD"
-  say "Unpacking systemd into $LAB_SYSTEMD"
-  as_root apt-get update -qq
-  local draft package
-  mkdir -p "$cache"
-  draft=$(mktemp -d "$LAB_SYSTEMD.XXXXXX")
-  chmod 755 "$draft"
-  (cd "$draft" && apt-get download -qq systemd libsystemd-shared)
-  for package in "$draft"/*.deb; do dpkg-deb --extract "$package" "$draft"; done
+  [ ! -d "$LAB_SYSTEMD/path" ] || return 0
+  [ -d "$LAB_SYSTEMD" ] ||
+    unpack "$LAB_SYSTEMD" "unpack Debian's systemd and libsystemd-shared into $LAB_SYSTEMD" systemd libsystemd-shared
   # Of its programs, only systemctl goes on PATH.
-  mkdir "$draft/path"
-  ln --symbolic --relative "$(PATH=$draft/usr/bin:$draft/bin command -v systemctl)" "$draft/path"
-  mv --no-target-directory "$draft" "$LAB_SYSTEMD"
+  mkdir "$LAB_SYSTEMD/path"
+  ln --symbolic --relative "$(PATH=$LAB_SYSTEMD/usr/bin:$LAB_SYSTEMD/bin command -v systemctl)" "$LAB_SYSTEMD/path"
 }
 
 need_actionlint() {
@@ -178,5 +184,5 @@ built_version() {
 
 # pack FOLDER [tar's options...] NAME... prints an archive that does not depend on who made it, or when.
 pack() {
-  tar --create --directory="$1" --sort=name --owner=0 --group=0 --numeric-owner --mode=go=rX --mtime="$file_time" "${@:2}"
+  tar --create --directory="$1" --sort=name --owner=0 --group=0 --numeric-owner --mtime="$file_time" "${@:2}"
 }

@@ -60,6 +60,7 @@ public final class Agent {
     private final List<String> flags = new ArrayList<>();
     private final List<Daemon> runs = new ArrayList<>();
     private Variant variant;
+    private boolean wantsKubeProxy = true;
     private Optional<Daemon> kubeProxy = Optional.empty();
 
     public Agent(Machine machine, Variant variant) {
@@ -84,6 +85,12 @@ public final class Agent {
         return this;
     }
 
+    /** Leaves Services to a pod, where the real kubelet runs. */
+    public Agent withoutKubeProxy() {
+        wantsKubeProxy = false;
+        return this;
+    }
+
     /** The folder of static pods. */
     public Path manifests() {
         return manifests;
@@ -105,7 +112,9 @@ public final class Agent {
             runs.add(launch(
                     Shell.variable("KUBERNETES_BIN") + "/kubelet",
                     Stream.concat(Stream.of("--config=" + file, "-v=2"), own)));
-            kubeProxy = kubeProxy.or(this::launchKubeProxy);
+            if (wantsKubeProxy) {
+                kubeProxy = kubeProxy.or(this::launchKubeProxy);
+            }
         } else {
             Stream<String> own = Stream.concat(PROXY_FLAGS.stream(), flags.stream());
             runs.add(launch(

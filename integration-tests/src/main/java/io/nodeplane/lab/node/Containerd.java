@@ -12,7 +12,7 @@ import tools.jackson.databind.JsonNode;
 
 /** A machine's container runtime, and what it holds, read without the agent's help. */
 public final class Containerd {
-    public static final String SOCKET = "/run/containerd/containerd.sock";
+    static final String SOCKET = "/run/containerd/containerd.sock";
 
     private static final String TASKS = "/run/containerd/io.containerd.runtime.v2.task/k8s.io/";
 

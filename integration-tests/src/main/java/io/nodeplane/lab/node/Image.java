@@ -43,6 +43,14 @@ public record Image(String name, Path archive) {
         return build(otherName, "tar -xOf " + archive + " layer.tar | tar -x");
     }
 
+    /** The real kube-proxy on the Debian layer of nodeplane's image, which has the iptables tools. */
+    public static Image kubeProxy(String name, Image nodeplane) {
+        return build(name, """
+                tar -xOf %s system.tar.gz | tar -xz
+                install -D "$KUBERNETES_BIN/kube-proxy" usr/local/bin/kube-proxy
+                """.formatted(nodeplane.archive()));
+    }
+
     /** An image that only takes up space. */
     public static Image ballast(String name, int megabytes) {
         return build(name, "head -c " + megabytes + "M /dev/urandom >ballast");
@@ -56,7 +64,7 @@ public record Image(String name, Path archive) {
                 cd .. && tar -cf layer.tar -C root . && rm -r root
                 cat >config.json <<END
                 {"os": "linux", "architecture": "%3$s",
-                 "config": {"Entrypoint": ["sh", "-c"], "Cmd": ["exec idle"], "Env": ["PATH=/bin", "IMAGE=%2$s"]},
+                 "config": {"Entrypoint": ["sh", "-c"], "Cmd": ["exec idle"], "Env": ["PATH=/bin:/usr/sbin", "IMAGE=%2$s"]},
                  "rootfs": {"type": "layers", "diff_ids": ["sha256:$(sha256sum layer.tar | cut -c-64)"]}}
                 END
                 echo '[{"Config": "config.json", "RepoTags": ["%2$s"], "Layers": ["layer.tar"]}]' >manifest.json

@@ -24,7 +24,7 @@ public final class Machine implements AutoCloseable {
             Path.of("scripts/lib/machine").toAbsolutePath().toString();
 
     /** What a machine's process 1 is. */
-    public enum Init {
+    enum Init {
         SHELL,
         /** With no units. It boots only in a guest kernel. */
         SYSTEMD
@@ -37,7 +37,7 @@ public final class Machine implements AutoCloseable {
     private final String init;
 
     /** The number, from 1 to 254, gives it its name and addresses. */
-    public Machine(int number, int diskMegabytes, Init kind) {
+    Machine(int number, int diskMegabytes, Init kind) {
         this.number = number;
         this.kind = kind;
         connect();
@@ -71,7 +71,7 @@ public final class Machine implements AutoCloseable {
         return "172.20." + number + ".1";
     }
 
-    public String podCidr() {
+    String podCidr() {
         return "10.244." + number + ".0/24";
     }
 
@@ -94,6 +94,12 @@ public final class Machine implements AutoCloseable {
     /** Runs a shell script. It stops at the first command that fails. */
     public String sh(String script) {
         return Shell.run("nsenter", "--target", init, "--all", "sh", "-ec", script);
+    }
+
+    /** Makes a folder of the read-only root writable, for this machine alone. */
+    public void overlay(String folder) {
+        sh("cd %s; mkdir upper work; mount -t overlay -o lowerdir=%s,upperdir=$PWD/upper,workdir=$PWD/work overlay %2$s"
+                .formatted(Scratch.folder("overlay"), folder));
     }
 
     /** Starts a service. The program itself is the daemon's {@linkplain Daemon#child child}. */

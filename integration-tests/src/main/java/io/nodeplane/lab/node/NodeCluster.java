@@ -111,7 +111,8 @@ public final class NodeCluster implements AutoCloseable {
         plane.close();
     }
 
-    private Path kubeconfigOf(LabNode node) {
+    /** With a new certificate for the node. */
+    public Path kubeconfigOf(LabNode node) {
         Authority.Identity identity = plane.authority().issue("/O=system:nodes/CN=system:node:" + node.name());
         return plane.kubeconfig(identity.asKubeconfigUser());
     }
