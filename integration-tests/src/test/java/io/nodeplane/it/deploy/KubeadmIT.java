@@ -14,15 +14,6 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @Tag("deploy")
 @ExtendWith(SiteExtension.class)
 class KubeadmIT {
-    private static final String UPGRADE = """
-            cat >upgrade.yaml <<END
-            apiVersion: kubeadm.k8s.io/v1beta4
-            kind: UpgradeConfiguration
-            apply: {kubernetesVersion: $(kubeadm version --output=short)}
-            END
-            kubeadm upgrade apply phase addon kube-proxy --config=upgrade.yaml --kubeconfig=$KUBECONFIG
-            kubectl -n kube-system rollout status daemonset/kube-proxy
-            """;
     private static final String CONFIG_VERSION =
             "kubectl -n kube-system get configmap kube-proxy --output=jsonpath={.metadata.resourceVersion}";
 
@@ -42,21 +33,27 @@ class KubeadmIT {
 
             site.run(MIGRATING.commands("Migrate"));
             assertServedBy(site, Release.IMAGE, 4);
-            site.run(UPGRADE);
+            upgradeAddOn(site);
             assertServedBy(site, kubeProxy, 5);
             clients.assertNoneFailed();
         }
     }
 
     @Test
-    void aCanaryTakesOverALabelledNodeAndHandsItBack(Site site) {
+    void aCanaryTakesOverALabelledNodeGivesWayAfterAnUpgradeAndIsRemoved(Site site) {
         Image kubeProxy = startKubeProxy(site);
         try (Clients clients = new Clients(site)) {
             site.run(MIGRATING.commands("Try it on one node"));
             assertServedBy(site, Release.IMAGE, 3);
             clients.assertNoneFailed();
 
-            site.run(MIGRATING.commands("End the trial"));
+            upgradeAddOn(site);
+eventually(() -> assertThat(site.run("kubectl get events")).contains("AnotherProxyRunning"));
+assertThat(site.proxyPods()).hasSize(2);
+site.assertServiceFollowsScalingTo(4);
+clients.assertNoneFailed();
+
+site.run(MIGRATING.commands("End the trial"));
             assertServedBy(site, kubeProxy, 4);
             clients.assertNoneFailed();
         }
@@ -92,6 +89,20 @@ class KubeadmIT {
         site.startWorkload();
         assertServedBy(site, kubeProxy, 2);
         return kubeProxy;
+    }
+
+    /** kubeadm does this only on a node of the cluster. */
+    private static void upgradeAddOn(Site site) {
+site.run("kubectl annotate node $NODE kubeadm.alpha.kubernetes.io/cri-socket=unix:///run/containerd/containerd.sock");
+        site.machine().sh("""
+                cd /run/tmp
+                cat >upgrade.yaml <<END
+                apiVersion: kubeadm.k8s.io/v1beta4
+                kind: UpgradeConfiguration
+                apply: {kubernetesVersion: $("$KUBERNETES_BIN/kubeadm" version --output=short)}
+                END
+                "$KUBERNETES_BIN/kubeadm" upgrade apply phase addon kube-proxy --config=upgrade.yaml --kubeconfig=%s
+                """.formatted(site.cluster().kubectl().kubeconfig()));
     }
 
     /** It adds pods and removes none, as a pod that ends may itself fail a connection. */
