@@ -1,6 +1,5 @@
 package io.nodeplane.core.sync;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.core.cluster.ObjectName;
@@ -10,6 +9,8 @@ import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortName;
 import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.time.Backoff;
+import io.nodeplane.core.time.Deadline;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -63,16 +64,18 @@ final class Quarantine {
 
     private final IpFamily family;
     private final Backend backend;
+    private final Logbook logbook;
     private final SyncContext context;
     private final Map<ObjectName, Case> cases = new HashMap<>();
     private final Set<ObjectName> changed = new HashSet<>();
     private final Deadline nextRetry;
     private final Deadline rested;
-    private Duration delay = FIRST_RETRY;
+    private final Backoff retries = new Backoff(FIRST_RETRY, LONGEST_RETRY);
 
-    Quarantine(IpFamily family, Backend backend, SyncContext context) {
+    Quarantine(IpFamily family, Backend backend, Logbook logbook, SyncContext context) {
         this.family = family;
         this.backend = backend;
+        this.logbook = logbook;
         this.context = context;
         this.nextRetry = new Deadline(context.nanoTime());
         this.rested = new Deadline(context.nanoTime());
@@ -129,8 +132,8 @@ final class Quarantine {
             instead.add(open(new Case(known == null ? plan : known.wanted(), lastGood)));
         }
         report(refusals);
-        delay = FIRST_RETRY;
-        nextRetry.setAfter(delay);
+        retries.reset();
+        nextRetry.setAfter(retries.next());
         return instead;
     }
 
@@ -156,8 +159,10 @@ final class Quarantine {
         }
         rested.setAfter(Duration.ofNanos(context.nanoTime().getAsLong() - start).multipliedBy(REST_FACTOR));
         if (all) {
-            delay = wanted.isEmpty() ? Collections.min(List.of(delay.multipliedBy(2), LONGEST_RETRY)) : FIRST_RETRY;
-            nextRetry.setAfter(delay);
+            if (!wanted.isEmpty()) {
+                retries.reset();
+            }
+            nextRetry.setAfter(retries.next());
         }
         for (ServicePlan plan : wanted) {
             close(plan.name());
@@ -184,16 +189,22 @@ final class Quarantine {
     private void close(ObjectName name) {
         cases.remove(name);
         changed.remove(name);
+        logbook.released(name);
         context.metrics().setAside(family, cases.size());
     }
 
     private void report(Map<ObjectName, Refusal> refusals) {
         refusals.forEach((name, refusal) -> {
+            Case held = cases.get(name);
+            if (held == null) {
+                return; // It was undecided, and keeps the rules that it has.
+            }
+            logbook.setAside(name, refusal);
             if (refusal instanceof Refusal.Certain(String reason)) {
                 context.events()
                         .serviceWarning(
                                 name,
-                                requireNonNull(cases.get(name)).wanted().uid(),
+                                held.wanted().uid(),
                                 "ServiceSetAside",
                                 "SyncProxyRules",
                                 "this node's kernel refuses its " + family + " rules, so the last good ones stay: "
