@@ -36,6 +36,7 @@ class DaemonSetIT {
                 .startsWith("nodeplane v" + Release.VERSION);
         assertThat(site.run(IN_POD + "modprobe --version")).contains("kmod version");
 
+        assertSubcommandsWorkInThePod(site);
         aResetSysctlStopsNoSyncAndANewPodSetsItAgain(site);
     }
 
@@ -66,6 +67,14 @@ class DaemonSetIT {
 
         assertThat(site.proxyPods()).hasSize(1);
         site.assertServiceFollowsScalingTo(3);
+    }
+
+    private static void assertSubcommandsWorkInThePod(Site site) {
+        assertThat(site.run(IN_POD + "nodeplane status")).contains("iptables");
+        assertThat(site.run(IN_POD + "nodeplane explain default/web")).contains(site.clusterIp(), "DNAT");
+        assertThat(site.run(IN_POD + "nodeplane doctor"))
+                .contains("--config=", "grants all")
+                .doesNotContain("fix:");
     }
 
     private static void aResetSysctlStopsNoSyncAndANewPodSetsItAgain(Site site) {

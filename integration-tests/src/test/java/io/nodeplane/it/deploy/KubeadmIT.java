@@ -48,12 +48,12 @@ class KubeadmIT {
             clients.assertNoneFailed();
 
             upgradeAddOn(site);
-eventually(() -> assertThat(site.run("kubectl get events")).contains("AnotherProxyRunning"));
-assertThat(site.proxyPods()).hasSize(2);
-site.assertServiceFollowsScalingTo(4);
-clients.assertNoneFailed();
+            eventually(() -> assertThat(site.run("kubectl get events")).contains("AnotherProxyRunning"));
+            assertThat(site.proxyPods()).hasSize(2);
+            site.assertServiceFollowsScalingTo(4);
+            clients.assertNoneFailed();
 
-site.run(MIGRATING.commands("End the trial"));
+            site.run(MIGRATING.commands("End the trial"));
             assertServedBy(site, kubeProxy, 4);
             clients.assertNoneFailed();
         }
@@ -91,9 +91,13 @@ site.run(MIGRATING.commands("End the trial"));
         return kubeProxy;
     }
 
-    /** kubeadm does this only on a node of the cluster. */
+    /** kubeadm does this only on a node that has the marks of its control plane, where it looks for the API server's address. */
     private static void upgradeAddOn(Site site) {
-site.run("kubectl annotate node $NODE kubeadm.alpha.kubernetes.io/cri-socket=unix:///run/containerd/containerd.sock");
+        site.run("""
+                kubectl annotate node $NODE kubeadm.alpha.kubernetes.io/cri-socket=unix:///run/containerd/containerd.sock
+                kubectl -n kube-system run kube-apiserver --image=%s --labels=component=kube-apiserver,tier=control-plane \\
+                  --annotations=kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint=$API_HOST:$API_PORT
+                """.formatted(Image.PAUSE));
         site.machine().sh("""
                 cd /run/tmp
                 cat >upgrade.yaml <<END

@@ -48,7 +48,7 @@ class SystemdIT {
     private static void startKubeletAsKubeadmDoes(Site site) {
         Machine machine = site.machine();
         // An overlay hides the mounts below it, and systemd must not see the host's units.
-        Stream.of("/etc", "/opt", "/usr/local/bin").forEach(machine::overlay);
+        Stream.of("/etc", "/opt", "/tmp", "/usr/local/bin").forEach(machine::overlay);
         machine.sh("mkdir -p /etc/systemd && mount -t tmpfs tmpfs /etc/systemd");
         machine.sh("""
                 mkdir -p /etc/kubernetes /etc/systemd/system /var/lib/kubelet
