@@ -1,6 +1,5 @@
 package io.nodeplane.daemon.api;
 
-import io.nodeplane.document.Pem;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.fabric8.kubernetes.client.Config;
@@ -10,13 +9,12 @@ import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.internal.SSLUtils;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import io.nodeplane.core.source.SlimSerialization;
+import io.nodeplane.document.Pem;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
-import java.security.KeyStore;
-import java.security.cert.Certificate;
 import java.security.cert.CertificateFactory;
 import java.time.Duration;
 import java.util.List;
@@ -29,7 +27,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.TrustManager;
-import javax.net.ssl.TrustManagerFactory;
 
 /** Builds fabric8 clients, which count their requests together. Building one sends no request. */
 public final class ApiClients {
@@ -119,7 +116,10 @@ public final class ApiClients {
         if (config.isTrustCerts() || pem.isEmpty()) {
             return SSLUtils.trustManagers(config);
         }
-        return new TrustManager[] {Pem.trustIn(CertificateFactory.getInstance("X.509").generateCertificates(new ByteArrayInputStream(pem.get())))};
+        return new TrustManager[] {
+            Pem.trustIn(
+                    CertificateFactory.getInstance("X.509").generateCertificates(new ByteArrayInputStream(pem.get())))
+        };
     }
 
     /** Go's clients follow these variables, unless the kubeconfig names a proxy. */

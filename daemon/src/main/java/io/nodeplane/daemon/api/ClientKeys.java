@@ -1,11 +1,10 @@
 package io.nodeplane.daemon.api;
 
-import io.nodeplane.document.Pem;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.util.stream.Collectors.joining;
 
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.internal.SSLUtils;
+import io.nodeplane.document.Pem;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,9 +13,6 @@ import java.security.spec.InvalidKeySpecException;
 import java.util.Base64;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.MatchResult;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import javax.net.ssl.KeyManager;
 import org.jspecify.annotations.Nullable;
 
@@ -50,11 +46,11 @@ final class ClientKeys {
         if (pem.isEmpty()) {
             return null;
         }
-        String key = Pem.keyBlock(pem.get()).orElseThrow(() -> new GeneralSecurityException("the client key holds no unencrypted private key"));
+        String key = Pem.keyBlock(pem.get())
+                .orElseThrow(() -> new GeneralSecurityException("the client key holds no unencrypted private key"));
         Config parts = Config.empty();
         parts.setClientKeyData(base64(key));
-        parts.setClientCertData(base64(
-                String.join("\n", Pem.certificateBlocks(pem.get()))));
+        parts.setClientCertData(base64(String.join("\n", Pem.certificateBlocks(pem.get()))));
         if (parts.getClientCertData().isEmpty()) {
             throw new GeneralSecurityException("the client certificate is missing");
         }

@@ -224,5 +224,4 @@ public final class Configuration {
             return address; // It has a port already, or it is wrong and Settings will say so.
         }
     }
-
 }

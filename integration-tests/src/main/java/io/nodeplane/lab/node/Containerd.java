@@ -8,6 +8,7 @@ import io.nodeplane.lab.Wait;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
 /** A machine's container runtime, and what it holds, read without the agent's help. */
@@ -45,7 +46,9 @@ public final class Containerd {
     public List<Task> tasks() {
         return machine.list(TASKS).stream()
                 .filter(id -> Files.exists(machine.file(TASKS + id + "/init.pid")))
-                .map(id -> task(id, Documents.parse(Scratch.read(machine.file(TASKS + id + "/config.json")))))
+                .flatMap(id -> Stream.of(Scratch.read(machine.file(TASKS + id + "/config.json")))
+                        .filter(config -> !config.isEmpty()) // The task has just ended.
+                        .map(config -> task(id, Documents.parse(config))))
                 .toList();
     }
 

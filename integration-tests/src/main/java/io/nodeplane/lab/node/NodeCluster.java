@@ -23,6 +23,8 @@ public final class NodeCluster implements AutoCloseable {
             controller("kube-scheduler"),
             controller(
                     "kube-controller-manager",
+                    // After a test's outage of the API server, it must not mark other tests' pods unready.
+                    "--node-monitor-grace-period=10m",
                     "--root-ca-file=" + plane.serverCertificate(),
                     "--flex-volume-plugin-dir=" + Scratch.folder("plugins")));
 

@@ -1,12 +1,12 @@
 package io.nodeplane.agent.api;
 
-import io.nodeplane.informer.Informers;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.Informable;
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import io.nodeplane.agent.spec.Json;
+import io.nodeplane.informer.Informers;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collection;

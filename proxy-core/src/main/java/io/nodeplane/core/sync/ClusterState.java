@@ -1,6 +1,5 @@
 package io.nodeplane.core.sync;
 
-import java.util.Objects;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 
@@ -19,6 +18,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;

@@ -123,7 +123,9 @@ public final class SyncEngine {
 
     /** A slice that is edited for another reason keeps its trigger time, which has been measured already. */
     private void noteTrigger(ClusterEvent event) {
-        if (event instanceof ClusterEvent.SliceSet(Slice slice) && slice.triggered() != null && !cluster.hasTriggerOf(slice)) {
+        if (event instanceof ClusterEvent.SliceSet(Slice slice)
+                && slice.triggered() != null
+                && !cluster.hasTriggerOf(slice)) {
             for (FamilySync family : families) {
                 if (family.family() == slice.family()) {
                     family.noteTrigger(slice.triggered());

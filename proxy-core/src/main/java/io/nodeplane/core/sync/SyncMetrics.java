@@ -165,7 +165,8 @@ public final class SyncMetrics {
 
         /** The kernel is up to date. As with kube-proxy, a slice counts even if it changed no rule, or came before its Service. */
         void settled() {
-            triggers.forEach(time -> programming.labelValues(label).observe(seconds(Duration.between(time, Instant.now()))));
+            triggers.forEach(
+                    time -> programming.labelValues(label).observe(seconds(Duration.between(time, Instant.now()))));
             triggers.clear();
         }
 
@@ -175,7 +176,8 @@ public final class SyncMetrics {
 
         void succeeded(SyncObserver.Applied applied, Duration took) {
             observe(applied.full(), took);
-            lastSynced.labelValues(label).set(now()); settled();
+            lastSynced.labelValues(label).set(now());
+            settled();
             for (PlanChange change : applied.changes()) {
                 countDrops(change.before(), -1);
                 countDrops(change.after(), 1);

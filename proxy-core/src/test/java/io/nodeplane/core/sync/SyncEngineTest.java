@@ -1,6 +1,5 @@
 package io.nodeplane.core.sync;
 
-import io.prometheus.metrics.model.snapshots.HistogramSnapshot;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.core.cluster.ClusterEvent;
@@ -24,6 +23,7 @@ import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.core.plan.ServicePlan;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.prometheus.metrics.model.snapshots.HistogramSnapshot;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -200,11 +200,19 @@ class SyncEngineTest {
         Instant triggered = Instant.now().plusSeconds(1); // Only those after the start count.
         sync(new ClusterEvent.Listed());
 
-        sync(new ClusterEvent.SliceSet(new Slice(name, name, IpFamily.IPV4, List.of(), List.of(), Weight.DEFAULT, triggered)));
-        sync(service("a", 1), new ClusterEvent.SliceSet(new Slice(name, name, IpFamily.IPV4, List.of(), List.of(), Weight.parse("2"), triggered)));
+        sync(new ClusterEvent.SliceSet(
+                new Slice(name, name, IpFamily.IPV4, List.of(), List.of(), Weight.DEFAULT, triggered)));
+        sync(
+                service("a", 1),
+                new ClusterEvent.SliceSet(
+                        new Slice(name, name, IpFamily.IPV4, List.of(), List.of(), Weight.parse("2"), triggered)));
 
-        HistogramSnapshot programming = (HistogramSnapshot) registry.scrape("kubeproxy_network_programming_duration_seconds"::equals).get(0);
-        assertThat(programming.getDataPoints()).extracting(point -> point.getCount()).containsExactly(1L, 0L);
+        HistogramSnapshot programming =
+                (HistogramSnapshot) registry.scrape("kubeproxy_network_programming_duration_seconds"::equals)
+                        .get(0);
+        assertThat(programming.getDataPoints())
+                .extracting(point -> point.getCount())
+                .containsExactly(1L, 0L);
     }
 
     @ParameterizedTest
