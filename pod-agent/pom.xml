@@ -14,13 +14,17 @@
   <properties>
     <grpc.version>1.85.1</grpc.version>
     <netty.version>4.2.17.Final</netty.version>
-    <protobuf.version>4.36.2</protobuf.version>
   </properties>
 
   <dependencies>
     <dependency>
       <groupId>io.nodeplane</groupId>
       <artifactId>document</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.nodeplane</groupId>
+      <artifactId>informer</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
@@ -60,6 +64,11 @@
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-api</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.fabric8</groupId>
+      <artifactId>kubernetes-httpclient-jdk</artifactId>
+      <scope>test</scope>
     </dependency>
     <!-- Independent peers for our own encodings. -->
     <dependency>

@@ -14,7 +14,9 @@ import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Namespace;
 import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Outcome;
+import io.nodeplane.lab.StatusPorts;
 import io.nodeplane.lab.Variant;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -30,6 +32,11 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
     static final Duration PATIENCE =
             Duration.ofSeconds(Long.parseLong(System.getenv().getOrDefault("LAB_PATIENCE", "30")));
 
+    private static final Duration MARKER_PATIENCE = Duration.ofMillis(200);
+
+    /** Over veth an IPv6 reject arrives while connect() still holds the socket, and then only the second SYN's counts. */
+    private static final Duration TWO_SYNS = Duration.ofMillis(2500);
+
     final Variant variant = Variant.fromEnvironment();
     ControlPlane plane;
     Network net;
@@ -38,6 +45,9 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
 
     @Override
     public void beforeAll(ExtensionContext context) {
+        if (isNested(context)) {
+            return;
+        }
         Awaitility.setDefaultTimeout(PATIENCE);
         Awaitility.setDefaultPollDelay(Duration.ZERO);
         Awaitility.setDefaultPollInterval(Duration.ofMillis(50));
@@ -51,6 +61,9 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
 
     @Override
     public void afterAll(ExtensionContext context) {
+        if (isNested(context)) {
+            return;
+        }
         stopProxy();
         // A network that stayed would keep its addresses, and fail every class after this one.
         try {
@@ -74,31 +87,53 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
     public void testFailed(ExtensionContext context, Throwable cause) {
         System.out.println("FAILED  " + nameOf(context) + ": " + cause.getMessage());
         if (proxy != null) {
-            List<String> log = proxy.log().lines().toList();
-            System.out.println("The end of the proxy's log:");
-            log.subList(Math.max(0, log.size() - 25), log.size()).forEach(System.out::println);
+            System.out.println("The end of the proxy's log:\n" + proxy.endOfLog(25));
         }
+    }
+
+    /** A nested class shares the lab of the class around it. */
+    private static boolean isNested(ExtensionContext context) {
+        return context.getRequiredTestClass().isMemberClass();
     }
 
     private static String nameOf(ExtensionContext context) {
         String arguments = context.getDisplayName().startsWith("[")
                 ? " " + context.getDisplayName().lines().findFirst().orElse("")
                 : "";
-        return context.getRequiredTestClass().getSimpleName() + "."
+        return context.getRequiredTestClass().getName().replaceFirst(".*\\.", "") + "."
                 + context.getRequiredTestMethod().getName() + arguments;
     }
 
-    /** Replaces the node's proxy, and returns once the new one serves. */
+    /** Replaces the node's proxy, and returns once the new one has ended its first sync. */
     void startProxy(String... flags) {
         startProxy(variant, flags);
     }
 
     void startProxy(Variant which, String... flags) {
-        launch(which.command(withKubeconfig(flags)));
+        start(which.command(withKubeconfig(flags)));
+    }
+
+    void startProxy(RestoreSpy spy, String... flags) {
+        start(spy.watching(variant.command(withKubeconfig(flags))));
+    }
+
+    private void start(List<String> command) {
+        launch(command);
         awaitMarker();
-        if (which.ipvs()) {
-            awaitMarker(); // The virtual servers answer before the first sync has written its iptables rules.
-        }
+        awaitMarker(); // The first can answer in the middle of the first sync, and before any watch is open.
+    }
+
+    /** Replaces the node's proxy and waits until it is ready. Unlike {@link #startProxy}, it adds no Service. */
+    void restartProxy() {
+        launch(variant.command(withKubeconfig()));
+        awaitReady();
+    }
+
+    /** Replaces the node's proxy with one that reads the folder, and waits until it is ready. */
+    void startOnFiles(Path folder, String... flags) {
+        launch(variant.command(Stream.concat(Stream.of("--services-dir=" + folder), Stream.of(flags))
+                .toList()));
+        awaitReady();
     }
 
     /** Replaces the node's proxy without waiting for it. */
@@ -122,6 +157,16 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
         }
     }
 
+    /** Stops the proxy, and runs {@code --cleanup} on the node. */
+    void cleanUp(String... flags) {
+        stopProxy();
+        net.node
+                .namespace()
+                .attempt(variant.bareCommand(
+                        Stream.concat(Stream.of("--cleanup"), Stream.of(flags)).toList()))
+                .orThrow();
+    }
+
     /** Returns once the proxy has applied all that was written before: a Service made now answers in both families. */
     void settle() {
         awaitMarker();
@@ -133,30 +178,51 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
     private void awaitMarker() {
         LabService marker = cluster.service("marker").backedBy(net.remoteA);
         for (boolean v6 : List.of(false, true)) {
-            await("the proxy to catch up")
-                    .failFast(() -> assertThat(proxy.isAlive()).as(proxy::log).isTrue())
-                    .until(() -> net.localA.connect(marker.clusterIp(v6), Duration.ofMillis(200))
-                            instanceof Outcome.Reached);
+            awaitAnswer(marker.clusterIp(v6), net.remoteA);
+        }
+    }
+
+    /** Waits for one connection from a local pod to reach that pod. */
+    void awaitAnswer(Address target, Host pod) {
+        Probe probe = new Probe(net.localA, target, MARKER_PATIENCE);
+        await("the proxy to catch up")
+                .failFast(() -> assertThat(proxy.isAlive()).as(proxy::log).isTrue())
+                .until(() -> probe.next().label().equals(pod.name()));
+    }
+
+    /** Waits until nodeplane is in no sync. Packets show a change before its sync has made its last write and counted it. */
+    void awaitIdle() {
+        for (String family : List.of("IPv4", "IPv6")) {
+            String gauge = "kubeproxy_sync_proxy_rules_last_%stimestamp_seconds{ip_family=\"" + family + "\"}";
+            await("the " + family + " sync to end").until(() -> {
+                String page = metrics();
+                double began = StatusPorts.sum(page, gauge.formatted("queued_"));
+                return began > 0 && StatusPorts.sum(page, gauge.formatted("")) >= began;
+            });
         }
     }
 
     void awaitReady() {
         await("/readyz")
                 .failFast(() -> assertThat(proxy.isAlive()).as(proxy::log).isTrue())
-                .until(() -> net.node.get("127.0.0.1", 10256, "/readyz").status() == 200);
+                .until(() -> health("/readyz") == 200);
     }
 
     /** Waits until the client's connections reach these pods, all of them and no others. */
     void expect(Host client, Address target, Host... pods) {
         String[] names = Stream.of(pods).map(Host::name).toArray(String[]::new);
-        await().untilAsserted(() ->
-                assertThat(client.survey(target)).as("%s to %s", client, target).containsExactlyInAnyOrder(names));
+        Probe probe = new Probe(client, target, Host.PATIENCE);
+        await().untilAsserted(() -> {
+            assertThat(probe.next().label()).as("%s to %s", client, target).isIn((Object[]) names);
+            assertThat(client.survey(target)).as("%s to %s", client, target).containsExactlyInAnyOrder(names);
+        });
     }
 
     void expect(Host client, Address target, Outcome outcome) {
-        // Over veth a reject can arrive while connect() still holds the socket, and then only the second SYN's counts.
-        Duration patience = outcome.equals(Outcome.REFUSED) ? Duration.ofMillis(2500) : Host.PATIENCE;
-        await().untilAsserted(() -> assertThat(client.connect(target, patience))
+        Probe probe = new Probe(client, target, Host.PATIENCE);
+        Duration toFail = outcome.equals(Outcome.REFUSED) ? TWO_SYNS : Host.PATIENCE;
+        await().untilAsserted(() -> assertThat(
+                        outcome instanceof Outcome.Reached ? probe.next() : client.connect(target, toFail))
                 .as("%s to %s", client, target)
                 .isEqualTo(outcome));
     }
@@ -192,17 +258,26 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
                         .toArray(String[]::new));
     }
 
+    int health(String path) {
+        return new StatusPorts(net.node).health(path);
+    }
+
     String metrics() {
-        return net.node.get("127.0.0.1", 10249, "/metrics").body();
+        return new StatusPorts(net.node).metrics().body();
     }
 
     /** The sum of the samples whose name and labels start with the prefix. */
     double metric(String prefix) {
-        return metrics()
-                .lines()
-                .filter(line -> line.startsWith(prefix))
-                .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' '))))
-                .sum();
+        return StatusPorts.sum(metrics(), prefix);
+    }
+
+    void expectMetric(String prefix, double value) {
+        await().untilAsserted(() -> assertThat(metric(prefix)).as(prefix).isEqualTo(value));
+    }
+
+    /** Waits until the proxy has logged each of these. */
+    void expectLog(String... texts) {
+        await().untilAsserted(() -> assertThat(proxy.log()).contains(texts));
     }
 
     /** The Events about an object, as "type reason: note". */

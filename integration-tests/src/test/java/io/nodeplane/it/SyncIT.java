@@ -50,16 +50,16 @@ class SyncIT {
 
         web.backedBy(net.remoteB);
 
-        await().until(() -> net.node.get("127.0.0.1", 10256, "/livez").status() == 503);
+        await().until(() -> lab.health("/livez") == 503);
         lab.expect(net.localA, web.clusterIp(), net.remoteA);
-        assertThat(lab.proxy.log()).contains("made to fail");
+        lab.expectLog("made to fail");
         assertThat(lab.metric("kubeproxy_sync_proxy_rules_iptables_partial_restore_failures_total"))
                 .isPositive();
 
         spy.mendRestores();
 
         lab.expect(net.localA, web.clusterIp(), net.remoteB);
-        await().until(() -> net.node.get("127.0.0.1", 10256, "/livez").status() == 200);
+        await().until(() -> lab.health("/livez") == 200);
     }
 
     @Test
@@ -78,9 +78,11 @@ class SyncIT {
 
     @Test
     void aMinimumSyncPeriodThatWasSetIsHonoured() {
-        start("--iptables-min-sync-period=3s");
+        lab.launch(lab.variant.command(lab.withKubeconfig("--iptables-min-sync-period=3s")));
+        lab.awaitReady();
         web.backedBy(net.remoteB);
         lab.expect(net.localA, web.clusterIp(true), net.remoteB);
+        lab.awaitIdle();
         double first = lab.metric("kubeproxy_sync_proxy_rules_last_timestamp_seconds{ip_family=\"IPv6\"}");
 
         web.backedBy(net.remoteA);
@@ -108,15 +110,10 @@ class SyncIT {
         lab.iptables("-t", "nat", "-I", "PREROUTING", "-d", "192.0.2.1", "-j", "CNI-HOSTPORT");
         List<String> before = lab.rules();
 
-        lab.launch(lab.variant.command(lab.withKubeconfig()));
-        lab.awaitReady();
+        lab.restartProxy();
         assertThat(lab.rules()).isEqualTo(before);
 
-        lab.stopProxy();
-        net.node
-                .namespace()
-                .attempt(lab.variant.bareCommand(List.of("--cleanup")))
-                .orThrow();
+        lab.cleanUp();
         assertThat(lab.rules())
                 .containsAll(before.stream()
                         .filter(rule -> rule.contains("CNI-HOSTPORT"))
@@ -145,8 +142,8 @@ class SyncIT {
     }
 
     private void start(String... flags) {
-        lab.launch(spy.watching(lab.variant.command(lab.withKubeconfig(flags))));
-        lab.settle();
+        lab.startProxy(spy, flags);
+        lab.awaitIdle();
         spy.take();
     }
 }

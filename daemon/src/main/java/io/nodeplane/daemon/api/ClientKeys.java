@@ -1,10 +1,10 @@
 package io.nodeplane.daemon.api;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.util.stream.Collectors.joining;
 
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.internal.SSLUtils;
+import io.nodeplane.document.Pem;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -13,18 +13,11 @@ import java.security.spec.InvalidKeySpecException;
 import java.util.Base64;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.MatchResult;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import javax.net.ssl.KeyManager;
 import org.jspecify.annotations.Nullable;
 
 /** The client certificate and its key, as their files have them now. */
 final class ClientKeys {
-    private static final Pattern PRIVATE_KEY =
-            Pattern.compile("-----BEGIN ((?:RSA |EC )?PRIVATE KEY)-----[^-]+-----END \\1-----");
-    private static final Pattern CERTIFICATE =
-            Pattern.compile("-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----");
 
     private record Source(@Nullable String inline, @Nullable String file) {}
 
@@ -53,14 +46,11 @@ final class ClientKeys {
         if (pem.isEmpty()) {
             return null;
         }
-        Matcher key = PRIVATE_KEY.matcher(pem.get());
-        if (!key.find()) {
-            throw new GeneralSecurityException("the client key holds no unencrypted private key");
-        }
+        String key = Pem.keyBlock(pem.get())
+                .orElseThrow(() -> new GeneralSecurityException("the client key holds no unencrypted private key"));
         Config parts = Config.empty();
-        parts.setClientKeyData(base64(key.group()));
-        parts.setClientCertData(base64(
-                CERTIFICATE.matcher(pem.get()).results().map(MatchResult::group).collect(joining("\n"))));
+        parts.setClientKeyData(base64(key));
+        parts.setClientCertData(base64(String.join("\n", Pem.certificateBlocks(pem.get()))));
         if (parts.getClientCertData().isEmpty()) {
             throw new GeneralSecurityException("the client certificate is missing");
         }

@@ -1,5 +1,6 @@
 package io.nodeplane.daemon.config;
 
+import static io.nodeplane.document.Unset.or;
 import static java.util.Objects.requireNonNullElse;
 
 import io.nodeplane.core.net.IpAddress;
@@ -222,9 +223,5 @@ public final class Configuration {
         } catch (IllegalArgumentException e) {
             return address; // It has a port already, or it is wrong and Settings will say so.
         }
-    }
-
-    private static String or(String value, String fallback) {
-        return value.isEmpty() ? fallback : value;
     }
 }

@@ -5,6 +5,8 @@ import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.Informable;
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import io.nodeplane.agent.spec.Json;
+import io.nodeplane.informer.Informers;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collection;
@@ -45,15 +47,12 @@ public final class Watch<V> implements AutoCloseable {
         var scoped =
                 query.namespace().isEmpty() ? resources.inAnyNamespace() : resources.inNamespace(query.namespace());
         Informable<T> selected = query.field().isEmpty() ? scoped : scoped.withField(query.field(), query.value());
-        SharedIndexInformer<T> typed = selected.withLimit(500L).runnableInformer(0);
-        typed.itemStore(new VersionStore<>(query.type()));
-        typed.exceptionHandler((_, failure) -> {
+        SharedIndexInformer<T> typed = Informers.of(selected, () -> Json.copy(Map.of(), query.type()), failure -> {
             lastFailure = explain(failure);
             if (failures.incrementAndGet() == FAILURES_WORTH_A_WARNING) {
                 log.warn(
                         "Cannot watch {} {}, will retry: {}", query.type().getSimpleName(), query.value(), lastFailure);
             }
-            return true;
         });
         typed.addEventHandler(new ResourceEventHandler<>() {
             @Override
@@ -93,7 +92,7 @@ public final class Watch<V> implements AutoCloseable {
         return listed.getCount() == 0;
     }
 
-    public void awaitListed(Duration longest) throws IOException, InterruptedException {
+    void awaitListed(Duration longest) throws IOException, InterruptedException {
         if (!listed.await(longest.toMillis(), TimeUnit.MILLISECONDS)) {
             throw new IOException(lastFailure);
         }

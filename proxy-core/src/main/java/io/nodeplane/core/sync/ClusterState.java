@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -93,6 +94,11 @@ final class ClusterState {
                                     + slice.weight().value()));
         }
         return Planner.plan(service, its, vantage, lost.keySet());
+    }
+
+    boolean hasTriggerOf(Slice slice) {
+        Slice known = slices.get(slice.name());
+        return known != null && Objects.equals(known.triggered(), slice.triggered());
     }
 
     Set<ObjectName> serviceNames() {
