@@ -121,13 +121,10 @@ public final class Machine implements AutoCloseable {
     }
 
     private void connect() {
-        Shell.attempt(List.of("ip", "-batch", "-"), """
-                        link add %1$s up type veth peer name eth0 netns %2$s
-                        addr add %3$s/24 dev %1$s
-                        route add %4$s via %5$s
-                        """.formatted(
-                                name(), network.name(), gateway(), podCidr(), address()))
-                .orThrow();
+        Shell.ip("""
+                link add %1$s up type veth peer name eth0 netns %2$s
+                addr add %3$s/24 dev %1$s
+                route add %4$s via %5$s""".formatted(name(), network.name(), gateway(), podCidr(), address()));
         network.ip(
                 "addr add %s/24 dev eth0\nlink set eth0 up\nroute add default via %s".formatted(address(), gateway()));
         network.set("net.ipv4.ip_forward", "1");

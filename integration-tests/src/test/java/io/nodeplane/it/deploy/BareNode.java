@@ -13,10 +13,8 @@ final class BareNode implements AutoCloseable {
     private final Namespace namespace = new Namespace("node");
 
     BareNode() {
-        Shell.run("sh", "-ec", """
-                ip link add bare up type veth peer name eth0 netns %s
-                ip addr add 192.168.60.1/24 dev bare
-                """.formatted(namespace.name()));
+        Shell.ip("link add bare up type veth peer name eth0 netns " + namespace.name()
+                + "\naddr add 192.168.60.1/24 dev bare");
         namespace.ip("addr add " + ADDRESS + "/24 dev eth0\nlink set eth0 up\nroute add default via 192.168.60.1");
     }
 
@@ -37,7 +35,7 @@ final class BareNode implements AutoCloseable {
 
     @Override
     public void close() {
-        Shell.run("ip", "link", "delete", "bare");
+        Shell.ip("link delete bare");
         namespace.close();
     }
 }

@@ -86,9 +86,9 @@ class DaemonSetIT {
         site.assertServiceFollowsScalingTo(1);
 
         site.run(IN_POD + "busybox kill 1 || true"); // The container's end may take the command with it.
-eventually(() -> assertThat(site.run(LOG)).contains("cannot set " + sysctl));
+        eventually(() -> assertThat(site.run(LOG)).contains("cannot set " + sysctl));
 
-site.run("kubectl -n kube-system delete pod --selector=app.kubernetes.io/name=nodeplane");
+        site.run("kubectl -n kube-system delete pod --selector=app.kubernetes.io/name=nodeplane");
         site.assertServiceFollowsScalingTo(2);
         assertThat(site.machine().sh("cat " + sysctl)).isEqualToIgnoringNewLines("1");
     }

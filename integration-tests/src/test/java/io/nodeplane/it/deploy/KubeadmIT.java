@@ -26,10 +26,11 @@ class KubeadmIT {
             assertServedBy(site, Release.IMAGE, 3);
             clients.assertNoneFailed();
 
-            assertThat(site.run("kubectl -n kube-system exec daemonset/kube-proxy -- nodeplane explain default/kubernetes"))
-.contains("10.96.0.1:443", ControlPlane.ADDRESS);
+            assertThat(site.run(
+                            "kubectl -n kube-system exec daemonset/kube-proxy -- nodeplane explain default/kubernetes"))
+                    .contains("10.96.0.1:443", ControlPlane.ADDRESS);
 
-site.run(MIGRATING.commands("Roll back"));
+            site.run(MIGRATING.commands("Roll back"));
             assertServedBy(site, kubeProxy, 4);
             clients.assertNoneFailed();
             assertThat(site.run(CONFIG_VERSION)).isEqualTo(config);

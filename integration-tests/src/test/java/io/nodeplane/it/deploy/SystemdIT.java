@@ -27,7 +27,8 @@ class SystemdIT {
 
         machine.sh("cd '%s'%n%s".formatted(Release.FOLDER, INSTALL.commands("The tarball")));
         site.run(INSTALL.commands("Let nodes proxy"));
-        machine.sh("POD_CIDR=10.244.0.0/16\n" + INSTALL.commands("Start the unit"));
+        // Only a machine's first network namespace may size the conntrack table, so that flag rides along.
+        machine.sh("POD_CIDR='10.244.0.0/16 --conntrack-max-per-core=0'\n" + INSTALL.commands("Start the unit"));
         assertThat(machine.sh("""
                         export TMPDIR=/run/tmp LD_LIBRARY_PATH="$(echo "$LAB_SYSTEMD"/usr/lib/*/systemd)"
                         "$LAB_SYSTEMD/usr/bin/systemd-analyze" verify /etc/systemd/system/nodeplane.service
