@@ -16,7 +16,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import tools.jackson.databind.JsonNode;
 
 /** {@code status}, {@code explain} and {@code render} where something is amiss, each time on an empty node of its own. */
 @Tag("daemon")
@@ -138,5 +137,4 @@ class SubcommandsIT {
             }
         }
     }
-
 }

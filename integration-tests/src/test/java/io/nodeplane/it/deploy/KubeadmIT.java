@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.lab.ControlPlane;
 import io.nodeplane.lab.node.Image;
+import java.nio.file.Path;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -26,16 +27,19 @@ class KubeadmIT {
             assertServedBy(site, Release.IMAGE, 3);
             clients.assertNoneFailed();
 
-            assertThat(site.run(
-                            "kubectl -n kube-system exec daemonset/kube-proxy -- nodeplane explain default/kubernetes"))
-                    .contains("10.96.0.1:443", ControlPlane.ADDRESS);
+            assertThat(site.run(new Manual(Path.of("docs/troubleshooting.md")).commands("Troubleshooting")))
+                    .contains("LAST SYNC", "10.96.0.1:443", "grants all", "Synced all", "Starting");
+            assertThat(site.run("PATH=$PATH:${NODEPLANE_BIN%/*}; ln -s '"
+                            + Path.of("examples").toAbsolutePath() + "' .\n"
+                            + new Manual(Path.of("docs/subcommands.md")).commands("render")))
+                    .contains("ipvsadm -A -t 10.96.0.80:80", "-d " + site.clusterIp() + "/32");
 
             site.run(MIGRATING.commands("Roll back"));
             assertServedBy(site, kubeProxy, 4);
             clients.assertNoneFailed();
             assertThat(site.run(CONFIG_VERSION)).isEqualTo(config);
 
-            site.run(MIGRATING.commands("Migrate"));
+            site.run(new Manual(Path.of("README.md")).commands("Install"));
             assertServedBy(site, Release.IMAGE, 4);
             upgradeAddOn(site);
             assertServedBy(site, kubeProxy, 5);
