@@ -33,6 +33,7 @@ final class Cleanup {
         for (Iptables tools : ToolChoice.all()) {
             cleanup.attempt(new Driver(tools, metrics)::removeAll);
         }
+        cleanup.attempt(ToolChoice::requireNoRulesBeyondTheTools);
         for (IpFamily family : IpFamily.values()) {
             cleanup.attempt(() -> KubeProxyTable.remove(family));
             cleanup.attempt(() -> Leftovers.remove(IpvsKernel.real(), family, ipvs));

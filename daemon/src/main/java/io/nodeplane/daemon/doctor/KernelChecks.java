@@ -16,6 +16,8 @@ import io.nodeplane.iptables.driver.Extension;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.ToolChoice;
+import io.nodeplane.iptables.mode.IptablesBackend;
+import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.netlink.NetlinkException;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
@@ -76,8 +78,24 @@ final class KernelChecks {
                                 + other);
             }
         }
+        tools.forEach(family -> neighbours(family, check));
         check.otherwiseOk(chosen + " iptables, for "
                 + families.stream().map(IpFamily::toString).collect(joining(" and ")));
+    }
+
+    private static void neighbours(Iptables tools, Check check) {
+        try {
+            IptablesBackend.obstaclesIn(tools).forEach(obstacle -> check.error(obstacle.cause(), obstacle.fix()));
+            for (ChainId chain : tools.tables().unprintable()) {
+                check.warning(
+                        "the " + tools.family() + " chain " + chain.name() + " of the " + chain.table()
+                                + " table has a rule that the iptables tools cannot print, so "
+                                + Iptables.programFor(tools.family()) + "-save fails or leaves the table out",
+                        "none for nodeplane, which works beside it; do not rely on a save of this node's rules");
+            }
+        } catch (IOException e) {
+            check.error(e, "run doctor again, as root");
+        }
     }
 
     void modules(Check check) {

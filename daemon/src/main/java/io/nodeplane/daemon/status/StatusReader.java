@@ -30,7 +30,7 @@ public record StatusReader(
         for (Logbook.Page family : families) {
             family.failureAsProblem().ifPresent(problems::add);
             if (!family.setAside().isEmpty()) {
-                problems.add("the kernel refuses the " + family.family() + " rules of the Services that are set aside");
+                problems.add("the " + family.family() + " rules of the Services that are set aside cannot be written");
             }
         }
         problems.addAll(vitals.takenPorts(_ -> true));

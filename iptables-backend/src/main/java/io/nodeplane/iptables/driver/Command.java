@@ -1,5 +1,6 @@
 package io.nodeplane.iptables.driver;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
@@ -57,6 +58,12 @@ public final class Command {
 
     /** How a program ended. Its error output is joined into one line. */
     public record Result(String program, int status, ByteArrayInputStream output, String errors) {
+        /** All of the output, however much of it has been read. */
+        String text() {
+            output.reset();
+            return new String(output.readAllBytes(), ISO_8859_1);
+        }
+
         public Result orThrow() throws IOException {
             if (status != 0) {
                 throw new IOException(program + " failed with status " + status + ": " + errors);
@@ -70,7 +77,20 @@ public final class Command {
     }
 
     Result run(List<String> arguments, ByteArrayInputStream input) throws IOException {
-        Duration deadline = patience().plusSeconds(input.available() / INPUT_BYTES_PER_SECOND);
+        try {
+            return run(arguments, input, patience().plus(timeToTakeIn(input.available())));
+        } catch (TimedOutException e) {
+            timedOut();
+            throw e;
+        }
+    }
+
+    static Duration timeToTakeIn(int bytes) {
+        return Duration.ofSeconds(bytes / INPUT_BYTES_PER_SECOND);
+    }
+
+    /** For a caller that can do without the result, and so will not wait as long. */
+    Result run(List<String> arguments, ByteArrayInputStream input, Duration deadline) throws IOException {
         Output output = new Output();
         Output errors = new Output();
         Reaper reaper = new Reaper();
@@ -92,8 +112,7 @@ public final class Command {
         }
         String name = program.getFileName().toString();
         if (reaper.killed) {
-            timedOut();
-            throw new IOException(name + " did not finish in " + deadline.toSeconds() + " s and was killed");
+            throw new TimedOutException(name, deadline);
         }
         return new Result(
                 name, status, output.asInput(), errors.toString(UTF_8).strip().replaceAll("\\s*\n\\s*", " "));

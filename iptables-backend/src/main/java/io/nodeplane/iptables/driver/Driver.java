@@ -11,7 +11,6 @@ import io.nodeplane.iptables.rule.Hook;
 import io.nodeplane.iptables.rule.Rule;
 import io.nodeplane.iptables.rule.Table;
 import java.io.IOException;
-import java.io.InputStream;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -21,6 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -65,19 +65,25 @@ public final class Driver {
     }
 
     public Snapshot read() throws IOException {
-        try (InputStream save = tools.save()) {
-            return Snapshot.parse(tools.family(), save);
-        }
+        Snapshot snapshot = new Snapshot(family());
+        tools.tables().scan(snapshot);
+        return snapshot;
     }
 
-    /** Passes every rule of every table to the listing. */
-    public void scan(Listing listing) throws IOException {
-        ListingParser.parse(tools.save(), Optional.empty(), listing);
-    }
-
-    /** See {@link Iptables#list}. Any thread may call this. */
-    public Set<ChainId> list(List<ChainId> chains, Listing listing) throws IOException {
-        return tools.list(chains, listing);
+    /**
+     * The rules of some chains. Any thread may call this.
+     *
+     * @param alsoUseful which others to keep, where the tools print them anyway
+     */
+    public Map<ChainId, List<Rule>> rulesOf(List<ChainId> chains, Predicate<ChainId> alsoUseful) throws IOException {
+        Set<ChainId> asked = Set.copyOf(chains);
+        Map<ChainId, List<Rule>> found = new HashMap<>();
+        tools.tables().list(chains, (chain, rule) -> {
+            if (asked.contains(chain) || alsoUseful.test(chain)) {
+                found.computeIfAbsent(chain, _ -> new ArrayList<>()).add(rule);
+            }
+        });
+        return found;
     }
 
     /** Starts from what the kernel holds. Every chain and hook of a proxy's that is not declared will be removed. */
@@ -101,10 +107,10 @@ public final class Driver {
         adopting = null;
         script.reset();
         try {
-            write(transaction, snapshot == null ? HookEdits.NONE : adoptHooks(transaction, snapshot));
+            write(transaction, snapshot == null ? HookEdits.NONE : adoptShared(transaction, snapshot));
         } catch (IOException e) {
             metrics.failed(snapshot == null);
-            throw e;
+            throw explained(e, transaction);
         } finally {
             script.shrink();
         }
@@ -113,14 +119,7 @@ public final class Driver {
         transaction.filter.forEach(chain -> appliedFilterRules.put(chain.id(), chain.rules()));
         transaction.removed.forEach(appliedFilterRules::remove);
         if (snapshot != null) {
-            Stream<Hook> shared = transaction.shared.stream()
-                    .flatMap(chain -> chain.rules().stream().map(rule -> new Hook(chain.id(), rule)));
-            sentry = new Sentry(
-                    tools,
-                    stamp,
-                    hookOrder,
-                    applied,
-                    Stream.concat(transaction.hooks.stream(), shared).toList());
+            sentry = new Sentry(tools, stamp, hookOrder, applied, List.copyOf(transaction.hooks));
         }
     }
 
@@ -158,32 +157,36 @@ public final class Driver {
         commit(adopt(read()));
     }
 
-    private HookEdits adoptHooks(Transaction transaction, Snapshot snapshot) throws IOException {
+    private HookEdits adoptShared(Transaction transaction, Snapshot snapshot) throws IOException {
         keepBorrowed(transaction, snapshot);
-        snapshot.unreadable.forEach(table -> log.warn(
-                "iptables-save cannot print the {} {} table, so its unused chains stay; another program wrote rules there with nft or newer tools",
-                family(),
-                table));
-        if (snapshot.unreadable.contains(Table.FILTER)) {
-            lookUpSharedChains(transaction);
+        for (ChainId chain : transaction.shared) {
+            if (!snapshot.shared.contains(chain)) {
+                script.write(List.of(chain.with()));
+            }
         }
-        return HookEdits.between(snapshot, transaction, hookOrder, tools);
+        return HookEdits.between(snapshot, transaction, hookOrder);
     }
 
-    /** Writing a chain that we cannot read would drop its other owner's rules, so it is written only if ours are missing. */
-    private void lookUpSharedChains(Transaction transaction) throws IOException {
-        for (Chain chain : transaction.shared) {
-            Stream<Hook> needed = Stream.concat(
-                    transaction.hooks.stream().filter(hook -> hook.target().equals(chain.id())),
-                    chain.rules().stream().map(rule -> new Hook(chain.id(), rule)));
-            boolean complete = true;
-            for (Hook rule : needed.toList()) {
-                complete &= tools.contains(rule);
-            }
-            if (complete) {
-                appliedFilterRules.put(chain.id(), chain.rules());
-            }
-        }
+    /** The tools name our line that failed, and not the other program's doing that made it fail. */
+    private IOException explained(IOException failure, Transaction transaction) throws IOException {
+        List<TableReader.Obstacle> obstacles = obstaclesTo(tools, transaction.hooks);
+        return obstacles.isEmpty()
+                ? failure
+                : new IOException(
+                        failure.getMessage() + ", because "
+                                + obstacles.getFirst().cause() + "; "
+                                + obstacles.getFirst().fix(),
+                        failure);
+    }
+
+    /** See {@link TableReader#obstaclesTo}. */
+    public static List<TableReader.Obstacle> obstaclesTo(Iptables tools, List<Hook> hooks) throws IOException {
+        return tools.tables()
+                .obstaclesTo(hooks.stream()
+                        .map(Hook::builtIn)
+                        .filter(Hook::isBuiltIn)
+                        .distinct()
+                        .toList());
     }
 
     /** A chain that another program jumps to cannot be deleted. It is emptied, except the one that they use on purpose. */
@@ -198,20 +201,15 @@ public final class Driver {
     private void write(Transaction transaction, HookEdits hookEdits) throws IOException {
         List<Chain> shrinking = new ArrayList<>();
         for (Chain chain : transaction.filter) {
-            List<Rule> interim = grow(chain.id(), chain.rules());
-            if (!interim.equals(chain.rules())) {
+            if (!grow(chain.id(), chain.rules())) {
                 shrinking.add(chain);
             }
         }
-        for (Chain chain : transaction.shared) {
-            grow(chain.id(), chain.rules());
-        }
-        hookEdits.missingIn(Table.FILTER).forEach(script::insert);
-
+        script.insert(hookEdits.missingIn(Table.FILTER));
         for (List<Chain> together : transaction.nat) {
             script.write(together);
         }
-        hookEdits.missingIn(Table.NAT).forEach(script::insert);
+        script.insert(hookEdits.missingIn(Table.NAT));
         prune(Table.NAT, transaction, hookEdits);
 
         for (Chain chain : shrinking) {
@@ -222,21 +220,21 @@ public final class Driver {
         script.run();
     }
 
-    /** Gives a filter chain the wanted rules without taking any away, and returns what it then holds. */
-    private List<Rule> grow(ChainId chain, List<Rule> wanted) throws IOException {
+    /** Gives a filter chain the wanted rules without taking any away, and says whether it then holds no others. */
+    private boolean grow(ChainId chain, List<Rule> wanted) throws IOException {
         List<Rule> present = appliedFilterRules.get(chain);
         if (present != null && Set.copyOf(present).containsAll(wanted)) {
-            return present;
+            return false;
         }
         List<Rule> both = Stream.concat(wanted.stream(), present == null ? Stream.empty() : present.stream())
                 .distinct()
                 .toList();
         script.write(List.of(chain.with(both)));
-        return both;
+        return both.equals(wanted);
     }
 
     private void prune(Table table, Transaction transaction, HookEdits hookEdits) throws IOException {
-        hookEdits.staleIn(table).forEach(script::remove);
+        script.remove(hookEdits.staleIn(table));
         script.delete(transaction.removed.stream()
                 .filter(chain -> chain.table() == table)
                 .toList());

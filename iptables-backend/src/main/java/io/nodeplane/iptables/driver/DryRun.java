@@ -7,7 +7,6 @@ import io.nodeplane.iptables.rule.Hook;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.List;
 
@@ -26,8 +25,8 @@ public record DryRun(IpFamily family, Flavor flavor, OutputStream out) implement
     }
 
     @Override
-    public InputStream save() {
-        return InputStream.nullInputStream();
+    public TableReader tables() {
+        return _ -> {};
     }
 
     @Override
@@ -36,8 +35,8 @@ public record DryRun(IpFamily family, Flavor flavor, OutputStream out) implement
     }
 
     @Override
-    public boolean contains(Hook hook) {
-        return true;
+    public void deleteByHandle(Hook hook) {
+        throw new IllegalStateException("empty tables have no rule to delete");
     }
 
     @Override

@@ -1,24 +1,19 @@
 package io.nodeplane.iptables.driver;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
 
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.iptables.nftables.NftRule;
+import io.nodeplane.iptables.nftables.Nftables;
 import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Hook;
-import io.nodeplane.iptables.rule.Rule;
-import io.nodeplane.iptables.rule.Table;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.io.InputStream;
+import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -27,10 +22,9 @@ import java.util.stream.Stream;
 record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command saver, Command restorer)
         implements Iptables {
     private static final List<String> WAIT_FOR_LOCK = List.of("-w", "5");
+    static final List<String> NO_FLUSH = List.copyOf(waiting(List.of("--noflush")));
     private static final Pattern BLAMED_LINE = Pattern.compile("line:? (\\d{1,9})");
     private static final Pattern LINE_NUMBER = Pattern.compile("line:? \\d+:? ?");
-    private static final int MOST_MISSING_CHAINS = 16;
-    private static final Pattern WORD = Pattern.compile("\"([^\"]*)\"|\\S+");
 
     /** Finds them under their explicit names, or under the plain ones if those are of this flavor. */
     static Optional<InstalledTools> find(IpFamily family, Flavor flavor) {
@@ -45,8 +39,7 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
             return Optional.empty();
         }
         try {
-            String version = new String(
-                    command.get().run(List.of("--version")).orThrow().output().readAllBytes(), UTF_8);
+            String version = command.get().run(List.of("--version")).orThrow().text();
             return Optional.of(version.contains("nf_tables") ? Flavor.NFT : Flavor.LEGACY);
         } catch (IOException e) {
             return Optional.empty();
@@ -69,20 +62,43 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
             // That says nothing of the tools, and a wrong guess would last until the next restart.
             throw new IOException("another program has held the xtables lock for 5 s; start again once it lets go");
         }
-        return result.status() == 0
+        return result.status() == 0 || holdsAnUndecodableRule()
                 ? Optional.empty()
                 : Optional.of(result.program() + " does not work: " + result.errors());
     }
 
+    /** If so, the kernel does NAT, and the listing has failed on another program's rule. */
+    private boolean holdsAnUndecodableRule() {
+        ChainId postrouting = ChainId.nat("POSTROUTING");
+        AtomicBoolean found = new AtomicBoolean();
+        try {
+            tables().list(List.of(postrouting), (chain, rule) -> {
+                if (chain.equals(postrouting) && rule.isOutline()) {
+                    found.set(true);
+                }
+            });
+        } catch (IOException e) {
+            return false;
+        }
+        return found.get();
+    }
+
     @Override
-    public InputStream save() throws IOException {
-        return saver.run(List.of()).orThrow().output();
+    public InstalledTables tables() {
+        return flavor == Flavor.NFT ? new NftTables(family, restorer) : new LegacyTables(family, saver, restorer);
     }
 
     @Override
     public void restore(byte[] script, int length) throws IOException {
-        Command.Result result =
-                restorer.run(waiting(List.of("--noflush")), new ByteArrayInputStream(script, 0, length));
+        judge(restorer.run(NO_FLUSH, new ByteArrayInputStream(script, 0, length)), script, length);
+    }
+
+    @Override
+    public void restore(byte[] script, int length, Duration deadline) throws IOException {
+        judge(restorer.run(NO_FLUSH, new ByteArrayInputStream(script, 0, length), deadline), script, length);
+    }
+
+    private static void judge(Command.Result result, byte[] script, int length) throws IOException {
         Matcher blamed = BLAMED_LINE.matcher(result.errors());
         if (result.status() != 0 && blamed.find()) {
             String line = new String(script, 0, length, ISO_8859_1)
@@ -99,76 +115,21 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
     }
 
     @Override
-    public boolean contains(Hook hook) throws IOException {
-        List<String> arguments = waiting(List.of(
-                "-t", hook.builtIn().table().toString(), "-C", hook.builtIn().name()));
-        WORD.matcher(hook.rule().text())
-                .results()
-                .forEach(word -> arguments.add(requireNonNullElse(word.group(1), word.group())));
-        Command.Result result = iptables.run(arguments);
-        // Status 1 means that there is no such rule, and 2 that the chain it jumps to is gone as well.
-        return result.status() != 1 && result.status() != 2 && result.orThrow().status() == 0;
-    }
-
-    /**
-     * On nft tools a save starts again at every commit, so in a busy cluster it may never end. A restore that holds
-     * only {@code -S} commands reads just their chains, and a few hundred fit between two commits.
-     */
-    @Override
-    public Set<ChainId> list(List<ChainId> chains, Listing listing) throws IOException {
-        if (flavor == Flavor.LEGACY) {
-            return Iptables.super.list(chains, listing);
+    public void deleteByHandle(Hook hook) throws IOException {
+        String table = hook.builtIn().table().toString();
+        try (Nftables nftables = new Nftables(family)) {
+            for (NftRule rule : nftables.rules(table, hook.builtIn().name())) {
+                if (rule.outline().equals(hook.rule())) {
+                    nftables.deleteRule(table, hook.builtIn().name(), rule.handle());
+                    return;
+                }
+            }
         }
-        Set<ChainId> waiting = new LinkedHashSet<>(chains);
-        int missing = 0;
-        while (!waiting.isEmpty() && missing < MOST_MISSING_CHAINS) {
-            Table table = waiting.iterator().next().table();
-            List<ChainId> batch = waiting.stream()
-                    .filter(chain -> chain.table() == table)
-                    .limit(flavor.chainsPerRestore)
-                    .toList();
-            int printed = listUntilMissing(table, batch, listing);
-            missing += printed < batch.size() ? 1 : 0;
-            batch.stream().limit(printed + 1L).forEach(waiting::remove);
-        }
-        return waiting;
     }
 
     @Override
     public Stamp stamp() {
         return flavor == Flavor.NFT ? new NftStamp(family) : new LegacyStamp(family);
-    }
-
-    /** Returns how many chains were printed. The tools stop at the first that is missing or beyond them. */
-    private int listUntilMissing(Table table, List<ChainId> chains, Listing listing) throws IOException {
-        String script = chains.stream()
-                .map(chain -> "-S " + chain.name() + "\n")
-                .collect(joining("", "*" + table + "\n", "COMMIT\n"));
-        Command.Result result =
-                restorer.run(List.of("--noflush"), new ByteArrayInputStream(script.getBytes(ISO_8859_1)));
-
-        Set<ChainId> printed = new HashSet<>();
-        ListingParser.parse(result.output(), Optional.of(table), new Listing() {
-            @Override
-            public void chain(ChainId chain, boolean builtIn) {
-                printed.add(chain);
-                listing.chain(chain, builtIn);
-            }
-
-            @Override
-            public void rule(ChainId chain, Rule rule) {
-                listing.rule(chain, rule);
-            }
-        });
-        // Each version has its own words for a chain that is missing.
-        if (Stream.of("is incompatible", "No chain", "line " + (printed.size() + 2) + " failed")
-                .noneMatch(result.errors()::contains)) {
-            result.orThrow();
-        }
-        if (result.status() == 0 && printed.size() != chains.size()) {
-            throw new IOException(result.program() + " printed " + printed.size() + " of " + chains.size() + " chains");
-        }
-        return printed.size();
     }
 
     private static List<String> waiting(List<String> arguments) {

@@ -1,13 +1,9 @@
 package io.nodeplane.iptables.driver;
 
 import io.nodeplane.core.net.IpFamily;
-import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Hook;
 import java.io.IOException;
-import java.io.InputStream;
-import java.util.List;
-import java.util.Optional;
-import java.util.Set;
+import java.time.Duration;
 
 /** The iptables tools of one family and flavor. */
 public interface Iptables {
@@ -20,23 +16,21 @@ public interface Iptables {
 
     Flavor flavor();
 
-    /** The output of {@code iptables-save}, for every table that exists. */
-    InputStream save() throws IOException;
+    TableReader tables();
 
     /** Feeds the first {@code length} bytes to {@code iptables-restore --noflush}. */
     void restore(byte[] script, int length) throws IOException;
 
-    boolean contains(Hook hook) throws IOException;
+    /** The same, for a caller that will not wait as long as usual. */
+    default void restore(byte[] script, int length, Duration deadline) throws IOException {
+        restore(script, length);
+    }
 
     /**
-     * Prints at least those of the chains that exist, without holding up a restore. Any thread may call this.
-     *
-     * @return the chains that it gave up on, after finding several others missing
+     * Deletes a rule from a shared chain, as {@link #tables} showed it. Only for the nft flavor, whose {@code -D} fails
+     * on any earlier rule of the chain that the tools cannot decode.
      */
-    default Set<ChainId> list(List<ChainId> chains, Listing listing) throws IOException {
-        ListingParser.parse(save(), Optional.empty(), listing);
-        return Set.of();
-    }
+    void deleteByHandle(Hook hook) throws IOException;
 
     /** A new one, for one thread. */
     Stamp stamp();

@@ -9,32 +9,55 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /** Reads what the tools print. */
 final class ListingParser {
-    private static final Pattern UNREADABLE = Pattern.compile("# Table `(\\w+)' is incompatible.*");
+    /** The output of {@code -S} names no table, and those who read it know their chains. */
+    private static final Optional<Table> ANY_TABLE = Optional.of(Table.NAT);
 
     private ListingParser() {}
 
-    /** The table is for the output of {@code -S}, which names none. Tables that no proxy uses are passed over. */
-    static void parse(InputStream printed, Optional<Table> firstTable, Listing listing) throws IOException {
+    /** Reads a save. Tables that no proxy uses are passed over. */
+    static void parse(InputStream save, Listing listing) throws IOException {
+        parse(save, Optional.empty(), listing);
+    }
+
+    /** Reads the output of {@code -S CHAIN} commands: the rules of each chain that they began to print. */
+    static List<List<Rule>> parseChains(InputStream printed) throws IOException {
+        List<List<Rule>> chains = new ArrayList<>();
+        parse(printed, ANY_TABLE, new Listing() {
+            @Override
+            public void chain(ChainId chain) {
+                chains.add(new ArrayList<>());
+            }
+
+            @Override
+            public void rule(ChainId chain, Rule rule) {
+                chains.getLast().add(rule);
+            }
+        });
+        return chains;
+    }
+
+    /** Reads the output of {@code -S CHAIN NUMBER} commands. */
+    static List<Rule> parseRules(InputStream printed) throws IOException {
+        List<Rule> rules = new ArrayList<>();
+        parse(printed, ANY_TABLE, (_, rule) -> rules.add(rule));
+        return rules;
+    }
+
+    private static void parse(InputStream printed, Optional<Table> firstTable, Listing listing) throws IOException {
         BufferedReader lines = new BufferedReader(new InputStreamReader(printed, ISO_8859_1));
         Optional<Table> table = firstTable;
         for (String line = lines.readLine(); line != null; line = lines.readLine()) {
             if (line.startsWith("*")) {
-                table = tableNamed(line.substring(1));
+                table = Table.named(line.substring(1));
             } else if (line.startsWith("-A ")) {
                 String whole = line.indexOf('"') < 0 ? line : withContinuation(line, lines);
                 table.ifPresent(current -> addRule(current, whole, listing));
-            } else if (line.startsWith("#")) {
-                Matcher notice = UNREADABLE.matcher(line);
-                if (notice.matches()) {
-                    tableNamed(notice.group(1)).ifPresent(listing::unreadable);
-                }
             } else if (table.isPresent()) {
                 addChain(table.get(), line, listing);
             }
@@ -44,9 +67,9 @@ final class ListingParser {
     private static void addChain(Table table, String line, Listing listing) {
         String[] words = line.split(" ", -1);
         if (line.startsWith(":")) {
-            listing.chain(new ChainId(table, words[0].substring(1)), words.length > 1 && !words[1].equals("-"));
+            listing.chain(new ChainId(table, words[0].substring(1)));
         } else if (line.startsWith("-N ") || line.startsWith("-P ")) {
-            listing.chain(new ChainId(table, words[1]), line.startsWith("-P "));
+            listing.chain(new ChainId(table, words[1]));
         }
     }
 
@@ -84,11 +107,5 @@ final class ListingParser {
             escaped = quoted && !escaped && c == '\\';
         }
         return quoted;
-    }
-
-    private static Optional<Table> tableNamed(String name) {
-        return Stream.of(Table.values())
-                .filter(table -> table.toString().equals(name))
-                .findFirst();
     }
 }

@@ -21,6 +21,9 @@ public final class ProxyChains {
     public static final ChainId FORWARD = ChainId.filter("KUBE-FORWARD");
     public static final ChainId PROXY_FIREWALL = ChainId.filter("KUBE-PROXY-FIREWALL");
 
+    /** The kubelet writes this chain and its hooks too. */
+    public static final ChainId KUBELET_FIREWALL = ChainId.filter("KUBE-FIREWALL");
+
     // IPVS mode's.
     public static final ChainId NAT_NODE_PORT = ChainId.nat("KUBE-NODE-PORT");
     public static final ChainId LOAD_BALANCER = ChainId.nat("KUBE-LOAD-BALANCER");
@@ -64,7 +67,7 @@ public final class ProxyChains {
     /** Whether kube-proxy was the last to write them. */
     public static boolean areKubeProxys(Iptables tools) throws IOException {
         AtomicBoolean found = new AtomicBoolean();
-        tools.list(List.of(NAT_SERVICES), (chain, rule) -> {
+        tools.tables().list(List.of(NAT_SERVICES), (chain, rule) -> {
             if (chain.equals(NAT_SERVICES) && KUBE_PROXYS.matcher(rule.text()).find()) {
                 found.set(true);
             }
@@ -77,13 +80,22 @@ public final class ProxyChains {
         if (!name.startsWith("KUBE-")) {
             return false;
         }
-        return name.equals(CANARY)
-                || FIXED.contains(chain)
-                || (chain.table() != Table.MANGLE && PREFIXES.stream().anyMatch(name::startsWith));
+        return name.equals(CANARY) || FIXED.contains(chain) || (chain.table() != Table.MANGLE && isPerService(name));
+    }
+
+    static boolean isPerService(String chain) {
+        return PREFIXES.stream().anyMatch(chain::startsWith);
+    }
+
+    /** Whether a proxy may add rules to the chain, but must leave the others' as they are. */
+    static boolean isShared(ChainId chain) {
+        return Hook.isBuiltIn(chain) || chain.equals(KUBELET_FIREWALL);
     }
 
     /** Tells a proxy's hook from a jump into the same chain that someone else added. */
     static boolean owns(Hook hook) {
-        return owns(hook.target()) && HOOK_COMMENT.matcher(hook.rule().text()).find();
+        return Hook.isBuiltIn(hook.builtIn())
+                && owns(hook.target())
+                && HOOK_COMMENT.matcher(hook.rule().text()).find();
     }
 }

@@ -17,29 +17,45 @@ final class RestoreScript {
     private static final int USUAL_SIZE = 64 * 1024;
 
     private final Iptables tools;
+    private final Restorer restorer;
     private byte[] buffer = new byte[USUAL_SIZE];
     private int length;
     private int chains;
+    private int rules;
     private @Nullable Table open;
 
+    @FunctionalInterface
+    interface Restorer {
+        void restore(byte[] script, int length) throws IOException;
+    }
+
     RestoreScript(Iptables tools) {
+        this(tools, tools::restore);
+    }
+
+    RestoreScript(Iptables tools, Restorer restorer) {
         this.tools = tools;
+        this.restorer = restorer;
     }
 
     /** Forgets whatever a failed transaction left. */
     void reset() {
         length = 0;
         chains = 0;
+        rules = 0;
         open = null;
     }
 
-    /** Replaces the chains, which are of one table and may jump to each other, in one commit. */
+    /** Replaces chains of one table, each of which comes after those that it jumps to. If they fit, that is one commit. */
     void write(List<Chain> together) throws IOException {
-        makeRoom(together.size());
-        for (Chain chain : together) {
-            empty(chain.id());
+        if (!hasRoom(
+                together.size(),
+                together.stream().mapToInt(chain -> chain.rules().size()).sum())) {
+            run();
         }
         for (Chain chain : together) {
+            makeRoom(chain.rules().size());
+            empty(chain.id());
             chain.rules().forEach(rule -> edit("-A ", chain.id(), rule));
         }
     }
@@ -47,32 +63,49 @@ final class RestoreScript {
     /** Deletes chains that nothing else jumps to. They may jump to each other, so all are emptied first. */
     void delete(List<ChainId> doomed) throws IOException {
         for (ChainId chain : doomed) {
-            makeRoom(1);
+            makeRoom(0);
             empty(chain);
         }
         for (ChainId chain : doomed) {
-            makeRoom(1);
+            makeRoom(0);
             enter(chain.table());
             append("-X ").append(chain.name()).append("\n");
         }
     }
 
-    void insert(HookOrder.Insertion insertion) {
-        ChainId chain = insertion.hook().builtIn();
-        enter(chain.table());
-        append("-I " + chain.name() + " " + (insertion.after() + 1) + " "
-                + insertion.hook().rule().text() + "\n");
+    void insert(List<HookOrder.Insertion> insertions) {
+        // To find a position, the nft tools read the rules of every chain in the commit, which must be quick.
+        boolean apart = tools.flavor() == Flavor.NFT && insertions.stream().anyMatch(hook -> hook.after() > 0);
+        if (apart) {
+            commit();
+        }
+        for (HookOrder.Insertion insertion : insertions) {
+            ChainId chain = insertion.hook().builtIn();
+            enter(chain.table());
+            append("-I " + chain.name() + " " + (insertion.after() + 1) + " "
+                    + insertion.hook().rule().text() + "\n");
+        }
+        if (apart) {
+            commit();
+        }
     }
 
-    void remove(Hook hook) {
-        edit("-D ", hook.builtIn(), hook.rule());
+    void remove(List<Hook> hooks) throws IOException {
+        for (Hook hook : hooks) {
+            if (tools.flavor() == Flavor.NFT) {
+                run();
+                tools.deleteByHandle(hook);
+            } else {
+                edit("-D ", hook.builtIn(), hook.rule());
+            }
+        }
     }
 
     /** Runs what has been collected. With nothing collected, no process starts. */
     void run() throws IOException {
+        commit();
         if (length > 0) {
-            append("COMMIT\n");
-            tools.restore(buffer, length);
+            restorer.restore(buffer, length);
         }
         reset();
     }
@@ -84,11 +117,18 @@ final class RestoreScript {
         }
     }
 
-    private void makeRoom(int more) throws IOException {
-        if (chains > tools.flavor().chainsPerRestore - more) {
+    private boolean hasRoom(int moreChains, int moreRules) {
+        return chains <= tools.flavor().chainsPerRestore - moreChains
+                && rules <= tools.flavor().rulesPerRestore - moreRules;
+    }
+
+    /** For one chain. */
+    private void makeRoom(int itsRules) throws IOException {
+        if (!hasRoom(1, itsRules)) {
             run();
         }
-        chains += more;
+        chains++;
+        rules += itsRules;
     }
 
     /** With {@code --noflush}, declaring a chain creates it or empties it, and leaves all others alone. */
@@ -104,8 +144,16 @@ final class RestoreScript {
 
     private void enter(Table table) {
         if (open != table) {
-            append(open == null ? "*" : "COMMIT\n*").append(table.toString()).append("\n");
+            commit();
+            append("*").append(table.toString()).append("\n");
             open = table;
+        }
+    }
+
+    private void commit() {
+        if (open != null) {
+            append("COMMIT\n");
+            open = null;
         }
     }
 

@@ -10,11 +10,11 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Finds out whether another program has changed what one adopting commit, and the updates since, have written. */
 final class Sentry {
@@ -68,28 +68,27 @@ final class Sentry {
         AppliedChains.Version start = applied.version();
         return () -> {
             Snapshot found = new Snapshot(tools.family());
-            Set<ChainId> passedOver;
-            try {
-                passedOver = tools.list(
-                        Stream.concat(hooked.stream(), expected.keySet().stream())
-                                .toList(),
-                        found);
-            } catch (IOException e) {
-                // A flush must be found even with tools that cannot list.
-                Optional<String> lost = findLostRule(new Snapshot(tools.family()));
-                return Audit.thatFound(lost.orElseThrow(() -> e)).read();
-            }
-            Optional<String> lost = findLostRule(found);
+            Set<ChainId> passedOver = tools.tables()
+                    .list(
+                            Stream.concat(hooked.stream(), expected.keySet().stream())
+                                    .toList(),
+                            found);
+            List<Hook> sharedRules = found.sharedRules(required);
+            Optional<String> lost = required.stream()
+                    .filter(rule -> !sharedRules.contains(rule))
+                    .findFirst()
+                    .map(rule -> "our rule in " + rule.builtIn().name() + " of the "
+                            + rule.builtIn().table() + " table was gone");
             if (lost.isPresent()) {
                 return () -> lost;
             }
-            List<Hook> builtInRules = found.hooks;
-            List<ChainId> different = expected.keySet().stream()
-                    .filter(chain -> !passedOver.contains(chain) && !found.unreadable.contains(chain.table()))
-                    .filter(chain -> !Objects.equals(expected.get(chain), found.owned.get(chain)))
+            List<ChainId> different = expected.entrySet().stream()
+                    .filter(chain -> differs(
+                            chain.getValue(), found.owned.get(chain.getKey()), passedOver.contains(chain.getKey())))
+                    .map(Map.Entry::getKey)
                     .toList();
             return () -> {
-                order.remember(builtInRules);
+                order.remember(sharedRules);
                 Set<ChainId> written = start.writtenSince();
                 return different.stream()
                         .filter(chain -> !written.contains(chain))
@@ -99,14 +98,8 @@ final class Sentry {
         };
     }
 
-    /** The tools print no chain in which they cannot express every rule, but can still look a rule up there. */
-    private Optional<String> findLostRule(Snapshot found) throws IOException {
-        for (Hook rule : required) {
-            if (!found.shows(rule) && !tools.contains(rule)) {
-                return Optional.of("our rule in " + rule.builtIn().name() + " of the "
-                        + rule.builtIn().table() + " table was gone");
-            }
-        }
-        return Optional.empty();
+    /** Of a chain that the tools did not get to print, only the length is known. */
+    private static boolean differs(Fingerprint expected, @Nullable Fingerprint found, boolean passedOver) {
+        return found == null || (passedOver ? found.rules() != expected.rules() : !found.equals(expected));
     }
 }

@@ -10,17 +10,15 @@ import io.nodeplane.iptables.rule.Table;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** What {@code iptables-save} showed, reduced to what a proxy needs in order to adopt it. */
+/** What the tables held, reduced to what a proxy needs in order to adopt it. */
 public final class Snapshot implements Listing {
     private static final Pattern UDP_FRONTEND = Pattern.compile(
             "(?:-d (\\S+)/(?:32|128) )?-p udp .*--dport (\\d{1,5}) -j KUBE-(?:SVC|SVL|EXT|FW)-[A-Z2-7]{16}");
@@ -28,20 +26,17 @@ public final class Snapshot implements Listing {
     /** Every chain that a proxy owns. */
     final Map<ChainId, Fingerprint> owned = new HashMap<>();
 
-    /** The rules of the filter table's KUBE- chains, whoever owns them. */
+    /** The rules of a proxy's chains in the filter table, without those that the tools could not write back. */
     final Map<ChainId, List<Rule>> filterRules = new HashMap<>();
 
-    /** The rules of the built-in chains. */
-    final List<Hook> hooks = new ArrayList<>();
+    /** The chains that we share with other programs, as far as they exist. */
+    final Set<ChainId> shared = new HashSet<>();
 
     /** Chains of ours that another program jumps to, which the kernel would refuse to delete. */
     final Set<ChainId> borrowed = new HashSet<>();
 
-    /** Tables that the nft tools would not print, because another program wrote rules that they cannot express. */
-    final Set<Table> unreadable = EnumSet.noneOf(Table.class);
-
     private final IpFamily family;
-    private final Set<ChainId> builtIn = new HashSet<>();
+    private final List<Hook> sharedRules = new ArrayList<>();
     private final Set<IpPort> udpFrontends = new HashSet<>();
 
     Snapshot(IpFamily family) {
@@ -50,7 +45,7 @@ public final class Snapshot implements Listing {
 
     static Snapshot parse(IpFamily family, InputStream save) throws IOException {
         Snapshot snapshot = new Snapshot(family);
-        ListingParser.parse(save, Optional.empty(), snapshot);
+        ListingParser.parse(save, snapshot);
         return snapshot;
     }
 
@@ -63,46 +58,50 @@ public final class Snapshot implements Listing {
         return udpFrontends;
     }
 
-    /** Whether the rule stands in its chain, which is a built-in one or one of the filter table's KUBE- chains. */
-    boolean shows(Hook rule) {
-        return hooks.contains(rule)
-                || filterRules.getOrDefault(rule.builtIn(), List.of()).contains(rule.rule());
+    /** The rules of the shared chains, in order. Each outline that stands for one of ours is replaced by that. */
+    List<Hook> sharedRules(List<Hook> ours) {
+        return sharedRules.stream()
+                .map(found -> ours.stream()
+                        .filter(hook -> hook.builtIn().equals(found.builtIn())
+                                && found.rule().standsFor(hook.rule()))
+                        .findFirst()
+                        .orElse(found))
+                .toList();
     }
 
     @Override
-    public void unreadable(Table table) {
-        unreadable.add(table);
+    public void usedElsewhere(ChainId chain) {
+        borrowed.add(chain);
     }
 
     @Override
-    public void chain(ChainId chain, boolean isBuiltIn) {
-        if (isBuiltIn) {
-            builtIn.add(chain);
+    public void chain(ChainId chain) {
+        if (ProxyChains.isShared(chain)) {
+            shared.add(chain);
         } else if (ProxyChains.owns(chain)) {
             owned.put(chain, Fingerprint.EMPTY);
-        }
-        if (chain.table() == Table.FILTER && chain.name().startsWith("KUBE-")) {
-            filterRules.put(chain, new ArrayList<>());
+            if (chain.table() == Table.FILTER) {
+                filterRules.put(chain, new ArrayList<>());
+            }
         }
     }
 
     @Override
     public void rule(ChainId chain, Rule rule) {
-        List<Rule> kept = filterRules.get(chain);
-        if (kept != null) {
-            kept.add(rule);
-        }
         if (owned.computeIfPresent(chain, (_, fingerprint) -> fingerprint.plus(rule)) != null) {
+            List<Rule> kept = filterRules.get(chain);
+            if (kept != null && !rule.isOutline()) {
+                kept.add(rule);
+            }
             noteUdpFrontend(rule);
             return;
         }
         Hook hook = new Hook(chain, rule);
-        if (builtIn.contains(chain)) {
-            hooks.add(hook);
+        if (shared.contains(chain)) {
+            sharedRules.add(hook);
         }
-        ChainId target = hook.target();
-        if (ProxyChains.owns(target) && !(builtIn.contains(chain) && ProxyChains.owns(hook))) {
-            borrowed.add(target);
+        if (ProxyChains.owns(hook.target()) && !ProxyChains.owns(hook)) {
+            borrowed.add(hook.target());
         }
     }
 

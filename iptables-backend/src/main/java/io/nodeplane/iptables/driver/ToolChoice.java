@@ -1,16 +1,10 @@
 package io.nodeplane.iptables.driver;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.util.Comparator.comparing;
-
 import io.nodeplane.core.net.IpFamily;
-import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStreamReader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -20,13 +14,6 @@ import org.slf4j.LoggerFactory;
 /** Picks nft or legacy tools as the rest of the node has, because rules in the other would be judged separately. */
 public final class ToolChoice {
     private static final Logger log = LoggerFactory.getLogger(ToolChoice.class);
-
-    /** What one flavor's tables show, strongest sign first. */
-    private record Evidence(boolean kubeletHint, boolean proxyRules, long rules) {
-        static final Comparator<Evidence> STRENGTH = comparing(Evidence::kubeletHint)
-                .thenComparing(Evidence::proxyRules)
-                .thenComparingLong(Evidence::rules);
-    }
 
     private ToolChoice() {}
 
@@ -56,24 +43,32 @@ public final class ToolChoice {
         return evidence(flavor).proxyRules();
     }
 
-    /** Every set of tools that is installed and that the kernel answers, for a cleanup. */
+    /** For a cleanup: every set of tools that is installed, and whose tables the kernel holds. */
     public static List<Iptables> all() throws IOException {
+        List<InstalledTools> installed = Stream.of(Flavor.values())
+                .flatMap(flavor -> installed(flavor).stream())
+                .toList();
+        if (installed.isEmpty()) {
+            throw new IOException("no iptables tools are on PATH; install the iptables package");
+        }
         List<Iptables> all = new ArrayList<>();
-        String reason = "no iptables tools are on PATH";
-        for (Flavor flavor : Flavor.values()) {
-            for (InstalledTools tools : installed(flavor)) {
-                try {
-                    tools.save().close();
-                    all.add(tools);
-                } catch (IOException e) {
-                    reason = String.valueOf(e.getMessage());
-                }
+        for (InstalledTools tools : installed) {
+            if (tools.tables().exist()) {
+                all.add(tools);
             }
         }
-        if (all.isEmpty()) {
-            throw new IOException(reason + "; install the iptables package");
-        }
         return all;
+    }
+
+    /** For a cleanup, which must not report success over rules that it has no tools for. */
+    public static void requireNoRulesBeyondTheTools() throws IOException {
+        for (IpFamily family : hostFamilies()) {
+            if (InstalledTools.find(family, Flavor.NFT).isEmpty()
+                    && NftTables.evidence(family).proxyRules()) {
+                throw new IOException("nftables holds a proxy's " + family + " rules; put "
+                        + Iptables.programFor(family) + "-nft on PATH, with its -save and -restore tools");
+            }
+        }
     }
 
     private static List<Iptables> usable(Flavor flavor, List<String> unusable) throws IOException {
@@ -98,23 +93,16 @@ public final class ToolChoice {
         return nftFirst ? List.of(Flavor.NFT, Flavor.LEGACY) : List.of(Flavor.LEGACY, Flavor.NFT);
     }
 
-    /** Uses a plain save, since naming a table would make the legacy tools create it. */
     private static Evidence evidence(Flavor flavor) {
-        boolean kubeletHint = false;
-        boolean proxyRules = false;
-        long rules = 0;
+        Evidence all = Evidence.NONE;
         for (InstalledTools tools : installed(flavor)) {
-            try (BufferedReader lines = new BufferedReader(new InputStreamReader(tools.save(), ISO_8859_1))) {
-                for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-                    kubeletHint |= line.startsWith(":KUBE-IPTABLES-HINT ") || line.startsWith(":KUBE-KUBELET-CANARY ");
-                    proxyRules |= line.startsWith("-A KUBE-SERVICES ");
-                    rules += line.startsWith("-A ") ? 1 : 0;
-                }
+            try {
+                all = all.plus(tools.tables().evidence());
             } catch (IOException e) {
                 log.debug("The {} tools show no {} rules: {}", flavor, tools.family(), e.getMessage());
             }
         }
-        return new Evidence(kubeletHint, proxyRules, rules);
+        return all;
     }
 
     private static List<InstalledTools> installed(Flavor flavor) {

@@ -19,7 +19,7 @@ public final class Transaction {
     final Map<ChainId, Fingerprint> changed = new HashMap<>();
     final List<List<Chain>> nat = new ArrayList<>();
     final List<Chain> filter = new ArrayList<>();
-    final List<Chain> shared = new ArrayList<>();
+    final List<ChainId> shared = new ArrayList<>();
     final List<Hook> hooks = new ArrayList<>();
     final Set<ChainId> removed = new LinkedHashSet<>();
     final Set<ChainId> kept = new HashSet<>();
@@ -33,7 +33,10 @@ public final class Transaction {
         declareTogether(List.of(chain));
     }
 
-    /** Declares nat chains that must change in the same instant. Among themselves they may jump in any order. */
+    /**
+     * Declares nat chains that should change in the same instant, each after those that it jumps to. Only more than one
+     * restore can take are split, in that order.
+     */
     public void declareTogether(List<Chain> chains) {
         List<Chain> natChains = new ArrayList<>();
         for (Chain chain : chains) {
@@ -69,7 +72,8 @@ public final class Transaction {
 
     /** Makes sure that a filter chain which others write too exists and has these rules. Only when adopting. */
     public void share(Chain chain) {
-        shared.add(chain);
+        shared.add(chain.id());
+        chain.rules().reversed().forEach(rule -> hook(new Hook(chain.id(), rule)));
     }
 
     /** Inserts the hook unless it is there. Only when adopting. */

@@ -23,9 +23,14 @@ import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Finds the owners whose rules the kernel refuses, by writing them into chains that nothing jumps to. */
+/** Finds the owners whose rules the kernel refuses or takes too long over, by writing them into chains that nothing jumps to. */
 final class Trial<K> {
     private static final String CHAIN = "KUBE-SVC-TRIAL";
+
+    /** A restore is too slow once it has taken this long, plus {@link #SLOWDOWN} times as long as one of a single rule. */
+    private static final Duration LEAST_DEADLINE = Duration.ofSeconds(2);
+
+    private static final int SLOWDOWN = 4;
 
     /** A missing module refuses hundreds of Services at once, and one rule that needs it finds them all. */
     private record Probe(Extension extension, Table table, Rule rule) {
@@ -38,6 +43,7 @@ final class Trial<K> {
     private final RestoreScript script;
     private final Function<K, List<Chain>> chainsOf;
     private Duration budget;
+    private @Nullable Duration deadline;
     private final Set<ChainId> written = new HashSet<>();
     private final Map<K, Refusal> refused = new HashMap<>();
     private @Nullable List<Extension> missing;
@@ -45,30 +51,40 @@ final class Trial<K> {
     Trial(Iptables tools, Duration budget, Function<K, List<Chain>> chainsOf) {
         this.budget = budget;
         this.tools = tools;
-        this.script = new RestoreScript(tools);
+        this.script = new RestoreScript(tools, this::restore);
         this.chainsOf = chainsOf;
     }
 
     Map<K, Refusal> findRefused(Collection<K> owners) throws IOException {
 
+        if (owners.isEmpty()) {
+            return refused;
+        }
+        // Tools that refuse everything or hang say nothing about any one Service, and that failure is the caller's.
+        long start = System.nanoTime();
+        write(List.of(ChainId.nat(CHAIN).with(Rule.of(Target.RETURN))));
+        deadline = LEAST_DEADLINE.plusNanos(SLOWDOWN * (System.nanoTime() - start));
+
         List<K> shuffled = new ArrayList<>(owners);
         Collections.shuffle(shuffled); // So that the budget does not run out at the same place each time.
         int batch = Math.min(shuffled.size(), tools.flavor().chainsPerRestore);
         for (int from = 0; from < shuffled.size(); from += batch) {
-            sift(shuffled.subList(from, Math.min(shuffled.size(), from + batch)));
+            sift(shuffled.subList(from, Math.min(shuffled.size(), from + batch)), from == 0);
         }
+        deadline = null;
         script.reset();
         script.delete(List.copyOf(written));
         script.run();
         return refused;
     }
 
-    private void sift(List<K> group) throws IOException {
+    /** The first group is divided whatever the budget, or trial after trial could end without progress. */
+    private void sift(List<K> group, boolean isFirst) throws IOException {
         long start = System.nanoTime();
         List<Chain> chains =
                 group.stream().flatMap(owner -> chainsOf.apply(owner).stream()).toList();
-        Optional<String> reason = group.size() == 1 ? attemptTwice(chains) : attempt(chains);
-        if (reason.isEmpty()) {
+        Optional<Refusal> refusal = group.size() == 1 ? attemptTwice(chains) : attempt(chains);
+        if (refusal.isEmpty()) {
             return;
         }
         budget = budget.minusNanos(System.nanoTime() - start);
@@ -86,14 +102,14 @@ final class Trial<K> {
             rest.removeIf(refused::containsKey);
         }
         if (rest.size() < group.size()) {
-            sift(rest);
+            sift(rest, isFirst);
         } else if (group.size() == 1) {
-            refused.put(group.getFirst(), new Refusal.Certain(reason.get()));
-        } else if (budget.isNegative()) {
+            refused.put(group.getFirst(), refusal.get());
+        } else if (budget.isNegative() && !isFirst) {
             group.forEach(owner -> refused.put(owner, new Refusal.Undecided()));
         } else {
-            sift(group.subList(0, group.size() / 2));
-            sift(group.subList(group.size() / 2, group.size()));
+            sift(group.subList(0, group.size() / 2), false);
+            sift(group.subList(group.size() / 2, group.size()), false);
         }
     }
 
@@ -112,10 +128,10 @@ final class Trial<K> {
                 new Probe(Extension.REJECT, Table.FILTER, Rule.of(Target.reject(family))));
         List<Extension> found = new ArrayList<>();
         if (attempt(all.stream().map(Probe::chain).toList()).isPresent()) {
-            // Tools that refuse everything say nothing about any one Service, and that failure is the caller's.
-            write(List.of(ChainId.nat(CHAIN).with(Rule.of(Target.RETURN))));
             for (Probe probe : all) {
-                attemptTwice(List.of(probe.chain())).ifPresent(_ -> found.add(probe.extension()));
+                attemptTwice(List.of(probe.chain()))
+                        .filter(Refusal.Certain.class::isInstance)
+                        .ifPresent(_ -> found.add(probe.extension()));
             }
         }
         missing = found;
@@ -123,16 +139,28 @@ final class Trial<K> {
     }
 
     /** A flush at the wrong moment, or a lack of memory, looks like a refusal too. */
-    private Optional<String> attemptTwice(List<Chain> chains) throws IOException {
-        return attempt(chains).isEmpty() ? Optional.empty() : attempt(chains);
+    private Optional<Refusal> attemptTwice(List<Chain> chains) throws IOException {
+        Optional<Refusal> first = attempt(chains);
+        return first.orElse(null) instanceof Refusal.Certain ? attempt(chains) : first;
     }
 
-    private Optional<String> attempt(List<Chain> chains) throws IOException {
+    private Optional<Refusal> attempt(List<Chain> chains) throws IOException {
         try {
             write(chains);
             return Optional.empty();
         } catch (RefusedException e) {
-            return Optional.of(e.reason());
+            return Optional.of(new Refusal.Certain(e.reason()));
+        } catch (TimedOutException e) {
+            // Without the time, the reason stays the same from one trial to the next.
+            return Optional.of(new Refusal.TooSlow(Iptables.programFor(tools.family()) + "-restore hangs on them"));
+        }
+    }
+
+    private void restore(byte[] input, int length) throws IOException {
+        if (deadline == null) {
+            tools.restore(input, length);
+        } else {
+            tools.restore(input, length, deadline.plus(Command.timeToTakeIn(length)));
         }
     }
 
@@ -144,8 +172,10 @@ final class Trial<K> {
                     .flatMap(chain -> chain.rules().stream())
                     .map(rule -> rule.target().startsWith("KUBE-") ? rule.leadingTo(Target.RETURN) : rule)
                     .toList();
-            if (!rules.isEmpty()) {
-                Chain trial = new ChainId(table, CHAIN).with(rules);
+            // Each part takes the place of the last, so no restore is larger than a real one.
+            int part = Math.min(rules.size(), tools.flavor().rulesPerRestore);
+            for (int from = 0; from < rules.size(); from += part) {
+                Chain trial = new ChainId(table, CHAIN).with(rules.subList(from, Math.min(rules.size(), from + part)));
                 written.add(trial.id());
                 script.write(List.of(trial));
             }

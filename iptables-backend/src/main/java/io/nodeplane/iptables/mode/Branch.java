@@ -16,7 +16,7 @@ import java.util.function.Supplier;
  * @param admits the conditions under which a packet takes it
  */
 record Branch(String name, Supplier<List<Match>> admits) {
-    /** nftables allows 16 nested jumps, and a Service's own chains take up to five of them. */
+    /** nftables allows 16 nested jumps, and a Service's own chains take up to seven of them. */
     private static final int ADDRESS_LEVELS = 4;
 
     private static final int PORT_LEVELS = 2;

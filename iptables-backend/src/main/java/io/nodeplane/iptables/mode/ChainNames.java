@@ -9,10 +9,13 @@ import io.nodeplane.iptables.rule.ChainId;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
+import java.util.regex.Pattern;
 
 /** The names of a Service port's chains. They equal kube-proxy's, so affinity lists survive a swap of proxies. */
 final class ChainNames {
     private static final String BASE32 = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
+
+    private static final Pattern OF_A_PORT = Pattern.compile("KUBE-(SVC|SVL|EXT|FW|SEP)-[A-Z2-7]{16}");
 
     private final String port;
     private final String suffix;
@@ -22,9 +25,23 @@ final class ChainNames {
         this.suffix = hash(port);
     }
 
+    static boolean isOfAPort(String chain) {
+        return OF_A_PORT.matcher(chain).matches();
+    }
+
     /** Picks among the endpoints that the policy allows. */
     ChainId balancer(TrafficPolicy policy) {
-        return ChainId.nat((policy == TrafficPolicy.LOCAL ? "KUBE-SVL-" : "KUBE-SVC-") + suffix);
+        return ChainId.nat(prefixOf(policy) + suffix);
+    }
+
+    /** Picks among a group of those. */
+    ChainId balancer(TrafficPolicy policy, EndpointTree group) {
+        return ChainId.nat(prefixOf(policy) + hash(port + " group " + group.path()));
+    }
+
+    /** Sends a returning client to its endpoint, if that is in the group. */
+    ChainId affinity(TrafficPolicy policy, EndpointTree group) {
+        return ChainId.nat(prefixOf(policy) + hash(port + " affinity " + group.path()));
     }
 
     /** Applies the external traffic policy. */
@@ -39,6 +56,10 @@ final class ChainNames {
 
     ChainId endpoint(IpPort at) {
         return ChainId.nat("KUBE-SEP-" + hash(port + at));
+    }
+
+    private static String prefixOf(TrafficPolicy policy) {
+        return policy == TrafficPolicy.LOCAL ? "KUBE-SVL-" : "KUBE-SVC-";
     }
 
     /** The first 80 bits of the SHA-256, in base 32. */

@@ -4,6 +4,7 @@ import static io.nodeplane.iptables.driver.ProxyChains.EXTERNAL_SERVICES;
 import static io.nodeplane.iptables.driver.ProxyChains.FILTER_NODE_PORTS;
 import static io.nodeplane.iptables.driver.ProxyChains.FILTER_SERVICES;
 import static io.nodeplane.iptables.driver.ProxyChains.FORWARD;
+import static io.nodeplane.iptables.driver.ProxyChains.KUBELET_FIREWALL;
 import static io.nodeplane.iptables.driver.ProxyChains.NAT_NODE_PORTS;
 import static io.nodeplane.iptables.driver.ProxyChains.PROXY_FIREWALL;
 
@@ -23,9 +24,6 @@ import java.util.List;
 
 /** The rules that no Service changes. Hooks and comments are kube-proxy's to the letter, or a swap would double them. */
 final class FixedRules {
-    /** The kubelet writes this chain and its hooks too. */
-    private static final ChainId KUBELET_FIREWALL = ChainId.filter("KUBE-FIREWALL");
-
     private FixedRules() {}
 
     /** In the order of insertion, so the last stands first in its chain. */

@@ -6,10 +6,10 @@ import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.PortName;
 import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.sync.Remains;
-import io.nodeplane.iptables.driver.Listing;
+import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Rule;
-import java.util.ArrayList;
+import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,37 +19,25 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Reads from the nat table where an earlier proxy, we or kube-proxy, sent some ports' traffic. */
-final class FormerEndpoints implements Listing {
+final class FormerEndpoints {
     private static final Pattern DNAT = Pattern.compile("-j DNAT --to-destination \\[?([\\da-f.:]+)]?:(\\d{1,5})$");
 
-    private final List<PortPlan> ports;
-    private final Map<ChainId, List<Rule>> balancers = new HashMap<>();
-    private final Map<String, IpPort> endpointChains = new HashMap<>();
+    private final Driver driver;
+    private final Map<ChainId, List<Rule>> read = new HashMap<>();
 
-    FormerEndpoints(List<PortPlan> ports) {
-        this.ports = ports;
-        for (PortPlan port : ports) {
-            for (TrafficPolicy scope : TrafficPolicy.values()) {
-                balancers.put(new ChainNames(port.name()).balancer(scope), new ArrayList<>());
-            }
-        }
+    FormerEndpoints(Driver driver) {
+        this.driver = driver;
     }
 
-    @Override
-    public void rule(ChainId chain, Rule rule) {
-        List<Rule> balancer = balancers.get(chain);
-        if (balancer != null) {
-            balancer.add(rule);
-        } else if (chain.name().startsWith("KUBE-SEP-")) {
-            destinationOf(rule).ifPresent(at -> endpointChains.put(chain.name(), at));
-        }
-    }
-
-    Map<PortName, Remains> remains() {
+    Map<PortName, Remains> of(List<PortPlan> ports) throws IOException {
+        readFrom(ports.stream()
+                .flatMap(port -> Stream.of(TrafficPolicy.values()).map(new ChainNames(port.name())::balancer))
+                .toList());
         Map<PortName, Remains> remains = new HashMap<>();
         for (PortPlan port : ports) {
-            List<Rule> cluster = rulesOf(port, TrafficPolicy.CLUSTER);
-            List<Rule> local = rulesOf(port, TrafficPolicy.LOCAL);
+            ChainNames names = new ChainNames(port.name());
+            List<Rule> cluster = rulesBelow(names.balancer(TrafficPolicy.CLUSTER));
+            List<Rule> local = rulesBelow(names.balancer(TrafficPolicy.LOCAL));
             boolean affinity = Stream.concat(cluster.stream(), local.stream())
                     .anyMatch(rule -> rule.text().contains("-m recent "));
             Remains found = new Remains(endpointsIn(cluster), endpointsIn(local), affinity);
@@ -60,15 +48,36 @@ final class FormerEndpoints implements Listing {
         return remains;
     }
 
-    private List<Rule> rulesOf(PortPlan port, TrafficPolicy scope) {
-        return balancers.getOrDefault(new ChainNames(port.name()).balancer(scope), List.of());
+    /** Reads the chains and all that they lead to, a level at a time. */
+    private void readFrom(List<ChainId> chains) throws IOException {
+        if (chains.isEmpty()) {
+            return;
+        }
+        Map<ChainId, List<Rule>> found = driver.rulesOf(chains, _ -> false);
+        chains.forEach(chain -> read.put(chain, found.getOrDefault(chain, List.of())));
+        readFrom(found.values().stream()
+                .flatMap(FormerEndpoints::nextChains)
+                .filter(chain -> !read.containsKey(chain))
+                .distinct()
+                .toList());
     }
 
-    private List<IpPort> endpointsIn(List<Rule> balancer) {
-        return balancer.stream()
-                .flatMap(rule ->
-                        destinationOf(rule).or(() -> Optional.ofNullable(endpointChains.get(rule.target()))).stream())
+    private List<Rule> rulesBelow(ChainId chain) {
+        List<Rule> own = read.getOrDefault(chain, List.of());
+        return Stream.concat(own.stream(), nextChains(own).flatMap(next -> rulesBelow(next).stream()))
                 .toList();
+    }
+
+    private static Stream<ChainId> nextChains(List<Rule> rules) {
+        return rules.stream()
+                .map(Rule::target)
+                .filter(ChainNames::isOfAPort)
+                .distinct()
+                .map(ChainId::nat);
+    }
+
+    private static List<IpPort> endpointsIn(List<Rule> rules) {
+        return rules.stream().flatMap(rule -> destinationOf(rule).stream()).toList();
     }
 
     private static Optional<IpPort> destinationOf(Rule rule) {

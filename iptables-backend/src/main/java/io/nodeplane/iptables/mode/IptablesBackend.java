@@ -17,7 +17,9 @@ import io.nodeplane.core.sync.Refusal;
 import io.nodeplane.core.sync.Remains;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.DryRun;
+import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.Snapshot;
+import io.nodeplane.iptables.driver.TableReader;
 import io.nodeplane.iptables.driver.Transaction;
 import io.nodeplane.iptables.rule.Chain;
 import io.nodeplane.iptables.rule.ChainId;
@@ -56,6 +58,11 @@ public final class IptablesBackend implements Backend {
     public static List<String> render(NodePolicy policy, List<ServicePlan> plans) throws IOException {
         return DryRun.print(
                 policy.family(), driver -> new IptablesBackend(driver, new DryRunKernel()).reconcile(policy, plans));
+    }
+
+    /** What other programs have set up that keeps any mode's hooks from working. */
+    public static List<TableReader.Obstacle> obstaclesIn(Iptables tools) throws IOException {
+        return Driver.obstaclesTo(tools, FixedRules.hooks());
     }
 
     /**
@@ -119,6 +126,11 @@ public final class IptablesBackend implements Backend {
     }
 
     @Override
+    public Optional<String> limitExceededBy(ServicePlan plan) {
+        return ServiceLimits.exceededBy(plan);
+    }
+
+    @Override
     public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget)
             throws IOException {
         Map<ObjectName, ServicePlan> byName = plans.stream().collect(toMap(ServicePlan::name, plan -> plan));
@@ -131,9 +143,7 @@ public final class IptablesBackend implements Backend {
 
     @Override
     public Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException {
-        FormerEndpoints former = new FormerEndpoints(ports);
-        driver.scan(former);
-        return former.remains();
+        return new FormerEndpoints(driver).of(ports);
     }
 
     @Override

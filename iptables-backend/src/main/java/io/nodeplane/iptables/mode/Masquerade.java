@@ -53,14 +53,8 @@ public final class Masquerade {
                         Match.state(Match.State.RELATED, Match.State.ESTABLISHED)));
     }
 
-    /** Recognises a pod's packets, if that is possible. */
-    static Optional<Match> fromPod(NodePolicy policy) {
-        return switch (policy.localTraffic()) {
-            case LocalTraffic.Unknown() -> Optional.empty();
-            case LocalTraffic.FromRange(Cidr range) -> Optional.of(Match.source(range));
-            case LocalTraffic.FromInterface(String name, boolean isPrefix) ->
-                Optional.of(Match.inInterface(name, isPrefix, false));
-        };
+    static boolean recognisesPods(NodePolicy policy) {
+        return !(policy.localTraffic() instanceof LocalTraffic.Unknown);
     }
 
     /** The conditions under which a packet is not known to be a pod's. Empty if every packet counts as one. */
@@ -79,8 +73,8 @@ public final class Masquerade {
         if (policy.masqueradeAll()) {
             return Optional.of(Rule.of(MARK, toClusterIp));
         }
-        return fromPod(policy)
-                .flatMap(_ -> notFromPod(policy))
+        return notFromPod(policy)
+                .filter(_ -> recognisesPods(policy))
                 .map(others -> Rule.of(
                         MARK,
                         Stream.concat(others.stream(), toClusterIp.stream()).toList()));

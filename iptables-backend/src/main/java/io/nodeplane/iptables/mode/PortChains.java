@@ -1,5 +1,8 @@
 package io.nodeplane.iptables.mode;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.partitioningBy;
+
 import io.nodeplane.core.cluster.Sources;
 import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.net.Cidr;
@@ -26,12 +29,14 @@ final class PortChains {
     private final PortPlan port;
     private final ChainNames names;
     private final NodePolicy policy;
+    private final boolean podsAreRecognised;
     private final Map<ChainId, Chain> chains = new LinkedHashMap<>();
 
     PortChains(PortPlan port, NodePolicy policy) {
         this.port = port;
         this.names = new ChainNames(port.name());
         this.policy = policy;
+        this.podsAreRecognised = Masquerade.recognisesPods(policy);
     }
 
     /** The chain that translates a frontend, unless no client can be served. Builds it and all that it jumps to. */
@@ -52,7 +57,7 @@ final class PortChains {
         return external;
     }
 
-    /** The chains that {@link #entryFor} has built. */
+    /** The chains that {@link #entryFor} has built, each after those that it jumps to. */
     Collection<Chain> chains() {
         return chains.values();
     }
@@ -63,11 +68,16 @@ final class PortChains {
                 return List.of(Rule.of(Masquerade.MARK), Rule.of(cluster.jump()));
             }
             // Pods and the node are treated as if they had gone out to the load balancer and come back to a good node.
+            // They share one jump to the balancer, because older kernels check a chain once for every path to it.
             List<Rule> rules = new ArrayList<>();
-            Masquerade.fromPod(policy).ifPresent(fromPod -> rules.add(Rule.of(cluster.jump(), fromPod)));
-            rules.add(Rule.of(Masquerade.MARK, Match.localSource()));
-            rules.add(Rule.of(cluster.jump(), Match.localSource()));
-            balancer(TrafficPolicy.LOCAL).ifPresent(local -> rules.add(Rule.of(local.jump())));
+            Masquerade.notFromPod(policy).ifPresent(notFromPod -> {
+                List<Match> fromOutside = new ArrayList<>(notFromPod);
+                fromOutside.add(Match.notLocalSource());
+                rules.add(
+                        Rule.of(balancer(TrafficPolicy.LOCAL).map(ChainId::jump).orElse(Target.RETURN), fromOutside));
+                rules.add(Rule.of(Masquerade.MARK, notFromPod));
+            });
+            rules.add(Rule.of(cluster.jump()));
             return rules;
         });
     }
@@ -81,18 +91,57 @@ final class PortChains {
             if (scope == port.internalPolicy()) {
                 clusterIpMasquerade().ifPresent(rules::add);
             }
-            if (port.affinitySeconds() > 0) {
-                destinations.forEach(destination -> rules.add(returningClient(destination)));
+            EndpointTree tree = EndpointTree.of(destinations);
+            if (hasAffinity()) {
+                rules.addAll(returningClients(tree, scope));
             }
-            long remaining =
-                    destinations.stream().mapToLong(Destination::weight).sum();
-            for (Destination destination : destinations) {
-                boolean last = destination.weight() == remaining;
-                rules.add(send(destination, last ? List.of() : List.of(Match.chance(destination.weight(), remaining))));
-                remaining -= destination.weight();
-            }
+            rules.addAll(newClients(tree, scope));
             return rules;
         }));
+    }
+
+    private List<Rule> returningClients(EndpointTree tree, TrafficPolicy scope) {
+        if (tree.isLeaf()) {
+            return tree.members().stream().map(this::returningClient).toList();
+        }
+        return tree.branches().stream()
+                .map(branch -> Rule.of(once(names.affinity(scope, branch), () -> returningClients(branch, scope))
+                        .jump()))
+                .toList();
+    }
+
+    private List<Rule> newClients(EndpointTree tree, TrafficPolicy scope) {
+        Draw draw = new Draw(tree.weight());
+        List<Rule> rules = new ArrayList<>();
+        for (EndpointTree branch : tree.branches()) {
+            ChainId chain = once(names.balancer(scope, branch), () -> newClients(branch, scope));
+            rules.add(Rule.of(chain.jump(), draw.next(branch.weight())));
+        }
+        if (tree.isLeaf()) {
+            Map<Boolean, List<Destination>> bySource =
+                    tree.members().stream().collect(partitioningBy(this::isMasqueradedBySource));
+            List<Destination> masqueraded = requireNonNull(bySource.get(true));
+            requireNonNull(bySource.get(false)).forEach(member -> rules.add(send(member, draw.next(member.weight()))));
+            masqueraded.stream().map(PortChains::masqueradeCallsFrom).distinct().forEach(rules::add);
+            masqueraded.forEach(member -> rules.add(send(member, draw.next(member.weight()))));
+        }
+        return rules;
+    }
+
+    /**
+     * An endpoint on another node is masqueraded whenever it is sent to one on another node, not only to itself. That
+     * takes no chain, and loses nothing: the answer would not come back through this node otherwise.
+     */
+    private boolean isMasqueradedBySource(Destination destination) {
+        return destination.hairpin() == Destination.Hairpin.FROM_ANOTHER_NODE && podsAreRecognised && !hasAffinity();
+    }
+
+    private boolean hasAffinity() {
+        return port.affinitySeconds() > 0;
+    }
+
+    private static Rule masqueradeCallsFrom(Destination destination) {
+        return Rule.of(Masquerade.MARK, Match.source(Cidr.of(destination.at().address())));
     }
 
     private Optional<Rule> clusterIpMasquerade() {
@@ -115,7 +164,7 @@ final class PortChains {
 
     /** Chains are what makes large tables slow to load, so an endpoint gets one only if it needs more than a DNAT. */
     private Rule send(Destination destination, List<Match> when) {
-        return destination.mayHairpin() || port.affinitySeconds() > 0
+        return destination.hairpin() == Destination.Hairpin.AS_A_LOCAL_POD || hasAffinity()
                 ? Rule.of(endpoint(destination).jump(), when)
                 : dnat(destination, when);
     }
@@ -125,14 +174,10 @@ final class PortChains {
         return once(
                 chain,
                 () -> List.of(
-                        Rule.of(
-                                Masquerade.MARK,
-                                Match.source(Cidr.of(destination.at().address()))),
+                        masqueradeCallsFrom(destination),
                         dnat(
                                 destination,
-                                port.affinitySeconds() > 0
-                                        ? List.of(Match.remember(chain.name(), policy.family()))
-                                        : List.of())));
+                                hasAffinity() ? List.of(Match.remember(chain.name(), policy.family())) : List.of())));
     }
 
     private Rule dnat(Destination destination, List<Match> when) {
@@ -146,5 +191,20 @@ final class PortChains {
             chains.put(chain, chain.with(rules.get()));
         }
         return chain;
+    }
+
+    /** The conditions under which each of a row of rules takes its share of the packets that reach the first. */
+    private static final class Draw {
+        private long remaining;
+
+        Draw(long totalWeight) {
+            this.remaining = totalWeight;
+        }
+
+        List<Match> next(long weight) {
+            List<Match> chance = weight == remaining ? List.of() : List.of(Match.chance(weight, remaining));
+            remaining -= weight;
+            return chance;
+        }
     }
 }

@@ -30,10 +30,9 @@ import java.util.stream.Stream;
 /**
  * Follows one Service's frontends through the kernel's rules, as their packets would.
  *
- * <p>It reads only the chains on the way, a level at a time, because a whole save may never end on a busy node.
+ * <p>It reads only the chains on the way, a level at a time, because all of them take seconds to read in a large cluster.
  */
 final class RuleTrace {
-    private static final Pattern SERVICE_CHAIN = Pattern.compile("KUBE-(SVC|SVL|EXT|FW|SEP)-[A-Z2-7]{16}");
     private static final Pattern ONE_DESTINATION = Pattern.compile("-d \\S+/(32|128) ");
 
     /** A rule that was found, and the chain in which a plan would name it: for a branch of a tree, its root. */
@@ -121,7 +120,7 @@ final class RuleTrace {
                 }
             } else if (!dispatch.contains(chain) || frontends.stream().anyMatch(frontend -> isAbout(frontend, rule))) {
                 here.add(new Step(chain, home, rule, false));
-                if (SERVICE_CHAIN.matcher(target.name()).matches()) {
+                if (ChainNames.isOfAPort(target.name())) {
                     beyond.addAll(walk(target, target));
                 }
             }
@@ -134,19 +133,8 @@ final class RuleTrace {
     private void readVisited() throws IOException {
         List<ChainId> asked =
                 visited.stream().filter(chain -> !read.containsKey(chain)).toList();
-        Set<ChainId> useful = new HashSet<>(asked);
-        useful.addAll(dispatch);
-
-        Map<ChainId, List<Rule>> found = new HashMap<>();
-        Set<ChainId> passedOver = driver.list(asked, (chain, rule) -> {
-            if (useful.contains(chain)) {
-                found.computeIfAbsent(chain, _ -> new ArrayList<>()).add(rule);
-            }
-        });
-        found.forEach(read::putIfAbsent);
-        asked.stream()
-                .filter(chain -> !passedOver.contains(chain))
-                .forEach(chain -> read.putIfAbsent(chain, List.of()));
+        driver.rulesOf(asked, dispatch::contains).forEach(read::putIfAbsent);
+        asked.forEach(chain -> read.putIfAbsent(chain, List.of()));
     }
 
     private static boolean isAbout(Claim frontend, Rule rule) {

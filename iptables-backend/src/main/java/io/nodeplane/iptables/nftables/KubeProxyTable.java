@@ -16,7 +16,7 @@ public final class KubeProxyTable {
     }
 
     public static boolean existsIn(Nftables nftables) throws NetlinkException {
-        return nftables.hasTable(NAME);
+        return nftables.table(NAME).isPresent();
     }
 
     /** Deletes the table, and says whether there was one. */

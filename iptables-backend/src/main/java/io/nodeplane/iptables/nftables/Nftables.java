@@ -1,28 +1,62 @@
 package io.nodeplane.iptables.nftables;
 
+import static io.nodeplane.iptables.nftables.NftChain.NFTA_CHAIN_NAME;
+import static io.nodeplane.iptables.nftables.NftChain.NFTA_CHAIN_TABLE;
+import static io.nodeplane.iptables.nftables.NftRule.NFTA_RULE_CHAIN;
+import static io.nodeplane.iptables.nftables.NftRule.NFTA_RULE_HANDLE;
+import static io.nodeplane.iptables.nftables.NftRule.NFTA_RULE_TABLE;
+
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.netlink.Attributes;
 import io.nodeplane.netlink.Errno;
 import io.nodeplane.netlink.Netlink;
 import io.nodeplane.netlink.NetlinkException;
+import io.nodeplane.netlink.Reply;
 import io.nodeplane.netlink.Request;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 
-/** The little that we ask of one family's nftables directly, over netlink. Not thread-safe. */
+/**
+ * The little that we ask of one family's nftables directly, over netlink. Not thread-safe.
+ *
+ * <p>The kernel marks a dump as interrupted when anything is committed meanwhile, in any table. On a busy node that
+ * is every long dump, so no method here waits for one that is not.
+ */
 public final class Nftables implements AutoCloseable {
     private static final int NFNL_MSG_BATCH_BEGIN = 16;
     private static final int NFNL_MSG_BATCH_END = 17;
     private static final byte NFNL_SUBSYS_NFTABLES = 10;
     private static final int NFT_MSG_GETTABLE = 1;
     private static final int NFT_MSG_DELTABLE = 2;
+    private static final int NFT_MSG_GETCHAIN = 4;
     private static final int NFT_MSG_GETRULE = 7;
+    private static final int NFT_MSG_DELRULE = 8;
     private static final int NFT_MSG_GETGEN = 16;
     private static final int NFTA_TABLE_NAME = 1;
-    private static final int NFTA_RULE_TABLE = 1;
-    private static final int NFTA_RULE_CHAIN = 2;
-    private static final int NFTA_RULE_HANDLE = 3;
+    private static final int NFTA_TABLE_FLAGS = 2;
+    private static final int NFT_TABLE_F_DORMANT = 1;
+    private static final int NFT_TABLE_F_OWNER = 2;
     private static final int NFTA_GEN_ID = 1;
     private static final int NFGENMSG_SIZE = 4;
+
+    /** What a kernel answers for a thing that it does not have, with or without nftables. */
+    private static final List<Integer> ABSENT =
+            List.of(Errno.ENOENT, Errno.EINVAL, Errno.EOPNOTSUPP, Errno.EAFNOSUPPORT);
+
+    private static final int MOST_DUMPS = 4;
+
+    /**
+     * The flags of a table that get in a writer's way.
+     *
+     * @param dormant no packet passes the table's chains
+     * @param owned only the process that made the table may change it
+     */
+    public record TableFlags(boolean dormant, boolean owned) {}
 
     private final Netlink netlink = new Netlink(Netlink.NETLINK_NETFILTER);
     private final IpFamily family;
@@ -35,38 +69,102 @@ public final class Nftables implements AutoCloseable {
     public int generation() throws NetlinkException {
         return netlink.get(
                         request("read the nftables generation", NFT_MSG_GETGEN),
-                        reply ->
-                                Optional.of(reply.attributesAfter(NFGENMSG_SIZE).be32(NFTA_GEN_ID)))
+                        reply -> Optional.of(attributesOf(reply).be32(NFTA_GEN_ID)))
                 .orElse(0);
     }
 
-    /** Empty if there is no such chain. */
-    public List<Long> ruleHandles(String table, String chain) throws NetlinkException {
-        return netlink.dump(
-                request("list the rules of " + chain, NFT_MSG_GETRULE)
-                        .string(NFTA_RULE_TABLE, table)
-                        .string(NFTA_RULE_CHAIN, chain)
-                        .tolerating(Errno.ENOENT),
-                reply -> Optional.of(reply.attributesAfter(NFGENMSG_SIZE).be64(NFTA_RULE_HANDLE)));
+    public Optional<TableFlags> table(String name) throws NetlinkException {
+        return netlink.get(orAbsent(table("look for", NFT_MSG_GETTABLE, name)), reply -> {
+            int flags = attributesOf(reply).be32(NFTA_TABLE_FLAGS);
+            return Optional.of(new TableFlags((flags & NFT_TABLE_F_DORMANT) != 0, (flags & NFT_TABLE_F_OWNER) != 0));
+        });
     }
 
-    /** A kernel without nftables has none. */
-    boolean hasTable(String name) throws NetlinkException {
-        Request find = table("look for", NFT_MSG_GETTABLE, name)
-                .tolerating(Errno.ENOENT, Errno.EINVAL, Errno.EOPNOTSUPP, Errno.EAFNOSUPPORT);
-        return netlink.get(find, _ -> Optional.of(true)).isPresent();
+    public Optional<NftChain> chain(String table, String name) throws NetlinkException {
+        return netlink.get(
+                orAbsent(request("look for the chain " + name, NFT_MSG_GETCHAIN)
+                        .string(NFTA_CHAIN_TABLE, table)
+                        .string(NFTA_CHAIN_NAME, name)),
+                reply -> Optional.of(NftChain.decode(attributesOf(reply))));
+    }
+
+    /**
+     * The chains of every table that pass the test.
+     *
+     * <p>A dump skips a chain if another program deletes an earlier one meanwhile. So after an interrupted dump, more
+     * are added to it until one shows nothing new.
+     */
+    public List<NftChain> chains(Predicate<NftChain> wanted) throws NetlinkException {
+        record Name(String table, String chain) {}
+        Map<Name, NftChain> found = new LinkedHashMap<>();
+        for (int dump = 0; dump < MOST_DUMPS; dump++) {
+            int before = found.size();
+            boolean whole = netlink.stream(orAbsent(request("list the chains", NFT_MSG_GETCHAIN)), reply -> {
+                NftChain chain = NftChain.decode(attributesOf(reply));
+                if (wanted.test(chain)) {
+                    found.put(new Name(chain.table(), chain.name()), chain);
+                }
+            });
+            if (whole || (dump > 0 && found.size() == before)) {
+                break;
+            }
+        }
+        return List.copyOf(found.values());
+    }
+
+    /** Empty if there is no such chain. */
+    public List<NftRule> rules(String table, String chain) throws NetlinkException {
+        return dumpRules(table, chain, NftRule::decode);
+    }
+
+    /** Cheaper than {@link #rules}. */
+    public List<Long> ruleHandles(String table, String chain) throws NetlinkException {
+        return dumpRules(table, chain, rule -> rule.be64(NFTA_RULE_HANDLE));
+    }
+
+    /** A handle is never used again, so whatever others do meanwhile, no other rule can go in its place. */
+    public void deleteRule(String table, String chain, long handle) throws NetlinkException {
+        commit(request("delete a rule of " + chain + " in the " + table + " table", NFT_MSG_DELRULE)
+                .string(NFTA_RULE_TABLE, table)
+                .string(NFTA_RULE_CHAIN, chain)
+                .bytes(NFTA_RULE_HANDLE, ByteBuffer.allocate(8).putLong(handle).array()));
     }
 
     void deleteTable(String name) throws NetlinkException {
-        netlink.execute(List.of(
-                bracket(NFNL_MSG_BATCH_BEGIN),
-                table("delete", NFT_MSG_DELTABLE, name).tolerating(Errno.ENOENT),
-                bracket(NFNL_MSG_BATCH_END)));
+        commit(table("delete", NFT_MSG_DELTABLE, name));
     }
 
     @Override
     public void close() {
         netlink.close();
+    }
+
+    @FunctionalInterface
+    private interface RuleDecoder<T> {
+        T decode(Attributes rule) throws NetlinkException;
+    }
+
+    /** Only a commit to this very chain can tear its dump, so two dumps that agree are as good as a whole one. */
+    private <T> List<T> dumpRules(String table, String chain, RuleDecoder<T> decoder) throws NetlinkException {
+        Request request = request("list the rules of " + chain, NFT_MSG_GETRULE)
+                .string(NFTA_RULE_TABLE, table)
+                .string(NFTA_RULE_CHAIN, chain)
+                .tolerating(Errno.ENOENT);
+        List<T> last = List.of();
+        for (int dump = 0; dump < MOST_DUMPS; dump++) {
+            List<T> found = new ArrayList<>();
+            if (netlink.stream(request, reply -> found.add(decoder.decode(attributesOf(reply))))
+                    || (dump > 0 && found.equals(last))) {
+                return found;
+            }
+            last = found;
+        }
+        throw new NetlinkException(request.action(), Errno.EINTR, "another program keeps changing that chain");
+    }
+
+    private void commit(Request deletion) throws NetlinkException {
+        netlink.execute(
+                List.of(bracket(NFNL_MSG_BATCH_BEGIN), deletion.tolerating(Errno.ENOENT), bracket(NFNL_MSG_BATCH_END)));
     }
 
     private Request table(String verb, int command, String name) {
@@ -76,6 +174,14 @@ public final class Nftables implements AutoCloseable {
 
     private Request request(String action, int command) {
         return new Request(action, (NFNL_SUBSYS_NFTABLES << 8) | command, 0).header(family.number());
+    }
+
+    private static Request orAbsent(Request request) {
+        return request.tolerating(ABSENT.toArray(Integer[]::new));
+    }
+
+    private static Attributes attributesOf(Reply reply) throws NetlinkException {
+        return reply.attributesAfter(NFGENMSG_SIZE);
     }
 
     /** nftables takes changes only inside a transaction, whose brackets older kernels never acknowledge. */

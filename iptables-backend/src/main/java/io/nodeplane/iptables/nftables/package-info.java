@@ -1,4 +1,4 @@
-/** Clears away what kube-proxy's nftables mode leaves behind. */
+/** What we ask of nftables directly, because the iptables tools cannot do it: reading others' rules, and deleting by handle. */
 @NullMarked
 package io.nodeplane.iptables.nftables;
 

@@ -1,7 +1,12 @@
 package io.nodeplane.iptables.rule;
 
+import static java.util.stream.Collectors.joining;
+
+import java.util.Arrays;
 import java.util.List;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * A rule without its chain.
@@ -10,6 +15,8 @@ import java.util.regex.Pattern;
  */
 public record Rule(String text) {
     private static final Pattern COMMENT = Pattern.compile("-m comment --comment (\"(?:[^\"\\\\]|\\\\.)*+\"|\\S+) ?");
+
+    private static final String UNDECODED = "<undecoded ";
 
     public static Rule of(Target target, Match... matches) {
         return of(target, List.of(matches));
@@ -25,6 +32,41 @@ public record Rule(String text) {
             }
         }
         return new Rule(text.append("-j ").append(target.text).toString());
+    }
+
+    /**
+     * A rule that is known only by its comment and its target, either of which may be empty.
+     *
+     * @param undecoded all else that it holds, in any form that tells it from other rules. With none, the rule is exact.
+     */
+    public static Rule outline(byte[] undecoded, String comment, String target) {
+        return new Rule(Stream.of(
+                        undecoded.length == 0 && !target.isEmpty()
+                                ? ""
+                                : "%s%08x>".formatted(UNDECODED, Arrays.hashCode(undecoded)),
+                        comment.isEmpty() ? "" : Match.comment(comment).text,
+                        target.isEmpty() ? "" : "-j " + target)
+                .filter(part -> !part.isEmpty())
+                .collect(joining(" ")));
+    }
+
+    /** If so, the tools cannot write it. */
+    public boolean isOutline() {
+        return text.startsWith(UNDECODED);
+    }
+
+    /** Whether this is that rule, or what its outline would be. */
+    public boolean standsFor(Rule exact) {
+        if (!isOutline()) {
+            return equals(exact);
+        }
+        boolean holdsMore = !exact.withoutComments().text.equals("-j " + exact.target());
+        return holdsMore && comment().equals(exact.comment()) && target().equals(exact.target());
+    }
+
+    private String comment() {
+        Matcher comment = COMMENT.matcher(text);
+        return comment.find() ? comment.group(1) : "";
     }
 
     public boolean has(Match match) {

@@ -7,10 +7,13 @@ import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Hook;
+import io.nodeplane.iptables.rule.Rule;
+import io.nodeplane.iptables.rule.Target;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class DriverTest {
@@ -48,34 +51,46 @@ class DriverTest {
                 """);
 
         assertThat(snapshot.owned).isEmpty();
-        assertThat(snapshot.hooks).hasSize(3).allMatch(hook -> hook.builtIn().equals(ChainId.nat("OUTPUT")));
+        assertThat(snapshot.sharedRules(List.of()))
+                .hasSize(3)
+                .allMatch(hook -> hook.builtIn().equals(ChainId.nat("OUTPUT")));
     }
 
     @Test
-    void hooksInATableThatCannotBePrintedAreLookedUpRatherThanDoubled() throws IOException {
+    void anOutlineStandsForOurHookOnlyWithTheSameCommentTargetAndSomeCondition() {
+        Rule hook = Hook.forNewConnections("INPUT", ProxyChains.FILTER_SERVICES, "kubernetes service portals")
+                .rule();
+        Rule bare = Rule.of(ProxyChains.KUBELET_FIREWALL.jump());
+        byte[] condition = {1};
+
+        assertThat(Rule.outline(condition, "kubernetes service portals", "KUBE-SERVICES")
+                        .standsFor(hook))
+                .isTrue();
+        assertThat(Rule.outline(new byte[0], "kubernetes service portals", "KUBE-SERVICES")
+                        .standsFor(hook))
+                .isFalse();
+        assertThat(Rule.outline(condition, "theirs", "KUBE-SERVICES").standsFor(hook))
+                .isFalse();
+        assertThat(Rule.outline(condition, "kubernetes service portals", "THEIRS")
+                        .standsFor(hook))
+                .isFalse();
+        assertThat(Rule.outline(new byte[0], "", "KUBE-FIREWALL").standsFor(bare))
+                .isTrue();
+        assertThat(Rule.outline(condition, "", "KUBE-FIREWALL").standsFor(bare)).isFalse();
+    }
+
+    @Test
+    void aSharedChainGainsOurRuleAndIsNeverEmptied() throws IOException {
         ByteArrayOutputStream written = new ByteArrayOutputStream();
         Driver driver = new Driver(
                 new DryRun(IpFamily.IPV4, Flavor.NFT, written), new IptablesMetrics(new PrometheusRegistry()));
 
-        Transaction transaction = driver.adopt(parse("# Table `nat' is incompatible, use 'nft' tool.\n"));
-        transaction.declare(ProxyChains.NAT_SERVICES.with());
-        transaction.hook(Hook.of("OUTPUT", ProxyChains.NAT_SERVICES, "kubernetes service portals"));
+        Transaction transaction =
+                driver.adopt(parse("*filter\n:KUBE-FIREWALL - [0:0]\n-A KUBE-FIREWALL -j LOG\nCOMMIT\n"));
+        transaction.share(ProxyChains.KUBELET_FIREWALL.with(Rule.of(Target.DROP)));
         driver.commit(transaction);
 
-        assertThat(written.toString(UTF_8)).isEqualTo("*nat\n:KUBE-SERVICES - [0:0]\nCOMMIT\n");
-    }
-
-    @Test
-    void aSharedChainThatCannotBePrintedIsNotEmptied() throws IOException {
-        ByteArrayOutputStream written = new ByteArrayOutputStream();
-        Driver driver = new Driver(
-                new DryRun(IpFamily.IPV4, Flavor.NFT, written), new IptablesMetrics(new PrometheusRegistry()));
-
-        Transaction transaction = driver.adopt(parse("# Table `filter' is incompatible, use 'nft' tool.\n"));
-        transaction.share(ChainId.filter("KUBE-FIREWALL").with());
-        driver.commit(transaction);
-
-        assertThat(written.toString(UTF_8)).isEmpty();
+        assertThat(written.toString(UTF_8)).isEqualTo("*filter\n-I KUBE-FIREWALL 1 -j DROP\nCOMMIT\n");
     }
 
     private static Snapshot parse(String save) throws IOException {

@@ -106,6 +106,12 @@ final class ModelNode {
         }
     }
 
+    void pass(Duration time) {
+        now.addAndGet(time.toNanos());
+        engine.tend();
+        engine.syncProxyRules(List.of());
+    }
+
     /** Enough time passes first for any retry to be due. */
     void sync(List<ClusterEvent> events) {
         now.addAndGet(Duration.ofSeconds(10).toNanos());

@@ -9,14 +9,16 @@ import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.RefusedException;
 import io.nodeplane.iptables.driver.Stamp;
+import io.nodeplane.iptables.driver.TableReader;
+import io.nodeplane.iptables.driver.TimedOutException;
+import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Hook;
 import io.nodeplane.iptables.rule.Rule;
-import java.io.ByteArrayInputStream;
+import io.nodeplane.iptables.rule.Table;
 import java.io.IOException;
-import java.io.InputStream;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -39,6 +41,9 @@ final class ModelTables implements Iptables {
     /** The lines that the kernel turns down, unless it holds that very rule. */
     Predicate<String> refuses = _ -> false;
 
+    /** The lines that the tools never get past. */
+    Predicate<String> hangsOn = _ -> false;
+
     /** How many more commits succeed. */
     int commitsLeft = Integer.MAX_VALUE;
 
@@ -57,20 +62,11 @@ final class ModelTables implements Iptables {
     }
 
     @Override
-    public InputStream save() {
-        StringBuilder text = new StringBuilder();
-        for (String table : List.of("filter", "nat")) {
-            Map<String, List<Rule>> own = new TreeMap<>();
-            chains.subMap(table + " ", table + "!")
-                    .forEach((key, rules) -> own.put(key.substring(table.length() + 1), rules));
-            text.append("*" + table + "\n");
-            own.keySet()
-                    .forEach(name ->
-                            text.append(":" + name + (BUILT_IN.contains(name) ? " ACCEPT" : " -") + " [0:0]\n"));
-            own.forEach((name, rules) -> rules.forEach(rule -> text.append("-A " + name + " " + rule.text() + "\n")));
-            text.append("COMMIT\n");
-        }
-        return new ByteArrayInputStream(text.toString().getBytes(UTF_8));
+    public TableReader tables() {
+        return listing -> {
+            chains.keySet().forEach(key -> listing.chain(idOf(key)));
+            chains.forEach((key, rules) -> rules.forEach(rule -> listing.rule(idOf(key), rule)));
+        };
     }
 
     @Override
@@ -79,7 +75,9 @@ final class ModelTables implements Iptables {
         String table = "";
         SortedMap<String, List<Rule>> draft = new TreeMap<>(chains);
         for (String line : restores.getLast().lines().toList()) {
-            if (refuses.test(line) && !holds(line)) {
+            if (hangsOn.test(line)) {
+                throw new TimedOutException("iptables-restore", Duration.ofSeconds(15));
+            } else if (refuses.test(line) && !holds(line)) {
                 throw new RefusedException("refused " + line, "refused");
             } else if (line.startsWith("*")) {
                 table = line.substring(1) + " ";
@@ -98,8 +96,11 @@ final class ModelTables implements Iptables {
     }
 
     @Override
-    public boolean contains(Hook hook) {
-        return rules(hook.builtIn().table() + " " + hook.builtIn().name()).contains(hook.rule());
+    public void deleteByHandle(Hook hook) {
+        edit(chains, hook.builtIn().table() + " ", new String[] {
+            "-D", hook.builtIn().name(), hook.rule().text()
+        });
+        afterEachCommit.run();
     }
 
     @Override
@@ -133,6 +134,11 @@ final class ModelTables implements Iptables {
         }
         IpAddress mask = IpAddress.parse(range.group(2).equals("32") ? "255.255.255.255" : range.group(2));
         return destination.and(mask).equals(IpAddress.parse(range.group(1)));
+    }
+
+    private static ChainId idOf(String key) {
+        String[] words = key.split(" ", 2);
+        return new ChainId(Table.named(words[0]).orElseThrow(), words[1]);
     }
 
     private boolean holds(String line) {

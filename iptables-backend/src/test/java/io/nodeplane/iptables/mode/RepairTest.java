@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.rule.Rule;
+import java.time.Duration;
 import java.util.List;
+import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
@@ -106,6 +108,50 @@ class RepairTest {
 
         assertThat(node.isLive()).isTrue();
         assertThat(node.events).noneMatch(event -> event.reason().equals("ServiceSetAside"));
+    }
+
+    @Test
+    void aProxyThatCannotMendAFlushStopsBeingLiveLongBeforeItsUsualPatienceEnds() {
+        ModelNode node = ModelNode.started(tables, List.of());
+        tables.chains.put("nat PREROUTING", List.of());
+        tables.commitsLeft = 0;
+
+        node.pass(Duration.ofSeconds(1));
+        node.pass(Duration.ofSeconds(5));
+        assertThat(node.isLive()).isTrue();
+        node.pass(Duration.ofSeconds(6));
+        assertThat(node.isLive()).isFalse();
+
+        tables.commitsLeft = Integer.MAX_VALUE;
+        node.pass(Duration.ofSeconds(6));
+        assertThat(node.isLive()).isTrue();
+    }
+
+    @Test
+    void aServiceThatHangsTheToolsIsSetAsideButNeverLosesRulesThatItHad() {
+        History history = new History(7);
+        ModelNode node = ModelNode.started(tables, List.of());
+        while (tables.chains.values().stream()
+                .flatMap(List::stream)
+                .noneMatch(rule -> rule.text().contains("DNAT"))) {
+            node.sync(history.next());
+        }
+        var before = new TreeMap<>(tables.chains);
+        tables.hangsOn = line -> line.contains("DNAT");
+        tables.commitsLeft = 0;
+        tables.chains.put("nat PREROUTING", List.of());
+        node.idle(); // So many failures that every Service is tried.
+
+        tables.commitsLeft = Integer.MAX_VALUE;
+        node.idle();
+        assertThat(tables.chains).isEqualTo(before);
+
+        while (node.events.stream().noneMatch(event -> event.reason().equals("ServiceSetAside"))) {
+            node.sync(history.next());
+            node.sync(List.of());
+        }
+        node.idle();
+        assertThat(node.isLive()).isTrue();
     }
 
     private static Rule calico(String hash) {

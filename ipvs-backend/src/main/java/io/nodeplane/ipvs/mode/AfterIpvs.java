@@ -126,6 +126,11 @@ public final class AfterIpvs implements Backend {
     }
 
     @Override
+    public Optional<String> limitExceededBy(ServicePlan plan) {
+        return iptables.limitExceededBy(plan);
+    }
+
+    @Override
     public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget)
             throws IOException {
         return iptables.findRefused(policy, plans, budget);

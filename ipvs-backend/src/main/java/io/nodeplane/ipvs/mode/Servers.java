@@ -82,7 +82,7 @@ final class Servers {
                             .computeIfAbsent(server.key(), _ -> new HashMap<>())
                             .put(real.at(), since);
                 } else {
-                    weighted.add(new Destination(real.at(), false, weightOf(real)));
+                    weighted.add(new Destination(real.at(), Destination.Hairpin.NEVER, weightOf(real)));
                 }
             }
             applied.put(server.key(), new Applied(server.scheduling(), weighted));

@@ -121,8 +121,8 @@ class IpvsBackendTest {
 
     private static ServicePlan plan(int number, int pod) {
         ObjectName name = new ObjectName("default", "s" + number);
-        Route route = new Route.Balance(
-                List.of(new Destination(new IpPort(IpAddress.parse("10.244.0." + pod), 8080), false, 1)));
+        Route route = new Route.Balance(List.of(
+                new Destination(new IpPort(IpAddress.parse("10.244.0." + pod), 8080), Destination.Hairpin.NEVER, 1)));
         Frontend clusterIp = new Frontend.ClusterIp(new IpPort(IpAddress.parse("10.96.0." + number), 80));
         PortPlan port = new PortPlan(
                 new PortName(name, "", Protocol.TCP),

@@ -3,13 +3,17 @@ package io.nodeplane.core.health;
 import io.nodeplane.core.net.IpFamily;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.LongSupplier;
 
 /**
- * A family is unhealthy once a change has waited too long to reach the kernel.
+ * A family is unhealthy once a change has waited too long to reach the kernel. It is unhealthy much sooner if its
+ * rules are known to be broken and an attempt to repair them has failed.
  *
  * <p>With nothing waiting it is healthy, even when the API server is away: otherwise one outage of the control plane
  * would make load balancers drop every node at once.
@@ -26,10 +30,14 @@ public final class ProxyHealth {
     /** How Go prints a time that was never set. */
     static final Instant NEVER = Instant.parse("0001-01-01T00:00:00Z");
 
+    /** Twice what a repair may take. */
+    private static final Duration PATIENCE_FOR_A_REPAIR = Duration.ofSeconds(10);
+
     private final Duration patience;
     private final LongSupplier nanoTime;
     private final Map<IpFamily, Instant> lastUpdated = new EnumMap<>(IpFamily.class);
     private final Map<IpFamily, Long> waitingSince = new EnumMap<>(IpFamily.class);
+    private final Set<IpFamily> broken = EnumSet.noneOf(IpFamily.class);
     private boolean nodeEligible = true;
 
     public ProxyHealth(Set<IpFamily> families, Duration patience, LongSupplier nanoTime) {
@@ -47,9 +55,14 @@ public final class ProxyHealth {
         waitingSince.putIfAbsent(family, nanoTime.getAsLong());
     }
 
+    public synchronized void repairFailed(IpFamily family) {
+        broken.add(family);
+    }
+
     /** The changes that waited needed no write. */
     public synchronized void settled(IpFamily family) {
         waitingSince.remove(family);
+        broken.remove(family);
     }
 
     public synchronized void updated(IpFamily family) {
@@ -74,8 +87,10 @@ public final class ProxyHealth {
         Map<IpFamily, FamilyReport> families = new EnumMap<>(IpFamily.class);
         lastUpdated.forEach((family, time) -> {
             Long since = waitingSince.get(family);
+            Duration longest =
+                    broken.contains(family) ? Collections.min(List.of(patience, PATIENCE_FOR_A_REPAIR)) : patience;
             families.put(
-                    family, new FamilyReport(time, since == null || nanoTime.getAsLong() - since < patience.toNanos()));
+                    family, new FamilyReport(time, since == null || nanoTime.getAsLong() - since < longest.toNanos()));
         });
         return new Report(families, nodeEligible);
     }

@@ -18,7 +18,7 @@ public record Vitals(ProxyHealth health, HealthCheckPorts healthChecks, BooleanS
             reasons.add("the API server cannot be listed or watched, so the rules may be stale");
         }
         if (!health.isLive()) {
-            reasons.add("a change has waited too long to reach the kernel, so /livez fails");
+            reasons.add("a change or a repair has waited too long to reach the kernel, so /livez fails");
         }
         return reasons;
     }

@@ -15,6 +15,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 
 /** Turns a Service and its slices into a plan. */
 public final class Planner {
@@ -80,12 +81,12 @@ public final class Planner {
 
     private static PortPlan planPort(
             Service service, Service.Port port, List<Frontend> frontends, EndpointChoice endpoints, Vantage vantage) {
-        // Under an external Local policy a pod's traffic is not masqueraded, and it may arrive here from another node.
-        boolean allMayHairpin = !vantage.nodeKnown() || service.externalPolicy() == TrafficPolicy.LOCAL;
-        Route cluster = balanceOr(new Route.Reject(), endpoints.cluster(), allMayHairpin);
+        Function<Candidate, Destination> toDestination = candidate ->
+                new Destination(candidate.at(), hairpinOf(candidate, service, vantage), candidate.weight());
+        Route cluster = balanceOr(new Route.Reject(), endpoints.cluster(), toDestination);
         Route local = cluster instanceof Route.Reject
                 ? cluster
-                : balanceOr(new Route.Drop(), endpoints.local(), allMayHairpin);
+                : balanceOr(new Route.Drop(), endpoints.local(), toDestination);
         return new PortPlan(
                 new PortName(service.name(), port.name(), port.protocol()),
                 frontends,
@@ -99,18 +100,22 @@ public final class Planner {
                         : List.of());
     }
 
-    private static Route balanceOr(Route ifNone, List<Candidate> chosen, boolean allMayHairpin) {
-        if (chosen.isEmpty()) {
-            return ifNone;
+    private static Route balanceOr(
+            Route ifNone, List<Candidate> chosen, Function<Candidate, Destination> toDestination) {
+        return chosen.isEmpty()
+                ? ifNone
+                : new Route.Balance(chosen.stream().map(toDestination).toList());
+    }
+
+    private static Destination.Hairpin hairpinOf(Candidate candidate, Service service, Vantage vantage) {
+        if (candidate.local()
+                || !vantage.nodeKnown()
+                || candidate.endpoint().nodeName().isEmpty()) {
+            return Destination.Hairpin.AS_A_LOCAL_POD;
         }
-        return new Route.Balance(chosen.stream()
-                .map(candidate -> new Destination(
-                        candidate.at(),
-                        allMayHairpin
-                                || candidate.local()
-                                || candidate.endpoint().nodeName().isEmpty(),
-                        candidate.weight()))
-                .toList());
+        return service.externalPolicy() == TrafficPolicy.LOCAL
+                ? Destination.Hairpin.FROM_ANOTHER_NODE
+                : Destination.Hairpin.NEVER;
     }
 
     private static Sources loadBalancerSources(Service service, Vantage vantage) {

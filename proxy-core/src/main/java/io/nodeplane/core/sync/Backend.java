@@ -43,6 +43,11 @@ public interface Backend {
     /** An audit of everything that we wrote. */
     Audit audit();
 
+    /** Why the plan is too large to be offered to the kernel at all, if it is. It asks no kernel. */
+    default Optional<String> limitExceededBy(ServicePlan plan) {
+        return Optional.empty();
+    }
+
     /**
      * Offers the plans to the kernel where no packet meets them, and returns those that it does not take.
      *

@@ -132,6 +132,7 @@ public final class FamilySync {
             return;
         }
         drift = auditor.poll();
+        drift.ifPresent(_ -> health.queued(family));
         try {
             mustReconcile =
                     drift.isPresent() || nextFullSync.isDue() || (nextTend.renewIfDue(TEND_PERIOD) && backend.tend());
@@ -180,6 +181,7 @@ public final class FamilySync {
 
     private SyncObserver.Applied write(boolean full) throws IOException {
         NodePolicy current = requireNonNull(policy);
+        quarantine.screen(changes(false), !kernelIsOurs).forEach(this::declare);
         if (failures > 0) {
             // A plan that the kernel has taken before is an unlikely cause, and trying them all is slow.
             quarantine.sift(current, changes(failures > 2), !kernelIsOurs).forEach(this::declare);
@@ -225,6 +227,7 @@ public final class FamilySync {
             drift = auditor.explainFailure();
         }
         retryLater(cause);
+        drift.ifPresent(_ -> health.repairFailed(family));
     }
 
     private void retryLater(IOException cause) {

@@ -115,14 +115,13 @@ public final class Logbook {
     /** An undecided refusal says nothing new of a Service that is set aside already. */
     synchronized void setAside(ObjectName service, Refusal refusal) {
         SetAside known = setAside.get(service);
-        if (refusal instanceof Refusal.Certain(String reason)) {
-            setAside.put(service, new SetAside(service.toString(), known == null ? now() : known.since(), reason));
-        } else if (known == null) {
-            setAside.put(
-                    service,
-                    new SetAside(
-                            service.toString(), now(), "it is not yet told apart from one that the kernel refuses"));
-        }
+        String reason = switch (refusal) {
+            case Refusal.Certain(String why) -> why;
+            case Refusal.TooSlow(String why) -> why;
+            case Refusal.Undecided() ->
+                known == null ? "it is not yet told apart from one that the kernel refuses" : known.reason();
+        };
+        setAside.put(service, new SetAside(service.toString(), known == null ? now() : known.since(), reason));
     }
 
     synchronized void released(ObjectName service) {

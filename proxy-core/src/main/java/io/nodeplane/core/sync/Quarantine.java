@@ -27,7 +27,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The Services that the kernel refuses. Each keeps its last good rules, so that all others can go on.
+ * The Services that the kernel refuses, or cannot take in time. Each keeps its last good rules, so that all others can go on.
  *
  * <p>Their wanted plans are tried again where no packet meets them, so a retry that fails disturbs nothing.
  */
@@ -103,14 +103,38 @@ final class Quarantine {
      * @param firstWrite whether the kernel's rules are an earlier process's, of which the changes know nothing
      */
     List<ServicePlan> sift(NodePolicy policy, Collection<PlanChange> suspects, boolean firstWrite) throws IOException {
-        Map<ObjectName, Refusal> refusals = backend.findRefused(
-                policy, suspects.stream().map(PlanChange::after).toList(), SIFT_BUDGET);
+        return setAside(
+                suspects,
+                backend.findRefused(
+                        policy, suspects.stream().map(PlanChange::after).toList(), SIFT_BUDGET),
+                firstWrite);
+    }
+
+    /** As {@link #sift}, for the changes that are past a limit of the backend's. It offers nothing to the kernel. */
+    List<ServicePlan> screen(Collection<PlanChange> changes, boolean firstWrite) throws IOException {
+        Map<ObjectName, Refusal> refusals = pastALimit(changes.stream()
+                .map(PlanChange::after)
+                .filter(plan -> !cases.containsKey(plan.name()))
+                .toList());
+        return refusals.isEmpty() ? List.of() : setAside(changes, refusals, firstWrite);
+    }
+
+    private Map<ObjectName, Refusal> pastALimit(List<ServicePlan> plans) {
+        Map<ObjectName, Refusal> refusals = new HashMap<>();
+        for (ServicePlan plan : plans) {
+            backend.limitExceededBy(plan).ifPresent(reason -> refusals.put(plan.name(), new Refusal.TooSlow(reason)));
+        }
+        return refusals;
+    }
+
+    private List<ServicePlan> setAside(
+            Collection<PlanChange> suspects, Map<ObjectName, Refusal> refusals, boolean firstWrite) throws IOException {
         // Holding a change back is harmless, but only certainty may cost a Service the rules that it has.
         List<PlanChange> refused = suspects.stream()
                 .filter(change -> switch (refusals.get(change.after().name())) {
                     case null -> false;
                     case Refusal.Certain _ -> true;
-                    case Refusal.Undecided() -> !isLastGood(change);
+                    case Refusal.TooSlow _, Refusal.Undecided _ -> !isLastGood(change);
                 })
                 .toList();
         if (refused.isEmpty()) {
@@ -150,7 +174,9 @@ final class Quarantine {
         changed.clear();
         long start = context.nanoTime().getAsLong();
         try {
-            Map<ObjectName, Refusal> refusals = backend.findRefused(policy, wanted, RETRY_BUDGET);
+            Map<ObjectName, Refusal> refusals = pastALimit(wanted);
+            wanted.removeIf(plan -> refusals.containsKey(plan.name()));
+            refusals.putAll(backend.findRefused(policy, wanted, RETRY_BUDGET));
             report(refusals);
             wanted.removeIf(plan -> refusals.containsKey(plan.name()));
         } catch (IOException e) {
@@ -200,17 +226,22 @@ final class Quarantine {
                 return; // It was undecided, and keeps the rules that it has.
             }
             logbook.setAside(name, refusal);
-            if (refusal instanceof Refusal.Certain(String reason)) {
-                context.events()
-                        .serviceWarning(
-                                name,
-                                held.wanted().uid(),
-                                "ServiceSetAside",
-                                "SyncProxyRules",
-                                "this node's kernel refuses its " + family + " rules, so the last good ones stay: "
-                                        + reason);
+            switch (refusal) {
+                case Refusal.Certain(String reason) -> warn(held, "this node's kernel refuses", reason);
+                case Refusal.TooSlow(String reason) -> warn(held, "this node would take too long to write", reason);
+                case Refusal.Undecided() -> {}
             }
         });
+    }
+
+    private void warn(Case held, String trouble, String reason) {
+        context.events()
+                .serviceWarning(
+                        held.wanted().name(),
+                        held.wanted().uid(),
+                        "ServiceSetAside",
+                        "SyncProxyRules",
+                        trouble + " its " + family + " rules, so the last good ones stay: " + reason);
     }
 
     private static ServicePlan recalled(ServicePlan wanted, Map<PortName, Remains> remains) {

@@ -5,6 +5,9 @@ public sealed interface Refusal {
     /** Its rules are refused, time and again. */
     record Certain(String reason) implements Refusal {}
 
+    /** Its rules take too long to write, which may be the machine's fault. */
+    record TooSlow(String reason) implements Refusal {}
+
     /** Time ran out with the Service among others, of which at least one is refused. */
     record Undecided() implements Refusal {}
 }

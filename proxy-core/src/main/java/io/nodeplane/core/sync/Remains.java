@@ -40,7 +40,7 @@ public record Remains(List<IpPort> cluster, List<IpPort> local, boolean affinity
                 ? new Route.Drop()
                 : new Route.Balance(endpoints.stream()
                         .distinct()
-                        .map(at -> new Destination(at, true, 1))
+                        .map(at -> new Destination(at, Destination.Hairpin.AS_A_LOCAL_POD, 1))
                         .toList());
     }
 }

@@ -1,0 +1,132 @@
+package io.nodeplane.iptables.mode;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.net.Cidr;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.net.Protocol;
+import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.Frontend;
+import io.nodeplane.core.plan.LocalTraffic;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.NodePortAddresses;
+import io.nodeplane.core.plan.PortName;
+import io.nodeplane.core.plan.PortPlan;
+import io.nodeplane.core.plan.Route;
+import io.nodeplane.iptables.rule.Chain;
+import io.nodeplane.iptables.rule.Rule;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The chains of a port with so many endpoints that they stand in groups. */
+class EndpointTreeTest {
+    private static final Pattern PROBABILITY = Pattern.compile("--probability (\\S+)");
+    private static final PortName PORT = new PortName(new ObjectName("default", "web"), "", Protocol.TCP);
+    private static final Frontend FRONTEND = new Frontend.ClusterIp(new IpPort(IpAddress.parse("10.96.0.1"), 80));
+    private static final NodePolicy POLICY = new NodePolicy(
+            IpFamily.IPV4,
+            new LocalTraffic.FromRange(Cidr.parse("10.0.0.0/8")),
+            false,
+            1 << 14,
+            new NodePortAddresses.All(),
+            false);
+
+    @ParameterizedTest
+    @CsvSource({"1, 0", "128, 0", "129, 0", "129, 60", "3000, 60", "40000, 0"})
+    void everyEndpointGetsItsShareAndNoChainIsLong(int endpoints, int affinitySeconds) {
+        List<Destination> destinations = destinations(endpoints, 1);
+        Map<String, Chain> chains = chainsOf(destinations, affinitySeconds);
+
+        Map<String, Double> shares = new HashMap<>();
+        follow(chains, new ChainNames(PORT).balancer(TrafficPolicy.CLUSTER).name(), 1, shares);
+
+        double total = destinations.stream().mapToInt(Destination::weight).sum();
+        for (Destination destination : destinations) {
+            assertThat(shares.get(destination.at().toString()) * total / destination.weight())
+                    .isCloseTo(1, within(1e-4));
+        }
+        assertThat(chains.values()).allMatch(chain -> chain.rules().size() < 400);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 16, 256, 65_536})
+    void addressesThatFollowAPatternAreSpreadEvenly(int stride) {
+        assertThat(EndpointTree.of(destinations(10_000, stride)).branches())
+                .flatMap(EndpointTree::branches)
+                .hasSize(256)
+                .allMatch(leaf -> leaf.members().size() < 80);
+    }
+
+    @Test
+    void eachChainComesAfterThoseThatItJumpsTo() {
+        Set<String> written = new HashSet<>();
+        for (Chain chain : chainsOf(destinations(3000, 1), 60).values()) {
+            assertThat(chain.rules().stream().map(Rule::target).filter(ChainNames::isOfAPort))
+                    .allMatch(written::contains);
+            written.add(chain.id().name());
+        }
+        assertThat(written).hasSizeGreaterThan(3000);
+    }
+
+    /** Follows a new client, whom no affinity list knows. Returns the share that leaves the chain untranslated. */
+    private static double follow(Map<String, Chain> chains, String chain, double share, Map<String, Double> shares) {
+        double left = share;
+        for (Rule rule : chains.get(chain).rules()) {
+            if (rule.text().contains("--rcheck") || rule.target().equals("KUBE-MARK-MASQ")) {
+                continue;
+            }
+            Matcher chance = PROBABILITY.matcher(rule.text());
+            double taken = chance.find() ? left * Double.parseDouble(chance.group(1)) : left;
+            left -= taken;
+            if (rule.target().equals("DNAT")) {
+                shares.merge(rule.text().substring(rule.text().lastIndexOf(' ') + 1), taken, Double::sum);
+            } else {
+                left += follow(chains, rule.target(), taken, shares);
+            }
+        }
+        return left;
+    }
+
+    private static List<Destination> destinations(int count, int stride) {
+        return IntStream.range(0, count)
+                .mapToObj(i -> new Destination(
+                        new IpPort(new IpAddress(IpFamily.IPV4, 0, 0x0a00_0001L + (long) stride * i), 8080),
+                        Destination.Hairpin.values()[i % 3],
+                        1 + i % 7))
+                .toList();
+    }
+
+    private static Map<String, Chain> chainsOf(List<Destination> destinations, int affinitySeconds) {
+        PortChains port = new PortChains(
+                new PortPlan(
+                        PORT,
+                        List.of(FRONTEND),
+                        new Route.Balance(destinations),
+                        new Route.Drop(),
+                        TrafficPolicy.CLUSTER,
+                        TrafficPolicy.CLUSTER,
+                        affinitySeconds,
+                        List.of()),
+                POLICY);
+        assertThat(port.entryFor(FRONTEND)).isPresent();
+        Map<String, Chain> chains = new LinkedHashMap<>();
+        port.chains().forEach(chain -> chains.put(chain.id().name(), chain));
+        return chains;
+    }
+}
