@@ -26,6 +26,24 @@ public final class Interference {
                 "--attach=" + pid);
     }
 
+    /**
+     * Commits to a table that no proxy uses, as a busy network plugin does, for ten minutes at most. With nftables that
+     * is 20 times a second. The legacy tools need two processes and the xtables lock for it, and do it once a second.
+     */
+    public static Daemon commitSteadily(Namespace node, Variant variant) {
+        String script = variant.tools().equals("nft") ? """
+                  nft 'add table ip cni; delete table ip cni' && echo committing
+                  exec 3<> <(:)
+                  for _ in {1..12000}; do echo 'add table ip cni; delete table ip cni'; read -rt 0.05 -u 3; done |
+                    nft --interactive >/dev/null
+                  """ : """
+                  for _ in {1..600}; do
+                    iptables-legacy -w -t mangle -N cni; iptables-legacy -w -t mangle -X cni && echo committing; sleep 1
+                  done
+                  """;
+        return start("committing", "nsenter", "--net=/run/netns/" + node.name(), "bash", "-c", script);
+    }
+
     private static Daemon start(String signOfReadiness, String... command) {
         Daemon program = new Daemon(List.of(command));
         Wait.until(

@@ -14,12 +14,16 @@ import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Namespace;
 import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Outcome;
+import io.nodeplane.lab.RepairDeadline;
 import io.nodeplane.lab.StatusPorts;
 import io.nodeplane.lab.Variant;
+import io.nodeplane.lab.Wait;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.extension.AfterAllCallback;
@@ -200,6 +204,29 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
                 return began > 0 && StatusPorts.sum(page, gauge.formatted("")) >= began;
             });
         }
+    }
+
+    /** Does the damage, and expects a repair that leaves the listing as it was, within the promised time. */
+    void expectRepair(Runnable damage, Supplier<List<String>> listing) {
+        String repairs = "nodeplane_repairs_total";
+        awaitIdle();
+        List<String> before = listing.get();
+        double counted = metric(repairs);
+        damage.run();
+        Instant deadline = Instant.now().plus(RepairDeadline.WITH_SLACK);
+
+        // The counter first, because a listing takes CPU from the repair.
+        await("the repair")
+                .atMost(RepairDeadline.WITH_SLACK)
+                .pollInterval(Duration.ofMillis(200))
+                .until(() -> metric(repairs) > counted);
+        while (Instant.now().isBefore(deadline)) {
+            if (listing.get().equals(before)) {
+                return;
+            }
+            Wait.pause(Duration.ofMillis(200));
+        }
+        assertThat(listing.get()).isEqualTo(before);
     }
 
     void awaitReady() {

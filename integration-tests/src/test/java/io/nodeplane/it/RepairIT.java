@@ -1,7 +1,6 @@
 package io.nodeplane.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
 import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Network;
@@ -26,9 +25,6 @@ class RepairIT {
 
     private static final String REPAIRS = "nodeplane_repairs_total";
 
-    /** The promise is 5 s. The rest is for a busy machine, and for the guest, which is ten times slower. */
-    private static final Duration LONGEST_REPAIR = Lab.PATIENCE.dividedBy(3);
-
     private static LabService web;
     private final Network net = lab.net;
 
@@ -45,15 +41,8 @@ class RepairIT {
     @ParameterizedTest
     @MethodSource("flushes")
     void everythingIsBackSoonAfterEachFlush(String flush) {
-        lab.awaitIdle();
-        List<String> before = lab.kernelState();
         for (int time = 0; time < 2; time++) {
-            double repairs = lab.metric(REPAIRS);
-            shell(flush);
-            await().atMost(LONGEST_REPAIR)
-                    .pollInterval(Duration.ofMillis(200))
-                    .until(() -> lab.metric(REPAIRS) > repairs);
-            await().untilAsserted(() -> assertThat(lab.kernelState()).isEqualTo(before));
+            lab.expectRepair(() -> shell(flush), lab::kernelState);
             lab.expect(net.outsider, web.nodePort(net.node.v4()), net.remoteA);
         }
         assertThat(lab.proxy.log()).contains("Repaired the IPv4 rules");
@@ -65,13 +54,10 @@ class RepairIT {
         shell("iptables-" + lab.variant.tools() + "-save >" + saved);
         var late = lab.cluster.service("late").backedBy(net.remoteB);
         lab.settle();
-        lab.awaitIdle();
-        List<String> before = lab.kernelState();
 
-        shell("iptables-" + lab.variant.tools() + "-restore -w <" + saved);
+        lab.expectRepair(() -> shell("iptables-" + lab.variant.tools() + "-restore -w <" + saved), lab::kernelState);
 
         lab.expect(net.localA, late.clusterIp(), net.remoteB);
-        await().untilAsserted(() -> assertThat(lab.kernelState()).isEqualTo(before));
     }
 
     @Test
@@ -81,16 +67,14 @@ class RepairIT {
         double repairs = lab.metric(REPAIRS);
         lab.settle();
         Wait.pause(Duration.ofSeconds(3)); // Nothing shows that the proxy has seen the new order.
-        List<String> before = lab.rules();
         assertThat(lab.metric(REPAIRS)).as("a hook's position is no drift").isEqualTo(repairs);
 
         // A firewall reload that puts back everything but the proxy's hooks, in one step.
         String save = shell("iptables-" + lab.variant.tools() + "-save");
         Path reload = Scratch.write(
                 Scratch.folder("reload").resolve("rules"), save.replaceAll("(?m)^-A [A-Z]+ .*-j KUBE-.*\n", ""));
-        shell("iptables-" + lab.variant.tools() + "-restore -w <" + reload);
+        lab.expectRepair(() -> shell("iptables-" + lab.variant.tools() + "-restore -w <" + reload), lab::rules);
 
-        await().untilAsserted(() -> assertThat(lab.rules()).isEqualTo(before));
         lab.expect(net.stranger, web.externalIp(false), Outcome.SILENCE);
         lab.expect(net.outsider, web.externalIp(false), net.remoteA);
         shell("iptables-" + lab.variant.tools() + "-save | grep -viE 'cali|flannel|CNI-' >" + reload);

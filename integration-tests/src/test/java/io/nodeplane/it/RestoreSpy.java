@@ -43,6 +43,10 @@ final class RestoreSpy {
         inject("if grep -qF -- '" + text + "' $input; then echo 'line 2 failed' >&2; exit 1; fi");
     }
 
+    void hangOnRulesWith(String text) {
+        inject("if grep -qF -- '" + text + "' $input; then sleep 600; fi");
+    }
+
     /** The next restore ignores SIGTERM and never ends, nor does its child. */
     void hangOnce() {
         inject("rm " + folder + "/fault; trap '' TERM; sleep 600; exit 0");

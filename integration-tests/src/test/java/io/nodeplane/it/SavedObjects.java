@@ -8,6 +8,7 @@ import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Scratch;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** Runs the lab's proxy on one file, whose objects a test replaces in one step. */
@@ -18,14 +19,33 @@ final class SavedObjects {
     private final Lab lab;
     private final Path folder = Scratch.folder("services");
 
+    private final UnaryOperator<List<String>> wrap;
+
     SavedObjects(Lab lab) {
+        this(lab, command -> command);
+    }
+
+    /** The function may put the proxy's command under another. */
+    SavedObjects(Lab lab, UnaryOperator<List<String>> wrap) {
         this.lab = lab;
+        this.wrap = wrap;
         Scratch.write(
                 folder.resolve("node.yaml"), """
                 {kind: Node, metadata: {name: %s},
                  status: {addresses: [{type: InternalIP, address: %s}, {type: InternalIP, address: '%s'}]}}
                 """.formatted(Network.NODE_NAME, lab.net.node.v4(), lab.net.node.v6()));
-        lab.startOnFiles(folder, "--iptables-min-sync-period=0", "--ipvs-min-sync-period=0");
+        restart();
+    }
+
+    void restart() {
+        lab.launch(wrap.apply(lab.variant.command(
+                List.of("--services-dir=" + folder, "--iptables-min-sync-period=0", "--ipvs-min-sync-period=0"))));
+        lab.awaitReady();
+    }
+
+    /** Does not wait. */
+    void write(String objects) {
+        Scratch.write(folder.resolve("objects.yaml"), objects);
     }
 
     void save(FileService... services) {
@@ -34,7 +54,7 @@ final class SavedObjects {
 
     /** Returns once they are in force. A marker's second move shows that the sync of its first has ended. */
     void save(String objects) {
-        Scratch.write(folder.resolve("objects.yaml"), objects);
+        write(objects);
         var marker = FileService.of(
                 "marker",
                 "clusterIPs: [%s, '%s'], ports: [%s]".formatted(MARKER.ip(), MARKER_V6.ip(), FileService.MAIN_PORT));

@@ -76,6 +76,23 @@ abstract class TrafficPolicyCases {
                 .containsOnly(SILENCE);
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void underTheExternalLocalPolicyARemoteEndpointReachesItselfThroughThisNode(boolean v6) {
+        var web = cluster.service("web").externalLocal().backedBy(net.remoteA);
+        Address nodePort = web.nodePort(v6 ? net.node.v6() : net.node.v4());
+
+        lab.expectSource(net.remoteA, nodePort, net.remoteA, net.node);
+
+        web.backedBy(net.localB, net.remoteA);
+        lab.settle();
+        lab.expect(
+                net.remoteA,
+                nodePort,
+                lab.variant.ipvs() ? new Host[] {net.localB} : new Host[] {net.localB, net.remoteA});
+        lab.expectSource(net.remoteA, nodePort, net.localB, net.remoteA);
+    }
+
     @Test
     void theHealthCheckPortCountsLocalReadyEndpoints() {
         var web = cluster.service("web").externalLocal().secondPort().backedBy(net.localA, net.localB, net.remoteA);

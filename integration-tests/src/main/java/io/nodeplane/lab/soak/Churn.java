@@ -21,7 +21,7 @@ final class Churn implements AutoCloseable {
     /** Enough for the dispatch trees to branch. */
     private static final int SERVICES = 50;
 
-    /** Each costs the proxy threads and descriptors, so they move from Service to Service but keep their number. */
+    /** Each costs the proxy a descriptor, so they move from Service to Service but keep their number. */
     private static final int HEALTH_CHECK_PORTS = 6;
 
     private static final int SPARE_NUMBERS = 5;

@@ -3,6 +3,7 @@ package io.nodeplane.lab.soak;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import io.nodeplane.lab.RepairDeadline;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -14,12 +15,7 @@ import java.util.stream.Stream;
 
 /** Faults that wipe out a whole part of the kernel's state, as a firewall reload does. */
 final class Flushes {
-    private static final Duration PROMISE = Duration.ofSeconds(5);
-
-    /** The promise, with room for a busy machine. */
-    private static final Duration LIMIT = PROMISE.multipliedBy(3);
-
-    private static final String LATE = "flushes: repaired later than " + PROMISE.toSeconds() + " s";
+    private static final String LATE = "flushes: repaired later than " + RepairDeadline.PROMISE.toSeconds() + " s";
     private static final String SERVERS = "ipvsadm -S -n";
     private static final String SETS = "ipset save";
     private static final String ADDRESSES = "ip -o addr show";
@@ -67,6 +63,11 @@ final class Flushes {
         return faults;
     }
 
+    /** Judged by packets alone, as the tools may be unable to list the rules. */
+    Duration flushPrerouting() {
+        return outage(proxy.iptables(random.nextBoolean()) + " -w -t nat -F PREROUTING");
+    }
+
     Duration awaitIpv4Rules() {
         return awaitLasting(rules(false));
     }
@@ -83,10 +84,10 @@ final class Flushes {
         awaitTraffic.run();
         Stream.of(listings).forEach(this::awaitLasting);
         Duration took = Patience.since(start);
-        if (took.compareTo(PROMISE) > 0) {
+        if (took.compareTo(RepairDeadline.PROMISE) > 0) {
             report.count(LATE);
         }
-        if (took.compareTo(LIMIT) > 0) {
+        if (took.compareTo(RepairDeadline.WITH_SLACK) > 0) {
             report.violation("the repair after " + command + " took " + took.toMillis() + " ms");
         }
         Patience.await("the repair after " + command + " to be counted", () -> proxy.repairs() > repairs);

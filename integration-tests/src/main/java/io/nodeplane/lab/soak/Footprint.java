@@ -5,6 +5,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import java.util.regex.Pattern;
 
@@ -16,6 +17,7 @@ final class Footprint implements AutoCloseable {
     private final Report report;
     private final Ticker ticker;
     private final List<Sample> samples = new CopyOnWriteArrayList<>();
+    private volatile boolean loaded;
     private final long start = System.nanoTime();
 
     Footprint(Subject proxy, Report report) {
@@ -26,6 +28,9 @@ final class Footprint implements AutoCloseable {
 
     void start() {
         ticker.every(Duration.ofSeconds(1), "the sampler", () -> {
+            if (loaded) {
+                return;
+            }
             Path process = Path.of("/proc", Long.toString(proxy.pid()));
             String status = Scratch.read(process.resolve("status"));
             samples.add(new Sample(
@@ -33,6 +38,16 @@ final class Footprint implements AutoCloseable {
                     field(status, "Threads"),
                     Scratch.list(process.resolve("fd")).size()));
         });
+    }
+
+    /** Takes no sample while the proxy carries a load that is taken away again. What that leaves behind still shows. */
+    <T> T ignoring(Supplier<T> load) {
+        loaded = true;
+        try {
+            return load.get();
+        } finally {
+            loaded = false;
+        }
     }
 
     void judge() {

@@ -81,6 +81,7 @@ public final class Soak implements Callable<Integer> {
                             flushes.faults(),
                             new WriteFaults(proxy, witness, flushes).faults(),
                             new ServiceFaults(proxy, net, cluster, witness, random).faults(),
+                            new Crowding(proxy, net, cluster, witness, flushes, footprint).faults(),
                             new ApiFaults(plane, proxy, churn, witness).faults())
                     .flatMap(List::stream)
                     .toList();

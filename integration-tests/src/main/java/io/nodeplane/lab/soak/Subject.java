@@ -2,6 +2,7 @@ package io.nodeplane.lab.soak;
 
 import io.nodeplane.lab.ControlPlane;
 import io.nodeplane.lab.Daemon;
+import io.nodeplane.lab.ForeignRules;
 import io.nodeplane.lab.Host;
 import io.nodeplane.lab.StatusPorts;
 import io.nodeplane.lab.Variant;
@@ -31,7 +32,7 @@ final class Subject implements AutoCloseable {
     }
 
     void start() {
-        daemon = node.namespace().start(saboteur.firstOnPathOf(command()));
+        daemon = node.namespace().start(ForeignRules.unreadableBy(variant, saboteur.firstOnPathOf(command())));
         Patience.await("the proxy to be ready", () -> health("/readyz") == 200);
     }
 

@@ -1,0 +1,112 @@
+package io.nodeplane.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.nodeplane.lab.Daemon;
+import io.nodeplane.lab.Interference;
+import io.nodeplane.lab.Namespace;
+import io.nodeplane.lab.RepairDeadline;
+import io.nodeplane.lab.Scratch;
+import io.nodeplane.lab.Shell;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** What only a neighbour with {@code nft} can do. The suites on legacy tools do not select it, as it has no tag of theirs. */
+@Tag("nft")
+class NftNeighboursIT {
+    @RegisterExtension
+    static final Lab lab = new Lab();
+
+    private final Namespace node = lab.net.node.namespace();
+
+    @AfterEach
+    void emptyTheNode() {
+        lab.stopProxy();
+        node.run("nft", "flush ruleset");
+    }
+
+    @Test
+    void amongFiveThousandServicesTwentyCommitsASecondStopNoStartAndNoRepair() {
+        try (ManyServices services = new ManyServices(lab.net, 5000);
+                Daemon _ = Interference.commitSteadily(node, lab.variant)) {
+            RestoreSpy spy = new RestoreSpy(lab.variant);
+            for (int start = 0; start < 2; start++) {
+                spy.take();
+                lab.launch(spy.watching(lab.variant.command(List.of("--services-dir=" + services.folder()))));
+                await().atMost(Lab.PATIENCE.multipliedBy(2)).until(() -> lab.health("/readyz") == 200);
+            }
+            assertThat(spy.take()).as("what the restart wrote").isEmpty();
+
+            lab.iptables("-t", "nat", "-F", "PREROUTING");
+
+            await().atMost(RepairDeadline.WITH_SLACK)
+                    .pollInterval(Duration.ofMillis(200))
+                    .until(() -> lab.metric("nodeplane_repairs_total") > 0);
+            services.assertASampleAnswers();
+            assertThat(lab.proxy.log()).doesNotContain("sync failed");
+        }
+    }
+
+    @Test
+    void aChainThatTheToolsCannotWriteIsNamedAndTheProxyIsNotLiveUntilItGoes() {
+        var web = lab.cluster.service("web").backedBy(lab.net.remoteA);
+        lab.startProxy();
+
+        node.run(
+                "nft",
+                "flush ruleset; add table ip nat; add chain ip nat OUTPUT { type nat hook output priority -101; }");
+
+        String cause = "another program made the chain ip nat OUTPUT with type nat hook output priority -101";
+        lab.expectLog(cause);
+        await().until(() -> lab.health("/livez") == 503);
+        assertThat(new Operator(lab.variant, node)
+                        .run("doctor")
+                        .expect(Operator.SOMETHING_IS_WRONG)
+                        .out())
+                .contains(cause);
+
+        node.run("nft", "delete chain ip nat OUTPUT");
+        lab.expect(lab.net.node, web.clusterIp(), lab.net.remoteA);
+        await().until(() -> lab.health("/livez") == 200);
+    }
+
+    @Test
+    void aChainThatAForeignMapLeadsToIsEmptiedRatherThanDeleted() {
+        var web = lab.cluster.service("web").backedBy(lab.net.remoteA);
+        lab.startProxy();
+        String chain = lab.iptables("-t", "nat", "-S", "KUBE-SERVICES")
+                .lines()
+                .filter(rule -> rule.contains(web.name() + ":"))
+                .map(rule -> rule.substring(rule.lastIndexOf(' ') + 1))
+                .findFirst()
+                .orElseThrow();
+        node.run("nft", "add chain ip nat vpn; add rule ip nat vpn ip daddr vmap { 192.0.2.1 : jump " + chain + " }");
+
+        web.delete();
+        lab.settle();
+
+        await().untilAsserted(
+                        () -> assertThat(lab.iptables("-t", "nat", "-S", chain)).doesNotContain("-A "));
+        lab.awaitIdle();
+        assertThat(lab.health("/livez")).isEqualTo(200);
+    }
+
+    @Test
+    void aCleanupWithoutTheNftToolsSaysThatItIsIncomplete() {
+        lab.startProxy();
+        lab.stopProxy();
+        Path legacyOnly = Scratch.folder("legacy-only");
+        Shell.script(legacyOnly, "for name in '' -save -restore; do ln -s $(command -v iptables-legacy$name) .; done");
+
+        Shell.Result result = node.attempt(List.of("env", "PATH=" + legacyOnly, lab.variant.program(), "--cleanup"));
+
+        assertThat(result.status()).isOne();
+        assertThat(result.output()).contains("the cleanup is incomplete: nftables holds a proxy's IPv4 rules");
+    }
+}
