@@ -8,7 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The size and timeouts of the conntrack table. A zero leaves the kernel's value alone. */
+/** The size and timeouts of the conntrack table. A zero leaves the kernel's value alone, and the table never shrinks. */
 public record ConntrackTuning(
         int maxPerCore,
         int min,
@@ -47,6 +47,7 @@ public record ConntrackTuning(
             wanted.add(new Sysctl(
                     Sysctl.fileOf(PREFIX + "max"),
                     tableSize(cpus),
+                    Sysctl.Accepts.ANY_HIGHER_LIMIT,
                     "run privileged in the host's network namespace, or set --conntrack-max-per-core=0"
                             + " (conntrack.maxPerCore: 0 in a config file)"));
         }

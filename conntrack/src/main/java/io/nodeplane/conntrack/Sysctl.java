@@ -11,11 +11,22 @@ import java.util.List;
 /**
  * A wanted value for one kernel setting.
  *
+ * @param accepts which of the kernel's present values are left alone
  * @param remedy what the operator can do if the setting cannot be written
  */
-public record Sysctl(Path file, long value, String remedy) {
+public record Sysctl(Path file, long value, Accepts accepts, String remedy) {
     private static final String RUN_PRIVILEGED =
             "run privileged, or once with --init-only in a privileged init container";
+
+    public enum Accepts {
+        ONLY_THE_VALUE,
+        /** The setting is a limit, and a higher one serves as well. To the kernel, zero means no limit. */
+        ANY_HIGHER_LIMIT
+    }
+
+    public Sysctl(Path file, long value, String remedy) {
+        this(file, value, Accepts.ONLY_THE_VALUE, remedy);
+    }
 
     /** A setting by its dotted name, such as {@code net.ipv4.ip_forward}. */
     public static Sysctl of(String name, long value) {
@@ -50,14 +61,14 @@ public record Sysctl(Path file, long value, String remedy) {
     }
 
     public void requireApplicable() throws IOException {
-        if (read(file) != value && !Files.isWritable(file)) {
+        if (!isSatisfied() && !Files.isWritable(file)) {
             throw new IOException("cannot set " + file + " to " + value + ": it is read-only here; " + remedy);
         }
     }
 
-    /** Writes only a value that differs, so a run after {@code --init-only} needs no write access. */
+    /** Writes only if the present value does not serve, so a run after {@code --init-only} needs no write access. */
     public void apply() throws IOException {
-        if (read(file) == value) {
+        if (isSatisfied()) {
             return;
         }
         try {
@@ -65,5 +76,13 @@ public record Sysctl(Path file, long value, String remedy) {
         } catch (IOException e) {
             throw new IOException("cannot set " + file + " to " + value + " (" + e.getMessage() + "); " + remedy, e);
         }
+    }
+
+    private boolean isSatisfied() throws IOException {
+        long present = read(file);
+        return switch (accepts) {
+            case ONLY_THE_VALUE -> present == value;
+            case ANY_HIGHER_LIMIT -> present >= value || present == 0;
+        };
     }
 }

@@ -246,6 +246,13 @@ class IpvsIT {
         assertThat(Integer.parseInt(Shell.run("cat", "/sys/module/nf_conntrack/parameters/hashsize")
                         .strip()))
                 .isGreaterThanOrEqualTo(65536);
+
+        // Outside the first network namespace the limit is read-only.
+        var smaller = lab.variant.bareCommand(List.of("--proxy-mode=ipvs", "--init-only", "--conntrack-min=131072"));
+        Shell.attempt(smaller, "").orThrow();
+        lab.net.node.namespace().attempt(smaller).orThrow();
+        assertThat(Shell.run("cat", "/proc/sys/net/netfilter/nf_conntrack_max").strip())
+                .isEqualTo("262144");
     }
 
     private static LabService annotated(String key, String value) {
