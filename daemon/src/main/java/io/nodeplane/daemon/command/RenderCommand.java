@@ -17,6 +17,7 @@ import io.nodeplane.daemon.log.Logging;
 import io.nodeplane.daemon.mode.ProxyMode;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -114,10 +115,19 @@ final class RenderCommand extends Subcommand {
                         settings.proxy().nodeIpOverride().stream(),
                         preview.node().stream().flatMap(node -> node.addresses().stream()))
                 .toList();
-        Stream<IpAddress> all = given.isEmpty()
-                ? LocalAddresses.forNodePorts().stream()
-                : Stream.concat(given.stream(), Stream.of(family.localhost()));
-        return all.filter(address -> address.family() == family).collect(toSet());
+        return Stream.concat((given.isEmpty() ? machineAddresses() : given).stream(), Stream.of(family.localhost()))
+                .filter(address -> address.family() == family)
+                .collect(toSet());
+    }
+
+    /** A sandbox may forbid even the socket that it takes to ask. */
+    private static List<IpAddress> machineAddresses() {
+        try {
+            return List.copyOf(LocalAddresses.forNodePorts());
+        } catch (UncheckedIOException e) {
+            complain(e.getMessage() + "; rendering for a node that has only its loopback address");
+            return List.of();
+        }
     }
 
     private static void complain(String problem) {

@@ -13,6 +13,8 @@ import java.util.Set;
 
 /** The addresses that this node has, without those that IPVS mode binds for Services. */
 public final class LocalAddresses {
+    /** Java reports a network namespace without any address as a failure, with this text. */
+    private static final String NO_ADDRESSES = "No network interfaces configured";
 
     private LocalAddresses() {}
 
@@ -23,6 +25,9 @@ public final class LocalAddresses {
                     .flatMap(NetworkInterface::inetAddresses)
                     .collect(toSet());
         } catch (SocketException e) {
+            if (NO_ADDRESSES.equals(e.getMessage())) {
+                return Set.of();
+            }
             throw new UncheckedIOException("cannot list the network interfaces: " + e.getMessage(), e);
         }
     }
