@@ -15,6 +15,8 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import java.util.function.ToIntFunction;
@@ -22,11 +24,14 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLParameters;
 import org.jspecify.annotations.Nullable;
 
-/** The JDK's client, with each request counted and a {@link Heartbeat} on each WebSocket. */
+/** The JDK's client, with each request counted, each page bounded, and a {@link Heartbeat} on each WebSocket. */
 final class WatchedHttpClient extends HttpClient {
     private final Supplier<HttpClient> real;
     private final RequestLog requests;
     private final Optional<Watches> watches;
+
+    /** By resource, in whichever namespace. */
+    private final ConcurrentMap<String, PageSizer> pageSizers = new ConcurrentHashMap<>();
 
     WatchedHttpClient(Supplier<HttpClient> real, RequestLog requests, Optional<Watches> watches) {
         this.watches = watches;
@@ -44,15 +49,28 @@ final class WatchedHttpClient extends HttpClient {
             HttpRequest request,
             HttpResponse.BodyHandler<T> body,
             HttpResponse.@Nullable PushPromiseHandler<T> pushes) {
-        if (watches.isEmpty() || !request.method().equals("GET")) {
+        if (!request.method().equals("GET")) {
             return sendCounted(request, body, pushes);
         }
-        WatchedResource resource = watches.get().at(request.uri());
         if (request.uri().toString().contains("watch=true")) {
-            return resource.watchOverPlainHttp(() -> sendCounted(request, body, pushes));
+            return watches.isEmpty()
+                    ? sendCounted(request, body, pushes)
+                    : watches.get().at(request.uri()).watchOverPlainHttp(() -> sendCounted(request, body, pushes));
         }
-        return resource.list(
-                () -> ListRequests.send(request, body, (asked, handler) -> sendCounted(asked, handler, pushes)));
+        if (watches.isEmpty()) {
+            return sendSized(request, body);
+        }
+        return watches.get().at(request.uri()).list(() -> ListRequests.send(request, body, this::sendSized));
+    }
+
+    private <T> CompletableFuture<HttpResponse<T>> sendSized(HttpRequest request, HttpResponse.BodyHandler<T> body) {
+        if (!PageSizer.isPaged(request)) {
+            return sendCounted(request, body, null);
+        }
+        String path = request.uri().getPath();
+        return pageSizers
+                .computeIfAbsent(path.substring(path.lastIndexOf('/') + 1), _ -> new PageSizer())
+                .send(request, body, (asked, handler) -> sendCounted(asked, handler, null));
     }
 
     private <T> CompletableFuture<HttpResponse<T>> sendCounted(

@@ -3,6 +3,8 @@ package io.nodeplane.core.source;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.CodedOutputStream;
+import io.fabric8.kubernetes.api.model.DefaultKubernetesResourceList;
+import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -21,6 +23,14 @@ final class Pages {
                 "k8s\0".getBytes(UTF_8),
                 field(1, text(2, kind)),
                 field(2, field(1, text(2, "7"), text(3, "next")), field(2, item)));
+    }
+
+    static DefaultKubernetesResourceList<? extends ApiObject> decode(byte[] page) {
+        try {
+            return ProtobufList.decode(new ByteArrayInputStream(page));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     static byte[] text(int number, String text) {

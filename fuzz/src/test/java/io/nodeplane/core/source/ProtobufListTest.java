@@ -23,10 +23,10 @@ class ProtobufListTest {
 
     @Test
     void aPageGivesItsObjectsAndThePlaceToGoOnFrom() {
-        var list = ProtobufList.decode(PAGE);
+        var list = Pages.decode(PAGE);
 
         assertThat(list.getMetadata().getContinue()).isEqualTo("next");
-        assertThat(list.getItems().getFirst().toEvents(new Fields((_, _) -> {})))
+        assertThat(list.getItems().getFirst().conversion().events())
                 .singleElement()
                 .isInstanceOfSatisfying(ClusterEvent.ServiceSet.class, event -> {
                     assertThat(event.service().name()).hasToString("shop/web");
@@ -38,7 +38,7 @@ class ProtobufListTest {
     void aPageThatIsCutShortAnywhereIsRefused() {
         for (int length = 4; length < PAGE.length; length++) {
             byte[] cut = Arrays.copyOf(PAGE, length);
-            assertThatThrownBy(() -> ProtobufList.decode(cut)).isInstanceOf(IllegalArgumentException.class);
+            assertThatThrownBy(() -> Pages.decode(cut)).isInstanceOf(IllegalArgumentException.class);
         }
     }
 }

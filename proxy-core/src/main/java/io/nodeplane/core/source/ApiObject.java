@@ -10,6 +10,7 @@ import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Weight;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +26,23 @@ public abstract class ApiObject implements HasMetadata {
     /** Set only from protobuf, where a time is a number and need not pass through text. */
     private @Nullable Instant created;
 
+    /** Set only by {@link #compact}. */
+    private @Nullable Conversion converted;
+
     ApiObject() {}
+
+    /**
+     * Fills a blank object with the conversion of a full one, and with what an informer needs to track it. The items of
+     * a page are held together, and a compact one is many times smaller.
+     */
+    static <T extends ApiObject> T compact(T full, T blank) {
+        ApiObject compact = blank;
+        compact.metadata.setNamespace(full.getMetadata().getNamespace());
+        compact.metadata.setName(full.getMetadata().getName());
+        compact.metadata.setResourceVersion(full.getMetadata().getResourceVersion());
+        compact.converted = full.conversion();
+        return blank;
+    }
 
     @Override
     public ObjectMeta getMetadata() {
@@ -43,6 +60,15 @@ public abstract class ApiObject implements HasMetadata {
 
     /** The events that bring the engine up to date with this version of the object. */
     abstract List<ClusterEvent> toEvents(Fields fields);
+
+    final Conversion conversion() {
+        if (converted != null) {
+            return converted;
+        }
+        List<String> problems = new ArrayList<>();
+        List<ClusterEvent> events = toEvents(new Fields((path, problem) -> problems.add(path + ": " + problem)));
+        return new Conversion(events, problems);
+    }
 
     final void readMetadata(Message in) {
         metadata.setName(in.text(1));

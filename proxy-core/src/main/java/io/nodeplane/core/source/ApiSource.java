@@ -20,6 +20,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import tools.jackson.databind.ValueDeserializer;
 import tools.jackson.databind.annotation.JsonDeserialize;
+import tools.jackson.databind.util.StdConverter;
 
 /** Informers on Services, EndpointSlices and this Node. They need only the rights to list and watch. */
 public final class ApiSource implements Source {
@@ -117,10 +118,36 @@ public final class ApiSource implements Source {
     private record Cause(int status, String text) {}
 
     @JsonDeserialize(using = ValueDeserializer.None.class)
-    static final class ServiceList extends DefaultKubernetesResourceList<ServiceObject> {}
+    static final class ServiceList extends DefaultKubernetesResourceList<ServiceObject> {
+        @Override
+        @JsonDeserialize(contentConverter = CompactService.class)
+        public void setItems(List<ServiceObject> items) {
+            super.setItems(items);
+        }
+    }
+
+    static final class CompactService extends StdConverter<ServiceObject, ServiceObject> {
+        @Override
+        public ServiceObject convert(ServiceObject full) {
+            return ApiObject.compact(full, new ServiceObject());
+        }
+    }
 
     @JsonDeserialize(using = ValueDeserializer.None.class)
-    static final class SliceList extends DefaultKubernetesResourceList<SliceObject> {}
+    static final class SliceList extends DefaultKubernetesResourceList<SliceObject> {
+        @Override
+        @JsonDeserialize(contentConverter = CompactSlice.class)
+        public void setItems(List<SliceObject> items) {
+            super.setItems(items);
+        }
+    }
+
+    static final class CompactSlice extends StdConverter<SliceObject, SliceObject> {
+        @Override
+        public SliceObject convert(SliceObject full) {
+            return ApiObject.compact(full, new SliceObject());
+        }
+    }
 
     @JsonDeserialize(using = ValueDeserializer.None.class)
     static final class NodeList extends DefaultKubernetesResourceList<NodeObject> {}

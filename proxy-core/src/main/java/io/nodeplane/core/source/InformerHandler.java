@@ -2,7 +2,6 @@ package io.nodeplane.core.source;
 
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.nodeplane.core.cluster.ClusterEvent;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -23,10 +22,10 @@ public final class InformerHandler implements ResourceEventHandler<ApiObject> {
 
     @Override
     public void onAdd(ApiObject object) {
-        List<String> problems = new ArrayList<>();
-        sink.accept(object.toEvents(new Fields((path, problem) -> problems.add(path + ": " + problem))));
-        if (!problems.isEmpty()) {
-            badFields.report(object.getKind(), object.objectName(), problems);
+        Conversion conversion = object.conversion();
+        sink.accept(conversion.events());
+        if (!conversion.problems().isEmpty()) {
+            badFields.report(object.getKind(), object.objectName(), conversion.problems());
         }
     }
 

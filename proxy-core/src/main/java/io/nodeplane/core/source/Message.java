@@ -16,10 +16,10 @@ import org.jspecify.annotations.Nullable;
  * <p>Generated classes would decode every field, and most of an object's bytes are in those that we never read.
  */
 final class Message {
-    private static final int VARINT = 0;
-    private static final int FIXED_64 = 1;
-    private static final int DELIMITED = 2;
-    private static final int FIXED_32 = 5;
+    static final int VARINT = 0;
+    static final int FIXED_64 = 1;
+    static final int DELIMITED = 2;
+    static final int FIXED_32 = 5;
 
     /** For a number, {@code value} is it. Otherwise it is the offset of that many bytes. */
     private record Field(int number, int type, long value, int length) {}
@@ -135,7 +135,7 @@ final class Message {
         throw malformed();
     }
 
-    private static IllegalArgumentException malformed() {
+    static IllegalArgumentException malformed() {
         return new IllegalArgumentException("the API server's answer is not valid protobuf");
     }
 }

@@ -1,10 +1,12 @@
 package io.nodeplane.core.source;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import io.fabric8.kubernetes.api.model.Status;
 import io.fabric8.kubernetes.api.model.WatchEvent;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
-import java.io.ByteArrayInputStream;
+import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Map;
@@ -19,6 +21,8 @@ import tools.jackson.databind.json.JsonMapper;
  * <p>fabric8 would load every model class it knows to pick one by kind, build the full object, and then convert it.
  */
 public final class SlimSerialization extends KubernetesSerialization {
+    private static final String GZIP_MAGIC = "\037\213";
+    private static final int BUFFER = 16 << 10;
 
     private static final Map<String, Class<?>> BY_KIND =
             Map.of("Service", ServiceObject.class, "EndpointSlice", SliceObject.class, "Node", NodeObject.class);
@@ -31,11 +35,8 @@ public final class SlimSerialization extends KubernetesSerialization {
     @Override
     @SuppressWarnings("unchecked") // The server answers with the kind of list that was asked for.
     public <T> T unmarshal(InputStream body, TypeReference<T> type) {
-        try {
-            byte[] bytes = inflated(body.readAllBytes());
-            return ProtobufList.starts(bytes)
-                    ? (T) ProtobufList.decode(bytes)
-                    : super.unmarshal(new ByteArrayInputStream(bytes), type);
+        try (InputStream in = inflated(new BufferedInputStream(body))) {
+            return startsWith(in, ProtobufList.MAGIC) ? (T) ProtobufList.decode(in) : super.unmarshal(in, type);
         } catch (IOException e) {
             throw KubernetesClientException.launderThrowable(e);
         }
@@ -55,13 +56,15 @@ public final class SlimSerialization extends KubernetesSerialization {
         return type.cast(decoded);
     }
 
-    private static byte[] inflated(byte[] body) throws IOException {
-        if (body.length < 2
-                || (Byte.toUnsignedInt(body[0]) | (Byte.toUnsignedInt(body[1]) << 8)) != GZIPInputStream.GZIP_MAGIC) {
-            return body;
-        }
-        try (InputStream in = new GZIPInputStream(new ByteArrayInputStream(body), body.length)) {
-            return in.readAllBytes();
-        }
+    /** A page may inflate to a thousand times its size, so it is never held inflated. */
+    private static InputStream inflated(InputStream body) throws IOException {
+        return startsWith(body, GZIP_MAGIC) ? new BufferedInputStream(new GZIPInputStream(body, BUFFER), BUFFER) : body;
+    }
+
+    private static boolean startsWith(InputStream body, String magic) throws IOException {
+        body.mark(magic.length());
+        String start = new String(body.readNBytes(magic.length()), ISO_8859_1);
+        body.reset();
+        return start.equals(magic);
     }
 }
