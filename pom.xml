@@ -21,6 +21,7 @@
     <module>ipset</module>
     <module>document</module>
     <module>informer</module>
+    <module>http</module>
     <module>proxy-core</module>
     <module>iptables-backend</module>
     <module>ipvs-backend</module>
@@ -37,6 +38,7 @@
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <fabric8.version>8.0.0</fabric8.version>
     <jmh.version>1.37</jmh.version>
+    <netty.version>4.2.17.Final</netty.version>
     <protobuf.version>4.36.2</protobuf.version>
     <slf4j.version>2.0.20</slf4j.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>

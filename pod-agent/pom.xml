@@ -13,7 +13,6 @@
 
   <properties>
     <grpc.version>1.85.1</grpc.version>
-    <netty.version>4.2.17.Final</netty.version>
   </properties>
 
   <dependencies>
@@ -25,6 +24,11 @@
     <dependency>
       <groupId>io.nodeplane</groupId>
       <artifactId>informer</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.nodeplane</groupId>
+      <artifactId>http</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

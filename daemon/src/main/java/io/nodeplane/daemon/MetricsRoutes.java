@@ -2,42 +2,52 @@ package io.nodeplane.daemon;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.sun.net.httpserver.HttpHandler;
 import io.nodeplane.core.health.HealthRoutes;
-import io.nodeplane.core.health.Http;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Mode;
+import io.nodeplane.http.Handler;
+import io.nodeplane.http.Reply;
+import io.nodeplane.http.Response;
 import io.prometheus.metrics.config.EscapingScheme;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.Map;
+import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
 
 /** What answers on the metrics port. */
 final class MetricsRoutes {
     private MetricsRoutes() {}
 
-    static HttpHandler handler(
-            PrometheusRegistry registry, Configuration configuration, Mode mode, HealthRoutes health) {
-        return Http.routes(Map.of(
-                "/metrics", () -> exposition(registry.scrape()),
-                "/metrics/slis", () -> exposition(registry.scrape("process_start_time_seconds"::equals)),
-                "/proxyMode", () -> Http.Response.text(200, mode.toString()),
-                "/configz", () -> Http.Response.json(200, configuration.toJson()),
-                "/healthz", () -> Http.Response.text(200, "ok"),
+    static Handler handler(PrometheusRegistry registry, Configuration configuration, Mode mode, HealthRoutes health) {
+        Semaphore oneAtATime = new Semaphore(1, true);
+        return Handler.routes(Map.of(
+                "/metrics", () -> scrape(registry::scrape, oneAtATime),
+                "/metrics/slis", () -> scrape(() -> registry.scrape("process_start_time_seconds"::equals), oneAtATime),
+                "/proxyMode", () -> Response.text(200, mode.toString()),
+                "/configz", () -> new Reply.Deferred(() -> Response.json(200, configuration.toJson())),
+                "/healthz", () -> Response.text(200, "ok"),
                 "/readyz", health::readiness));
     }
 
-    private static Http.Response exposition(MetricSnapshots metrics) {
+    /** Scrapes take turns, so that a crowd of them needs no more CPU or memory at once than one does. */
+    private static Reply scrape(Supplier<MetricSnapshots> metrics, Semaphore oneAtATime) {
+        return new Reply.Deferred(() -> {
+            oneAtATime.acquire();
+            try {
+                return exposition(metrics.get());
+            } finally {
+                oneAtATime.release();
+            }
+        });
+    }
+
+    private static Response exposition(MetricSnapshots metrics) throws IOException {
         ByteArrayOutputStream text = new ByteArrayOutputStream();
-        try {
-            PrometheusTextFormatWriter.create().write(text, metrics, EscapingScheme.UNDERSCORE_ESCAPING);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-        return new Http.Response(200, PrometheusTextFormatWriter.CONTENT_TYPE, text.toString(UTF_8));
+        PrometheusTextFormatWriter.create().write(text, metrics, EscapingScheme.UNDERSCORE_ESCAPING);
+        return Response.of(200, PrometheusTextFormatWriter.CONTENT_TYPE, text.toString(UTF_8));
     }
 }

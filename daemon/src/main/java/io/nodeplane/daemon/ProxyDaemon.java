@@ -1,6 +1,5 @@
 package io.nodeplane.daemon;
 
-import com.sun.net.httpserver.HttpHandler;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.nodeplane.conntrack.UdpCleaner;
 import io.nodeplane.core.event.EventPublisher;
@@ -36,6 +35,9 @@ import io.nodeplane.daemon.host.LocalAddresses;
 import io.nodeplane.daemon.host.ProxyPort;
 import io.nodeplane.daemon.status.OperatorRoutes;
 import io.nodeplane.daemon.status.StatusReader;
+import io.nodeplane.http.Handler;
+import io.nodeplane.http.HttpServer;
+import io.nodeplane.http.Limits;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.IptablesMetrics;
@@ -129,10 +131,11 @@ final class ProxyDaemon {
             tasks.start("config", new ConfigWatch(configFile.get())::run);
         }
         tasks.start("sync", () -> {
-            HealthCheckPorts healthChecks = new HealthCheckPorts(health, events);
+            HttpServer server = new HttpServer(Limits.forThisProcess());
+            HealthCheckPorts healthChecks = new HealthCheckPorts(server, health, events);
             SyncEngine engine = engine(healthChecks);
             Tenancy tenancy = new Tenancy(
-                    statusPorts(engine.overview(), new Vitals(health, healthChecks, sourceIsUp)),
+                    statusPorts(server, engine.overview(), new Vitals(health, healthChecks, sourceIsUp)),
                     healthChecks,
                     host.tools(),
                     events);
@@ -151,7 +154,7 @@ final class ProxyDaemon {
         tasks.awaitFailure();
     }
 
-    private List<StatusPort> statusPorts(Overview engine, Vitals vitals) {
+    private List<StatusPort> statusPorts(HttpServer server, Overview engine, Vitals vitals) {
         RuntimeMetrics.register(registry);
         HealthRoutes healthRoutes = new HealthRoutes(health, registry);
         OperatorRoutes operatorRoutes = new OperatorRoutes(
@@ -169,15 +172,15 @@ final class ProxyDaemon {
                         settings.proxy(),
                         LocalAddresses::forNodePorts,
                         host.mode().hasOneRoutePerFrontend()));
-        HttpHandler metricsRoutes =
+        Handler metricsRoutes =
                 operatorRoutes.before(MetricsRoutes.handler(registry, configuration, settings.mode(), healthRoutes));
         List<StatusPort> ports = new ArrayList<>();
         settings.healthAddress()
-                .ifPresent(address ->
-                        ports.add(new StatusPort(ProxyPort.HEALTH, address, healthRoutes.handler(), events, tasks)));
+                .ifPresent(address -> ports.add(
+                        new StatusPort(server, ProxyPort.HEALTH, address, healthRoutes.handler(), events, tasks)));
         settings.metricsAddress()
-                .ifPresent(
-                        address -> ports.add(new StatusPort(ProxyPort.METRICS, address, metricsRoutes, events, tasks)));
+                .ifPresent(address ->
+                        ports.add(new StatusPort(server, ProxyPort.METRICS, address, metricsRoutes, events, tasks)));
         return ports;
     }
 

@@ -5,7 +5,6 @@ import io.nodeplane.core.event.EventPublisher;
 import io.nodeplane.core.event.EventRecorder;
 import io.nodeplane.core.event.Events;
 import io.nodeplane.core.health.HealthRoutes;
-import io.nodeplane.core.health.Http;
 import io.nodeplane.core.health.ProxyHealth;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.source.ApiSource;
@@ -20,7 +19,10 @@ import io.nodeplane.daemon.api.Login;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.daemon.host.ProxyPort;
 import io.nodeplane.daemon.log.Logging;
+import io.nodeplane.http.HttpServer;
+import io.nodeplane.http.Limits;
 import io.nodeplane.iptables.driver.Command;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.DryRun;
@@ -116,10 +118,7 @@ final class Rehearsal {
             }
             sync(settings, inbox, SyncContext.real(health, metrics, events, settings.syncPeriod(), CpuClock::nanos));
         }
-        Http.listen(
-                        new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
-                        new HealthRoutes(health, registry).handler())
-                .stop(0);
+        serveAProbe(health);
         LoggerFactory.getLogger(Rehearsal.class)
                 .info("Rehearsed in {} ns and {} bytes", CpuClock.nanos(), HeapTrimmer.allocated());
     }
@@ -135,6 +134,17 @@ final class Rehearsal {
         FamilySync family = new FamilySync(IpFamily.IPV4, backend, List.of(), context);
         new SyncEngine(settings.proxy(), List.of(family), Set::of, context).syncProxyRules(inbox.drain());
         backend.audit().read().drift();
+    }
+
+    private void serveAProbe(ProxyHealth health) throws IOException {
+        // The server stays up, because a start never needs the classes that shut it down.
+        HttpServer.Listener port = new HttpServer(Limits.forThisProcess())
+                .listen(
+                        new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
+                        new HealthRoutes(health, registry).handler());
+        if (ProxyPort.HEALTH.holderOf(port.address()) == ProxyPort.Holder.OTHER_PROGRAM) {
+            throw new IOException("the health port gave a wrong answer");
+        }
     }
 
     /** Starts a program, and asks a question that needs no privilege. */

@@ -1,12 +1,11 @@
 package io.nodeplane.daemon;
 
-import com.sun.net.httpserver.HttpHandler;
-import com.sun.net.httpserver.HttpServer;
 import io.nodeplane.core.event.Events;
-import io.nodeplane.core.health.Http;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.daemon.host.ProxyPort;
 import io.nodeplane.daemon.status.OperatorRoutes;
+import io.nodeplane.http.Handler;
+import io.nodeplane.http.HttpServer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -22,16 +21,19 @@ final class StatusPort {
     private static final Duration RIVAL_POLL = Duration.ofMillis(250);
     private static final Duration RETRY = Duration.ofSeconds(5);
 
+    private final HttpServer server;
     private final ProxyPort kind;
     private final InetSocketAddress address;
-    private final HttpHandler handler;
+    private final Handler handler;
     private final Events events;
     private final Tasks tasks;
-    private final List<HttpServer> servers = new ArrayList<>();
+    private final List<HttpServer.Listener> listeners = new ArrayList<>();
     private boolean wanted;
     private boolean heldByAProxy;
 
-    StatusPort(ProxyPort kind, InetSocketAddress address, HttpHandler handler, Events events, Tasks tasks) {
+    StatusPort(
+            HttpServer server, ProxyPort kind, InetSocketAddress address, Handler handler, Events events, Tasks tasks) {
+        this.server = server;
         this.kind = kind;
         this.address = address;
         this.handler = handler;
@@ -73,8 +75,8 @@ final class StatusPort {
 
     synchronized void close() {
         wanted = false;
-        servers.forEach(server -> server.stop(0));
-        servers.clear();
+        listeners.forEach(HttpServer.Listener::close);
+        listeners.clear();
     }
 
     /** A holder that is slow to answer is taken for what it was before. */
@@ -89,8 +91,8 @@ final class StatusPort {
 
     private synchronized Optional<String> bind() {
         try {
-            if (wanted && servers.isEmpty()) {
-                servers.add(Http.listen(address, handler));
+            if (wanted && listeners.isEmpty()) {
+                listeners.add(server.listen(address, handler));
                 listenForSubcommands();
             }
             return Optional.empty();
@@ -105,7 +107,7 @@ final class StatusPort {
                 && !address.getAddress().isAnyLocalAddress()
                 && !OperatorRoutes.LOOPBACK.contains(address.getAddress())) {
             try {
-                servers.add(Http.listen(
+                listeners.add(server.listen(
                         new InetSocketAddress(OperatorRoutes.LOOPBACK.getFirst(), address.getPort()), handler));
             } catch (IOException e) {
                 log.warn(

@@ -37,6 +37,8 @@ class ArchitectureTest {
                 .definedBy("io.nodeplane.document..")
                 .layer("informer")
                 .definedBy("io.nodeplane.informer..")
+                .layer("http")
+                .definedBy("io.nodeplane.http..")
                 .layer("netlink")
                 .definedBy("io.nodeplane.netlink..")
                 .whereLayer("ipvs")
@@ -48,10 +50,12 @@ class ArchitectureTest {
                 .whereLayer("conntrack")
                 .mayOnlyAccessLayers("netlink")
                 .whereLayer("core")
-                .mayOnlyAccessLayers("document", "informer")
+                .mayOnlyAccessLayers("document", "informer", "http")
                 .whereLayer("agent")
-                .mayOnlyAccessLayers("document", "informer")
+                .mayOnlyAccessLayers("document", "informer", "http")
                 .whereLayer("informer")
+                .mayNotAccessAnyLayer()
+                .whereLayer("http")
                 .mayNotAccessAnyLayer()
                 .whereLayer("document")
                 .mayNotAccessAnyLayer()
@@ -101,7 +105,20 @@ class ArchitectureTest {
                 .haveNameNotMatching(".*\\.Node(Daemon|Login|Rehearsal)")
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage("..agent..", "io.grpc..", "io.netty..")
+                .resideInAnyPackage("..agent..", "io.grpc..")
+                .check(CLASSES);
+    }
+
+    @Test
+    void theProxyUsesNettyOnlyThroughItsHttpServer() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackages("..agent..", "io.nodeplane.http..")
+                .and()
+                .haveNameNotMatching(".*\\.Node(Daemon|Login|Rehearsal)")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("io.netty..")
                 .check(CLASSES);
     }
 

@@ -1,17 +1,15 @@
 package io.nodeplane.daemon.status;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
-import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpHandler;
 import io.nodeplane.core.explain.Explainer;
 import io.nodeplane.core.explain.Explanation;
 import io.nodeplane.core.explain.Question;
 import io.nodeplane.core.explain.Unanswerable;
-import io.nodeplane.core.health.Http;
-import java.io.IOException;
-import java.io.InterruptedIOException;
+import io.nodeplane.http.Handler;
+import io.nodeplane.http.Reply;
+import io.nodeplane.http.Request;
+import io.nodeplane.http.Response;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.URLDecoder;
@@ -53,29 +51,26 @@ public final class OperatorRoutes {
     }
 
     /** Passes every other path on. */
-    public HttpHandler before(HttpHandler others) {
-        return exchange -> {
-            String path = exchange.getRequestURI().getPath();
+    public Handler before(Handler others) {
+        return request -> {
+            String path = request.path();
             if (!STATUS.equals(path) && !EXPLAIN.equals(path)) {
-                others.handle(exchange);
-            } else if (!isOnLoopback(exchange)) {
-                Http.Response.text(403, "this route answers on loopback only\n").sendTo(exchange);
-            } else if (path.equals(STATUS)) {
-                json(status.read()).sendTo(exchange);
-            } else {
-                explain(requireNonNullElse(exchange.getRequestURI().getRawQuery(), ""))
-                        .sendTo(exchange);
+                return others.handle(request);
             }
+            if (!isOnLoopback(request)) {
+                return Response.text(403, "this route answers on loopback only\n");
+            }
+            return new Reply.Deferred(() -> path.equals(STATUS) ? json(status.read()) : explain(request.rawQuery()));
         };
     }
 
     /** With route_localnet set, a neighbour's packet can be addressed to loopback, so both ends count. */
-    private static boolean isOnLoopback(HttpExchange exchange) {
-        return exchange.getRemoteAddress().getAddress().isLoopbackAddress()
-                && exchange.getLocalAddress().getAddress().isLoopbackAddress();
+    private static boolean isOnLoopback(Request request) {
+        return request.remote().getAddress().isLoopbackAddress()
+                && request.local().getAddress().isLoopbackAddress();
     }
 
-    private Http.Response explain(String query) throws IOException {
+    private Response explain(String query) throws InterruptedException {
         try {
             Question question = Question.parse(URLDecoder.decode(query, UTF_8));
             List<Explanation> answer = answer(question);
@@ -85,9 +80,7 @@ public final class OperatorRoutes {
             }
             return json(new Explanations(answer));
         } catch (Unanswerable | IllegalArgumentException | UncheckedIOException e) {
-            return Http.Response.text(UNANSWERABLE, String.valueOf(e.getMessage()));
-        } catch (InterruptedException e) {
-            throw new InterruptedIOException("the request was broken off");
+            return Response.text(UNANSWERABLE, String.valueOf(e.getMessage()));
         }
     }
 
@@ -101,7 +94,7 @@ public final class OperatorRoutes {
         }
     }
 
-    private static Http.Response json(Record body) {
-        return Http.Response.json(200, JsonMapper.shared().writeValueAsString(body));
+    private static Response json(Record body) {
+        return Response.json(200, JsonMapper.shared().writeValueAsString(body));
     }
 }

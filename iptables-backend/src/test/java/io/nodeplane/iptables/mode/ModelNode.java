@@ -21,6 +21,8 @@ import io.nodeplane.core.sync.FamilySync;
 import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncMetrics;
+import io.nodeplane.http.HttpServer;
+import io.nodeplane.http.Limits;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.IptablesMetrics;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -35,6 +37,8 @@ import java.util.stream.Stream;
 
 /** The real engine and backend, on model tables. */
 final class ModelNode {
+    private static final HttpServer SERVER = new HttpServer(Limits.forThisProcess());
+
     static final String ADDRESS = "192.168.0.1";
 
     private static final ProxySettings SETTINGS = new ProxySettings(
@@ -82,7 +86,7 @@ final class ModelNode {
                         engine.overview(),
                         new Vitals(
                                 health,
-                                new HealthCheckPorts(health, new EventRecorder("here", events::add)),
+                                new HealthCheckPorts(SERVER, health, new EventRecorder("here", events::add)),
                                 () -> sourceIsUp),
                         SETTINGS,
                         () -> Set.of(IpAddress.parse(ADDRESS)),

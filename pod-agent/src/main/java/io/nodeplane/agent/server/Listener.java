@@ -14,13 +14,13 @@ import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpServerCodec;
 import io.netty.util.NetUtil;
 import io.nodeplane.agent.loop.Failures;
+import io.nodeplane.http.ConnectionLimiter;
+import io.nodeplane.http.RequestMeter;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.concurrent.Future;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -33,6 +33,10 @@ final class Listener {
 
     private static final int LONGEST_HEADERS = 64 << 10;
     private static final int MOST_CONNECTIONS = 512;
+
+    /** The heap for unfinished requests. It holds about 16 of the longest. */
+    private static final int MOST_REQUEST_BYTES = 12 << 20;
+
     private static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(10);
 
     @FunctionalInterface
@@ -50,25 +54,23 @@ final class Listener {
 
     static void open(InetSocketAddress address, EventLoopGroup network, Preparer preparer, Handler handler)
             throws IOException, InterruptedException {
-        AtomicInteger connections = new AtomicInteger();
-        Semaphore largeRequests = new Semaphore(LargeRequests.AT_ONCE);
+        ConnectionLimiter limiter = new ConnectionLimiter(MOST_CONNECTIONS, MOST_REQUEST_BYTES);
         ChannelFuture bound = new ServerBootstrap()
-                .group(network)
+                .group(network.next())
                 .channel(NioServerSocketChannel.class)
                 .childOption(ChannelOption.SO_KEEPALIVE, true)
                 .childHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel channel) throws IOException {
-                        channel.closeFuture().addListener(_ -> connections.decrementAndGet());
-                        if (connections.incrementAndGet() > MOST_CONNECTIONS) {
+                        if (!limiter.admit(channel)) {
                             throw new IOException("too many connections");
                         }
                         preparer.prepare(channel);
                         channel.pipeline()
                                 .addLast(
-                                        new LargeRequests(largeRequests),
+                                        new RequestMeter(bytes -> limiter.hold(channel, bytes)),
                                         new HttpServerCodec(LONGEST_LINE, LONGEST_HEADERS, 8192),
-                                        new Dispatcher(handler));
+                                        new Dispatcher(handler, limiter));
                     }
 
                     @Override
@@ -92,9 +94,11 @@ final class Listener {
     /** Gives a connection's first request a thread, and ignores all that follows it. No route takes a body. */
     static final class Dispatcher extends SimpleChannelInboundHandler<HttpObject> {
         private final Handler handler;
+        private final ConnectionLimiter limiter;
         private boolean dispatched;
 
-        Dispatcher(Handler handler) {
+        Dispatcher(Handler handler, ConnectionLimiter limiter) {
+            this.limiter = limiter;
             this.handler = handler;
         }
 
@@ -116,7 +120,9 @@ final class Listener {
         protected void channelRead0(ChannelHandlerContext context, HttpObject part) {
             if (part instanceof HttpRequest request && !dispatched) {
                 dispatched = true;
-                context.pipeline().remove(LargeRequests.class);
+                context.pipeline().remove(RequestMeter.class);
+                limiter.hold(context.channel(), 0);
+                limiter.markBusy(context.channel());
                 Thread.startVirtualThread(() -> answer(new Exchange(context.channel(), request), request));
             }
         }

@@ -2,11 +2,14 @@ package io.nodeplane.agent.server;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
+import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
@@ -32,7 +35,16 @@ class ListenerTest {
         try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             address = new InetSocketAddress(free.getInetAddress(), free.getLocalPort());
         }
-        Listener.open(address, network, _ -> {}, exchange -> exchange.text(200, "ok"));
+        Listener.open(address, network, _ -> {}, exchange -> {
+            if (exchange.segments().equals(List.of("endless"))) {
+                OutputStream out = exchange.stream();
+                exchange.channel().config().setOption(ChannelOption.SO_SNDBUF, 4096);
+                while (true) {
+                    out.write(new byte[4096]);
+                }
+            }
+            exchange.text(200, "ok");
+        });
     }
 
     @AfterEach
@@ -45,7 +57,7 @@ class ListenerTest {
 
     @Test
     void longCommandsPassOneAfterAnotherAndLargerRequestsDoNot() throws IOException {
-        for (int i = 0; i < 2 * LargeRequests.AT_ONCE; i++) {
+        for (int i = 0; i < 32; i++) {
             assertThat(answerTo(send("GET /" + "x".repeat(250_000) + END))).endsWith("ok");
         }
 
@@ -72,16 +84,43 @@ class ListenerTest {
     }
 
     @Test
-    void silentAndSlowClientsFillThePortOnlyUntilTheirTimeIsUp() throws IOException {
-        for (int i = 0; i < 512; i++) {
+    void aLongCommandPassesWhileOlderOnesAreStuck() throws IOException {
+        for (int i = 0; i < 40; i++) {
+            send("GET /" + "x".repeat(250_000));
+        }
+
+        await().untilAsserted(() ->
+                assertThat(answerTo(send("GET /" + "x".repeat(250_000) + END))).endsWith("ok"));
+    }
+
+    @Test
+    void theOldestSilentOrSlowClientGivesWayAndAStreamDoesNot() throws IOException {
+        Socket stream = send("GET /endless" + END);
+        assertThat(stream.getInputStream().read()).isNotNegative();
+        for (int i = 0; i < 600; i++) {
             send(i % 2 == 0 ? "" : "GET /");
         }
-        assertThat(answerTo(send("GET /" + END))).isEmpty();
+        Socket newest = clients.getLast();
 
-        for (Socket client : clients) {
-            assertThat(answerTo(client)).isEmpty();
-        }
         assertThat(answerTo(send("GET /" + END))).endsWith("ok");
+
+        clients.get(1).setSoTimeout(5000);
+        assertThat(answerTo(clients.get(1))).isEmpty();
+        write(newest, END);
+        assertThat(answerTo(newest)).endsWith("ok");
+        assertThat(stream.getInputStream().readNBytes(1 << 20)).hasSize(1 << 20);
+        assertThat(answerTo(clients.get(599)))
+                .as("a silent client, once its time is up")
+                .isEmpty();
+    }
+
+    @Test
+    void streamsThatNobodyReadsGiveWayWhenTheyFillThePort() throws IOException {
+        for (int i = 0; i < 512; i++) {
+            assertThat(send("GET /endless" + END).getInputStream().read()).isNotNegative();
+        }
+
+        await().untilAsserted(() -> assertThat(answerTo(send("GET /" + END))).endsWith("ok"));
     }
 
     private Socket send(String request) throws IOException {

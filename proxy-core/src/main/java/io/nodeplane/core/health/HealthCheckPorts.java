@@ -2,8 +2,6 @@ package io.nodeplane.core.health;
 
 import static java.util.Objects.requireNonNull;
 
-import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpServer;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.event.Events;
 import io.nodeplane.core.net.IpAddress;
@@ -13,6 +11,10 @@ import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.NodePortAddresses;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.http.HttpServer;
+import io.nodeplane.http.Reply;
+import io.nodeplane.http.Request;
+import io.nodeplane.http.Response;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -39,13 +41,16 @@ public final class HealthCheckPorts {
 
     private record Key(IpFamily family, int port) {}
 
+    private final HttpServer server;
     private final ProxyHealth health;
     private final Events events;
     private final ConcurrentMap<Key, Check> checks = new ConcurrentHashMap<>();
-    private final Map<Integer, Map<InetSocketAddress, HttpServer>> listeners = new HashMap<>();
+    private final Map<Integer, Map<InetSocketAddress, HttpServer.Listener>> listeners = new HashMap<>();
     private final Set<Integer> unbound = new HashSet<>();
+    private int sockets;
 
-    public HealthCheckPorts(ProxyHealth health, Events events) {
+    public HealthCheckPorts(HttpServer server, ProxyHealth health, Events events) {
+        this.server = server;
         this.health = health;
         this.events = events;
     }
@@ -96,16 +101,17 @@ public final class HealthCheckPorts {
     private void listenOn(int port) {
         unbound.remove(port);
         Set<InetSocketAddress> wanted = addressesOf(port);
-        Map<InetSocketAddress, HttpServer> open = listeners.computeIfAbsent(port, _ -> new HashMap<>());
+        Map<InetSocketAddress, HttpServer.Listener> open = listeners.computeIfAbsent(port, _ -> new HashMap<>());
         for (InetSocketAddress address : List.copyOf(open.keySet())) {
             if (!wanted.contains(address)) {
-                requireNonNull(open.remove(address)).stop(0);
+                requireNonNull(open.remove(address)).close();
+                sockets--;
             }
         }
         wanted.removeAll(open.keySet());
         for (InetSocketAddress address : wanted) {
             try {
-                open.put(address, Http.listen(address, this::answer));
+                open.put(address, listen(address));
             } catch (IOException e) {
                 unbound.add(port);
                 checksOn(port)
@@ -120,6 +126,16 @@ public final class HealthCheckPorts {
         if (open.isEmpty()) {
             listeners.remove(port);
         }
+    }
+
+    /** Taking the last descriptors would stop every sync, which is worse than a port that does not answer. */
+    private HttpServer.Listener listen(InetSocketAddress address) throws IOException {
+        if (sockets >= server.limits().listeners()) {
+            throw new IOException("too few file descriptors are left; raise the limit on open files");
+        }
+        HttpServer.Listener listener = server.listen(address, this::answer);
+        sockets++;
+        return listener;
     }
 
     private Set<InetSocketAddress> addressesOf(int port) {
@@ -139,16 +155,16 @@ public final class HealthCheckPorts {
                 .toList();
     }
 
-    private void answer(HttpExchange exchange) throws IOException {
-        IpAddress local = IpAddress.of(exchange.getLocalAddress().getAddress());
-        int port = exchange.getLocalAddress().getPort();
+    /** Takes no lock of this class, because {@link #update} holds one while it waits for the server's thread. */
+    private Reply answer(Request request) {
+        IpAddress local = IpAddress.of(request.local().getAddress());
+        int port = request.local().getPort();
         // A single-stack Service answers a probe of either family, as it does with kube-proxy.
         Optional<Check> found = Optional.ofNullable(checks.get(new Key(local.family(), port)))
                 .or(() -> checksOn(port).stream().findFirst())
                 .filter(check -> check.addresses().includes(local));
         if (found.isEmpty()) {
-            exchange.close();
-            return;
+            return new Reply.HangUp();
         }
         Check check = found.get();
         int count = check.plan().localEndpoints();
@@ -163,8 +179,8 @@ public final class HealthCheckPorts {
                 \t"serviceProxyHealthy": %s
                 }""".formatted(
                 quoted(check.service().namespace()), quoted(check.service().name()), count, live);
-        exchange.getResponseHeaders().set("X-Load-Balancing-Endpoint-Weight", Integer.toString(count));
-        Http.Response.json(count > 0 && live ? 200 : 503, body).sendTo(exchange);
+        return Response.json(count > 0 && live ? 200 : 503, body)
+                .withHeader("X-Load-Balancing-Endpoint-Weight", Integer.toString(count));
     }
 
     private static String quoted(String text) {

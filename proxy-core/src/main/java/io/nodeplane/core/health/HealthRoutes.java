@@ -1,8 +1,9 @@
 package io.nodeplane.core.health;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import com.sun.net.httpserver.HttpHandler;
 import io.nodeplane.core.metric.Meters;
+import io.nodeplane.http.Handler;
+import io.nodeplane.http.Response;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Instant;
@@ -34,20 +35,18 @@ public final class HealthRoutes {
         this.livezAnswers = answers("livez", registry);
     }
 
-    public HttpHandler handler() {
-        return Http.routes(Map.of(
+    public Handler handler() {
+        return Handler.routes(Map.of(
                 "/healthz", () -> answer(true, healthzAnswers),
                 "/livez", () -> answer(false, livezAnswers),
                 "/readyz", this::readiness));
     }
 
-    public Http.Response readiness() {
-        return health.isReady()
-                ? Http.Response.text(200, "ok")
-                : Http.Response.text(503, "the first sync has not finished");
+    public Response readiness() {
+        return health.isReady() ? Response.text(200, "ok") : Response.text(503, "the first sync has not finished");
     }
 
-    private Http.Response answer(boolean considerNode, Counter answers) {
+    private Response answer(boolean considerNode, Counter answers) {
         ProxyHealth.Report report = health.report();
         boolean good = report.healthy() && (report.nodeEligible() || !considerNode);
         Instant now = Instant.now();
@@ -68,7 +67,7 @@ public final class HealthRoutes {
 
         int code = good ? 200 : 503;
         answers.labelValues(Integer.toString(code)).inc();
-        return Http.Response.json(code, JsonMapper.shared().writeValueAsString(body));
+        return Response.json(code, JsonMapper.shared().writeValueAsString(body));
     }
 
     private static Counter answers(String route, PrometheusRegistry registry) {

@@ -1,0 +1,107 @@
+package io.nodeplane.http;
+
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFactory;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
+import io.netty.channel.FixedRecvByteBufAllocator;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.ServerChannel;
+import io.netty.channel.ServerChannelRecvByteBufAllocator;
+import io.netty.channel.nio.NioIoHandler;
+import io.netty.channel.socket.SocketChannel;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.Promise;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.concurrent.TimeUnit;
+
+/** Serves any number of ports from one thread. A port costs one descriptor. */
+public final class HttpServer implements AutoCloseable {
+    /** One small read at a time keeps a fast client from starving the others. */
+    private static final int READ_SIZE = 2048;
+
+    /** The kernel would buffer megabytes for each client that does not read, and charge them to our cgroup. */
+    private static final int SEND_BUFFER = 32 << 10;
+
+    private final Limits limits;
+    private final ConnectionLimiter limiter;
+    private final EventLoop loop;
+    private final ServerBootstrap template;
+
+    public HttpServer(Limits limits) {
+        this.limits = limits;
+        limiter = new ConnectionLimiter(limits.connections(), limits.bytes());
+        loop = new MultiThreadIoEventLoopGroup(1, new DefaultThreadFactory("http", true), NioIoHandler.newFactory())
+                .next();
+        ChannelFactory<ServerChannel> sockets = NioServerSocketChannel::new;
+        template = new ServerBootstrap()
+                .group(loop)
+                .channelFactory(sockets)
+                .handler(new AcceptBackoff(limiter))
+                // Without a free descriptor, accept fails even if nobody waits. So accept only when the kernel reports
+                // a client, or the one just accepted would be shed to make room for nobody.
+                .option(ChannelOption.RECVBUF_ALLOCATOR, new ServerChannelRecvByteBufAllocator().maxMessagesPerRead(1))
+                .childOption(
+                        ChannelOption.RECVBUF_ALLOCATOR, new FixedRecvByteBufAllocator(READ_SIZE).maxMessagesPerRead(1))
+                .childOption(ChannelOption.SO_SNDBUF, SEND_BUFFER);
+    }
+
+    public Limits limits() {
+        return limits;
+    }
+
+    /** Returns once the address is bound. The wildcard address takes both families. */
+    public Listener listen(InetSocketAddress address, Handler handler) throws IOException {
+        ChannelFuture bound = template.clone()
+                .childHandler(new ChannelInitializer<SocketChannel>() {
+                    @Override
+                    protected void initChannel(SocketChannel channel) {
+                        Connection.serve(channel, handler, limiter, limits);
+                    }
+                })
+                .bind(address)
+                .awaitUninterruptibly();
+        if (!bound.isSuccess()) {
+            Throwable cause = bound.cause();
+            Throwable reason = cause.getCause() == null ? cause : cause.getCause();
+            throw new IOException(reason.getMessage(), cause);
+        }
+        return new Listener(bound.channel());
+    }
+
+    @Override
+    public void close() {
+        loop.parent().shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly();
+    }
+
+    /** One listening address. */
+    public final class Listener implements AutoCloseable {
+        private final Channel socket;
+
+        private Listener(Channel socket) {
+            this.socket = socket;
+        }
+
+        public InetSocketAddress address() {
+            return (InetSocketAddress) socket.localAddress();
+        }
+
+        /** Hangs up on the address's clients, and returns once another program can bind it. */
+        @Override
+        public void close() {
+            Promise<Boolean> released = loop.newPromise();
+            loop.execute(() -> {
+                var _ = socket.close();
+                limiter.closeAll(client -> socket.equals(client.parent()));
+                // Java frees a closed socket only in the next select, which comes before any newly scheduled task.
+                var _ = loop.schedule(() -> released.setSuccess(true), 0, TimeUnit.NANOSECONDS);
+            });
+            released.awaitUninterruptibly();
+        }
+    }
+}
