@@ -14,12 +14,17 @@ import io.fabric8.kubernetes.api.model.discovery.v1.EndpointSliceBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.nodeplane.lab.LabService;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
@@ -33,28 +38,29 @@ class MemoryLimitIT {
 
     private static final int LIMIT_MIB = 192;
     private static final int ENDPOINTS_IN_A_SLICE = 100;
-    private static final String LABEL = "shape";
+    private static final String LABEL = "batch";
 
     private final KubernetesClient api = lab.cluster.api();
+    private final Set<String> batches = ConcurrentHashMap.newKeySet();
+    private final AtomicInteger objects = new AtomicInteger();
     private int rules;
 
     @AfterEach
     void deleteServices() {
         lab.cleanUp();
-        api.discovery()
-                .v1()
-                .endpointSlices()
-                .inNamespace(LabService.NAMESPACE)
-                .withLabel(LABEL)
-                .delete();
-        api.services().inNamespace(LabService.NAMESPACE).withLabel(LABEL).delete();
-        await().atMost(Duration.ofMinutes(3))
-                .until(() -> api.services()
-                        .inNamespace(LabService.NAMESPACE)
-                        .withLabel(LABEL)
-                        .list()
-                        .getItems()
-                        .isEmpty());
+        // In batches, as deleting thousands takes longer than one request may.
+        for (String batch : batches) {
+            api.discovery()
+                    .v1()
+                    .endpointSlices()
+                    .inNamespace(LabService.NAMESPACE)
+                    .withLabel(LABEL, batch)
+                    .delete();
+            api.services()
+                    .inNamespace(LabService.NAMESPACE)
+                    .withLabel(LABEL, batch)
+                    .delete();
+        }
     }
 
     @Test
@@ -120,19 +126,22 @@ class MemoryLimitIT {
     }
 
     private void create(String prefix, int services, int ports, int endpoints, int annotationBytes) {
+        List<CompletableFuture<Void>> writes = new ArrayList<>();
         try (var writers = Executors.newFixedThreadPool(8)) {
             for (int i = 0; i < services; i++) {
                 String name = prefix + i;
                 int firstPod = rules + i * endpoints;
-                writers.execute(() -> {
+                Runnable write = () -> {
                     createService(name, ports, annotationBytes);
                     for (int done = 0; done < endpoints; done += ENDPOINTS_IN_A_SLICE) {
                         int size = Math.min(ENDPOINTS_IN_A_SLICE, endpoints - done);
                         createSlice(name, ports, firstPod + done, size, annotationBytes);
                     }
-                });
+                };
+                writes.add(CompletableFuture.runAsync(write, writers));
             }
         }
+        writes.forEach(CompletableFuture::join);
         rules += services * ports * endpoints;
     }
 
@@ -166,13 +175,15 @@ class MemoryLimitIT {
     }
 
     /** The annotation is random, so that compression does not hide it. */
-    private static ObjectMeta metadata(String name, String service, int annotationBytes) {
+    private ObjectMeta metadata(String name, String service, int annotationBytes) {
         byte[] noise = new byte[annotationBytes * 3 / 4];
         ThreadLocalRandom.current().nextBytes(noise);
+        String batch = Integer.toString(objects.getAndIncrement() / 400);
+        batches.add(batch);
         return new ObjectMetaBuilder()
                 .withNamespace(LabService.NAMESPACE)
                 .withName(name)
-                .withLabels(Map.of(LABEL, "true", "kubernetes.io/service-name", service))
+                .withLabels(Map.of(LABEL, batch, "kubernetes.io/service-name", service))
                 .withAnnotations(Map.of("padding", Base64.getEncoder().encodeToString(noise)))
                 .build();
     }
