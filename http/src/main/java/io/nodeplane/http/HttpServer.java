@@ -99,7 +99,8 @@ public final class HttpServer implements AutoCloseable {
                 var _ = socket.close();
                 limiter.closeAll(client -> socket.equals(client.parent()));
                 // Java frees a closed socket only in the next select, which comes before any newly scheduled task.
-                var _ = loop.schedule(() -> released.setSuccess(true), 0, TimeUnit.NANOSECONDS);
+                Runnable announce = () -> released.trySuccess(true);
+                var _ = loop.schedule(announce, 0, TimeUnit.NANOSECONDS);
             });
             released.awaitUninterruptibly();
         }
