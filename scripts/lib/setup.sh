@@ -123,7 +123,11 @@ need_ipvs() {
   [ -e /proc/net/ip_vs ] || need_guest
 }
 
-need_guest() { need linux.uml:user-mode-linux modprobe:kmod busybox:busybox; }
+need_guest() {
+  need linux.uml:user-mode-linux modprobe:kmod busybox:busybox
+  # For whole-xstate.c, which says why.
+  ! grep -qw amx_tile /proc/cpuinfo || need gcc:gcc /usr/include/elf.h:libc6-dev
+}
 
 # What the tests and benchmarks need for a cluster of namespaces.
 need_lab() {
