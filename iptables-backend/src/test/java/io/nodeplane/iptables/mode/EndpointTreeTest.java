@@ -107,7 +107,7 @@ class EndpointTreeTest {
         return IntStream.range(0, count)
                 .mapToObj(i -> new Destination(
                         new IpPort(new IpAddress(IpFamily.IPV4, 0, 0x0a00_0001L + (long) stride * i), 8080),
-                        Destination.Hairpin.values()[i % 3],
+                        List.of(Destination.Hairpin.values()).get(i % 3),
                         1 + i % 7))
                 .toList();
     }
