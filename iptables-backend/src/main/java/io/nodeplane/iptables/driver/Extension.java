@@ -19,6 +19,7 @@ public enum Extension {
     DNAT("DNAT", "xt_nat"),
     MARK("MARK", "xt_mark"),
     MASQUERADE("MASQUERADE", "xt_MASQUERADE"),
+    NETMAP("NETMAP", "xt_NETMAP"),
     REJECT("REJECT", "ipt_REJECT");
 
     private static final int NFNL_SUBSYS_NFT_COMPAT = 11 << 8;

@@ -118,6 +118,10 @@ public final class Match {
         return extension("addrtype --dst-type LOCAL");
     }
 
+    public static Match notLocalDestination() {
+        return extension("addrtype ! --dst-type LOCAL");
+    }
+
     /** The states of a connection, declared in the order in which the tools print them. */
     public enum State {
         INVALID,

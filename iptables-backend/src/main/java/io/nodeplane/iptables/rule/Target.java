@@ -1,5 +1,6 @@
 package io.nodeplane.iptables.rule;
 
+import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
@@ -34,6 +35,11 @@ public final class Target {
     /** Keeps the port, and so needs no protocol in its rule. */
     public static Target dnat(IpAddress to) {
         return new Target("DNAT --to-destination " + to);
+    }
+
+    /** Gives the destination the range's prefix, and keeps the rest of its bits and the port. */
+    public static Target netmap(Cidr to) {
+        return new Target("NETMAP --to " + to);
     }
 
     /** Leaves the other bits, which belong to other programs, alone. */
