@@ -32,6 +32,7 @@ public final class IpSets {
     private static final int IPSET_ATTR_FLAGS = 6;
     private static final int IPSET_ATTR_DATA = 7;
     private static final int IPSET_ATTR_ADT = 8;
+    private static final int IPSET_ATTR_REVISION_MIN = 10;
     private static final int IPSET_ATTR_PORT_TO = 5;
     private static final int IPSET_ATTR_HASHSIZE = 18;
     private static final int IPSET_ATTR_MAXELEM = 19;
@@ -57,16 +58,20 @@ public final class IpSets {
         this.netlink = netlink;
     }
 
-    /** The newest revision of the type. Fails if the kernel lacks the type, and changes nothing. */
+    /**
+     * The oldest revision of the type that serves and that the kernel has. An {@code ipset} program cannot list a set
+     * whose revision is newer than it knows. Fails if the kernel lacks the type, and changes nothing.
+     */
     public int revisionOf(SetType type) throws NetlinkException {
         Request query = request("look up the set type " + type.kernelName(), IPSET_CMD_TYPE)
                 .string(IPSET_ATTR_TYPENAME, type.kernelName())
                 .u8(IPSET_ATTR_FAMILY, NFPROTO_IPV4);
-        return netlink.get(
+        int kernelsOldest = netlink.get(
                         query,
                         reply ->
-                                Optional.of(reply.attributesAfter(NFGENMSG_SIZE).u8(IPSET_ATTR_REVISION)))
+                                Optional.of(reply.attributesAfter(NFGENMSG_SIZE).u8(IPSET_ATTR_REVISION_MIN)))
                 .orElse(0);
+        return Math.max(kernelsOldest, type.leastRevision());
     }
 
     /** Empty on a kernel without ipset. */
