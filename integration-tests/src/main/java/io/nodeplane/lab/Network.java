@@ -32,6 +32,7 @@ public final class Network implements AutoCloseable {
             + HexFormat.of().toHexDigits((short) ThreadLocalRandom.current().nextInt());
 
     public final Host node;
+    public final Host peer;
     public final Host localA;
     public final Host localB;
     public final Host bridged;
@@ -61,9 +62,10 @@ public final class Network implements AutoCloseable {
             localB = localPod("localB", 1, false);
             bridged = localPod("bridged", 2, true);
 
-            Namespace peer = behindNode("peer", 11);
-            remoteA = remotePod("remoteA", peer, 2);
-            remoteB = remotePod("remoteB", peer, 3);
+            Namespace peerSpace = behindNode("peer", 11);
+            peer = new Host("peer", peerSpace, "192.168.50.11", "fd00:50::11", "node-b", false);
+            remoteA = remotePod("remoteA", peerSpace, 2);
+            remoteB = remotePod("remoteB", peerSpace, 3);
 
             Namespace outside = behindNode("outside", 100);
             outside.ip("addr add 192.168.50.200/24 dev eth0\naddr add fd00:50::200/64 dev eth0");
@@ -127,9 +129,9 @@ public final class Network implements AutoCloseable {
         return serving(new Host(name, namespace, v4, prefix6 + "2", NODE_NAME, false));
     }
 
-    private Host remotePod(String name, Namespace peer, int number) {
-        Host pod = new Host(name, peer, "10.244.2." + number, "fd00:244:2::" + number, "node-b", false);
-        peer.ip("addr add %s/32 dev lo\naddr add %s/128 dev lo".formatted(pod.v4(), pod.v6()));
+    private Host remotePod(String name, Namespace peerSpace, int number) {
+        Host pod = new Host(name, peerSpace, "10.244.2." + number, "fd00:244:2::" + number, "node-b", false);
+        peerSpace.ip("addr add %s/32 dev lo\naddr add %s/128 dev lo".formatted(pod.v4(), pod.v6()));
         return serving(pod);
     }
 

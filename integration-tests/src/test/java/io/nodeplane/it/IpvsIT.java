@@ -11,6 +11,7 @@ import io.nodeplane.lab.Host;
 import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Namespace;
 import io.nodeplane.lab.Network;
+import io.nodeplane.lab.Outcome;
 import io.nodeplane.lab.Shell;
 import java.util.List;
 import java.util.Map;
@@ -93,9 +94,11 @@ class IpvsIT {
         lab.awaitIdle(); // The health check port opens after the rules.
 
         for (Host client : List.of(net.outsider, net.localA, net.node)) {
-            for (Address frontend : List.of(web.clusterIp(v6), web.externalIp(v6), web.loadBalancerIp(v6))) {
-                assertThat(client.get(frontend.ip(), 10256, "/healthz").body())
-                        .as("%s to %s", client, frontend)
+            // The external addresses are not this node's at all, but their aliases are.
+            for (String ip :
+                    List.of(web.clusterIp(v6).ip(), aliasOf(web.externalIp(v6)), aliasOf(web.loadBalancerIp(v6)))) {
+                assertThat(client.get(ip, 10256, "/healthz").body())
+                        .as("%s to %s", client, ip)
                         .contains("refused");
             }
             assertThat(client.get(web.clusterIp(v6).ip(), web.healthCheckPort(), "/")
@@ -106,6 +109,26 @@ class IpvsIT {
                         .get(web.loadBalancerIp(v6).ip(), web.healthCheckPort(), "/")
                         .status())
                 .isEqualTo(200);
+        assertThat(Traffic.Client.connectAtOnce(Stream.of(net.outsider, net.localA, net.node)
+                        .flatMap(client -> Stream.of(web.externalIp(v6), web.loadBalancerIp(v6))
+                                .map(frontend -> new Traffic.Client(client, frontend.withPort(10256))))
+                        .toList()))
+                .doesNotHaveAnyElementsOfTypes(Outcome.Reached.class)
+.doesNotContain(Outcome.REFUSED);
+    }
+
+    @Test
+    void everySetHasTheOldestRevisionThatServes() {
+        assertThat(node.run("ipset", "list", "-terse")
+                        .replace("\nRevision:", "")
+                        .lines()
+                        .filter(line -> line.startsWith("Type: ")))
+                .containsOnly(
+                        "Type: bitmap:port 0",
+                        "Type: hash:ip 0",
+                        "Type: hash:ip,port 1",
+                        "Type: hash:ip,port,ip 1",
+                        "Type: hash:ip,port,net 1");
     }
 
     @Test
@@ -246,6 +269,10 @@ class IpvsIT {
         assertThat(Integer.parseInt(Shell.run("cat", "/sys/module/nf_conntrack/parameters/hashsize")
                         .strip()))
                 .isGreaterThanOrEqualTo(65536);
+    }
+
+    private static String aliasOf(Address external) {
+        return external.ip().replaceFirst("^198\\.", "246.").replaceFirst("^2001:", "4001:");
     }
 
     private static LabService annotated(String key, String value) {

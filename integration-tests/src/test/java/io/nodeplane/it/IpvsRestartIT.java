@@ -104,7 +104,7 @@ class IpvsRestartIT {
     @Test
     void anEndpointOfTheKubernetesServiceIsNeverBound() {
         write(Address.tcp("10.96.200.4", 80), "[]", net.remoteA);
-        lab.startOnFiles(folder);
+        lab.startOnFiles(folder, "--ipvs-bind-cidrs=198.19.0.0/16");
         assertThat(lab.ipvsState()).contains("bound 198.19.200.1/32");
 
         Scratch.write(folder.resolve("api.yaml"), """
@@ -128,6 +128,23 @@ class IpvsRestartIT {
 
         assertThat(lab.ipvsState()).contains("bound 10.96.201.1/32", "-A -t 10.96.201.1:80 -s rr");
         assertThat(net.outsider.get("10.96.201.1", 10256, "/healthz").body()).contains("refused");
+    }
+
+    /** The ipset program, and so kube-proxy, creates a set at the newest revision, as the first release did. */
+    @Test
+    void aSetOfAnotherRevisionIsAdoptedAsItIs() {
+        Address web = Address.tcp("10.96.200.6", 80);
+        write(web, "[]", net.remoteA);
+        lab.cleanUp();
+        net.node.namespace().run("ipset", "create", "KUBE-CLUSTER-IP", "hash:ip,port");
+        String revision = net.node.namespace().run("sh", "-c", "ipset list KUBE-CLUSTER-IP | grep Revision");
+
+        lab.startOnFiles(folder);
+
+        lab.expectSource(net.outsider, web, net.remoteA, net.node);
+        assertThat(revision).isNotEqualTo("Revision: 1\n");
+        assertThat(net.node.namespace().run("ipset", "list", "KUBE-CLUSTER-IP"))
+                .contains(revision, "10.96.200.6,tcp:80");
     }
 
     private void write(Address clusterIp, String sourceRanges, Host pod) {

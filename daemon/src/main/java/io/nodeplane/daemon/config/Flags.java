@@ -3,6 +3,7 @@ package io.nodeplane.daemon.config;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.document.GoDuration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -92,6 +93,13 @@ public final class Flags {
             paramLabel = "DURATION",
             description = "Cut a removed endpoint's connections after this long. Default: 0, which never does.")
     GoDuration ipvsDrainTimeout = GoDuration.ZERO;
+
+    @Option(
+            names = "--ipvs-bind-cidrs",
+            paramLabel = "CIDRS",
+            split = ",",
+            description = "Bind external and load balancer IPs in these ranges, where no host may have an address.")
+    List<String> ipvsBindCidrs = new ArrayList<>();
 
     @Option(
             names = "--ipvs-service-metrics",

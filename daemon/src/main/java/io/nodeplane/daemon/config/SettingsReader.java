@@ -223,12 +223,21 @@ final class SettingsReader {
         for (String entry : entries(given.excludeCIDRs)) {
             excluded.add(parsed(entry, Cidr::parse, "--ipvs-exclude-cidrs", "ipvs.excludeCIDRs"));
         }
+        List<Cidr> bindable = new ArrayList<>();
+        for (String entry : entries(flags.ipvsBindCidrs)) {
+            try {
+                bindable.add(Cidr.parse(entry));
+            } catch (IllegalArgumentException e) {
+                throw new ConfigException("--ipvs-bind-cidrs: " + e.getMessage());
+            }
+        }
         if (flags.ipvsDrainTimeout.value().isNegative()) {
             throw new ConfigException("--ipvs-drain-timeout: must be 0 or more, not " + flags.ipvsDrainTimeout);
         }
         return new IpvsSettings(
                 scheduler,
                 excluded,
+                bindable,
                 given.strictARP,
                 notNegative(given.tcpTimeout, "--ipvs-tcp-timeout", "ipvs.tcpTimeout"),
                 notNegative(given.tcpFinTimeout, "--ipvs-tcpfin-timeout", "ipvs.tcpFinTimeout"),

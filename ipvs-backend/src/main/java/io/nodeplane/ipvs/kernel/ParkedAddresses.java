@@ -10,6 +10,7 @@ import java.nio.ByteBuffer;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * Service addresses that stay local, by a route, while the last IPVS connections drain.
@@ -31,7 +32,7 @@ public final class ParkedAddresses {
     private static final int RTMSG_SIZE = 12;
 
     /** Marks the routes as ours. No routing daemon has registered this number. */
-    private static final byte OUR_PROTOCOL = 110;
+    public static final byte OUR_PROTOCOL = 110;
 
     private final Netlink netlink;
 
@@ -54,8 +55,9 @@ public final class ParkedAddresses {
     }
 
     /** Local programs then call from the first of the node's own addresses that the kernel accepts as a source. */
-    public void park(Collection<IpAddress> addresses, List<IpAddress> own) throws NetlinkException {
-        for (IpAddress source : own) {
+    public void park(Collection<IpAddress> addresses, Set<IpAddress> own) throws NetlinkException {
+        for (IpAddress source :
+                own.stream().filter(address -> !address.isLoopback()).sorted().toList()) {
             try {
                 park(addresses, Optional.of(source));
                 return;

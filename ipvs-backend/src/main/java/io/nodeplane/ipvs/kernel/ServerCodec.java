@@ -31,6 +31,7 @@ final class ServerCodec {
     private static final int IPVS_DEST_ATTR_L_THRESH = 6;
     private static final int IPVS_DEST_ATTR_ACTIVE_CONNS = 7;
     private static final int IPVS_DEST_ATTR_INACT_CONNS = 8;
+    private static final int IPVS_DEST_ATTR_PERSIST_CONNS = 9;
     private static final int IPVS_STATS_ATTR_CONNS = 1;
     private static final int IPVS_STATS_ATTR_INPKTS = 2;
     private static final int IPVS_STATS_ATTR_OUTPKTS = 3;
@@ -110,7 +111,8 @@ final class ServerCodec {
                 in.u32(IPVS_DEST_ATTR_WEIGHT),
                 in.u32(IPVS_DEST_ATTR_FWD_METHOD) == IP_VS_CONN_F_MASQ,
                 in.u32(IPVS_DEST_ATTR_ACTIVE_CONNS),
-                in.u32(IPVS_DEST_ATTR_INACT_CONNS));
+                in.u32(IPVS_DEST_ATTR_INACT_CONNS),
+                in.u32(IPVS_DEST_ATTR_PERSIST_CONNS));
     }
 
     private static IpAddress address(byte[] padded, IpFamily family) {

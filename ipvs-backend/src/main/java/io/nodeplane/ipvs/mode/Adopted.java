@@ -17,4 +17,8 @@ record Adopted(
         Surroundings surroundings,
         SetContents sets,
         SequencedSet<IpAddress> bound,
-        Map<ObjectName, ServicePlan> plans) {}
+        Map<ObjectName, ServicePlan> plans) {
+    void remember(ServicePlan plan) {
+        plans.compute(plan.name(), (_, _) -> plan.isNone() ? null : plan);
+    }
+}

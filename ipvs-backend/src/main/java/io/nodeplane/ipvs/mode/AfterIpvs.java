@@ -79,6 +79,10 @@ public final class AfterIpvs implements Backend {
     private final Deadline nextStep = new Deadline(System::nanoTime);
     private final Deadline drainEnd = new Deadline(System::nanoTime);
     private final Set<Claim> servers = new HashSet<>();
+
+    /** Conntrack alone carries the connections of these servers, so they need no drain. */
+    private final Set<Claim> aliases = new HashSet<>();
+
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
     private Phase phase = Phase.UNKNOWN;
     private @Nullable Found unparked;
@@ -158,6 +162,7 @@ public final class AfterIpvs implements Backend {
         }
         Found found = Found.read(kernel, family, settings);
         servers.addAll(found.proxyServers());
+        servers.stream().filter(found::isAlias).forEach(aliases::add);
         List<IpAddress> excluded = found.addresses().bound().stream()
                 .filter(settings::excludes)
                 .sorted()
@@ -184,12 +189,7 @@ public final class AfterIpvs implements Backend {
     private void park() throws IOException {
         Found found = requireNonNull(unparked);
         kernel.parked()
-                .park(
-                        found.proxyAddresses(),
-                        kernel.link().addresses(family).own().stream()
-                                .filter(address -> !address.isLoopback())
-                                .sorted()
-                                .toList());
+                .park(found.proxyAddresses(), kernel.link().addresses(family).own());
         kernel.link().unbind(found.proxyAddresses());
         unparked = null;
         nextStep.setAfter(HANDSHAKE_GRACE);
@@ -200,7 +200,7 @@ public final class AfterIpvs implements Backend {
         Set<Claim> busy = new HashSet<>();
         for (Claim server : servers) {
             List<RealServer> reals = kernel.table().realServers(server);
-            if (drainEnd.isDue() || reals.stream().allMatch(real -> real.active() == 0)) {
+            if (drainEnd.isDue() || aliases.remove(server) || reals.stream().allMatch(real -> real.active() == 0)) {
                 edits.add(new Edit.Delete(server));
             } else {
                 busy.add(server);

@@ -9,6 +9,7 @@ import io.nodeplane.core.plan.Claim;
 import io.nodeplane.ipset.IpSet;
 import io.nodeplane.ipset.SetEntry;
 import io.nodeplane.ipset.SetType;
+import io.nodeplane.ipvs.kernel.ParkedAddresses;
 import io.nodeplane.ipvs.kernel.Scheduling;
 import io.nodeplane.ipvs.kernel.ServiceLink;
 import java.net.InetAddress;
@@ -50,6 +51,10 @@ final class Commands {
     static String address(IpAddress address) {
         return "ip address add " + Cidr.of(address) + " dev " + ServiceLink.NAME
                 + (address.family() == IpFamily.IPV6 ? " nodad" : "");
+    }
+
+    static String parkedAddress(IpAddress address) {
+        return "ip route add local " + address + " dev lo proto " + ParkedAddresses.OUR_PROTOCOL;
     }
 
     private static String name(Claim server) {

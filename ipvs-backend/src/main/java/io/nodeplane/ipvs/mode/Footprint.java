@@ -15,33 +15,65 @@ import io.nodeplane.core.plan.Route;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.ipset.SetEntry;
 import io.nodeplane.ipvs.kernel.Scheduling;
+import io.nodeplane.ipvs.mode.Surroundings.Capture;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
 
 /** Everything that one Service needs in the kernel. Other Services may need some of the same memberships. */
 record Footprint(List<Server> servers, List<Membership> memberships) {
     static final Footprint NONE = new Footprint(List.of(), List.of());
 
-    /** A virtual server as it should be. */
+    /**
+     * A virtual server as it should be.
+     *
+     * @param frontend what clients call, which differs from the key if that is an alias
+     */
     record Server(
-            Claim key, boolean isNodePort, PortName port, Scheduling scheduling, List<Destination> destinations) {}
+            Claim key,
+            Claim frontend,
+            boolean isNodePort,
+            PortName port,
+            Scheduling scheduling,
+            List<Destination> destinations) {}
 
-    static Footprint of(ServicePlan plan, String scheduler, Surroundings surroundings) {
+    static Footprint of(
+            ServicePlan plan, String scheduler, Surroundings surroundings, Function<Claim, Handover.Stage> handover) {
         List<Server> servers = new ArrayList<>();
         Set<Membership> memberships = new LinkedHashSet<>();
         for (PortPlan port : plan.ports()) {
             Scheduling scheduling = Scheduling.of(scheduler, port.affinitySeconds());
+            Set<List<Destination>> seen = Collections.newSetFromMap(new IdentityHashMap<>());
             for (Frontend frontend : port.frontends()) {
                 List<Destination> destinations = destinations(port, frontend);
-                for (Claim key : keys(port, frontend, surroundings)) {
-                    servers.add(new Server(
-                            key, frontend instanceof Frontend.NodePort, port.name(), scheduling, destinations));
-                    classify(port, frontend, key, memberships);
-                }
-                if (!(frontend instanceof Frontend.NodePort) && surroundings.mayBind(frontend)) {
-                    memberships.add(Membership.ofAddress(frontend.at().address()));
+                Capture capture = surroundings.captureOf(frontend);
+                for (Claim called : keys(port, frontend, surroundings)) {
+                    classify(port, frontend, called, memberships);
+                    List<Claim> keys = List.of(called);
+                    if (capture == Capture.ALIASED) {
+                        Handover.Stage stage = handover.apply(called);
+                        Claim alias = surroundings.aliases().of(called);
+                        keys = stage == Handover.Stage.DONE ? List.of(alias) : List.of(alias, called);
+                        if (stage != Handover.Stage.PINNED) {
+                            memberships.add(Membership.of(ProxySet.NP_ALIASED, called));
+                        }
+                    }
+                    for (Claim key : keys) {
+                        servers.add(new Server(
+                                key,
+                                called,
+                                frontend instanceof Frontend.NodePort,
+                                port.name(),
+                                scheduling,
+                                destinations));
+                        if (capture != Capture.AS_IT_IS) {
+                            memberships.add(Membership.ofAddress(key.at().address()));
+                        }
+                    }
                 }
                 if (frontend instanceof Frontend.LoadBalancerIp) {
                     plan.healthCheck()
@@ -51,9 +83,12 @@ record Footprint(List<Server> servers, List<Membership> memberships) {
                                             Protocol.TCP,
                                             new IpPort(frontend.at().address(), check.port())))));
                 }
-                destinations.stream()
-                        .filter(Destination::mayHairpin)
-                        .forEach(destination -> memberships.add(hairpin(port.protocol(), destination.at())));
+                // Frontends share their lists, and a long one is worth going through only once.
+                if (seen.add(destinations)) {
+                    destinations.stream()
+                            .filter(Destination::mayHairpin)
+                            .forEach(destination -> memberships.add(hairpin(port.protocol(), destination.at())));
+                }
             }
         }
         plan.healthCheck()

@@ -38,23 +38,20 @@ final class FootprintReader {
         Set<Membership> wanted = Set.copyOf(entries);
         for (Footprint.Server server : footprint.servers()) {
             reader.readServer(server);
-            BARRIERS.forEach(set -> entries.add(Membership.of(set, server.key())));
+            BARRIERS.forEach(set -> entries.add(Membership.of(set, server.frontend())));
         }
         for (Membership entry : entries) {
             reader.readEntry(entry, entry.set().in(family), wanted.contains(entry));
         }
-        Set<IpAddress> bound = kernel.link().addresses(family).bound();
-        entries.stream()
-                .flatMap(entry -> entry.boundAddress().stream())
-                .forEach(address ->
-                        (bound.contains(address) ? reader.rules : reader.missing).add(Commands.address(address)));
+        reader.readAddresses(
+                entries.stream().flatMap(entry -> entry.boundAddress().stream()).toList(), family);
         footprint.servers().stream()
                 .filter(server -> !server.isNodePort())
                 .map(server -> server.key().at().address())
                 .distinct()
                 .filter(address -> !wanted.contains(Membership.ofAddress(address)))
-                .forEach(address -> reader.rules.add(
-                        "# " + address + " is never bound, as it is this node's own, the API server's or multicast"));
+                .forEach(address ->
+                        reader.rules.add("# " + address + " is never bound, as it is this node's own or multicast"));
         return new Comparison(reader.rules, reader.missing, reader.unexpected);
     }
 
@@ -63,7 +60,10 @@ final class FootprintReader {
         Optional<VirtualServer> found = kernel.table().server(server.key());
         if (found.isPresent()) {
             String line = Commands.server(server.key(), found.get().scheduling());
-            note(line, wanted.remove(line));
+            String remark = server.key().equals(server.frontend())
+                    ? ""
+                    : " # the alias of " + server.frontend().at();
+            note(line + remark, wanted.remove(line));
             for (RealServer real : kernel.table().realServers(server.key()).stream()
                     .sorted(comparing(RealServer::at))
                     .toList()) {
@@ -76,6 +76,22 @@ final class FootprintReader {
             }
         }
         missing.addAll(wanted);
+    }
+
+    private void readAddresses(List<IpAddress> wanted, IpFamily family) throws NetlinkException {
+        Set<IpAddress> bound = kernel.link().addresses(family).bound();
+        List<IpAddress> parked =
+                bound.containsAll(wanted) ? List.of() : kernel.parked().list();
+        for (IpAddress address : wanted) {
+            if (bound.contains(address)) {
+                rules.add(Commands.address(address));
+            } else if (parked.contains(address)) {
+                rules.add(
+                        Commands.parkedAddress(address) + " # until the connections from before its alias have ended");
+            } else {
+                missing.add(Commands.address(address));
+            }
+        }
     }
 
     private void readEntry(Membership entry, List<IpSet> places, boolean wanted) throws NetlinkException {

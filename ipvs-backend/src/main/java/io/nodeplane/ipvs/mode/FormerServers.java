@@ -32,7 +32,11 @@ record FormerServers(IpvsTable table, Surroundings surroundings) {
         List<IpPort> endpoints = new ArrayList<>();
         for (Frontend frontend : port.frontends()) {
             if (port.policyOf(frontend) == scope) {
-                for (Claim key : Footprint.keys(port, frontend, surroundings)) {
+                List<Claim> keys = new ArrayList<>(Footprint.keys(port, frontend, surroundings));
+                if (surroundings.captureOf(frontend) == Surroundings.Capture.ALIASED) {
+                    keys.add(surroundings.aliases().of(keys.getFirst()));
+                }
+                for (Claim key : keys) {
                     table.realServers(key).stream()
                             .filter(real -> real.weight() > 0)
                             .forEach(real -> endpoints.add(real.at()));

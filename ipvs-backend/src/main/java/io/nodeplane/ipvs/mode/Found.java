@@ -14,6 +14,7 @@ import io.nodeplane.ipvs.kernel.VirtualServer;
 import io.nodeplane.netlink.NetlinkException;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** What the kernel holds of one family's IPVS state, and which of it is a proxy's. */
 record Found(
@@ -22,8 +23,12 @@ record Found(
         Set<IpAddress> parked,
         List<VirtualServer> servers,
         IpvsSettings settings) {
-    private static final List<ProxySet> FRONTEND_SETS =
-            List.of(ProxySet.CLUSTER_IP, ProxySet.EXTERNAL_IP, ProxySet.EXTERNAL_IP_LOCAL, ProxySet.LOAD_BALANCER);
+    private static final List<ProxySet> FRONTEND_SETS = List.of(
+            ProxySet.CLUSTER_IP,
+            ProxySet.EXTERNAL_IP,
+            ProxySet.EXTERNAL_IP_LOCAL,
+            ProxySet.LOAD_BALANCER,
+            ProxySet.NP_ALIASED);
 
     /** Makes the kernel load no IPVS module, and reads little on a node that never ran IPVS mode. */
     static Found read(IpvsKernel kernel, IpFamily family, IpvsSettings settings) throws NetlinkException {
@@ -60,7 +65,10 @@ record Found(
 
     /** As {@link Backend#reconcile} reports them: a node port under the wildcard address. */
     Set<IpPort> udpFrontends() {
-        return proxyServers().stream()
+        Stream<Claim> aliased = sets.memberships().stream()
+                .filter(Membership::readdresses)
+                .flatMap(membership -> membership.frontend().stream());
+        return Stream.concat(proxyServers().stream().filter(key -> !isAlias(key)), aliased)
                 .filter(key -> key.protocol() == Protocol.UDP)
                 .map(key -> isOnServiceAddress(key)
                         ? key.at()
@@ -70,11 +78,26 @@ record Found(
                 .collect(toSet());
     }
 
-    private boolean isOnServiceAddress(Claim key) {
-        IpAddress address = key.at().address();
+    /** Whether a proxy has made the address local, even if someone has undone that since. */
+    boolean wasBound(IpAddress address) {
         return addresses.bound().contains(address)
                 || parked.contains(address)
-                || FRONTEND_SETS.stream().anyMatch(set -> sets.memberships().contains(Membership.of(set, key)));
+                || sets.memberships().contains(Membership.ofAddress(address));
+    }
+
+    /** Some clusters have real frontends in the range of the aliases, but those stand in a set. */
+    boolean isAlias(Claim key) {
+        IpAddress address = key.at().address();
+        return Aliases.rangeOf(address.family()).contains(address) && wasBound(address) && !isListedFrontend(key);
+    }
+
+    private boolean isOnServiceAddress(Claim key) {
+        IpAddress address = key.at().address();
+        return addresses.bound().contains(address) || parked.contains(address) || isListedFrontend(key) || isAlias(key);
+    }
+
+    private boolean isListedFrontend(Claim key) {
+        return FRONTEND_SETS.stream().anyMatch(set -> sets.memberships().contains(Membership.of(set, key)));
     }
 
     private boolean isNodePort(Claim key) {

@@ -1,7 +1,6 @@
 package io.nodeplane.ipvs.mode;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.event.Events;
@@ -21,6 +20,7 @@ import io.nodeplane.core.sync.Refusal;
 import io.nodeplane.core.sync.Remains;
 import io.nodeplane.core.time.Deadline;
 import io.nodeplane.iptables.driver.Driver;
+import io.nodeplane.iptables.driver.ProxyChains;
 import io.nodeplane.iptables.driver.Snapshot;
 import io.nodeplane.iptables.driver.Transaction;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
@@ -45,7 +45,8 @@ import org.jspecify.annotations.Nullable;
  * Keeps one family's virtual servers, sets and addresses equal to the plans.
  *
  * <p>Things appear in the order sets, servers, addresses, and go in the reverse. So no packet reaches a server before
- * the sets that police it are right, and after a crash every server is still known as ours by a set or an address.
+ * the sets that police it are right, and after a crash every server is still known as ours by a set or an address. The
+ * entries that send packets to an alias come last of all and go first, as conntrack would remember a dead end.
  */
 public final class IpvsBackend implements Backend {
     private static final Duration ADDRESS_POLL_PERIOD = Duration.ofSeconds(5);
@@ -56,6 +57,7 @@ public final class IpvsBackend implements Backend {
     private final Supplier<Set<IpAddress>> apiServer;
     private final Schedulers schedulers;
     private final Servers servers;
+    private final Handover handover;
     private final IpvsSentry sentry;
     private final Deadline nextAddressPoll = new Deadline(System::nanoTime);
 
@@ -79,6 +81,7 @@ public final class IpvsBackend implements Backend {
         this.apiServer = apiServer;
         this.schedulers = new Schedulers(kernel.table(), settings.scheduler(), events);
         this.servers = new Servers(kernel.table(), settings.drainTimeout(), System::nanoTime);
+        this.handover = new Handover(kernel, settings);
         this.sentry = new IpvsSentry(kernel, servers);
     }
 
@@ -94,25 +97,31 @@ public final class IpvsBackend implements Backend {
     public void update(List<PlanChange> changes) throws IOException {
         Adopted state = requireNonNull(adopted);
         List<ServicePlan> plans = changes.stream().map(PlanChange::after).toList();
-        Demand.Touched touched = declare(plans, demand, state);
+        plans.forEach(state::remember);
         // The node may have gained one of these addresses since we last looked, and then it must not be bound.
         boolean newOwnAddress =
                 plans.stream().anyMatch(plan -> needsNewExternalAddress(plan, state)) && ownAddressesChanged(state);
-        if (newOwnAddress
-                || !Surroundings.apiServersIn(plans)
-                        .allMatch(state.surroundings().apiServer()::contains)) {
+        if (newOwnAddress || !state.surroundings().admit(changes, state.policy())) {
             adoptAndWrite(state.policy(), List.copyOf(state.plans().values()));
-            return;
+        } else {
+            write(plans, state);
         }
-        grow(touched, state);
-        bind(unbound(touched, state), state);
-        shrink(touched, state);
     }
 
     @Override
     public boolean tend() throws IOException {
+        Adopted state = requireNonNull(adopted);
         servers.tend();
-        return nextAddressPoll.renewIfDue(ADDRESS_POLL_PERIOD) && ownAddressesChanged(requireNonNull(adopted));
+        List<ServicePlan> handedOver = handover.advance().stream()
+                .flatMap(server -> ownerOf(server).stream())
+                .map(PortName::service)
+                .distinct()
+                .map(owner -> requireNonNull(state.plans().get(owner)))
+                .toList();
+        if (!handedOver.isEmpty()) {
+            write(handedOver, state);
+        }
+        return nextAddressPoll.renewIfDue(ADDRESS_POLL_PERIOD) && ownAddressesChanged(state);
     }
 
     @Override
@@ -151,7 +160,7 @@ public final class IpvsBackend implements Backend {
         if (state == null) {
             throw new IOException("the first sync has not read the node's addresses yet");
         }
-        Footprint wanted = Footprint.of(plan, schedulers.expectedOf(plan), state.surroundings());
+        Footprint wanted = Footprint.of(plan, schedulers.expectedOf(plan), state.surroundings(), handover::stageOf);
         // Another Service's external IP may have taken the place of one of this one's node ports.
         List<Footprint.Server> its = wanted.servers().stream()
                 .filter(server -> !server.isNodePort()
@@ -178,6 +187,14 @@ public final class IpvsBackend implements Backend {
         };
     }
 
+    private void write(List<ServicePlan> plans, Adopted state) throws NetlinkException {
+        Demand.Touched touched = declare(plans, demand, state);
+        grow(touched, state);
+        bind(unbound(touched, state), state);
+        readdress(touched, state);
+        shrink(touched, state);
+    }
+
     private void adoptAndWrite(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
         kernel.link().create();
         Found found = Found.read(kernel, policy.family(), settings);
@@ -186,14 +203,14 @@ public final class IpvsBackend implements Backend {
         formerUdpFrontends.addAll(tables.udpFrontends());
         schedulers.reset(found.servers());
 
-        Set<IpAddress> neverBound = Stream.concat(apiServer.get().stream(), Surroundings.apiServersIn(plans))
-                .collect(toSet());
         Adopted state = new Adopted(
                 policy,
-                Surroundings.of(policy, found.addresses().own(), neverBound),
+                new Surroundings(policy, settings, found.addresses().own(), apiServer.get(), plans),
                 found.sets(),
                 new LinkedHashSet<>(found.addresses().bound()),
                 new HashMap<>());
+        plans.forEach(state::remember);
+        handover.adopt(found, state.surroundings().aliasedFrontendsIn(plans));
         adopted = state;
         adoptions++;
         Demand fresh = new Demand();
@@ -216,37 +233,53 @@ public final class IpvsBackend implements Backend {
 
         found.sets().createMissingSets();
         grow(touched, state);
-        writeRulesAround(unbound(touched, state), tables, state);
+        openFrontends(touched, found, tables, state);
         shrink(touched, state);
-        kernel.parked().release(found.parked());
     }
 
-    /** The guards go in before the addresses, and the nat commit, which ends an earlier mode's DNAT, after them. */
-    private void writeRulesAround(List<IpAddress> unbound, Snapshot tables, Adopted state) throws IOException {
-        IpvsRules rules = new IpvsRules(state.policy());
-        if (!unbound.isEmpty()) {
-            Transaction guards = driver.adopt(tables);
-            guards.keepEverything();
-            rules.declareGuards(guards);
-            driver.commit(guards);
-            bind(unbound, state);
+    /**
+     * The guards go in before the addresses. The nat commit ends an earlier mode's DNAT, so if there may be any, it has
+     * to wait until IPVS can take over. Otherwise one commit does both, which saves starting a process or two.
+     */
+    private void openFrontends(Demand.Touched touched, Found found, Snapshot tables, Adopted state) throws IOException {
+        IpvsRules rules = new IpvsRules(state.policy(), state.surroundings().aliases());
+        boolean inIpvsMode = tables.has(ProxyChains.NAT_NODE_PORT) && !tables.has(ProxyChains.NAT_NODE_PORTS);
+        List<IpAddress> unbound = unbound(touched, state);
+        boolean twoCommits = !inIpvsMode
+                && !(unbound.isEmpty()
+                        && readdressings(touched).allMatch(state.sets().memberships()::contains));
+        Transaction first = driver.adopt(tables);
+        if (twoCommits) {
+            first.keepEverything();
+            rules.declareGuards(first);
+        } else {
+            rules.declareAll(first);
         }
-        Transaction all = driver.adopt(unbound.isEmpty() ? tables : driver.read());
-        rules.declareAll(all);
-        driver.commit(all);
+        driver.commit(first);
+        bind(unbound, state);
+        handover.park(found, state);
+        readdress(touched, state);
+        if (twoCommits) {
+            Transaction second = driver.adopt(driver.read());
+            rules.declareAll(second);
+            driver.commit(second);
+        }
     }
 
     private Demand.Touched declare(Collection<ServicePlan> plans, Demand into, Adopted state) throws NetlinkException {
         Map<ObjectName, Footprint> footprints = new LinkedHashMap<>();
         for (ServicePlan plan : plans) {
-            footprints.put(plan.name(), Footprint.of(plan, schedulers.of(plan), state.surroundings()));
-            state.plans().compute(plan.name(), (_, _) -> plan.isNone() ? null : plan);
+            footprints.put(
+                    plan.name(), Footprint.of(plan, schedulers.of(plan), state.surroundings(), handover::stageOf));
         }
         return into.replace(footprints);
     }
 
     private void grow(Demand.Touched touched, Adopted state) throws NetlinkException {
-        state.sets().add(touched.memberships().stream().filter(demand::wants).toList());
+        state.sets()
+                .add(touched.memberships().stream()
+                        .filter(membership -> !membership.readdresses() && demand.wants(membership))
+                        .toList());
         servers.put(touched.servers().stream()
                 .flatMap(key -> demand.server(key).stream())
                 .toList());
@@ -257,23 +290,34 @@ public final class IpvsBackend implements Backend {
         state.bound().addAll(addresses);
     }
 
+    private void readdress(Demand.Touched touched, Adopted state) throws NetlinkException {
+        state.sets().add(readdressings(touched).toList());
+    }
+
+    private Stream<Membership> readdressings(Demand.Touched touched) {
+        return touched.memberships().stream().filter(Membership::readdresses).filter(demand::wants);
+    }
+
     private void shrink(Demand.Touched touched, Adopted state) throws NetlinkException {
         List<Membership> unwanted = touched.memberships().stream()
                 .filter(membership -> !demand.wants(membership))
                 .toList();
+        List<Claim> unwantedServers = touched.servers().stream()
+                .filter(key -> demand.server(key).isEmpty())
+                .toList();
+        state.sets().remove(unwanted.stream().filter(Membership::readdresses).toList());
+        handover.release(unwantedServers);
         kernel.link()
                 .unbind(addressesIn(unwanted.stream())
                         .filter(state.bound()::remove)
                         .toList());
-        servers.delete(touched.servers().stream()
-                .filter(key -> demand.server(key).isEmpty())
-                .toList());
+        servers.delete(unwantedServers);
         state.sets().remove(unwanted);
     }
 
     private List<IpAddress> unbound(Demand.Touched touched, Adopted state) {
         return addressesIn(touched.memberships().stream().filter(demand::wants))
-                .filter(address -> !state.bound().contains(address))
+                .filter(address -> !state.bound().contains(address) && !handover.keepsLocal(address))
                 .toList();
     }
 
@@ -287,8 +331,8 @@ public final class IpvsBackend implements Backend {
     private static boolean needsNewExternalAddress(ServicePlan plan, Adopted state) {
         return plan.ports().stream()
                 .flatMap(port -> port.frontends().stream())
-                .filter(frontend -> frontend.isExternal() && !(frontend instanceof Frontend.NodePort))
-                .anyMatch(frontend -> state.surroundings().mayBind(frontend)
+                .filter(Frontend::isExternal)
+                .anyMatch(frontend -> state.surroundings().captureOf(frontend) == Surroundings.Capture.BOUND
                         && !state.bound().contains(frontend.at().address()));
     }
 

@@ -27,6 +27,7 @@ import io.nodeplane.iptables.rule.Rule;
 import io.nodeplane.iptables.rule.Target;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.stream.Stream;
 
 /** IPVS mode's iptables rules. They use only chains that kube-proxy rewrites, so none of them outlives a swap back. */
@@ -34,6 +35,10 @@ final class IpvsRules {
     private static final Match UNDER_WAY = Match.state(State.RELATED, State.ESTABLISHED);
 
     private final NodePolicy policy;
+    private final Aliases aliases;
+
+    /** A packet that the nat table has sent to an alias. */
+    private final List<Match> readdressed;
 
     /**
      * IPVS takes the node's own packets before the filter table sees them, and the nat table cannot drop. So a packet
@@ -41,8 +46,10 @@ final class IpvsRules {
      */
     private final IpAddress discard;
 
-    IpvsRules(NodePolicy policy) {
+    IpvsRules(NodePolicy policy, Aliases aliases) {
         this.policy = policy;
+        this.aliases = aliases;
+        this.readdressed = List.of(Match.destination(Aliases.rangeOf(policy.family())), Match.state(State.DNAT));
         this.discard = IpAddress.parse(policy.family() == IpFamily.IPV4 ? "192.0.0.8" : "100::1");
     }
 
@@ -75,7 +82,9 @@ final class IpvsRules {
                 List.of(Rule.of(Target.DROP)))));
         transaction.declare(PROXY_FIREWALL.with(join(
                 List.of(Rule.of(Target.RETURN, UNDER_WAY)),
-                each(ProxySet.LOAD_BALANCER_FW, SetKey.DESTINATION, SOURCE_RANGES.jump()))));
+                join(
+                        each(ProxySet.LOAD_BALANCER_FW, SetKey.DESTINATION, SOURCE_RANGES.jump()),
+                        fromOutside(ProxySet.NP_DROP_OUTSIDE, Target.DROP, List.of(Match.notState(State.DNAT)))))));
         transaction.declare(IPVS_OUT_FILTER.with(
                 Rule.of(Target.DROP, Match.destination(Cidr.of(discard)), Match.state(State.DNAT))));
         transaction.declareTogether(List.of(
@@ -91,12 +100,8 @@ final class IpvsRules {
         List<Rule> rules = new ArrayList<>(List.of(Rule.of(Target.RETURN, UNDER_WAY)));
         rules.addAll(each(ProxySet.NP_DROP, SetKey.DESTINATION, Target.DROP));
         rules.addAll(each(ProxySet.LOAD_BALANCER_FW, SetKey.DESTINATION, Target.DROP, outsideSourceRanges()));
-        Masquerade.notFromPod(policy)
-                .ifPresent(notFromPod -> rules.addAll(each(
-                        ProxySet.NP_DROP_OUTSIDE,
-                        SetKey.DESTINATION,
-                        Target.DROP,
-                        join(notFromPod, List.of(Match.notLocalSource())))));
+        rules.addAll(fromOutside(ProxySet.NP_DROP_OUTSIDE, Target.DROP, List.of()));
+        rules.add(Rule.of(Target.RETURN, readdressed));
         Stream.of(
                         ProxySet.CLUSTER_IP,
                         ProxySet.LOAD_BALANCER,
@@ -111,9 +116,12 @@ final class IpvsRules {
     private Chain healthChecks() {
         List<Match> onOwnAddress =
                 join(List.of(Match.protocol(Protocol.TCP)), inNone(ProxySet.IPVS_IPS, SetKey.DESTINATION_ONE));
-        return FILTER_NODE_PORT.with(join(
-                each(ProxySet.HEALTH_CHECK_NODE_PORT, SetKey.DESTINATION_ONE, Target.ACCEPT, onOwnAddress),
-                each(ProxySet.NP_HEALTH_CHECK, SetKey.DESTINATION, Target.ACCEPT)));
+        List<Match> onAlias = join(List.of(Match.protocol(Protocol.TCP)), readdressed);
+        List<Rule> rules = new ArrayList<>();
+        rules.addAll(each(ProxySet.HEALTH_CHECK_NODE_PORT, SetKey.DESTINATION_ONE, Target.ACCEPT, onOwnAddress));
+        rules.addAll(each(ProxySet.HEALTH_CHECK_NODE_PORT, SetKey.DESTINATION_ONE, Target.ACCEPT, onAlias));
+        rules.addAll(each(ProxySet.NP_HEALTH_CHECK, SetKey.DESTINATION, Target.ACCEPT));
+        return FILTER_NODE_PORT.with(rules);
     }
 
     private Chain services() {
@@ -126,18 +134,48 @@ final class IpvsRules {
                 Target.dnat(discard),
                 join(fromNode, outsideSourceRanges())));
         rules.add(Rule.of(Target.RETURN, Match.source(policy.family().loopback())));
+        // These keep their address and get no mark, so that the filter table knows them and drops them.
+        rules.addAll(each(ProxySet.LOAD_BALANCER_FW, SetKey.DESTINATION, Target.ACCEPT, outsideSourceRanges()));
+        rules.addAll(fromOutside(ProxySet.NP_DROP_OUTSIDE, Target.ACCEPT, List.of()));
         rules.addAll(each(ProxySet.LOAD_BALANCER, SetKey.DESTINATION, LOAD_BALANCER.jump()));
         ProxySet.CLUSTER_IP
                 .in(policy.family())
                 .forEach(set -> Masquerade.ofClusterIp(policy, List.of(Match.inSet(set.name(), SetKey.DESTINATION)))
                         .ifPresent(rules::add));
         rules.addAll(each(ProxySet.EXTERNAL_IP, SetKey.DESTINATION, Masquerade.MARK));
+        // The node picked its source for the way to the external address, which may not be the way to the endpoint.
+        rules.addAll(each(ProxySet.NP_ALIASED, SetKey.DESTINATION, Masquerade.MARK, fromNode));
+        rules.addAll(toAlias((target, also) -> each(ProxySet.NP_ALIASED, SetKey.DESTINATION, target, also)));
         // A Service address is local here, so node ports and other programs' host ports would take it for the node's.
         rules.addAll(each(ProxySet.IPVS_IPS, SetKey.DESTINATION_ONE, Target.ACCEPT));
         Stream.of(ProxySet.LOAD_BALANCER, ProxySet.EXTERNAL_IP, ProxySet.EXTERNAL_IP_LOCAL)
                 .forEach(served -> rules.addAll(each(served, SetKey.DESTINATION, Target.ACCEPT)));
+        // A cloud's probe that was delivered here is for this node. A pod's is for whichever host has the address.
+        rules.addAll(toAlias((target, also) ->
+                fromOutside(ProxySet.NP_HEALTH_CHECK, target, join(also, List.of(Match.notLocalDestination())))));
         rules.add(Rule.of(NAT_NODE_PORT.jump(), Match.localDestination()));
         return NAT_SERVICES.with(rules);
+    }
+
+    /** The function gives the rules that pick the packets, for a target and further conditions. */
+    private List<Rule> toAlias(BiFunction<Target, List<Match>, List<Rule>> picking) {
+        List<Rule> rules = new ArrayList<>();
+        aliases.exceptions()
+                .forEach((address, alias) ->
+                        rules.addAll(picking.apply(Target.dnat(alias), List.of(Match.destination(Cidr.of(address))))));
+        rules.addAll(picking.apply(Target.netmap(Aliases.rangeOf(policy.family())), List.of()));
+        return rules;
+    }
+
+    /** For packets to the set's frontends that come from neither a pod nor the node. */
+    private List<Rule> fromOutside(ProxySet kind, Target target, List<Match> also) {
+        return Masquerade.notFromPod(policy)
+                .map(notFromPod -> each(
+                        kind,
+                        SetKey.DESTINATION,
+                        target,
+                        join(join(notFromPod, List.of(Match.notLocalSource())), also)))
+                .orElse(List.of());
     }
 
     private Chain nodePorts() {

@@ -1,7 +1,5 @@
 package io.nodeplane.ipvs.mode;
 
-import static java.util.stream.Collectors.toSet;
-
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
@@ -30,12 +28,11 @@ public final class IpvsScript {
     public static List<String> of(NodePolicy policy, List<ServicePlan> plans, IpvsSettings settings, Set<IpAddress> own)
             throws IOException {
         IpFamily family = policy.family();
-        Surroundings surroundings =
-                Surroundings.of(policy, own, Surroundings.apiServersIn(plans).collect(toSet()));
+        Surroundings surroundings = new Surroundings(policy, settings, own, Set.of(), plans);
         Map<ObjectName, Footprint> footprints = new LinkedHashMap<>();
         for (ServicePlan plan : plans) {
             String scheduler = plan.scheduler().filter(Scheduling::isName).orElse(settings.scheduler());
-            footprints.put(plan.name(), Footprint.of(plan, scheduler, surroundings));
+            footprints.put(plan.name(), Footprint.of(plan, scheduler, surroundings, _ -> Handover.Stage.DONE));
         }
         Demand demand = new Demand();
         Demand.Touched all = demand.replace(footprints);
@@ -63,7 +60,7 @@ public final class IpvsScript {
         script.add(Iptables.programFor(family) + "-restore --noflush <<'END'");
         script.addAll(DryRun.print(family, driver -> {
             Transaction rules = driver.adopt(driver.read());
-            new IpvsRules(policy).declareAll(rules);
+            new IpvsRules(policy, surroundings.aliases()).declareAll(rules);
             driver.commit(rules);
         }));
         script.add("END");

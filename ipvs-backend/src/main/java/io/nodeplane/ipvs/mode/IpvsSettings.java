@@ -15,11 +15,13 @@ import java.util.stream.Stream;
  * The operator's settings for IPVS. A zero timeout keeps the kernel's.
  *
  * @param excluded ranges in which virtual servers and addresses are never taken for a proxy's leftovers
+ * @param bindable ranges in which no host has an address, so that external and load balancer IPs there may be bound
  * @param drainTimeout how long a removed endpoint may keep its connections; empty for as long as they last
  */
 public record IpvsSettings(
         String scheduler,
         List<Cidr> excluded,
+        List<Cidr> bindable,
         boolean strictArp,
         Duration tcpTimeout,
         Duration tcpFinTimeout,
@@ -28,7 +30,7 @@ public record IpvsSettings(
         boolean serviceMetrics) {
 
     public static final IpvsSettings DEFAULTS = new IpvsSettings(
-            "rr", List.of(), false, Duration.ZERO, Duration.ZERO, Duration.ZERO, Optional.empty(), false);
+            "rr", List.of(), List.of(), false, Duration.ZERO, Duration.ZERO, Duration.ZERO, Optional.empty(), false);
 
     private static final Pattern RELEASE = Pattern.compile("(\\d{1,4})\\.(\\d{1,3})");
 

@@ -1,6 +1,8 @@
 package io.nodeplane.ipvs.mode;
 
 import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.net.Protocol;
 import io.nodeplane.core.plan.Claim;
 import io.nodeplane.ipset.SetEntry;
 import java.net.InetAddress;
@@ -46,6 +48,18 @@ record Membership(ProxySet set, SetEntry entry) {
             case SetEntry.WithIp triple -> addressIn(triple.first());
             case SetEntry.WithNet triple -> addressIn(triple.first());
         };
+    }
+
+    /** The frontend that the entry names, if it is an address with a port. */
+    Optional<Claim> frontend() {
+        return entry instanceof SetEntry.IpAndPort(InetAddress ip, int protocol, int port)
+                ? Protocol.numbered(protocol).map(known -> new Claim(known, new IpPort(IpAddress.of(ip), port)))
+                : Optional.empty();
+    }
+
+    /** Whether this is the entry that sends a frontend's packets to its alias. */
+    boolean readdresses() {
+        return set == ProxySet.NP_ALIASED;
     }
 
     /** The address, if this says that one is on the dummy link. */

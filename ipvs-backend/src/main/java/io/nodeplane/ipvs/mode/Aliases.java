@@ -1,0 +1,127 @@
+package io.nodeplane.ipvs.mode;
+
+import io.nodeplane.core.net.Cidr;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.plan.Claim;
+import io.nodeplane.core.plan.LocalTraffic;
+import io.nodeplane.core.plan.NodePolicy;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/**
+ * The addresses that stand in for external and load balancer IPs.
+ *
+ * <p>IPVS sees only packets to a local address, but an external IP may be another host's, and making it local would
+ * cut this node off from that host. So the nat table readdresses just the Service's port to an alias, which is bound
+ * and has the virtual server. Conntrack keeps the whole translation, from the external IP to the endpoint, so the
+ * client's later packets go straight there, and the connection does not depend on the alias.
+ *
+ * <p>An alias is the address with its first four bits replaced by those of a reserved range, which one NETMAP rule does
+ * for any number of addresses. The rare address whose usual alias is taken gets another one, and a rule of its own.
+ */
+final class Aliases {
+    private static final Cidr IPV4_RANGE = Cidr.parse("240.0.0.0/4");
+    private static final Cidr IPV6_RANGE = Cidr.parse("4000::/4");
+    private static final IpAddress BROADCAST = IpAddress.parse("255.255.255.255");
+
+    private final Cidr range;
+    private final Optional<Cidr> podRange;
+
+    /** Whom each taken address of the range stands for. One that is really in use stands for itself. */
+    private final Map<IpAddress, IpAddress> holders = new HashMap<>();
+
+    private final SortedMap<IpAddress, IpAddress> exceptions = new TreeMap<>();
+
+    /** The addresses that have an exception, or are the cause of one. */
+    private final Set<IpAddress> contested = new HashSet<>();
+
+    /**
+     * The result does not depend on the order of the addresses, so a restart finds the same aliases.
+     *
+     * @param inUse addresses that must not become an alias, as some clusters do use the reserved range
+     */
+    Aliases(NodePolicy policy, Collection<IpAddress> aliased, Collection<IpAddress> inUse) {
+        range = rangeOf(policy.family());
+        podRange = policy.localTraffic() instanceof LocalTraffic.FromRange(Cidr pods) && !pods.isEverything()
+                ? Optional.of(pods)
+                : Optional.empty();
+        reserve(BROADCAST);
+        inUse.forEach(this::reserve);
+        for (IpAddress address : aliased.stream().distinct().sorted().toList()) {
+            if (!admit(address)) {
+                contested.add(address);
+                contested.add(holders.getOrDefault(usualAliasOf(address), address));
+                exceptions.put(address, address);
+            }
+        }
+        // Only now, so that an exception takes nobody's usual alias.
+        exceptions.replaceAll((address, _) -> takeSpareAliasFor(address));
+    }
+
+    static Cidr rangeOf(IpFamily family) {
+        return family == IpFamily.IPV4 ? IPV4_RANGE : IPV6_RANGE;
+    }
+
+    /** Any thread may ask. */
+    IpAddress of(IpAddress address) {
+        return exceptions.getOrDefault(address, usualAliasOf(address));
+    }
+
+    Claim of(Claim frontend) {
+        return new Claim(
+                frontend.protocol(),
+                new IpPort(of(frontend.at().address()), frontend.at().port()));
+    }
+
+    /** The addresses that do not have their usual alias, each with the one that it has. */
+    SortedMap<IpAddress, IpAddress> exceptions() {
+        return Collections.unmodifiableSortedMap(exceptions);
+    }
+
+    /** Gives the address its alias. If that is taken it returns false, and all aliases must be chosen anew. */
+    boolean admit(IpAddress address) {
+        IpAddress alias = usualAliasOf(address);
+        return exceptions.containsKey(address)
+                || (!range.contains(address)
+                        && podRange.filter(pods -> pods.contains(alias)).isEmpty()
+                        && holders.computeIfAbsent(alias, _ -> address).equals(address));
+    }
+
+    /** Notes that the address is in use. If it is an alias it returns false, and all aliases must be chosen anew. */
+    boolean reserve(IpAddress address) {
+        return !range.contains(address)
+                || holders.computeIfAbsent(address, _ -> address).equals(address);
+    }
+
+    /** Whether an exception may end when this address goes. */
+    boolean isContested(IpAddress address) {
+        return contested.contains(address);
+    }
+
+    private IpAddress usualAliasOf(IpAddress address) {
+        byte[] bytes = address.bytes();
+        bytes[0] = (byte) (range.base().bytes()[0] | (bytes[0] & 0x0f));
+        return IpAddress.of(bytes);
+    }
+
+    /** From the last sixteenth of the range, which a cluster that uses the range is the least likely to reach. */
+    private IpAddress takeSpareAliasFor(IpAddress address) {
+        byte[] bytes = usualAliasOf(address).bytes();
+        bytes[0] |= 0x0f;
+        IpAddress spare = IpAddress.of(bytes);
+        while (holders.putIfAbsent(spare, address) != null) {
+            long next = (spare.low() & ~0xff_ffffL) | ((spare.low() + 1) & 0xff_ffffL);
+            spare = new IpAddress(spare.family(), spare.high(), next);
+        }
+        return spare;
+    }
+}
