@@ -114,7 +114,7 @@ class IpvsIT {
                                 .map(frontend -> new Traffic.Client(client, frontend.withPort(10256))))
                         .toList()))
                 .doesNotHaveAnyElementsOfTypes(Outcome.Reached.class)
-.doesNotContain(Outcome.REFUSED);
+                .doesNotContain(Outcome.REFUSED);
     }
 
     @Test

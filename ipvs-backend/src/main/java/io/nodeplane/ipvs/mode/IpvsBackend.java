@@ -198,9 +198,7 @@ public final class IpvsBackend implements Backend {
     private void adoptAndWrite(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
         kernel.link().create();
         Found found = Found.read(kernel, policy.family(), settings);
-        Snapshot tables = driver.read();
         formerUdpFrontends.addAll(found.udpFrontends());
-        formerUdpFrontends.addAll(tables.udpFrontends());
         schedulers.reset(found.servers());
 
         Adopted state = new Adopted(
@@ -233,6 +231,9 @@ public final class IpvsBackend implements Backend {
 
         found.sets().createMissingSets();
         grow(touched, state);
+        // Only now, so that flushed servers and sets are back before any process has to start.
+        Snapshot tables = driver.read();
+        formerUdpFrontends.addAll(tables.udpFrontends());
         openFrontends(touched, found, tables, state);
         shrink(touched, state);
     }

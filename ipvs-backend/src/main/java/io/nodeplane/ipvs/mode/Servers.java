@@ -9,6 +9,7 @@ import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.net.Protocol;
 import io.nodeplane.core.plan.Claim;
 import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.time.Deadline;
 import io.nodeplane.ipvs.kernel.Edit;
 import io.nodeplane.ipvs.kernel.IpvsTable;
 import io.nodeplane.ipvs.kernel.RealServer;
@@ -18,10 +19,12 @@ import io.nodeplane.netlink.NetlinkException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SequencedMap;
 import java.util.Set;
 import java.util.function.LongSupplier;
 
@@ -30,10 +33,24 @@ import java.util.function.LongSupplier;
  *
  * <p>A TCP endpoint that is no longer wanted gets weight 0, which keeps its connections and gives it no new ones. The
  * kernel holds that mark, so a restart finds every draining server again.
+ *
+ * <p>The kernel searches a virtual server's whole list for each real server that it adds, so 20,000 take seconds. A
+ * very long list is therefore written in parts, between which other Services get their turn.
  */
 final class Servers {
     /** Bounds what one look at the draining servers can cost the sync thread. */
     private static final int LOOKS_PER_ROUND = 200;
+
+    /** Looking at the draining servers may take one part in this many of the sync thread's time. */
+    private static final int LOOK_SHARE = 20;
+
+    /** The new real servers that a virtual server gets at once. */
+    private static final int REALS_AT_ONCE = 5_000;
+
+    private static final int REALS_PER_PART = 500;
+
+    /** How long one call may spend on later parts. */
+    private static final Duration BACKLOG_BUDGET = Duration.ofMillis(400);
 
     /** Stands for a real server that someone has set to forward without NAT, so that it gets rewritten. */
     private static final int WRONG_METHOD = -1;
@@ -62,16 +79,23 @@ final class Servers {
     /** When each draining server lost its weight. Virtual servers stand in the order of their next look. */
     private final Map<Claim, Map<IpPort, Long>> draining = new LinkedHashMap<>();
 
+    /** The real servers that are wanted and not yet written. Virtual servers stand in the order of their next part. */
+    private final SequencedMap<Claim, List<Destination>> backlog = new LinkedHashMap<>();
+
+    private final Deadline nextLook;
+
     Servers(IpvsTable table, Optional<Duration> drainTimeout, LongSupplier nanoTime) {
         this.table = table;
         this.drainTimeout = drainTimeout;
         this.nanoTime = nanoTime;
+        this.nextLook = new Deadline(nanoTime);
     }
 
     /** Starts again from these servers of the kernel's. A drain that was under way keeps its clock. */
     void adopt(List<VirtualServer> ours) throws NetlinkException {
         Map<Claim, Map<IpPort, Long>> stillDraining = new LinkedHashMap<>();
         applied.clear();
+        backlog.clear();
         for (VirtualServer server : ours) {
             List<Destination> weighted = new ArrayList<>();
             for (RealServer real : table.realServers(server.key())) {
@@ -111,19 +135,22 @@ final class Servers {
         return Optional.empty();
     }
 
-    /** Adds or changes the servers. New real servers come before old ones go. */
+    /** Adds or changes the servers. New real servers come before old ones go, and a long list may leave a backlog. */
     void put(List<Footprint.Server> wanted) throws NetlinkException {
         List<Edit> edits = new ArrayList<>();
         List<Edit> retirements = new ArrayList<>();
         List<Claim> newlyDraining = new ArrayList<>();
         for (Footprint.Server server : wanted) {
-            Applied before = applied.put(server.key(), new Applied(server.scheduling(), server.destinations()));
+            Applied before = applied.get(server.key());
             if (before == null) {
                 edits.add(new Edit.Add(server.key(), server.scheduling()));
             } else if (!before.scheduling().equals(server.scheduling())) {
                 edits.add(new Edit.Reschedule(server.key(), server.scheduling()));
             }
-            if (diffRealServers(server, before == null ? List.of() : before.destinations(), edits, retirements)) {
+            List<Destination> present = before == null ? List.of() : before.destinations();
+            List<Destination> now = deferExcess(server, present);
+            applied.put(server.key(), new Applied(server.scheduling(), now));
+            if (diffRealServers(server.key(), present, now, edits, retirements)) {
                 newlyDraining.add(server.key());
             }
         }
@@ -135,15 +162,64 @@ final class Servers {
 
     void delete(List<Claim> unwanted) throws NetlinkException {
         unwanted.forEach(draining::remove);
+        unwanted.forEach(backlog::remove);
         table.apply(unwanted.stream()
                 .filter(key -> applied.remove(key) != null)
                 .<Edit>map(Edit.Delete::new)
                 .toList());
     }
 
-    /** Looks at the servers that have waited longest for it. */
+    /** Writes more of the backlog, and looks at the draining servers that have waited longest for it. */
     void tend() throws NetlinkException {
-        deleteDrained(draining.keySet().stream().limit(LOOKS_PER_ROUND).toList());
+        writeBacklog();
+        if (nextLook.isDue()) {
+            long start = nanoTime.getAsLong();
+            deleteDrained(draining.keySet().stream().limit(LOOKS_PER_ROUND).toList());
+            nextLook.setAfter(Duration.ofNanos(nanoTime.getAsLong() - start).multipliedBy(LOOK_SHARE));
+        }
+    }
+
+    /** Writes parts of long lists until none is left or the time for it is up. */
+    private void writeBacklog() throws NetlinkException {
+        Deadline end = new Deadline(nanoTime);
+        end.setAfter(BACKLOG_BUDGET);
+        while (!backlog.isEmpty() && !end.isDue()) {
+            Claim key = backlog.firstEntry().getKey();
+            List<Destination> waiting = requireNonNull(backlog.remove(key));
+            List<Destination> part = waiting.subList(0, Math.min(waiting.size(), REALS_PER_PART));
+            if (part.size() < waiting.size()) {
+                backlog.put(key, waiting.subList(part.size(), waiting.size()));
+            }
+            Applied before = requireNonNull(applied.get(key));
+            List<Destination> both = new ArrayList<>(before.destinations());
+            both.addAll(part);
+            applied.put(key, new Applied(before.scheduling(), both));
+            table.apply(part.stream()
+                    .<Edit>map(real -> new Edit.AddReal(key, real.at(), real.weight()))
+                    .toList());
+        }
+    }
+
+    /** Returns the destinations to write now. New ones beyond the first part go to the backlog. */
+    private List<Destination> deferExcess(Footprint.Server server, List<Destination> present) {
+        backlog.remove(server.key());
+        if (server.destinations().size() <= REALS_AT_ONCE) {
+            return server.destinations();
+        }
+        Set<IpPort> inKernel =
+                new HashSet<>(draining.getOrDefault(server.key(), Map.of()).keySet());
+        present.forEach(destination -> inKernel.add(destination.at()));
+        List<Destination> now = new ArrayList<>();
+        List<Destination> later = new ArrayList<>();
+        int added = 0;
+        for (Destination destination : server.destinations()) {
+            (inKernel.contains(destination.at()) || added++ < REALS_AT_ONCE ? now : later).add(destination);
+        }
+        if (later.isEmpty()) {
+            return server.destinations();
+        }
+        backlog.put(server.key(), later);
+        return now;
     }
 
     private static int weightOf(RealServer real) {
@@ -152,12 +228,11 @@ final class Servers {
 
     /** Returns whether a real server has begun to drain. */
     private boolean diffRealServers(
-            Footprint.Server server, List<Destination> before, List<Edit> edits, List<Edit> retirements) {
-        Claim key = server.key();
+            Claim key, List<Destination> before, List<Destination> after, List<Edit> edits, List<Edit> retirements) {
         Map<IpPort, Integer> weights = new LinkedHashMap<>();
         before.forEach(destination -> weights.put(destination.at(), destination.weight()));
         Map<IpPort, Long> drains = requireNonNullElse(draining.remove(key), new HashMap<>());
-        for (Destination destination : server.destinations()) {
+        for (Destination destination : after) {
             Integer weight =
                     drains.remove(destination.at()) != null ? Integer.valueOf(0) : weights.remove(destination.at());
             if (weight == null) {
