@@ -145,13 +145,13 @@ class HostAddressIT {
         try (Flow flow = net.localA.open(peer("UDP", false, CHANGING))) {
             assertThat(flow.ask(Lab.PATIENCE).label()).isEqualTo("peer");
             for (Host pod : List.of(net.remoteA, net.localB)) {
-                write("UDP", CHANGING, "", pod);
-                await().until(() -> flow.ask(Host.PATIENCE).label().equals(pod.name()));
+                changeAndAwaitUdpCleanup(() -> write("UDP", CHANGING, "", pod));
+                assertThat(flow.ask(Lab.PATIENCE).label()).isEqualTo(pod.name());
             }
 
-            Scratch.write(folder.resolve(CHANGING + ".yaml"), "");
+            changeAndAwaitUdpCleanup(() -> Scratch.write(folder.resolve(CHANGING + ".yaml"), ""));
 
-            await().until(() -> flow.ask(Host.PATIENCE).label().equals("peer"));
+            assertThat(flow.ask(Lab.PATIENCE).label()).isEqualTo("peer");
         }
     }
 
@@ -169,11 +169,29 @@ class HostAddressIT {
                         .text());
         lab.expect(net.localA, at, net.remoteA, net.remoteB);
 
+        awaitActiveConnections(0);
+
         try (Flow held = net.localA.open(at)) {
             String busy = held.ask(Lab.PATIENCE).label();
 
-            assertThat(net.localA.survey(at)).containsExactly(busy.equals("remoteA") ? "remoteB" : "remoteA");
+            for (int i = 0; i < 4; i++) {
+                awaitActiveConnections(1);
+                assertThat(net.localA.connect(at).label()).isEqualTo(busy.equals("remoteA") ? "remoteB" : "remoteA");
+            }
         }
+        awaitActiveConnections(0);
+    }
+
+    @Test
+    void aFlushIsRepairedAndAConnectionMadeWithoutTheLinkGetsThrough() {
+        net.node.namespace().run("ipset", "flush", "KUBE-NP-ALIASED");
+        lab.expect(net.localA, peer("TCP", false, WEB), net.localB, net.remoteA);
+
+        net.node.namespace().ip("link delete kube-ipvs0");
+
+        assertThat(net.localA.connect(peer("TCP", false, WEB), Lab.PATIENCE).label())
+                .isIn("localB", "remoteA");
+        lab.expect(net.localA, peer("TCP", true, WEB), net.localB, net.remoteA);
     }
 
     /** These addresses differ only in the bits that an alias leaves out, and the third is that very alias. */
@@ -198,6 +216,20 @@ class HostAddressIT {
 
         await().untilAsserted(() -> assertThat(lab.rules()).noneMatch(rule -> rule.contains(".18.7.1")));
         lab.expect(net.localA, Address.tcp(addresses.getFirst(), 80), net.remoteA);
+    }
+
+    /** The flow must be quiet meanwhile. An answer that outlived its entry would start one in the other direction. */
+    private static void changeAndAwaitUdpCleanup(Runnable change) {
+        String deleted = "kubeproxy_conntrack_reconciler_deleted_entries_total{ip_family=\"IPv4\"}";
+        double before = lab.metric(deleted);
+        change.run();
+        await().until(() -> lab.metric(deleted) > before);
+    }
+
+    private void awaitActiveConnections(int count) {
+        String sum = "ipvsadm -L -n -t 240.168.50.11:87 | awk '/Masq/ {active += $5} END {print active}'";
+        await().untilAsserted(() ->
+                assertThat(net.node.namespace().run("sh", "-c", sum).strip()).isEqualTo(Integer.toString(count)));
     }
 
     private static boolean pings(Host from, Host to, boolean v6) {

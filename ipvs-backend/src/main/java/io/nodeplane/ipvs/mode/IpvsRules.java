@@ -75,7 +75,11 @@ final class IpvsRules {
         transaction.hook(Hook.of("OUTPUT", IPVS_OUT_FILTER, "kubernetes ipvs access filter"));
         declareGuards(transaction);
 
-        transaction.declare(FORWARD.with(Masquerade.forwardRules(policy)));
+        // If an alias has lost its binding, a drop leaves no conntrack entry, so the client's retry works after the
+        // repair.
+        transaction.declare(FORWARD.with(join(
+                each(ProxySet.IPVS_IPS, SetKey.DESTINATION_ONE, Target.DROP, readdressed),
+                Masquerade.forwardRules(policy))));
         transaction.declare(healthChecks());
         transaction.declare(SOURCE_RANGES.with(join(
                 each(ProxySet.LOAD_BALANCER_SOURCE_CIDR, SetKey.DESTINATION_AND_SOURCE, Target.RETURN),
