@@ -44,7 +44,7 @@ final class Servers {
     /** Looking at the draining servers may take one part in this many of the sync thread's time. */
     private static final int LOOK_SHARE = 20;
 
-    /** The new real servers that a virtual server gets at once. */
+    /** A list is filled to this length at once. Beyond it, where each addition is dear, it grows by one part at a time. */
     private static final int REALS_AT_ONCE = 5_000;
 
     private static final int REALS_PER_PART = 500;
@@ -211,9 +211,14 @@ final class Servers {
         present.forEach(destination -> inKernel.add(destination.at()));
         List<Destination> now = new ArrayList<>();
         List<Destination> later = new ArrayList<>();
+        long kept = server.destinations().stream()
+                .map(Destination::at)
+                .filter(inKernel::contains)
+                .count();
+        long allowance = Math.max(REALS_PER_PART, REALS_AT_ONCE - kept);
         int added = 0;
         for (Destination destination : server.destinations()) {
-            (inKernel.contains(destination.at()) || added++ < REALS_AT_ONCE ? now : later).add(destination);
+            (inKernel.contains(destination.at()) || added++ < allowance ? now : later).add(destination);
         }
         if (later.isEmpty()) {
             return server.destinations();

@@ -40,6 +40,7 @@ class ServersTest {
 
         Footprint.Server changed = server(1, 100, 19_000);
         servers.put(List.of(changed));
+        assertThat(written(changed)).hasSize(4_900 + 500);
         for (int round = 0; round < 40; round++) {
             servers.tend();
         }
