@@ -10,9 +10,10 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** iptables mode on a kernel that lacks a match. Only a guest's modules are ours to unload, so elsewhere a spy refuses. */
+/** A kernel that lacks an extension. Only a guest's modules are ours to unload, so elsewhere a spy refuses. */
 @Tag("ipvs")
 @Tag("slow")
 class MissingModuleIT {
@@ -47,13 +48,43 @@ class MissingModuleIT {
         sticky.forEach(service -> lab.expect(net.localA, service.clusterIp(), net.remoteA));
     }
 
+    @Test
+    @EnabledIfEnvironmentVariable(
+            named = "LAB_GUEST",
+            matches = ".+",
+            disabledReason = "only a guest's modules are ours to unload")
+    void ipvsModeServesExternalAddressesWithoutNetmap() {
+        var first = lab.cluster.service("first").exposed().backedBy(net.remoteA);
+        try {
+            setLoadedInGuest("xt_NETMAP", false);
+            lab.startProxy(lab.variant.inMode("ipvs"));
+            var second = lab.cluster.service("second").exposed().backedBy(net.remoteB);
+
+            for (boolean v6 : List.of(false, true)) {
+                lab.expect(net.outsider, first.externalIp(v6), net.remoteA);
+                lab.expect(net.localA, second.loadBalancerIp(v6), net.remoteB);
+            }
+            assertThat(lab.proxy.log()).doesNotContain("sync failed");
+
+            second.delete();
+            await().untilAsserted(() -> assertThat(lab.rules())
+                    .noneMatch(rule -> rule.contains(second.externalIp(false).ip() + "/")));
+        } finally {
+            lab.cleanUp();
+            setLoadedInGuest("xt_NETMAP", true);
+        }
+    }
+
+    private static void setLoadedInGuest(String module, boolean loaded) {
+        // An earlier test's namespace takes a moment to let go of the module.
+        await().untilAsserted(() -> assertThat(Shell.attempt(List.of(loaded ? "modprobe" : "rmmod", module), "")
+                        .status())
+                .isZero());
+    }
+
     private void setLoaded(boolean loaded) {
         if (IN_GUEST) {
-            // An earlier test's namespace takes a moment to let go of the module.
-            await().untilAsserted(() -> assertThat(
-                            Shell.attempt(List.of(loaded ? "modprobe" : "rmmod", "xt_recent"), "")
-                                    .status())
-                    .isZero());
+            setLoadedInGuest("xt_recent", loaded);
         } else if (loaded) {
             spy.mendRestores();
         } else {

@@ -53,7 +53,7 @@ final class IpvsMode implements ProxyMode {
 
     @Override
     public List<Extension> neededExtensions() {
-        return List.of(Extension.SET, Extension.NETMAP);
+        return List.of(Extension.SET);
     }
 
     @Override

@@ -64,6 +64,11 @@ public final class Driver {
         return tools.family();
     }
 
+    /** See {@link Iptables#has}. */
+    public boolean has(Extension extension) throws IOException {
+        return tools.has(extension);
+    }
+
     public Snapshot read() throws IOException {
         Snapshot snapshot = new Snapshot(family());
         tools.tables().scan(snapshot);

@@ -84,6 +84,11 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
     }
 
     @Override
+    public boolean has(Extension extension) throws IOException {
+        return extension.isAvailable(this);
+    }
+
+    @Override
     public InstalledTables tables() {
         return flavor == Flavor.NFT ? new NftTables(family, restorer) : new LegacyTables(family, saver, restorer);
     }

@@ -18,6 +18,11 @@ public interface Iptables {
 
     TableReader tables();
 
+    /** Whether the kernel has the extension, or can load it. */
+    default boolean has(Extension extension) throws IOException {
+        return true;
+    }
+
     /** Feeds the first {@code length} bytes to {@code iptables-restore --noflush}. */
     void restore(byte[] script, int length) throws IOException;
 

@@ -27,12 +27,14 @@ import java.util.TreeMap;
  *
  * <p>An alias is the address with its first four bits replaced by those of a reserved range, which one NETMAP rule does
  * for any number of addresses. The rare address whose usual alias is taken gets another one, and a rule of its own.
+ * On a kernel without NETMAP, every address gets a rule of its own.
  */
 final class Aliases {
     private static final Cidr IPV4_RANGE = Cidr.parse("240.0.0.0/4");
     private static final Cidr IPV6_RANGE = Cidr.parse("4000::/4");
     private static final IpAddress BROADCAST = IpAddress.parse("255.255.255.255");
 
+    private final boolean hasNetmap;
     private final Cidr range;
     private final Optional<Cidr> podRange;
 
@@ -49,7 +51,8 @@ final class Aliases {
      *
      * @param inUse addresses that must not become an alias, as some clusters do use the reserved range
      */
-    Aliases(NodePolicy policy, Collection<IpAddress> aliased, Collection<IpAddress> inUse) {
+    Aliases(NodePolicy policy, Collection<IpAddress> aliased, Collection<IpAddress> inUse, boolean hasNetmap) {
+        this.hasNetmap = hasNetmap;
         range = rangeOf(policy.family());
         podRange = policy.localTraffic() instanceof LocalTraffic.FromRange(Cidr pods) && !pods.isEverything()
                 ? Optional.of(pods)
@@ -57,7 +60,7 @@ final class Aliases {
         reserve(BROADCAST);
         inUse.forEach(this::reserve);
         for (IpAddress address : aliased.stream().distinct().sorted().toList()) {
-            if (!admit(address)) {
+            if (!takeUsualAlias(address)) {
                 contested.add(address);
                 contested.add(holders.getOrDefault(usualAliasOf(address), address));
                 exceptions.put(address, address);
@@ -65,6 +68,14 @@ final class Aliases {
         }
         // Only now, so that an exception takes nobody's usual alias.
         exceptions.replaceAll((address, _) -> takeSpareAliasFor(address));
+        if (!hasNetmap) {
+            aliased.forEach(address -> exceptions.putIfAbsent(address, usualAliasOf(address)));
+            contested.addAll(aliased);
+        }
+    }
+
+    boolean hasNetmap() {
+        return hasNetmap;
     }
 
     static Cidr rangeOf(IpFamily family) {
@@ -82,18 +93,14 @@ final class Aliases {
                 new IpPort(of(frontend.at().address()), frontend.at().port()));
     }
 
-    /** The addresses that do not have their usual alias, each with the one that it has. */
+    /** The addresses that need a rule of their own, each with its alias. */
     SortedMap<IpAddress, IpAddress> exceptions() {
         return Collections.unmodifiableSortedMap(exceptions);
     }
 
-    /** Gives the address its alias. If that is taken it returns false, and all aliases must be chosen anew. */
+    /** Gives the address its alias. If that needs a new rule it returns false, and all aliases must be chosen anew. */
     boolean admit(IpAddress address) {
-        IpAddress alias = usualAliasOf(address);
-        return exceptions.containsKey(address)
-                || (!range.contains(address)
-                        && podRange.filter(pods -> pods.contains(alias)).isEmpty()
-                        && holders.computeIfAbsent(alias, _ -> address).equals(address));
+        return exceptions.containsKey(address) || (hasNetmap && takeUsualAlias(address));
     }
 
     /** Notes that the address is in use. If it is an alias it returns false, and all aliases must be chosen anew. */
@@ -105,6 +112,13 @@ final class Aliases {
     /** Whether an exception may end when this address goes. */
     boolean isContested(IpAddress address) {
         return contested.contains(address);
+    }
+
+    private boolean takeUsualAlias(IpAddress address) {
+        IpAddress alias = usualAliasOf(address);
+        return !range.contains(address)
+                && podRange.filter(pods -> pods.contains(alias)).isEmpty()
+                && holders.computeIfAbsent(alias, _ -> address).equals(address);
     }
 
     private IpAddress usualAliasOf(IpAddress address) {

@@ -20,6 +20,7 @@ import io.nodeplane.core.sync.Refusal;
 import io.nodeplane.core.sync.Remains;
 import io.nodeplane.core.time.Deadline;
 import io.nodeplane.iptables.driver.Driver;
+import io.nodeplane.iptables.driver.Extension;
 import io.nodeplane.iptables.driver.ProxyChains;
 import io.nodeplane.iptables.driver.Snapshot;
 import io.nodeplane.iptables.driver.Transaction;
@@ -203,7 +204,13 @@ public final class IpvsBackend implements Backend {
 
         Adopted state = new Adopted(
                 policy,
-                new Surroundings(policy, settings, found.addresses().own(), apiServer.get(), plans),
+                new Surroundings(
+                        policy,
+                        settings,
+                        found.addresses().own(),
+                        apiServer.get(),
+                        plans,
+                        driver.has(Extension.NETMAP)),
                 found.sets(),
                 new LinkedHashSet<>(found.addresses().bound()),
                 new HashMap<>());

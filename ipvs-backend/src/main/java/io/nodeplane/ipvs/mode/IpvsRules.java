@@ -167,7 +167,9 @@ final class IpvsRules {
         aliases.exceptions()
                 .forEach((address, alias) ->
                         rules.addAll(picking.apply(Target.dnat(alias), List.of(Match.destination(Cidr.of(address))))));
-        rules.addAll(picking.apply(Target.netmap(Aliases.rangeOf(policy.family())), List.of()));
+        if (aliases.hasNetmap()) {
+            rules.addAll(picking.apply(Target.netmap(Aliases.rangeOf(policy.family())), List.of()));
+        }
         return rules;
     }
 

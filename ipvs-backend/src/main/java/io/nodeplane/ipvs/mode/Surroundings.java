@@ -43,7 +43,8 @@ final class Surroundings {
             IpvsSettings settings,
             Set<IpAddress> own,
             Set<IpAddress> apiServer,
-            Collection<ServicePlan> plans) {
+            Collection<ServicePlan> plans,
+            boolean hasNetmap) {
         this.nodePortAddresses = own.stream()
                 .filter(address ->
                         !address.isLoopback() && policy.nodePortAddresses().includes(address))
@@ -58,7 +59,8 @@ final class Surroundings {
                 aliasedAddressesIn(plans).toList(),
                 Stream.of(own.stream(), apiServer.stream(), reservedRangeUsedBy(plans, policy))
                         .flatMap(addresses -> addresses)
-                        .toList());
+                        .toList(),
+                hasNetmap);
     }
 
     /** Each gets a virtual server for every node port. */

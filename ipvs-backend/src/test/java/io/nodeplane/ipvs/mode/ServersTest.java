@@ -73,7 +73,7 @@ class ServersTest {
                 Scheduling.of("rr", 0),
                 IntStream.range(firstPod, endOfPods)
                         .mapToObj(pod -> new IpAddress(IpFamily.IPV4, 0, 0x0a80_0000L + pod))
-                        .map(pod -> new Destination(new IpPort(pod, 8080), false, 1))
+                        .map(pod -> new Destination(new IpPort(pod, 8080), Destination.Hairpin.NEVER, 1))
                         .toList());
     }
 }
