@@ -101,6 +101,12 @@ unpack() {
   mv "$draft" "$folder"
 }
 
+# publish DRAFT FOLDER gives a finished folder its name in one step. If another run was quicker, its folder stays.
+publish() {
+  chmod 755 "$1"
+  mv --no-target-directory "$1" "$2" 2>/dev/null || [ -d "$2" ] || die "cannot rename $1 to $2"
+}
+
 # need_unpacked PROGRAM:PACKAGE puts a program on PATH without installing its package.
 need_unpacked() {
   local program=${1%:*}
@@ -126,6 +132,22 @@ need_lab() {
   need_unpacked etcd:etcd-server
   need_kubernetes
   export NODEPLANE_BIN=$PWD/daemon/target/nodeplane/bin/nodeplane
+  case ${LAB_IPTABLES:-} in
+    "") ;;
+    newer) need_newer_iptables ;;
+    *) die "LAB_IPTABLES is '$LAB_IPTABLES'; set it to 'newer', or unset it for this machine's own iptables" ;;
+  esac
+}
+
+# Puts iptables 1.8.11 or newer first on PATH, under all its names.
+need_newer_iptables() {
+  local folder=$cache/iptables-trixie version
+  [ -d "$folder" ] || scripts/lib/unpack-iptables trixie "$folder"
+  PATH=$folder/path:$PATH
+  version=$(iptables-legacy --version | grep -o '[0-9][0-9.]*')
+  printf '%s\n' 1.8.11 "$version" | sort --version-sort --check=quiet ||
+    die "iptables is $version, not 1.8.11 or newer; remove $folder and try again"
+  say "Using iptables $version from $folder"
 }
 
 # What the lab needs on top of that to run pods. Exports CNI_BIN, the folder with the CNI plugins.
