@@ -3,6 +3,8 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 cache=${NODEPLANE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/nodeplane}
+# Where scripts/lib/build-releases keeps a distribution for each released commit.
+export LAB_RELEASES=$cache/releases
 kubernetes_version=1.34.3
 # The class cache is valid only while the jars keep their times, so every shipped file has this one.
 file_time=2026-01-01T00:00:00Z
@@ -139,10 +141,11 @@ need_lab() {
   esac
 }
 
-# Puts iptables 1.8.11 or newer first on PATH, under all its names.
+# Puts iptables 1.8.11 or newer first on PATH, under all its names. Exports LAB_NEWER_IPTABLES, its folder.
 need_newer_iptables() {
   local folder=$cache/iptables-trixie version
   [ -d "$folder" ] || scripts/lib/unpack-iptables trixie "$folder"
+  export LAB_NEWER_IPTABLES=$folder
   PATH=$folder/path:$PATH
   version=$(iptables-legacy --version | grep -o '[0-9][0-9.]*')
   printf '%s\n' 1.8.11 "$version" | sort --version-sort --check=quiet ||

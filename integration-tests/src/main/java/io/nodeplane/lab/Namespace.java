@@ -16,6 +16,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** A network namespace, in which this JVM can run programs and open sockets. */
@@ -39,10 +40,19 @@ public final class Namespace implements AutoCloseable {
             Executors.newSingleThreadExecutor(Thread.ofPlatform().daemon().factory());
 
     public Namespace(String role) {
+        this(role, name -> Shell.run("ip", "netns", "add", name));
+    }
+
+    /** The namespace that a process is in already, such as a real pod's. Closing it leaves the process there. */
+    public static Namespace of(String role, ProcessHandle process) {
+        return new Namespace(role, name -> Shell.run("ip", "netns", "attach", name, Long.toString(process.pid())));
+    }
+
+    private Namespace(String role, Consumer<String> register) {
         Shell.variable("NODEPLANE_SEALED");
         name = role + "-"
                 + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt());
-        Shell.run("ip", "netns", "add", name);
+        register.accept(name);
         inside(this::enter);
         for (String scope : List.of("all", "default")) {
             set("net.ipv6.conf." + scope + ".accept_dad", "0");

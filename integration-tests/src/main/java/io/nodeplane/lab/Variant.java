@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
@@ -13,10 +14,15 @@ import java.util.stream.Stream;
  * Which proxy runs, and how. Where a node runs pods, upstream means the real kubelet as well.
  *
  * @param tools {@code nft} or {@code legacy}: what plain {@code iptables} on the node's PATH is
+ * @param launcher another build of nodeplane to run in place of this tree's
  */
-public record Variant(boolean upstream, String mode, String tools) {
+public record Variant(boolean upstream, String mode, String tools, Optional<Path> launcher) {
     /** Leaves the usual flag out. kube-proxy refuses an empty value. */
     public static final String NO_CLUSTER_CIDR = "--cluster-cidr=";
+
+    public Variant(boolean upstream, String mode, String tools) {
+        this(upstream, mode, tools, Optional.empty());
+    }
 
     public static Variant fromEnvironment() {
         return new Variant(
@@ -30,7 +36,11 @@ public record Variant(boolean upstream, String mode, String tools) {
     }
 
     public Variant inMode(String other) {
-        return new Variant(upstream, other, tools);
+        return new Variant(upstream, other, tools, launcher);
+    }
+
+    public Variant launchedBy(Path other) {
+        return new Variant(false, mode, tools, Optional.of(other));
     }
 
     public boolean ipvs() {
@@ -38,7 +48,7 @@ public record Variant(boolean upstream, String mode, String tools) {
     }
 
     public String program() {
-        return upstream ? Shell.variable("KUBERNETES_BIN") + "/kube-proxy" : Shell.variable("NODEPLANE_BIN");
+        return upstream ? Shell.variable("KUBERNETES_BIN") + "/kube-proxy" : launcher.map(Path::toString).orElseGet(() -> Shell.variable("NODEPLANE_BIN"));
     }
 
     /** The program with only the flags given, and this variant's iptables first on its PATH. */

@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -57,6 +58,7 @@ abstract class EndpointChoiceCases {
     }
 
     @Test
+    @Tag("smoke")
     void terminatingEndpointsServeOnlyWhenNoneIsReady() {
         var web = cluster.service("web").withEndpoints(terminating(net.remoteA), ready(net.remoteB));
         lab.expect(net.localA, web.clusterIp(), net.remoteB);
@@ -107,6 +109,7 @@ abstract class EndpointChoiceCases {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
+    @Tag("smoke")
     void affinityHoldsAClientUntilItsEndpointLeaves(boolean v6) {
         var web = cluster.service("web").sticky(600).backedBy(net.remoteA, net.remoteB);
         lab.settle();

@@ -13,6 +13,7 @@ import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Responder;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -50,6 +51,7 @@ abstract class FrontendCases {
 
     @ParameterizedTest
     @CsvSource({"TCP, false", "TCP, true", "UDP, false", "UDP, true"})
+    @Tag("smoke")
     void externalFrontendsMasqueradeUnderTheClusterPolicy(String protocol, boolean v6) {
         var web = cluster.service("web").protocol(protocol).exposed().backedBy(net.remoteA);
 
@@ -107,6 +109,7 @@ abstract class FrontendCases {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
+    @Tag("smoke")
     void aPodReachesItselfThroughItsService(boolean v6) {
         var web = cluster.service("web").backedBy(net.localA);
 

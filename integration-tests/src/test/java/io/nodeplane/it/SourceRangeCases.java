@@ -9,6 +9,7 @@ import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Outcome;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -21,6 +22,7 @@ abstract class SourceRangeCases {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
+    @Tag("smoke")
     void sourceRangesGuardTheLoadBalancerIpAlone(boolean v6) {
         var web = cluster.service("web")
                 .exposed()

@@ -52,6 +52,7 @@ class TakeoverIT {
     }
 
     @Test
+    @Tag("smoke")
     void noConnectionFailsAcrossAKillOrASwapToKubeProxyAndBack() {
         lab.startProxy();
         List<String> ours = lab.rules();

@@ -22,13 +22,13 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Gatherers;
 
 /** A steady stream of new connections to some frontends, and one connection to each that is held open. */
-final class Traffic implements AutoCloseable {
+public final class Traffic implements AutoCloseable {
     private static final int MOST_CONNECTIONS = 50_000;
 
     /** The machine may stall for long. A SYN that met a gap in the rules fails however long we wait, as conntrack remembers it. */
     private static final Duration PATIENCE = Duration.ofSeconds(10);
 
-    record Client(Host host, Address target) {
+    public record Client(Host host, Address target) {
         /** A pod and the node for the cluster IPs, and an outsider for all else. */
         static List<Client> ofEveryFrontend(LabService service, Network net) {
             List<Client> clients = new ArrayList<>();
@@ -57,7 +57,7 @@ final class Traffic implements AutoCloseable {
     private final Thread stream;
     private volatile boolean running = true;
 
-    Traffic(List<Client> clients) {
+    public Traffic(List<Client> clients) {
         this.clients = clients;
         for (Client client : clients) {
             Flow flow = client.host().open(client.target());
@@ -67,13 +67,13 @@ final class Traffic implements AutoCloseable {
         stream = Thread.ofPlatform().daemon().start(this::connectSteadily);
     }
 
-    void assertNoNewConnectionFailed() {
+    public void assertNoNewConnectionFailed() {
         int before = connections.get();
         await().until(() -> connections.get() > before + 2 * clients.size());
         assertThat(failures).as("failures among %s connections", connections).isEmpty();
     }
 
-    void assertHeldConnectionsLive() {
+    public void assertHeldConnectionsLive() {
         held.forEach((flow, first) -> assertThat(flow.ask(PATIENCE)).isEqualTo(first));
     }
 

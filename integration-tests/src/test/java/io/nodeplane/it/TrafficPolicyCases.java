@@ -14,6 +14,7 @@ import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Outcome;
 import java.util.List;
 import java.util.function.Supplier;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -45,6 +46,7 @@ abstract class TrafficPolicyCases {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
+    @Tag("smoke")
     void theExternalLocalPolicyKeepsTheClientsAddress(boolean v6) {
         var web = cluster.service("web").externalLocal().backedBy(net.localB, net.remoteA);
 
@@ -77,6 +79,7 @@ abstract class TrafficPolicyCases {
     }
 
     @Test
+    @Tag("smoke")
     void theHealthCheckPortCountsLocalReadyEndpoints() {
         var web = cluster.service("web").externalLocal().secondPort().backedBy(net.localA, net.localB, net.remoteA);
         Supplier<Host.Page> check = () -> net.outsider.get(net.node.v4(), web.healthCheckPort(), "/any/path");

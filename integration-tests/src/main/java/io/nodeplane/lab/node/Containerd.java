@@ -7,6 +7,7 @@ import io.nodeplane.lab.Variant;
 import io.nodeplane.lab.Wait;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
@@ -63,6 +64,15 @@ public final class Containerd {
         return daemon.child();
     }
 
+    /** The first process of a running container, as the lab sees it. */
+    public ProcessHandle processOf(String containerId) {
+        return ProcessHandle.allProcesses()
+                .filter(process -> isIn(process, containerId))
+                .filter(process -> process.parent().filter(parent -> !isIn(parent, containerId)).isPresent())
+                .min(Comparator.comparingLong(ProcessHandle::pid))
+                .orElseThrow(() -> new IllegalStateException("the container " + containerId + " has no process"));
+    }
+
     /** Its containers go on running. */
     public void stop() {
         daemon.child().destroy();
@@ -84,6 +94,10 @@ public final class Containerd {
                 Machine.START_UP,
                 () -> started.log().contains("containerd successfully booted"));
         return started;
+    }
+
+    private static boolean isIn(ProcessHandle process, String containerId) {
+        return Scratch.read(Path.of("/proc/" + process.pid() + "/cgroup")).contains(containerId);
     }
 
     private static Task task(String id, JsonNode spec) {

@@ -110,7 +110,21 @@ public final class Machine implements AutoCloseable {
 
     /** Asks for a page over plain HTTP, as a program on the machine would. */
     public Host.Page get(String ip, int port, String path) {
-        return new Host(name(), network, address(), "", name(), true).get(ip, port, path);
+        return host().get(ip, port, path);
+    }
+
+    /** The machine's own programs, as a client. */
+    public Host host() {
+        return new Host(name(), network, address(), "", name(), true);
+    }
+
+    /** Wires a namespace to the machine, as a client from outside the cluster that sends everything through it. */
+    public Host attachOutsider(Namespace outside) {
+        String near = "172.21." + number + ".1";
+        String far = "172.21." + number + ".2";
+        network.ip("link add lan0 up type veth peer name eth0 netns %s\naddr add %s/24 dev lan0".formatted(outside.name(), near));
+        outside.ip("addr add %s/24 dev eth0\nlink set eth0 up\nroute add default via %s".formatted(far, near));
+        return new Host("outsider", outside, far, "", "", false);
     }
 
     /** Pulls the plug. */

@@ -1,11 +1,17 @@
 package io.nodeplane.it.node;
 
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.lab.Authority;
 import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.node.LabNode;
+import io.nodeplane.lab.Scratch;
+import java.nio.file.Path;
+import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /** A caller of a node's TLS port, 10250. */
@@ -42,6 +48,19 @@ record SecurePort(LabNode node, List<String> curlFlags) {
         return status("GET", path);
     }
 
+    /** The status of a GET of each path. One curl asks for them all. */
+    Map<String, Integer> statuses(Collection<String> paths) {
+        String requests = paths.stream()
+                .map(path -> "url = \"" + url(path) + "\"\noutput = /dev/null\n")
+                .collect(joining());
+        Path list = Scratch.write(Scratch.folder("curl").resolve("requests"), requests);
+        return curl(List.of("--config", list.toString(), "--write-out", "%{url} %{http_code}\\n"))
+                .orThrow()
+                .lines()
+                .map(line -> line.substring(url("").length()).split(" ", -1))
+                .collect(toMap(words -> words[0], words -> Integer.parseInt(words[1])));
+    }
+
     /** Fails by an assertion, which can be waited out: a runtime's statistics may fail while a container goes. */
     String get(String path) {
         Shell.Result answer = curl(path, "--fail-with-body", "--show-error");
@@ -50,10 +69,17 @@ record SecurePort(LabNode node, List<String> curlFlags) {
     }
 
     private Shell.Result curl(String path, String... flags) {
-        String url = "https://" + node.machine().address() + ":10250" + path;
-        Stream<String> usual = Stream.of("curl", "--silent", "--insecure", "--noproxy", "*", "--max-time", "60", url);
+        return curl(Stream.concat(Stream.of(url(path)), Stream.of(flags)).toList());
+    }
+
+    private String url(String path) {
+        return "https://" + node.machine().address() + ":10250" + path;
+    }
+
+    private Shell.Result curl(List<String> arguments) {
+        Stream<String> usual = Stream.of("curl", "--silent", "--insecure", "--noproxy", "*", "--max-time", "60");
         return Shell.attempt(
-                Stream.of(usual, curlFlags.stream(), Stream.of(flags))
+                Stream.of(usual, curlFlags.stream(), arguments.stream())
                         .flatMap(words -> words)
                         .toList(),
                 "");
