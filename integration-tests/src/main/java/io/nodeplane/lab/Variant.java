@@ -48,7 +48,9 @@ public record Variant(boolean upstream, String mode, String tools, Optional<Path
     }
 
     public String program() {
-        return upstream ? Shell.variable("KUBERNETES_BIN") + "/kube-proxy" : launcher.map(Path::toString).orElseGet(() -> Shell.variable("NODEPLANE_BIN"));
+        return upstream
+                ? Shell.variable("KUBERNETES_BIN") + "/kube-proxy"
+                : launcher.map(Path::toString).orElseGet(() -> Shell.variable("NODEPLANE_BIN"));
     }
 
     /** The program with only the flags given, and this variant's iptables first on its PATH. */

@@ -29,12 +29,14 @@ class NewerIptablesIT {
         Stream<String> strace =
                 Stream.of("strace", "--follow-forks", "--seccomp-bpf", "--trace=execve,openat", "--output=" + trace);
 
-        lab.launch(Stream.concat(strace, lab.variant.command(lab.withKubeconfig()).stream()).toList());
+        lab.launch(Stream.concat(strace, lab.variant.command(lab.withKubeconfig()).stream())
+                .toList());
         lab.awaitReady();
 
         assertThat(find(PROGRAM, trace))
                 .anyMatch(program -> program.endsWith("-restore"))
-                .allSatisfy(program -> assertThat(versionOf(program)).as(program).isGreaterThanOrEqualTo(Version.parse("1.8.11")));
+                .allSatisfy(program ->
+                        assertThat(versionOf(program)).as(program).isGreaterThanOrEqualTo(Version.parse("1.8.11")));
         assertThat(find(EXTENSION, trace))
                 .singleElement()
                 .satisfies(folder -> assertThat(folder).startsWith(Shell.variable("LAB_NEWER_IPTABLES") + "/"));
@@ -45,6 +47,10 @@ class NewerIptablesIT {
     }
 
     private static List<String> find(Pattern pattern, Path trace) {
-        return pattern.matcher(Scratch.read(trace)).results().map(match -> match.group(1)).distinct().toList();
+        return pattern.matcher(Scratch.read(trace))
+                .results()
+                .map(match -> match.group(1))
+                .distinct()
+                .toList();
     }
 }

@@ -85,7 +85,8 @@ class ProxyUpgradeIT {
             expectPoliciesToHold();
             assertThat(stickyEndpoints()).isEqualTo(stuckTo);
             await().pollInterval(Duration.ofMillis(500))
-                    .untilAsserted(() -> released.assertStillOfferedBy(surface(port -> released.routesAmong(port, paths))));
+                    .untilAsserted(
+                            () -> released.assertStillOfferedBy(surface(port -> released.routesAmong(port, paths))));
             traffic.assertNoNewConnectionFailed();
             traffic.assertHeldConnectionsLive();
         }
@@ -121,9 +122,11 @@ class ProxyUpgradeIT {
         List<LabService> services = List.of(web, dns, local, sticky);
         services.forEach(service -> service.backedBy(net.bridged));
         lab.settle();
-        clients().forEach(client -> await().untilAsserted(() -> assertThat(client.host().connect(client.target()).label())
-                .as("%s", client)
-                .isEqualTo(net.bridged.name())));
+        clients()
+                .forEach(client -> await().untilAsserted(() -> assertThat(
+                                client.host().connect(client.target()).label())
+                        .as("%s", client)
+                        .isEqualTo(net.bridged.name())));
     }
 
     private Surface surface(IntFunction<List<String>> pathsOfPort) {

@@ -68,7 +68,9 @@ public final class Containerd {
     public ProcessHandle processOf(String containerId) {
         return ProcessHandle.allProcesses()
                 .filter(process -> isIn(process, containerId))
-                .filter(process -> process.parent().filter(parent -> !isIn(parent, containerId)).isPresent())
+                .filter(process -> process.parent()
+                        .filter(parent -> !isIn(parent, containerId))
+                        .isPresent())
                 .min(Comparator.comparingLong(ProcessHandle::pid))
                 .orElseThrow(() -> new IllegalStateException("the container " + containerId + " has no process"));
     }

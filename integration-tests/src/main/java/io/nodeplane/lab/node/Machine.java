@@ -122,7 +122,8 @@ public final class Machine implements AutoCloseable {
     public Host attachOutsider(Namespace outside) {
         String near = "172.21." + number + ".1";
         String far = "172.21." + number + ".2";
-        network.ip("link add lan0 up type veth peer name eth0 netns %s\naddr add %s/24 dev lan0".formatted(outside.name(), near));
+        network.ip("link add lan0 up type veth peer name eth0 netns %s\naddr add %s/24 dev lan0"
+                .formatted(outside.name(), near));
         outside.ip("addr add %s/24 dev eth0\nlink set eth0 up\nroute add default via %s".formatted(far, near));
         return new Host("outsider", outside, far, "", "", false);
     }

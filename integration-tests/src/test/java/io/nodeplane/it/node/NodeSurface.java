@@ -45,7 +45,8 @@ final class NodeSurface {
     private Surface read(IntFunction<List<String>> pathsOfPort) {
         Surface surface = new Surface();
         for (int port : PLAIN_PORTS) {
-            surface.addRoutes(port, pathsOfPort.apply(port), path -> node.machine().get("127.0.0.1", port, path));
+            surface.addRoutes(
+                    port, pathsOfPort.apply(port), path -> node.machine().get("127.0.0.1", port, path));
         }
         SecurePort admin = SecurePort.asAdmin(node);
         admin.statuses(pathsOfPort.apply(SECURE_PORT)).forEach((path, status) -> {

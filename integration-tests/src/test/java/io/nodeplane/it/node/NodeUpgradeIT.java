@@ -39,30 +39,6 @@ class NodeUpgradeIT {
             {apiVersion: v1, kind: Secret, metadata: {name: keys}, stringData: {key: %1$s-key}}
             """;
 
-    private static final String WITH_VOLUMES = """
-            volumes:
-            - {name: disk, emptyDir: {}}
-            - {name: memory, emptyDir: {medium: Memory}}
-            - {name: host, hostPath: {path: %s, type: Directory}}
-            - {name: settings, configMap: {name: settings}}
-            - {name: keys, secret: {secretName: keys}}
-            - {name: self, downwardAPI: {items: [{path: colour, fieldRef: {fieldPath: "metadata.labels['colour']"}}]}}
-            - {name: all, projected: {sources: [{configMap: {name: settings}}, {serviceAccountToken: {path: token}}]}}
-            containers:
-            - name: main
-              args: [echo started; exec idle]
-              resources: {limits: {memory: 64Mi}}
-              volumeMounts:
-              - {name: disk, mountPath: /disk}
-              - {name: disk, mountPath: /part, subPath: part}
-              - {name: memory, mountPath: /memory}
-              - {name: host, mountPath: /host}
-              - {name: settings, mountPath: /settings}
-              - {name: keys, mountPath: /keys}
-              - {name: self, mountPath: /self}
-              - {name: all, mountPath: /all}
-            """;
-
     private static final String NOTES = "/disk/note /part/note /memory/note /host/note";
 
     @ParameterizedTest
@@ -74,10 +50,12 @@ class NodeUpgradeIT {
         lab.cluster().join(node);
         lab.apply(SETTINGS.formatted("red"));
         Path hostFolder = Scratch.folder("host");
-        LabPod keeper = lab.pod("keeper", WITH_VOLUMES.formatted(hostFolder));
+        LabPod keeper = lab.pod("keeper", withEachKindOfVolume(hostFolder));
         LabPod staticPod = lab.staticPod("static", Witness.SPEC);
         List<LabPod> backends = List.of(lab.pod("first", Witness.SPEC), lab.pod("second", Witness.SPEC));
-        List<Witness> witnesses = Stream.concat(backends.stream(), Stream.of(staticPod)).map(Witness::of).toList();
+        List<Witness> witnesses = Stream.concat(backends.stream(), Stream.of(staticPod))
+                .map(Witness::of)
+                .toList();
         keeper.awaitReady().sh("for note in " + NOTES + "; do echo $note >$note; done");
         expectEditsToArrive(lab, keeper, "green");
         String keeperId = keeper.containerId();
@@ -103,14 +81,18 @@ class NodeUpgradeIT {
                             "10250 /metrics: label kubelet_admission_rejections_total{reason}");
             List<String> ignoredByRelease = ignoredFields(agent);
             // The current build must read each field that the release knows, so its file gets them all.
-            agent.configure(Documents.parse(SecurePort.asAdmin(node).get("/configz")).path("kubeletconfig").toString());
+            agent.configure(Documents.parse(SecurePort.asAdmin(node).get("/configz"))
+                    .path("kubeletconfig")
+                    .toString());
 
             try (Traffic traffic = new Traffic(served.clients())) {
                 traffic.assertNoNewConnectionFailed();
                 agent.handOverTo(lab.variant());
 
                 Witness.expectUntouchedByANewAgent(lab, witnesses, "newcomer");
-                eventually(() -> assertThat(lab.machine().get("127.0.0.1", 10256, "/readyz").status()).isEqualTo(200));
+                eventually(() -> assertThat(
+                                lab.machine().get("127.0.0.1", 10256, "/readyz").status())
+                        .isEqualTo(200));
                 expectEditsToArrive(lab, keeper, "blue");
                 served.expectTheLocalPolicyToHold();
                 assertThat(served.stickyEndpoints()).isEqualTo(stuckTo);
@@ -136,10 +118,38 @@ class NodeUpgradeIT {
         assertThat(hostFolder.resolve("note")).exists();
     }
 
+    private static String withEachKindOfVolume(Path hostFolder) {
+        return """
+                volumes:
+                - {name: disk, emptyDir: {}}
+                - {name: memory, emptyDir: {medium: Memory}}
+                - {name: host, hostPath: {path: %s, type: Directory}}
+                - {name: settings, configMap: {name: settings}}
+                - {name: keys, secret: {secretName: keys}}
+                - {name: self, downwardAPI: {items: [{path: colour, fieldRef: {fieldPath: "metadata.labels['colour']"}}]}}
+                - {name: all, projected: {sources: [{configMap: {name: settings}}, {serviceAccountToken: {path: token}}]}}
+                containers:
+                - name: main
+                  args: [echo started; exec idle]
+                  resources: {limits: {memory: 64Mi}}
+                  volumeMounts:
+                  - {name: disk, mountPath: /disk}
+                  - {name: disk, mountPath: /part, subPath: part}
+                  - {name: memory, mountPath: /memory}
+                  - {name: host, mountPath: /host}
+                  - {name: settings, mountPath: /settings}
+                  - {name: keys, mountPath: /keys}
+                  - {name: self, mountPath: /self}
+                  - {name: all, mountPath: /all}
+                """.formatted(hostFolder);
+    }
+
     private static void expectEditsToArrive(Scenario lab, LabPod pod, String colour) {
         lab.apply(SETTINGS.formatted(colour));
         pod.kubectl().run("label", "--overwrite", "pod", pod.name(), "colour=" + colour);
-        eventually(() -> assertThat(pod.sh("for file in /settings/colour /all/colour /self/colour /keys/key; do cat $file; echo; done").lines())
+        eventually(() -> assertThat(pod.sh(
+                                "for file in /settings/colour /all/colour /self/colour /keys/key; do cat $file; echo; done")
+                        .lines())
                 .containsExactly(colour, colour, colour, colour + "-key"));
     }
 
@@ -149,7 +159,11 @@ class NodeUpgradeIT {
     }
 
     private static List<String> ignoredFields(Agent agent) {
-        List<String> fields = IGNORED_FIELD.matcher(agent.log()).results().map(match -> match.group(1)).toList();
+        List<String> fields = IGNORED_FIELD
+                .matcher(agent.log())
+                .results()
+                .map(match -> match.group(1))
+                .toList();
         assertThat(fields).as("the warnings about the lab's usual config").contains("memorySwap");
         return fields;
     }
@@ -168,9 +182,10 @@ class NodeUpgradeIT {
 
     /** Some counters, such as that of evictions, have not counted here. Their names must at least be in the code. */
     private static void assertRareMetricsAreStillNamed(Build release, Surface released) {
-        List<String> unseen = new Constants(release).metricNames().stream()
-                .filter(name -> released.items().stream().noneMatch(item -> item.contains(" " + name)))
-                .toList();
+        List<String> unseen = new Constants(release)
+                .metricNames().stream()
+                        .filter(name -> released.items().stream().noneMatch(item -> item.contains(" " + name)))
+                        .toList();
         assertThat(unseen).isSubsetOf(new Constants(Build.current()).metricNames());
     }
 

@@ -5,9 +5,9 @@ import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.lab.Authority;
+import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.node.LabNode;
-import io.nodeplane.lab.Scratch;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;

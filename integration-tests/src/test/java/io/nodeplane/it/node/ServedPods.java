@@ -45,16 +45,25 @@ final class ServedPods implements AutoCloseable {
         sticky = create("sticky", 2, "TCP", "sessionAffinity: ClientIP");
         services = List.of(local, sticky, create("web", 3, "TCP", ""), create("dns", 4, "UDP", ""));
         for (Service service : services) {
-            eventually(() -> assertThat(lab.api().discovery().v1().endpointSlices()
+            eventually(() -> assertThat(lab
+                            .api()
+                            .discovery()
+                            .v1()
+                            .endpointSlices()
                             .inNamespace(lab.namespace())
-                            .withLabel("kubernetes.io/service-name", service.getMetadata().getName())
-                            .list().getItems().stream()
+                            .withLabel(
+                                    "kubernetes.io/service-name",
+                                    service.getMetadata().getName())
+                            .list()
+                            .getItems()
+                            .stream()
                             .flatMap(slice -> slice.getEndpoints().stream()))
                     .hasSameSizeAs(backends));
         }
-        clients().forEach(each -> eventually(() -> assertThat(each.host().connect(each.target()))
-                .as("%s", each)
-                .isInstanceOf(Outcome.Reached.class)));
+        clients()
+                .forEach(each -> eventually(() -> assertThat(each.host().connect(each.target()))
+                        .as("%s", each)
+                        .isInstanceOf(Outcome.Reached.class)));
     }
 
     List<Traffic.Client> clients() {
@@ -63,16 +72,20 @@ final class ServedPods implements AutoCloseable {
 
     /** Who answers each client of the Service with affinity. */
     Map<Traffic.Client, Set<String>> stickyEndpoints() {
-        return clientsOf(sticky).collect(toMap(client -> client, client -> client.host().survey(client.target())));
+        return clientsOf(sticky)
+                .collect(toMap(client -> client, client -> client.host().survey(client.target())));
     }
 
     void expectTheLocalPolicyToHold() {
         int healthCheckPort = local.getSpec().getHealthCheckNodePort();
-        eventually(() -> assertThat(outsider.get(lab.machine().address(), healthCheckPort, "/").body())
+        eventually(() -> assertThat(outsider.get(lab.machine().address(), healthCheckPort, "/")
+                        .body())
                 .contains("\"localEndpoints\": " + backends.size(), "\"serviceProxyHealthy\": true"));
-        externalFrontends(local).forEach(frontend -> assertThat(outsider.connect(frontend, Patience.LIMIT))
-                .isInstanceOfSatisfying(Outcome.Reached.class,
-                        answer -> assertThat(answer.seenSource()).isEqualTo(outsider.address(false))));
+        externalFrontends(local)
+                .forEach(frontend -> assertThat(outsider.connect(frontend, Patience.LIMIT))
+                        .isInstanceOfSatisfying(
+                                Outcome.Reached.class,
+                                answer -> assertThat(answer.seenSource()).isEqualTo(outsider.address(false))));
     }
 
     @Override
@@ -89,9 +102,16 @@ final class ServedPods implements AutoCloseable {
 
     private Stream<Address> externalFrontends(Service service) {
         return Stream.of(
-                at(service, lab.machine().address()).withPort(service.getSpec().getPorts().getFirst().getNodePort()),
+                at(service, lab.machine().address())
+                        .withPort(service.getSpec().getPorts().getFirst().getNodePort()),
                 at(service, service.getSpec().getExternalIPs().getFirst()),
-                at(service, service.getStatus().getLoadBalancer().getIngress().getFirst().getIp()));
+                at(
+                        service,
+                        service.getStatus()
+                                .getLoadBalancer()
+                                .getIngress()
+                                .getFirst()
+                                .getIp()));
     }
 
     private static Address at(Service service, String ip) {
@@ -115,7 +135,11 @@ final class ServedPods implements AutoCloseable {
         var resource = lab.api().services().inNamespace(lab.namespace()).withName(name);
         teardown.push(resource::delete);
         Service service = resource.get();
-        service.getStatus().getLoadBalancer().setIngress(List.of(new LoadBalancerIngressBuilder().withIp("198.19." + suffix).build()));
+        service.getStatus()
+                .getLoadBalancer()
+                .setIngress(List.of(new LoadBalancerIngressBuilder()
+                        .withIp("198.19." + suffix)
+                        .build()));
         return lab.api().resource(service).updateStatus();
     }
 
@@ -130,7 +154,13 @@ final class ServedPods implements AutoCloseable {
 
     private Host enter(LabPod pod) {
         Namespace network = Namespace.of("pod", lab.node().containerd().processOf(pod.containerId()));
-        return new Host(pod.name(), closedAtTheEnd(network), pod.status().getPodIP(), "", lab.node().name(), false);
+        return new Host(
+                pod.name(),
+                closedAtTheEnd(network),
+                pod.status().getPodIP(),
+                "",
+                lab.node().name(),
+                false);
     }
 
     private Namespace closedAtTheEnd(Namespace namespace) {

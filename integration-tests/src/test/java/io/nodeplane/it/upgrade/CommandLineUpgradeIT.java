@@ -74,7 +74,8 @@ class CommandLineUpgradeIT {
         Surface surface = new Surface();
         String help = run(build, "--help").orThrow();
         List<String> listed = find(FLAG_IN_HELP, help);
-        List<String> unlisted = candidates.stream().filter(flag -> !listed.contains(flag)).toList();
+        List<String> unlisted =
+                candidates.stream().filter(flag -> !listed.contains(flag)).toList();
         Stream.concat(listed.stream(), knownAmong(build, unlisted).stream())
                 .forEach(flag -> surface.add("flag " + flag));
         for (String subcommand : find(SUBCOMMAND_IN_HELP, help)) {
@@ -114,7 +115,8 @@ class CommandLineUpgradeIT {
     private static String rewrite(Build build, String config) {
         Path file = Scratch.write(Scratch.folder("config").resolve("config.yaml"), config);
         Path written = file.resolveSibling("written.yaml");
-        assertThat(run(build, "--config=" + file, "--write-config-to=" + written).orThrow())
+        assertThat(run(build, "--config=" + file, "--write-config-to=" + written)
+                        .orThrow())
                 .as("the log of %s", build)
                 .doesNotContain("unknown field");
         return Scratch.read(written);
@@ -122,16 +124,24 @@ class CommandLineUpgradeIT {
 
     private static Surface jsonOutputOf(Build build) {
         Surface surface = new Surface();
-        surface.addFields("render", run(build, "render", "--filename=examples/web.yaml", "--output=json").orThrow());
+        surface.addFields(
+                "render",
+                run(build, "render", "--filename=examples/web.yaml", "--output=json")
+                        .orThrow());
         // Its exit status depends on the machine.
-        surface.addFields("doctor", run(build, "doctor", "--services-dir=" + Scratch.folder("services"), "--output=json").output());
+        surface.addFields(
+                "doctor",
+                run(build, "doctor", "--services-dir=" + Scratch.folder("services"), "--output=json")
+                        .output());
         return surface;
     }
 
     private static Shell.Result run(Build build, String... arguments) {
         Shell.variable("NODEPLANE_SEALED");
         return Shell.attempt(
-                Stream.concat(Stream.of(build.launcher().toString()), Stream.of(arguments)).toList(), "");
+                Stream.concat(Stream.of(build.launcher().toString()), Stream.of(arguments))
+                        .toList(),
+                "");
     }
 
     private static List<String> find(Pattern pattern, String text) {

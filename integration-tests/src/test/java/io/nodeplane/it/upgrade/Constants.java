@@ -67,7 +67,10 @@ public final class Constants {
             for (ZipEntry entry : Collections.list(zip.entries())) {
                 if (entry.getName().endsWith(".class")) {
                     try (InputStream bytes = zip.getInputStream(entry)) {
-                        ClassFile.of().parse(bytes.readAllBytes()).constantPool().forEach(this::add);
+                        ClassFile.of()
+                                .parse(bytes.readAllBytes())
+                                .constantPool()
+                                .forEach(this::add);
                     }
                 }
             }

@@ -41,7 +41,9 @@ public final class Surface {
     public void addRoutes(int port, Collection<String> paths, Function<String, Host.Page> get) {
         for (String path : paths) {
             Host.Page page = get.apply(path);
-            assertThat(page.status()).as("GET %s on port %s: %s", path, port, page.body()).isNotZero();
+            assertThat(page.status())
+                    .as("GET %s on port %s: %s", path, port, page.body())
+                    .isNotZero();
             if (page.status() != 404) {
                 addPage(port, path, page);
             }
