@@ -29,6 +29,15 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          # The upgrade tests build the released commits.
+          fetch-depth: 0
+      # The checkout belongs to the runner's user, and the container runs as root.
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - uses: actions/cache@v4
+        if: matrix.command == '.ci/run'
+        with:
+          path: ~/.cache/nodeplane/releases
+          key: releases-${{ hashFiles('integration-tests/releases.txt') }}
       - uses: actions/setup-java@v4
         with:
           distribution: temurin

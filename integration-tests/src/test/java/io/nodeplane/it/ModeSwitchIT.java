@@ -57,7 +57,6 @@ class ModeSwitchIT {
     }
 
     @Test
-    @Tag("slow")
     void noConnectionFailsOnTheWayFromKubeProxyToIpvs() {
         switchToIpvs(true);
     }
@@ -82,7 +81,6 @@ class ModeSwitchIT {
     }
 
     @Test
-    @Tag("slow")
     void noConnectionFailsOnTheWayFromKubeProxysIpvsAndThenNothingIsLeft() {
         switchFromIpvs(true);
     }
