@@ -2,7 +2,7 @@
 # ENTRYPOINT and LABEL lines from this file, so keep each on one line with one value.
 
 FROM debian:bookworm-slim AS system
-COPY scripts/lib/setup.sh scripts/lib/system-layer /src/scripts/lib/
+COPY scripts/lib/setup.sh scripts/lib/download-debs scripts/lib/system-layer /src/scripts/lib/
 RUN /src/scripts/lib/system-layer /layer
 
 FROM maven:3-eclipse-temurin-25 AS nodeplane
