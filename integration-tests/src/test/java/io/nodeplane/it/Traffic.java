@@ -50,8 +50,15 @@ public final class Traffic implements AutoCloseable {
         }
     }
 
+    /** A connection that stays open, and its first answer. */
+    private record Held(Flow flow, Outcome first) {
+        synchronized Outcome ask() {
+            return flow.ask(PATIENCE);
+        }
+    }
+
     private final List<Client> clients;
-    private final Map<Flow, Outcome> held = new HashMap<>();
+    private final Map<Client, Held> held = new HashMap<>();
     private final Queue<String> failures = new ConcurrentLinkedQueue<>();
     private final AtomicInteger connections = new AtomicInteger();
     private final Thread stream;
@@ -61,9 +68,9 @@ public final class Traffic implements AutoCloseable {
         this.clients = clients;
         for (Client client : clients) {
             Flow flow = client.host().open(client.target());
-            held.put(flow, flow.ask(PATIENCE));
+            held.put(client, new Held(flow, flow.ask(PATIENCE)));
         }
-        assertThat(held.values()).hasOnlyElementsOfType(Outcome.Reached.class);
+        assertThat(held.values()).extracting(Held::first).hasOnlyElementsOfType(Outcome.Reached.class);
         stream = Thread.ofPlatform().daemon().start(this::connectSteadily);
     }
 
@@ -74,14 +81,24 @@ public final class Traffic implements AutoCloseable {
     }
 
     public void assertHeldConnectionsLive() {
-        held.forEach((flow, first) -> assertThat(flow.ask(PATIENCE)).isEqualTo(first));
+        held.forEach((client, open) ->
+                assertThat(open.ask()).as("held by %s", client).isEqualTo(open.first()));
     }
 
     @Override
     public void close() {
         running = false;
         await().until(() -> !stream.isAlive());
-        held.keySet().forEach(Flow::close);
+        held.values().forEach(open -> open.flow().close());
+    }
+
+    /** Conntrack forgets a UDP flow that is silent for 30 s, and its next packet may then go to any endpoint. */
+    private void keepAlive(Client client) {
+        Held open = held.get(client);
+        Outcome outcome = open.ask();
+        if (!outcome.equals(open.first())) {
+            failures.add(Instant.now() + " held by " + client + ": " + outcome + " after " + open.first());
+        }
     }
 
     private void connectSteadily() {
@@ -90,6 +107,9 @@ public final class Traffic implements AutoCloseable {
             Outcome outcome = client.host().connect(client.target(), PATIENCE);
             if (!(outcome instanceof Outcome.Reached)) {
                 failures.add(Instant.now() + " " + client + ": " + outcome.label());
+            }
+            if (client.target().protocol().equals("UDP")) {
+                keepAlive(client);
             }
             Wait.pause(Duration.ofMillis(5));
         }
