@@ -22,13 +22,13 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Gatherers;
 
 /** A steady stream of new connections to some frontends, and one connection to each that is held open. */
-final class Traffic implements AutoCloseable {
+public final class Traffic implements AutoCloseable {
     private static final int MOST_CONNECTIONS = 50_000;
 
     /** The machine may stall for long. A SYN that met a gap in the rules fails however long we wait, as conntrack remembers it. */
     private static final Duration PATIENCE = Duration.ofSeconds(10);
 
-    record Client(Host host, Address target) {
+    public record Client(Host host, Address target) {
         /** A pod and the node for the cluster IPs, and an outsider for all else. */
         static List<Client> ofEveryFrontend(LabService service, Network net) {
             List<Client> clients = new ArrayList<>();
@@ -50,38 +50,55 @@ final class Traffic implements AutoCloseable {
         }
     }
 
+    /** A connection that stays open, and its first answer. */
+    private record Held(Flow flow, Outcome first) {
+        synchronized Outcome ask() {
+            return flow.ask(PATIENCE);
+        }
+    }
+
     private final List<Client> clients;
-    private final Map<Flow, Outcome> held = new HashMap<>();
+    private final Map<Client, Held> held = new HashMap<>();
     private final Queue<String> failures = new ConcurrentLinkedQueue<>();
     private final AtomicInteger connections = new AtomicInteger();
     private final Thread stream;
     private volatile boolean running = true;
 
-    Traffic(List<Client> clients) {
+    public Traffic(List<Client> clients) {
         this.clients = clients;
         for (Client client : clients) {
             Flow flow = client.host().open(client.target());
-            held.put(flow, flow.ask(PATIENCE));
+            held.put(client, new Held(flow, flow.ask(PATIENCE)));
         }
-        assertThat(held.values()).hasOnlyElementsOfType(Outcome.Reached.class);
+        assertThat(held.values()).extracting(Held::first).hasOnlyElementsOfType(Outcome.Reached.class);
         stream = Thread.ofPlatform().daemon().start(this::connectSteadily);
     }
 
-    void assertNoNewConnectionFailed() {
+    public void assertNoNewConnectionFailed() {
         int before = connections.get();
         await().until(() -> connections.get() > before + 2 * clients.size());
         assertThat(failures).as("failures among %s connections", connections).isEmpty();
     }
 
-    void assertHeldConnectionsLive() {
-        held.forEach((flow, first) -> assertThat(flow.ask(PATIENCE)).isEqualTo(first));
+    public void assertHeldConnectionsLive() {
+        held.forEach((client, open) ->
+                assertThat(open.ask()).as("held by %s", client).isEqualTo(open.first()));
     }
 
     @Override
     public void close() {
         running = false;
         await().until(() -> !stream.isAlive());
-        held.keySet().forEach(Flow::close);
+        held.values().forEach(open -> open.flow().close());
+    }
+
+    /** Conntrack forgets a UDP flow that is silent for 30 s, and its next packet may then go to any endpoint. */
+    private void keepAlive(Client client) {
+        Held open = held.get(client);
+        Outcome outcome = open.ask();
+        if (!outcome.equals(open.first())) {
+            failures.add(Instant.now() + " held by " + client + ": " + outcome + " after " + open.first());
+        }
     }
 
     private void connectSteadily() {
@@ -90,6 +107,9 @@ final class Traffic implements AutoCloseable {
             Outcome outcome = client.host().connect(client.target(), PATIENCE);
             if (!(outcome instanceof Outcome.Reached)) {
                 failures.add(Instant.now() + " " + client + ": " + outcome.label());
+            }
+            if (client.target().protocol().equals("UDP")) {
+                keepAlive(client);
             }
             Wait.pause(Duration.ofMillis(5));
         }
