@@ -31,6 +31,7 @@ class IpvsRestartIT {
     private final Path folder = Scratch.folder("services");
 
     @Test
+    @Tag("smoke")
     void aRestartKeepsADrainGoingAndRevivesALiveServerAndTheTimeoutEndsIt() {
         Address web = Address.tcp("10.96.200.1", 80);
         String real = "-a -t 10.96.200.1:80 -r %s:8080 -m -w %d";
