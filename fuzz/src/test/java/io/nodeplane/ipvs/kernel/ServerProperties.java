@@ -24,8 +24,8 @@ public final class ServerProperties {
         if (data.consumeBoolean()) {
             ServerCodec.describe(at, number, message);
             FrameProperties.decodesTo(
-                    new RealServer(at, number, true, 7, 8),
-                    message.u32(7, 7).u32(8, 8),
+                    new RealServer(at, number, true, 7, 8, 9),
+                    message.u32(7, 7).u32(8, 8).u32(9, 9),
                     reply -> Optional.of(ServerCodec.realServer(reply.attributesAfter(0), claim)),
                     data);
             return;
