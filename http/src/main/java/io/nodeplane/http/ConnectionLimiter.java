@@ -1,6 +1,7 @@
 package io.nodeplane.http;
 
 import io.netty.channel.Channel;
+import io.netty.channel.nio.AbstractNioChannel;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -79,7 +80,9 @@ public final class ConnectionLimiter {
 
     /** Returns whether there was an idle connection to close. */
     boolean shedIdle() {
-        return shed(idle.stream().findFirst());
+        Optional<Channel> oldest = idle.stream().findFirst();
+        oldest.ifPresent(ConnectionLimiter::readNow);
+        return shed(oldest);
     }
 
     void closeAll(Predicate<Channel> which) {
@@ -93,6 +96,16 @@ public final class ConnectionLimiter {
                 .filter(channel ->
                         channel.bytesBeforeUnwritable() < channel.config().getWriteBufferHighWaterMark())
                 .findFirst());
+    }
+
+    /**
+     * One turn of the loop can accept more clients than there is room for, when thousands of ports are probed at once.
+     * Such a client is not idle, only unread, and this gets it its answer.
+     */
+    private static void readNow(Channel channel) {
+        if (channel.config().isAutoRead() && channel.unsafe() instanceof AbstractNioChannel.NioUnsafe socket) {
+            socket.read();
+        }
     }
 
     private Stream<Channel> all() {

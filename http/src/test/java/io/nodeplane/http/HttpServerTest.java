@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 
 import java.io.IOException;
 import java.net.InetAddress;
@@ -42,6 +43,7 @@ class HttpServerTest {
             "/ok", () -> Response.text(200, "ok"),
             "/large", () -> Response.text(200, LARGE),
             "/slow", () -> new Reply.Deferred(this::waitForRelease),
+            "/stall-the-loop", () -> assertDoesNotThrow(this::waitForRelease),
             "/soon", () -> new Reply.Deferred(() -> Response.text(200, "soon")),
             "/broken",
                     () -> new Reply.Deferred(() -> {
@@ -140,6 +142,25 @@ class HttpServerTest {
 
         assertThat(answerTo(slowProbe)).endsWith("ok");
         assertThat(answerTo(oldest).length()).isLessThan(LARGE.length());
+    }
+
+    @Test
+    void moreProbesAtOnceThanThereIsRoomForAreAllAnswered() throws IOException {
+        List<HttpServer.Listener> ports = new ArrayList<>();
+        for (int i = 0; i < 4 * CONNECTIONS; i++) {
+            ports.add(listen());
+        }
+        send("GET /stall-the-loop HTTP/1.0\r\n\r\n");
+        await().until(() -> working.get() == 1);
+        List<Socket> probes = new ArrayList<>();
+        for (HttpServer.Listener each : ports) {
+            port = each;
+            probes.add(send(PROBE));
+        }
+
+        release.countDown();
+
+        assertThat(probes).allSatisfy(probe -> assertThat(answerTo(probe)).endsWith("ok"));
     }
 
     @Test
