@@ -177,7 +177,12 @@ public final class Flags {
                             : "unexpected argument \"" + first + "\"; write flags as --name=value, see --help",
                     e);
         } catch (CommandLine.PicocliException e) {
-            throw new ConfigException(e.getMessage() + "; see --help", e);
+            // What a flag's own method throws comes wrapped in the method's signature.
+            Throwable reason = e.getCause() instanceof IllegalArgumentException invalid
+                            && !(invalid instanceof NumberFormatException)
+                    ? invalid
+                    : e;
+            throw new ConfigException(reason.getMessage() + "; see --help", e);
         }
         return flags;
     }

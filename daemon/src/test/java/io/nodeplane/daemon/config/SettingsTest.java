@@ -135,12 +135,16 @@ class SettingsTest {
             --conntrack-udp-timeout=-1s              | must be 0 or more
             --masquerade-all=maybe                   | neither true nor false
             --logging-format=xml                     | must be text or json
+            --vmodule=0                              | --vmodule takes pattern=N, not "0"
             --master=ht tp                           | is not a URL
             --kubeconfig                             | Missing required parameter
             false                                    | unexpected argument "false"
             """)
     void aWrongFlagIsNamed(String flag, String message) {
-        assertThatThrownBy(() -> read(flag)).isInstanceOf(ConfigException.class).hasMessageContaining(message);
+        assertThatThrownBy(() -> read(flag))
+                .isInstanceOf(ConfigException.class)
+                .hasMessageContaining(message)
+                .hasMessageNotContaining("java.lang");
     }
 
     @ParameterizedTest
