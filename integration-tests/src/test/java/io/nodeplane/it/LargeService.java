@@ -36,6 +36,15 @@ record LargeService(String name, Address clusterIp, String moreSpec, int endpoin
     }
 
     FileService file() {
+        return file(", nodeName: node-b");
+    }
+
+    /** As hand-written slices often are. */
+    FileService fileWithoutNodeNames() {
+        return file("");
+    }
+
+    private FileService file(String place) {
         FileService service = FileService.of(
                 name,
                 "clusterIP: %s, ports: [{name: main, port: 80, nodePort: %d}]%s"
@@ -45,7 +54,7 @@ record LargeService(String name, Address clusterIp, String moreSpec, int endpoin
                     "IPv4",
                     "{name: main, port: " + POD_PORT + "}",
                     IntStream.range(first, Math.min(endpoints, first + SLICE))
-                            .mapToObj(endpoint -> "{addresses: [" + address(endpoint) + "], nodeName: node-b}")
+                            .mapToObj(endpoint -> "{addresses: [" + address(endpoint) + "]" + place + "}")
                             .collect(joining(", ")));
         }
         return service;

@@ -7,6 +7,7 @@ import io.nodeplane.lab.Address;
 import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Responder;
 import java.time.Duration;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -29,22 +30,24 @@ class LargeServiceCostIT {
     @CsvSource({
         "Cluster, 1000", "Local, 1000", "affinity, 1000", "affinity, 2500",
         "Cluster, 5000", "Local, 5000", "affinity, 5000", "affinity, 8000",
-        "Cluster, 20000", "Local, 20000"
+        "Cluster, 20000", "Local, 20000", "no nodeName, 5000", "no nodeName, 25000"
     })
     void itIsWrittenAndChanged(String shape, int endpoints) {
         String spec = switch (shape) {
             case "Local" -> LargeService.EXTERNAL_LOCAL;
-            case "Cluster" -> LargeService.EXTERNAL_CLUSTER;
+            case "Cluster", "no nodeName" -> LargeService.EXTERNAL_CLUSTER;
             default -> LargeService.AFFINITY;
         };
         var service = new LargeService("large", Address.tcp("10.96.202.1", 80), spec, endpoints);
+        Function<LargeService, FileService> file =
+                shape.equals("no nodeName") ? LargeService::fileWithoutNodeNames : LargeService::file;
         lab.cleanUp();
         SavedObjects objects = new SavedObjects(lab);
         try (Responder _ = LargeService.serve(net)) {
-            double first = syncOf(() -> objects.write(service.file().text()));
+            double first = syncOf(() -> objects.write(file.apply(service).text()));
             double[] changes = IntStream.rangeClosed(1, CHANGES)
                     .mapToDouble(gone -> syncOf(() -> objects.write(
-                            service.withEndpoints(endpoints - gone).file().text())))
+                            file.apply(service.withEndpoints(endpoints - gone)).text())))
                     .sorted()
                     .toArray();
             long start = System.nanoTime();

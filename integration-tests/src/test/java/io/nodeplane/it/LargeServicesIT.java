@@ -84,13 +84,28 @@ class LargeServicesIT {
         objects.save(sticky.withEndpoints(20_000).file());
 
         assertThat(lab.metric(SET_ASIDE)).isOne();
-        assertThat(lab.proxy.log()).contains("its ports have 20000 endpoints in all", "with session affinity");
+        assertThat(lab.proxy.log()).contains("its ports have 20000 endpoints with session affinity");
         List<String> before = lab.rules();
         objects.restart();
         assertThat(lab.rules()).isEqualTo(before);
         assertThat(net.localA.survey(sticky.clusterIp())).containsExactly("crowd");
 
         objects.save(sticky.withEndpoints(300).file());
+        lab.expectMetric(SET_ASIDE, 0);
+    }
+
+    @Test
+    void pastTheLimitForEndpointsWithoutANodeAServiceKeepsItsLastRules() {
+        var unplaced = new LargeService("unplaced", Address.tcp("10.96.202.6", 80), "", 200);
+        objects.save(unplaced.fileWithoutNodeNames());
+
+        objects.save(unplaced.withEndpoints(25_001).fileWithoutNodeNames());
+
+        assertThat(lab.metric(SET_ASIDE)).isOne();
+        assertThat(lab.proxy.log()).contains("its ports have 25001 endpoints on this node or without a nodeName");
+        assertThat(net.localA.survey(unplaced.clusterIp())).containsExactly("crowd");
+
+        objects.save(unplaced.fileWithoutNodeNames());
         lab.expectMetric(SET_ASIDE, 0);
     }
 

@@ -1,5 +1,6 @@
 package io.nodeplane.it;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -9,15 +10,18 @@ import io.nodeplane.lab.Namespace;
 import io.nodeplane.lab.RepairDeadline;
 import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.Shell;
+import io.nodeplane.lab.Wait;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** What only a neighbour with {@code nft} can do. The suites on legacy tools do not select it, as it has no tag of theirs. */
+/** What only a neighbour with {@code nft} can do. The suites on legacy tools do not select it, as it has none of their tags. */
 @Tag("nft")
 class NftNeighboursIT {
     @RegisterExtension
@@ -51,6 +55,44 @@ class NftNeighboursIT {
             services.assertASampleAnswers();
             assertThat(lab.proxy.log()).doesNotContain("sync failed");
         }
+    }
+
+    /** The tools read every element of a table's sets before they print a rule of that table, or find a position in it. */
+    @Test
+    void aBlocklistInTheFilterTableBesideABusyNeighbourStopsNoRepair() {
+        var web = lab.cluster.service("web").backedBy(lab.net.remoteA);
+        lab.startProxy();
+        Path blocklist = Scratch.write(
+                Scratch.folder("blocklist").resolve("rules"),
+                IntStream.range(0, 100_000)
+                        .mapToObj(i -> "100." + (64 + i / 62_500) + "." + i / 250 % 250 + "." + i % 250)
+                        .collect(joining(
+                                ", ",
+                                "add set ip filter blocked { type ipv4_addr; elements = { ",
+                                " }; }\ninsert rule ip filter FORWARD ip saddr @blocked drop\n")));
+        node.run("nft", "--file", blocklist.toString());
+        Wait.pause(Duration.ofSeconds(3)); // Nothing shows that the proxy has seen the new order.
+        Supplier<List<String>> forward = () -> node.run("nft", "--stateless", "list chain ip filter FORWARD")
+                .lines()
+                .toList();
+        List<String> before = forward.get();
+        String handle = node.run("nft", "--handle", "list chain ip filter FORWARD")
+                .lines()
+                .filter(rule -> rule.contains("jump KUBE-FORWARD"))
+                .map(rule -> rule.substring(rule.lastIndexOf(' ') + 1))
+                .findFirst()
+                .orElseThrow();
+
+        try (Daemon _ = Interference.commitSteadily(node, lab.variant)) {
+            node.run("nft", "delete rule ip filter FORWARD handle " + handle);
+            lab.iptables("-t", "nat", "-F", "PREROUTING");
+
+            await().atMost(RepairDeadline.WITH_SLACK).until(() -> lab.metric("nodeplane_repairs_total") > 0);
+            lab.expect(lab.net.localA, web.clusterIp(), lab.net.remoteA);
+        }
+
+        assertThat(forward.get()).isEqualTo(before);
+        assertThat(lab.proxy.log()).doesNotContain("sync failed");
     }
 
     @Test

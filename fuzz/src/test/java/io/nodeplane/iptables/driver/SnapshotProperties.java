@@ -17,8 +17,7 @@ public final class SnapshotProperties {
 
     public static void anyOutputIsReadOrRefused(byte[] output) {
         try {
-            assertThat(Snapshot.parse(IpFamily.IPV4, new ByteArrayInputStream(output))
-                            .udpFrontends())
+            assertThat(parse(output).udpFrontends())
                     .allMatch(frontend -> frontend.port() >= 0 && frontend.port() <= 0xffff);
         } catch (IOException e) {
             assertThat(e).hasMessageContaining("iptables-save");
@@ -28,10 +27,15 @@ public final class SnapshotProperties {
     public static void aNeighboursCommentChangesNothing(String comment) throws IOException {
         // iptables-save escapes these three, and prints line breaks as they are.
         String escaped = comment.replace("\\", "\\\\").replace("\"", "\\\"").replace("'", "\\'");
-        Snapshot snapshot = Snapshot.parse(
-                IpFamily.IPV4, new ByteArrayInputStream(saveWith(escaped).getBytes(ISO_8859_1)));
+        Snapshot snapshot = parse(saveWith(escaped).getBytes(ISO_8859_1));
         assertThat(snapshot.has(ChainId.nat(CHAIN))).isTrue();
         assertThat(snapshot.udpFrontends()).containsExactly(new IpPort(IpAddress.parse("10.96.0.77"), 53));
+    }
+
+    private static Snapshot parse(byte[] save) throws IOException {
+        Snapshot snapshot = new Snapshot(IpFamily.IPV4);
+        ListingParser.parse(new ByteArrayInputStream(save), snapshot);
+        return snapshot;
     }
 
     private static String saveWith(String comment) {

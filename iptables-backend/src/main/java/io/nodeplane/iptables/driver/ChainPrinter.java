@@ -16,6 +16,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * Has the nft tools print some chains, once.
@@ -56,14 +57,16 @@ final class ChainPrinter {
     /** Shows each chain whole or not at all. The numbers say roughly how many rules each has. */
     void print(Map<ChainId, Integer> chains) throws IOException {
         divide(chains);
-        try {
-            while (!batches.isEmpty() && failures < MOST_FAILURES) {
+        while (!batches.isEmpty() && failures < MOST_FAILURES) {
+            Table table = batches.getFirst().getFirst().id().table();
+            try {
                 printFirstBatch();
+            } catch (TimedOutException e) {
+                // The tools read all the table's sets for each section, so its other batches would fare no better.
+                passOver(chain -> chain.table() == table);
             }
-        } catch (TimedOutException e) {
-            // Whatever held this batch up would hold up the next.
         }
-        batches.forEach(batch -> batch.forEach(chain -> passedOver.add(chain.id())));
+        passOver(_ -> true);
     }
 
     /** The chains that the tools refused to print: they hold a rule of another program's, or have just been deleted. */
@@ -76,15 +79,24 @@ final class ChainPrinter {
         return passedOver;
     }
 
+    private void passOver(Predicate<ChainId> which) {
+        batches.stream().flatMap(List::stream).map(Wanted::id).filter(which).forEach(passedOver::add);
+        batches.removeIf(batch -> which.test(batch.getFirst().id()));
+    }
+
+    /** Each batch is of one table, and a table's long chains come last, one to a batch. */
     private void divide(Map<ChainId, Integer> chains) {
         List<Wanted> ordered = chains.entrySet().stream()
                 .map(chain -> new Wanted(chain.getKey(), chain.getValue()))
-                .sorted(comparing((Wanted chain) -> chain.rules() > LONG_CHAIN)
-                        .thenComparing(chain -> chain.id().table()))
+                .sorted(comparing((Wanted chain) -> chain.id().table())
+                        .thenComparing(chain -> chain.rules() > LONG_CHAIN))
                 .toList();
         int rules = 0;
         for (Wanted chain : ordered) {
-            if (batches.isEmpty() || rules > RULES_PER_PROCESS || chain.rules() > LONG_CHAIN) {
+            if (batches.isEmpty()
+                    || batches.getLast().getFirst().id().table() != chain.id().table()
+                    || rules > RULES_PER_PROCESS
+                    || chain.rules() > LONG_CHAIN) {
                 batches.add(new ArrayList<>());
                 rules = 0;
             }
@@ -96,7 +108,7 @@ final class ChainPrinter {
     private void printFirstBatch() throws IOException {
         List<Wanted> batch = batches.getFirst();
         Command.Result result = restorer.run(
-                List.of("--noflush"),
+                InstalledTools.NO_FLUSH,
                 new ByteArrayInputStream(scriptFor(batch).getBytes(ISO_8859_1)),
                 LEAST_DEADLINE.plusSeconds(
                         batch.stream().mapToInt(Wanted::rules).sum() / RULES_PER_SECOND));
@@ -129,14 +141,12 @@ final class ChainPrinter {
     }
 
     private static String scriptFor(List<Wanted> batch) {
-        StringBuilder script = new StringBuilder();
-        Table open = null;
+        String header = "*" + batch.getFirst().id().table() + "\n";
+        StringBuilder script = new StringBuilder(header);
         int rules = 0;
         for (Wanted chain : batch) {
-            if (chain.id().table() != open || rules > RULES_PER_SECTION) {
-                script.append(open == null ? "*" : "COMMIT\n*");
-                open = chain.id().table();
-                script.append(open).append('\n');
+            if (rules > RULES_PER_SECTION) {
+                script.append("COMMIT\n").append(header);
                 rules = 0;
             }
             script.append("-S ").append(chain.id().name()).append('\n');

@@ -173,15 +173,17 @@ public final class Driver {
     }
 
     /** The tools name our line that failed, and not the other program's doing that made it fail. */
-    private IOException explained(IOException failure, Transaction transaction) throws IOException {
-        List<TableReader.Obstacle> obstacles = obstaclesTo(tools, transaction.hooks);
-        return obstacles.isEmpty()
-                ? failure
-                : new IOException(
-                        failure.getMessage() + ", because "
-                                + obstacles.getFirst().cause() + "; "
-                                + obstacles.getFirst().fix(),
-                        failure);
+    private IOException explained(IOException failure, Transaction transaction) {
+        try {
+            return obstaclesTo(tools, transaction.hooks).stream()
+                    .findFirst()
+                    .map(obstacle -> new IOException(
+                            failure.getMessage() + ", because " + obstacle.cause() + "; " + obstacle.fix(), failure))
+                    .orElse(failure);
+        } catch (IOException e) {
+            failure.addSuppressed(e);
+            return failure;
+        }
     }
 
     /** See {@link TableReader#obstaclesTo}. */

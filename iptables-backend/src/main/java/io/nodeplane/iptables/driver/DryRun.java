@@ -40,6 +40,11 @@ public record DryRun(IpFamily family, Flavor flavor, OutputStream out) implement
     }
 
     @Override
+    public void moveByHandle(Hook hook, int after) {
+        throw new IllegalStateException("in empty tables every hook goes to the top");
+    }
+
+    @Override
     public Stamp stamp() {
         return (_, _, _) -> 0;
     }

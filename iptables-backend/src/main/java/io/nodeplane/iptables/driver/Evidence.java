@@ -7,7 +7,7 @@ import java.util.Comparator;
 /**
  * The signs that a node uses one flavor of the tables, the strongest first.
  *
- * @param rules how many there are, apart from a proxy's Services
+ * @param rules about how many there are, apart from a proxy's Services
  */
 record Evidence(boolean kubeletHint, boolean proxyRules, long rules) {
     static final Evidence NONE = new Evidence(false, false, 0);

@@ -133,6 +133,29 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
     }
 
     @Override
+    public void moveByHandle(Hook hook, int after) throws IOException {
+        String table = hook.builtIn().table().toString();
+        String chain = hook.builtIn().name();
+        try (Nftables nftables = new Nftables(family)) {
+            List<NftRule> rules = nftables.rules(table, chain);
+            NftRule appended = rules.reversed().stream()
+                    .filter(rule -> rule.outline().standsFor(hook.rule()))
+                    .findFirst()
+                    .orElseThrow(
+                            () -> new IOException("our new rule in " + chain + " of the " + table + " table is gone"));
+            if (rules.indexOf(appended) > after) {
+                nftables.moveRule(
+                        table,
+                        chain,
+                        appended.handle(),
+                        after == 0
+                                ? Optional.empty()
+                                : Optional.of(rules.get(after - 1).handle()));
+            }
+        }
+    }
+
+    @Override
     public Stamp stamp() {
         return flavor == Flavor.NFT ? new NftStamp(family) : new LegacyStamp(family);
     }

@@ -37,6 +37,12 @@ public interface Iptables {
      */
     void deleteByHandle(Hook hook) throws IOException;
 
+    /**
+     * Moves a rule that was appended to a shared chain up, so that it has this many ahead of it. Only for the nft flavor.
+     * To find a position, its {@code -I} reads all the table's sets, which may never end beside a busy neighbour.
+     */
+    void moveByHandle(Hook hook, int after) throws IOException;
+
     /** A new one, for one thread. */
     Stamp stamp();
 }

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toCollection;
 
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.rule.ChainId;
+import io.nodeplane.iptables.rule.Match;
 import io.nodeplane.iptables.rule.Rule;
 import io.nodeplane.iptables.rule.Table;
 import java.io.BufferedReader;
@@ -101,7 +102,7 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
                 .takeWhile(line -> !line.startsWith("-A "))
                 .filter(line -> line.startsWith(":"))
                 .map(line -> new ChainId(table, line.substring(1).split(" ", -1)[0]))
-                .filter(chain -> ProxyChains.owns(chain) || ProxyChains.isShared(chain))
+                .filter(chain -> ProxyChains.owns(chain) || Match.isName(chain.name()))
                 .collect(toCollection(ArrayDeque::new));
         while (!waiting.isEmpty()) {
             Command.Result result = print(table, waiting.stream().map(ChainId::name));
@@ -147,7 +148,11 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
 
     /** Throws any other failure. */
     private static boolean stoppedAtARule(Command.Result result) throws IOException {
-        return result.errors().contains(MISSING_LIBRARY) || result.orThrow().status() != 0;
+        if (result.status() != 0 && result.errors().contains(MISSING_LIBRARY)) {
+            return true;
+        }
+        result.orThrow();
+        return false;
     }
 
     private static Evidence evidenceIn(Command.Result save) {

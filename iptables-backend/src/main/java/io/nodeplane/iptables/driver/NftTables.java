@@ -96,9 +96,11 @@ record NftTables(IpFamily family, Command restorer) implements InstalledTables {
             Evidence all = Evidence.NONE;
             for (NftChain chain :
                     nftables.chains(chain -> ALL.contains(chain.table()) && !ProxyChains.isPerService(chain.name()))) {
-                all = all.plus(Evidence.ofChain(
-                        chain.name(),
-                        nftables.ruleHandles(chain.table(), chain.name()).size()));
+                // The use count takes jumps for rules too, which is near enough, except where an empty chain matters.
+                int rules = chain.name().equals(ProxyChains.NAT_SERVICES.name())
+                        ? nftables.ruleHandles(chain.table(), chain.name()).size()
+                        : chain.use();
+                all = all.plus(Evidence.ofChain(chain.name(), rules));
             }
             return all;
         }

@@ -73,20 +73,21 @@ final class RestoreScript {
         }
     }
 
-    void insert(List<HookOrder.Insertion> insertions) {
-        // To find a position, the nft tools read the rules of every chain in the commit, which must be quick.
-        boolean apart = tools.flavor() == Flavor.NFT && insertions.stream().anyMatch(hook -> hook.after() > 0);
-        if (apart) {
-            commit();
+    void insert(List<HookOrder.Insertion> insertions) throws IOException {
+        if (tools.flavor() == Flavor.NFT && insertions.stream().anyMatch(insertion -> insertion.after() > 0)) {
+            insertions.forEach(insertion ->
+                    edit("-A ", insertion.hook().builtIn(), insertion.hook().rule()));
+            run();
+            for (HookOrder.Insertion insertion : insertions) {
+                tools.moveByHandle(insertion.hook(), insertion.after());
+            }
+            return;
         }
         for (HookOrder.Insertion insertion : insertions) {
             ChainId chain = insertion.hook().builtIn();
             enter(chain.table());
             append("-I " + chain.name() + " " + (insertion.after() + 1) + " "
                     + insertion.hook().rule().text() + "\n");
-        }
-        if (apart) {
-            commit();
         }
     }
 

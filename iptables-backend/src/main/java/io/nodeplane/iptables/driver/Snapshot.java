@@ -7,8 +7,6 @@ import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Hook;
 import io.nodeplane.iptables.rule.Rule;
 import io.nodeplane.iptables.rule.Table;
-import java.io.IOException;
-import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -41,12 +39,6 @@ public final class Snapshot implements Listing {
 
     Snapshot(IpFamily family) {
         this.family = family;
-    }
-
-    static Snapshot parse(IpFamily family, InputStream save) throws IOException {
-        Snapshot snapshot = new Snapshot(family);
-        ListingParser.parse(save, snapshot);
-        return snapshot;
     }
 
     public boolean has(ChainId chain) {

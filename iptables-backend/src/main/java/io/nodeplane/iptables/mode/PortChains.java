@@ -129,7 +129,7 @@ final class PortChains {
     }
 
     /**
-     * An endpoint on another node is masqueraded whenever it is sent to one on another node, not only to itself. That
+     * A remote endpoint's call is masqueraded if it goes to any remote endpoint of its group, not only to itself. That
      * takes no chain, and loses nothing: the answer would not come back through this node otherwise.
      */
     private boolean isMasqueradedBySource(Destination destination) {

@@ -19,23 +19,36 @@ final class ServiceLimits {
      */
     private static final int MOST_ENDPOINTS_WITH_AFFINITY = 8_000;
 
+    /** Each needs a chain for its calls to itself. One counts as local if its slice names no node for it. */
+    private static final int MOST_LOCAL_ENDPOINTS = 25_000;
+
     private ServiceLimits() {}
 
     static Optional<String> exceededBy(ServicePlan plan) {
-        boolean affinity = plan.ports().stream().anyMatch(port -> port.affinitySeconds() > 0);
-        int limit = affinity ? MOST_ENDPOINTS_WITH_AFFINITY : MOST_ENDPOINTS;
-        long endpoints =
-                plan.ports().stream().mapToLong(ServiceLimits::endpointsInUse).sum();
-        return endpoints <= limit
-                ? Optional.empty()
-                : Optional.of("its ports have " + endpoints + " endpoints in all, and iptables mode takes " + limit
-                        + (affinity ? " with session affinity" : "") + "; split the Service, or use IPVS mode");
+        List<Destination> endpoints = plan.ports().stream()
+                .flatMap(port -> endpointsInUse(port).stream())
+                .toList();
+        if (plan.ports().stream().anyMatch(port -> port.affinitySeconds() > 0)) {
+            return exceeded(endpoints.size(), MOST_ENDPOINTS_WITH_AFFINITY, " with session affinity");
+        }
+        long local = endpoints.stream()
+                .filter(endpoint -> endpoint.hairpin() == Destination.Hairpin.AS_A_LOCAL_POD)
+                .count();
+        return exceeded(endpoints.size(), MOST_ENDPOINTS, "")
+                .or(() -> exceeded(local, MOST_LOCAL_ENDPOINTS, " on this node or without a nodeName"));
     }
 
-    private static int endpointsInUse(PortPlan port) {
+    private static Optional<String> exceeded(long endpoints, int limit, String kind) {
+        return endpoints <= limit
+                ? Optional.empty()
+                : Optional.of("its ports have " + endpoints + " endpoints" + kind + ", and iptables mode takes " + limit
+                        + "; split the Service, or use IPVS mode");
+    }
+
+    private static List<Destination> endpointsInUse(PortPlan port) {
         TrafficPolicy widest = port.frontends().stream().anyMatch(Frontend::isExternal)
                 ? TrafficPolicy.CLUSTER
                 : port.internalPolicy();
-        return port.route(widest) instanceof Route.Balance(List<Destination> destinations) ? destinations.size() : 0;
+        return port.route(widest) instanceof Route.Balance(List<Destination> destinations) ? destinations : List.of();
     }
 }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.nodeplane.iptables.rule.Rule;
 import io.nodeplane.netlink.Attributes;
 import io.nodeplane.netlink.NetlinkException;
+import io.nodeplane.netlink.Request;
 import java.io.ByteArrayOutputStream;
 import java.util.List;
 import java.util.Set;
@@ -59,6 +60,13 @@ public record NftRule(long handle, Rule outline) {
             }
         }
         return new NftRule(rule.be64(NFTA_RULE_HANDLE), Rule.outline(rest.toByteArray(), comment, target));
+    }
+
+    /** Appends all that the rule holds to a request for a new one, and returns the request. */
+    static Request copyContent(Attributes rule, Request into) throws NetlinkException {
+        byte[] expressions = rule.bytes(NFTA_RULE_EXPRESSIONS);
+        into.nested(NFTA_RULE_EXPRESSIONS, list -> list.header(expressions));
+        return rule.has(NFTA_RULE_USERDATA) ? into.bytes(NFTA_RULE_USERDATA, rule.bytes(NFTA_RULE_USERDATA)) : into;
     }
 
     private static List<Attributes> expressionsOf(Attributes rule) throws NetlinkException {

@@ -34,6 +34,7 @@ public final class Nftables implements AutoCloseable {
     private static final int NFT_MSG_GETTABLE = 1;
     private static final int NFT_MSG_DELTABLE = 2;
     private static final int NFT_MSG_GETCHAIN = 4;
+    private static final int NFT_MSG_NEWRULE = 6;
     private static final int NFT_MSG_GETRULE = 7;
     private static final int NFT_MSG_DELRULE = 8;
     private static final int NFT_MSG_GETGEN = 16;
@@ -41,6 +42,8 @@ public final class Nftables implements AutoCloseable {
     private static final int NFTA_TABLE_FLAGS = 2;
     private static final int NFT_TABLE_F_DORMANT = 1;
     private static final int NFT_TABLE_F_OWNER = 2;
+    private static final int NFTA_RULE_POSITION = 6;
+    private static final int NLM_F_APPEND = 0x800;
     private static final int NFTA_GEN_ID = 1;
     private static final int NFGENMSG_SIZE = 4;
 
@@ -124,14 +127,26 @@ public final class Nftables implements AutoCloseable {
 
     /** A handle is never used again, so whatever others do meanwhile, no other rule can go in its place. */
     public void deleteRule(String table, String chain, long handle) throws NetlinkException {
-        commit(request("delete a rule of " + chain + " in the " + table + " table", NFT_MSG_DELRULE)
-                .string(NFTA_RULE_TABLE, table)
-                .string(NFTA_RULE_CHAIN, chain)
-                .bytes(NFTA_RULE_HANDLE, ByteBuffer.allocate(8).putLong(handle).array()));
+        commit(deletionOf(table, chain, handle).tolerating(Errno.ENOENT));
+    }
+
+    /** Puts a rule right behind another of its chain, or with none at the top, in one step. */
+    public void moveRule(String table, String chain, long handle, Optional<Long> behind) throws NetlinkException {
+        Request copy = inChain(
+                "move a rule",
+                NFT_MSG_NEWRULE,
+                Request.NLM_F_CREATE | (behind.isPresent() ? NLM_F_APPEND : 0),
+                table,
+                chain);
+        behind.ifPresent(predecessor -> copy.bytes(NFTA_RULE_POSITION, be64(predecessor)));
+        var _ = netlink.get(
+                inChain("read a rule", NFT_MSG_GETRULE, 0, table, chain).bytes(NFTA_RULE_HANDLE, be64(handle)),
+                reply -> Optional.of(NftRule.copyContent(attributesOf(reply), copy)));
+        commit(copy, deletionOf(table, chain, handle));
     }
 
     void deleteTable(String name) throws NetlinkException {
-        commit(table("delete", NFT_MSG_DELTABLE, name));
+        commit(table("delete", NFT_MSG_DELTABLE, name).tolerating(Errno.ENOENT));
     }
 
     @Override
@@ -146,10 +161,8 @@ public final class Nftables implements AutoCloseable {
 
     /** Only a commit to this very chain can tear its dump, so two dumps that agree are as good as a whole one. */
     private <T> List<T> dumpRules(String table, String chain, RuleDecoder<T> decoder) throws NetlinkException {
-        Request request = request("list the rules of " + chain, NFT_MSG_GETRULE)
-                .string(NFTA_RULE_TABLE, table)
-                .string(NFTA_RULE_CHAIN, chain)
-                .tolerating(Errno.ENOENT);
+        Request request =
+                inChain("list the rules", NFT_MSG_GETRULE, 0, table, chain).tolerating(Errno.ENOENT);
         List<T> last = List.of();
         for (int dump = 0; dump < MOST_DUMPS; dump++) {
             List<T> found = new ArrayList<>();
@@ -162,9 +175,21 @@ public final class Nftables implements AutoCloseable {
         throw new NetlinkException(request.action(), Errno.EINTR, "another program keeps changing that chain");
     }
 
-    private void commit(Request deletion) throws NetlinkException {
-        netlink.execute(
-                List.of(bracket(NFNL_MSG_BATCH_BEGIN), deletion.tolerating(Errno.ENOENT), bracket(NFNL_MSG_BATCH_END)));
+    private void commit(Request... changes) throws NetlinkException {
+        List<Request> batch = new ArrayList<>(List.of(changes));
+        batch.addFirst(bracket(NFNL_MSG_BATCH_BEGIN));
+        batch.addLast(bracket(NFNL_MSG_BATCH_END));
+        netlink.execute(batch);
+    }
+
+    private Request deletionOf(String table, String chain, long handle) {
+        return inChain("delete a rule", NFT_MSG_DELRULE, 0, table, chain).bytes(NFTA_RULE_HANDLE, be64(handle));
+    }
+
+    private Request inChain(String action, int command, int flags, String table, String chain) {
+        return request(action + " of " + chain + " in the " + table + " table", command, flags)
+                .string(NFTA_RULE_TABLE, table)
+                .string(NFTA_RULE_CHAIN, chain);
     }
 
     private Request table(String verb, int command, String name) {
@@ -173,7 +198,15 @@ public final class Nftables implements AutoCloseable {
     }
 
     private Request request(String action, int command) {
-        return new Request(action, (NFNL_SUBSYS_NFTABLES << 8) | command, 0).header(family.number());
+        return request(action, command, 0);
+    }
+
+    private Request request(String action, int command, int flags) {
+        return new Request(action, (NFNL_SUBSYS_NFTABLES << 8) | command, flags).header(family.number());
+    }
+
+    private static byte[] be64(long value) {
+        return ByteBuffer.allocate(8).putLong(value).array();
     }
 
     private static Request orAbsent(Request request) {

@@ -37,7 +37,8 @@ public record Rule(String text) {
     /**
      * A rule that is known only by its comment and its target, either of which may be empty.
      *
-     * @param undecoded all else that it holds, in any form that tells it from other rules. With none, the rule is exact.
+     * @param undecoded all else that it holds, in any form that tells it from other rules. If there is nothing else
+     *     and it has a target, the result is an ordinary rule.
      */
     public static Rule outline(byte[] undecoded, String comment, String target) {
         return new Rule(Stream.of(
@@ -50,7 +51,7 @@ public record Rule(String text) {
                 .collect(joining(" ")));
     }
 
-    /** If so, the tools cannot write it. */
+    /** The tools cannot write an outline. */
     public boolean isOutline() {
         return text.startsWith(UNDECODED);
     }

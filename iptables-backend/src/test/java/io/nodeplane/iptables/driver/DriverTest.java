@@ -94,6 +94,8 @@ class DriverTest {
     }
 
     private static Snapshot parse(String save) throws IOException {
-        return Snapshot.parse(IpFamily.IPV4, new ByteArrayInputStream(save.getBytes(UTF_8)));
+        Snapshot snapshot = new Snapshot(IpFamily.IPV4);
+        ListingParser.parse(new ByteArrayInputStream(save.getBytes(UTF_8)), snapshot);
+        return snapshot;
     }
 }

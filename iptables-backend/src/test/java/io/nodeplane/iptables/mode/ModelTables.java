@@ -104,6 +104,15 @@ final class ModelTables implements Iptables {
     }
 
     @Override
+    public void moveByHandle(Hook hook, int after) {
+        String key = hook.builtIn().table() + " " + hook.builtIn().name();
+        List<Rule> moved = new ArrayList<>(rules(key));
+        moved.add(after, moved.remove(/* index */ moved.lastIndexOf(hook.rule())));
+        chains.put(key, moved);
+        afterEachCommit.run();
+    }
+
+    @Override
     public Stamp stamp() {
         return (builtIn, _, _) -> builtIn.stream()
                 .map(chain -> rules(chain.table() + " " + chain.name()))

@@ -223,7 +223,7 @@ final class Quarantine {
         refusals.forEach((name, refusal) -> {
             Case held = cases.get(name);
             if (held == null) {
-                return; // It was undecided, and keeps the rules that it has.
+                return; // The refusal was not certain, so it keeps the rules that it has.
             }
             logbook.setAside(name, refusal);
             switch (refusal) {

@@ -1,11 +1,14 @@
 package io.nodeplane.core.sync;
 
+import static java.util.stream.Collectors.toMap;
+
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.net.Protocol;
 import io.nodeplane.core.plan.Destination;
 import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.Route;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /**
@@ -22,11 +25,14 @@ public record Remains(List<IpPort> cluster, List<IpPort> local, boolean affinity
     /** The wanted frontends and policies, on these endpoints. */
     PortPlan behind(PortPlan wanted) {
         List<IpPort> any = cluster.isEmpty() ? local : cluster;
+        Map<IpPort, Destination.Hairpin> hairpins = wanted.cluster() instanceof Route.Balance(List<Destination> all)
+                ? all.stream().collect(toMap(Destination::at, Destination::hairpin))
+                : Map.of();
         return new PortPlan(
                 wanted.name(),
                 wanted.frontends(),
-                route(any),
-                route(local),
+                route(any, hairpins),
+                route(local, hairpins),
                 wanted.internalPolicy(),
                 wanted.externalPolicy(),
                 affinity ? wanted.affinitySeconds() : 0,
@@ -35,12 +41,13 @@ public record Remains(List<IpPort> cluster, List<IpPort> local, boolean affinity
                         : List.of());
     }
 
-    private static Route route(List<IpPort> endpoints) {
+    /** The kernel does not say where an endpoint runs. One that the Service has lost may be local. */
+    private static Route route(List<IpPort> endpoints, Map<IpPort, Destination.Hairpin> known) {
         return endpoints.isEmpty()
                 ? new Route.Drop()
                 : new Route.Balance(endpoints.stream()
                         .distinct()
-                        .map(at -> new Destination(at, Destination.Hairpin.AS_A_LOCAL_POD, 1))
+                        .map(at -> new Destination(at, known.getOrDefault(at, Destination.Hairpin.AS_A_LOCAL_POD), 1))
                         .toList());
     }
 }
