@@ -99,6 +99,36 @@ class HandoverIT {
     }
 
     @Test
+    @Tag("slow")
+    void anExcludedAddressStaysBound() {
+        write("web", "TCP", 80, "", net.remoteA);
+        lab.startOnFiles(folder, BIND_ALL);
+
+        lab.startOnFiles(folder, "--ipvs-exclude-cidrs=198.18.0.0/24");
+
+        assertThat(net.node.namespace().run("ip", "address", "show", "dev", "kube-ipvs0"))
+                .contains("198.18.0.1/32");
+        lab.expect(net.localA, Address.tcp("198.18.0.1", 80), net.remoteA);
+    }
+
+    @Test
+    @Tag("slow")
+    void aCleanupFindsTheRoutesOfAHandoverAfterTheLinkHasGone() {
+        write("web", "TCP", 80, "", net.remoteA);
+        lab.startOnFiles(folder, BIND_ALL);
+        lab.expect(net.localA, Address.tcp("198.18.0.1", 80), net.remoteA);
+        lab.startOnFiles(folder);
+        lab.stopProxy();
+        net.node.namespace().ip("link delete kube-ipvs0");
+        assertThat(parkedRoutes()).contains("198.18.0.1");
+
+        lab.cleanUp();
+
+        assertThat(parkedRoutes()).isEmpty();
+    }
+
+    @Test
+    @Tag("slow")
     void theNodeAnswersArpOnlyForAnAddressThatItMayBind() {
         Address unowned = Address.tcp("192.168.50.77", 80);
         Scratch.write(
@@ -118,6 +148,10 @@ class HandoverIT {
             traffic.assertNoNewConnectionFailed();
             traffic.assertHeldConnectionsLive();
         }
+    }
+
+    private String parkedRoutes() {
+        return net.node.namespace().run("ip", "route", "show", "table", "all", "proto", "110");
     }
 
     private static List<Set<String>> surveys(List<Host> clients) {

@@ -128,7 +128,9 @@ class HostAddressIT {
                         new Client(net.outsider, peer("TCP", v6, ELSEWHERE)),
                         new Client(net.stranger, peer("TCP", v6, GUARDED)),
                         new Client(net.localA, peer("TCP", v6, GUARDED)),
-                        new Client(net.node, peer("TCP", v6, GUARDED)))))
+                        new Client(net.node, peer("TCP", v6, GUARDED)),
+                        new Client(net.node, Address.tcp(v6 ? "4d00:50::11" : "240.168.50.11", GUARDED)),
+                        new Client(net.localA, Address.tcp(v6 ? "4d00:50::11" : "240.168.50.11", GUARDED)))))
                 .startsWith(SILENCE, SILENCE, SILENCE)
                 .doesNotHaveAnyElementsOfTypes(Outcome.Reached.class);
     }
@@ -199,23 +201,37 @@ class HostAddressIT {
     void addressesThatWouldShareAnAliasKeepTheirOwnEndpoints() {
         List<String> addresses = List.of("198.18.7.1", "6.18.7.1", "246.18.7.1");
         List<Host> pods = List.of(net.remoteA, net.remoteB, net.localB);
-        for (int added = 0; added < addresses.size(); added++) {
-            String spec = "clusterIP: 10.96.6.%d, externalIPs: [%s], ports: [%s]"
-                    .formatted(added + 1, addresses.get(added), FileService.MAIN_PORT);
-            Scratch.write(
-                    folder.resolve("twin" + added + ".yaml"),
-                    FileService.of("twin" + added, spec)
-                            .backedBy(pods.get(added))
-                            .text());
-            for (int each = added; each >= 0; each--) {
-                lab.expect(net.localA, Address.tcp(addresses.get(each), 80), pods.get(each));
+        writeTwin(0, addresses.getFirst(), pods.getFirst());
+        Address first = Address.tcp(addresses.getFirst(), 80);
+        lab.expect(net.localA, first, pods.getFirst());
+
+        try (Traffic traffic = new Traffic(List.of(new Client(net.localA, first)))) {
+            for (int added = 1; added < addresses.size(); added++) {
+                writeTwin(added, addresses.get(added), pods.get(added));
+                Address twin = Address.tcp(addresses.get(added), 80);
+                await().until(() -> {
+                    assertThat(net.localA.survey(first)).containsExactly("remoteA");
+                    return net.localA.connect(twin) instanceof Outcome.Reached;
+                });
+                for (int each = added; each >= 0; each--) {
+                    lab.expect(net.localA, Address.tcp(addresses.get(each), 80), pods.get(each));
+                }
             }
+
+            Stream.of("twin1.yaml", "twin2.yaml").forEach(file -> Scratch.write(folder.resolve(file), ""));
+            await().untilAsserted(() -> assertThat(lab.rules()).noneMatch(rule -> rule.contains(".18.7.1")));
+            lab.expect(net.localA, first, net.remoteA);
+            traffic.assertNoNewConnectionFailed();
+            traffic.assertHeldConnectionsLive();
         }
+    }
 
-        Stream.of("twin1.yaml", "twin2.yaml").forEach(file -> Scratch.write(folder.resolve(file), ""));
-
-        await().untilAsserted(() -> assertThat(lab.rules()).noneMatch(rule -> rule.contains(".18.7.1")));
-        lab.expect(net.localA, Address.tcp(addresses.getFirst(), 80), net.remoteA);
+    private static void writeTwin(int number, String address, Host pod) {
+        String spec = "clusterIP: 10.96.6.%d, externalIPs: [%s], ports: [%s]"
+                .formatted(number + 1, address, FileService.MAIN_PORT);
+        Scratch.write(
+                folder.resolve("twin" + number + ".yaml"),
+                FileService.of("twin" + number, spec).backedBy(pod).text());
     }
 
     /** The flow must be quiet meanwhile. An answer that outlived its entry would start one in the other direction. */

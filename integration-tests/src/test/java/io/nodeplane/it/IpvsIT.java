@@ -97,9 +97,11 @@ class IpvsIT {
             // The external addresses are not this node's at all, but their aliases are.
             for (String ip :
                     List.of(web.clusterIp(v6).ip(), aliasOf(web.externalIp(v6)), aliasOf(web.loadBalancerIp(v6)))) {
+                boolean dropped =
+                        client.equals(net.node) && !ip.equals(web.clusterIp(v6).ip());
                 assertThat(client.get(ip, 10256, "/healthz").body())
                         .as("%s to %s", client, ip)
-                        .contains("refused");
+                        .contains(dropped ? "Connect timed out" : "refused");
             }
             assertThat(client.get(web.clusterIp(v6).ip(), web.healthCheckPort(), "/")
                             .body())

@@ -94,6 +94,27 @@ class ProxyUpgradeIT {
         expectAdoptedServicesToFollowTheirEndpoints();
     }
 
+    /** The second upgrade meets what the release did not know, and so left behind. */
+    @ParameterizedTest
+    @MethodSource(Build.RELEASES)
+    void aRollbackAndASecondUpgradeFailNoConnection(Build release) {
+        lab.startProxy();
+        expectPoliciesToHold();
+
+        try (Traffic traffic = new Traffic(clients())) {
+            traffic.assertNoNewConnectionFailed();
+            lab.startProxy(lab.variant.launchedBy(release.launcher()));
+            traffic.assertNoNewConnectionFailed();
+            Map<Traffic.Client, Set<String>> stuckTo = stickyEndpoints();
+
+            lab.startProxy();
+
+            assertThat(stickyEndpoints()).isEqualTo(stuckTo);
+            traffic.assertNoNewConnectionFailed();
+            traffic.assertHeldConnectionsLive();
+        }
+    }
+
     private List<Traffic.Client> clients() {
         List<Traffic.Client> clients = new ArrayList<>();
         Stream.of(web, dns, local, sticky)

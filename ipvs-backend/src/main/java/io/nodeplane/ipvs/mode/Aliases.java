@@ -1,5 +1,7 @@
 package io.nodeplane.ipvs.mode;
 
+import static java.util.stream.Collectors.groupingBy;
+
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
@@ -59,13 +61,15 @@ final class Aliases {
                 : Optional.empty();
         reserve(BROADCAST);
         inUse.forEach(this::reserve);
-        for (IpAddress address : aliased.stream().distinct().sorted().toList()) {
-            if (!takeUsualAlias(address)) {
-                contested.add(address);
-                contested.add(holders.getOrDefault(usualAliasOf(address), address));
-                exceptions.put(address, address);
+        aliased.stream().distinct().collect(groupingBy(this::usualAliasOf)).forEach((alias, claimants) -> {
+            // If one claimant got it, the other's clients could meet its endpoints until the rules have changed.
+            if (claimants.size() > 1 || !takeUsualAlias(claimants.getFirst())) {
+                reserve(alias);
+                contested.add(alias);
+                contested.addAll(claimants);
+                claimants.forEach(address -> exceptions.put(address, address));
             }
-        }
+        });
         // Only now, so that an exception takes nobody's usual alias.
         exceptions.replaceAll((address, _) -> takeSpareAliasFor(address));
         if (!hasNetmap) {
@@ -131,6 +135,8 @@ final class Aliases {
     private IpAddress takeSpareAliasFor(IpAddress address) {
         byte[] bytes = usualAliasOf(address).bytes();
         bytes[0] |= 0x0f;
+        // Those with one usual alias differ in their first byte. So each keeps its spare while others come and go.
+        bytes[1] ^= address.bytes()[0];
         IpAddress spare = IpAddress.of(bytes);
         while (holders.putIfAbsent(spare, address) != null) {
             long next = (spare.low() & ~0xff_ffffL) | ((spare.low() + 1) & 0xff_ffffL);

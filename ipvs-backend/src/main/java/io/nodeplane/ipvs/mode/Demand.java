@@ -3,6 +3,7 @@ package io.nodeplane.ipvs.mode;
 import static java.util.Objects.requireNonNullElse;
 
 import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.plan.Claim;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -59,6 +60,10 @@ final class Demand {
 
     boolean wants(Membership membership) {
         return users.containsKey(membership);
+    }
+
+    boolean wantsBound(IpAddress address) {
+        return Membership.thatBind(address).anyMatch(this::wants);
     }
 
     private Map<Claim, Footprint.Server> index(Footprint.Server server) {

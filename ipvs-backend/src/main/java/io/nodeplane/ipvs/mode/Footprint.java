@@ -71,7 +71,9 @@ record Footprint(List<Server> servers, List<Membership> memberships) {
                                 scheduling,
                                 destinations));
                         if (capture != Capture.AS_IT_IS) {
-                            memberships.add(Membership.ofAddress(key.at().address()));
+                            IpAddress address = key.at().address();
+                            memberships.add(
+                                    key.equals(called) ? Membership.ofAddress(address) : Membership.ofAlias(address));
                         }
                     }
                 }

@@ -49,7 +49,7 @@ final class FootprintReader {
                 .filter(server -> !server.isNodePort())
                 .map(server -> server.key().at().address())
                 .distinct()
-                .filter(address -> !wanted.contains(Membership.ofAddress(address)))
+                .filter(address -> Membership.thatBind(address).noneMatch(wanted::contains))
                 .forEach(address ->
                         reader.rules.add("# " + address + " is never bound, as it is this node's own or multicast"));
         return new Comparison(reader.rules, reader.missing, reader.unexpected);

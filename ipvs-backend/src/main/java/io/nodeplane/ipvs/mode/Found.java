@@ -14,6 +14,7 @@ import io.nodeplane.ipvs.kernel.VirtualServer;
 import io.nodeplane.netlink.NetlinkException;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** What the kernel holds of one family's IPVS state, and which of it is a proxy's. */
@@ -82,7 +83,24 @@ record Found(
     boolean wasBound(IpAddress address) {
         return addresses.bound().contains(address)
                 || parked.contains(address)
-                || sets.memberships().contains(Membership.ofAddress(address));
+                || Membership.thatBind(address).anyMatch(sets.memberships()::contains);
+    }
+
+    /** The entries that lead to aliases which kube-proxy or the first release has removed. Neither knows their set. */
+    List<Membership> staleReaddressings() {
+        boolean hasAliases = servers.stream().map(VirtualServer::key).anyMatch(this::isAlias)
+                || addresses.bound().stream().map(Membership::ofAlias).anyMatch(sets.memberships()::contains);
+        return hasAliases
+                ? List.of()
+                : sets.memberships().stream().filter(Membership::readdresses).toList();
+    }
+
+    /** An excluded address that is bound stays so, as another program may have a virtual server on it. */
+    Predicate<IpAddress> bindable() {
+        Set<IpAddress> kept =
+                addresses.bound().stream().filter(settings::excludes).collect(toSet());
+        Predicate<IpAddress> allowed = settings::mayBind;
+        return allowed.or(kept::contains);
     }
 
     /** Some clusters have real frontends in the range of the aliases, but those stand in a set. */

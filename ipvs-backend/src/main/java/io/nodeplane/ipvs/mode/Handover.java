@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.slf4j.Logger;
@@ -31,6 +32,9 @@ final class Handover {
 
     /** Bounds what one look at the old servers can cost the sync thread. */
     private static final int LOOKS_PER_ROUND = 200;
+
+    /** New clients get affinity in the old server too, so a busy one would never be rid of them. */
+    private static final Duration LONGEST_PINNING = Duration.ofMinutes(15);
 
     enum Stage {
         /** Clients have affinity in the old server, which cannot be moved, so it still takes the new connections. */
@@ -150,6 +154,7 @@ final class Handover {
     private Stage nextStage(Claim key, Progress progress) throws NetlinkException {
         Duration waited = Duration.ofNanos(System.nanoTime() - progress.since());
         boolean overdue = settings.drainTimeout()
+                .or(() -> Optional.of(LONGEST_PINNING).filter(_ -> progress.stage() == Stage.PINNED))
                 .filter(timeout -> waited.compareTo(timeout) >= 0)
                 .isPresent();
         List<RealServer> reals = overdue ? List.of() : kernel.table().realServers(key);

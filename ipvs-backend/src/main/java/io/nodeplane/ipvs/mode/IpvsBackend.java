@@ -200,13 +200,14 @@ public final class IpvsBackend implements Backend {
         kernel.link().create();
         Found found = Found.read(kernel, policy.family(), settings);
         formerUdpFrontends.addAll(found.udpFrontends());
+        found.sets().remove(found.staleReaddressings());
         schedulers.reset(found.servers());
 
         Adopted state = new Adopted(
                 policy,
                 new Surroundings(
                         policy,
-                        settings,
+                        found.bindable(),
                         found.addresses().own(),
                         apiServer.get(),
                         plans,
@@ -224,9 +225,8 @@ public final class IpvsBackend implements Backend {
         touched.servers().addAll(servers.keys());
         touched.servers().addAll(found.proxyServers());
         // An excluded address that no Service has stays bound, so it keeps the entries that guard it too.
-        Predicate<IpAddress> leftAlone = address -> settings.excludes(address)
-                && found.addresses().bound().contains(address)
-                && !fresh.wants(Membership.ofAddress(address));
+        Predicate<IpAddress> leftAlone = address ->
+                settings.excludes(address) && found.addresses().bound().contains(address) && !fresh.wantsBound(address);
         found.sets().memberships().stream()
                 .filter(membership -> membership.address().filter(leftAlone).isEmpty())
                 .forEach(touched.memberships()::add);
@@ -237,6 +237,11 @@ public final class IpvsBackend implements Backend {
                 .toList());
 
         found.sets().createMissingSets();
+        // The alias of a frontend that has gone may now be another's.
+        found.sets()
+                .remove(touched.memberships().stream()
+                        .filter(this::readdressesInVain)
+                        .toList());
         grow(touched, state);
         // Only now, so that flushed servers and sets are back before any process has to start.
         Snapshot tables = driver.read();
@@ -256,6 +261,14 @@ public final class IpvsBackend implements Backend {
         boolean twoCommits = !inIpvsMode
                 && !(unbound.isEmpty()
                         && readdressings(touched).allMatch(state.sets().memberships()::contains));
+        if (inIpvsMode) {
+            // The commit may move a live frontend to another alias.
+            bind(
+                    unbound.stream()
+                            .filter(address -> demand.wants(Membership.ofAlias(address)))
+                            .toList(),
+                    state);
+        }
         Transaction first = driver.adopt(tables);
         if (twoCommits) {
             first.keepEverything();
@@ -264,7 +277,7 @@ public final class IpvsBackend implements Backend {
             rules.declareAll(first);
         }
         driver.commit(first);
-        bind(unbound, state);
+        bind(unbound(touched, state), state);
         handover.park(found, state);
         readdress(touched, state);
         if (twoCommits) {
@@ -306,6 +319,12 @@ public final class IpvsBackend implements Backend {
         return touched.memberships().stream().filter(Membership::readdresses).filter(demand::wants);
     }
 
+    private boolean readdressesInVain(Membership membership) {
+        return membership.readdresses()
+                && !demand.wants(membership)
+                && membership.frontend().flatMap(demand::server).isEmpty();
+    }
+
     private void shrink(Demand.Touched touched, Adopted state) throws NetlinkException {
         List<Membership> unwanted = touched.memberships().stream()
                 .filter(membership -> !demand.wants(membership))
@@ -317,6 +336,7 @@ public final class IpvsBackend implements Backend {
         handover.release(unwantedServers);
         kernel.link()
                 .unbind(addressesIn(unwanted.stream())
+                        .filter(address -> !demand.wantsBound(address))
                         .filter(state.bound()::remove)
                         .toList());
         servers.delete(unwantedServers);

@@ -33,6 +33,7 @@ import java.util.stream.Stream;
 /** IPVS mode's iptables rules. They use only chains that kube-proxy rewrites, so none of them outlives a swap back. */
 final class IpvsRules {
     private static final Match UNDER_WAY = Match.state(State.RELATED, State.ESTABLISHED);
+    private static final List<ProxySet> BOUND = List.of(ProxySet.IPVS_IPS, ProxySet.NP_ALIASES);
 
     private final NodePolicy policy;
     private final Aliases aliases;
@@ -77,9 +78,8 @@ final class IpvsRules {
 
         // If an alias has lost its binding, a drop leaves no conntrack entry, so the client's retry works after the
         // repair.
-        transaction.declare(FORWARD.with(join(
-                each(ProxySet.IPVS_IPS, SetKey.DESTINATION_ONE, Target.DROP, readdressed),
-                Masquerade.forwardRules(policy))));
+        transaction.declare(FORWARD.with(
+                join(each(ProxySet.NP_ALIASES, SetKey.DESTINATION_ONE, Target.DROP), Masquerade.forwardRules(policy))));
         transaction.declare(healthChecks());
         transaction.declare(SOURCE_RANGES.with(join(
                 each(ProxySet.LOAD_BALANCER_SOURCE_CIDR, SetKey.DESTINATION_AND_SOURCE, Target.RETURN),
@@ -92,11 +92,11 @@ final class IpvsRules {
         transaction.declare(IPVS_OUT_FILTER.with(
                 Rule.of(Target.DROP, Match.destination(Cidr.of(discard)), Match.state(State.DNAT))));
         transaction.declareTogether(List.of(
-                services(),
                 LOAD_BALANCER.with(join(
                         each(ProxySet.LOAD_BALANCER_LOCAL, SetKey.DESTINATION, Target.RETURN),
                         List.of(Rule.of(Masquerade.MARK)))),
-                nodePorts()));
+                nodePorts(),
+                services()));
     }
 
     /** Enforces the Local policies and source ranges, and keeps a bound address from opening the host's own ports. */
@@ -113,13 +113,13 @@ final class IpvsRules {
                         ProxySet.EXTERNAL_IP_LOCAL,
                         ProxySet.NP_HEALTH_CHECK)
                 .forEach(served -> rules.addAll(each(served, SetKey.DESTINATION, Target.RETURN)));
-        rules.addAll(each(ProxySet.IPVS_IPS, SetKey.DESTINATION_ONE, Target.reject(policy.family())));
+        BOUND.forEach(bound -> rules.addAll(each(bound, SetKey.DESTINATION_ONE, Target.reject(policy.family()))));
         return IPVS_FILTER.with(rules);
     }
 
     private Chain healthChecks() {
-        List<Match> onOwnAddress =
-                join(List.of(Match.protocol(Protocol.TCP)), inNone(ProxySet.IPVS_IPS, SetKey.DESTINATION_ONE));
+        List<Match> onOwnAddress = new ArrayList<>(List.of(Match.protocol(Protocol.TCP)));
+        BOUND.forEach(bound -> onOwnAddress.addAll(inNone(bound, SetKey.DESTINATION_ONE)));
         List<Match> onAlias = join(List.of(Match.protocol(Protocol.TCP)), readdressed);
         List<Rule> rules = new ArrayList<>();
         rules.addAll(each(ProxySet.HEALTH_CHECK_NODE_PORT, SetKey.DESTINATION_ONE, Target.ACCEPT, onOwnAddress));
@@ -132,6 +132,8 @@ final class IpvsRules {
         List<Rule> rules = new ArrayList<>();
         List<Match> fromNode = List.of(Match.localSource());
         rules.addAll(each(ProxySet.NP_DROP, SetKey.DESTINATION, Target.dnat(discard), fromNode));
+        // Whoever called an alias itself would get round its frontend's source ranges.
+        rules.addAll(each(ProxySet.NP_ALIASES, SetKey.DESTINATION_ONE, Target.dnat(discard), fromNode));
         rules.addAll(each(
                 ProxySet.LOAD_BALANCER_FW,
                 SetKey.DESTINATION,
@@ -151,7 +153,7 @@ final class IpvsRules {
         rules.addAll(each(ProxySet.NP_ALIASED, SetKey.DESTINATION, Masquerade.MARK, fromNode));
         rules.addAll(toAlias((target, also) -> each(ProxySet.NP_ALIASED, SetKey.DESTINATION, target, also)));
         // A Service address is local here, so node ports and other programs' host ports would take it for the node's.
-        rules.addAll(each(ProxySet.IPVS_IPS, SetKey.DESTINATION_ONE, Target.ACCEPT));
+        BOUND.forEach(bound -> rules.addAll(each(bound, SetKey.DESTINATION_ONE, Target.ACCEPT)));
         Stream.of(ProxySet.LOAD_BALANCER, ProxySet.EXTERNAL_IP, ProxySet.EXTERNAL_IP_LOCAL)
                 .forEach(served -> rules.addAll(each(served, SetKey.DESTINATION, Target.ACCEPT)));
         // A cloud's probe that was delivered here is for this node. A pod's is for whichever host has the address.

@@ -28,7 +28,8 @@ public final class IpvsScript {
     public static List<String> of(NodePolicy policy, List<ServicePlan> plans, IpvsSettings settings, Set<IpAddress> own)
             throws IOException {
         IpFamily family = policy.family();
-        Surroundings surroundings = new Surroundings(policy, settings, own, Set.of(), plans, /* hasNetmap= */ true);
+        Surroundings surroundings =
+                new Surroundings(policy, settings::mayBind, own, Set.of(), plans, /* hasNetmap= */ true);
         Map<ObjectName, Footprint> footprints = new LinkedHashMap<>();
         for (ServicePlan plan : plans) {
             String scheduler = plan.scheduler().filter(Scheduling::isName).orElse(settings.scheduler());

@@ -54,6 +54,10 @@ public record IpvsSettings(
         return wanted;
     }
 
+    boolean mayBind(IpAddress address) {
+        return bindable.stream().anyMatch(range -> range.contains(address));
+    }
+
     boolean excludes(IpAddress address) {
         return excluded.stream().anyMatch(range -> range.contains(address));
     }

@@ -17,7 +17,11 @@ public final class Leftovers {
         kernel.link().unbind(found.proxyAddresses());
         kernel.table()
                 .apply(found.proxyServers().stream().<Edit>map(Edit.Delete::new).toList());
-        kernel.parked().release(found.parked());
+        // Not only those that were found: kube-proxy's cleanup takes the link, and leaves these.
+        kernel.parked()
+                .release(kernel.parked().list().stream()
+                        .filter(address -> address.family() == family)
+                        .toList());
         if (kernel.link().exists() && isUnused(kernel)) {
             kernel.link().delete();
         }

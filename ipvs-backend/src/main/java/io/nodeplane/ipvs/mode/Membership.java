@@ -7,6 +7,7 @@ import io.nodeplane.core.plan.Claim;
 import io.nodeplane.ipset.SetEntry;
 import java.net.InetAddress;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** An entry that one of the proxy's sets, or its overflow, should hold. */
 record Membership(ProxySet set, SetEntry entry) {
@@ -16,6 +17,15 @@ record Membership(ProxySet set, SetEntry entry) {
 
     static Membership ofAddress(IpAddress address) {
         return new Membership(ProxySet.IPVS_IPS, new SetEntry.Ip(address.toInetAddress()));
+    }
+
+    static Membership ofAlias(IpAddress alias) {
+        return new Membership(ProxySet.NP_ALIASES, new SetEntry.Ip(alias.toInetAddress()));
+    }
+
+    /** Either of them puts the address on the dummy link. */
+    static Stream<Membership> thatBind(IpAddress address) {
+        return Stream.of(ofAddress(address), ofAlias(address));
     }
 
     /** A bitmap of ports cannot match SCTP, so those node ports are listed with each address. */
@@ -64,6 +74,6 @@ record Membership(ProxySet set, SetEntry entry) {
 
     /** The address, if this says that one is on the dummy link. */
     Optional<IpAddress> boundAddress() {
-        return address().filter(_ -> set == ProxySet.IPVS_IPS);
+        return address().filter(_ -> set == ProxySet.IPVS_IPS || set == ProxySet.NP_ALIASES);
     }
 }

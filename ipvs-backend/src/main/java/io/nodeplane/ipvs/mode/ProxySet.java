@@ -37,7 +37,7 @@ enum ProxySet {
     NODE_PORT_SCTP_HASH(HASH_IP_PORT, "SCTP"),
     NODE_PORT_LOCAL_SCTP_HASH(HASH_IP_PORT, "SCTP-LOCAL"),
     HEALTH_CHECK_NODE_PORT(BITMAP_PORT, ""),
-    /** The addresses that we have made local: those on the dummy link, and any that are parked. */
+    /** The Service addresses that we have made local: those on the dummy link, and any that are parked. */
     IPVS_IPS(HASH_IP, "IPS"),
 
     /** Ours: frontends that drop every new connection. */
@@ -47,7 +47,9 @@ enum ProxySet {
     /** Ours: a load balancer's address with its health-check port, where some clouds send their probes. */
     NP_HEALTH_CHECK(HASH_IP_PORT, ""),
     /** Ours: frontends whose new connections are readdressed to an alias. */
-    NP_ALIASED(HASH_IP_PORT, "");
+    NP_ALIASED(HASH_IP_PORT, ""),
+    /** Ours: the aliases, which are bound too. In IPVS_IPS, a proxy that takes over would refuse them too early. */
+    NP_ALIASES(HASH_IP, "");
 
     private static final int UPSTREAM_CAPACITY = 65_536;
     private static final int OUR_CAPACITY = 1 << 30;

@@ -1,7 +1,6 @@
 package io.nodeplane.ipvs.mode;
 
 import io.nodeplane.core.cluster.ObjectName;
-import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.plan.Claim;
 import io.nodeplane.core.plan.Frontend;
@@ -14,6 +13,7 @@ import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** The addresses of the node and around it, which decide how each frontend's packets come to IPVS. */
@@ -31,7 +31,7 @@ final class Surroundings {
 
     private final List<IpAddress> nodePortAddresses;
     private final Set<IpAddress> own;
-    private final List<Cidr> bindable;
+    private final Predicate<IpAddress> bindable;
 
     /** Binding one of these would capture the node's connection to the API server. */
     private final Set<IpAddress> apiServer;
@@ -40,7 +40,7 @@ final class Surroundings {
 
     Surroundings(
             NodePolicy policy,
-            IpvsSettings settings,
+            Predicate<IpAddress> bindable,
             Set<IpAddress> own,
             Set<IpAddress> apiServer,
             Collection<ServicePlan> plans,
@@ -51,7 +51,7 @@ final class Surroundings {
                 .sorted()
                 .toList();
         this.own = own;
-        this.bindable = settings.bindable();
+        this.bindable = bindable;
         this.apiServer = new HashSet<>(apiServer);
         apiServersIn(plans).forEach(this.apiServer::add);
         this.aliases = new Aliases(
@@ -84,8 +84,7 @@ final class Surroundings {
                 || address.toInetAddress().isMulticastAddress()) {
             return Capture.AS_IT_IS;
         }
-        boolean belongsToNoHost = !frontend.isExternal()
-                || (!apiServer.contains(address) && bindable.stream().anyMatch(range -> range.contains(address)));
+        boolean belongsToNoHost = !frontend.isExternal() || (!apiServer.contains(address) && bindable.test(address));
         return belongsToNoHost ? Capture.BOUND : Capture.ALIASED;
     }
 
