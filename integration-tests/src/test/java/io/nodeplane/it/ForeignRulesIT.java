@@ -8,6 +8,7 @@ import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Wait;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
@@ -18,6 +19,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** The proxy's whole life on a node whose other programs write rules that its tools cannot decode. */
 @Tag("repair")
+@Tag("kernel")
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class ForeignRulesIT {
     @RegisterExtension
@@ -36,7 +38,7 @@ class ForeignRulesIT {
         web = lab.cluster.service("web").exposed().backedBy(lab.net.remoteA);
         foreign = new ForeignRules(lab.net.node.namespace(), lab.variant);
         theirs = foreignLines();
-        restart();
+        restart(UnaryOperator.identity());
     }
 
     @Test
@@ -46,7 +48,7 @@ class ForeignRulesIT {
         List<String> before = foreign.everything();
         spy.take();
 
-        restart();
+        restart(spy::watching);
 
         assertThat(spy.take()).isEmpty();
         assertThat(foreign.everything()).isEqualTo(before);
@@ -119,8 +121,8 @@ class ForeignRulesIT {
         }
     }
 
-    private static void restart() {
-        lab.launch(ForeignRules.unreadableBy(lab.variant, spy.watching(lab.variant.command(lab.withKubeconfig()))));
+    private static void restart(UnaryOperator<List<String>> wrapping) {
+        lab.launch(ForeignRules.unreadableBy(lab.variant, wrapping.apply(lab.variant.command(lab.withKubeconfig()))));
         lab.awaitReady();
     }
 

@@ -2,7 +2,6 @@ package io.nodeplane.iptables.driver;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toCollection;
 
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.rule.ChainId;
@@ -16,10 +15,12 @@ import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -28,10 +29,10 @@ import java.util.stream.Stream;
  * Reads the tables that the legacy tools write.
  *
  * <p>One {@code iptables-save} does that, unless a rule uses an extension whose library these tools lack. It stops at
- * that rule. Then each table is read by itself, and the one with that rule a chain at a time.
+ * that rule. Then each table is read by itself, with one more process to go on after each such rule.
  */
 record LegacyTables(IpFamily family, Command saver, Command restorer) implements InstalledTables {
-    private static final int RULES_PER_PROCESS = 500;
+    private static final int RULES_PER_PART = 100;
     private static final String MISSING_LIBRARY = "Can't find library";
 
     @Override
@@ -42,12 +43,7 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
             return;
         }
         for (Table table : existing()) {
-            Command.Result saved = save(table.toString());
-            if (stoppedAtARule(saved)) {
-                scanByChain(table, saved, listing);
-            } else {
-                ListingParser.parse(saved.output(), listing);
-            }
+            scanInParts(table, listing);
         }
     }
 
@@ -57,7 +53,7 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
         for (Table table : existing()) {
             Command.Result saved = save(table.toString());
             if (stoppedAtARule(saved)) {
-                chains.add(new ChainId(table, unfinishedLineOf(saved).split(" ", -1)[1]));
+                chains.add(unfinishedChainOf(table, saved));
             }
         }
         return chains;
@@ -95,49 +91,66 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
         return saver.run(List.of("-t", table));
     }
 
-    /** A save names all of a table's chains before it prints the first rule. */
-    private void scanByChain(Table table, Command.Result brokenOff, Listing listing) throws IOException {
-        Deque<ChainId> waiting = linesOf(brokenOff)
-                .skip(1)
-                .takeWhile(line -> !line.startsWith("-A "))
-                .filter(line -> line.startsWith(":"))
-                .map(line -> new ChainId(table, line.substring(1).split(" ", -1)[0]))
-                .filter(chain -> ProxyChains.owns(chain) || Match.isName(chain.name()))
-                .collect(toCollection(ArrayDeque::new));
-        while (!waiting.isEmpty()) {
-            Command.Result result = print(table, waiting.stream().map(ChainId::name));
-            List<List<Rule>> printed = ListingParser.parseChains(wholeLinesOf(result));
-            if (printed.isEmpty()) {
-                throw new IOException(result.program() + " printed nothing of "
-                        + waiting.getFirst().name());
-            }
-            for (int i = 0; i < printed.size(); i++) {
-                ChainId chain = waiting.removeFirst();
-                listing.chain(chain);
-                printed.get(i).forEach(rule -> listing.rule(chain, rule));
-                if (i == printed.size() - 1 && stoppedAtARule(result)) {
-                    listing.rule(chain, unfinishedRuleIn(result));
-                    scanByRule(chain, printed.get(i).size() + 2, listing);
+    /** A save names all of a table's chains before it prints the first rule, and then takes them in that order. */
+    private void scanInParts(Table table, Listing listing) throws IOException {
+        Map<ChainId, Integer> rulesRead = new LinkedHashMap<>();
+        Listing counting = new Listing() {
+            @Override
+            public void chain(ChainId chain) {
+                if (rulesRead.putIfAbsent(chain, 0) == null) {
+                    listing.chain(chain);
                 }
             }
+
+            @Override
+            public void rule(ChainId chain, Rule rule) {
+                rulesRead.merge(chain, 1, Integer::sum);
+                listing.rule(chain, rule);
+            }
+        };
+        Command.Result result = save(table.toString());
+        ListingParser.parse(wholeLinesOf(result), counting);
+        List<Part> asked =
+                rulesRead.keySet().stream().map(chain -> new Part(chain, 0)).toList();
+        while (true) {
+            Optional<ChainId> broken =
+                    stoppedAtARule(result) ? Optional.of(unfinishedChainOf(table, result)) : Optional.empty();
+            if (broken.isPresent()) {
+                counting.rule(broken.get(), unfinishedRuleIn(result));
+            }
+            asked = remaining(asked, broken, rulesRead);
+            if (asked.isEmpty()) {
+                return;
+            }
+            result = print(table, asked.stream().flatMap(Part::subjects));
+            ListingParser.parse(wholeLinesOf(result), table, counting);
         }
     }
 
-    private void scanByRule(ChainId chain, int first, Listing listing) throws IOException {
-        for (int next = first; ; ) {
-            Command.Result result = print(
-                    chain.table(),
-                    IntStream.range(next, next + RULES_PER_PROCESS).mapToObj(number -> chain.name() + " " + number));
-            List<Rule> rules = ListingParser.parseRules(wholeLinesOf(result));
-            if (stoppedAtARule(result)) {
-                rules.add(unfinishedRuleIn(result));
-            }
-            rules.forEach(rule -> listing.rule(chain, rule));
-            if (result.status() == 0 && rules.size() < RULES_PER_PROCESS) {
-                return;
-            }
-            next += rules.size();
+    /** A whole chain, or with {@code after} above 0 some of its rules by number. One past its end prints nothing. */
+    private record Part(ChainId chain, int after) {
+        Stream<String> subjects() {
+            return after == 0
+                    ? Stream.of(chain.name())
+                    : IntStream.rangeClosed(after + 1, after + RULES_PER_PART)
+                            .mapToObj(number -> chain.name() + " " + number);
         }
+    }
+
+    private static List<Part> remaining(List<Part> asked, Optional<ChainId> broken, Map<ChainId, Integer> rulesRead) {
+        List<Part> left = new ArrayList<>();
+        boolean reached = true;
+        for (Part part : asked) {
+            int read = rulesRead.getOrDefault(part.chain(), 0);
+            reached &= !broken.equals(Optional.of(part.chain()));
+            boolean mayGoOn = !reached || (part.after() > 0 && read == part.after() + RULES_PER_PART);
+            if (mayGoOn
+                    && (ProxyChains.owns(part.chain())
+                            || Match.isName(part.chain().name()))) {
+                left.add(new Part(part.chain(), read));
+            }
+        }
+        return left;
     }
 
     private Command.Result print(Table table, Stream<String> subjects) throws IOException {
@@ -171,6 +184,15 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
     private static InputStream wholeLinesOf(Command.Result result) {
         String text = result.text();
         return new ByteArrayInputStream(text.getBytes(ISO_8859_1), 0, text.lastIndexOf('\n') + 1);
+    }
+
+    private static ChainId unfinishedChainOf(Table table, Command.Result result) throws IOException {
+        String[] words = unfinishedLineOf(result).split(" ", -1);
+        if (words.length < 2 || !words[0].equals("-A")) {
+            throw new IOException(result.program() + " stopped outside a rule: "
+                    + result.errors().strip());
+        }
+        return new ChainId(table, words[1]);
     }
 
     private static Rule unfinishedRuleIn(Command.Result result) {

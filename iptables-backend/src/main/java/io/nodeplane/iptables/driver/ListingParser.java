@@ -42,11 +42,9 @@ final class ListingParser {
         return chains;
     }
 
-    /** Reads the output of {@code -S CHAIN NUMBER} commands. */
-    static List<Rule> parseRules(InputStream printed) throws IOException {
-        List<Rule> rules = new ArrayList<>();
-        parse(printed, ANY_TABLE, (_, rule) -> rules.add(rule));
-        return rules;
+    /** Reads the output of {@code -S} commands for one table. */
+    static void parse(InputStream printed, Table table, Listing listing) throws IOException {
+        parse(printed, Optional.of(table), listing);
     }
 
     private static void parse(InputStream printed, Optional<Table> firstTable, Listing listing) throws IOException {
