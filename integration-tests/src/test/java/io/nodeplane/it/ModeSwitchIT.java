@@ -57,6 +57,7 @@ class ModeSwitchIT {
     }
 
     @Test
+    @Tag("slow")
     void noConnectionFailsOnTheWayFromKubeProxyToIpvs() {
         switchToIpvs(true);
     }
@@ -81,6 +82,7 @@ class ModeSwitchIT {
     }
 
     @Test
+    @Tag("slow")
     void noConnectionFailsOnTheWayFromKubeProxysIpvsAndThenNothingIsLeft() {
         switchFromIpvs(true);
     }

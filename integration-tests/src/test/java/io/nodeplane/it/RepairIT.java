@@ -55,7 +55,15 @@ class RepairIT {
         var late = lab.cluster.service("late").backedBy(net.remoteB);
         lab.settle();
 
-        lab.expectRepair(() -> shell("iptables-" + lab.variant.tools() + "-restore -w <" + saved), lab::kernelState);
+        Runnable reload = () -> shell("iptables-" + lab.variant.tools() + "-restore -w <" + saved);
+        if (lab.variant.ipvs()) {
+            // Its rules name no Service, so there is nothing to undo.
+            List<String> before = lab.rules();
+            reload.run();
+            assertThat(lab.rules()).isEqualTo(before);
+        } else {
+            lab.expectRepair(reload, lab::kernelState);
+        }
 
         lab.expect(net.localA, late.clusterIp(), net.remoteB);
     }
