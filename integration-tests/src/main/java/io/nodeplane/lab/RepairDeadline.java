@@ -12,5 +12,12 @@ public final class RepairDeadline {
 
     public static final Duration WITH_SLACK = PROMISE.plus(SLACK);
 
+    /**
+     * Legacy tools need about 20 processes to read around rules that they cannot decode. A real kernel starts them all
+     * in a moment, and is held to the usual deadline. The guest kernel can take half a second for each.
+     */
+    public static final Duration AMID_FOREIGN_RULES =
+            System.getenv("LAB_GUEST") == null ? WITH_SLACK : Duration.ofSeconds(30);
+
     private RepairDeadline() {}
 }

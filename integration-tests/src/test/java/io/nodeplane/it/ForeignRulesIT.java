@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.nodeplane.lab.ForeignRules;
 import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Network;
+import io.nodeplane.lab.RepairDeadline;
 import io.nodeplane.lab.Wait;
 import java.time.Duration;
 import java.util.List;
@@ -110,7 +111,7 @@ class ForeignRulesIT {
     }
 
     private void expectRepairOf(Runnable damage) {
-        lab.expectRepair(damage, foreign::everything);
+        lab.expectRepair(damage, foreign::everything, RepairDeadline.AMID_FOREIGN_RULES);
         expectTraffic();
     }
 

@@ -208,18 +208,19 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
 
     /** Does the damage, and expects a repair that leaves the listing as it was, within the promised time. */
     void expectRepair(Runnable damage, Supplier<List<String>> listing) {
+        expectRepair(damage, listing, RepairDeadline.WITH_SLACK);
+    }
+
+    void expectRepair(Runnable damage, Supplier<List<String>> listing, Duration allowed) {
         String repairs = "nodeplane_repairs_total";
         awaitIdle();
         List<String> before = listing.get();
         double counted = metric(repairs);
         damage.run();
-        Instant deadline = Instant.now().plus(RepairDeadline.WITH_SLACK);
+        Instant deadline = Instant.now().plus(allowed);
 
         // The counter first, because a listing takes CPU from the repair.
-        await("the repair")
-                .atMost(RepairDeadline.WITH_SLACK)
-                .pollInterval(Duration.ofMillis(200))
-                .until(() -> metric(repairs) > counted);
+        await("the repair").atMost(allowed).pollInterval(Duration.ofMillis(200)).until(() -> metric(repairs) > counted);
         while (Instant.now().isBefore(deadline)) {
             if (listing.get().equals(before)) {
                 return;

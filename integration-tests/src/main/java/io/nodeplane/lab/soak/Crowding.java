@@ -1,5 +1,8 @@
 package io.nodeplane.lab.soak;
 
+import static io.nodeplane.lab.RepairDeadline.AMID_FOREIGN_RULES;
+import static io.nodeplane.lab.RepairDeadline.WITH_SLACK;
+
 import io.nodeplane.lab.Address;
 import io.nodeplane.lab.Backing;
 import io.nodeplane.lab.Cluster;
@@ -51,31 +54,36 @@ final class Crowding {
 
     List<Fault> faults() {
         return List.of(
-                new Fault("foreign rules", () -> under(List.of(this::foreignRules))),
-                new Fault("a busy neighbour", () -> under(List.of(this::busyNeighbour))),
-                new Fault("large Services", true, () -> footprint.ignoring(() -> under(List.of(this::largeServices)))),
+                new Fault("foreign rules", () -> under(AMID_FOREIGN_RULES, List.of(this::foreignRules))),
+                new Fault("a busy neighbour", () -> under(WITH_SLACK, List.of(this::busyNeighbour))),
+                new Fault(
+                        "large Services",
+                        true,
+                        () -> footprint.ignoring(() -> under(WITH_SLACK, List.of(this::largeServices)))),
                 new Fault(
                         "a crowded node: all at once",
                         true,
-                        () -> footprint.ignoring(() -> under(List.of(
-                                this::foreignRules,
-                                this::busyNeighbour,
-                                this::largeServices,
-                                this::healthCheckPorts,
-                                this::peerAsExternalIp,
-                                this::silentClients)))));
+                        () -> footprint.ignoring(() -> under(
+                                AMID_FOREIGN_RULES,
+                                List.of(
+                                        this::foreignRules,
+                                        this::busyNeighbour,
+                                        this::largeServices,
+                                        this::healthCheckPorts,
+                                        this::peerAsExternalIp,
+                                        this::silentClients)))));
     }
 
-    private Duration under(List<Supplier<Condition>> conditions) {
+    private Duration under(Duration allowed, List<Supplier<Condition>> conditions) {
         if (conditions.isEmpty()) {
             witness.awaitCaughtUp();
-            Duration repair = flushes.flushPrerouting();
+            Duration repair = flushes.flushPrerouting(allowed);
             witness.awaitCaughtUp();
             require(proxy.health("/livez") == 200, "/livez does not answer 200");
             return repair;
         }
         try (Condition _ = conditions.getFirst().get()) {
-            return under(conditions.subList(1, conditions.size()));
+            return under(allowed, conditions.subList(1, conditions.size()));
         }
     }
 

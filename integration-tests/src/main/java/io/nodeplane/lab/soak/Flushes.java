@@ -46,7 +46,7 @@ final class Flushes {
         faults.add(new Fault("iptables -F", () -> {
             boolean v6 = random.nextBoolean();
             // No connection needs the filter table to succeed, so none is excused.
-            return repair(proxy.iptables(v6) + " -w -F", () -> {}, rules(v6));
+            return repair(proxy.iptables(v6) + " -w -F", RepairDeadline.WITH_SLACK, () -> {}, rules(v6));
         }));
         faults.add(new Fault("iptables -t nat -F", () -> {
             boolean v6 = random.nextBoolean();
@@ -64,8 +64,9 @@ final class Flushes {
     }
 
     /** Judged by packets alone, as the tools may be unable to list the rules. */
-    Duration flushPrerouting() {
-        return outage(proxy.iptables(random.nextBoolean()) + " -w -t nat -F PREROUTING");
+    Duration flushPrerouting(Duration allowed) {
+        String command = proxy.iptables(random.nextBoolean()) + " -w -t nat -F PREROUTING";
+        return clients.excusing(() -> repair(command, allowed, clients::awaitService));
     }
 
     Duration awaitIpv4Rules() {
@@ -73,10 +74,10 @@ final class Flushes {
     }
 
     private Duration outage(String command, String... listings) {
-        return clients.excusing(() -> repair(command, clients::awaitService, listings));
+        return clients.excusing(() -> repair(command, RepairDeadline.WITH_SLACK, clients::awaitService, listings));
     }
 
-    private Duration repair(String command, Runnable awaitTraffic, String... listings) {
+    private Duration repair(String command, Duration allowed, Runnable awaitTraffic, String... listings) {
         double repairs = proxy.repairs();
         report.progress("  " + command);
         proxy.run(command);
@@ -87,7 +88,7 @@ final class Flushes {
         if (took.compareTo(RepairDeadline.PROMISE) > 0) {
             report.count(LATE);
         }
-        if (took.compareTo(RepairDeadline.WITH_SLACK) > 0) {
+        if (took.compareTo(allowed) > 0) {
             report.violation("the repair after " + command + " took " + took.toMillis() + " ms");
         }
         Patience.await("the repair after " + command + " to be counted", () -> proxy.repairs() > repairs);
