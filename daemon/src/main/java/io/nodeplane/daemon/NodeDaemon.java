@@ -3,13 +3,13 @@ package io.nodeplane.daemon;
 import io.nodeplane.agent.PodAgent;
 import io.nodeplane.agent.api.Api;
 import io.nodeplane.agent.api.WatchSerialization;
-import io.nodeplane.agent.config.AgentFlags;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.daemon.api.ApiClients;
 import io.nodeplane.daemon.api.Login;
 import io.nodeplane.daemon.config.AgentOptions;
 import io.nodeplane.daemon.config.ConfigException;
 import io.nodeplane.daemon.config.Configuration;
+import io.nodeplane.daemon.config.KubeletOptions;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.daemon.host.HostSetup;
 import io.nodeplane.daemon.host.Privileges;
@@ -18,6 +18,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.concurrent.CountDownLatch;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -38,6 +39,7 @@ final class NodeDaemon {
     private final Optional<Api> api;
     private final Optional<Api> bootstrapApi;
     private final Tasks.Task proxy;
+    private final boolean proxyNeedsNodeLogin;
     private final PodAgent agent;
 
     /** Whatever is wrong with either half's input shows here, before anything runs. */
@@ -45,16 +47,7 @@ final class NodeDaemon {
         Privileges.requireNetAdmin();
         AgentOptions options = configuration.agentOptions();
         agentSettings = AgentSettings.read(
-                new AgentFlags(
-                        settings.proxy().nodeName(),
-                        options.configFile,
-                        options.nodeIps,
-                        options.labels,
-                        options.taints,
-                        options.rootDir,
-                        options.certDir,
-                        options.runtimeEndpoint),
-                log::warn);
+                KubeletOptions.of(configuration, settings.proxy().nodeName()), log::warn);
         Login given = Login.of(configuration.nodeKubeconfig(), settings.master());
         Optional<Path> bootstrapFile = Configuration.pathOf(options.bootstrapKubeconfig);
         boolean standalone = given.kubeconfig().isEmpty() && given.master().isEmpty() && bootstrapFile.isEmpty();
@@ -68,6 +61,9 @@ final class NodeDaemon {
                 .proxyKubeconfig()
                 .map(file -> Login.of(Optional.of(file), settings.master()))
                 .or(() -> login.map(NodeLogin::login));
+        proxyNeedsNodeLogin = login.isPresent()
+                && configuration.proxyKubeconfig().isEmpty()
+                && settings.servicesDir().isEmpty();
         proxy = proxyLogin.isPresent() || settings.servicesDir().isPresent()
                 ? proxy(configuration, settings, proxyLogin.orElse(given))
                 : this::withoutProxy;
@@ -81,8 +77,15 @@ final class NodeDaemon {
     /** A proxy that fails leaves its rules in place, and the pods are still looked after. */
     void run() throws IOException, InterruptedException {
         agent.start();
+        CountDownLatch loggedIn = new CountDownLatch(1);
         if (login.isPresent()) {
-            login.get().keepValid(agentSettings, api.orElseThrow(), bootstrapApi, registry);
+            login.get().keepValid(agentSettings, api.orElseThrow(), bootstrapApi, registry, () -> {
+                agent.connect();
+                loggedIn.countDown();
+            });
+        }
+        if (proxyNeedsNodeLogin) {
+            loggedIn.await();
         }
         try {
             proxy.run();

@@ -6,12 +6,14 @@ import io.nodeplane.agent.credential.ClientCertificate;
 import io.nodeplane.agent.credential.Identity;
 import io.nodeplane.agent.credential.IdentityStore;
 import io.nodeplane.agent.credential.SecretFile;
+import io.nodeplane.agent.loop.Job;
 import io.nodeplane.daemon.api.Login;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The node's credential: its kubeconfig, and the certificate that the agent keeps valid in place of the one named there. */
 final class NodeLogin {
@@ -83,16 +85,28 @@ final class NodeLogin {
         return bootstrap;
     }
 
-    void keepValid(AgentSettings settings, Api node, Optional<Api> bootstrapApi, PrometheusRegistry registry)
+    /** Calls the listener once, as soon as the node has a credential. Until then every request would be refused. */
+    void keepValid(
+            AgentSettings settings, Api node, Optional<Api> bootstrapApi, PrometheusRegistry registry, Runnable onLogin)
             throws IOException {
         if (login.certificate().isEmpty()) {
+            onLogin.run();
             return;
         }
         if (seed.isPresent()) {
             store.write(seed.get());
         }
-        if (store.read().isPresent()) {
+        AtomicBoolean first = new AtomicBoolean(true);
+        Job.Work onCertificate = () -> {
+            if (first.getAndSet(false)) {
+                onLogin.run();
+            }
             writeKubeconfig();
+        };
+        if (store.read().isPresent()) {
+            first.set(false);
+            writeKubeconfig();
+            onLogin.run();
         }
         new ClientCertificate(
                         store,
@@ -100,7 +114,7 @@ final class NodeLogin {
                         node,
                         bootstrapApi,
                         settings.certificates().rotateClient(),
-                        this::writeKubeconfig)
+                        onCertificate)
                 .start(registry);
     }
 

@@ -4,7 +4,9 @@ import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
+import java.math.BigDecimal;
 import java.util.Collection;
+import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -25,20 +27,31 @@ final class Binder {
 
     private static final Set<String> FALSE = Set.of("false", "no", "n", "off");
 
-    private static final JsonMapper MAPPER = JsonMapper.builder()
-            .changeDefaultNullHandling(_ -> JsonSetter.Value.forContentNulls(Nulls.FAIL))
-            .addHandler(new Leniency())
-            .build();
+    static final Binder YAML_1_1 = new Binder(true);
+
+    /** Takes {@code 0440} for 440, as the first release did. */
+    static final Binder DECIMAL = new Binder(false);
+
+    final boolean readsSpelledIntegers;
+    private final JsonMapper mapper;
 
     /** Receives the path of each unknown field. */
     private interface UnknownFields extends Consumer<String> {}
 
-    private Binder() {}
+    private Binder(boolean readsSpelledIntegers) {
+        this.readsSpelledIntegers = readsSpelledIntegers;
+        this.mapper = JsonMapper.builder()
+                .changeDefaultNullHandling(_ -> JsonSetter.Value.forContentNulls(Nulls.FAIL))
+                .addHandler(new Leniency())
+                .addModules(readsSpelledIntegers ? List.of(new ScalarModule()) : List.of())
+                .build();
+    }
 
-    static <T> T bind(Document document, JsonNode tree, Class<T> type, Warnings warnings) throws DocumentException {
+    <T> T bind(Document document, JsonNode tree, Class<T> type, Warnings warnings) throws DocumentException {
         UnknownFields unknown = path -> warnings.add(() -> document.problem(path, "unknown field, ignored"));
         try {
-            return MAPPER.readerFor(type)
+            return mapper.readerFor(type)
+                    .withAttribute(JsonNode.class, tree)
                     .withAttribute(UnknownFields.class, unknown)
                     .readValue(tree);
         } catch (JacksonException e) {
@@ -100,6 +113,16 @@ final class Binder {
         @Override
         public Object handleWeirdStringValue(
                 DeserializationContext context, Class<?> type, String value, String message) {
+            // Kubernetes turns YAML into JSON first, where 30.0 and 3e1 become 30.
+            if (value.matches("[+-]?\\d{1,9}(\\.0*)?([eE]\\+?\\d)?")) {
+                long whole = new BigDecimal(value).longValueExact();
+                if (type == long.class || type == Long.class) {
+                    return whole;
+                }
+                if ((type == int.class || type == Integer.class) && whole == (int) whole) {
+                    return (int) whole;
+                }
+            }
             String word = value.toLowerCase(Locale.ROOT);
             boolean wantsBoolean = type == boolean.class || type == Boolean.class;
             return wantsBoolean && (TRUE.contains(word) || FALSE.contains(word)) ? TRUE.contains(word) : NOT_HANDLED;

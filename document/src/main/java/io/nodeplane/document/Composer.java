@@ -119,7 +119,9 @@ final class Composer {
         if (event instanceof ScalarEvent scalar) {
             charge(1, scalar.getValue().length(), depth);
             return new Node.Scalar(
-                    line, scalar.isPlain() && NULLS.contains(scalar.getValue()) ? null : share(scalar.getValue()));
+                    line,
+                    scalar.isPlain() && NULLS.contains(scalar.getValue()) ? null : share(scalar.getValue()),
+                    !scalar.isPlain());
         }
         charge(1, 0, depth);
         return event instanceof SequenceStartEvent ? sequence(depth) : mapping(depth);

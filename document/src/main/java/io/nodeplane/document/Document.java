@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A YAML or JSON value that remembers where it stands in its file.
@@ -18,6 +19,19 @@ public final class Document {
     Document(String origin, Node root) {
         this.origin = origin;
         this.root = root;
+    }
+
+    /** A document that comes from no file, and so has no lines, with one field. The value is a text, a list or a map of those, or null. */
+    public static Document ofField(String origin, String path, @Nullable Object value) {
+        Node node = Node.of(value);
+        for (String step : steps(path).reversed()) {
+            node = new Node.Mapping(0, List.of(new Node.Field(0, step, node)), List.of());
+        }
+        return new Document(origin, node);
+    }
+
+    public boolean has(String path) {
+        return find(path).filter(value -> !value.isNull()).isPresent();
     }
 
     /** The text of a field, or empty if it is absent or not a plain value. */
@@ -45,19 +59,30 @@ public final class Document {
 
     /** Binds the document to a type, passing over the fields that the type lacks. */
     public <T> T bind(Class<T> type) throws DocumentException {
-        return bind(type, new Warnings(0, _ -> {}));
+        return bind(type, new Warnings(0, _ -> {}), Binder.YAML_1_1);
     }
 
     /** Binds the document to a type, with a warning for each unknown or repeated field. */
     public <T> T bindStrictly(Class<T> type, Consumer<String> warnings) throws DocumentException {
-        return bind(type, new Warnings(Limits.WARNINGS, warnings));
+        return bind(type, new Warnings(Limits.WARNINGS, warnings), Binder.YAML_1_1);
     }
 
-    private <T> T bind(Class<T> type, Warnings warnings) throws DocumentException {
+    /** As {@link #bind}, but takes {@code 0440} for 440. What the first release derived from a file depends on that. */
+    public <T> T bindAsDecimal(Class<T> type) throws DocumentException {
+        return bind(type, new Warnings(0, _ -> {}), Binder.DECIMAL);
+    }
+
+    /** Applies a merge patch: mappings are merged, a null removes its field, and all else replaces. The lines are then of either file. */
+    public Document patchedBy(Document patch) {
+        return new Document(origin, Node.patch(root, patch.root));
+    }
+
+    private <T> T bind(Class<T> type, Warnings warnings, Binder binder) throws DocumentException {
         if (root.isNull()) {
             throw problem("an entry is empty");
         }
-        return Binder.bind(this, new TreeBuilder(this, warnings).build(root), type, warnings);
+        return binder.bind(
+                this, new TreeBuilder(this, warnings, binder.readsSpelledIntegers).build(root), type, warnings);
     }
 
     public DocumentException problem(String problem) {

@@ -11,7 +11,7 @@ public sealed class DocumentException extends IOException permits UnfinishedFile
     }
 
     DocumentException(String origin, int line, String problem) {
-        this(origin + ", line " + line, problem);
+        this(line == 0 ? origin : origin + ", line " + line, problem);
     }
 
     /** A problem quotes the file, which may hold anything. */

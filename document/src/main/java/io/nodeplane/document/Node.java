@@ -1,6 +1,8 @@
 package io.nodeplane.document;
 
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -9,12 +11,19 @@ sealed interface Node {
     int line();
 
     /** The text is null for YAML's null. */
-    record Scalar(int line, @Nullable String text) implements Node {}
+    record Scalar(int line, @Nullable String text, boolean quoted) implements Node {}
 
     record Sequence(int line, List<Node> items) implements Node {}
 
     /** Of the mappings that its merge keys pull in, the first wins. */
     record Mapping(int line, List<Field> fields, List<Mapping> merged) implements Node {
+        Map<String, Field> byName() {
+            Map<String, Field> all = new LinkedHashMap<>();
+            merged.reversed().forEach(source -> all.putAll(source.byName()));
+            fields.forEach(field -> all.put(field.name(), field));
+            return all;
+        }
+
         Optional<Node> get(String name) {
             for (Field field : fields.reversed()) {
                 if (field.name().equals(name)) {
@@ -26,6 +35,33 @@ sealed interface Node {
     }
 
     record Field(int line, String name, Node value) {}
+
+    static Node of(@Nullable Object value) {
+        return switch (value) {
+            case null -> new Scalar(0, null, false);
+            case List<?> items -> new Sequence(0, items.stream().map(Node::of).toList());
+            case Map<?, ?> entries ->
+                new Mapping(
+                        0,
+                        entries.entrySet().stream()
+                                .map(entry -> new Field(0, String.valueOf(entry.getKey()), of(entry.getValue())))
+                                .toList(),
+                        List.of());
+            default -> new Scalar(0, value.toString(), false);
+        };
+    }
+
+    /** RFC 7386. A null stays in the result, where it counts as absent. */
+    static Node patch(Node base, Node patch) {
+        if (!(base instanceof Mapping below && patch instanceof Mapping above)) {
+            return patch;
+        }
+        Map<String, Field> fields = below.byName();
+        above.byName()
+                .forEach((name, field) -> fields.merge(
+                        name, field, (old, _) -> new Field(field.line(), name, patch(old.value(), field.value()))));
+        return new Mapping(below.line(), List.copyOf(fields.values()), List.of());
+    }
 
     default boolean isNull() {
         return this instanceof Scalar scalar && scalar.text() == null;

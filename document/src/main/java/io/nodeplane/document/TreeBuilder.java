@@ -1,5 +1,6 @@
 package io.nodeplane.document;
 
+import java.util.Optional;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.JsonNodeFactory;
@@ -8,17 +9,19 @@ import tools.jackson.databind.node.ObjectNode;
 /**
  * Expands a document's aliases and merge keys into a plain tree.
  *
- * <p>Every scalar stays text, and the field that receives it decides its type. YAML's own guesses would turn a port
- * named {@code no} into false and version {@code 1.30} into 1.3.
+ * <p>A scalar stays text, and the field that receives it decides its type. YAML's own guesses would turn a port
+ * named {@code no} into false and version {@code 1.30} into 1.3. The exception is a {@link SpelledInteger}.
  */
 final class TreeBuilder {
     private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
 
     private final Document document;
     private final Warnings warnings;
+    private final boolean readsSpelledIntegers;
     private int values;
 
-    TreeBuilder(Document document, Warnings warnings) {
+    TreeBuilder(Document document, Warnings warnings, boolean readsSpelledIntegers) {
+        this.readsSpelledIntegers = readsSpelledIntegers;
         this.document = document;
         this.warnings = warnings;
     }
@@ -29,7 +32,8 @@ final class TreeBuilder {
                     "the object holds more than " + Limits.OBJECT_VALUES + " values once its aliases are expanded");
         }
         return switch (node) {
-            case Node.Scalar scalar -> scalar.text() == null ? NODES.nullNode() : NODES.stringNode(scalar.text());
+            case Node.Scalar scalar ->
+                scalar.text() == null ? NODES.nullNode() : valueOf(scalar.text(), scalar.quoted());
             case Node.Sequence sequence -> {
                 ArrayNode list = NODES.arrayNode();
                 for (Node item : sequence.items()) {
@@ -39,6 +43,11 @@ final class TreeBuilder {
             }
             case Node.Mapping mapping -> buildMapping(mapping);
         };
+    }
+
+    private JsonNode valueOf(String text, boolean quoted) {
+        Optional<SpelledInteger> number = readsSpelledIntegers && !quoted ? SpelledInteger.of(text) : Optional.empty();
+        return number.isPresent() ? number.get() : NODES.stringNode(text);
     }
 
     private ObjectNode buildMapping(Node.Mapping mapping) throws DocumentException {

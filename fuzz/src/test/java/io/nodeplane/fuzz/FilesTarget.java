@@ -19,7 +19,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import tools.jackson.databind.JsonNode;
 
 /** The YAML reader, and all that is read with it. A file is understood, or refused in one line that names it. */
@@ -39,9 +38,7 @@ public final class FilesTarget {
                 case "Pod" -> PodFileProperties.read(documents);
                 case "Config" -> KubeconfigProperties.read(FILE);
                 case "KubeProxyConfiguration" -> Settings.of(new Configuration(Flags.parse("--config=" + FILE)));
-                case "KubeletConfiguration" ->
-                    AgentSettings.read(
-                            new AgentFlags("a", FILE.toString(), "", Map.of(), List.of(), "", "", ""), _ -> {});
+                case "KubeletConfiguration" -> AgentSettings.read(AgentFlags.of("a", FILE.toString()), _ -> {});
                 default -> ServiceFileProperties.read(FILE);
             }
         } catch (DocumentException e) {

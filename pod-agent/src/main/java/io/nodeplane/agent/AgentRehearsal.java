@@ -37,7 +37,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 
 /**
  * Runs at build time, to show the JVM which classes the agent needs so that it can cache them.
@@ -66,7 +65,7 @@ public final class AgentRehearsal {
                 NodeList.class, ServiceList.class, ConfigMapList.class, Event.class, Lease.class, TokenRequest.class)) {
             Json.write(Json.read(OBJECT, type));
         }
-        AgentSettings.read(new AgentFlags("a", "", "", Map.of(), List.of(), "", "", ""), _ -> {});
+        AgentSettings.read(AgentFlags.of("a", ""), _ -> {});
         Identity.selfSigned("a", List.of("a"));
         Path folder = Files.createTempDirectory("nodeplane");
         Machine.capacity(folder, 1);
@@ -90,7 +89,7 @@ public final class AgentRehearsal {
                 .sync()
                 .channel();
         try (Rpc rpc = new Rpc(socket, network)) {
-            var _ = new CriRuntime(new CriCalls(rpc, Duration.ofMinutes(1), new PrometheusRegistry()))
+            var _ = new CriRuntime(new CriCalls(rpc, rpc, Duration.ofMinutes(1), new PrometheusRegistry()))
                     .observe("a", PodState.NOTHING);
         } finally {
             server.close().sync();

@@ -24,6 +24,7 @@ import io.nodeplane.agent.cri.CriCalls;
 import io.nodeplane.agent.cri.CriRuntime;
 import io.nodeplane.agent.cri.ImageStore;
 import io.nodeplane.agent.cri.Rpc;
+import io.nodeplane.agent.cri.RpcException;
 import io.nodeplane.agent.cri.RuntimeHealth;
 import io.nodeplane.agent.cri.RuntimeWatch;
 import io.nodeplane.agent.eviction.Evictor;
@@ -32,11 +33,14 @@ import io.nodeplane.agent.host.NodeAddresses;
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.host.Rivals;
 import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.image.CredentialPlugin;
 import io.nodeplane.agent.image.ImageCollector;
 import io.nodeplane.agent.image.ImagePuller;
 import io.nodeplane.agent.log.LogRotation;
 import io.nodeplane.agent.loop.Loop;
 import io.nodeplane.agent.loop.Metrics;
+import io.nodeplane.agent.node.ClusterAddresses;
+import io.nodeplane.agent.node.KubeletLeftovers;
 import io.nodeplane.agent.node.NodeFacts;
 import io.nodeplane.agent.node.NodeLease;
 import io.nodeplane.agent.node.NodeRecord;
@@ -93,6 +97,9 @@ public final class PodAgent {
     private final ImageCollector images;
     private final Optional<Watch<ServiceLink>> services;
     private final NodeRecord node;
+    private final ClusterAddresses clusterAddresses;
+    private final Optional<ApiPods> apiPods;
+    private final Set<String> lostDevices = KubeletLeftovers.deviceResources();
     private final Pods pods;
     private final Evictor evictor;
     private final NodeReporter reporter;
@@ -114,26 +121,38 @@ public final class PodAgent {
                 Machine.capacity(folders.root(), settings.limits().maxPods()),
                 settings.limits(),
                 settings.eviction().thresholds());
-        events = new EventWriter(api, identity.name(), identity.eventsPerSecond());
+        events = new EventWriter(api, identity.name(), identity.eventsPerSecond(), identity.eventBurst());
         Events.About nodeEvents = events.aboutNode(identity.name());
 
         Rpc rpc = new Rpc(settings.runtime().socket(), network);
-        CriCalls cri = new CriCalls(rpc, settings.runtime().timeout(), registry);
+        CriCalls cri = new CriCalls(
+                rpc,
+                settings.runtime().imageSocket().equals(settings.runtime().socket())
+                        ? rpc
+                        : new Rpc(settings.runtime().imageSocket(), network),
+                settings.runtime().timeout(),
+                registry);
         ImageStore store = new ImageStore(cri);
         runtime = new CriRuntime(cri);
-        boolean systemd = runtime.usesSystemd().orElse(settings.limits().systemd());
-        cgroups = new Cgroups(settings.limits().withSystemd(systemd), Hierarchy.detect());
-        runtimeWatch = new RuntimeWatch(rpc, cri, runtime, systemd, registry);
+        cgroups = new Cgroups(settings.limits(), Hierarchy.detect());
+        runtimeWatch =
+                new RuntimeWatch(rpc, cri, runtime, systemd -> cgroups.follow(systemd, capacity.total()), registry);
         images = new ImageCollector(settings.images(), store, runtimeWatch, nodeEvents);
 
         services = api.map(server -> new Watch<>(
                 server, new Watch.Query<>(Service.class, "", "", "", this::servicesChanged), ServiceLink::of));
         node = new NodeRecord(identity, api, this::nodeChanged);
+        clusterAddresses = new ClusterAddresses(identity, addresses, node);
+        apiPods = api.map(server -> new ApiPods(
+                server,
+                identity.name(),
+                () -> node.isListed() && services.orElseThrow().isListed(),
+                this::podsChanged));
         pods = new Pods(facilities(store, registry), new Host(), new Remains(runtimeWatch, folders, cgroups));
         reporter = new NodeReporter(identity, node, this::facts, runtime, nodeEvents);
         Gauges gauges = new Gauges(capacity, settings.limits().reserved(), folders, cgroups, runtime, store);
         evictor = new Evictor(settings.eviction(), gauges, images, pods, nodeEvents, registry, reporter::wake);
-        certificate = new ServingCertificate(settings.certificates(), identity.name(), addresses::current, api);
+        certificate = new ServingCertificate(settings.certificates(), identity.name(), clusterAddresses::hosts, api);
         server = new AgentServer(
                 settings,
                 api,
@@ -143,17 +162,23 @@ public final class PodAgent {
         Metrics.gauge(registry, "kubelet_node_name", "Always 1", sample -> sample.call(1, identity.name()), "node");
     }
 
+    /** Starts all that runs without an API server, which may be one of its static pods. */
     public void start() throws IOException, InterruptedException {
         // A thread of its own, or a flood of handshakes could make probes time out.
         server.open(eventLoop("agent-server"));
-        cgroups.prepare(capacity.total());
+        try {
+            cgroups.follow(runtime.usesSystemd(), capacity.total());
+        } catch (RpcException e) {
+            log.debug("The cgroup driver waits for the runtime: {}", e.getMessage());
+        }
         Trees.make(settings.folders().pods(), 0750);
         log.info("Pod agent on Node {}, with the addresses {}", settings.node().name(), addresses.current());
-        events.start();
         events.aboutNode(settings.node().name()).normal("Starting", "Starting the nodeplane pod agent.");
-        certificate.start();
+        if (!certificate.needsTheApi()) {
+            certificate.start();
+        }
         runtimeWatch.start(this::runtimeChanged, pods::podChanged);
-        pods.start(sources());
+        pods.start(startLocalSources());
         images.start(pods::allSourcesRead);
         evictor.start(() -> runtimeWatch.health().problem().isEmpty());
         LogRotation rotation = new LogRotation(settings.logs(), runtime::reopenLog, logGuard);
@@ -162,7 +187,16 @@ public final class PodAgent {
                 "rotate the logs",
                 new PodLogs(pods, settings.folders(), rotation)::rotateDue);
         addresses.start(this::wakeAll);
+    }
+
+    /** Starts all that talks to the API server. Call it once the node has a credential. */
+    public void connect() {
         if (api.isPresent()) {
+            events.start();
+            if (certificate.needsTheApi()) {
+                certificate.start();
+            }
+            apiPods.ifPresent(ApiPods::start);
             node.start();
             services.ifPresent(Watch::start);
             reporter.start();
@@ -190,16 +224,29 @@ public final class PodAgent {
                         limits,
                         () -> services.map(Watch::values).orElse(List.of()),
                         events),
-                new ImagePuller(store, images, settings.images().parallelPulls(), folders.root(), events),
+                new ImagePuller(
+                        store,
+                        images,
+                        settings.images().parallelPulls(),
+                        folders.root(),
+                        settings.images().credentialProviders().stream()
+                                .map(provider -> new CredentialPlugin(provider, api))
+                                .toList(),
+                        events),
                 new Checks(runtime, network, registry),
-                new VolumeMaker(folders, api, capacity.allocatable()),
+                new VolumeMaker(
+                        folders,
+                        api,
+                        capacity.allocatable(),
+                        () -> new Host().node().getMetadata()),
                 new PayloadWatches(api),
                 logGuard,
-                addresses::current,
+                clusterAddresses::hostIps,
                 new PodMetrics(registry));
     }
 
-    private List<PodSource> sources() {
+    /** Returns all sources, of which the API's starts later. */
+    private List<PodSource> startLocalSources() {
         AgentSettings.StaticPods statics = settings.staticPods();
         String name = settings.node().name();
         Function<Origin, StaticManifest> manifests =
@@ -211,8 +258,8 @@ public final class PodAgent {
         statics.url()
                 .ifPresent(url -> sources.add(new UrlPods(
                         url, statics.headers(), statics.urlPeriod(), manifests.apply(Origin.HTTP), pods::wake)));
-        api.ifPresent(server -> sources.add(new ApiPods(
-                server, name, () -> node.isListed() && services.orElseThrow().isListed(), pods::wake)));
+        sources.forEach(PodSource::start);
+        apiPods.ifPresent(sources::add);
         return sources;
     }
 
@@ -220,7 +267,9 @@ public final class PodAgent {
         int port = settings.serving().secure().map(InetSocketAddress::getPort).orElse(0);
         return new NodeFacts(
                 settings.node().name(),
-                addresses.current(),
+                clusterAddresses.toReport(),
+                settings.node().externalCloudProvider(),
+                lostDevices,
                 port,
                 version,
                 capacity,
@@ -243,6 +292,10 @@ public final class PodAgent {
 
     private void nodeChanged() {
         reporter.wake();
+        pods.wake();
+    }
+
+    private void podsChanged() {
         pods.wake();
     }
 

@@ -15,6 +15,12 @@ public final class AgentOptions {
     public String configFile = "";
 
     @Option(
+            names = "--config-dir",
+            paramLabel = "DIR",
+            description = "Agent: drop-ins (*.conf) that are laid over that file.")
+    public String configDir = "";
+
+    @Option(
             names = "--proxy-kubeconfig",
             paramLabel = "FILE",
             description = "Agent: the proxy's credential, if it is not the node's --kubeconfig.")
@@ -63,6 +69,24 @@ public final class AgentOptions {
             paramLabel = "DIR",
             description = "Agent: where the node's certificates go. Default: pki in the root directory.")
     public String certDir = "";
+
+    @Option(
+            names = "--cloud-provider",
+            paramLabel = "external",
+            description = "Agent: a cloud's controller initialises the Node.")
+    public String cloudProvider = "";
+
+    @Option(
+            names = "--image-credential-provider-config",
+            paramLabel = "PATH",
+            description = "Agent: the programs that give registry logins.")
+    public String credentialProviderConfig = "";
+
+    @Option(
+            names = "--image-credential-provider-bin-dir",
+            paramLabel = "DIR",
+            description = "Agent: where those programs are.")
+    public String credentialProviderDir = "";
 
     /** kubeadm passes it. The runtime's own setting is what counts, for the kubelet too. */
     @Option(names = "--pod-infra-container-image", hidden = true)

@@ -11,6 +11,7 @@ import io.nodeplane.document.YamlFile;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -25,6 +26,8 @@ import tools.jackson.dataformat.yaml.YAMLWriteFeature;
 public final class Configuration {
     private static final Set<String> WIN_OVER_FILE =
             Set.of("--proxy-mode", "--hostname-override", "--v", "--logging-format", "--vmodule");
+    private static final Set<String> HEALTH_FLAGS = Set.of("--healthz-port", "--healthz-bind-address");
+    private static final int AGENT_HEALTH_PORT = 10248;
     private static final GoDuration UPSTREAM_MIN_SYNC_PERIOD = GoDuration.parse("1s");
 
     final Flags flags;
@@ -36,6 +39,9 @@ public final class Configuration {
 
     final GoDuration minSyncPeriod;
 
+    /** Flags that both the kubelet and kube-proxy have, and that are meant for the agent. */
+    private final Set<String> sharedForTheAgent = new HashSet<>();
+
     private @Nullable Document document;
 
     public Configuration(Flags flags) throws IOException {
@@ -44,6 +50,9 @@ public final class Configuration {
         if (!flags.agent.enabled && !flags.agentFlags().isEmpty()) {
             throw new ConfigException(
                     flags.agentFlags().getFirst() + " is a flag of the pod agent; add --pod-agent, or leave it out");
+        }
+        if (flags.agent.enabled) {
+            leaveToTheAgent();
         }
         fields = flags.configFile.isEmpty() ? fromFlags() : fromFile(Path.of(flags.configFile));
         fields.mode = or(fields.mode, "iptables");
@@ -71,6 +80,10 @@ public final class Configuration {
 
     public AgentOptions agentOptions() {
         return flags.agent;
+    }
+
+    boolean isHealthFlagOfTheProxy(String flag) {
+        return HEALTH_FLAGS.contains(flag) && !sharedForTheAgent.contains(flag);
     }
 
     /** The agent's. The flag counts even beside a config file, whose own kubeconfig is then the proxy's. */
@@ -124,6 +137,21 @@ public final class Configuration {
 
     public static Optional<Path> pathOf(String text) {
         return text.isEmpty() ? Optional.empty() : Optional.of(Path.of(text));
+    }
+
+    /** A command line that was written for the kubelet means the kubelet's config file and health port. */
+    private void leaveToTheAgent() throws IOException {
+        boolean kubeletsFile = !flags.configFile.isEmpty()
+                && YamlFile.readOne(Path.of(flags.configFile)).text("kind").equals("KubeletConfiguration");
+        if (kubeletsFile) {
+            flags.agent.configFile = flags.configFile;
+            flags.configFile = "";
+        }
+        if (kubeletsFile || flags.healthzPort == AGENT_HEALTH_PORT) {
+            sharedForTheAgent.addAll(HEALTH_FLAGS);
+            flags.healthzPort = KubeProxyConfiguration.HEALTH_PORT;
+            flags.configuration.healthzBindAddress = "";
+        }
     }
 
     private KubeProxyConfiguration fromFlags() {
@@ -197,6 +225,7 @@ public final class Configuration {
         }
         flags.configurationFlags().stream()
                 .filter(flag -> !WIN_OVER_FILE.contains(flag) && !flag.startsWith("--log-"))
+                .filter(flag -> !sharedForTheAgent.contains(flag))
                 .filter(flag -> !(flags.agent.enabled && flag.equals("--kubeconfig")))
                 .forEach(flag -> warnings.add(flag + " is ignored beside --config; set it in " + flags.configFile));
     }

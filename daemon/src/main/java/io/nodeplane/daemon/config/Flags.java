@@ -25,7 +25,7 @@ import picocli.CommandLine.Option;
         description = {
             "",
             "Makes Kubernetes Services work on this node. It takes kube-proxy's flags and config file.",
-            "With --pod-agent it runs the node's pods too, and takes the kubelet's config file.",
+            "With --pod-agent it runs the node's pods too, and takes the kubelet's flags and config file.",
             "Write flags as --name=value or --name value, and switch one off with --name=false.",
             "",
             "Subcommands:",
@@ -145,8 +145,11 @@ public final class Flags {
 
     private final CommandLine parser;
 
-    private Flags() {
+    private Flags(boolean withKubeletFlags) {
         CommandSpec spec = CommandSpec.forAnnotatedObject(this);
+        if (withKubeletFlags) {
+            KubeletOptions.addTo(spec);
+        }
         REMOVED_SWITCHES.forEach(name -> spec.addOption(
                 OptionSpec.builder(name).type(boolean.class).hidden(true).build()));
         Stream.concat(REMOVED_OPTIONS.stream(), Stream.of("--boot-id-file", "--machine-id-file"))
@@ -162,10 +165,10 @@ public final class Flags {
     }
 
     public static Flags parse(String... arguments) throws ConfigException {
-        Flags flags = new Flags();
+        String[] normal = Stream.of(arguments).flatMap(Flags::normalise).toArray(String[]::new);
+        Flags flags = new Flags(Stream.of(normal).anyMatch(word -> word.matches("--pod-agent(=[1tT].*)?")));
         try {
-            flags.parser.parseArgs(
-                    Stream.of(arguments).flatMap(Flags::normalise).toArray(String[]::new));
+            flags.parser.parseArgs(normal);
         } catch (CommandLine.UnmatchedArgumentException e) {
             String first = e.getUnmatched().getFirst();
             String advice = flags.closestTo(first)
@@ -204,6 +207,10 @@ public final class Flags {
     public boolean hasRelativePaths() {
         return Stream.of(configFile, servicesDir, configuration.clientConnection.kubeconfig, agent.proxyKubeconfig)
                 .anyMatch(path -> !path.isEmpty() && !path.startsWith("/"));
+    }
+
+    CommandLine.ParseResult parsed() {
+        return parser.getParseResult();
     }
 
     boolean has(String name) {

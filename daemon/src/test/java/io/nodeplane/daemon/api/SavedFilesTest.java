@@ -22,7 +22,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
@@ -105,9 +104,7 @@ class SavedFilesTest {
                 """);
         List<String> warnings = new ArrayList<>();
 
-        assertThat(AgentSettings.read(
-                                new AgentFlags("a", file.toString(), "", Map.of(), List.of(), "", "", ""),
-                                warnings::add)
+        assertThat(AgentSettings.read(AgentFlags.of("a", file.toString()), warnings::add)
                         .staticPods()
                         .path())
                 .hasValue(folder.resolve("manifests"));

@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.OptionalLong;
+import java.util.concurrent.locks.ReentrantLock;
 
 public final class LogProperties {
     private static final int LONGEST_RECORD = 7;
@@ -40,8 +41,8 @@ public final class LogProperties {
 
     private static String print(boolean timestamps, long mostBytes, byte[]... parts) throws IOException {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
-        LogPrinter printer =
-                new LogPrinter(new LogQuery(timestamps, Instant.EPOCH, OptionalLong.empty(), mostBytes), out);
+        LogPrinter printer = new LogPrinter(
+                new LogQuery(timestamps, Instant.EPOCH, OptionalLong.empty(), mostBytes), out, new ReentrantLock());
         for (byte[] part : parts) {
             printer.drain(new ByteArrayInputStream(part));
         }

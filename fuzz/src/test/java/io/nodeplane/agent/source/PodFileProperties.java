@@ -13,7 +13,7 @@ public final class PodFileProperties {
 
     /** Names become paths. */
     public static void read(List<Document> documents) throws DocumentException {
-        for (NodePod pod : new StaticManifest("a", Origin.FILE, List.of()).read(documents)) {
+        for (NodePod pod : new StaticManifest("a", Origin.FILE, List.of()).read(documents, _ -> {})) {
             assertThat(pod.namespace() + pod.name() + pod.uid()).matches("[a-z\\d.-]+");
             assertThat(pod.members())
                     .isNotEmpty()

@@ -25,23 +25,41 @@ class AdmissionIT {
         specs.forEach((reason, spec) -> expectRefusal(bind(lab, reason, spec), reason));
     }
 
-    /** The kubelet has these volumes and fields, or leaves a pod that asks for them waiting. */
+    /** The kubelet has these volumes and fields. A failed pod would be replaced at once, for ever. */
     @Test
     @OursOnly
-    void whatIsUnsupportedIsRefusedByName(Scenario lab) {
-        Map<String, String> specs = Map.of(
-                "nfs", """
-                        volumes: [{name: share, nfs: {server: 127.0.0.1, path: /}}]
-                        containers: [{name: main, volumeMounts: [{name: share, mountPath: /share}]}]
-                        """,
-                "hostUsers", "hostUsers: false\ncontainers: [{name: main}]");
+    void aPodThatAsksForSomethingUnsupportedWaitsAndSaysWhy(Scenario lab) {
+        Map<String, String> specs = Map.of("nfs", """
+                volumes: [{name: share, nfs: {server: 127.0.0.1, path: /}}]
+                containers: [{name: main, volumeMounts: [{name: share, mountPath: /share}]}]
+                """, "hostUsers", "hostUsers: false\ncontainers: [{name: main}]");
 
         specs.forEach((field, spec) -> {
             LabPod pod = bind(lab, field, spec);
-            expectRefusal(pod, "Unsupported");
-            assertThat(pod.status().getMessage()).contains(field);
+            pod.awaitWaiting("main", "Unsupported", field);
             pod.awaitEvent("Warning Unsupported", field);
+            assertThat(pod.statusColumn()).isEqualTo("Unsupported");
+            assertThat(pod.status().getMessage()).contains(field);
+            assertThat(pod.history())
+                    .allMatch(version -> version.getStatus().getPhase().equals("Pending"));
+            pod.delete();
+            pod.awaitGone();
         });
+    }
+
+    @Test
+    void whatHasNoEffectKeepsNoPodFromRunning(Scenario lab) {
+        LabPod pod = bind(lab, "harmless", """
+                volumes:
+                - {name: unused, nfs: {server: 127.0.0.1, path: /}}
+                - {name: empty, projected: {sources: []}}
+                containers:
+                - name: main
+                  resources: {limits: {hugepages-2Mi: "0", memory: 64Mi}}
+                  volumeMounts: [{name: empty, mountPath: /empty}]
+                """);
+
+        assertThat(pod.awaitReady().sh("ls /empty")).isEmpty();
     }
 
     private static LabPod bind(Scenario lab, String name, String spec) {

@@ -29,6 +29,12 @@ class CredentialsIT {
                     "--kubeconfig=/var/lib/kubelet/kubeconfig",
                     "--cert-dir=/var/lib/certificates",
                     "--proxy-kubeconfig=" + cluster.plane().proxyKubeconfig());
+            if (!lab.onRealKubelet()) {
+                // What is left is about the lab: it may not lower a score, and moves the plugins out of /usr.
+                assertThat(node.agent().log().lines())
+                        .filteredOn(line -> line.matches("[WE]\\d{4} .*"))
+                        .allMatch(line -> line.contains("oom_score_adj") || line.contains("volumePluginDir"));
+            }
             Instant expiry = signer.endOfTheFirstCertificates();
             // From here on, only the node's own certificate can get it another.
             cluster.kubectl().in("kube-system").run("delete", "secret", "bootstrap-token-" + TOKEN_ID);

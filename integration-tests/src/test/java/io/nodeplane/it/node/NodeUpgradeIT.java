@@ -3,6 +3,8 @@ package io.nodeplane.it.node;
 import static io.nodeplane.it.node.Patience.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodSecurityContextBuilder;
 import io.nodeplane.it.Traffic;
 import io.nodeplane.it.upgrade.Build;
 import io.nodeplane.it.upgrade.Constants;
@@ -29,6 +31,7 @@ class NodeUpgradeIT {
             evictionHard: {memory.available: 1Mi}
             registerWithTaints: [{key: lab.test/upgrade, value: soon, effect: PreferNoSchedule}]
             staticPodURLHeader: {X-Lab: [upgrade]}
+            memorySwap: {swapBehavior: NoSwap}
             """;
 
     private static final Pattern IGNORED_FIELD = Pattern.compile("(\\S+): not supported");
@@ -52,16 +55,17 @@ class NodeUpgradeIT {
         Path hostFolder = Scratch.folder("host");
         LabPod keeper = lab.pod("keeper", withEachKindOfVolume(hostFolder));
         LabPod staticPod = lab.staticPod("static", Witness.SPEC);
+        LabPod reread = staticPodThatIsNowReadDifferently(lab);
         List<LabPod> backends = List.of(lab.pod("first", Witness.SPEC), lab.pod("second", Witness.SPEC));
-        List<Witness> witnesses = Stream.concat(backends.stream(), Stream.of(staticPod))
+        List<Witness> witnesses = Stream.concat(backends.stream(), Stream.of(staticPod, reread))
                 .map(Witness::of)
                 .toList();
         keeper.awaitReady().sh("for note in " + NOTES + "; do echo $note >$note; done");
         expectEditsToArrive(lab, keeper, "green");
         String keeperId = keeper.containerId();
-        List<String> staticUids = uidsOf(staticPod);
+        List<List<String>> staticUids = List.of(uidsOf(staticPod), uidsOf(reread));
         List<Containerd.Task> tasks = node.containerd().tasks();
-        assertThat(tasks).as("a sandbox and a container for each pod").hasSize(8);
+        assertThat(tasks).as("a sandbox and a container for each pod").hasSize(10);
 
         try (ServedPods served = new ServedPods(lab, backends, keeper)) {
             served.expectTheLocalPolicyToHold();
@@ -109,13 +113,26 @@ class NodeUpgradeIT {
 
         assertThat(node.containerd().tasks()).containsAll(tasks);
         assertThat(keeper.containerId()).isEqualTo(keeperId);
-        assertThat(uidsOf(staticPod)).isEqualTo(staticUids);
+        assertThat(List.of(uidsOf(staticPod), uidsOf(reread))).isEqualTo(staticUids);
         witnesses.forEach(Witness::assertNeverUnready);
         assertThat(keeper.sh("cat " + NOTES).lines()).containsExactly(NOTES.split(" ", -1));
         assertThat(keeper.sh("cat /all/token")).startsWith("eyJ");
         assertThat(keeper.logs()).isEqualTo("started\n");
         expectDeletionToLeaveNothing(node, keeper);
         assertThat(hostFolder.resolve("note")).exists();
+    }
+
+    /** The first release took {@code 0440} for a decimal number, and put a UID of its own in place of the manifest's. */
+    private static LabPod staticPodThatIsNowReadDifferently(Scenario lab) {
+        Pod pod = Manifests.pod(lab.namespace(), "reread", Witness.SPEC);
+        pod.getMetadata().setUid("0123abcd");
+        pod.getSpec()
+                .setSecurityContext(
+                        new PodSecurityContextBuilder().withFsGroup(7654321L).build());
+        Scratch.write(
+                lab.node().agent().manifests().resolve("reread.yaml"),
+                Documents.yaml(pod).replace("7654321", "0440"));
+        return lab.podNamed("reread-" + lab.node().name());
     }
 
     private static String withEachKindOfVolume(Path hostFolder) {

@@ -8,10 +8,12 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import com.sun.net.httpserver.HttpServer;
 import io.fabric8.kubernetes.api.model.OwnerReference;
+import io.fabric8.kubernetes.api.model.Quantity;
 import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.node.Containerd;
 import io.nodeplane.lab.node.Documents;
+import io.nodeplane.lab.node.Image;
 import io.nodeplane.lab.node.LabNode;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -90,6 +92,43 @@ class StaticPodsIT {
         } finally {
             server.stop(0);
         }
+    }
+
+    @Test
+    void aManifestIsReadAsKubernetesReadsYaml(Scenario lab) {
+        Path file = Scratch.write(
+                lab.node().agent().manifests().resolve("typed.yaml"), """
+                apiVersion: v1
+                kind: Pod
+                metadata: {name: typed, namespace: %s, uid: 0123456789abcdef0123456789abcdef}
+                spec:
+                  terminationGracePeriodSeconds: 1
+                  fromTheFuture: 1
+                  volumes:
+                  - {name: self, downwardAPI: {defaultMode: 0440, items: [{path: uid, fieldRef: {fieldPath: metadata.uid}}]}}
+                  containers:
+                  - name: main
+                    image: %s
+                    command: [serve]
+                    securityContext: {runAsGroup: 1_000, readOnlyRootFilesystem: off, allowPrivilegeEscalation: no}
+                    resources: {limits: {memory: 0x4000000}}
+                    readinessProbe: {tcpSocket: {port: 0x1F90}, periodSeconds: 1}
+                    volumeMounts: [{name: self, mountPath: /self}]
+                """.formatted(lab.namespace(), Image.BUSYBOX));
+
+        LabPod mirror = lab.podNamed("typed-" + lab.node().name()).awaitReady();
+
+        assertThat(mirror.sh("stat -L -c %a /self/uid; id -g; cat /self/uid").lines())
+                .containsExactly("440", "1000", "0123456789abcdef0123456789abcdef");
+        assertThat(mirror.now()
+                        .getSpec()
+                        .getContainers()
+                        .getFirst()
+                        .getResources()
+                        .getLimits()
+                        .get("memory"))
+                .isEqualByComparingTo(new Quantity("64Mi"));
+        Shell.run("rm", file.toString());
     }
 
     /** The kubelet runs any file whose name has no leading dot, and stops a pod whose file no longer parses. */

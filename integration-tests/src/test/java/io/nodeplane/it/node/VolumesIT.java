@@ -191,6 +191,20 @@ class VolumesIT {
     }
 
     @Test
+    void aVolumeOfAnotherNodeIsNotMounted(Scenario lab) {
+        claim(lab, "far", "local: {path: %s}".formatted(Scratch.folder("far")), "elsewhere");
+
+        LabPod pod = lab.pod("misplaced", """
+                nodeName: %s
+                volumes: [{name: far, persistentVolumeClaim: {claimName: far}}]
+                containers: [{name: main, volumeMounts: [{name: far, mountPath: /far}]}]
+                """.formatted(lab.node().name()));
+
+        pod.awaitEvent("Warning FailedMount", "NodeAffinity check failed");
+        assertThat(pod.status().getPhase()).isEqualTo("Pending");
+    }
+
+    @Test
     void aSubPathMountsPartOfAVolumeAndCannotLeaveIt(Scenario lab) {
         lab.apply(SETTINGS.formatted("red"));
         Path outside = Scratch.folder("outside");
@@ -221,6 +235,10 @@ class VolumesIT {
     }
 
     private static void claim(Scenario lab, String name, String source) {
+        claim(lab, name, source, lab.node().name());
+    }
+
+    private static void claim(Scenario lab, String name, String source, String node) {
         lab.apply("""
                 apiVersion: v1
                 kind: PersistentVolume
@@ -237,6 +255,6 @@ class VolumesIT {
                 kind: PersistentVolumeClaim
                 metadata: {name: %1$s}
                 spec: {volumeName: %1$s, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
-                """.formatted(name, source, lab.node().name()));
+                """.formatted(name, source, node));
     }
 }

@@ -7,14 +7,20 @@ import io.fabric8.kubernetes.api.model.DeleteOptions;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Preconditions;
+import io.fabric8.kubernetes.api.model.authentication.BoundObjectReference;
+import io.fabric8.kubernetes.api.model.authentication.TokenRequest;
+import io.fabric8.kubernetes.api.model.authentication.TokenRequestSpec;
+import io.fabric8.kubernetes.api.model.authentication.TokenRequestStatus;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
 import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.spec.NodePod;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
@@ -85,6 +91,23 @@ public final class Api {
                 throw e;
             }
         }
+    }
+
+    /** A token of the pod's service account that ends with the pod. An empty audience is the API server's. */
+    public TokenRequestStatus requestToken(NodePod pod, String audience, @Nullable Long seconds)
+            throws IOException, InterruptedException {
+        TokenRequestSpec spec = new TokenRequestSpec();
+        spec.setBoundObjectRef(new BoundObjectReference("v1", "Pod", pod.name(), pod.uid()));
+        spec.setExpirationSeconds(seconds);
+        if (!audience.isEmpty()) {
+            spec.setAudiences(List.of(audience));
+        }
+        TokenRequest request = new TokenRequest();
+        request.setSpec(spec);
+        String path = path(
+                "/api/v1/namespaces/%s/serviceaccounts/%s/token",
+                pod.namespace(), pod.spec().getServiceAccountName());
+        return post(path, request, TokenRequest.class).getStatus();
     }
 
     /** Versions are meant to be opaque, so a wrong answer here must cost no more than a conflict. */

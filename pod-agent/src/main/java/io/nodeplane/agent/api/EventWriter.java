@@ -8,6 +8,7 @@ import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.EventSource;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.ObjectReference;
+import io.nodeplane.agent.loop.Job;
 import io.nodeplane.agent.loop.Loop;
 import io.nodeplane.agent.loop.Times;
 import java.io.IOException;
@@ -15,6 +16,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -26,6 +28,10 @@ import org.slf4j.event.Level;
 public final class EventWriter implements Events {
     private static final Logger log = LoggerFactory.getLogger(EventWriter.class);
     private static final int MOST_WAITING = 1000;
+
+    /** One at a time, the Events of a hundred starting pods would each wait for all the round trips before them. */
+    private static final int MOST_AT_ONCE = 8;
+
     private static final int MOST_MESSAGES = 10;
     private static final int LONGEST_MESSAGE = 4096;
     private static final Duration BETWEEN_REPEATS = Duration.ofSeconds(10);
@@ -39,6 +45,7 @@ public final class EventWriter implements Events {
     private final Optional<Api> api;
     private final String nodeName;
     private final Duration spacing;
+    private final int burst;
     private final Loop loop = new Loop("write an Event", this::writeNext);
     private final Map<Note, Waiting> waiting = new LinkedHashMap<>();
     private final Cache<Note, Written> written = recent();
@@ -47,7 +54,11 @@ public final class EventWriter implements Events {
     /** How many different messages each note has had, keyed by the note without its message. */
     private final Cache<Note, AtomicInteger> variety = recent();
 
-    public EventWriter(Optional<Api> api, String nodeName, int perSecond) {
+    /** When all Events so far would have been written, had none come in a burst. */
+    private long evenPaceNanos = System.nanoTime();
+
+    public EventWriter(Optional<Api> api, String nodeName, int perSecond, int burst) {
+        this.burst = burst;
         this.api = api;
         this.nodeName = nodeName;
         this.spacing = perSecond > 0 ? Duration.ofSeconds(1).dividedBy(perSecond) : Duration.ZERO;
@@ -81,21 +92,30 @@ public final class EventWriter implements Events {
     }
 
     private Duration writeNext() throws IOException, InterruptedException {
-        Optional<Map.Entry<Note, Waiting>> next;
+        List<Map.Entry<Note, Waiting>> due;
         synchronized (waiting) {
             if (waiting.isEmpty()) {
                 return Loop.WHEN_WOKEN;
             }
-            next = waiting.entrySet().stream()
+            due = waiting.entrySet().stream()
                     .filter(entry -> isDue(entry.getKey()))
-                    .findFirst()
-                    .map(Map.Entry::copyOf);
+                    .limit(Math.min(MOST_AT_ONCE, burst))
+                    .map(Map.Entry::copyOf)
+                    .toList();
         }
-        if (next.isEmpty()) {
+        if (due.isEmpty()) {
             return Duration.ofSeconds(1);
         }
-        Note note = next.get().getKey();
-        Waiting taken = next.get().getValue();
+        long now = System.nanoTime();
+        evenPaceNanos = now + Math.max(0, evenPaceNanos - now) + due.size() * spacing.toNanos();
+        Thread.sleep(Duration.ofNanos(evenPaceNanos - now).minus(spacing.multipliedBy(burst)));
+        Job.all(due.stream()
+                .<Job.Work>map(entry -> () -> deliver(entry.getKey(), entry.getValue()))
+                .toList());
+        return Duration.ZERO;
+    }
+
+    private void deliver(Note note, Waiting taken) throws IOException, InterruptedException {
         try {
             write(api.orElseThrow(), note, taken);
         } catch (ApiException e) {
@@ -112,8 +132,6 @@ public final class EventWriter implements Events {
                             ? null
                             : new Waiting(now.count() - taken.count(), now.first(), now.last()));
         }
-        Thread.sleep(spacing);
-        return Duration.ZERO;
     }
 
     private boolean isDue(Note note) {

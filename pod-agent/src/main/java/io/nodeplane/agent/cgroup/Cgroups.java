@@ -30,19 +30,34 @@ public final class Cgroups {
 
     private final AgentSettings.Limits settings;
     private final Hierarchy hierarchy;
-    private final CgroupDriver driver;
     private final Map<String, Long> burstableMillicores = new HashMap<>();
     private final Map<String, Bounds> written = new ConcurrentHashMap<>();
     private long burstableShares;
+    private volatile CgroupDriver driver;
+    private boolean prepared;
 
-    public Cgroups(AgentSettings.Limits settings, Hierarchy hierarchy) throws IOException {
-        if (settings.systemd() && !Files.isDirectory(Path.of("/run/systemd/system"))) {
+    public Cgroups(AgentSettings.Limits settings, Hierarchy hierarchy) {
+        this.settings = settings;
+        this.hierarchy = hierarchy;
+        this.driver = driverFor(settings.systemd());
+    }
+
+    /** Takes the runtime's driver, or the configured one if it names none, and makes the top of the tree. */
+    public synchronized void follow(Optional<Boolean> runtimeUsesSystemd, Amounts capacity) throws IOException {
+        if (prepared) {
+            if (runtimeUsesSystemd.equals(Optional.of(!(driver instanceof CgroupDriver.Systemd)))) {
+                throw new IOException("the container runtime has changed its cgroup driver; restart nodeplane");
+            }
+            return;
+        }
+        boolean systemd = runtimeUsesSystemd.orElse(settings.systemd());
+        if (systemd && !Files.isDirectory(Path.of("/run/systemd/system"))) {
             throw new IOException(
                     "cgroupDriver is systemd, but systemd does not run this host; set cgroupfs here and in the runtime");
         }
-        this.settings = settings;
-        this.hierarchy = hierarchy;
-        this.driver = settings.systemd() ? new CgroupDriver.Systemd(hierarchy) : new CgroupDriver.Files(hierarchy);
+        driver = driverFor(systemd);
+        prepare(capacity);
+        prepared = true;
     }
 
     public boolean isUnified() {
@@ -57,7 +72,7 @@ public final class Cgroups {
     }
 
     /** The eviction threshold is not held back here, so that pods can cross it and be evicted before the kernel kills. */
-    public void prepare(Amounts capacity) throws IOException {
+    private void prepare(Amounts capacity) throws IOException {
         if (!settings.perQos()) {
             return;
         }
@@ -190,6 +205,10 @@ public final class Cgroups {
                 .filter(pid -> pid > 1 && pid != ProcessHandle.current().pid())
                 .forEach(pid -> ProcessHandle.of(pid).ifPresent(ProcessHandle::destroyForcibly));
         Files.deleteIfExists(group);
+    }
+
+    private CgroupDriver driverFor(boolean systemd) {
+        return systemd ? new CgroupDriver.Systemd(hierarchy) : new CgroupDriver.Files(hierarchy);
     }
 
     private boolean exists(List<String> name) {

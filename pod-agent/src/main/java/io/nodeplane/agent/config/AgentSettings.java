@@ -35,7 +35,7 @@ public record AgentSettings(
 
     /** Reads the file and checks every value. It changes nothing on the host. */
     public static AgentSettings read(AgentFlags flags, Consumer<String> warnings) throws IOException {
-        return new AgentSettingsReader(flags, new ConfigFile(flags.configFile(), warnings)).read();
+        return new AgentSettingsReader(flags, new ConfigFile(flags, warnings)).read();
     }
 
     /** The Node object. */
@@ -46,14 +46,16 @@ public record AgentSettings(
             Map<String, String> labels,
             List<Taint> taints,
             String providerId,
+            boolean externalCloudProvider,
             Duration checkPeriod,
             Duration reportPeriod,
             Duration lease,
             int mostImages,
-            int eventsPerSecond) {}
+            int eventsPerSecond,
+            int eventBurst) {}
 
-    /** The container runtime's socket. */
-    public record Endpoint(Path socket, Duration timeout) {}
+    /** The container runtime's sockets, which are usually one. */
+    public record Endpoint(Path socket, Path imageSocket, Duration timeout) {}
 
     /** Where pods come from besides the API. */
     public record StaticPods(
@@ -87,21 +89,7 @@ public record AgentSettings(
             boolean enforceAllocatable,
             boolean cpuQuota,
             long podPids,
-            boolean killWholeContainer) {
-        public Limits withSystemd(boolean driver) {
-            return new Limits(
-                    maxPods,
-                    podsPerCore,
-                    reserved,
-                    driver,
-                    cgroupRoot,
-                    perQos,
-                    enforceAllocatable,
-                    cpuQuota,
-                    podPids,
-                    killWholeContainer);
-        }
-    }
+            boolean killWholeContainer) {}
 
     /** Rotation. The count includes the live file. */
     public record Logs(long largestFile, int mostFiles, Duration period) {}
@@ -113,7 +101,8 @@ public record AgentSettings(
             Duration oldest,
             int highPercent,
             int lowPercent,
-            List<String> keep) {}
+            List<String> keep,
+            List<CredentialProvider> credentialProviders) {}
 
     /** When pods must go. */
     public record Eviction(List<Threshold> thresholds, Duration softGrace, Duration linger, boolean storageLimits) {}

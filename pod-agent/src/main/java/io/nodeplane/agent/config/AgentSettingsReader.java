@@ -50,10 +50,7 @@ final class AgentSettingsReader {
                 podDefaults(),
                 limits(),
                 new AgentSettings.Logs(
-                        file.quantity(
-                                Amounts.STORAGE,
-                                or(fields.containerLogMaxSize, DEFAULTS.containerLogMaxSize),
-                                "containerLogMaxSize"),
+                        largestLog(),
                         file.within(2, MOST, fields.containerLogMaxFiles, "containerLogMaxFiles"),
                         file.period(all -> all.containerLogMonitorInterval, "containerLogMonitorInterval")),
                 images(),
@@ -68,7 +65,23 @@ final class AgentSettingsReader {
                 Json.write(Map.of("kubeletconfig", fields)));
     }
 
+    /** Zero, for a negative size too, is no rotation. */
+    private long largestLog() throws IOException {
+        String size = or(fields.containerLogMaxSize, DEFAULTS.containerLogMaxSize);
+        long bytes = file.quantity(Amounts.STORAGE, size.replaceFirst("^-", ""), "containerLogMaxSize");
+        return size.startsWith("-") ? 0 : bytes;
+    }
+
     private AgentSettings.Identity identity() throws IOException {
+        if (!flags.cloudProvider().matches("|external")) {
+            throw new IOException("--cloud-provider: must be external or empty, not \"" + flags.cloudProvider() + '"');
+        }
+        if (file.isSetInAFile("nodeStatusUpdateFrequency")
+                && !fields.nodeStatusUpdateFrequency.value().isZero()
+                && (!file.isSet("nodeStatusReportFrequency")
+                        || fields.nodeStatusReportFrequency.value().isZero())) {
+            fields.nodeStatusReportFrequency = fields.nodeStatusUpdateFrequency;
+        }
         return new AgentSettings.Identity(
                 flags.nodeName(),
                 NodeFlags.addresses(flags.nodeIps()),
@@ -76,6 +89,7 @@ final class AgentSettingsReader {
                 NodeFlags.labels(flags.labels()),
                 flags.taints().isEmpty() ? fields.registerWithTaints : NodeFlags.taints(flags.taints()),
                 fields.providerID,
+                !flags.cloudProvider().isEmpty(),
                 file.period(all -> all.nodeStatusUpdateFrequency, "nodeStatusUpdateFrequency"),
                 file.period(all -> all.nodeStatusReportFrequency, "nodeStatusReportFrequency"),
                 Duration.ofSeconds(file.within(
@@ -84,22 +98,35 @@ final class AgentSettingsReader {
                         or(fields.nodeLeaseDurationSeconds, DEFAULTS.nodeLeaseDurationSeconds),
                         "nodeLeaseDurationSeconds")),
                 fields.nodeStatusMaxImages < 0 ? MOST : fields.nodeStatusMaxImages,
-                file.within(0, MOST, fields.eventRecordQPS, "eventRecordQPS"));
+                file.within(0, MOST, fields.eventRecordQPS, "eventRecordQPS"),
+                file.within(1, MOST, or(fields.eventBurst, DEFAULTS.eventBurst), "eventBurst"));
     }
 
     private AgentSettings.Endpoint runtime() throws IOException {
         fields.containerRuntimeEndpoint =
                 or(flags.runtimeEndpoint(), or(fields.containerRuntimeEndpoint, DEFAULTS.containerRuntimeEndpoint));
-        String socket = fields.containerRuntimeEndpoint.replaceFirst("^unix://", "");
-        if (!socket.startsWith("/")) {
-            String problem = '"' + fields.containerRuntimeEndpoint
-                    + "\" is not a socket such as unix:///run/containerd/containerd.sock";
-            throw flags.runtimeEndpoint().isEmpty()
-                    ? file.wrong("containerRuntimeEndpoint", problem)
-                    : new IOException("--container-runtime-endpoint: " + problem);
+        if (!flags.runtimeEndpoint().isEmpty()
+                && socketOf(flags.runtimeEndpoint()).isEmpty()) {
+            throw new IOException("--container-runtime-endpoint: " + noSocket(flags.runtimeEndpoint()));
         }
         return new AgentSettings.Endpoint(
-                Path.of(socket), file.period(all -> all.runtimeRequestTimeout, "runtimeRequestTimeout"));
+                socket(fields.containerRuntimeEndpoint, "containerRuntimeEndpoint"),
+                socket(or(fields.imageServiceEndpoint, fields.containerRuntimeEndpoint), "imageServiceEndpoint"),
+                file.period(all -> all.runtimeRequestTimeout, "runtimeRequestTimeout"));
+    }
+
+    private Path socket(String endpoint, String field) throws IOException {
+        return socketOf(endpoint).orElseThrow(() -> file.wrong(field, noSocket(endpoint)));
+    }
+
+    private static Optional<Path> socketOf(String endpoint) {
+        return Optional.of(endpoint.replaceFirst("^unix://", ""))
+                .filter(path -> path.startsWith("/"))
+                .map(Path::of);
+    }
+
+    private static String noSocket(String endpoint) {
+        return '"' + endpoint + "\" is not a socket such as unix:///run/containerd/containerd.sock";
     }
 
     private AgentSettings.StaticPods staticPods() throws IOException {
@@ -116,7 +143,7 @@ final class AgentSettingsReader {
             }
         }
         return new AgentSettings.StaticPods(
-                file.path(fields.staticPodPath),
+                file.path(fields.staticPodPath, "staticPodPath"),
                 file.period(all -> all.fileCheckFrequency, "fileCheckFrequency"),
                 url,
                 fields.staticPodURLHeader,
@@ -130,7 +157,7 @@ final class AgentSettingsReader {
         return new AgentSettings.PodDefaults(
                 fields.clusterDomain,
                 fields.clusterDNS,
-                file.path(fields.resolvConf),
+                file.path(fields.resolvConf, "resolvConf"),
                 fields.allowedUnsafeSysctls,
                 fields.seccompDefault,
                 file.period(all -> all.syncFrequency, "syncFrequency"));
@@ -180,6 +207,9 @@ final class AgentSettingsReader {
             file.require(ImageName.parse(name).isPresent(), "imageKeepList", '"' + name + "\" is not an image name");
         }
         int parallel = file.within(0, MOST, fields.maxParallelImagePulls, "maxParallelImagePulls");
+        if (!file.isSet("serializeImagePulls")) {
+            fields.serializeImagePulls = parallel < 2;
+        }
         int high = file.within(0, 100, fields.imageGCHighThresholdPercent, "imageGCHighThresholdPercent");
         return new AgentSettings.Images(
                 or(parallel, fields.serializeImagePulls ? 1 : MOST),
@@ -187,7 +217,8 @@ final class AgentSettingsReader {
                 file.period(all -> all.imageMaximumGCAge, "imageMaximumGCAge"),
                 high,
                 file.within(0, high, fields.imageGCLowThresholdPercent, "imageGCLowThresholdPercent"),
-                fields.imageKeepList);
+                fields.imageKeepList,
+                CredentialProviderConfig.read(flags.credentialProviderConfig(), flags.credentialProviderDir()));
     }
 
     private AgentSettings.Serving serving() throws IOException {

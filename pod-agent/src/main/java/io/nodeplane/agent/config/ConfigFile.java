@@ -1,8 +1,9 @@
 package io.nodeplane.agent.config;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.fabric8.kubernetes.api.model.Quantity;
+import io.nodeplane.agent.host.Trees;
 import io.nodeplane.agent.spec.Amounts;
 import io.nodeplane.document.Document;
 import io.nodeplane.document.GoDuration;
@@ -12,38 +13,50 @@ import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** The file's fields, and checks that blame a wrong value on its line. */
+/** The fields as the file, its drop-ins and the flags set them, and checks that blame a wrong value on its source. */
 final class ConfigFile {
-    final KubeletConfiguration fields;
-    private final Path folder;
-    private final Document document;
-    private final Consumer<String> warnings;
+    /** One source of fields. A relative path in it is relative to the folder. */
+    private record Layer(Document document, Path folder, boolean isFlag) {}
 
-    /** With no name, every field has its default. */
-    ConfigFile(String name, Consumer<String> warnings) throws IOException {
+    final KubeletConfiguration fields;
+
+    /** A later one wins. */
+    private final List<Layer> layers = new ArrayList<>();
+
+    private final Consumer<String> warnings;
+    private Document merged = Document.ofField("the defaults", "kind", KubeletConfiguration.KIND);
+
+    ConfigFile(AgentFlags flags, Consumer<String> warnings) throws IOException {
         this.warnings = warnings;
-        this.folder = Path.of(name).toAbsolutePath().resolveSibling("");
-        if (name.isEmpty()) {
-            document = YamlFile.read("the defaults", "{}".getBytes(UTF_8)).getFirst();
-            fields = new KubeletConfiguration();
-            return;
+        layers.add(new Layer(merged, Path.of("").toAbsolutePath(), false));
+        if (!flags.configFile().isEmpty()) {
+            addFile(Path.of(flags.configFile()));
         }
-        document = YamlFile.readOne(Path.of(name));
-        require(
-                document.text("kind").equals(KubeletConfiguration.KIND),
-                "kind",
-                "must be " + KubeletConfiguration.KIND);
-        require(
-                document.text("apiVersion").equals(KubeletConfiguration.API_VERSION),
-                "apiVersion",
-                "must be " + KubeletConfiguration.API_VERSION);
-        fields = document.bindStrictly(
-                KubeletConfiguration.class,
-                warning -> warnings.accept(warning.replace("unknown field", "not supported")));
+        if (!flags.configDir().isEmpty()) {
+            for (Path dropIn : dropInsOf(Path.of(flags.configDir()))) {
+                addFile(dropIn);
+            }
+        }
+        for (KubeletFlag.Given given : flags.others()) {
+            addFlag(given);
+        }
+        fields = merged.bind(KubeletConfiguration.class);
+    }
+
+    /** The kubelet fills in its defaults before it looks at the flags. */
+    boolean isSetInAFile(String field) {
+        return layers.stream()
+                .anyMatch(layer -> !layer.isFlag() && layer.document().has(field));
+    }
+
+    boolean isSet(String field) {
+        return merged.has(field);
     }
 
     void warn(String field, String problem) {
@@ -51,7 +64,7 @@ final class ConfigFile {
     }
 
     IOException wrong(String field, String problem) {
-        return document.problem(field, problem);
+        return sourceOf(field).document().problem(field, problem);
     }
 
     void require(boolean holds, String field, String problem) throws IOException {
@@ -76,15 +89,14 @@ final class ConfigFile {
         return period;
     }
 
-    /** A relative path is relative to the file. */
-    Optional<Path> path(String text) {
+    Optional<Path> path(String text, String field) {
         return text.isEmpty()
                 ? Optional.empty()
-                : Optional.of(folder.resolve(text).normalize());
+                : Optional.of(sourceOf(field).folder().resolve(text).normalize());
     }
 
     Optional<Path> readable(String text, String field) throws IOException {
-        Optional<Path> file = path(text);
+        Optional<Path> file = path(text, field);
         require(file.stream().allMatch(Files::isReadable), field, "cannot read " + text + "; check the path");
         return file;
     }
@@ -105,5 +117,57 @@ final class ConfigFile {
         } catch (IllegalArgumentException _) {
             throw wrong(field, '"' + text + "\" is not an IP address");
         }
+    }
+
+    private Layer sourceOf(String field) {
+        return layers.reversed().stream()
+                .filter(layer -> layer.document().has(field))
+                .findFirst()
+                .orElse(layers.getFirst());
+    }
+
+    /** In the order of their names, those of subfolders among them. */
+    private static List<Path> dropInsOf(Path folder) throws IOException {
+        if (!Files.isDirectory(folder)) {
+            throw new IOException("--config-dir: " + folder + " is not a directory; check the path");
+        }
+        List<Path> files = new ArrayList<>();
+        for (Path entry : Trees.list(folder)) {
+            if (Files.isDirectory(entry, NOFOLLOW_LINKS)) {
+                files.addAll(dropInsOf(entry));
+            } else if (Trees.nameOf(entry).endsWith(".conf")) {
+                files.add(entry);
+            }
+        }
+        return files;
+    }
+
+    private void addFile(Path file) throws IOException {
+        Document document = YamlFile.readOne(file);
+        if (!document.text("kind").equals(KubeletConfiguration.KIND)) {
+            throw document.problem("kind", "must be " + KubeletConfiguration.KIND);
+        }
+        if (!document.text("apiVersion").equals(KubeletConfiguration.API_VERSION)) {
+            throw document.problem("apiVersion", "must be " + KubeletConfiguration.API_VERSION);
+        }
+        add(new Layer(document, file.toAbsolutePath().resolveSibling(""), false));
+        IgnoredFields.setIn(document).forEach(field -> warn(field, "not supported, ignored"));
+    }
+
+    private void addFlag(KubeletFlag.Given given) throws IOException {
+        KubeletFlag flag = given.flag();
+        if (flag.field().isEmpty()) {
+            warnings.accept(flag.name() + ": not supported, ignored");
+            return;
+        }
+        // A flag replaces a map whole, where a drop-in adds to it.
+        merged = merged.patchedBy(Document.ofField(flag.name(), flag.field(), null));
+        add(new Layer(flag.toDocument(given.values()), Path.of("").toAbsolutePath(), true));
+    }
+
+    private void add(Layer layer) throws IOException {
+        var _ = layer.document().bindStrictly(KubeletConfiguration.class, warnings);
+        layers.add(layer);
+        merged = merged.patchedBy(layer.document());
     }
 }

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 @JsonAutoDetect(fieldVisibility = JsonAutoDetect.Visibility.ANY)
 @JsonInclude(JsonInclude.Include.NON_NULL)
-final class KubeletConfiguration {
+final class KubeletConfiguration implements IgnoredFields {
     static final String KIND = "KubeletConfiguration";
     static final String API_VERSION = "kubelet.config.k8s.io/v1beta1";
 
@@ -24,6 +24,7 @@ final class KubeletConfiguration {
     String apiVersion = API_VERSION;
     Map<String, Boolean> featureGates = Map.of();
     String containerRuntimeEndpoint = "unix:///run/containerd/containerd.sock";
+    String imageServiceEndpoint = "";
     GoDuration runtimeRequestTimeout = GoDuration.parse("2m");
 
     boolean registerNode = true;
@@ -34,6 +35,7 @@ final class KubeletConfiguration {
     int nodeLeaseDurationSeconds = 40;
     int nodeStatusMaxImages = 50;
     int eventRecordQPS = 50;
+    int eventBurst = 100;
 
     String staticPodPath = "";
     String staticPodURL = "";

@@ -17,12 +17,7 @@ public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, lo
 
     public Cri.Resources of(NodePod pod, Member member) {
         Bounds bounds = Bounds.of(Resources.of(pod, member), settings.cpuQuota());
-        var resources = Cri.Resources.newBuilder()
-                .setCpuShares(bounds.cpuShares())
-                .setCpuPeriod(settings.cpuQuota() ? Bounds.PERIOD_MICROS : 0)
-                .setCpuQuota(bounds.cpuQuotaMicros())
-                .setMemoryLimit(bounds.memory())
-                .setOomScoreAdj(oomScore(pod, member));
+        var resources = of(bounds).setOomScoreAdj(oomScore(pod, member));
         if (cgroups.isUnified() && settings.killWholeContainer()) {
             resources.putUnified("memory.oom.group", "1");
         }
@@ -32,6 +27,31 @@ public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, lo
             resources.setMemorySwapLimit(bounds.memory());
         }
         return resources.build();
+    }
+
+    /** The sum of the containers', by which a runtime sizes a virtual machine. */
+    Cri.Resources ofSandbox(NodePod pod) {
+        Resources all = Resources.of(pod);
+        Amounts overhead = Amounts.of(pod.spec().getOverhead());
+        Resources own =
+                new Resources(all.requests().minus(overhead), all.limits().minus(overhead));
+        return of(Bounds.of(own, settings.cpuQuota())).build();
+    }
+
+    Cri.Resources ofOverhead(NodePod pod) {
+        Amounts overhead = Amounts.of(pod.spec().getOverhead());
+        return overhead.equals(Amounts.NONE)
+                ? Cri.Resources.getDefaultInstance()
+                : of(Bounds.of(new Resources(overhead, overhead), settings.cpuQuota()))
+                        .build();
+    }
+
+    private Cri.Resources.Builder of(Bounds bounds) {
+        return Cri.Resources.newBuilder()
+                .setCpuShares(bounds.cpuShares())
+                .setCpuPeriod(settings.cpuQuota() ? Bounds.PERIOD_MICROS : 0)
+                .setCpuQuota(bounds.cpuQuotaMicros())
+                .setMemoryLimit(bounds.memory());
     }
 
     private long oomScore(NodePod pod, Member member) {
@@ -48,6 +68,7 @@ public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, lo
                             .min()
                             .orElse(0));
         }
+        request += Resources.unclaimedMemory(pod) / pod.regularMembers().count();
         return switch (Qos.of(pod)) {
             case GUARANTEED -> LAST_TO_DIE;
             case BEST_EFFORT -> FIRST_TO_DIE;

@@ -1,6 +1,7 @@
 package io.nodeplane.agent.container;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.VolumeMount;
@@ -12,6 +13,7 @@ import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.Expansion;
 import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.volume.MountPoints;
 import io.nodeplane.agent.volume.Mounted;
 import io.nodeplane.agent.volume.SubPaths;
 import java.io.IOException;
@@ -74,6 +76,28 @@ record ContainerMounts(PodFolders folders, NodePod pod, Member member) {
         Trees.make(file.resolveSibling(""), 0750);
         Trees.setMode(Files.writeString(file, ""), 0666);
         return Optional.of(mount(path, file).setSelinuxRelabel(true).build());
+    }
+
+    /** Only in volumes that the agent made: a pod that may not write to a host's folder must not make names in it. */
+    static void makeNestedMountPoints(List<Cri.Mount> mounts) throws IOException {
+        for (Cri.Mount inner : mounts) {
+            Path target = targetOf(inner);
+            Cri.Mount outer = mounts.stream()
+                    .filter(each -> target.startsWith(targetOf(each)) && !target.equals(targetOf(each)))
+                    .max(comparing(ContainerMounts::targetOf))
+                    .orElse(null);
+            if (outer != null && outer.getReadonly() && outer.getSelinuxRelabel()) {
+                Path source = Path.of(inner.getHostPath());
+                MountPoints.make(
+                        Path.of(outer.getHostPath()),
+                        targetOf(outer).relativize(target),
+                        Files.isDirectory(source) || !Files.exists(source));
+            }
+        }
+    }
+
+    private static Path targetOf(Cri.Mount mount) {
+        return Path.of("/", mount.getContainerPath()).normalize();
     }
 
     private Path source(VolumeMount mount, Mounted volume, int index, Map<String, String> variables)

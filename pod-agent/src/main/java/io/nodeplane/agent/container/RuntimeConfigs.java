@@ -54,6 +54,8 @@ public record RuntimeConfigs(
                 : "";
         var linux = Cri.SandboxConfig.Linux.newBuilder()
                 .setCgroupParent(limits.cgroups().parentFor(pod))
+                .setResources(limits.ofSandbox(pod))
+                .setOverhead(limits.ofOverhead(pod))
                 .setSecurity(security(pod).ofSandbox());
         pod.security()
                 .getSysctls()
@@ -83,7 +85,7 @@ public record RuntimeConfigs(
         NodePod pod = self.pod();
         Member member = attempt.member();
         Container spec = member.spec();
-        List<String> unsupported = Unsupported.in(member);
+        List<String> unsupported = Unsupported.in(pod, member);
         if (!unsupported.isEmpty()) {
             throw new IOException(Unsupported.explain(unsupported));
         }
@@ -92,7 +94,9 @@ public record RuntimeConfigs(
                 .setMetadata(Cri.ContainerMetadata.newBuilder()
                         .setName(member.name())
                         .setAttempt(attempt.number()))
-                .setImage(Cri.Text.newBuilder().setValue(attempt.image().getId()))
+                .setImage(Cri.ImageSpec.newBuilder()
+                        .setImage(attempt.image().getId())
+                        .setUserSpecifiedImage(spec.getImage()))
                 .addAllCommand(Expansion.expand(spec.getCommand(), variables))
                 .addAllArgs(Expansion.expand(spec.getArgs(), variables))
                 .setWorkingDir(requireNonNullElse(spec.getWorkingDir(), ""))
@@ -116,6 +120,7 @@ public record RuntimeConfigs(
                         .hostsFile(self.podIps(), pod.usesHostNetwork() ? KernelFiles.text(Path.of("/etc/hosts")) : ""))
                 .ifPresent(config::addMounts);
         mounts.lastWords(attempt.number()).ifPresent(config::addMounts);
+        ContainerMounts.makeNestedMountPoints(config.getMountsList());
         return config.build();
     }
 

@@ -7,7 +7,10 @@ import java.math.BigInteger;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
 
 /** The few forms of ASN.1's distinguished encoding that {@link Pkix} needs. */
 final class Der {
@@ -63,12 +66,21 @@ final class Der {
         return element(brief ? UTC_TIME : GENERALIZED_TIME, text.getBytes(US_ASCII));
     }
 
-    /** It checks nothing, so it is only for what the JDK has encoded. */
-    static byte[] firstOf(byte[] sequence) {
+    /** Throws an unchecked exception if a length is wrong. */
+    static List<byte[]> elementsOf(byte[] sequence) {
+        List<byte[]> elements = new ArrayList<>();
         int start = 2 + lengthBytes(sequence[1]);
-        int extra = lengthBytes(sequence[start + 1]);
-        int length = extra == 0 ? sequence[start + 1] : new BigInteger(1, sequence, start + 2, extra).intValueExact();
-        return Arrays.copyOfRange(sequence, start, start + 2 + extra + length);
+        while (start < sequence.length) {
+            int extra = lengthBytes(sequence[start + 1]);
+            int length = extra == 0
+                    ? sequence[start + 1] & 0x7f
+                    : new BigInteger(1, sequence, start + 2, extra).intValueExact();
+            int size = Math.addExact(2 + extra, length);
+            Objects.checkFromIndexSize(start, size, sequence.length);
+            elements.add(Arrays.copyOfRange(sequence, start, start + size));
+            start += size;
+        }
+        return elements;
     }
 
     private static int lengthBytes(byte first) {

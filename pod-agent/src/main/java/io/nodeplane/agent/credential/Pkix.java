@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.NoSuchElementException;
 import javax.naming.ldap.Rdn;
 import javax.security.auth.x500.X500Principal;
 
@@ -23,12 +24,13 @@ import javax.security.auth.x500.X500Principal;
  * <p>Bouncy Castle has these too, but its jars are signed, so the JVM cannot cache their classes, and keeps a digest of
  * each of their thousands of entries in memory.
  */
-final class Pkix {
+public final class Pkix {
     private static final Duration SELF_SIGNED_LIFE = Duration.ofDays(365);
     private static final int X509_V3 = 2;
     private static final int DNS_NAME = 2;
     private static final int IP_ADDRESS = 7;
     private static final int EXTENSIONS = 3;
+    private static final int KEY_FIELD = 6;
 
     // The object identifiers 1.2.840.10045.4.3.2, 1.2.840.113549.1.9.14 and 2.5.29.17.
     private static final byte[] ECDSA_WITH_SHA256 = HexFormat.of().parseHex("06082a8648ce3d040302");
@@ -76,9 +78,32 @@ final class Pkix {
                 Identity.certificates(Identity.block("CERTIFICATE", signed(certificate, key))), key.getPrivate());
     }
 
+    /** A certificate with this one's key and nothing else of it, whose signature is worthless. */
+    public static byte[] standInFor(byte[] certificate) throws IOException {
+        List<byte[]> fields;
+        try {
+            fields = Der.elementsOf(Der.elementsOf(certificate).getFirst());
+        } catch (IndexOutOfBoundsException | NoSuchElementException | ArithmeticException e) {
+            throw new IOException("the certificate is malformed", e);
+        }
+        // Only the version is tagged, and the first version has none.
+        int keyAt = !fields.isEmpty() && fields.getFirst()[0] == Der.tagged(0)[0] ? KEY_FIELD : KEY_FIELD - 1;
+        if (keyAt >= fields.size()) {
+            throw new IOException("the certificate has no key");
+        }
+        byte[] name = new X500Principal("CN=unverified").getEncoded();
+        byte[] algorithm = Der.sequence(ECDSA_WITH_SHA256);
+        byte[] never = Der.sequence(Der.time(Instant.EPOCH), Der.time(Instant.EPOCH));
+        return Der.sequence(
+                Der.sequence(Der.integer(1), algorithm, name, never, name, fields.get(keyAt)),
+                algorithm,
+                Der.bits(new byte[1]));
+    }
+
     /** PKCS #8 is the older form with its algorithm in front, which the public half has too (RFC 5208). */
     static byte[] toPkcs8(byte[] olderForm, PublicKey publicHalf) {
-        return Der.sequence(Der.integer(0), Der.firstOf(publicHalf.getEncoded()), Der.octets(olderForm));
+        return Der.sequence(
+                Der.integer(0), Der.elementsOf(publicHalf.getEncoded()).getFirst(), Der.octets(olderForm));
     }
 
     private static byte[] extensions(List<String> hosts) {
@@ -86,8 +111,12 @@ final class Pkix {
         return Der.sequence(Der.sequence(SUBJECT_ALT_NAME, Der.octets(Der.sequence(names))));
     }
 
+    static boolean isIp(String host) {
+        return host.matches("\\d+(\\.\\d+){3}|.*:.*");
+    }
+
     private static byte[] alternativeName(String host) {
-        return host.matches("\\d+(\\.\\d+){3}|.*:.*")
+        return isIp(host)
                 ? Der.taggedString(IP_ADDRESS, InetAddress.ofLiteral(host).getAddress())
                 : Der.taggedString(DNS_NAME, host.getBytes(US_ASCII));
     }

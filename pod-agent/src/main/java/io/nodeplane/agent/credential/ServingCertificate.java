@@ -30,23 +30,27 @@ public final class ServingCertificate {
 
     private final AgentSettings.Certificates settings;
     private final String nodeName;
-    private final Supplier<List<String>> ips;
+    private final Supplier<List<String>> addresses;
     private final Optional<Api> signer;
     private final Renewal renewal = Renewal.atRandom();
     private volatile Optional<Identity> current = Optional.empty();
 
     /** Reads the operator's files, if any. */
     public ServingCertificate(
-            AgentSettings.Certificates settings, String nodeName, Supplier<List<String>> ips, Optional<Api> api)
+            AgentSettings.Certificates settings, String nodeName, Supplier<List<String>> addresses, Optional<Api> api)
             throws IOException {
         this.settings = settings;
         this.nodeName = nodeName;
-        this.ips = ips;
+        this.addresses = addresses;
         this.signer = api.filter(
                 _ -> settings.requestServing() && settings.servingCertificate().isEmpty());
         if (settings.servingCertificate().isPresent()) {
             readSupplied();
         }
+    }
+
+    public boolean needsTheApi() {
+        return signer.isPresent();
     }
 
     public void start() {
@@ -74,7 +78,7 @@ public final class ServingCertificate {
         IdentityStore store = IdentityStore.server(settings.folder());
         current = current.or(store::read);
         Optional<Duration> remaining = current.filter(this::namesThisNode).flatMap(renewal::remaining);
-        if (remaining.isPresent() || ips.get().isEmpty()) {
+        if (remaining.isPresent() || addresses.get().isEmpty()) {
             return Times.min(remaining.orElse(CHECK_PERIOD), CHECK_PERIOD);
         }
         Identity issued = Signing.ofServer(signer.orElseThrow(), nodeName).obtain(hosts());
@@ -115,7 +119,7 @@ public final class ServingCertificate {
     }
 
     private List<String> hosts() {
-        return Stream.concat(Stream.of(nodeName), ips.get().stream()).toList();
+        return Stream.concat(Stream.of(nodeName), addresses.get().stream()).toList();
     }
 
     private boolean namesThisNode(Identity identity) {
@@ -125,9 +129,11 @@ public final class ServingCertificate {
                     .map(name -> String.valueOf(name.get(1)))
                     .collect(toSet());
             return named.contains(nodeName)
-                    && ips.get().stream()
-                            .allMatch(ip ->
-                                    named.contains(InetAddress.ofLiteral(ip).getHostAddress()));
+                    && addresses.get().stream()
+                            .allMatch(host -> named.contains(
+                                    Pkix.isIp(host)
+                                            ? InetAddress.ofLiteral(host).getHostAddress()
+                                            : host));
         } catch (CertificateParsingException _) {
             return false;
         }

@@ -15,13 +15,15 @@ public final class CriCalls {
             Set.of("ListImages", "ImageStatus", "PullImage", "RemoveImage", "ImageFsInfo");
 
     private final Rpc rpc;
+    private final Rpc imageRpc;
     private final Duration timeout;
     private final Counter calls;
     private final Counter errors;
     private final Histogram durations;
 
-    public CriCalls(Rpc rpc, Duration timeout, PrometheusRegistry registry) {
+    public CriCalls(Rpc rpc, Rpc imageRpc, Duration timeout, PrometheusRegistry registry) {
         this.rpc = rpc;
+        this.imageRpc = imageRpc;
         this.timeout = timeout;
         calls = Metrics.counter(registry, "kubelet_runtime_operations_total", "Calls to the runtime", "operation_type");
         errors = Metrics.counter(
@@ -51,11 +53,13 @@ public final class CriCalls {
 
     <A extends MessageLite> A call(String method, MessageLite request, A prototype, Duration deadline)
             throws RpcException, InterruptedException {
-        String service = IMAGE_METHODS.contains(method) ? "ImageService" : "RuntimeService";
+        boolean aboutImages = IMAGE_METHODS.contains(method);
+        String service = aboutImages ? "ImageService" : "RuntimeService";
         String operation = operationType(method);
         long start = System.nanoTime();
         try {
-            return rpc.call("runtime.v1." + service + "/" + method, request, prototype, deadline);
+            return (aboutImages ? imageRpc : rpc)
+                    .call("runtime.v1." + service + "/" + method, request, prototype, deadline);
         } catch (RpcException e) {
             errors.labelValues(operation).inc();
             throw e;

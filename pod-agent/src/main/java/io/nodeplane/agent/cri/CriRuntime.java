@@ -150,13 +150,16 @@ public final class CriRuntime implements ContainerRuntime {
         cri.call("ReopenContainerLog", text(id), EMPTY);
     }
 
-    /** Empty if the runtime does not say, as containerd before 2.0 does not, or does not answer. */
-    public Optional<Boolean> usesSystemd() throws InterruptedException {
+    /** Empty if the runtime does not say, as containerd before 2.0 does not. */
+    public Optional<Boolean> usesSystemd() throws RpcException, InterruptedException {
         try {
             return Optional.of(cri.call("RuntimeConfig", EMPTY, Cri.RuntimeConfig.getDefaultInstance(), SHORT_TIMEOUT))
                     .filter(Cri.RuntimeConfig::hasLinux)
                     .map(config -> config.getLinux().getCgroupDriver() == Cri.RuntimeConfig.CgroupDriver.SYSTEMD);
-        } catch (RpcException _) {
+        } catch (RpcException e) {
+            if (e.status().code() != RpcStatus.Code.UNIMPLEMENTED) {
+                throw e;
+            }
             return Optional.empty();
         }
     }

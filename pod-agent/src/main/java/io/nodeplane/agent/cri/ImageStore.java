@@ -1,7 +1,5 @@
 package io.nodeplane.agent.cri;
 
-import static io.nodeplane.agent.cri.CriCalls.text;
-
 import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.Json;
 import java.io.IOException;
@@ -27,21 +25,25 @@ public final class ImageStore {
 
     /** By name or ID. */
     public Optional<Cri.Image> find(String image) throws IOException, InterruptedException {
+        return find(spec(image));
+    }
+
+    public Optional<Cri.Image> find(Cri.ImageSpec image) throws IOException, InterruptedException {
         return cri.call("ImageStatus", request(image), Cri.Images.getDefaultInstance()).getItemsList().stream()
                 .findFirst();
     }
 
     /** Returns the image's ID. It has no deadline, as a large image on a slow link takes what it takes. */
-    public String pull(String image, Optional<Cri.Login> login, Cri.SandboxConfig sandbox)
+    public String pull(Cri.ImageSpec image, Optional<Cri.Login> login, Cri.SandboxConfig sandbox)
             throws IOException, InterruptedException {
-        var request = Cri.PullRequest.newBuilder().setImage(text(image)).setSandboxConfig(sandbox);
+        var request = Cri.PullRequest.newBuilder().setImage(image).setSandboxConfig(sandbox);
         login.ifPresent(request::setLogin);
         return cri.call("PullImage", request.build(), Cri.Text.getDefaultInstance(), Duration.ZERO)
                 .getValue();
     }
 
     public void remove(String id) throws IOException, InterruptedException {
-        cri.end("RemoveImage", request(id), cri.timeout());
+        cri.end("RemoveImage", request(spec(id)), cri.timeout());
     }
 
     public Cri.FilesystemUsage filesystem() throws IOException, InterruptedException {
@@ -67,7 +69,11 @@ public final class ImageStore {
                 .filter(name -> !name.isEmpty());
     }
 
-    private static Cri.ImageRequest request(String image) {
-        return Cri.ImageRequest.newBuilder().setImage(text(image)).build();
+    private static Cri.ImageRequest request(Cri.ImageSpec image) {
+        return Cri.ImageRequest.newBuilder().setImage(image).build();
+    }
+
+    private static Cri.ImageSpec spec(String image) {
+        return Cri.ImageSpec.newBuilder().setImage(image).build();
     }
 }

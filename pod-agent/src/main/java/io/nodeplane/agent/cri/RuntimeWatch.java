@@ -3,6 +3,7 @@ package io.nodeplane.agent.cri;
 import static java.util.stream.Collectors.groupingBy;
 
 import io.nodeplane.agent.loop.BackOff;
+import io.nodeplane.agent.loop.Failures;
 import io.nodeplane.agent.loop.Loop;
 import io.nodeplane.agent.loop.Metrics;
 import io.nodeplane.agent.proto.Containerd;
@@ -37,12 +38,18 @@ public final class RuntimeWatch {
     /** A Node that is NotReady for a moment has all its pods taken out of their Services. */
     private static final Duration OUTAGE_TOLERATED = Duration.ofSeconds(30);
 
+    /** Hears the runtime's cgroup driver each time that the runtime is back. No pod runs while it throws. */
+    @FunctionalInterface
+    public interface DriverListener {
+        void follow(Optional<Boolean> usesSystemd) throws IOException;
+    }
+
     private record Up(RuntimeHealth health, Instant time) {}
 
     private final Rpc rpc;
     private final CriCalls cri;
     private final CriRuntime runtime;
-    private final boolean systemd;
+    private final DriverListener cgroups;
     private final Histogram relists;
 
     private final Loop loop = new Loop("poll the container runtime", this::poll);
@@ -58,8 +65,9 @@ public final class RuntimeWatch {
     private volatile Optional<Up> lastUp = Optional.empty();
     private volatile Census census = Census.NOTHING;
 
-    public RuntimeWatch(Rpc rpc, CriCalls cri, CriRuntime runtime, boolean systemd, PrometheusRegistry registry) {
-        this.systemd = systemd;
+    public RuntimeWatch(
+            Rpc rpc, CriCalls cri, CriRuntime runtime, DriverListener cgroups, PrometheusRegistry registry) {
+        this.cgroups = cgroups;
         this.rpc = rpc;
         this.cri = cri;
         this.runtime = runtime;
@@ -137,12 +145,11 @@ public final class RuntimeWatch {
             Cri.Version reply =
                     cri.call("Version", Cri.Empty.getDefaultInstance(), Cri.Version.getDefaultInstance(), TIMEOUT);
             version = reply.getRuntimeName() + "://" + reply.getRuntimeVersion().replaceFirst("^v", "");
-            if (runtime.usesSystemd().equals(Optional.of(!systemd))) {
-                return new RuntimeHealth(
-                        version,
-                        Optional.of("the container runtime uses another cgroup driver; set cgroupDriver to "
-                                + (systemd ? "cgroupfs" : "systemd") + " and restart"),
-                        Optional.empty());
+            Optional<Boolean> usesSystemd = runtime.usesSystemd();
+            try {
+                cgroups.follow(usesSystemd);
+            } catch (IOException e) {
+                return new RuntimeHealth(version, Optional.of(Failures.describe(e)), Optional.empty());
             }
         }
         Cri.StatusReply status =

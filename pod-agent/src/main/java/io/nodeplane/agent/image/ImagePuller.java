@@ -20,14 +20,19 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Gets a container its image, as its pull policy says. */
 public final class ImagePuller {
+    private static final Logger log = LoggerFactory.getLogger(ImagePuller.class);
+
     /** After this a pull goes ahead out of turn, since the one before it may hang for ever. */
     private static final Duration LONGEST_QUEUE = Duration.ofMinutes(1);
 
@@ -35,10 +40,18 @@ public final class ImagePuller {
     private final ImageCollector collector;
     private final Semaphore slots;
     private final Path nodeLogins;
+    private final List<CredentialPlugin> plugins;
     private final Events events;
 
     /** The node's own logins are in {@code config.json} in the root directory, as they are for a kubelet. */
-    public ImagePuller(ImageStore store, ImageCollector collector, int parallelPulls, Path root, Events events) {
+    public ImagePuller(
+            ImageStore store,
+            ImageCollector collector,
+            int parallelPulls,
+            Path root,
+            List<CredentialPlugin> plugins,
+            Events events) {
+        this.plugins = plugins;
         this.store = store;
         this.collector = collector;
         this.slots = new Semaphore(parallelPulls, true);
@@ -64,8 +77,13 @@ public final class ImagePuller {
             tell.warning("InspectFailed", message);
             throw new ImageException("InvalidImageName", message);
         }
+        Cri.ImageSpec spec = Cri.ImageSpec.newBuilder()
+                .setImage(ImageName.withDefaultTag(written))
+                .setUserSpecifiedImage(written)
+                .putAllAnnotations(sandbox.getAnnotationsMap())
+                .build();
         String policy = member.spec().getImagePullPolicy();
-        Optional<Cri.Image> present = "Always".equals(policy) ? Optional.empty() : store.find(written);
+        Optional<Cri.Image> present = "Always".equals(policy) ? Optional.empty() : store.find(spec);
         if (present.isPresent()) {
             tell.normal("Pulled", "Container image " + quoted + " already present on machine");
             return present.get();
@@ -75,11 +93,11 @@ public final class ImagePuller {
             tell.warning("ErrImageNeverPull", message);
             throw new ImageException("ErrImageNeverPull", message);
         }
-        List<Cri.Login> logins = logins(pod, secrets).matching(name.get());
+        List<Cri.Login> logins = logins(pod, secrets, name.get());
         tell.normal("Pulling", "Pulling image " + quoted);
         Instant asked = Instant.now();
         try {
-            String id = pull(name.get().toString(), logins, sandbox);
+            String id = pull(spec, logins, sandbox);
             Cri.Image image = store.find(id).orElseThrow(() -> new IOException("the image vanished after its pull"));
             tell.normal(
                     "Pulled",
@@ -95,7 +113,7 @@ public final class ImagePuller {
         }
     }
 
-    private String pull(String image, List<Cri.Login> logins, Cri.SandboxConfig sandbox)
+    private String pull(Cri.ImageSpec image, List<Cri.Login> logins, Cri.SandboxConfig sandbox)
             throws IOException, InterruptedException {
         boolean hasSlot = slots.tryAcquire(LONGEST_QUEUE.toSeconds(), TimeUnit.SECONDS);
         try {
@@ -112,8 +130,22 @@ public final class ImagePuller {
         }
     }
 
-    /** A secret that is missing or broken is reported and passed over, as the image may not need it. */
-    private Logins logins(NodePod pod, Payloads secrets) throws IOException, InterruptedException {
+    /** The pod's own come first. A source that fails is reported and passed over, as the image may not need it. */
+    private List<Cri.Login> logins(NodePod pod, Payloads secrets, ImageName image) throws InterruptedException {
+        List<Cri.Login> logins = new ArrayList<>(podLogins(pod, secrets).matching(image));
+        logins.addAll(nodeLogins(pod).matching(image));
+        for (CredentialPlugin plugin : plugins) {
+            try {
+                logins.addAll(plugin.loginsFor(pod, image));
+            } catch (IOException e) {
+                // Not an Event: what the program prints is the operator's to read.
+                log.warn("The credential provider {} has failed for {}: {}", plugin, image, Failures.describe(e));
+            }
+        }
+        return logins;
+    }
+
+    private Logins podLogins(NodePod pod, Payloads secrets) throws InterruptedException {
         Logins logins = new Logins();
         for (LocalObjectReference reference : pod.spec().getImagePullSecrets()) {
             try {
@@ -132,6 +164,11 @@ public final class ImagePuller {
                                 "Unable to use image pull secret " + reference.getName() + ": " + e.getMessage());
             }
         }
+        return logins;
+    }
+
+    private Logins nodeLogins(NodePod pod) {
+        Logins logins = new Logins();
         if (Files.exists(nodeLogins)) {
             try {
                 logins.add(Files.readAllBytes(nodeLogins));

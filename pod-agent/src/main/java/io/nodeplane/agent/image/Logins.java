@@ -25,8 +25,11 @@ final class Logins {
     /** Takes both the current form, which has the registries under {@code auths}, and the older one. */
     void add(byte[] configFile) throws IOException {
         JsonNode config = Json.read(new String(configFile, UTF_8), JsonNode.class);
-        for (Map.Entry<String, JsonNode> registry :
-                (config.has("auths") ? config.path("auths") : config).properties()) {
+        add(config.has("auths") ? config.path("auths") : config);
+    }
+
+    void add(JsonNode byRegistry) throws IOException {
+        for (Map.Entry<String, JsonNode> registry : byRegistry.properties()) {
             entries.add(new Entry(scope(registry.getKey()), login(registry.getValue())));
         }
     }
@@ -34,7 +37,7 @@ final class Logins {
     /** The most specific first. */
     List<Cri.Login> matching(ImageName image) {
         return entries.stream()
-                .filter(entry -> covers(entry.scope(), image.repository()))
+                .filter(entry -> covers(entry.scope(), image))
                 .sorted(comparing(Entry::scope).reversed())
                 .map(Entry::login)
                 .toList();
@@ -47,11 +50,12 @@ final class Logins {
     }
 
     /** A star stands for any part of one label of the host. The port must be equal, and the path a prefix. */
-    private static boolean covers(String scope, String repository) {
-        String[] hostAndPath = scope.split("/", 2);
+    static boolean covers(String pattern, ImageName image) {
+        String[] hostAndPath = scope(pattern).split("/", 2);
         String host =
                 Stream.of(hostAndPath[0].split("\\*", -1)).map(Pattern::quote).collect(joining("[^./:]*"));
-        return repository.matches(host + "/" + Pattern.quote(hostAndPath.length > 1 ? hostAndPath[1] : "") + ".*");
+        return image.repository()
+                .matches(host + "/" + Pattern.quote(hostAndPath.length > 1 ? hostAndPath[1] : "") + ".*");
     }
 
     private static Cri.Login login(JsonNode entry) throws IOException {

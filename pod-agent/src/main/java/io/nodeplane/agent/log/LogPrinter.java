@@ -1,79 +1,53 @@
 package io.nodeplane.agent.log;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.time.ZoneOffset;
-import java.time.format.DateTimeFormatter;
-import java.util.Optional;
+import java.util.concurrent.locks.Lock;
 
-/** Turns the bytes of log files into what the container printed. */
+/**
+ * Copies log files to one client.
+ *
+ * <p>Virtual threads are not preempted, so readers that all decoded at once would hold every carrier, and no probe or
+ * status would get one. They take turns instead, a block at a time, and wait for their clients between turns.
+ */
 final class LogPrinter {
-    private static final DateTimeFormatter TIME =
-            DateTimeFormatter.ofPattern("yyyy-MM-dd'T'HH:mm:ss.nnnnnnnnn'Z '").withZone(ZoneOffset.UTC);
+    private static final int BLOCK = 32 << 10;
 
-    /** A runtime splits lines far below this. */
-    private static final int LONGEST_RECORD = 4 << 20;
-
-    private final LogQuery query;
+    private final LogDecoder decoder;
     private final OutputStream out;
-    private final ByteArrayOutputStream record = new ByteArrayOutputStream();
-    private final byte[] buffer = new byte[16 << 10];
-    private long room;
-    private boolean inLine;
+    private final Lock turn;
+    private final byte[] block = new byte[BLOCK];
+    private final ByteArrayOutputStream decoded = new ByteArrayOutputStream();
 
-    LogPrinter(LogQuery query, OutputStream out) {
-        this.query = query;
+    LogPrinter(LogQuery query, OutputStream out, Lock turn) {
+        this.decoder = new LogDecoder(query);
         this.out = out;
-        this.room = query.mostBytes();
+        this.turn = turn;
     }
 
     boolean isFull() {
-        return room == 0;
+        return decoder.isFull();
     }
 
-    /** Prints all that the file has now. A record that is half written waits for the next call. */
+    /** Prints all that the file has now. */
     void drain(InputStream file) throws IOException {
-        for (int length = file.read(buffer); length > 0 && !isFull(); length = file.read(buffer)) {
-            int start = 0;
-            for (int i = 0; i < length; i++) {
-                if (buffer[i] == '\n') {
-                    record.write(buffer, start, i - start);
-                    print(record.toString(ISO_8859_1));
-                    record.reset();
-                    start = i + 1;
-                }
-            }
-            if (record.size() < LONGEST_RECORD) {
-                record.write(buffer, start, length - start);
-            }
+        while (!isFull() && decodeBlock(file)) {
+            decoded.writeTo(out);
+            decoded.reset();
         }
         out.flush();
     }
 
-    private void print(String line) throws IOException {
-        Optional<LogRecord> parsed =
-                LogRecord.parse(line).filter(each -> !each.time().isBefore(query.since()));
-        if (parsed.isEmpty()) {
-            return;
+    private boolean decodeBlock(InputStream file) throws IOException {
+        turn.lock();
+        try {
+            int length = file.read(block);
+            decoder.decode(block, Math.max(length, 0), decoded);
+            return length > 0;
+        } finally {
+            turn.unlock();
         }
-        if (query.timestamps() && !inLine) {
-            emit(TIME.format(parsed.get().time()));
-        }
-        emit(parsed.get().text());
-        inLine = parsed.get().partial();
-        if (!inLine) {
-            emit("\n");
-        }
-    }
-
-    private void emit(String text) throws IOException {
-        byte[] bytes = text.getBytes(ISO_8859_1);
-        int length = (int) Math.min(bytes.length, room);
-        out.write(bytes, 0, length);
-        room -= length;
     }
 }

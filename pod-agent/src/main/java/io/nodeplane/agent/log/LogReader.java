@@ -1,5 +1,6 @@
 package io.nodeplane.agent.log;
 
+import io.nodeplane.agent.loop.Job;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -13,7 +14,10 @@ import java.util.function.BooleanSupplier;
 
 /** Reads a run's log from its live file on, and can follow it through any number of rotations. */
 public final class LogReader {
-    private static final Duration POLL = Duration.ofMillis(100);
+    /** A busy log is read in batches, not after each line. */
+    private static final Duration BETWEEN_READS = Duration.ofMillis(20);
+
+    private static final Duration AFTER_ROTATION = Duration.ofMillis(100);
     private static final int BLOCK = 16 << 10;
 
     /** A live file, and the rotated ones that were there before it. */
@@ -27,10 +31,19 @@ public final class LogReader {
         this.guard = guard;
     }
 
-    /** Returns at the end of the log once {@code mayGrow} is false. */
-    public void copy(LogQuery query, OutputStream out, BooleanSupplier mayGrow)
+    /** Prints what the log holds now. */
+    public void copy(LogQuery query, OutputStream out) throws IOException, InterruptedException {
+        follow(query, out, () -> false, () -> {});
+    }
+
+    /**
+     * Returns at the end of the log once {@code mayGrow} is false.
+     *
+     * @param awaitChange returns when the log or {@code mayGrow} may have changed since it last returned
+     */
+    public void follow(LogQuery query, OutputStream out, BooleanSupplier mayGrow, Job.Work awaitChange)
             throws IOException, InterruptedException {
-        LogPrinter printer = new LogPrinter(query, out);
+        LogPrinter printer = new LogPrinter(query, out, guard.turn);
         Opened current = open();
         try {
             if (query.tail().isPresent()) {
@@ -45,7 +58,8 @@ public final class LogReader {
                 if (rotated) {
                     current = catchUp(current, printer);
                 } else if (grows) {
-                    Thread.sleep(POLL);
+                    Thread.sleep(BETWEEN_READS);
+                    awaitChange.run();
                 } else {
                     return;
                 }
@@ -57,7 +71,8 @@ public final class LogReader {
 
     /** The first file rotated since is the one just read. A slow reader may have missed more after it. */
     private Opened catchUp(Opened done, LogPrinter printer) throws IOException, InterruptedException {
-        Thread.sleep(POLL); // The runtime may finish a write to the old file just after it has opened the new one.
+        Thread.sleep(
+                AFTER_ROTATION); // The runtime may finish a write to the old file just after it has opened the new one.
         printer.drain(Channels.newInputStream(done.channel()));
         Opened next = open();
         try {
@@ -91,16 +106,21 @@ public final class LogReader {
     }
 
     /** An unfinished last record does not count. */
-    private static long startOfTail(FileChannel file, long records) throws IOException {
+    private long startOfTail(FileChannel file, long records) throws IOException {
         ByteBuffer block = ByteBuffer.allocate(BLOCK);
         long ends = 0;
         for (long end = file.size(); end > 0; end -= BLOCK) {
             long start = Math.max(0, end - BLOCK);
-            file.read(block.clear().limit((int) (end - start)), start);
-            for (int i = block.position() - 1; i >= 0; i--) {
-                if (block.get(i) == '\n' && ends++ == records) {
-                    return start + i + 1;
+            guard.turn.lock();
+            try {
+                file.read(block.clear().limit((int) (end - start)), start);
+                for (int i = block.position() - 1; i >= 0; i--) {
+                    if (block.get(i) == '\n' && ends++ == records) {
+                        return start + i + 1;
+                    }
                 }
+            } finally {
+                guard.turn.unlock();
             }
         }
         return 0;

@@ -12,6 +12,8 @@ import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.zip.GZIPOutputStream;
 
 /** Keeps each run's log within its size and count. All rotated files but the newest are compressed. */
@@ -22,8 +24,11 @@ public final class LogRotation {
         void reopen(String id) throws IOException, InterruptedException;
     }
 
-    /** Keeps readers away from the moment in which a log has been renamed, and has no live file yet. */
+    /** What all readers share. It keeps them from the moment in which a log has been renamed, and has no live file yet. */
     public static final class Guard {
+        /** See {@link LogPrinter}. */
+        final Lock turn = new ReentrantLock(/* fair= */ true);
+
         private final Set<Path> rotating = new HashSet<>();
 
         @FunctionalInterface

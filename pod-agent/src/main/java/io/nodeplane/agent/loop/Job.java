@@ -3,6 +3,7 @@ package io.nodeplane.agent.loop;
 import static java.util.Objects.requireNonNullElse;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -86,7 +87,10 @@ public final class Job {
                 throw expected;
             }
             if (!(e.getCause() instanceof InterruptedException)) {
-                throw new IOException(Failures.describe(requireNonNullElse(e.getCause(), e)), e);
+                Throwable cause = requireNonNullElse(e.getCause(), e);
+                throw cause instanceof UncheckedIOException
+                        ? new IOException(Failures.describe(cause), cause)
+                        : new UnexpectedException(cause);
             }
         }
     }

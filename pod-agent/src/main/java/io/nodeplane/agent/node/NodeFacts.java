@@ -23,10 +23,17 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** All that the Node's status says, at one moment. */
+/**
+ * All that the Node's status says, at one moment.
+ *
+ * @param cloudSetsAddresses whether ours only stand in until a cloud's controller has set them
+ * @param lostDevices the extended resources of which there is nothing without a kubelet
+ */
 public record NodeFacts(
         String name,
         List<String> ips,
+        boolean cloudSetsAddresses,
+        Set<String> lostDevices,
         int port,
         String version,
         Capacity capacity,
@@ -40,10 +47,14 @@ public record NodeFacts(
     /** Keeps what others have put in the old status. A condition that has not changed keeps its times. */
     NodeStatus over(NodeStatus old, Instant now) {
         NodeStatus status = Json.copy(old, NodeStatus.class);
-        status.setAddresses(Stream.concat(
-                        ips.stream().map(ip -> new NodeAddress(ip, "InternalIP")),
-                        Stream.of(new NodeAddress(name, "Hostname")))
-                .toList());
+        if (!cloudSetsAddresses || old.getAddresses().isEmpty()) {
+            status.setAddresses(Stream.concat(
+                            ips.stream().map(ip -> new NodeAddress(ip, "InternalIP")),
+                            Stream.of(new NodeAddress(name, "Hostname")))
+                    .toList());
+        }
+        status.setRuntimeHandlers(List.of());
+        status.setFeatures(null);
         status.setDaemonEndpoints(new NodeDaemonEndpoints(new DaemonEndpoint(port)));
         status.setCapacity(withExtended(old, old.getCapacity(), capacity.total()));
         status.setAllocatable(withExtended(old, old.getAllocatable(), capacity.allocatable()));
@@ -77,7 +88,8 @@ public record NodeFacts(
     List<NodeCondition> conditions() {
         Optional<String> problem = runtime.problem()
                 .or(runtime::networkProblem)
-                .or(() -> Optional.of("the node has no address; pass --node-ip").filter(_ -> ips.isEmpty()));
+                .or(() -> Optional.of("the node has no address; pass --node-ip")
+                        .filter(_ -> ips.isEmpty() && !cloudSetsAddresses));
         return List.of(
                 pressures.contains(Signal.Pressure.MEMORY)
                         ? condition(
@@ -109,7 +121,7 @@ public record NodeFacts(
     }
 
     /** Extended resources have a domain in their names, and all that there is of them is allocatable. */
-    private static Map<String, Quantity> withExtended(NodeStatus old, Map<String, Quantity> stored, Amounts ours) {
+    private Map<String, Quantity> withExtended(NodeStatus old, Map<String, Quantity> stored, Amounts ours) {
         Map<String, Quantity> quantities = ours.toQuantities();
         // The server may spell an amount differently.
         quantities.replaceAll((resource, quantity) -> Amounts.of(stored).get(resource) == ours.get(resource)
@@ -117,7 +129,7 @@ public record NodeFacts(
                 : quantity);
         old.getCapacity().forEach((resource, quantity) -> {
             if (resource.contains("/")) {
-                quantities.put(resource, quantity);
+                quantities.put(resource, lostDevices.contains(resource) ? new Quantity("0") : quantity);
             }
         });
         return quantities;

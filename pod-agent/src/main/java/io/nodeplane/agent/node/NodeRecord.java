@@ -1,18 +1,26 @@
 package io.nodeplane.agent.node;
 
+import static java.util.stream.Collectors.joining;
+
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeSpec;
 import io.fabric8.kubernetes.api.model.NodeStatus;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Taint;
+import io.netty.util.NetUtil;
 import io.nodeplane.agent.api.Api;
 import io.nodeplane.agent.api.Watch;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.host.Machine;
+import io.nodeplane.agent.spec.Json;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -20,6 +28,12 @@ import org.slf4j.LoggerFactory;
 public final class NodeRecord {
     private static final Logger log = LoggerFactory.getLogger(NodeRecord.class);
     private static final String ATTACH_ANNOTATION = "volumes.kubernetes.io/controller-managed-attach-detach";
+    private static final String PROVIDED_IP_ANNOTATION = "alpha.kubernetes.io/provided-node-ip";
+    private static final String UNINITIALIZED_TAINT = "node.cloudprovider.kubernetes.io/uninitialized";
+
+    /** Of {@code --node-labels}, these are set again at each start. */
+    private static final Pattern WELL_KNOWN_LABEL = Pattern.compile(
+            "((beta|node)\\.)?kubernetes\\.io/(hostname|os|arch|instance-type)|(topology|failure-domain\\.beta)\\.kubernetes\\.io/(zone|region)");
 
     private final AgentSettings.Identity identity;
     private final Optional<Api> api;
@@ -57,9 +71,12 @@ public final class NodeRecord {
         node.getMetadata().setName(identity.name());
         node.getMetadata().getLabels().putAll(standardLabels());
         node.getMetadata().getLabels().putAll(identity.labels());
-        node.getMetadata().getAnnotations().put(ATTACH_ANNOTATION, "true");
+        annotate(node.getMetadata());
         node.setSpec(new NodeSpec());
-        node.getSpec().setTaints(identity.taints());
+        node.getSpec().getTaints().addAll(identity.taints());
+        if (identity.externalCloudProvider()) {
+            node.getSpec().getTaints().add(new Taint("NoSchedule", UNINITIALIZED_TAINT, null, "true"));
+        }
         node.getSpec().setProviderID(identity.providerId().isEmpty() ? null : identity.providerId());
         return node;
     }
@@ -92,17 +109,43 @@ public final class NodeRecord {
         remember(api.orElseThrow().put(path() + "/status", update, Node.class));
     }
 
+    /** Puts back what a wrong value would have pods scheduled by, and returns the Node as it is then. */
+    Node keepPlatformLabels(Node node) throws IOException, InterruptedException {
+        Map<String, String> platform = new HashMap<>(planned().getMetadata().getLabels());
+        platform.keySet().retainAll(Set.of("kubernetes.io/os", "kubernetes.io/arch"));
+        return edit(node, metadata -> metadata.getLabels().putAll(platform));
+    }
+
     /** Its other labels and its taints may have been changed on purpose since. */
     private void adopt(Api server, Node node) throws IOException, InterruptedException {
-        ObjectMeta metadata = node.getMetadata();
-        Map<String, String> labels = new HashMap<>(standardLabels());
-        labels.replaceAll((key, value) -> identity.labels().getOrDefault(key, value));
-        if (!metadata.getLabels().entrySet().containsAll(labels.entrySet())
-                || !metadata.getAnnotations().containsKey(ATTACH_ANNOTATION)) {
+        Map<String, String> labels = new HashMap<>(planned().getMetadata().getLabels());
+        labels.keySet().removeIf(key -> !WELL_KNOWN_LABEL.matcher(key).matches());
+        KubeletLeftovers.withdrawCsiDrivers(server, node);
+        edit(node, metadata -> {
             metadata.getLabels().putAll(labels);
-            metadata.getAnnotations().put(ATTACH_ANNOTATION, "true");
-            server.put(path(), node, Node.class);
+            metadata.getAnnotations().remove(KubeletLeftovers.CSI_ANNOTATION);
+            annotate(metadata);
+        });
+    }
+
+    private void annotate(ObjectMeta metadata) {
+        metadata.getAnnotations().put(ATTACH_ANNOTATION, "true");
+        // It tells the cloud's controller which of the machine's addresses are the Node's.
+        String given = identity.ips().stream()
+                .filter(ip -> identity.externalCloudProvider() && !ip.isAnyLocalAddress())
+                .map(NetUtil::toAddressString)
+                .collect(joining(","));
+        metadata.getAnnotations().compute(PROVIDED_IP_ANNOTATION, (_, _) -> given.isEmpty() ? null : given);
+    }
+
+    private Node edit(Node node, Consumer<ObjectMeta> change) throws IOException, InterruptedException {
+        ObjectMeta metadata = Json.copy(node.getMetadata(), ObjectMeta.class);
+        change.accept(metadata);
+        if (metadata.equals(node.getMetadata())) {
+            return node;
         }
+        Node update = new Node(node.getApiVersion(), node.getKind(), metadata, node.getSpec(), node.getStatus());
+        return remember(api.orElseThrow().put(path(), update, Node.class));
     }
 
     private Map<String, String> standardLabels() {

@@ -62,7 +62,7 @@ public final class NodeReporter {
         Optional<Node> known = record.known();
         Node node = known.isPresent() ? known.get() : record.read();
         try {
-            write(node, now);
+            write(record.keepPlatformLabels(node), now);
         } catch (ApiException e) {
             if (!e.isConflict()) {
                 throw e;

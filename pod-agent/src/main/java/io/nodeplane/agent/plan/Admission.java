@@ -8,12 +8,12 @@ import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Taint;
 import io.nodeplane.agent.config.Signal;
 import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.spec.NodeAffinities;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Qos;
 import io.nodeplane.agent.spec.Refusal;
 import io.nodeplane.agent.spec.Resources;
 import io.nodeplane.agent.spec.Sysctls;
-import io.nodeplane.agent.spec.Unsupported;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -39,10 +39,6 @@ public record Admission(
 
     /** What stops even a pod that is running already. */
     public Optional<Refusal> objection(NodePod pod) {
-        List<String> unsupported = Unsupported.in(pod);
-        if (!unsupported.isEmpty()) {
-            return Optional.of(Refusal.unsupported(unsupported));
-        }
         if (pod.spec().getOs() != null && !"linux".equals(pod.spec().getOs().getName())) {
             return refuse("PodOSNotSupported", "the OS field doesn't match the node's OS");
         }

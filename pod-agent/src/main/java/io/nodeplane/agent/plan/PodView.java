@@ -57,7 +57,7 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
         return pod.usesHostNetwork()
                 ? hostIps
                 : sandbox()
-                        .map(Sandbox::ips)
+                        .map(sandbox -> oneOfEachFamily(sandbox.ips(), hostIps))
                         .orElseGet(() ->
                                 last.getPodIPs().stream().map(PodIP::getIp).toList());
     }
@@ -141,6 +141,14 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
                 ? container.hasStarted()
                 : ranHere(container)
                         && container.latest().filter(Run::succeeded).isPresent();
+    }
+
+    /** The API takes no more. The node's own family comes first. */
+    private static List<String> oneOfEachFamily(List<String> ips, List<String> hostIps) {
+        boolean v6First = !hostIps.isEmpty() && hostIps.getFirst().contains(":");
+        return Stream.of(v6First, !v6First)
+                .flatMap(v6 -> ips.stream().filter(ip -> ip.contains(":") == v6).limit(1))
+                .toList();
     }
 
     private static boolean hasFailed(ContainerView container) {

@@ -3,6 +3,8 @@ package io.nodeplane.agent.pod;
 import io.nodeplane.agent.loop.BackOff;
 import io.nodeplane.agent.loop.Failures;
 import io.nodeplane.agent.loop.Job;
+import io.nodeplane.agent.loop.UnexpectedException;
+import io.nodeplane.agent.plan.Obstacle;
 import io.nodeplane.agent.plan.PodView;
 import java.io.IOException;
 import java.time.Duration;
@@ -29,6 +31,7 @@ final class ActionSlot {
     private final Runnable onEnd;
     private Optional<Action> action = Optional.empty();
     private int failures;
+    private Optional<Obstacle> bug = Optional.empty();
     private Instant retryAt = Instant.EPOCH;
 
     ActionSlot(String podName, Runnable onEnd) {
@@ -38,6 +41,11 @@ final class ActionSlot {
 
     boolean isFree(Instant now) {
         return action.isEmpty() && !retryAt.isAfter(now);
+    }
+
+    /** Present if the last action ended in an unexpected exception. */
+    Optional<Obstacle> bug() {
+        return bug;
     }
 
     Instant retryAt() {
@@ -69,10 +77,14 @@ final class ActionSlot {
             return false;
         }
         action = Optional.empty();
+        bug = Optional.empty();
         try {
             ended.get().await();
             failures = 0;
         } catch (IOException e) {
+            if (e instanceof UnexpectedException) {
+                bug = Optional.of(Obstacle.ofBug(Failures.describe(e)));
+            }
             Duration pause = RETRIES.after(++failures);
             log.atLevel(pause.equals(RETRIES.longest()) ? Level.DEBUG : Level.WARN)
                     .log("Pod {}: will retry: {}", podName, Failures.describe(e));

@@ -57,10 +57,7 @@ record LastWords(PodFolders folders, LogRotation.Guard guard) {
                     && run.annotation(Labels.MESSAGE_POLICY).equals("FallbackToLogsOnError")) {
                 ByteArrayOutputStream log = new ByteArrayOutputStream();
                 new LogReader(folders.log(pod, run.name(), run.attempt()), guard)
-                        .copy(
-                                new LogQuery(false, Instant.EPOCH, OptionalLong.of(LOG_LINES), Long.MAX_VALUE),
-                                log,
-                                () -> false);
+                        .copy(new LogQuery(false, Instant.EPOCH, OptionalLong.of(LOG_LINES), Long.MAX_VALUE), log);
                 return new String(
                         Arrays.copyOfRange(log.toByteArray(), Math.max(0, log.size() - LOG_BYTES), log.size()), UTF_8);
             }

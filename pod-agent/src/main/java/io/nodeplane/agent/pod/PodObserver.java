@@ -7,6 +7,7 @@ import io.fabric8.kubernetes.api.model.PodStatus;
 import io.nodeplane.agent.cri.PodState;
 import io.nodeplane.agent.plan.ContainerView;
 import io.nodeplane.agent.plan.Ending;
+import io.nodeplane.agent.plan.Obstacle;
 import io.nodeplane.agent.plan.PodStatuses;
 import io.nodeplane.agent.plan.PodView;
 import io.nodeplane.agent.probe.PodProbes;
@@ -14,8 +15,11 @@ import io.nodeplane.agent.spec.NodePod;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 
@@ -28,6 +32,8 @@ final class PodObserver {
     private final StatusPublisher publisher;
     private final Instant firstSeen = Instant.now();
     private final AtomicBoolean outdated = new AtomicBoolean(true);
+    private final Set<Obstacle> announced = new HashSet<>();
+    private final Set<Runnable> stateListeners = ConcurrentHashMap.newKeySet();
     private volatile PodReport report;
     private boolean recalled;
     private PodState seen = PodState.NOTHING;
@@ -51,6 +57,12 @@ final class PodObserver {
         return report;
     }
 
+    /** Returns what ends the subscription. */
+    Runnable subscribe(Runnable stateListener) {
+        stateListeners.add(stateListener);
+        return () -> stateListeners.remove(stateListener);
+    }
+
     /** The runtime may have changed, so the next round must ask it. */
     void outdate() {
         outdated.set(true);
@@ -63,15 +75,21 @@ final class PodObserver {
         return PodView.of(pod, state, probes.verdicts(), notebook.read(), last, Instant.now());
     }
 
-    void publish(Order wanted, PodView view, Optional<Ending> ending, boolean released, Optional<String> resizeFailure)
+    void publish(
+            Order wanted,
+            PodView view,
+            Optional<Ending> ending,
+            boolean released,
+            Optional<String> resizeFailure,
+            Optional<Obstacle> obstacle)
             throws IOException, InterruptedException {
         if (view.containers().isEmpty()) {
-            report = new PodReport(view.pod(), view.state(), report.status());
+            report(new PodReport(view.pod(), view.state(), report.status()));
             return;
         }
         List<PodCondition> gates =
                 wanted.inApi().map(Pod::getStatus).map(PodStatus::getConditions).orElse(List.of());
-        PodStatus status = new PodStatuses(
+        PodStatus plain = new PodStatuses(
                         view,
                         node.runtime().name(),
                         node.hostIps().get(),
@@ -81,13 +99,36 @@ final class PodObserver {
                         wanted.heldResize(),
                         resizeFailure)
                 .status();
+        PodStatus status = obstacle.map(why -> announced(why).shownIn(plain)).orElse(plain);
         if ("Running".equals(status.getPhase()) && "Pending".equals(view.last().getPhase())) {
             double seconds = Duration.between(firstSeen, view.now()).toMillis() / 1e3;
             node.metrics().startDuration.observe(seconds);
         }
         new BackOffEvents(node.events(), view.pod()).between(view.last(), status);
-        report = new PodReport(view.pod(), view.state(), status);
+        report(new PodReport(view.pod(), view.state(), status));
         publisher.offer(wanted.inApi(), status, released);
+    }
+
+    /** For a round that got no further. The rest of the last status stands. */
+    void publishOnly(Order wanted, Obstacle obstacle) {
+        PodStatus status = announced(obstacle).shownIn(report.status());
+        report(new PodReport(report.pod(), report.state(), status));
+        publisher.offer(wanted.inApi(), status, false);
+    }
+
+    private Obstacle announced(Obstacle obstacle) {
+        if (announced.add(obstacle)) {
+            node.events().about(report.pod()).warning(obstacle.reason(), obstacle.message());
+        }
+        return obstacle;
+    }
+
+    private void report(PodReport next) {
+        boolean news = !next.state().equals(report.state());
+        report = next;
+        if (news) {
+            stateListeners.forEach(Runnable::run);
+        }
     }
 
     private PodState look(NodePod pod) throws IOException, InterruptedException {

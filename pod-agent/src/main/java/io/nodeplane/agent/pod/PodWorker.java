@@ -8,6 +8,7 @@ import io.nodeplane.agent.loop.Loop;
 import io.nodeplane.agent.loop.Times;
 import io.nodeplane.agent.plan.ContainerView;
 import io.nodeplane.agent.plan.Ending;
+import io.nodeplane.agent.plan.Obstacle;
 import io.nodeplane.agent.plan.PodStatuses;
 import io.nodeplane.agent.plan.PodView;
 import io.nodeplane.agent.plan.Step;
@@ -35,7 +36,7 @@ import java.util.stream.Stream;
  * <p>A pod runs until it is deleted, finished or ended by the node. Then its {@link Teardown} begins. It is
  * reported as terminal only once it is released, and its remains are erased when no source has it any more.
  */
-public final class PodWorker implements PodVolumes.Listener {
+public final class PodWorker {
 
     private final Facilities node;
     private final Loop loop;
@@ -52,9 +53,11 @@ public final class PodWorker implements PodVolumes.Listener {
     private volatile Order order;
 
     private volatile Optional<Refusal> objection = Optional.empty();
+    private volatile Optional<Obstacle> hold = Optional.empty();
     private volatile boolean finished;
     private volatile Optional<String> resizeFailure = Optional.empty();
 
+    private Optional<Obstacle> lastRoundsBug = Optional.empty();
     private boolean volumesStarted;
 
     /** The listener hears when the pod is released and when it is erased, and must not block. */
@@ -63,7 +66,8 @@ public final class PodWorker implements PodVolumes.Listener {
         this.order = order;
 
         loop = new Loop("look after pod " + order.pod(), this::round);
-        volumes = new PodVolumes(node.volumes(), node.payloads(), () -> this.order.pod(), node.events(), this);
+        volumes = new PodVolumes(
+                node.volumes(), node.payloads(), () -> this.order.pod(), node.events(), this::volumesChanged);
         probes = new PodProbes(node.checks(), node.events(), this::wake);
         observer = new PodObserver(node, order.pod());
         slot = new ActionSlot(order.pod().toString(), loop::wake);
@@ -110,12 +114,19 @@ public final class PodWorker implements PodVolumes.Listener {
     }
 
     /** Refuses the pod when it next needs a sandbox or a container. What runs already is no better for being stopped. */
-    @Override
-    public void object(Refusal refusal) {
-        if (objection.isEmpty()) {
-            objection = Optional.of(refusal);
-            loop.wake();
-        }
+    void object(Refusal refusal) {
+        objection = Optional.of(refusal);
+    }
+
+    /** Keeps the pod from starting anything. What runs already is left alone. */
+    void hold(Obstacle obstacle) {
+        node.metrics().refusals.labelValues(obstacle.reason()).inc();
+        hold = Optional.of(obstacle);
+    }
+
+    /** The listener hears when a container starts or ends, and must not block. Returns what ends the subscription. */
+    public Runnable subscribe(Runnable listener) {
+        return observer.subscribe(listener);
     }
 
     /** Whether no source has it any more. */
@@ -128,8 +139,7 @@ public final class PodWorker implements PodVolumes.Listener {
         end(Ending.of(refusal, order.pod()));
     }
 
-    @Override
-    public void volumesReady() {
+    void volumesChanged() {
         loop.wake();
     }
 
@@ -168,6 +178,19 @@ public final class PodWorker implements PodVolumes.Listener {
     }
 
     private Duration round() throws IOException, InterruptedException {
+        try {
+            Duration pause = observeAndAct();
+            boolean statusIsStale = lastRoundsBug.isPresent();
+            lastRoundsBug = Optional.empty();
+            return statusIsStale ? Duration.ZERO : pause;
+        } catch (RuntimeException e) {
+            lastRoundsBug = Optional.of(Obstacle.ofBug(Failures.describe(e)));
+            observer.publishOnly(order, lastRoundsBug.get());
+            throw e;
+        }
+    }
+
+    private Duration observeAndAct() throws IOException, InterruptedException {
         if (slot.collect()) {
             observer.outdate();
         }
@@ -192,7 +215,7 @@ public final class PodWorker implements PodVolumes.Listener {
             teardown.begin(view.now());
         }
         probes.follow(view, view.address(node.hostIps().get()), teardown.hasBegun());
-        observer.publish(wanted, view, ending.get(), released, resizeFailure);
+        observer.publish(wanted, view, ending.get(), released, resizeFailure, obstacle(view));
         slot.cancelIfObsolete(view);
         Optional<Instant> next = Optional.empty();
         if (!teardown.hasBegun()) {
@@ -205,6 +228,12 @@ public final class PodWorker implements PodVolumes.Listener {
                 .filter(time -> time.isAfter(view.now()))
                 .map(time -> Duration.between(Instant.now(), time))
                 .reduce(node.configs().defaults().resyncPeriod(), Times::min);
+    }
+
+    private Optional<Obstacle> obstacle(PodView view) {
+        return lastRoundsBug
+                .or(slot::bug)
+                .or(() -> hold.or(volumes::obstacle).filter(_ -> !teardown.hasBegun() && Steps.needsAStart(view)));
     }
 
     /** Returns the time at which a step that is held back is due, if any. */
@@ -229,7 +258,8 @@ public final class PodWorker implements PodVolumes.Listener {
                 .filter(_ -> !pod.usesHostNetwork() && view.sandbox().isEmpty());
         noNetwork.ifPresent(why -> node.events().about(pod).warning("NetworkNotReady", "network is not ready: " + why));
         Starter starter = new Starter(node, notebook, stopper, volumes);
-        switch (Steps.next(view, volumes.areReady() && noNetwork.isEmpty() && !wanted.blocked())) {
+        boolean mayStart = hold.isEmpty() && volumes.areReady() && noNetwork.isEmpty() && !wanted.blocked();
+        switch (Steps.next(view, mayStart)) {
             case Step.Wait(Optional<Instant> until) -> {
                 return until;
             }

@@ -10,11 +10,13 @@ import io.nodeplane.agent.config.Signal;
 import io.nodeplane.agent.loop.Failures;
 import io.nodeplane.agent.loop.Loop;
 import io.nodeplane.agent.plan.Admission;
+import io.nodeplane.agent.plan.Obstacle;
 import io.nodeplane.agent.source.PodSource;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.agent.spec.Refusal;
 import io.nodeplane.agent.spec.Resizes;
+import io.nodeplane.agent.spec.Unsupported;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -65,7 +67,6 @@ public final class Pods {
     /** Each source must call {@link #wake} when it changes. */
     public void start(List<PodSource> all) {
         sources = all;
-        all.forEach(PodSource::start);
         mirrors.ifPresent(MirrorPods::start);
         loop.start();
         sweeper.start();
@@ -120,7 +121,7 @@ public final class Pods {
                 .flatMap(listing -> listing.pods().stream())
                 .collect(Collectors.partitioningBy(NodePod::isMirror));
         List<NodePod> copies = byMirror.getOrDefault(true, List.of());
-        List<NodePod> wanted = byMirror.getOrDefault(false, List.of());
+        List<NodePod> wanted = StaticUids.settle(byMirror.getOrDefault(false, List.of()), this::isKnown);
         Set<String> uids = wanted.stream().map(NodePod::uid).collect(toSet());
 
         workers.values().removeIf(PodWorker::isErased);
@@ -184,14 +185,26 @@ public final class Pods {
         boolean underWay = isUnderWay(pod);
         worker = new PodWorker(facilities, orderFor(pod, underWay ? Resizes.asReported(pod) : pod, inApi), loop::wake);
         if (!NodePod.isTerminal(pod.status()) && !pod.isDeleted()) {
-            if (underWay) {
-                admission(pod, host.node()).objection(pod).ifPresent(worker::object);
-            } else {
-                refusal(pod).ifPresent(worker::refuse);
+            try {
+                admit(pod, underWay, worker);
+            } catch (RuntimeException e) {
+                worker.hold(Obstacle.ofBug(Failures.describe(e)));
             }
         }
         workers.put(pod.uid(), worker);
         worker.start();
+    }
+
+    private void admit(NodePod pod, boolean underWay, PodWorker worker) throws InterruptedException {
+        if (underWay) {
+            admission(pod, host.node()).objection(pod).ifPresent(worker::object);
+        } else {
+            refusal(pod).ifPresent(worker::refuse);
+        }
+        List<String> unsupported = Unsupported.in(pod);
+        if (!unsupported.isEmpty() && !worker.wasRefused()) {
+            worker.hold(Obstacle.of(Refusal.unsupported(unsupported)));
+        }
     }
 
     private Order orderFor(NodePod pod, NodePod granted, Optional<Pod> inApi) {
@@ -227,10 +240,12 @@ public final class Pods {
                 facilities.configs().defaults().unsafeSysctls());
     }
 
+    private boolean isKnown(String uid) {
+        return workers.containsKey(uid) || remains.hasSandbox(uid);
+    }
+
     private boolean isUnderWay(NodePod pod) {
-        return workers.containsKey(pod.uid())
-                || !pod.status().getContainerStatuses().isEmpty()
-                || remains.hasSandbox(pod.uid());
+        return isKnown(pod.uid()) || !pod.status().getContainerStatuses().isEmpty();
     }
 
     private void remove(NodePod stray) {

@@ -111,7 +111,8 @@ record Starter(Facilities node, Notebook notebook, Stopper stopper, PodVolumes v
         }
         Target target = stopper.target(view, member.spec(), id);
         try {
-            cancellation.allow(() -> node.checks().hook(hook, target));
+            cancellation.allow(
+                    () -> node.checks().hook(hook, target, node.events().about(view.pod())));
         } catch (IOException e) {
             node.events()
                     .about(view.pod(), member)

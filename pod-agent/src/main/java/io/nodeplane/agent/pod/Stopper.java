@@ -93,7 +93,13 @@ record Stopper(Facilities node, Notebook notebook) {
         LifecycleHandler hook = member.hooks().getPreStop();
         try {
             if (hook != null && until(deadline).isPositive()) {
-                Job.within(until(deadline), () -> node.checks().hook(hook, target(view, member.spec(), id)));
+                Job.within(
+                        until(deadline),
+                        () -> node.checks()
+                                .hook(
+                                        hook,
+                                        target(view, member.spec(), id),
+                                        node.events().about(view.pod())));
             }
         } catch (IOException e) {
             events.warning("FailedPreStopHook", "PreStopHook failed: " + Failures.describe(e));

@@ -6,6 +6,7 @@ import com.google.protobuf.ByteString;
 import io.fabric8.kubernetes.api.model.ExecAction;
 import io.fabric8.kubernetes.api.model.GRPCAction;
 import io.fabric8.kubernetes.api.model.HTTPGetAction;
+import io.fabric8.kubernetes.api.model.HTTPHeader;
 import io.fabric8.kubernetes.api.model.IntOrString;
 import io.fabric8.kubernetes.api.model.LifecycleHandler;
 import io.fabric8.kubernetes.api.model.Probe;
@@ -13,11 +14,13 @@ import io.fabric8.kubernetes.api.model.SleepAction;
 import io.fabric8.kubernetes.api.model.TCPSocketAction;
 import io.netty.channel.EventLoopGroup;
 import io.netty.util.NetUtil;
+import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.cri.ContainerRuntime;
 import io.nodeplane.agent.cri.Rpc;
 import io.nodeplane.agent.loop.Failures;
 import io.nodeplane.agent.loop.Job;
 import io.nodeplane.agent.loop.Metrics;
+import io.nodeplane.agent.loop.UnexpectedException;
 import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.proto.GrpcHealth;
 import io.nodeplane.agent.spec.Expansion;
@@ -31,12 +34,14 @@ import java.net.UnknownHostException;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
 /** Carries out one probe or one hook. */
 public final class Checks {
     private static final int LONGEST_OUTPUT = 10 << 10;
+    private static final String HOOK_AGENT = "kube-lifecycle/1.34";
 
     /** How a probe went. */
     sealed interface Result {
@@ -62,7 +67,8 @@ public final class Checks {
     }
 
     /** It has no deadline. For an HTTP hook any answer is a success. */
-    public void hook(LifecycleHandler hook, Target target) throws IOException, InterruptedException {
+    public void hook(LifecycleHandler hook, Target target, Events.About events)
+            throws IOException, InterruptedException {
         if (hook.getExec() != null) {
             ExecAction exec = hook.getExec();
             Cri.ExecSyncReply reply = runtime.execute(target.id(), exec.getCommand(), Duration.ZERO)
@@ -71,8 +77,7 @@ public final class Checks {
                 throw new IOException("the command exited with " + reply.getExitCode());
             }
         } else if (hook.getHttpGet() != null) {
-            HTTPGetAction get = hook.getHttpGet();
-            http.get(get, target, "kube-lifecycle/1.34");
+            call(hook.getHttpGet(), target, events);
         } else if (hook.getSleep() != null) {
             SleepAction sleep = hook.getSleep();
             Thread.sleep(Duration.ofSeconds(sleep.getSeconds()));
@@ -97,6 +102,22 @@ public final class Checks {
         return result;
     }
 
+    /** Old kubelets ignored a hook's scheme, so one that says HTTPS by mistake still works, without its credential. */
+    private void call(HTTPGetAction hook, Target target, Events.About events) throws IOException, InterruptedException {
+        ProbeUrl url = ProbeUrl.of(hook, target.address(hook.getHost(), hook.getPort()));
+        try {
+            http.get(url, hook.getHttpHeaders(), HOOK_AGENT);
+        } catch (HttpCheck.NotTlsException _) {
+            List<HTTPHeader> harmless = hook.getHttpHeaders().stream()
+                    .filter(header -> !"Authorization".equalsIgnoreCase(header.getName()))
+                    .toList();
+            http.get(url.withoutTls(), harmless, HOOK_AGENT);
+            events.warning(
+                    "LifecycleHTTPFallback",
+                    "The HTTPS hook at " + url.authority() + " got a plain answer, and was sent again over HTTP");
+        }
+    }
+
     private Result command(ExecAction exec, Target target, Duration timeout) throws InterruptedException {
         Map<String, String> literals = new HashMap<>();
         target.spec()
@@ -113,7 +134,7 @@ public final class Checks {
                     ? new Result.Passed()
                     : new Result.Failed(output.substring(0, Math.min(output.size(), LONGEST_OUTPUT))
                             .toStringUtf8());
-        } catch (IOException e) {
+        } catch (IOException | RuntimeException e) {
             return new Result.Errored(Failures.describe(e));
         }
     }
@@ -123,6 +144,8 @@ public final class Checks {
             return Job.within(timeout, () -> reach(probe, target))
                     ? new Result.Passed()
                     : new Result.Failed("no answer within " + new GoDuration(timeout));
+        } catch (Target.UnaddressableException | UnexpectedException e) {
+            return new Result.Errored(Failures.describe(e));
         } catch (IOException e) {
             return new Result.Failed(Failures.describe(e));
         }
@@ -131,7 +154,8 @@ public final class Checks {
     private void reach(Probe probe, Target target) throws IOException, InterruptedException {
         if (probe.getHttpGet() != null) {
             HTTPGetAction get = probe.getHttpGet();
-            int status = http.get(get, target, "kube-probe/1.34");
+            ProbeUrl url = ProbeUrl.of(get, target.address(get.getHost(), get.getPort()));
+            int status = http.get(url, get.getHttpHeaders(), "kube-probe/1.34");
             if (status < 200 || status >= 400) {
                 throw new IOException("HTTP probe failed with statuscode: " + status);
             }

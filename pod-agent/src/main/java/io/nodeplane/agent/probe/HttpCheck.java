@@ -1,9 +1,10 @@
 package io.nodeplane.agent.probe;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import io.fabric8.kubernetes.api.model.HTTPGetAction;
+import io.fabric8.kubernetes.api.model.HTTPHeader;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -11,10 +12,12 @@ import io.netty.channel.ChannelInitializer;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.handler.codec.DecoderException;
 import io.netty.handler.codec.http.DefaultFullHttpRequest;
 import io.netty.handler.codec.http.FullHttpRequest;
 import io.netty.handler.codec.http.HttpClientCodec;
 import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpObject;
@@ -22,28 +25,35 @@ import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpStatusClass;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
+import io.netty.handler.ssl.NotSslRecordException;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
-import io.netty.util.NetUtil;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.URI;
-import java.net.URISyntaxException;
-import java.util.HexFormat;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
-import java.util.regex.Pattern;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /** One GET on a connection of its own, with no proxy and no check of the certificate, which would not name the pod's address. */
 final class HttpCheck {
-    private static final int MOST_REDIRECTS = 10;
+    private static final int MOST_REQUESTS = 10;
     private static final int MOST_BODY_READ = 10 << 10;
+    private static final int LONGEST_HEAD = 1 << 20;
+    private static final Set<Integer> REDIRECTS = Set.of(301, 302, 303, 307, 308);
+
+    /** The server has answered a TLS handshake with something else. */
+    static final class NotTlsException extends IOException {
+        NotTlsException(ProbeUrl url) {
+            super("Get \"" + url + "\": http: server gave HTTP response to HTTPS client");
+        }
+    }
 
     private final EventLoopGroup network;
     private @Nullable SslContext tls;
@@ -53,54 +63,40 @@ final class HttpCheck {
     }
 
     /** Returns the status. A redirect is followed only on the same host. The caller sets the deadline, by an interrupt. */
-    int get(HTTPGetAction action, Target target, String userAgent) throws IOException, InterruptedException {
-        InetSocketAddress address = target.address(action.getHost(), action.getPort());
+    int get(ProbeUrl first, List<HTTPHeader> headers, String userAgent) throws IOException, InterruptedException {
+        ProbeUrl url = first;
         try {
-            String path = "/" + requireNonNullElse(action.getPath(), "").replaceFirst("^/", "");
-            URI url = new URI(("HTTPS".equals(action.getScheme()) ? "https://" : "http://")
-                            + NetUtil.toSocketAddressString(address.getHostString(), address.getPort())
-                            + escape(path))
-                    .parseServerAuthority(); // Or a host that it cannot read would be null, which is loopback.
-            for (int redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
-                HttpResponse reply = send(url, request(url, action, userAgent));
-                String location = reply.headers().get(HttpHeaderNames.LOCATION);
-                if (reply.status().codeClass() != HttpStatusClass.REDIRECTION
-                        || location == null
-                        || !url.getHost().equals(url.resolve(escape(location)).getHost())) {
-                    return reply.status().code();
+            for (int requests = 0; requests < MOST_REQUESTS; requests++) {
+                HttpResponse reply = send(url, request(url, headers, userAgent));
+                String location = reply.headers().get(HttpHeaderNames.LOCATION, "");
+                int status = reply.status().code();
+                if (!REDIRECTS.contains(status) || location.isEmpty()) {
+                    return status;
                 }
-                url = url.resolve(escape(location));
+                url = url.resolve(location);
+                if (!url.host().equals(first.host())) {
+                    return status;
+                }
             }
-            throw new IOException("stopped after " + MOST_REDIRECTS + " redirects");
-        } catch (URISyntaxException | IllegalArgumentException e) {
+            throw new IOException("stopped after " + MOST_REQUESTS + " redirects");
+        } catch (IllegalArgumentException e) {
             throw new IOException("the request is not valid: " + e.getMessage(), e);
         }
     }
 
-    /** Leaves what is escaped already as it is. */
-    private static String escape(String reference) {
-        return Pattern.compile("[^\\w\\-.~:/?@!$&'()*+,;=%]|%(?!\\p{XDigit}{2})")
-                .matcher(reference)
-                .replaceAll(found -> HexFormat.of()
-                        .withPrefix("%")
-                        .withUpperCase()
-                        .formatHex(found.group().getBytes(UTF_8)));
-    }
-
-    private static FullHttpRequest request(URI url, HTTPGetAction action, String userAgent) {
-        String target = (url.getRawPath().isEmpty() ? "/" : url.getRawPath())
-                + (url.getRawQuery() == null ? "" : "?" + url.getRawQuery());
-        FullHttpRequest request = new DefaultFullHttpRequest(HttpVersion.HTTP_1_1, HttpMethod.GET, target);
-        action.getHttpHeaders()
-                .forEach(header -> request.headers()
-                        .add(
-                                header.getName(),
-                                requireNonNullElse(header.getValue(), "").strip()));
-        Map.of("Host", url.getRawAuthority(), "User-Agent", userAgent, "Accept", "*/*")
+    private static FullHttpRequest request(ProbeUrl url, List<HTTPHeader> headers, String userAgent) {
+        FullHttpRequest request = new DefaultFullHttpRequest(HttpVersion.HTTP_1_1, HttpMethod.GET, url.target());
+        for (HTTPHeader header : headers) {
+            // Netty sends one byte for each character.
+            byte[] value = requireNonNullElse(header.getValue(), "").strip().getBytes(UTF_8);
+            request.headers().add(header.getName(), new String(value, ISO_8859_1));
+        }
+        Map.of("Host", url.authority(), "User-Agent", userAgent, "Accept", "*/*")
                 .forEach((name, value) -> {
-                    if (!request.headers().contains(name)) {
+                    String own = request.headers().get(name);
+                    if (own == null || (own.isEmpty() && name.equals("Host"))) {
                         request.headers().set(name, value);
-                    } else if (request.headers().get(name).isEmpty()) {
+                    } else if (own.isEmpty()) {
                         request.headers().remove(name);
                     }
                 });
@@ -108,8 +104,22 @@ final class HttpCheck {
         return request;
     }
 
-    private HttpResponse send(URI url, FullHttpRequest request) throws IOException, InterruptedException {
-        Optional<SslContext> secure = "https".equals(url.getScheme()) ? Optional.of(tls()) : Optional.empty();
+    /** As lenient as Go: a client that is stricter would have healthy containers killed. */
+    private static HttpClientCodec codec() {
+        return new HttpClientCodec(
+                new HttpDecoderConfig()
+                        .setMaxInitialLineLength(LONGEST_HEAD)
+                        .setMaxHeaderSize(LONGEST_HEAD)
+                        .setStrictLineParsing(false)
+                        .setValidateHeaders(false)
+                        .setAllowDuplicateContentLengths(true)
+                        .setUseRfc9112TransferEncoding(false),
+                /* parseHttpAfterConnectRequest= */ false,
+                /* failOnMissingResponse= */ false);
+    }
+
+    private HttpResponse send(ProbeUrl url, FullHttpRequest request) throws IOException, InterruptedException {
+        Optional<SslContext> secure = url.secure() ? Optional.of(tls()) : Optional.empty();
         Reader reader = new Reader(request);
         Channel channel = new Bootstrap()
                 .group(network)
@@ -117,14 +127,14 @@ final class HttpCheck {
                 .handler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel created) {
-                        secure.ifPresent(context -> created.pipeline().addLast(context.newHandler(created.alloc())));
-                        created.pipeline().addLast(new HttpClientCodec(4096, 64 << 10, 8192), reader);
+                        secure.ifPresent(context -> created.pipeline()
+                                .addLast(context.newHandler(
+                                        created.alloc(), url.host(), url.port(), AnyCertificate.HANDSHAKES)));
+                        created.pipeline().addLast(codec(), reader);
                     }
                 })
                 // Resolved here, as a lookup on the event loop would hold up every other connection.
-                .connect(new InetSocketAddress(
-                        InetAddress.getByName(url.getHost()),
-                        url.getPort() > 0 ? url.getPort() : secure.isPresent() ? 443 : 80))
+                .connect(new InetSocketAddress(InetAddress.getByName(url.host()), url.port()))
                 .addListener(connect -> {
                     if (!connect.isSuccess()) {
                         reader.reply.completeExceptionally(connect.cause());
@@ -134,6 +144,10 @@ final class HttpCheck {
         try {
             return reader.reply.get();
         } catch (ExecutionException e) {
+            if (e.getCause() instanceof DecoderException decoding
+                    && decoding.getCause() instanceof NotSslRecordException) {
+                throw new NotTlsException(url);
+            }
             throw new IOException(
                     "Get \"" + url + "\": "
                             + requireNonNullElse(e.getCause(), e).getMessage(),

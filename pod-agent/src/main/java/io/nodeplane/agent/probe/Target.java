@@ -11,11 +11,18 @@ import org.jspecify.annotations.Nullable;
 
 /** A running container, and the pod's address. The address is empty if the pod has none. */
 public record Target(String id, Container spec, String ip) {
+    /** The probe cannot be made, which says nothing of the container's health. */
+    static final class UnaddressableException extends IOException {
+        UnaddressableException(String message) {
+            super(message);
+        }
+    }
+
     /** The host is the pod, unless the probe names another. */
     InetSocketAddress address(@Nullable String host, @Nullable IntOrString port) throws IOException {
         String name = or(host, ip);
         if (name.isEmpty()) {
-            throw new IOException("the pod has no address");
+            throw new UnaddressableException("the pod has no address");
         }
         String text = port == null ? "" : String.valueOf(port.getValue());
         int number = spec.getPorts().stream()
@@ -24,7 +31,7 @@ public record Target(String id, Container spec, String ip) {
                 .findFirst()
                 .orElse(text.matches("\\d{1,5}") ? Integer.parseInt(text) : 0);
         if (number < 1 || number > 65535) {
-            throw new IOException("the container has no port \"" + text + '"');
+            throw new UnaddressableException("the container has no port \"" + text + '"');
         }
         return InetSocketAddress.createUnresolved(name, number);
     }

@@ -9,6 +9,8 @@ import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.credential.ServingCertificate;
 import io.nodeplane.agent.cri.CriRuntime;
 import io.nodeplane.agent.log.LogRotation;
+import io.nodeplane.agent.log.LogWatcher;
+import io.nodeplane.agent.loop.Job;
 import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.pod.Pods;
@@ -23,7 +25,11 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Predicate;
 
 /** The routes of both ports. */
@@ -38,6 +44,10 @@ public final class AgentServer {
     private final Sources sources;
     private final Gate gate;
     private final Tls tls;
+    private final LogWatcher logWatcher = new LogWatcher();
+
+    /** Each page is made for one client at a time, so that a crowd of them cannot take every carrier thread. */
+    private final Map<String, Lock> turns = new ConcurrentHashMap<>();
 
     public AgentServer(AgentSettings settings, Optional<Api> api, ServingCertificate certificate, Sources sources)
             throws IOException {
@@ -75,18 +85,35 @@ public final class AgentServer {
             debug(exchange, path);
             return;
         }
-        switch (String.join("/", path)) {
-            case "healthz" -> health(exchange);
-            case "configz" -> exchange.json(settings.configz());
-            case "pods" -> exchange.json(podList(_ -> true));
-            case "runningpods" ->
-                exchange.json(podList(report -> report.state().readySandbox().isPresent()));
-            case "metrics" -> expose(exchange, sources.metrics().scrape());
-            case "metrics/probes" -> expose(exchange, sources.metrics().scrape(name -> name.startsWith("prober_")));
-            case "metrics/resource" -> expose(exchange, sources.stats().resourceMetrics());
-            case "stats/summary" -> exchange.json(sources.stats().summaryJson(!exchange.flag("only_cpu_and_memory")));
-            default -> throw notFound();
+        String name = String.join("/", path);
+        Job.Work page = page(name, exchange);
+        Lock turn = turns.computeIfAbsent(name, _ -> new ReentrantLock(/* fair= */ true));
+        turn.lock();
+        try {
+            if (exchange.channel().isActive()) {
+                page.run();
+            }
+        } finally {
+            turn.unlock();
         }
+    }
+
+    private Job.Work page(String name, Exchange exchange) throws HttpError {
+        return switch (name) {
+            case "healthz" -> () -> health(exchange);
+            case "configz" -> () -> exchange.json(settings.configz());
+            case "pods" -> () -> exchange.json(podList(_ -> true));
+            case "runningpods" ->
+                () -> exchange.json(
+                        podList(report -> report.state().readySandbox().isPresent()));
+            case "metrics" -> () -> expose(exchange, sources.metrics().scrape());
+            case "metrics/probes" ->
+                () -> expose(exchange, sources.metrics().scrape(series -> series.startsWith("prober_")));
+            case "metrics/resource" -> () -> expose(exchange, sources.stats().resourceMetrics());
+            case "stats/summary" ->
+                () -> exchange.json(sources.stats().summaryJson(!exchange.flag("only_cpu_and_memory")));
+            default -> throw notFound();
+        };
     }
 
     private void debug(Exchange exchange, List<String> path) throws IOException, InterruptedException {
@@ -104,7 +131,9 @@ public final class AgentServer {
             case "exec" -> streams.exec(exchange, worker.report(), path.getLast());
             case "attach" -> streams.attach(exchange, worker.report(), path.getLast());
             case "portForward" -> streams.portForward(exchange, worker.report());
-            default -> new LogRoute(settings.folders(), sources.logGuard()).serve(exchange, worker, path.getLast());
+            default ->
+                new LogRoute(settings.folders(), sources.logGuard(), logWatcher)
+                        .serve(exchange, worker, path.getLast());
         }
     }
 

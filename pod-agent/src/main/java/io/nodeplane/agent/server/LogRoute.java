@@ -8,19 +8,27 @@ import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.log.LogQuery;
 import io.nodeplane.agent.log.LogReader;
 import io.nodeplane.agent.log.LogRotation;
+import io.nodeplane.agent.log.LogWatcher;
+import io.nodeplane.agent.loop.Loop;
 import io.nodeplane.agent.plan.ContainerView;
 import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.spec.NodePod;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 
 /** {@code kubectl logs}. */
-record LogRoute(PodFolders folders, LogRotation.Guard guard) {
+record LogRoute(PodFolders folders, LogRotation.Guard guard, LogWatcher watcher) {
+    private static final Duration POLL_WITHOUT_INOTIFY = Duration.ofMillis(500);
+
     void serve(Exchange exchange, PodWorker worker, String container) throws IOException, InterruptedException {
         PodReport report = worker.report();
         if (report.pod().member(container).isEmpty()) {
@@ -38,17 +46,48 @@ record LogRoute(PodFolders folders, LogRotation.Guard guard) {
                 exchange.number("tailLines", 0),
                 exchange.number("limitBytes", 1).orElse(Long.MAX_VALUE));
         Run run = choose(report, container, exchange.flag("previous"));
-        boolean follow = exchange.flag("follow");
         OutputStream out = exchange.stream();
-        new LogReader(folders.log(report.pod(), container, run.attempt()), guard)
-                .copy(
-                        query,
-                        out,
-                        () -> follow
-                                && exchange.channel().isActive()
-                                && worker.report().state().runs().stream()
-                                        .anyMatch(each -> each.id().equals(run.id()) && each.mayBeRunning()));
+        if (exchange.flag("follow")) {
+            follow(exchange, worker, run, query, out);
+        } else {
+            new LogReader(folders.log(report.pod(), container, run.attempt()), guard).copy(query, out);
+        }
         out.close();
+    }
+
+    /** Sleeps until the log grows, the container ends or the client goes. */
+    private void follow(Exchange exchange, PodWorker worker, Run run, LogQuery query, OutputStream out)
+            throws IOException, InterruptedException {
+        Path log = folders.log(worker.report().pod(), run.name(), run.attempt());
+        Semaphore changes = new Semaphore(0);
+        Runnable wake = changes::release;
+        exchange.channel().closeFuture().addListener(_ -> wake.run());
+        Runnable leavePod = worker.subscribe(wake);
+        Optional<Runnable> leaveFolder = watch(log, wake);
+        Duration longestSleep = leaveFolder.isPresent() ? Loop.WHEN_WOKEN : POLL_WITHOUT_INOTIFY;
+        try {
+            new LogReader(log, guard)
+                    .follow(query, out, () -> exchange.channel().isActive() && mayBeRunning(worker, run), () -> {
+                        var _ = changes.tryAcquire(longestSleep.toMillis(), TimeUnit.MILLISECONDS);
+                        changes.drainPermits();
+                    });
+        } finally {
+            leavePod.run();
+            leaveFolder.ifPresent(Runnable::run);
+        }
+    }
+
+    private Optional<Runnable> watch(Path log, Runnable listener) {
+        try {
+            return Optional.of(watcher.subscribe(log, listener));
+        } catch (IOException _) {
+            return Optional.empty();
+        }
+    }
+
+    private static boolean mayBeRunning(PodWorker worker, Run run) {
+        return worker.report().state().runs().stream()
+                .anyMatch(each -> each.id().equals(run.id()) && each.mayBeRunning());
     }
 
     /** While a container waits, its last run is both the current and the previous one. */

@@ -3,12 +3,8 @@ package io.nodeplane.agent.server;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.netty.bootstrap.Bootstrap;
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
-import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.socket.nio.NioSocketChannel;
@@ -23,7 +19,6 @@ import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpServerCodec;
 import io.netty.handler.codec.http.HttpVersion;
-import io.netty.util.ReferenceCountUtil;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -69,7 +64,11 @@ final class Relay extends SimpleChannelInboundHandler<FullHttpResponse> {
                     }
                 })
                 .channel();
-        exchange.channel().closeFuture().addListener(_ -> closeAfterWrites(runtime));
+        exchange.channel().closeFuture().addListener(_ -> {
+            if (runtime.pipeline().get(Pipe.class) == null) {
+                var _ = runtime.close();
+            }
+        });
     }
 
     @Override
@@ -96,6 +95,9 @@ final class Relay extends SimpleChannelInboundHandler<FullHttpResponse> {
         HttpResponse head = new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, reply.status());
         head.headers().add(reply.headers()).remove(HttpHeaderNames.CONTENT_LENGTH);
         var _ = client.writeAndFlush(head);
+        // A write that fails must not close the socket, which may hold bytes that we have yet to pass on.
+        client.config().setAutoClose(false);
+        runtime.config().setAutoClose(false);
         client.pipeline().replace(Listener.Dispatcher.class, "pipe", new Pipe(runtime));
         client.pipeline().remove(HttpServerCodec.class);
         runtime.pipeline().replace(this, "pipe", new Pipe(client));
@@ -117,44 +119,6 @@ final class Relay extends SimpleChannelInboundHandler<FullHttpResponse> {
         if (!answered) {
             answered = true;
             exchange.text(502, "the runtime's streaming server failed: " + why);
-        }
-    }
-
-    private static void closeAfterWrites(Channel channel) {
-        channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(ChannelFutureListener.CLOSE);
-    }
-
-    /** Writes what it reads to the other end, and reads only while that end keeps up. */
-    private static final class Pipe extends ChannelInboundHandlerAdapter {
-        private final Channel other;
-
-        Pipe(Channel other) {
-            this.other = other;
-        }
-
-        @Override
-        public void channelRead(ChannelHandlerContext context, Object message) {
-            if (message instanceof ByteBuf) {
-                var _ = other.writeAndFlush(message);
-                context.channel().config().setAutoRead(other.isWritable());
-            } else {
-                ReferenceCountUtil.release(message);
-            }
-        }
-
-        @Override
-        public void channelWritabilityChanged(ChannelHandlerContext context) {
-            other.config().setAutoRead(context.channel().isWritable());
-        }
-
-        @Override
-        public void channelInactive(ChannelHandlerContext context) {
-            closeAfterWrites(other);
-        }
-
-        @Override
-        public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-            var _ = context.close();
         }
     }
 }

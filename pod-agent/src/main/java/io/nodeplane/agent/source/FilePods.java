@@ -75,6 +75,7 @@ public final class FilePods implements PodSource {
 
     void scan() throws IOException {
         Set<String> problems = new TreeSet<>();
+        Set<String> warnings = new TreeSet<>();
         List<Path> files;
         Optional<Path> version;
         // A pod that moves from one file of a ConfigMap to another is in neither if the two are of different versions.
@@ -82,8 +83,9 @@ public final class FilePods implements PodSource {
             version = configMapVersion();
             files = manifests();
             problems.clear();
+            warnings.clear();
             hasUnfinishedFiles = false;
-            files.forEach(file -> read(file, problems));
+            files.forEach(file -> read(file, problems, warnings));
         } while (!version.equals(configMapVersion()));
         lastGood.keySet().retainAll(files);
         Map<String, NodePod> byName = new LinkedHashMap<>();
@@ -93,6 +95,8 @@ public final class FilePods implements PodSource {
             }
         }));
         problems.stream().filter(problem -> !complaints.contains(problem)).forEach(log::error);
+        warnings.stream().filter(warning -> !complaints.contains(warning)).forEach(log::warn);
+        problems.addAll(warnings);
         complaints = problems;
         Optional<PodSource.Listing> next =
                 Optional.of(new PodSource.Listing(List.copyOf(byName.values()), lastGood.size() == files.size()));
@@ -112,13 +116,13 @@ public final class FilePods implements PodSource {
                         .toList();
     }
 
-    private void read(Path file, Set<String> problems) {
+    private void read(Path file, Set<String> problems, Set<String> warnings) {
         try {
             List<Document> documents = YamlFile.read(file);
             if (documents.isEmpty()) {
                 throw new IOException(file + ": it is empty");
             }
-            lastGood.put(file, manifest.read(documents));
+            lastGood.put(file, manifest.read(documents, warnings::add));
         } catch (IOException e) {
             hasUnfinishedFiles |= e instanceof UnfinishedFileException;
             problems.add(e.getMessage()

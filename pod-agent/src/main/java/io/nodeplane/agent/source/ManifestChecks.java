@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The part of the API's validation on which the agent relies. Names, above all, become paths. */
@@ -27,7 +28,8 @@ final class ManifestChecks {
     private static final Pattern LABEL = Pattern.compile("[a-z\\d]([a-z\\d-]{0,61}[a-z\\d])?");
     private static final Pattern SUBDOMAIN = Pattern.compile("[a-z\\d]([a-z\\d.-]{0,251}[a-z\\d])?");
     private static final String NAME_RULE = "must be lower-case letters, digits and dashes";
-    private static final Set<String> LOCAL_VOLUME_FIELDS = Set.of("name", "emptyDir", "hostPath", "downwardAPI");
+    private static final Set<String> API_VOLUME_FIELDS =
+            Set.of("configMap", "secret", "persistentVolumeClaim", "ephemeral", "csi");
     private static final String NO_API = "a static pod cannot refer to an API object";
 
     private final Document document;
@@ -36,7 +38,7 @@ final class ManifestChecks {
         this.document = document;
     }
 
-    /** What would be refused counts as broken too, or a misspelt field would replace a running pod by a failed one. */
+    /** What would be refused counts as broken too, or an edit would replace a running pod by one that cannot run. */
     static void check(Document document, NodePod pod, List<String> unsafeSysctls) throws DocumentException {
         ManifestChecks checks = new ManifestChecks(document);
         checks.pod(pod);
@@ -71,11 +73,15 @@ final class ManifestChecks {
                     path + ".name",
                     NAME_RULE + ", and unique");
             for (String type : Json.fieldsOf(volume)) {
-                require(
-                        LOCAL_VOLUME_FIELDS.contains(type),
-                        path + "." + type,
-                        "a static pod's volume must be emptyDir, hostPath or downwardAPI");
+                require(!API_VOLUME_FIELDS.contains(type), path + "." + type, NO_API);
             }
+            require(
+                    Stream.ofNullable(volume.getProjected())
+                            .flatMap(projected -> projected.getSources().stream())
+                            .flatMap(source -> Json.fieldsOf(source).stream())
+                            .allMatch("downwardAPI"::equals),
+                    path + ".projected",
+                    NO_API);
         }
         Set<String> names = new HashSet<>();
         for (Member member : pod.members()) {

@@ -8,34 +8,40 @@ import static java.util.stream.Collectors.joining;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Toleration;
+import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.spec.Json;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
+import io.nodeplane.agent.spec.UnknownFields;
 import io.nodeplane.document.Document;
 import io.nodeplane.document.DocumentException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.function.Consumer;
 import tools.jackson.databind.JsonNode;
 
 /** Makes pods of manifests that no API server has seen, so it does the server's part: checks, defaults and a UID. */
 public record StaticManifest(String nodeName, Origin origin, List<String> unsafeSysctls) {
-    List<NodePod> read(List<Document> documents) throws DocumentException {
+    private static final int MOST_WARNINGS = 20;
+
+    List<NodePod> read(List<Document> documents, Consumer<String> warnings) throws DocumentException {
         List<NodePod> pods = new ArrayList<>();
         for (Document document : documents) {
             if (document.text("kind").equals("PodList") || document.text("kind").equals("List")) {
                 for (Document item : document.items("items")) {
-                    pods.add(pod(item, or(item.text("kind"), "Pod")));
+                    pods.add(pod(item, or(item.text("kind"), "Pod"), warnings));
                 }
             } else {
-                pods.add(pod(document, document.text("kind")));
+                pods.add(pod(document, document.text("kind"), warnings));
             }
         }
         return pods;
     }
 
-    private NodePod pod(Document document, String kind) throws DocumentException {
+    private NodePod pod(Document document, String kind, Consumer<String> warnings) throws DocumentException {
         if (!kind.equals("Pod")) {
             throw document.problem("kind", "must be Pod");
         }
@@ -43,6 +49,34 @@ public record StaticManifest(String nodeName, Origin origin, List<String> unsafe
         if (pod.getMetadata() == null || pod.getSpec() == null) {
             throw document.problem("a Pod needs metadata and a spec");
         }
+        UnknownFields.removeFrom(Json.copy(pod, Pod.class)).stream()
+                .limit(MOST_WARNINGS)
+                .forEach(path -> warnings.accept(String.valueOf(
+                        document.problem(path, "unknown field, ignored").getMessage())));
+        String ownUid = requireNonNullElse(pod.getMetadata().getUid(), "");
+        if (!ownUid.isEmpty() && !PodFolders.isUid(ownUid)) {
+            throw document.problem("metadata.uid", "must be letters, digits and dashes");
+        }
+        // Before the defaults, so that a later release which fills in more still finds its pods running.
+        String hash = hash(bound(pod));
+        var _ = UnknownFields.removeFrom(pod);
+        ObjectMeta metadata = pod.getMetadata();
+        metadata.setUid(or(ownUid, hash));
+        metadata.getAnnotations().put(Origin.ANNOTATION, origin.toString());
+        metadata.getAnnotations().put(NodePod.HASH_ANNOTATION, metadata.getUid());
+        if (origin == Origin.FILE) {
+            Toleration everything = new Toleration();
+            everything.setOperator("Exists");
+            everything.setEffect("NoExecute");
+            pod.getSpec().getTolerations().add(everything);
+        }
+        ManifestChecks.check(document, NodePod.of(pod, origin), unsafeSysctls);
+        PodDefaults.apply(pod.getSpec());
+        return NodePod.of(pod, origin).formerlyKnownAs(firstReleaseUid(document).orElse(hash));
+    }
+
+    /** Ties the pod to this node, and drops what only an API server sets. */
+    private Pod bound(Pod pod) {
         ObjectMeta written = pod.getMetadata();
         ObjectMeta metadata = new ObjectMeta();
         metadata.setName(requireNonNullElse(written.getName(), "") + "-" + nodeName);
@@ -53,20 +87,16 @@ public record StaticManifest(String nodeName, Origin origin, List<String> unsafe
         pod.setMetadata(metadata);
         pod.setStatus(null);
         pod.getSpec().setNodeName(nodeName);
-        // Before the defaults, so that a later release which fills in more still finds its pods running.
-        String uid = hash(pod);
-        metadata.setUid(uid);
-        metadata.getAnnotations().put(Origin.ANNOTATION, origin.toString());
-        metadata.getAnnotations().put("kubernetes.io/config.hash", uid);
-        if (origin == Origin.FILE) {
-            Toleration everything = new Toleration();
-            everything.setOperator("Exists");
-            everything.setEffect("NoExecute");
-            pod.getSpec().getTolerations().add(everything);
+        return pod;
+    }
+
+    /** Empty if that release could not read the manifest. */
+    private Optional<String> firstReleaseUid(Document document) {
+        try {
+            return Optional.of(hash(bound(document.bindAsDecimal(Pod.class))));
+        } catch (DocumentException _) {
+            return Optional.empty();
         }
-        ManifestChecks.check(document, NodePod.of(pod, origin), unsafeSysctls);
-        PodDefaults.apply(pod.getSpec());
-        return NodePod.of(pod, origin);
     }
 
     /** Of the content alone, so that a comment, a reformatting or a new file name restarts nothing. */

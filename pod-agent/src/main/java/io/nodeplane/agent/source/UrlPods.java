@@ -2,6 +2,7 @@ package io.nodeplane.agent.source;
 
 import io.nodeplane.agent.loop.Job;
 import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.document.YamlFile;
 import java.io.IOException;
@@ -10,12 +11,16 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Static pods from a URL. An empty body means none, and a failure keeps the last ones. */
 public final class UrlPods implements PodSource {
+    private static final Logger log = LoggerFactory.getLogger(UrlPods.class);
     private static final Duration TIMEOUT = Duration.ofSeconds(10);
     private static final int LARGEST_BODY = 10 << 20;
 
@@ -64,9 +69,11 @@ public final class UrlPods implements PodSource {
         if (response.statusCode() != 200) {
             throw new IOException("it answers with HTTP " + response.statusCode());
         }
-        Optional<PodSource.Listing> next =
-                Optional.of(new PodSource.Listing(manifest.read(YamlFile.read("staticPodURL", response.body())), true));
+        List<String> warnings = new ArrayList<>();
+        List<NodePod> pods = manifest.read(YamlFile.read("staticPodURL", response.body()), warnings::add);
+        Optional<PodSource.Listing> next = Optional.of(new PodSource.Listing(pods, true));
         if (!next.equals(listing)) {
+            warnings.forEach(log::warn);
             listing = next;
             onChange.run();
         }

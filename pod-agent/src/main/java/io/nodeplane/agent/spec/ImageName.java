@@ -27,13 +27,23 @@ public record ImageName(String repository, String version) {
         if (!parts.matches()) {
             return Optional.empty();
         }
-        String registry = requireNonNullElse(parts.group("registry"), DEFAULT_REGISTRY);
+        String registry = requireNonNullElse(parts.group("registry"), DEFAULT_REGISTRY)
+                .replaceFirst("^index\\.(?=docker\\.io$)", "");
         String path = requireNonNull(parts.group("path"));
         String version = requireNonNull(parts.group("version"));
         boolean official = registry.equals(DEFAULT_REGISTRY) && !path.contains("/");
         return Optional.of(new ImageName(
                         registry + (official ? "/library/" : "/") + path, version.isEmpty() ? ":latest" : version))
                 .filter(name -> name.toString().length() <= LONGEST);
+    }
+
+    /** As it was written, but for a missing tag. The runtime may have its own idea of which registry a short name means. */
+    public static String withDefaultTag(String written) {
+        return written.substring(written.lastIndexOf('/') + 1).contains(":") ? written : written + ":latest";
+    }
+
+    public String registry() {
+        return repository.substring(0, repository.indexOf('/'));
     }
 
     public boolean isLatest() {

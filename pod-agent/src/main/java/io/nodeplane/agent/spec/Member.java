@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElseGet;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.Lifecycle;
 import io.fabric8.kubernetes.api.model.SecurityContext;
+import io.fabric8.kubernetes.api.model.Volume;
 import java.util.StringJoiner;
 
 /**
@@ -37,6 +38,11 @@ public record Member(Container spec, Role role, String target) {
     /** Whether the pod's readiness waits for it. */
     public boolean serves() {
         return role == Role.MAIN || role == Role.SIDECAR;
+    }
+
+    boolean mounts(Volume volume) {
+        return spec.getVolumeMounts().stream()
+                .anyMatch(mount -> volume.getName().equals(mount.getName()));
     }
 
     public Resources resources() {

@@ -77,7 +77,10 @@ final class ModelReader extends ValueDeserializer<Object> {
                 known = readerOf(property.type(), context);
                 reader = known;
             }
-            property.field().set(model, ModelReader.read(known, parser, context));
+            // Go writes an empty list as null where the field is required, so null keeps the field's default.
+            if (!parser.hasToken(JsonToken.VALUE_NULL)) {
+                property.field().set(model, known.deserialize(parser, context));
+            }
         }
     }
 

@@ -14,6 +14,7 @@ import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSecurityContext;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.PodStatus;
+import io.fabric8.kubernetes.api.model.Volume;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,8 +25,10 @@ import java.util.stream.Stream;
  * A pod that a source wants on this node.
  *
  * @param members init containers and sidecars in their order, then the main containers, then the ephemeral ones
+ * @param firstReleaseUid the UID that the first release gave this static pod, where that was another
  */
-public record NodePod(Pod object, Origin origin, List<Member> members) {
+public record NodePod(Pod object, Origin origin, List<Member> members, Optional<String> firstReleaseUid) {
+    public static final String HASH_ANNOTATION = "kubernetes.io/config.hash";
     public static final String MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
     private static final int LOWEST_CRITICAL_PRIORITY = 2_000_000_000;
 
@@ -44,7 +47,19 @@ public record NodePod(Pod object, Origin origin, List<Member> members) {
                     Member.Role.EPHEMERAL,
                     requireNonNullElse(guest.getTargetContainerName(), "")));
         }
-        return new NodePod(object, origin, List.copyOf(members));
+        return new NodePod(object, origin, List.copyOf(members), Optional.empty());
+    }
+
+    public NodePod formerlyKnownAs(String uid) {
+        return new NodePod(object, origin, members, Optional.of(uid).filter(other -> !other.equals(uid())));
+    }
+
+    /** The same static pod under another UID. */
+    public NodePod withUid(String uid) {
+        Pod copy = Json.copy(object, Pod.class);
+        copy.getMetadata().setUid(uid);
+        copy.getMetadata().getAnnotations().put(HASH_ANNOTATION, uid);
+        return of(copy, origin);
     }
 
     /** Stands for a pod of which only remains were found, so that they can be removed like any other pod's. */
@@ -98,6 +113,17 @@ public record NodePod(Pod object, Origin origin, List<Member> members) {
     /** Without the ephemeral containers, which come later and change nothing about the pod. */
     public Stream<Member> regularMembers() {
         return members.stream().filter(member -> !member.is(Member.Role.EPHEMERAL));
+    }
+
+    /** The others have no effect. */
+    public Stream<Volume> mountedVolumes() {
+        return spec().getVolumes().stream()
+                .filter(volume -> members.stream().anyMatch(member -> member.mounts(volume)));
+    }
+
+    /** Whether a container other than an ephemeral one mounts the volume. */
+    public boolean needs(Volume volume) {
+        return regularMembers().anyMatch(member -> member.mounts(volume));
     }
 
     /** Those of the containers that keep running. */

@@ -3,7 +3,7 @@ package io.nodeplane.agent.spec;
 import java.io.IOException;
 import java.util.List;
 
-/** Why a pod will never run here. It becomes the pod's status and an Event. */
+/** Why a pod cannot run here. It becomes the pod's status and an Event. */
 public final class Refusal extends IOException {
     private final String reason;
 

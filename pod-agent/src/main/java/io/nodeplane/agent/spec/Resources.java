@@ -46,6 +46,12 @@ public record Resources(Amounts requests, Amounts limits) {
         return new Resources(own.requests, limits);
     }
 
+    /** What the pod as a whole requests beyond its containers. */
+    public static long unclaimedMemory(NodePod pod) {
+        long own = of(pod.spec().getResources()).requests.get(Amounts.MEMORY);
+        return Math.max(0, own - peak(pod, Resources::requests).get(Amounts.MEMORY));
+    }
+
     public boolean differsIn(String resource, Resources other) {
         return requests.get(resource) != other.requests.get(resource)
                 || limits.get(resource) != other.limits.get(resource);

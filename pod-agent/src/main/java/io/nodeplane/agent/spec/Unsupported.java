@@ -27,6 +27,8 @@ public final class Unsupported {
             "ephemeral");
     private static final Set<String> PROJECTIONS = Set.of("configMap", "secret", "downwardAPI", "serviceAccountToken");
 
+    private static final Set<Object> EMPTY = Set.of("", List.of(), Map.of());
+
     private final List<String> found = new ArrayList<>();
 
     private Unsupported() {}
@@ -43,14 +45,22 @@ public final class Unsupported {
                 "spec.securityContext.supplementalGroupsPolicy: Strict");
         search.unknown("spec", spec.getAdditionalProperties());
         search.unknown("spec.securityContext", pod.security().getAdditionalProperties());
-        spec.getVolumes().forEach(search::volume);
-        pod.regularMembers().forEach(search::container);
+        search.hugePages("spec", Resources.of(spec.getResources()));
+        spec.getVolumes().stream().filter(pod::needs).forEach(search::volume);
+        pod.regularMembers().forEach(member -> search.container(pod, member));
         return search.found;
     }
 
-    public static List<String> in(Member member) {
+    public static List<String> in(NodePod pod, Member member) {
         Unsupported search = new Unsupported();
-        search.container(member);
+        search.container(pod, member);
+        pod.spec().getVolumes().stream().filter(member::mounts).forEach(search::volume);
+        return search.found;
+    }
+
+    public static List<String> in(Volume volume) {
+        Unsupported search = new Unsupported();
+        search.volume(volume);
         return search.found;
     }
 
@@ -72,12 +82,17 @@ public final class Unsupported {
         }
     }
 
-    private void container(Member member) {
+    private void container(NodePod pod, Member member) {
         Container spec = member.spec();
         String path = member.fieldPath();
         note(!spec.getVolumeDevices().isEmpty(), path + ".volumeDevices");
         note(!spec.getRestartPolicyRules().isEmpty(), path + ".restartPolicyRules");
-        note(spec.getRestartPolicy() != null && !member.is(Member.Role.SIDECAR), path + ".restartPolicy");
+        note(
+                spec.getRestartPolicy() != null
+                        && !member.is(Member.Role.SIDECAR)
+                        && !spec.getRestartPolicy()
+                                .equals(requireNonNullElse(pod.spec().getRestartPolicy(), "Always")),
+                path + ".restartPolicy");
         note(member.hooks().getStopSignal() != null, path + ".lifecycle.stopSignal");
         note("Unmasked".equals(member.security().getProcMount()), path + ".securityContext.procMount: Unmasked");
         unknown(path + ".securityContext", member.security().getAdditionalProperties());
@@ -94,16 +109,20 @@ public final class Unsupported {
                     variable.getValueFrom() != null && variable.getValueFrom().getFileKeyRef() != null,
                     path + ".env.valueFrom.fileKeyRef");
         }
-        member.resources()
-                .limits()
-                .byResource()
-                .keySet()
-                .forEach(name -> note(name.startsWith("hugepages-"), path + ".resources." + name));
+        hugePages(path, member.resources());
     }
 
-    /** Fields from an API newer than we are, or misspelt in a static pod. */
+    private void hugePages(String path, Resources resources) {
+        resources
+                .limits()
+                .byResource()
+                .forEach((name, amount) ->
+                        note(name.startsWith("hugepages-") && amount > 0, path + ".resources." + name));
+    }
+
+    /** Fields from an API newer than we are. An empty one asks for nothing. */
     private void unknown(String path, Map<String, Object> fields) {
-        fields.keySet().forEach(field -> found.add(path + "." + field));
+        fields.forEach((field, value) -> note(value != null && !EMPTY.contains(value), path + "." + field));
     }
 
     private void note(boolean present, String field) {

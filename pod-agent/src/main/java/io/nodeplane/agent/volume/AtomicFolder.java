@@ -33,6 +33,10 @@ record AtomicFolder(Path folder, OptionalLong fsGroup) {
         return Files.isDirectory(folder.resolve(DATA));
     }
 
+    static boolean isVisibleName(Path entry) throws IOException {
+        return Files.isSymbolicLink(entry) && Files.readSymbolicLink(entry).startsWith(DATA);
+    }
+
     /** Also finishes what an interrupted write began. */
     void write(Content content) throws IOException {
         if (!holds(content)) {
@@ -53,7 +57,7 @@ record AtomicFolder(Path folder, OptionalLong fsGroup) {
         String current = Files.readSymbolicLink(folder.resolve(DATA)).toString();
         for (Path entry : Trees.list(folder)) {
             String name = Trees.nameOf(entry);
-            // Anything else is a mount point that the runtime made for a nested volume.
+            // Anything else is a mount point for a nested volume.
             boolean ours = name.startsWith("..") || Files.isSymbolicLink(entry);
             if (ours && !visible.contains(name) && !name.equals(DATA) && !name.equals(current)) {
                 Trees.delete(entry);
@@ -66,17 +70,20 @@ record AtomicFolder(Path folder, OptionalLong fsGroup) {
             return false;
         }
         Path version = folder.resolve(DATA).toRealPath();
-        Map<String, String> found = new HashMap<>();
+        Map<String, Content.File> found = new HashMap<>();
         try (Stream<Path> tree = Files.walk(version)) {
             for (Path file : tree.filter(each -> Files.isRegularFile(each, NOFOLLOW_LINKS))
                     .toList()) {
-                found.put(
-                        version.relativize(file).toString(),
-                        Base64.getEncoder().encodeToString(Files.readAllBytes(file)));
+                String bytes = Base64.getEncoder().encodeToString(Files.readAllBytes(file));
+                found.put(version.relativize(file).toString(), new Content.File(bytes, Trees.modeOf(file) & 0777, 0));
             }
         }
+        int forGroup = fsGroup.isPresent() ? 0440 : 0;
         return found.equals(content.files().entrySet().stream()
-                .collect(toMap(Map.Entry::getKey, file -> file.getValue().base64())));
+                .collect(toMap(
+                        Map.Entry::getKey,
+                        file -> new Content.File(
+                                file.getValue().base64(), file.getValue().mode() | forGroup, 0))));
     }
 
     private void fill(Path version, Content content) throws IOException {

@@ -1,9 +1,6 @@
 package io.nodeplane.agent.volume;
 
-import static java.util.stream.Collectors.toSet;
-
 import io.fabric8.kubernetes.api.model.Volume;
-import io.fabric8.kubernetes.api.model.VolumeMount;
 import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.api.PayloadWatches;
 import io.nodeplane.agent.api.Payloads;
@@ -11,18 +8,19 @@ import io.nodeplane.agent.host.Trees;
 import io.nodeplane.agent.loop.BackOff;
 import io.nodeplane.agent.loop.Failures;
 import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.plan.Obstacle;
 import io.nodeplane.agent.spec.DownwardApi;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Refusal;
+import io.nodeplane.agent.spec.Unsupported;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 
 /** One pod's volumes. They have a thread of their own, so that an edit shows even while the pod's worker is busy. */
 public final class PodVolumes {
@@ -31,25 +29,20 @@ public final class PodVolumes {
     /** The rights to a new pod's token reach the API server's authorizer a moment late, which is worth no Event. */
     private static final int QUIET_FAILURES = 2;
 
-    /** Its calls must not block. */
-    public interface Listener {
-        void volumesReady();
-
-        void object(Refusal refusal);
-    }
-
     private final VolumeMaker maker;
     private final Supplier<NodePod> pod;
     private final Events.About events;
-    private final Listener listener;
+    private final Runnable listener;
     private final PayloadWatches.Subscription payloads;
     private final Tokens tokens;
     private final Loop loop;
     private final Map<String, Mounted> mounted = new ConcurrentHashMap<>();
+    private final Map<String, Obstacle> obstacles = new ConcurrentSkipListMap<>();
     private int failures;
 
+    /** The listener hears when {@link #areReady} or {@link #obstacle} changes, and must not block. */
     public PodVolumes(
-            VolumeMaker maker, PayloadWatches watches, Supplier<NodePod> pod, Events events, Listener listener) {
+            VolumeMaker maker, PayloadWatches watches, Supplier<NodePod> pod, Events events, Runnable listener) {
         this.maker = maker;
         this.pod = pod;
         this.events = events.about(pod.get());
@@ -68,8 +61,17 @@ public final class PodVolumes {
         loop.wake();
     }
 
+    /** A volume that only an ephemeral container mounts, and that can never be had, holds up no other container. */
     public boolean areReady() {
-        return used(pod.get()).allMatch(volume -> mounted.containsKey(volume.getName()));
+        NodePod current = pod.get();
+        return current.mountedVolumes()
+                .allMatch(volume -> mounted.containsKey(volume.getName())
+                        || (obstacles.containsKey(volume.getName()) && !current.needs(volume)));
+    }
+
+    /** Why waiting for the volumes is of no use, if so. */
+    public Optional<Obstacle> obstacle() {
+        return areReady() ? Optional.empty() : obstacles.values().stream().findFirst();
     }
 
     public Map<String, Mounted> mounted() {
@@ -91,30 +93,44 @@ public final class PodVolumes {
         NodePod current = pod.get();
         Trees.make(maker.folders().of(current.uid()), 0750);
         boolean wereReady = areReady();
+        Map<String, Obstacle> before = Map.copyOf(obstacles);
         boolean failed = false;
-        for (Volume volume : used(current).toList()) {
-            try {
-                prepare(current, volume);
-            } catch (Refusal refusal) {
-                listener.object(refusal);
-            } catch (IOException e) {
-                failed = true;
-                if (failures >= QUIET_FAILURES) {
-                    events.warning(
-                            "FailedMount",
-                            "MountVolume.SetUp failed for volume \"" + volume.getName() + "\" : "
-                                    + Failures.describe(e));
-                }
-            }
+        for (Volume volume : current.mountedVolumes().toList()) {
+            failed |= !tryToPrepare(current, volume);
         }
-        if (!wereReady && areReady()) {
-            listener.volumesReady();
+        if ((!wereReady && areReady()) || !before.equals(obstacles)) {
+            listener.run();
         }
         failures = failed ? failures + 1 : 0;
         return failed ? RETRIES.after(failures) : tokens.untilRenewal();
     }
 
+    private boolean tryToPrepare(NodePod current, Volume volume) throws InterruptedException {
+        String name = volume.getName();
+        try {
+            prepare(current, volume);
+            obstacles.remove(name);
+            return true;
+        } catch (Refusal refusal) {
+            obstacles.put(name, Obstacle.of(refusal));
+        } catch (RuntimeException e) {
+            obstacles.put(name, Obstacle.ofBug("volume " + name + ": " + Failures.describe(e)));
+        } catch (IOException e) {
+            obstacles.remove(name);
+            if (failures >= QUIET_FAILURES) {
+                events.warning(
+                        "FailedMount",
+                        "MountVolume.SetUp failed for volume \"" + name + "\" : " + Failures.describe(e));
+            }
+        }
+        return false;
+    }
+
     private void prepare(NodePod current, Volume volume) throws IOException, InterruptedException {
+        List<String> unsupported = mounted.containsKey(volume.getName()) ? List.of() : Unsupported.in(volume);
+        if (!unsupported.isEmpty()) {
+            throw Refusal.unsupported(unsupported);
+        }
         Optional<Projection> projection = Projection.of(volume);
         if (projection.isEmpty()) {
             if (!mounted.containsKey(volume.getName())) {
@@ -132,13 +148,5 @@ public final class PodVolumes {
                 mounted.put(volume.getName(), new Mounted(files.folder(), true, true));
             }
         }
-    }
-
-    private static Stream<Volume> used(NodePod pod) {
-        Set<String> names = pod.members().stream()
-                .flatMap(member -> member.spec().getVolumeMounts().stream())
-                .map(VolumeMount::getName)
-                .collect(toSet());
-        return pod.spec().getVolumes().stream().filter(volume -> names.contains(volume.getName()));
     }
 }

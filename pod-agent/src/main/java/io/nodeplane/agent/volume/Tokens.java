@@ -3,9 +3,6 @@ package io.nodeplane.agent.volume;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.ServiceAccountTokenProjection;
-import io.fabric8.kubernetes.api.model.authentication.BoundObjectReference;
-import io.fabric8.kubernetes.api.model.authentication.TokenRequest;
-import io.fabric8.kubernetes.api.model.authentication.TokenRequestSpec;
 import io.fabric8.kubernetes.api.model.authentication.TokenRequestStatus;
 import io.nodeplane.agent.api.Api;
 import io.nodeplane.agent.loop.Loop;
@@ -15,7 +12,6 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.slf4j.Logger;
@@ -61,19 +57,8 @@ final class Tokens {
     }
 
     private Token request(NodePod pod, ServiceAccountTokenProjection source) throws IOException, InterruptedException {
-        TokenRequestSpec spec = new TokenRequestSpec();
-        spec.setBoundObjectRef(new BoundObjectReference("v1", "Pod", pod.name(), pod.uid()));
-        spec.setExpirationSeconds(source.getExpirationSeconds());
-        if (!requireNonNullElse(source.getAudience(), "").isEmpty()) {
-            spec.setAudiences(List.of(source.getAudience()));
-        }
-        TokenRequest request = new TokenRequest();
-        request.setSpec(spec);
-        String path = Api.path(
-                "/api/v1/namespaces/%s/serviceaccounts/%s/token",
-                pod.namespace(), pod.spec().getServiceAccountName());
-        TokenRequestStatus granted =
-                api.orElseThrow().post(path, request, TokenRequest.class).getStatus();
+        TokenRequestStatus granted = api.orElseThrow()
+                .requestToken(pod, requireNonNullElse(source.getAudience(), ""), source.getExpirationSeconds());
         Instant now = Instant.now();
         Instant expiry = Times.parse(granted.getExpirationTimestamp());
         Duration use = Times.min(

@@ -1,21 +1,23 @@
 package io.nodeplane.agent.volume;
 
 import io.fabric8.kubernetes.api.model.EmptyDirVolumeSource;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaimVolumeSource;
 import io.fabric8.kubernetes.api.model.PersistentVolumeSpec;
 import io.fabric8.kubernetes.api.model.Volume;
+import io.fabric8.kubernetes.api.model.VolumeNodeAffinity;
 import io.nodeplane.agent.api.Api;
 import io.nodeplane.agent.host.Mounts;
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.host.Trees;
 import io.nodeplane.agent.spec.Amounts;
 import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.spec.NodeAffinities;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Refusal;
 import io.nodeplane.agent.spec.Resources;
-import io.nodeplane.agent.spec.Unsupported;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,9 +25,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.Supplier;
 
 /** Prepares one volume. Doing so again harms nothing, so a restarted agent simply does. */
-public record VolumeMaker(PodFolders folders, Optional<Api> api, Amounts allocatable) {
+public record VolumeMaker(PodFolders folders, Optional<Api> api, Amounts allocatable, Supplier<ObjectMeta> node) {
     private static final Set<String> CLAIMED_VOLUME_FIELDS = Set.of(
             "accessModes",
             "capacity",
@@ -49,9 +52,6 @@ public record VolumeMaker(PodFolders folders, Optional<Api> api, Amounts allocat
         }
         if (volume.getEphemeral() != null) {
             return claimed(pod, volume, pod.name() + "-" + volume.getName(), false);
-        }
-        if (volume.getEmptyDir() == null) {
-            throw Refusal.unsupported(Unsupported.in(pod));
         }
         return emptyDir(pod, volume);
     }
@@ -103,6 +103,12 @@ public record VolumeMaker(PodFolders folders, Optional<Api> api, Amounts allocat
         if (spec.getClaimRef() == null
                 || !claim.getMetadata().getUid().equals(spec.getClaimRef().getUid())) {
             throw new IOException("PersistentVolume " + name + " is not bound to PVC " + claimName);
+        }
+        VolumeNodeAffinity affinity = spec.getNodeAffinity();
+        if (affinity != null
+                && affinity.getRequired() != null
+                && !NodeAffinities.match(affinity.getRequired(), node.get())) {
+            throw new IOException("NodeAffinity check failed: PersistentVolume " + name + " is on another node");
         }
         List<String> unsupported = Json.fieldsOf(spec).stream()
                 .filter(field -> !CLAIMED_VOLUME_FIELDS.contains(field))

@@ -56,6 +56,35 @@ class AgentSettingsTest {
         assertThat(settings.configz()).contains("staticPodURL").doesNotContain("hunter2");
     }
 
+    @Test
+    void anIgnoredFieldIsWorthAWarningOnlyIfItAsksForSomething() throws IOException {
+        read("""
+                cpuManagerReconcilePeriod: 0s
+                crashLoopBackOff: {}
+                failSwapOn: false
+                logging: {flushFrequency: 0, options: {json: {infoBufferSize: "0"}}}
+                memorySwap: {swapBehavior: LimitedSwap}
+                healthzport: 0
+                """);
+
+        assertThat(warnings)
+                .hasSize(2)
+                .anyMatch(line -> line.endsWith("memorySwap: not supported, ignored"))
+                .anyMatch(line -> line.endsWith("healthzport: unknown field, ignored"));
+    }
+
+    @Test
+    void someDefaultsFollowOtherFields() throws IOException {
+        AgentSettings settings =
+                read("nodeStatusUpdateFrequency: 4s\nmaxParallelImagePulls: 5\ncontainerLogMaxSize: '-1'");
+
+        assertThat(settings.node().reportPeriod()).hasSeconds(4);
+        assertThat(settings.configz()).contains("\"serializeImagePulls\":false");
+        assertThat(settings.runtime().imageSocket())
+                .isEqualTo(settings.runtime().socket());
+        assertThat(settings.logs().largestFile()).isZero();
+    }
+
     @ParameterizedTest
     @ValueSource(
             strings = {
@@ -85,7 +114,6 @@ class AgentSettingsTest {
         Path file = Files.writeString(
                 folder.resolve("config.yaml"),
                 "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n" + fields);
-        return AgentSettings.read(
-                new AgentFlags("node-a", file.toString(), "", Map.of(), List.of(), "", "", ""), warnings::add);
+        return AgentSettings.read(AgentFlags.of("node-a", file.toString()), warnings::add);
     }
 }

@@ -99,7 +99,7 @@ class PkixTest {
         byte[] sequence = Der.sequence(Der.octets(new byte[length]), Der.integer(1));
 
         assertThat(ASN1Sequence.getInstance(sequence).getEncoded()).isEqualTo(sequence);
-        assertThat(Der.firstOf(sequence)).isEqualTo(expected);
+        assertThat(Der.elementsOf(sequence).getFirst()).isEqualTo(expected);
     }
 
     @ParameterizedTest

@@ -20,6 +20,8 @@ class LoginsTest {
             *.lab.test,                   eu.lab.test/app,      true
             lab.test/team,                lab.test/team/app,    true
             https://index.docker.io/v1/,  nginx,                true
+            https://index.docker.io/v1/,  index.docker.io/a/b,  true
+            docker.io/library,            index.docker.io/a,    true
             lab.test/team,                lab.test/other/app,   false
             lab.test,                     lab.test:5000/app,    false
             lab.test,                     lab.test.example/app, false

@@ -15,6 +15,8 @@ import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.OptionalLong;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -41,10 +43,46 @@ class LogTest {
                 2026-01-01T00:00:03Z stdout F half writt""");
 
         new LogReader(live(), guard)
-                .copy(new LogQuery(true, Instant.EPOCH, OptionalLong.empty(), Long.MAX_VALUE), printed, () -> false);
+                .copy(new LogQuery(true, Instant.EPOCH, OptionalLong.empty(), Long.MAX_VALUE), printed);
 
         assertThat(printed.toString(UTF_8))
                 .isEqualTo("2026-01-01T00:00:00.100000000Z a long line\n2026-01-01T00:00:02.000000000Z \n");
+    }
+
+    @Test
+    void sinceCountsToTheNanosecondInAnyZoneAndOrder() throws Exception {
+        Files.writeString(live(), """
+                2026-01-01T00:00:59.5Z stdout F late enough
+                2026-01-01T00:00:59.499999999Z stdout F early
+                2026-01-01T00:00:59.6+01:00 stdout F an hour early
+                2026-01-01T00:01:00Z stdout F later
+                2026-13-01T00:01:00Z stdout F never
+                """);
+
+        new LogReader(live(), guard)
+                .copy(
+                        new LogQuery(
+                                false, Instant.parse("2026-01-01T00:00:59.5Z"), OptionalLong.empty(), Long.MAX_VALUE),
+                        printed);
+
+        assertThat(printed.toString(UTF_8)).isEqualTo("late enough\nlater\n");
+    }
+
+    @Test
+    void aWatcherTellsEachFollowerOfAWriteUntilItLeaves() throws Exception {
+        append(0, 1);
+        LogWatcher watcher = new LogWatcher();
+        Semaphore left = new Semaphore(0);
+        Semaphore stays = new Semaphore(0);
+        Runnable leave = watcher.subscribe(live(), left::release);
+        Runnable end = watcher.subscribe(live(), stays::release);
+
+        leave.run();
+        append(1, 2);
+
+        assertThat(stays.tryAcquire(1, TimeUnit.MINUTES)).isTrue();
+        assertThat(left.availablePermits()).isZero();
+        end.run();
     }
 
     @ParameterizedTest
@@ -53,7 +91,7 @@ class LogTest {
         append(0, 2000);
 
         new LogReader(live(), guard)
-                .copy(new LogQuery(false, Instant.EPOCH, OptionalLong.of(tail), Long.MAX_VALUE), printed, () -> false);
+                .copy(new LogQuery(false, Instant.EPOCH, OptionalLong.of(tail), Long.MAX_VALUE), printed);
 
         assertThat(printed.toString(UTF_8)).isEqualTo(numbers(Math.max(0, 2000 - tail), 2000));
     }
@@ -66,17 +104,22 @@ class LogTest {
         append(10, 20);
         AtomicBoolean first = new AtomicBoolean(true);
 
-        new LogReader(live(), guard).copy(ALL, printed, () -> {
-            for (int file = 2; first.get() && file < 6; file++) {
-                try {
-                    rotation.rotate("id", live());
-                    append(10 * file, 10 * file + 10);
-                } catch (IOException | InterruptedException e) {
-                    throw new AssertionError(e);
-                }
-            }
-            return first.getAndSet(false);
-        });
+        new LogReader(live(), guard)
+                .follow(
+                        ALL,
+                        printed,
+                        () -> {
+                            for (int file = 2; first.get() && file < 6; file++) {
+                                try {
+                                    rotation.rotate("id", live());
+                                    append(10 * file, 10 * file + 10);
+                                } catch (IOException | InterruptedException e) {
+                                    throw new AssertionError(e);
+                                }
+                            }
+                            return first.getAndSet(false);
+                        },
+                        () -> {});
 
         assertThat(printed.toString(UTF_8)).isEqualTo(numbers(10, 60));
     }

@@ -10,6 +10,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** A runtime in memory, in which one pod runs its container {@code main}. It can stop and remove, but start nothing. */
 final class OnePodRuntime implements ContainerRuntime {
@@ -18,6 +19,8 @@ final class OnePodRuntime implements ContainerRuntime {
 
     volatile boolean ignoresSigterm;
     volatile boolean signalled;
+    volatile boolean broken;
+    final AtomicInteger looks = new AtomicInteger();
 
     private volatile List<Sandbox> sandboxes = List.of(new Sandbox("sandbox", 0, true, START, List.of("10.0.0.1")));
     private volatile List<Run> runs = List.of(main(Cri.ContainerState.RUNNING, 0));
@@ -33,6 +36,10 @@ final class OnePodRuntime implements ContainerRuntime {
 
     @Override
     public PodState observe(String podUid, PodState known) {
+        looks.incrementAndGet();
+        if (broken) {
+            throw new IllegalStateException("broken");
+        }
         return state();
     }
 

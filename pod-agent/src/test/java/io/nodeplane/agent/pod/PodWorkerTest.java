@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.fabric8.kubernetes.api.model.ContainerStatus;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.api.PayloadWatches;
 import io.nodeplane.agent.cgroup.Cgroups;
@@ -27,8 +28,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.RepeatedTest;
@@ -42,6 +43,7 @@ class PodWorkerTest {
 
     private final OnePodRuntime runtime = new OnePodRuntime();
     private volatile Runnable onProgress = () -> {};
+    private final List<Events.Note> notes = new CopyOnWriteArrayList<>();
     private PodWorker worker;
 
     @BeforeEach
@@ -64,7 +66,7 @@ class PodWorkerTest {
     @RepeatedTest(3)
     void aRoundBetweenTheReleaseAndTheEndOfItsActionReportsHowTheContainersEnded() {
         onProgress = () -> {
-            worker.volumesReady(); // Like any wake-up that is no news of the runtime.
+            worker.volumesChanged(); // Like any wake-up that is no news of the runtime.
             awaitPhase("Succeeded", "Failed");
         };
 
@@ -85,6 +87,22 @@ class PodWorkerTest {
 
         awaitPhase("Failed");
         assertThat(exitCode()).isEqualTo(137);
+    }
+
+    @Test
+    void anUnexpectedExceptionShowsInTheStatusAndInOneEventUntilItIsOver() {
+        runtime.broken = true;
+        for (int round = 0; round < 3; round++) {
+            int looks = runtime.looks.get();
+            worker.wake();
+            await().until(() -> runtime.looks.get() > looks);
+        }
+
+        await().untilAsserted(() ->
+                assertThat(worker.report().status().getMessage()).contains("IllegalStateException: broken"));
+        assertThat(notes).map(Events.Note::reason).containsExactly("InternalError");
+        runtime.broken = false;
+        await().until(() -> worker.report().status().getReason() == null);
     }
 
     private String awaitPhase(String... phases) {
@@ -114,12 +132,11 @@ class PodWorkerTest {
         Path config = Files.writeString(
                 folder.resolve("config.yaml"),
                 "{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, cgroupsPerQOS: false}");
-        AgentSettings settings = AgentSettings.read(
-                new AgentFlags("node-a", config.toString(), "", Map.of(), List.of(), "", "", ""), _ -> {});
+        AgentSettings settings = AgentSettings.read(AgentFlags.of("node-a", config.toString()), _ -> {});
         PodFolders folders = new PodFolders(folder, folder.resolve("logs"), folder.resolve("links"));
         Cgroups cgroups = new Cgroups(settings.limits(), new Hierarchy.Unified(folder.resolve("cgroups")));
         PrometheusRegistry registry = new PrometheusRegistry();
-        Events events = _ -> {};
+        Events events = notes::add;
         return new Facilities(
                 Optional.empty(),
                 events,
@@ -129,7 +146,7 @@ class PodWorkerTest {
                         settings.pods(), folders, new ContainerLimits(settings.limits(), cgroups, 1), List::of, events),
                 /* images= */ null,
                 new Checks(runtime, /* network= */ null, registry),
-                new VolumeMaker(folders, Optional.empty(), Amounts.NONE),
+                new VolumeMaker(folders, Optional.empty(), Amounts.NONE, ObjectMeta::new),
                 new PayloadWatches(Optional.empty()),
                 new LogRotation.Guard(),
                 List::of,

@@ -7,12 +7,15 @@ import static org.awaitility.Awaitility.await;
 import io.fabric8.kubernetes.api.model.Container;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
+import io.nodeplane.agent.spec.Unsupported;
+import io.nodeplane.document.YamlFile;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -81,7 +84,7 @@ class FilePodsTest {
             kind: Pod   | kind: Deployment
             containers: | containers: {
             spec:       | spek:
-            liveness    | livenes
+            name: etcd  | name: etcd, uid: ../etc
             """)
     void aBrokenVersionLeavesTheLastGoodOne(String good, String bad) throws IOException {
         assertThat(scan("etcd.yaml", MANIFEST.replace(good, bad))).isEqualTo(new PodSource.Listing(List.of(), false));
@@ -139,13 +142,45 @@ class FilePodsTest {
     @Test
     void whatKubectlAddsToAPodRestartsNothing() throws IOException {
         String printed = MANIFEST.replace("{name: etcd}", """
-        {name: etcd, namespace: default, uid: 1-2, resourceVersion: "7", creationTimestamp: "2026-01-01T00:00:00Z",
+        {name: etcd, namespace: default, resourceVersion: "7", creationTimestamp: "2026-01-01T00:00:00Z",
           managedFields: [{manager: kubectl, fieldsV1: {"f:spec": {".": {}}}}]}""")
                 + "status: {phase: Running, conditions: [{type: Ready, status: 'True', lastProbeTime: null}]}\n";
         assertThat(scan(
                         "etcd.yaml",
                         "apiVersion: v1\nkind: List\nmetadata: {resourceVersion: ''}\nitems:\n-\n" + printed.indent(2)))
                 .isEqualTo(scan("etcd.yaml", MANIFEST));
+    }
+
+    @Test
+    void anUnknownFieldIsNamedAndItsPodRuns() throws IOException {
+        List<String> warnings = new ArrayList<>();
+        byte[] misspelt = MANIFEST.replace("liveness", "livenes").getBytes(UTF_8);
+
+        List<NodePod> pods = new StaticManifest("node-a", Origin.FILE, List.of())
+                .read(YamlFile.read("etcd.yaml", misspelt), warnings::add);
+
+        assertThat(pods)
+                .singleElement()
+                .satisfies(pod -> assertThat(Unsupported.in(pod)).isEmpty());
+        assertThat(warnings)
+                .containsExactly("etcd.yaml, line 5: spec.containers[0].livenesProbe: unknown field, ignored");
+    }
+
+    @Test
+    void aPodThatIsNowReadDifferentlyRemembersItsFirstUid() throws IOException {
+        NodePod named = scan("etcd.yaml", MANIFEST.replace("name: etcd", "name: etcd, uid: abc-123"))
+                .pods()
+                .getFirst();
+        assertThat(named.uid()).isEqualTo("abc-123");
+        assertThat(named.firstReleaseUid()).hasValue("6905b61e40f933d282312e825e9d70ad");
+
+        String withMode = MANIFEST + "  volumes: [{name: v, downwardAPI: {defaultMode: %s}}]\n";
+        NodePod decimal = scan("etcd.yaml", withMode.formatted("440")).pods().getFirst();
+        NodePod octal = scan("etcd.yaml", withMode.formatted("0440")).pods().getFirst();
+        assertThat(octal.spec().getVolumes().getFirst().getDownwardAPI().getDefaultMode())
+                .isEqualTo(0440);
+        assertThat(octal.firstReleaseUid()).hasValue(decimal.uid());
+        assertThat(decimal.firstReleaseUid()).isEmpty();
     }
 
     @ParameterizedTest

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import io.fabric8.kubernetes.api.model.ConfigMapList;
 import io.fabric8.kubernetes.api.model.DeleteOptions;
 import io.fabric8.kubernetes.api.model.Event;
@@ -44,6 +46,9 @@ import tools.jackson.databind.json.JsonMapper;
 /** A static pod's UID is a hash of this JSON, so it must be Jackson's own to the byte. */
 class ModelModuleTest {
     private static final JsonMapper STOCK = JsonMapper.shared();
+    private static final JsonMapper NULL_IS_ABSENT = JsonMapper.builder()
+            .changeDefaultNullHandling(_ -> JsonSetter.Value.forValueNulls(Nulls.SKIP))
+            .build();
 
     private final Random random = new Random(1);
 
@@ -71,11 +76,12 @@ class ModelModuleTest {
         assertThat(ModelLayout.of(type)).isPresent();
         for (int round = 0; round < 30; round++) {
             String json = STOCK.writeValueAsString(sample(type, round == 0 ? 0 : 0.2));
-            Object expected = STOCK.readValue(json, type);
+            Object expected = NULL_IS_ABSENT.readValue(json, type);
 
             assertThat(Json.read(json, type)).isEqualTo(expected);
             assertThat(Json.write(expected)).isEqualTo(STOCK.writeValueAsString(expected));
-            assertThat(Json.copy(expected, type)).isEqualTo(STOCK.treeToValue(STOCK.valueToTree(expected), type));
+            assertThat(Json.copy(expected, type))
+                    .isEqualTo(NULL_IS_ABSENT.treeToValue(STOCK.valueToTree(expected), type));
         }
     }
 

@@ -1,7 +1,8 @@
-package io.nodeplane.agent.plan;
+package io.nodeplane.agent.spec;
 
 import io.fabric8.kubernetes.api.model.Affinity;
 import io.fabric8.kubernetes.api.model.NodeAffinity;
+import io.fabric8.kubernetes.api.model.NodeSelector;
 import io.fabric8.kubernetes.api.model.NodeSelectorRequirement;
 import io.fabric8.kubernetes.api.model.NodeSelectorTerm;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -10,18 +11,21 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A pod's node selector and its required node affinity. */
-final class NodeAffinities {
+/** Which nodes a pod or a volume may be on. */
+public final class NodeAffinities {
     private NodeAffinities() {}
 
-    static boolean match(PodSpec pod, ObjectMeta node) {
+    public static boolean match(PodSpec pod, ObjectMeta node) {
         return node.getLabels().entrySet().containsAll(pod.getNodeSelector().entrySet())
                 && Optional.ofNullable(pod.getAffinity())
                         .map(Affinity::getNodeAffinity)
                         .map(NodeAffinity::getRequiredDuringSchedulingIgnoredDuringExecution)
                         .stream()
-                        .allMatch(selector ->
-                                selector.getNodeSelectorTerms().stream().anyMatch(term -> match(term, node)));
+                        .allMatch(selector -> match(selector, node));
+    }
+
+    public static boolean match(NodeSelector selector, ObjectMeta node) {
+        return selector.getNodeSelectorTerms().stream().anyMatch(term -> match(term, node));
     }
 
     private static boolean match(NodeSelectorTerm term, ObjectMeta node) {

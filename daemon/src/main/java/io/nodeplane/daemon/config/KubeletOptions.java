@@ -1,0 +1,56 @@
+package io.nodeplane.daemon.config;
+
+import io.nodeplane.agent.config.AgentFlags;
+import io.nodeplane.agent.config.KubeletFlag;
+import java.util.List;
+import java.util.function.Predicate;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.ParseResult;
+
+/** Puts the rest of the kubelet's flags on the command line. It is used only with the agent. */
+public final class KubeletOptions {
+    private KubeletOptions() {}
+
+    static void addTo(CommandSpec spec) {
+        for (KubeletFlag flag : KubeletFlag.all()) {
+            if (spec.findOption(flag.name()) == null) {
+                Class<?> type = flag.syntax() == KubeletFlag.Syntax.SWITCH ? boolean.class : String.class;
+                spec.addOption(
+                        OptionSpec.builder(flag.name()).type(type).hidden(true).build());
+            }
+        }
+    }
+
+    public static AgentFlags of(Configuration configuration, String nodeName) {
+        AgentOptions options = configuration.agentOptions();
+        return new AgentFlags(
+                nodeName,
+                options.configFile,
+                options.configDir,
+                options.nodeIps,
+                options.labels,
+                options.taints,
+                options.cloudProvider,
+                options.rootDir,
+                options.certDir,
+                options.runtimeEndpoint,
+                options.credentialProviderConfig,
+                options.credentialProviderDir,
+                givenIn(configuration.flags.parsed(), configuration::isHealthFlagOfTheProxy));
+    }
+
+    private static List<KubeletFlag.Given> givenIn(ParseResult parsed, Predicate<String> isTheProxys) {
+        return KubeletFlag.all().stream()
+                .filter(flag -> parsed.hasMatchedOption(flag.name()) && !isTheProxys.test(flag.name()))
+                .map(flag -> {
+                    OptionSpec option = parsed.matchedOption(flag.name());
+                    return new KubeletFlag.Given(
+                            flag,
+                            flag.syntax() == KubeletFlag.Syntax.SWITCH
+                                    ? List.of(String.valueOf(option.<Object>getValue()))
+                                    : option.originalStringValues());
+                })
+                .toList();
+    }
+}

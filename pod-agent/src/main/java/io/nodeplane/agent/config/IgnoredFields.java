@@ -1,0 +1,83 @@
+package io.nodeplane.agent.config;
+
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import io.nodeplane.document.Document;
+import io.nodeplane.document.DocumentException;
+import java.util.List;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+
+/** The kubelet's fields that the agent has no use for. Generated files list many of them as zero, which asks for nothing. */
+@JsonIgnoreProperties({
+    "configMapAndSecretChangeDetectionStrategy",
+    "contentType",
+    "cpuCFSQuotaPeriod",
+    "cpuManagerPolicy",
+    "cpuManagerPolicyOptions",
+    "cpuManagerReconcilePeriod",
+    "crashLoopBackOff",
+    "enableContentionProfiling",
+    "enableControllerAttachDetach",
+    "enableDebugFlagsHandler",
+    "enableProfilingHandler",
+    "enableSystemLogHandler",
+    "enableSystemLogQuery",
+    "failCgroupV1",
+    "failSwapOn",
+    "hairpinMode",
+    "imagePullCredentialsVerificationPolicy",
+    "iptablesDropBit",
+    "iptablesMasqueradeBit",
+    "kernelMemcgNotification",
+    "kubeAPIBurst",
+    "kubeAPIQPS",
+    "kubeReservedCgroup",
+    "kubeletCgroups",
+    "logging",
+    "makeIPTablesUtilChains",
+    "maxOpenFiles",
+    "memoryManagerPolicy",
+    "memorySwap",
+    "memoryThrottlingFactor",
+    "oomScoreAdj",
+    "podCIDR",
+    "preloadedImagesVerificationAllowlist",
+    "protectKernelDefaults",
+    "qosReserved",
+    "readOnlyPort",
+    "registryBurst",
+    "registryPullQPS",
+    "reservedMemory",
+    "reservedSystemCPUs",
+    "runOnce",
+    "showHiddenMetricsForVersion",
+    "shutdownGracePeriod",
+    "shutdownGracePeriodByPodPriority",
+    "shutdownGracePeriodCriticalPods",
+    "streamingConnectionIdleTimeout",
+    "systemCgroups",
+    "systemReservedCgroup",
+    "topologyManagerPolicy",
+    "topologyManagerPolicyOptions",
+    "topologyManagerScope",
+    "tracing",
+    "userNamespaces",
+    "volumePluginDir",
+    "volumeStatsAggPeriod"
+})
+interface IgnoredFields {
+    static List<String> setIn(Document document) throws DocumentException {
+        JsonNode tree = document.bind(JsonNode.class);
+        return Stream.of(IgnoredFields.class
+                        .getAnnotation(JsonIgnoreProperties.class)
+                        .value())
+                .filter(field -> !isZero(tree.path(field)))
+                .toList();
+    }
+
+    private static boolean isZero(JsonNode value) {
+        return value.isValueNode()
+                ? value.asString().matches("|0s?|false")
+                : value.valueStream().allMatch(IgnoredFields::isZero);
+    }
+}

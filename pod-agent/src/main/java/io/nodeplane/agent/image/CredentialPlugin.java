@@ -1,0 +1,192 @@
+package io.nodeplane.agent.image;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.Expiry;
+import io.nodeplane.agent.api.Api;
+import io.nodeplane.agent.config.CredentialProvider;
+import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.loop.Failures;
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.spec.ImageName;
+import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.document.GoDuration;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import org.apache.commons.exec.CommandLine;
+import org.apache.commons.exec.DefaultExecutor;
+import org.apache.commons.exec.ExecuteException;
+import org.apache.commons.exec.ExecuteWatchdog;
+import org.apache.commons.exec.PumpStreamHandler;
+import tools.jackson.databind.JsonNode;
+
+/** Runs one credential provider, and remembers its answers for as long as it allows. */
+public final class CredentialPlugin {
+    private static final Duration TIMEOUT = Duration.ofMinutes(1);
+    private static final int LONGEST_OUTPUT = 1 << 20;
+    private static final int LONGEST_COMPLAINT = 500;
+
+    @JsonInclude(JsonInclude.Include.NON_EMPTY)
+    private record Request(
+            String apiVersion,
+            String kind,
+            String image,
+            String serviceAccountToken,
+            Map<String, String> serviceAccountAnnotations) {}
+
+    /** The scope is a repository, a registry, or empty for all. */
+    private record Key(String account, String scope) {}
+
+    private record Answer(Logins logins, Duration lifetime) {}
+
+    private final CredentialProvider provider;
+    private final Optional<Api> api;
+    private final Map<Key, CompletableFuture<Logins>> underWay = new ConcurrentHashMap<>();
+    private final Cache<Key, Answer> answers = Caffeine.newBuilder()
+            .maximumSize(1024)
+            .executor(Runnable::run)
+            .expireAfter(Expiry.<Key, Answer>writing((_, answer) -> answer.lifetime()))
+            .build();
+
+    public CredentialPlugin(CredentialProvider provider, Optional<Api> api) {
+        this.provider = provider;
+        this.api = api;
+    }
+
+    /** The most specific first. */
+    List<Cri.Login> loginsFor(NodePod pod, ImageName image) throws IOException, InterruptedException {
+        if (provider.patterns().stream().noneMatch(pattern -> Logins.covers(pattern, image))) {
+            return List.of();
+        }
+        Optional<PodAccount> account = provider.token().isPresent()
+                ? PodAccount.of(pod, provider.token().get(), api)
+                : Optional.of(PodAccount.NONE);
+        if (account.isEmpty()) {
+            return List.of();
+        }
+        for (String scope : List.of(image.repository(), image.registry(), "")) {
+            Answer known = answers.getIfPresent(new Key(account.get().cacheScope(), scope));
+            if (known != null) {
+                return known.logins().matching(image);
+            }
+        }
+        return askOnce(account.get(), image).matching(image);
+    }
+
+    @Override
+    public String toString() {
+        return Trees.nameOf(provider.program());
+    }
+
+    /** Pulls of one image share a run, which has a thread of its own, so that a cancelled pull takes no other with it. */
+    private Logins askOnce(PodAccount account, ImageName image) throws IOException, InterruptedException {
+        Key key = new Key(account.cacheScope(), image.repository());
+        CompletableFuture<Logins> mine = new CompletableFuture<>();
+        CompletableFuture<Logins> run = underWay.computeIfAbsent(key, _ -> mine);
+        if (run.equals(mine)) {
+            Thread.startVirtualThread(() -> {
+                try {
+                    mine.complete(ask(account, image));
+                } catch (IOException | InterruptedException | RuntimeException e) {
+                    mine.completeExceptionally(e);
+                } finally {
+                    underWay.remove(key);
+                }
+            });
+        }
+        try {
+            return run.get();
+        } catch (ExecutionException e) {
+            throw new IOException(Failures.describe(requireNonNullElse(e.getCause(), e)), e);
+        }
+    }
+
+    private Logins ask(PodAccount account, ImageName image) throws IOException, InterruptedException {
+        Request request = new Request(
+                provider.apiVersion(),
+                "CredentialProviderRequest",
+                image.repository(),
+                account.token().get(),
+                account.annotations());
+        JsonNode response = Json.read(run(Json.write(request) + "\n"), JsonNode.class);
+        if (!response.path("kind").asString("").equals("CredentialProviderResponse")
+                || !response.path("apiVersion").asString("").equals(provider.apiVersion())) {
+            throw new IOException("its answer is not a CredentialProviderResponse of " + provider.apiVersion());
+        }
+        String scope = switch (response.path("cacheKeyType").asString("")) {
+            case "Image" -> image.repository();
+            case "Registry" -> image.registry();
+            case "Global" -> "";
+            default -> throw new IOException("its cacheKeyType is not Image, Registry or Global");
+        };
+        Logins logins = new Logins();
+        logins.add(response.path("auth"));
+        Duration lifetime = response.hasNonNull("cacheDuration")
+                ? durationOf(response.path("cacheDuration").asString(""))
+                : provider.defaultCacheDuration();
+        if (lifetime.isPositive()) {
+            answers.put(new Key(account.cacheScope(), scope), new Answer(logins, lifetime));
+        }
+        return logins;
+    }
+
+    private static Duration durationOf(String text) throws IOException {
+        try {
+            return GoDuration.parse(text).value();
+        } catch (IllegalArgumentException e) {
+            throw new IOException("its cacheDuration: " + e.getMessage(), e);
+        }
+    }
+
+    private String run(String input) throws IOException {
+        Head output = new Head(LONGEST_OUTPUT);
+        Head errors = new Head(LONGEST_COMPLAINT);
+        PumpStreamHandler streams =
+                new PumpStreamHandler(output, errors, new ByteArrayInputStream(input.getBytes(UTF_8)));
+        streams.setStopTimeout(Duration.ofSeconds(5)); // A child that it leaves behind may hold the pipes.
+        DefaultExecutor executor =
+                DefaultExecutor.builder().setExecuteStreamHandler(streams).get();
+        ExecuteWatchdog watchdog = ExecuteWatchdog.builder().setTimeout(TIMEOUT).get();
+        executor.setWatchdog(watchdog);
+        Map<String, String> environment = new HashMap<>(System.getenv());
+        environment.putAll(provider.environment());
+        try {
+            executor.execute(
+                    new CommandLine(provider.program())
+                            .addArguments(provider.arguments().toArray(String[]::new), false),
+                    environment);
+        } catch (ExecuteException e) {
+            String how = watchdog.killedProcess() ? "took over a minute" : "exited with " + e.getExitValue();
+            throw new IOException("it " + how + ": " + errors.toString(UTF_8).strip(), e);
+        }
+        return output.toString(UTF_8);
+    }
+
+    /** Keeps the start of what is written to it. */
+    private static final class Head extends ByteArrayOutputStream {
+        private final int limit;
+
+        Head(int limit) {
+            this.limit = limit;
+        }
+
+        @Override
+        public synchronized void write(byte[] bytes, int offset, int length) {
+            super.write(bytes, offset, Math.min(length, limit - size()));
+        }
+    }
+}

@@ -1,0 +1,45 @@
+package io.nodeplane.agent.node;
+
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.NodeAddress;
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.host.NodeAddresses;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The addresses by which the cluster knows this node: its own, unless a cloud's controller decides. */
+public record ClusterAddresses(AgentSettings.Identity identity, NodeAddresses own, NodeRecord record) {
+    /** What the agent puts into the Node. With a cloud provider it guesses none, as the guess could be wrong for good. */
+    public List<String> toReport() {
+        return identity.externalCloudProvider() && identity.ips().isEmpty() ? List.of() : own.current();
+    }
+
+    /** One of each family, the primary first. */
+    public List<String> hostIps() {
+        List<String> ips =
+                Stream.concat(fromCloud("InternalIP"), fromCloud("ExternalIP")).toList();
+        if (ips.isEmpty()) {
+            return own.current();
+        }
+        boolean v6First = ips.getFirst().contains(":");
+        return Stream.concat(
+                        Stream.of(ips.getFirst()),
+                        ips.stream().filter(ip -> ip.contains(":") != v6First).limit(1))
+                .toList();
+    }
+
+    /** All that a serving certificate must name, besides the Node. */
+    public List<String> hosts() {
+        return Stream.concat(toReport().stream(), fromCloud(".*"))
+                .filter(host -> !host.equals(identity.name()))
+                .distinct()
+                .toList();
+    }
+
+    private Stream<String> fromCloud(String types) {
+        return record.known().filter(_ -> identity.externalCloudProvider()).map(Node::getStatus).stream()
+                .flatMap(status -> status.getAddresses().stream())
+                .filter(address -> address.getType().matches(types))
+                .map(NodeAddress::getAddress);
+    }
+}

@@ -1,0 +1,38 @@
+package io.nodeplane.agent.plan;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.api.model.ContainerStateWaiting;
+import io.fabric8.kubernetes.api.model.ContainerStatus;
+import io.fabric8.kubernetes.api.model.PodStatus;
+import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Refusal;
+import java.util.stream.Stream;
+
+/** Why the agent cannot start a pod's containers. The pod waits, as a controller would replace a failed one for ever. */
+public record Obstacle(String reason, String message) {
+    public static Obstacle of(Refusal refusal) {
+        return new Obstacle(refusal.reason(), String.valueOf(refusal.getMessage()));
+    }
+
+    public static Obstacle ofBug(String description) {
+        return new Obstacle("InternalError", "this node's agent failed unexpectedly: " + description);
+    }
+
+    /** The status with this in it, where {@code kubectl get} and {@code describe} look. */
+    public PodStatus shownIn(PodStatus plain) {
+        if (NodePod.isTerminal(plain)) {
+            return plain;
+        }
+        PodStatus status = Json.copy(plain, PodStatus.class);
+        status.setPhase(requireNonNullElse(plain.getPhase(), "Pending"));
+        status.setReason(reason);
+        status.setMessage(message);
+        Stream.concat(status.getInitContainerStatuses().stream(), status.getContainerStatuses().stream())
+                .map(ContainerStatus::getState)
+                .filter(state -> state != null && state.getWaiting() != null)
+                .forEach(state -> state.setWaiting(new ContainerStateWaiting(message, reason)));
+        return status;
+    }
+}

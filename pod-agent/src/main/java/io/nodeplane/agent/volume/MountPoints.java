@@ -1,0 +1,30 @@
+package io.nodeplane.agent.volume;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import io.nodeplane.agent.host.Handle;
+import io.nodeplane.agent.host.Trees;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** Makes the place in a read-only volume where another mount goes. The runtime cannot, as it sees the volume read-only. */
+public final class MountPoints {
+    private MountPoints() {}
+
+    /** The path is relative to the volume. A file is mounted on a file, and anything else on a directory. */
+    public static void make(Path volume, Path path, boolean forDirectory) throws IOException {
+        Path top = volume.resolve(path.getName(0));
+        // It leads into the current version of a projected volume, and the next update would take the mount with it.
+        if (AtomicFolder.isVisibleName(top)) {
+            Files.delete(top);
+        }
+        Path folder = forDirectory ? path : path.resolveSibling("");
+        try (Handle parent = SubPaths.open(volume, folder.toString())) {
+            Path file = parent.pinned().resolve(Trees.nameOf(path));
+            if (!forDirectory && !Files.exists(file, NOFOLLOW_LINKS)) {
+                Files.createFile(file);
+            }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+package io.nodeplane.agent.container;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.nodeplane.agent.cgroup.Cgroups;
+import io.nodeplane.agent.cgroup.Hierarchy;
+import io.nodeplane.agent.config.AgentFlags;
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.TestPods;
+import java.io.IOException;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class ContainerLimitsTest {
+    private static final long GIBIBYTE = 1L << 30;
+
+    @TempDir
+    Path folder;
+
+    @Test
+    void aSandboxGetsItsContainersSumApartFromTheOverhead() throws IOException {
+        NodePod pod = TestPods.pod("""
+                overhead: {cpu: 250m, memory: 1Gi}
+                containers:
+                - {name: a, resources: {requests: {cpu: 1}, limits: {cpu: 1, memory: 1Gi}}}
+                - {name: b, resources: {requests: {cpu: 1}, limits: {cpu: 2, memory: 2Gi}}}
+                """);
+
+        assertThat(limits().ofSandbox(pod))
+                .extracting(Cri.Resources::getCpuShares, Cri.Resources::getCpuQuota, Cri.Resources::getMemoryLimit)
+                .containsExactly(2048L, 300_000L, 3 * GIBIBYTE);
+        assertThat(limits().ofOverhead(pod))
+                .extracting(Cri.Resources::getCpuShares, Cri.Resources::getCpuQuota, Cri.Resources::getMemoryLimit)
+                .containsExactly(256L, 25_000L, GIBIBYTE);
+    }
+
+    private ContainerLimits limits() throws IOException {
+        AgentSettings.Limits settings =
+                AgentSettings.read(AgentFlags.of("a", ""), _ -> {}).limits();
+        return new ContainerLimits(settings, new Cgroups(settings, new Hierarchy.Unified(folder)), 8 * GIBIBYTE);
+    }
+}
