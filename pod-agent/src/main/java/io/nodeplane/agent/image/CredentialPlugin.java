@@ -100,11 +100,12 @@ public final class CredentialPlugin {
         if (run.equals(mine)) {
             Thread.startVirtualThread(() -> {
                 try {
-                    mine.complete(ask(account, image));
-                } catch (IOException | InterruptedException | RuntimeException e) {
-                    mine.completeExceptionally(e);
-                } finally {
+                    Logins logins = ask(account, image);
                     underWay.remove(key);
+                    mine.complete(logins);
+                } catch (IOException | InterruptedException | RuntimeException e) {
+                    underWay.remove(key);
+                    mine.completeExceptionally(e);
                 }
             });
         }

@@ -77,7 +77,12 @@ class SpecTest {
                 - {name: a, nfs: {server: s, path: /}}
                 - {name: b, projected: {sources: [{clusterTrustBundle: {path: p}}]}}
                 - {name: c, emptyDir: {}}
-                containers: [{name: main, securityContext: {fromTheFuture: true}}]
+                - {name: unused, nfs: {server: s, path: /}}
+                containers:
+                - name: main
+                  restartPolicy: Always
+                  securityContext: {fromTheFuture: true}
+                  volumeMounts: [{name: a}, {name: b}, {name: c}]
                 """);
 
         assertThat(Unsupported.in(pod))
