@@ -161,8 +161,30 @@ need_newer_iptables() {
 need_containers() {
   export CNI_BIN=${CNI_BIN:-/usr/lib/cni}
   need runc:runc "$CNI_BIN/ptp:containernetworking-plugins" busybox:busybox curl:curl
-  need_unpacked containerd:containerd
+  need_containerd
   need_unpacked docker-registry:docker-registry
+}
+
+# Puts the containerd that LAB_CONTAINERD chooses on PATH. Exports LAB_CONTAINERD_VERSION, such as 1.7.24.
+need_containerd() {
+  local wanted=${LAB_CONTAINERD:-1.7} folder
+  case $wanted in
+    1.7 | 2)
+      # trixie is a stable release, so its version stays. forky's moves.
+      local -A releases=([1.7]=trixie [2]=forky)
+      folder=$cache/containerd-${releases[$wanted]}
+      [ -d "$folder" ] || scripts/lib/unpack-package "${releases[$wanted]}" containerd "$folder"
+      PATH=$folder/usr/bin:$PATH
+      ;;
+    host) need_unpacked containerd:containerd ;;
+    *) die "LAB_CONTAINERD is '$wanted'; set it to 1.7, to 2, or to 'host' for this machine's own" ;;
+  esac
+  LAB_CONTAINERD_VERSION=$(containerd --version | sed -E 's/^containerd \S+ v?([0-9.]+).*/\1/') ||
+    die "$(command -v containerd) does not run on this machine; set LAB_CONTAINERD=host"
+  [[ $wanted == host || $LAB_CONTAINERD_VERSION == "$wanted".* ]] ||
+    die "the containerd in $folder is $LAB_CONTAINERD_VERSION, not $wanted"
+  export LAB_CONTAINERD_VERSION
+  say "Using containerd $LAB_CONTAINERD_VERSION"
 }
 
 # Exports LAB_SYSTEMD, a folder with Debian's systemd for a guest to run. It is never installed, and nothing runs here.

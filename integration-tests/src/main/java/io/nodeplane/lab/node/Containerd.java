@@ -31,6 +31,11 @@ public final class Containerd {
         daemon = launch();
     }
 
+    /** Such as {@code 1.7.24}. {@code LAB_CONTAINERD} chooses it. */
+    public static String version() {
+        return Shell.variable("LAB_CONTAINERD_VERSION");
+    }
+
     public void load(Image image) {
         ctr("images import " + image.archive());
     }

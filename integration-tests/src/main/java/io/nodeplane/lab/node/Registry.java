@@ -36,12 +36,14 @@ public final class Registry implements AutoCloseable {
 
     /** It goes through a containerd namespace that the agent does not see. */
     public void push(Image image) {
+        // ctr 2 leaves the work to the daemon unless told otherwise, and then refuses these flags.
+        String local = Containerd.version().startsWith("1.") ? "" : "--local";
         machine.sh("""
                 export CONTAINERD_NAMESPACE=publisher
-                ctr images import --no-unpack --compress-blobs %1$s
-                ctr images push --plain-http --user %3$s:%4$s %2$s
+                ctr images import %5$s --no-unpack --compress-blobs %1$s
+                ctr images push %5$s --plain-http --user %3$s:%4$s %2$s
                 ctr images remove --sync %2$s
-                """.formatted(image.archive(), image.name(), USER, PASSWORD));
+                """.formatted(image.archive(), image.name(), USER, PASSWORD, local));
     }
 
     @Override

@@ -15,6 +15,7 @@ import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.Taint;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.nodeplane.lab.node.Agent;
+import io.nodeplane.lab.node.Containerd;
 import io.nodeplane.lab.node.Image;
 import io.nodeplane.lab.node.LabNode;
 import io.nodeplane.lab.node.Machine;
@@ -56,7 +57,7 @@ class RegistrationIT {
         assertThat(info.getKernelVersion()).isEqualTo(machine.sh("uname -r").strip());
         assertThat(info.getBootID())
                 .isEqualTo(machine.sh("cat /proc/sys/kernel/random/boot_id").strip());
-        assertThat(info.getContainerRuntimeVersion()).startsWith("containerd://");
+        assertThat(info.getContainerRuntimeVersion()).matches("containerd://v?" + Containerd.version() + ".*");
         assertThat(info.getKubeletVersion()).startsWith("v1.34.");
     }
 
