@@ -200,6 +200,13 @@ need_systemd() {
   ln --symbolic --relative "$(PATH=$LAB_SYSTEMD/usr/bin:$LAB_SYSTEMD/bin command -v systemctl)" "$LAB_SYSTEMD/path"
 }
 
+# Exports LAB_KUBEADM_ETCD, an etcd for kubeadm's static pod. That of Debian 12 lacks the paths that its probes ask for.
+need_kubeadm_etcd() {
+  local folder=$cache/etcd-trixie
+  [ -d "$folder" ] || scripts/lib/unpack-package trixie etcd-server "$folder"
+  export LAB_KUBEADM_ETCD=$folder/usr/bin/etcd
+}
+
 need_actionlint() {
   PATH=$PATH:$cache/actionlint/bin
   command -v actionlint >/dev/null || from_conda "$cache/actionlint" "put actionlint on PATH" actionlint

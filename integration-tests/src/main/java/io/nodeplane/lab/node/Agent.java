@@ -14,8 +14,6 @@ import tools.jackson.databind.node.ObjectNode;
 /** What makes a machine a node: nodeplane with its pod agent, or else the real kubelet and kube-proxy. */
 public final class Agent {
     private static final String PROXY_KUBECONFIG = "--proxy-kubeconfig=";
-    private static final List<String> PROXY_FLAGS =
-            List.of("--cluster-cidr=10.244.0.0/16", "--conntrack-max-per-core=0");
 
     /** In kubeadm's shape, where a duration of zero stands for the default. */
     private static final String USUAL_CONFIG = """
@@ -70,7 +68,7 @@ public final class Agent {
                 Scratch.folder("dns").resolve("resolv.conf"),
                 "nameserver " + machine.gateway() + "\nsearch lab.test\n");
         config.put("staticPodPath", manifests.toString()).put("resolvConf", resolvConf.toString());
-        addFlags("--node-ip=" + machine.address(), "--container-runtime-endpoint=unix://" + Containerd.SOCKET);
+        addFlags("--node-ip=" + String.join(",", machine.addresses()), "--container-runtime-endpoint=unix://" + Containerd.SOCKET);
     }
 
     /** Replaces top-level fields of the KubeletConfiguration, from the next start on. */
@@ -116,7 +114,7 @@ public final class Agent {
                 kubeProxy = kubeProxy.or(this::launchKubeProxy);
             }
         } else {
-            Stream<String> own = Stream.concat(PROXY_FLAGS.stream(), flags.stream());
+            Stream<String> own = Stream.concat(proxyFlags(), flags.stream());
             runs.add(launch(
                     variant.program(), Stream.concat(Stream.of("--pod-agent", "--kubelet-config=" + file), own)));
         }
@@ -178,7 +176,11 @@ public final class Agent {
                 .or(() -> valueOf("--kubeconfig="))
                 .map(kubeconfig -> launch(
                         variant.program(),
-                        Stream.concat(PROXY_FLAGS.stream(), Stream.of("--kubeconfig=" + kubeconfig))));
+                        Stream.concat(proxyFlags(), Stream.of("--kubeconfig=" + kubeconfig))));
+    }
+
+    private Stream<String> proxyFlags() {
+        return Stream.of("--cluster-cidr=" + String.join(",", machine.clusterCidrs()), "--conntrack-max-per-core=0");
     }
 
     private Optional<String> valueOf(String prefix) {

@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
@@ -61,7 +62,7 @@ public final class Containerd {
     /** The addresses that CNI has given to pods and not taken back. */
     public List<String> podAddresses() {
         return machine.list("/var/lib/cni/networks/lab").stream()
-                .filter(name -> name.startsWith("10."))
+                .filter(name -> name.startsWith("10.") || name.startsWith("fd00:"))
                 .toList();
     }
 
@@ -133,11 +134,17 @@ public final class Containerd {
 
     private static Path writeConfig(Machine machine) {
         Path folder = Scratch.folder("containerd");
+        var ranges = machine.podCidrs().stream()
+                .map(cidr -> List.of(Map.of("subnet", cidr)))
+                .toList();
+        var routes = machine.podCidrs().stream()
+                .map(cidr -> Map.of("dst", cidr.contains(":") ? "::/0" : "0.0.0.0/0"))
+                .toList();
         Scratch.write(folder.resolve("lab.conflist"), """
                 {"cniVersion": "1.0.0", "name": "lab", "plugins": [
-                  {"type": "ptp", "ipam": {"type": "host-local", "subnet": "%s", "routes": [{"dst": "0.0.0.0/0"}]}},
+                  {"type": "ptp", "ipam": {"type": "host-local", "ranges": %s, "routes": %s}},
                   {"type": "portmap", "capabilities": {"portMappings": true}}]}
-                """.formatted(machine.podCidr()));
+                """.formatted(Documents.json(ranges), Documents.json(routes)));
         return Scratch.write(folder.resolve("config.toml"), """
                 version = 2
                 disabled_plugins = ["io.containerd.internal.v1.opt", "io.containerd.snapshotter.v1.aufs"]

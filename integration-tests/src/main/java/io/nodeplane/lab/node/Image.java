@@ -51,6 +51,14 @@ public record Image(String name, Path archive) {
                 """.formatted(nodeplane.archive()));
     }
 
+    /** One program, on the image's {@code PATH}, with its libraries. */
+    public static Image ofProgram(String name, Path program) {
+        return build(name, """
+                install -D --target-directory=bin '%s'
+                ldd bin/* 2>&1 | grep -o '/[^ ]*\\.so[^ ]*' | xargs -r cp --dereference --parents -t .
+                """.formatted(program));
+    }
+
     /** An image that only takes up space. */
     public static Image ballast(String name, int megabytes) {
         return build(name, "head -c " + megabytes + "M /dev/urandom >ballast");

@@ -30,16 +30,24 @@ public final class Machine implements AutoCloseable {
         SYSTEMD
     }
 
+    /** Which addresses a machine and its pods have. */
+    enum Families {
+        IPV4,
+        DUAL_STACK
+    }
+
     private final int number;
     private final Init kind;
+    private final Families families;
     private final Namespace network = new Namespace("machine");
     private final Daemon keeper;
     private final String init;
 
     /** The number, from 1 to 254, gives it its name and addresses. */
-    Machine(int number, int diskMegabytes, Init kind) {
+    Machine(int number, int diskMegabytes, Init kind, Families families) {
         this.number = number;
         this.kind = kind;
+        this.families = families;
         connect();
         keeper = network.start(List.of(
                 SCRIPT,
@@ -71,8 +79,18 @@ public final class Machine implements AutoCloseable {
         return "172.20." + number + ".1";
     }
 
-    String podCidr() {
-        return "10.244." + number + ".0/24";
+    /** One of each of its families, IPv4 first. */
+    public List<String> addresses() {
+        return ofItsFamilies(address(), "fd00:20:" + number + "::2");
+    }
+
+    List<String> podCidrs() {
+        return ofItsFamilies("10.244." + number + ".0/24", "fd00:244:" + number + "::/64");
+    }
+
+    /** The ranges that hold every machine's pods. */
+    List<String> clusterCidrs() {
+        return ofItsFamilies("10.244.0.0/16", "fd00:244::/32");
     }
 
     /** One of the machine's files, as the lab can open it. An absolute symlink on the way would lead astray. */
@@ -135,13 +153,29 @@ public final class Machine implements AutoCloseable {
         network.close();
     }
 
+    private List<String> ofItsFamilies(String v4, String v6) {
+        return families == Families.DUAL_STACK ? List.of(v4, v6) : List.of(v4);
+    }
+
     private void connect() {
         Shell.ip("""
                 link add %1$s up type veth peer name eth0 netns %2$s
                 addr add %3$s/24 dev %1$s
-                route add %4$s via %5$s""".formatted(name(), network.name(), gateway(), podCidr(), address()));
+                route add %4$s via %5$s""".formatted(name(), network.name(), gateway(), podCidrs().getFirst(), address()));
         network.ip(
                 "addr add %s/24 dev eth0\nlink set eth0 up\nroute add default via %s".formatted(address(), gateway()));
         network.set("net.ipv4.ip_forward", "1");
+        if (families == Families.DUAL_STACK) {
+            connectIpv6();
+        }
+    }
+
+    private void connectIpv6() {
+        String gateway = "fd00:20:" + number + "::1";
+        String address = addresses().getLast();
+        Shell.ip("addr add %s/64 dev %s nodad\nroute add %s via %s"
+                .formatted(gateway, name(), podCidrs().getLast(), address));
+        network.ip("addr add %s/64 dev eth0\nroute add default via %s".formatted(address, gateway));
+        network.set("net.ipv6.conf.all.forwarding", "1");
     }
 }

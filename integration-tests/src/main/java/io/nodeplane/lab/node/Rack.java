@@ -21,18 +21,23 @@ public final class Rack {
 
     /** The one disk holds both the images and the pods' files. */
     public LabNode boot(Variant variant, int diskMegabytes) {
-        return boot(variant, diskMegabytes, Machine.Init.SHELL);
+        return boot(variant, diskMegabytes, Machine.Init.SHELL, Machine.Families.IPV4);
+    }
+
+    /** The node and its pods have an IPv6 address after their IPv4 one. */
+    public LabNode bootDualStack(Variant variant) {
+        return boot(variant, AMPLE_MEGABYTES, Machine.Init.SHELL, Machine.Families.DUAL_STACK);
     }
 
     /** As kubeadm sets a node up: systemd is process 1, and makes the cgroups for the runtime and the agent. */
     public LabNode bootWithSystemd(Variant variant) {
-        LabNode node = boot(variant, AMPLE_MEGABYTES, Machine.Init.SYSTEMD);
+        LabNode node = boot(variant, AMPLE_MEGABYTES, Machine.Init.SYSTEMD, Machine.Families.IPV4);
         node.agent().configure("cgroupDriver: systemd");
         return node;
     }
 
-    private LabNode boot(Variant variant, int diskMegabytes, Machine.Init init) {
-        Machine machine = new Machine(booted.incrementAndGet(), diskMegabytes, init);
+    private LabNode boot(Variant variant, int diskMegabytes, Machine.Init init, Machine.Families families) {
+        Machine machine = new Machine(booted.incrementAndGet(), diskMegabytes, init, families);
         Containerd containerd = new Containerd(machine, variant);
         containerd.load(busybox);
         containerd.load(pause);

@@ -10,6 +10,7 @@ import java.util.stream.Collectors;
 record Manual(Path page) {
     static final Manual INSTALL = new Manual(Path.of("docs/install.md"));
     static final Manual MIGRATING = new Manual(Path.of("docs/migrating.md"));
+    static final Manual KUBEADM = new Manual(Path.of("docs/kubeadm.md"));
 
     private static final Pattern BLOCK = Pattern.compile("(?s)```sh\n(.*?)```");
 

@@ -9,7 +9,6 @@ import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.node.Containerd;
 import io.nodeplane.lab.node.Machine;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -48,11 +47,9 @@ class SystemdIT {
 
     private static void startKubeletAsKubeadmDoes(Site site) {
         Machine machine = site.machine();
-        // An overlay hides the mounts below it, and systemd must not see the host's units.
-        Stream.of("/etc", "/opt", "/tmp", "/usr/local/bin").forEach(machine::overlay);
-        machine.sh("mkdir -p /etc/systemd && mount -t tmpfs tmpfs /etc/systemd");
+        SystemdHost.prepare(machine);
         machine.sh("""
-                mkdir -p /etc/kubernetes /etc/systemd/system /var/lib/kubelet
+                mkdir -p /etc/kubernetes /var/lib/kubelet
                 cp %1$s /etc/kubernetes/kubelet.conf
                 echo 'KUBELET_KUBEADM_ARGS="--node-ip=%2$s --pod-infra-container-image=lab.test/pause:1"' >/var/lib/kubelet/kubeadm-flags.env
                 cat >/var/lib/kubelet/config.yaml <<END
@@ -64,15 +61,6 @@ class SystemdIT {
                 volumePluginDir: /var/lib/volume-plugins
                 END
                 cd /etc/systemd/system
-                for target in sysinit basic network-online multi-user; do
-                  printf '[Unit]\\nDefaultDependencies=no\\n' >$target.target
-                done
-                mkdir service.d
-                cat >service.d/lab.conf <<END
-                [Service]
-                StandardOutput=append:/var/log/units
-                Environment=PATH=$PATH
-                END
                 cat >kubelet.service <<END
                 [Service]
                 ExecStart=%4$s/kubelet --config=/var/lib/kubelet/config.yaml --kubeconfig=/etc/kubernetes/kubelet.conf --node-ip=%2$s
