@@ -68,7 +68,9 @@ public final class Agent {
                 Scratch.folder("dns").resolve("resolv.conf"),
                 "nameserver " + machine.gateway() + "\nsearch lab.test\n");
         config.put("staticPodPath", manifests.toString()).put("resolvConf", resolvConf.toString());
-        addFlags("--node-ip=" + String.join(",", machine.addresses()), "--container-runtime-endpoint=unix://" + Containerd.SOCKET);
+        addFlags(
+                "--node-ip=" + String.join(",", machine.addresses()),
+                "--container-runtime-endpoint=unix://" + Containerd.SOCKET);
     }
 
     /** Replaces top-level fields of the KubeletConfiguration, from the next start on. */
@@ -175,8 +177,7 @@ public final class Agent {
         return valueOf(PROXY_KUBECONFIG)
                 .or(() -> valueOf("--kubeconfig="))
                 .map(kubeconfig -> launch(
-                        variant.program(),
-                        Stream.concat(proxyFlags(), Stream.of("--kubeconfig=" + kubeconfig))));
+                        variant.program(), Stream.concat(proxyFlags(), Stream.of("--kubeconfig=" + kubeconfig))));
     }
 
     private Stream<String> proxyFlags() {

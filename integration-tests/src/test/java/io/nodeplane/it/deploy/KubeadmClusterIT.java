@@ -59,7 +59,8 @@ class KubeadmClusterIT {
         eventually(() -> assertThat(asAdmin(KUBEADM.commands("Check")).lines())
                 .filteredOn(line -> line.matches("node-\\d+ +Ready .*nodeplane.*"))
                 .hasSize(2));
-        eventually(() -> assertThat(asAdmin("kubectl -n kube-system get pods --no-headers").lines())
+        eventually(() -> assertThat(
+                        asAdmin("kubectl -n kube-system get pods --no-headers").lines())
                 .as("the control plane's static pods, and no kube-proxy")
                 .hasSize(4)
                 .allMatch(line -> line.matches("\\S+-" + first.name() + " +1/1 +Running .*")));
@@ -84,8 +85,8 @@ class KubeadmClusterIT {
                 """.formatted(Image.BUSYBOX));
         String service = asAdmin("kubectl get service web --output=jsonpath={.spec.clusterIP}");
         for (LabNode node : List.of(first, worker)) {
-            eventually(
-                    () -> assertThat(node.machine().get(service, 80, "/").body()).startsWith("hello web-"));
+            eventually(() ->
+                    assertThat(node.machine().get(service, 80, "/").body()).startsWith("hello web-"));
         }
         assertThat(asAdmin("kubectl exec deployment/web -- cat /www/index.html"))
                 .startsWith("hello web-");

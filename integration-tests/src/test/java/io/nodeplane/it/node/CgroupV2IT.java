@@ -50,7 +50,9 @@ class CgroupV2IT {
                 """.formatted(machineMebibytes() - 400));
         LabPod larger = lab.pod("larger", HOLDING.formatted(170, 200)).awaitReady();
         // Longer than the 10 s between two rounds.
-        throughout(Duration.ofSeconds(12), () -> assertThat(memoryPressure(lab, node)).isEqualTo("False"));
+        throughout(
+                Duration.ofSeconds(12),
+                () -> assertThat(memoryPressure(lab, node)).isEqualTo("False"));
 
         LabPod greedy = lab.pod("greedy", HOLDING.formatted(120, 10)).awaitPhase("Failed");
 

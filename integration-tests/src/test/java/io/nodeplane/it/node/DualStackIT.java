@@ -46,8 +46,8 @@ class DualStackIT {
 
         web.delete();
         web.awaitGone();
-        eventually(() ->
-                assertThat(node.containerd().podAddresses()).containsExactlyInAnyOrderElementsOf(podIps(client)));
+        eventually(
+                () -> assertThat(node.containerd().podAddresses()).containsExactlyInAnyOrderElementsOf(podIps(client)));
     }
 
     private static void aPodKnowsItsAddresses(LabPod pod, LabNode node) {
@@ -67,7 +67,8 @@ class DualStackIT {
                         "POD_IPS=" + String.join(",", ips),
                         "HOST_IP=" + nodeIps.getFirst(),
                         "HOST_IPS=" + String.join(",", nodeIps));
-        assertThat(pod.sh("cat /etc/hosts").lines()).containsSequence(ips.getFirst() + "\tweb", ips.getLast() + "\tweb");
+        assertThat(pod.sh("cat /etc/hosts").lines())
+                .containsSequence(ips.getFirst() + "\tweb", ips.getLast() + "\tweb");
     }
 
     private static void aServiceOfEachFamilyReachesThePod(Scenario lab, LabPod client) {

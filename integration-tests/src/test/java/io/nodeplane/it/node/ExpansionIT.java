@@ -1,24 +1,9 @@
 package io.nodeplane.it.node;
 
 import static io.nodeplane.it.node.Patience.eventually;
-import static io.nodeplane.it.node.Patience.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.tuple;
 
-import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
-import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.Event;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.Quantity;
-import io.fabric8.kubernetes.api.model.VolumeMountStatus;
-import io.nodeplane.lab.Scratch;
-import io.nodeplane.lab.node.Image;
-import io.nodeplane.lab.node.LabNode;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
@@ -57,12 +42,17 @@ class ExpansionIT {
                     - {name: TWICE, value: $(TWICE) second}
                 """);
         LabPod pod = lab.podNamed("curious").awaitReady();
-        Map<String, Quantity> node = lab.api().nodes().withName(lab.node().name()).get().getStatus().getAllocatable();
+        Map<String, Quantity> node =
+                lab.api().nodes().withName(lab.node().name()).get().getStatus().getAllocatable();
 
         // A shell would drop the names that it cannot use.
         assertThat(pod.sh("cat /proc/1/environ").split("\0", -1))
-                .contains("ACCOUNT=default", "NO_LABEL=", "POD_IPS=" + pod.status().getPodIP())
-                .contains("CPU=" + node.get("cpu").getNumericalAmount().movePointRight(3).longValue())
+                .contains(
+                        "ACCOUNT=default",
+                        "NO_LABEL=",
+                        "POD_IPS=" + pod.status().getPodIP())
+                .contains("CPU="
+                        + node.get("cpu").getNumericalAmount().movePointRight(3).longValue())
                 .contains("MEMORY=" + node.get("memory").getNumericalAmount().longValue(), "NO_REQUEST=0", "INIT_CPU=2")
                 .contains("NOTE=grün \"$(ACCOUNT)\"\n\tend", "1st.key-x=$(ACCOUNT)")
                 .contains("odd name:=$default $() $(ACCOUNT $ $(1st.key-x")

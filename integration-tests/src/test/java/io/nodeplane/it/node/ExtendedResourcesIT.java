@@ -1,25 +1,9 @@
 package io.nodeplane.it.node;
 
 import static io.nodeplane.it.node.Patience.eventually;
-import static io.nodeplane.it.node.Patience.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.tuple;
 
-import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
-import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.Event;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.Quantity;
-import io.fabric8.kubernetes.api.model.VolumeMountStatus;
-import io.nodeplane.lab.Scratch;
-import io.nodeplane.lab.node.Image;
-import io.nodeplane.lab.node.LabNode;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** Resources that an operator adds to the Node, which are only counted. */
@@ -28,8 +12,10 @@ class ExtendedResourcesIT {
     @Test
     void aPodIsRefusedWhileAnotherHoldsTheLastOneAndRunsOnceThatHasFinished(Scenario lab) {
         String node = lab.node().name();
-        lab.kubectl().run("patch", "node", node, "--subresource=status", "--patch=status: {capacity: {lab.test/dongle: 1}}");
-        eventually(() -> assertThat(lab.api().nodes().withName(node).get().getStatus().getAllocatable())
+        lab.kubectl()
+                .run("patch", "node", node, "--subresource=status", "--patch=status: {capacity: {lab.test/dongle: 1}}");
+        eventually(() -> assertThat(
+                        lab.api().nodes().withName(node).get().getStatus().getAllocatable())
                 .containsEntry("lab.test/dongle", new Quantity("1")));
         // The pods name their node, so the scheduler has no say.
         String spec = """
@@ -39,7 +25,8 @@ class ExtendedResourcesIT {
                 """.formatted(node);
         LabPod holder = lab.pod("holder", spec).awaitReady();
 
-        assertThat(lab.pod("early", spec).awaitPhase("Failed").status().getReason()).isEqualTo("OutOflab.test/dongle");
+        assertThat(lab.pod("early", spec).awaitPhase("Failed").status().getReason())
+                .isEqualTo("OutOflab.test/dongle");
 
         // The container can exit before the command has answered.
         var _ = lab.kubectl().attempt("exec", "holder", "--", "touch", "/tmp/quit");

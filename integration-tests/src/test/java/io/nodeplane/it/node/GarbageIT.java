@@ -99,4 +99,22 @@ class GarbageIT {
         eventually(() -> assertThat(containerd.images()).doesNotContain(unused.name()));
         assertThat(containerd.images()).contains(Image.BUSYBOX, Image.PAUSE, listed.name());
     }
+
+    /** containerd 2 names its pause image only for a sandbox, and here there is none. */
+    @Test
+    @OursOnly
+    void thePauseImageStaysOnANodeWithoutPods(Scenario lab) {
+        LabNode node = lab.bootNode();
+        Image unused = Image.ballast("lab.test/unused:1", 30);
+        node.containerd().load(unused);
+
+        node.agent()
+                .configure("{imageGCHighThresholdPercent: 1, imageGCLowThresholdPercent: 0, imageMinimumGCAge: 1ms}")
+                .startAlone();
+
+        eventually(() -> assertThat(node.containerd().images()).doesNotContain(unused.name(), Image.BUSYBOX));
+        throughout(
+                Duration.ofSeconds(2),
+                () -> assertThat(node.containerd().images()).contains(Image.PAUSE));
+    }
 }

@@ -1,25 +1,13 @@
 package io.nodeplane.it.node;
 
 import static io.nodeplane.it.node.Patience.eventually;
-import static io.nodeplane.it.node.Patience.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
-import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
-import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
-import io.fabric8.kubernetes.api.model.Quantity;
-import io.fabric8.kubernetes.api.model.VolumeMountStatus;
-import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.node.Image;
-import io.nodeplane.lab.node.LabNode;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** Init containers and sidecars that fail, or are edited. */
@@ -45,7 +33,8 @@ class InitContainersIT {
         lab.kubectl().run("set", "image", "pod/mended", "picky=" + Image.PAUSE);
 
         assertThat(pod.awaitReady().container("done").getRestartCount()).isZero();
-        assertThat(pod.container("picky").getState().getTerminated().getExitCode()).isZero();
+        assertThat(pod.container("picky").getState().getTerminated().getExitCode())
+                .isZero();
     }
 
     @Test
@@ -59,7 +48,9 @@ class InitContainersIT {
 
         eventually(() -> assertThat(pod.container("sidecar").getRestartCount()).isOne());
         assertThat(pod.awaitReady().sh("sidecar", "echo $IMAGE")).isEqualTo(Image.PAUSE);
-        assertThat(List.of("init", "main")).extracting(name -> pod.container(name).getRestartCount()).containsOnly(0);
+        assertThat(List.of("init", "main"))
+                .extracting(name -> pod.container(name).getRestartCount())
+                .containsOnly(0);
     }
 
     @Test
@@ -88,7 +79,9 @@ class InitContainersIT {
         assertThat(pod.status().getPhase()).isEqualTo("Running");
         assertThat(pod.condition("Initialized")).isEqualTo("True");
         assertThat(pod.condition("Ready")).isEqualTo("False ContainersNotReady");
-        assertThat(List.of("init", "main")).extracting(name -> pod.container(name).getRestartCount()).containsOnly(0);
+        assertThat(List.of("init", "main"))
+                .extracting(name -> pod.container(name).getRestartCount())
+                .containsOnly(0);
     }
 
     @Test
@@ -99,8 +92,10 @@ class InitContainersIT {
                 containers: [{name: main}]
                 """).awaitPhase("Failed");
 
-        eventually(() -> assertThat(pod.container("sidecar").getState().getTerminated()).isNotNull());
-        assertThat(pod.container("init").getState().getTerminated().getExitCode()).isEqualTo(5);
+        eventually(() ->
+                assertThat(pod.container("sidecar").getState().getTerminated()).isNotNull());
+        assertThat(pod.container("init").getState().getTerminated().getExitCode())
+                .isEqualTo(5);
         assertThat(pod.container().getState().getWaiting().getReason()).isEqualTo("PodInitializing");
         assertThat(pod.condition("Initialized")).isEqualTo("False ContainersNotInitialized");
     }
@@ -113,10 +108,17 @@ class InitContainersIT {
                 initContainers: [{name: init, args: [await /work/open], volumeMounts: [{name: work, mountPath: /work}]}]
                 containers: [{name: main}]
                 """);
-        eventually(() -> assertThat(pod.container("init").getState().getRunning()).isNotNull());
+        eventually(
+                () -> assertThat(pod.container("init").getState().getRunning()).isNotNull());
 
         // Nothing has mounted the volume "tools" so far. A helper that cannot start must not hold the pod back.
-        lab.kubectl().run("patch", "pod", "stuck", "--subresource=ephemeralcontainers", "--patch=" + """
+        lab.kubectl()
+                .run(
+                        "patch",
+                        "pod",
+                        "stuck",
+                        "--subresource=ephemeralcontainers",
+                        "--patch=" + """
                 spec:
                   ephemeralContainers:
                   - {name: broken, image: 'lab.test/absent:1', imagePullPolicy: Never}

@@ -1,25 +1,11 @@
 package io.nodeplane.it.node;
 
-import static io.nodeplane.it.node.Patience.eventually;
-import static io.nodeplane.it.node.Patience.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
-import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
-import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.Event;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodCondition;
-import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.VolumeMountStatus;
 import io.nodeplane.lab.Scratch;
-import io.nodeplane.lab.node.Image;
-import io.nodeplane.lab.node.LabNode;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** The modes, owners, sizes and propagation of what a container mounts. */
@@ -27,7 +13,8 @@ import org.junit.jupiter.api.Test;
 class MountOptionsIT {
     @Test
     void anUnprivilegedPodCanUseItsVolumesAndOwnsItsToken(Scenario lab) {
-        lab.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {script: echo ran, .hidden: ''}}");
+        lab.apply(
+                "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {script: echo ran, .hidden: ''}}");
         LabPod pod = lab.pod("modest", """
                 securityContext: {runAsUser: 1234}
                 volumes:
@@ -47,7 +34,9 @@ class MountOptionsIT {
                   - {name: token, mountPath: /token}
                 """).awaitReady();
 
-        assertThat(pod.sh("stat -L -c '%n %u %a' /disk /disk/a /made /memory /settings/script /settings/.hidden /token/token /etc/hosts").lines())
+        assertThat(pod.sh(
+                                "stat -L -c '%n %u %a' /disk /disk/a /made /memory /settings/script /settings/.hidden /token/token /etc/hosts")
+                        .lines())
                 .containsExactly(
                         "/disk 0 777",
                         "/disk/a 0 777",
@@ -58,7 +47,9 @@ class MountOptionsIT {
                         "/token/token 1234 600",
                         "/etc/hosts 0 644");
         assertThat(pod.sh("cp /settings/script /memory; /memory/script")).isEqualTo("ran");
-        assertThat(pod.sh("grep ' /memory ' /proc/mounts")).as("a tmpfs without a size of its own").contains("size=49152k");
+        assertThat(pod.sh("grep ' /memory ' /proc/mounts"))
+                .as("a tmpfs without a size of its own")
+                .contains("size=49152k");
         assertThat(pod.sh("touch /view/file /settings/file 2>&1 || true").lines())
                 .hasSize(2)
                 .allMatch(line -> line.endsWith("Read-only file system"));
@@ -101,7 +92,9 @@ class MountOptionsIT {
                   - {name: claimed, mountPath: /claimed}
                 """).awaitReady();
 
-        assertThat(pod.sh("touch /made/file /claimed/new; stat -L -c '%n %u:%g %a' /made /made/file /token/deep/token /claimed /claimed/*").lines())
+        assertThat(pod.sh(
+                                "touch /made/file /claimed/new; stat -L -c '%n %u:%g %a' /made /made/file /token/deep/token /claimed /claimed/*")
+                        .lines())
                 .containsExactly(
                         "/made 0:4000 3777",
                         "/made/file 1234:4000 644",
@@ -124,7 +117,8 @@ class MountOptionsIT {
                   - {name: work, mountPath: /following, mountPropagation: HostToContainer}
                   - {name: work, mountPath: /private}
                 """).awaitReady();
-        Path onNode = lab.machine().file("/var/lib/kubelet/pods/" + pod.uid() + "/volumes/kubernetes.io~empty-dir/work");
+        Path onNode =
+                lab.machine().file("/var/lib/kubelet/pods/" + pod.uid() + "/volumes/kubernetes.io~empty-dir/work");
 
         pod.sh("mkdir /work/inner; mount -t tmpfs inner /work/inner; touch /work/inner/file");
 

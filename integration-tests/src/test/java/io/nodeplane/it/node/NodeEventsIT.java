@@ -1,25 +1,10 @@
 package io.nodeplane.it.node;
 
 import static io.nodeplane.it.node.Patience.eventually;
-import static io.nodeplane.it.node.Patience.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.tuple;
 
-import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
-import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.Event;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodCondition;
-import io.fabric8.kubernetes.api.model.Quantity;
-import io.fabric8.kubernetes.api.model.VolumeMountStatus;
-import io.nodeplane.lab.Scratch;
-import io.nodeplane.lab.node.Image;
 import io.nodeplane.lab.node.LabNode;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** The Events that tell what happens to a node, and what is wrong with it. */
@@ -28,7 +13,12 @@ class NodeEventsIT {
     @Test
     void aNodeAnnouncesItsStartACordonAndAReboot(Scenario lab) {
         LabNode node = lab.joinNode("nodeStatusUpdateFrequency: 1s");
-        awaitEvents(lab, "Normal Starting", "Normal NodeAllocatableEnforced", "Normal NodeHasSufficientMemory", "Normal NodeReady");
+        awaitEvents(
+                lab,
+                "Normal Starting",
+                "Normal NodeAllocatableEnforced",
+                "Normal NodeHasSufficientMemory",
+                "Normal NodeReady");
 
         lab.kubectl().run("cordon", node.name());
         awaitEvents(lab, "Normal NodeNotSchedulable");
@@ -38,7 +28,13 @@ class NodeEventsIT {
         awaitEvents(lab, "Normal NodeSchedulable");
 
         // After a reboot, the Node still has the ID of the boot before.
-        lab.kubectl().run("patch", "node", node.name(), "--subresource=status", "--patch=status: {nodeInfo: {bootID: earlier}}");
+        lab.kubectl()
+                .run(
+                        "patch",
+                        "node",
+                        node.name(),
+                        "--subresource=status",
+                        "--patch=status: {nodeInfo: {bootID: earlier}}");
         awaitEvents(lab, "Warning Rebooted");
     }
 
@@ -47,7 +43,8 @@ class NodeEventsIT {
         lab.joinNode("clusterDNS: []");
         LabPod pod = lab.pod("stranded", "containers: [{name: main}]").awaitReady();
         pod.awaitEvent("Warning MissingClusterDNS");
-        assertThat(pod.sh("cat /etc/resolv.conf")).contains("nameserver " + lab.machine().gateway());
+        assertThat(pod.sh("cat /etc/resolv.conf"))
+                .contains("nameserver " + lab.machine().gateway());
 
         // The CNI plugin cannot release an address while a file is in the place of its folder.
         lab.machine().sh("cd /var/lib/cni/networks; mv lab aside; touch lab");
@@ -64,10 +61,16 @@ class NodeEventsIT {
     }
 
     private static List<String> events(Scenario lab) {
-        return lab.api().v1().events().inNamespace("default")
+        return lab
+                .api()
+                .v1()
+                .events()
+                .inNamespace("default")
                 .withField("involvedObject.name", lab.node().name())
                 .withField("source", "kubelet")
-                .list().getItems().stream()
+                .list()
+                .getItems()
+                .stream()
                 .map(event -> event.getType() + " " + event.getReason())
                 .toList();
     }

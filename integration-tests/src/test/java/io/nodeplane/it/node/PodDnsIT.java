@@ -1,25 +1,7 @@
 package io.nodeplane.it.node;
 
-import static io.nodeplane.it.node.Patience.eventually;
-import static io.nodeplane.it.node.Patience.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.tuple;
 
-import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
-import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.Event;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodCondition;
-import io.fabric8.kubernetes.api.model.Quantity;
-import io.fabric8.kubernetes.api.model.VolumeMountStatus;
-import io.nodeplane.lab.Scratch;
-import io.nodeplane.lab.node.Image;
-import io.nodeplane.lab.node.LabNode;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** Host names, hosts files and resolvers, away from their defaults. */
@@ -54,7 +36,8 @@ class PodDnsIT {
         LabPod fitting = lab.pod("short", spec.formatted("team"));
         LabPod excessive = lab.pod("long", spec.formatted("t".repeat(50)));
 
-        assertThat(fitting.awaitReady().sh("hostname")).isEqualTo("short.team." + lab.namespace() + ".svc.cluster.local");
+        assertThat(fitting.awaitReady().sh("hostname"))
+                .isEqualTo("short.team." + lab.namespace() + ".svc.cluster.local");
         assertThat(fitting.sh("cat /etc/resolv.conf").lines())
                 .containsExactlyInAnyOrder("nameserver " + lab.machine().gateway(), "search lab.test");
         excessive.awaitEvent("Warning FailedCreatePodSandBox", "FQDN", "too long");
@@ -74,7 +57,8 @@ class PodDnsIT {
 
         assertThat(pod.sh("hostname")).isEqualTo(lab.machine().sh("hostname").strip());
         assertThat(pod.sh("grep -v ^search /etc/resolv.conf").lines())
-                .containsExactly("nameserver 10.96.0.10", "nameserver 192.0.2.1", "nameserver 192.0.2.2", "options ndots:2");
+                .containsExactly(
+                        "nameserver 10.96.0.10", "nameserver 192.0.2.1", "nameserver 192.0.2.2", "options ndots:2");
         assertThat(pod.sh("cat /etc/hosts"))
                 .contains(lab.machine().sh("cat /etc/hosts").strip())
                 .endsWith("192.0.2.7\tone.test");

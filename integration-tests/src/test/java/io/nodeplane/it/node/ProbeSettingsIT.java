@@ -1,25 +1,12 @@
 package io.nodeplane.it.node;
 
 import static io.nodeplane.it.node.Patience.eventually;
-import static io.nodeplane.it.node.Patience.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.tuple;
 
-import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
-import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.Event;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodCondition;
-import io.fabric8.kubernetes.api.model.Quantity;
-import io.fabric8.kubernetes.api.model.VolumeMountStatus;
 import io.nodeplane.lab.Scratch;
-import io.nodeplane.lab.node.Image;
-import io.nodeplane.lab.node.LabNode;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** A probe's delay, timeout, thresholds and grace period, and what follows from its failure. */
@@ -66,7 +53,12 @@ class ProbeSettingsIT {
                   startupProbe: {exec: {command: [sleep, '30']}, periodSeconds: 1, failureThreshold: 1, terminationGracePeriodSeconds: 1}
                 """);
 
-        assertThat(pod.awaitPhase("Failed").container().getState().getTerminated().getExitCode()).isEqualTo(137);
+        assertThat(pod.awaitPhase("Failed")
+                        .container()
+                        .getState()
+                        .getTerminated()
+                        .getExitCode())
+                .isEqualTo(137);
         pod.awaitEvent("Warning Unhealthy", "Startup probe failed", "timed out");
         pod.awaitEvent("Normal Killing", "Container main failed startup probe");
     }
@@ -95,8 +87,12 @@ class ProbeSettingsIT {
     @Test
     void anHttpProbeSendsItsHeadersAndFollowsRedirectsOnlyOnItsOwnHost(Scenario lab) {
         Path scripts = Scratch.folder("cgi");
-        Scratch.script(scripts.resolve("echo"), "env >/tmp/draft; mv /tmp/draft /tmp/request; printf 'Status: 200 OK\\r\\n\\r\\n'");
-        Scratch.script(scripts.resolve("away"), "printf 'Status: 302 Found\\r\\nLocation: http://localhost:8080/absent\\r\\n\\r\\n'");
+        Scratch.script(
+                scripts.resolve("echo"),
+                "env >/tmp/draft; mv /tmp/draft /tmp/request; printf 'Status: 200 OK\\r\\n\\r\\n'");
+        Scratch.script(
+                scripts.resolve("away"),
+                "printf 'Status: 302 Found\\r\\nLocation: http://localhost:8080/absent\\r\\n\\r\\n'");
         // httpd redirects /folder to /folder/, which is not found until it has an index.
         LabPod pod = lab.pod("redirected", """
                 volumes: [{name: scripts, hostPath: {path: %2$s}}]
@@ -121,7 +117,9 @@ class ProbeSettingsIT {
         eventually(() -> assertThat(pod.container("away").getReady()).isTrue());
         assertThat(pod.container().getReady()).isFalse();
         assertThat(pod.sh("cat /tmp/request").lines())
-                .contains("QUERY_STRING=deep=1&x=a%20b", "HTTP_COOKIE=k=v", "HTTP_USER_AGENT=kube-probe/1.34", "HTTP_ACCEPT=*/*");
+                .contains(
+                        "QUERY_STRING=deep=1&x=a%20b",
+                        "HTTP_COOKIE=k=v", "HTTP_USER_AGENT=kube-probe/1.34", "HTTP_ACCEPT=*/*");
 
         pod.sh("touch /www/folder/index.html");
         pod.awaitReady();

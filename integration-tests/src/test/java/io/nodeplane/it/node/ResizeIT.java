@@ -1,25 +1,12 @@
 package io.nodeplane.it.node;
 
 import static io.nodeplane.it.node.Patience.eventually;
-import static io.nodeplane.it.node.Patience.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
-import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
-import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.Event;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.Quantity;
-import io.fabric8.kubernetes.api.model.VolumeMountStatus;
-import io.nodeplane.lab.Scratch;
-import io.nodeplane.lab.node.Image;
 import io.nodeplane.lab.node.LabNode;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** Resizes that need a restart, must wait, or cannot be done. */
@@ -58,7 +45,13 @@ class ResizeIT {
     @Test
     void aResizeThatDoesNotFitWaitsUntilANeighbourHasGone(Scenario lab) {
         LabNode node = lab.joinNode("{}");
-        Quantity all = lab.api().nodes().withName(node.name()).get().getStatus().getAllocatable().get("cpu");
+        Quantity all = lab.api()
+                .nodes()
+                .withName(node.name())
+                .get()
+                .getStatus()
+                .getAllocatable()
+                .get("cpu");
         String spec = "containers: [{name: main, resources: {requests: {cpu: 100m}}}]";
         LabPod neighbour = lab.pod("neighbour", spec);
         LabPod pod = lab.pod("growing", spec).awaitReady();

@@ -3,23 +3,13 @@ package io.nodeplane.it.node;
 import static io.nodeplane.it.node.Patience.eventually;
 import static io.nodeplane.it.node.Patience.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.tuple;
 
 import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.Event;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodCondition;
-import io.fabric8.kubernetes.api.model.Quantity;
-import io.fabric8.kubernetes.api.model.VolumeMountStatus;
 import io.nodeplane.lab.Scratch;
-import io.nodeplane.lab.node.Image;
-import io.nodeplane.lab.node.LabNode;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** What a pod goes through between its deletion, or its deadline, and its last status. */
@@ -61,10 +51,16 @@ class TerminationIT {
         LabPod pod = lab.podNamed("held").awaitReady();
         pod.awaitFile("/work/up");
         String address = pod.status().getPodIP();
-        Path volume = lab.machine().file("/var/lib/kubelet/pods/" + pod.uid() + "/volumes/kubernetes.io~empty-dir/work");
+        Path volume =
+                lab.machine().file("/var/lib/kubelet/pods/" + pod.uid() + "/volumes/kubernetes.io~empty-dir/work");
         assertThat(volume).isDirectory();
 
-        assertThat(lab.api().pods().inNamespace(lab.namespace()).withName("held").evict()).isTrue();
+        assertThat(lab.api()
+                        .pods()
+                        .inNamespace(lab.namespace())
+                        .withName("held")
+                        .evict())
+                .isTrue();
 
         pod.awaitPhase("Succeeded");
         assertThat(List.of("DisruptionTarget", "Ready", "PodReadyToStartContainers"))
@@ -90,14 +86,16 @@ class TerminationIT {
                   readinessProbe: {httpGet: {port: 8080, path: /up}, %1$s}
                   livenessProbe: {httpGet: {port: 8080, path: /up}, terminationGracePeriodSeconds: 1, %1$s}
                 - {name: quick}
-                """.formatted("periodSeconds: 1, timeoutSeconds: 30, failureThreshold: 1")).awaitReady();
+                """.formatted("periodSeconds: 1, timeoutSeconds: 30, failureThreshold: 1"))
+                .awaitReady();
 
         pod.delete();
 
         pod.awaitEvent("Warning FailedPreStopHook");
         pod.awaitEvent("Warning Unhealthy", "Readiness probe failed", "statuscode: 404");
         eventually(() -> assertThat(pod.container().getReady()).isFalse());
-        throughout(Duration.ofSeconds(3), () -> assertThat(pod.events()).noneMatch(event -> event.contains("Liveness")));
+        throughout(
+                Duration.ofSeconds(3), () -> assertThat(pod.events()).noneMatch(event -> event.contains("Liveness")));
 
         // The container can exit before the command has answered.
         var _ = lab.kubectl().attempt("exec", "draining", "--container=main", "--", "touch", "/tmp/done");
@@ -133,7 +131,8 @@ class TerminationIT {
                 activeDeadlineSeconds: 3
                 containers: [{name: main, image: 'lab.test/absent:1', imagePullPolicy: Never}]
                 """);
-        LabPod running = lab.pod("running", "containers: [{name: main, args: [sleep 600]}]").awaitReady();
+        LabPod running = lab.pod("running", "containers: [{name: main, args: [sleep 600]}]")
+                .awaitReady();
 
         lab.kubectl().run("patch", "pod", "running", "--patch=spec: {activeDeadlineSeconds: 1}");
 

@@ -1,25 +1,7 @@
 package io.nodeplane.it.node;
 
-import static io.nodeplane.it.node.Patience.eventually;
-import static io.nodeplane.it.node.Patience.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.tuple;
 
-import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
-import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.Event;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodCondition;
-import io.fabric8.kubernetes.api.model.Quantity;
-import io.fabric8.kubernetes.api.model.VolumeMountStatus;
-import io.nodeplane.lab.Scratch;
-import io.nodeplane.lab.node.Image;
-import io.nodeplane.lab.node.LabNode;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** What a container's status says of its end. */
@@ -38,7 +20,8 @@ class TerminationMessageIT {
                 - {name: both, args: [echo chatter; echo -n reason >/dev/termination-log; exit 1], %1$s}
                 - {name: many-lines, args: [seq 200; exit 1], %1$s}
                 - {name: long-lines, args: ['seq -s " " 1000 1999; exit 1'], %1$s}
-                """.formatted("terminationMessagePolicy: FallbackToLogsOnError")).awaitPhase("Failed");
+                """.formatted("terminationMessagePolicy: FallbackToLogsOnError"))
+                .awaitPhase("Failed");
 
         assertThat(messageOf(pod, "unprivileged")).isEqualTo("fertig ✓");
         assertThat(messageOf(pod, "content")).isNull();

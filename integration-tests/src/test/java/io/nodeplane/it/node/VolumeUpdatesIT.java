@@ -1,25 +1,8 @@
 package io.nodeplane.it.node;
 
 import static io.nodeplane.it.node.Patience.eventually;
-import static io.nodeplane.it.node.Patience.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.tuple;
 
-import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
-import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.Event;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodCondition;
-import io.fabric8.kubernetes.api.model.Quantity;
-import io.fabric8.kubernetes.api.model.VolumeMountStatus;
-import io.nodeplane.lab.Scratch;
-import io.nodeplane.lab.node.Image;
-import io.nodeplane.lab.node.LabNode;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** Volumes whose objects come, go and lose keys while the pod lives. */
@@ -108,11 +91,14 @@ class VolumeUpdatesIT {
                 - {name: keys, secret: {secretName: keys, items: [{key: back, path: back}]}}
                 containers: [{name: main, volumeMounts: [{name: settings, mountPath: /settings}, {name: keys, mountPath: /keys}]}]
                 """);
-        LabPod byVariable = lab.pod("by-variable", "containers: [{name: main, env: [{name: KEY, valueFrom: {secretKeyRef: {name: keys, key: back}}}]}]");
+        LabPod byVariable = lab.pod(
+                "by-variable",
+                "containers: [{name: main, env: [{name: KEY, valueFrom: {secretKeyRef: {name: keys, key: back}}}]}]");
 
         byVolume.awaitEvent("Warning FailedMount", "\"settings\"", "non-existent config key: shape");
         byVolume.awaitEvent("Warning FailedMount", "\"keys\"", "non-existent secret key: back");
-        byVariable.awaitWaiting("main", "CreateContainerConfigError", "key back in Secret " + lab.namespace() + "/keys");
+        byVariable.awaitWaiting(
+                "main", "CreateContainerConfigError", "key back in Secret " + lab.namespace() + "/keys");
         assertThat(byVolume.status().getPhase()).isEqualTo("Pending");
     }
 

@@ -57,16 +57,28 @@ public final class ImageStore {
         return Path.of(filesystem().getMountPoint().getValue());
     }
 
-    /** containerd 1.6 pins nothing, but names the image in its config. Later versions pin it instead. */
-    public Optional<String> pauseImage() throws IOException, InterruptedException {
-        String config = cri.call(
-                        "Status",
-                        Cri.StatusRequest.newBuilder().setVerbose(true).build(),
-                        Cri.StatusReply.getDefaultInstance())
-                .getInfoOrDefault("config", "{}");
-        return Optional.of(
-                        Json.read(config, JsonNode.class).path("sandboxImage").asString(""))
-                .filter(name -> !name.isEmpty());
+    /** containerd names it up to version 1.7. */
+    public Optional<String> configuredPauseImage() throws IOException, InterruptedException {
+        var request = Cri.StatusRequest.newBuilder().setVerbose(true).build();
+        var reply = cri.call("Status", request, Cri.StatusReply.getDefaultInstance());
+        return fieldOf(reply.getInfoOrDefault("config", "{}"), "sandboxImage");
+    }
+
+    /** Empty if the runtime does not say, or the sandbox has just gone. */
+    public Optional<String> imageOfSandbox(String id) throws IOException, InterruptedException {
+        var request =
+                Cri.SandboxStatusRequest.newBuilder().setId(id).setVerbose(true).build();
+        try {
+            var reply = cri.call("PodSandboxStatus", request, Cri.SandboxStatusReply.getDefaultInstance());
+            return fieldOf(reply.getInfoOrDefault("info", "{}"), "image");
+        } catch (RpcException _) {
+            return Optional.empty();
+        }
+    }
+
+    private static Optional<String> fieldOf(String json, String field) throws IOException {
+        return Optional.of(Json.read(json, JsonNode.class).path(field).asString(""))
+                .filter(text -> !text.isEmpty());
     }
 
     private static Cri.ImageRequest request(Cri.ImageSpec image) {

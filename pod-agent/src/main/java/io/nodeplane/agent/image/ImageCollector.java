@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.cri.Census;
 import io.nodeplane.agent.cri.ImageStore;
 import io.nodeplane.agent.cri.RpcException;
 import io.nodeplane.agent.cri.RuntimeWatch;
@@ -40,6 +41,7 @@ public final class ImageCollector {
 
     private final AgentSettings.Images settings;
     private final ImageStore store;
+    private final PauseImage pauseImage;
     private final RuntimeWatch runtime;
     private final Events.About events;
     private final Map<String, History> histories = new ConcurrentHashMap<>();
@@ -49,6 +51,7 @@ public final class ImageCollector {
     public ImageCollector(AgentSettings.Images settings, ImageStore store, RuntimeWatch runtime, Events.About events) {
         this.settings = settings;
         this.store = store;
+        this.pauseImage = new PauseImage(store);
         this.runtime = runtime;
         this.events = events;
     }
@@ -111,13 +114,13 @@ public final class ImageCollector {
         Instant seen = lastListed.isEmpty() ? Instant.EPOCH : Instant.now();
         lastListed = store.list();
         histories.keySet().retainAll(lastListed.stream().map(Cri.Image::getId).collect(toSet()));
-        Set<String> inUse = runtime.freshCensus().containers().stream()
+        Census census = runtime.freshCensus();
+        Set<String> inUse = census.containers().stream()
                 .flatMap(container ->
                         Stream.of(container.getImageRef(), container.getImage().getValue()))
                 .collect(toSet());
-        Set<String> kept = new HashSet<>();
-        for (String name : Stream.concat(settings.keep().stream(), store.pauseImage().stream())
-                .toList()) {
+        Set<String> kept = new HashSet<>(pauseImage.among(lastListed, census));
+        for (String name : settings.keep()) {
             store.find(name).ifPresent(image -> kept.add(image.getId()));
         }
         for (Cri.Image image : lastListed) {

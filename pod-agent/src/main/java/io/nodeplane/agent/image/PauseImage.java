@@ -1,0 +1,44 @@
+package io.nodeplane.agent.image;
+
+import static java.util.Comparator.comparingLong;
+
+import io.nodeplane.agent.cri.Census;
+import io.nodeplane.agent.cri.ImageStore;
+import io.nodeplane.agent.proto.Cri;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Finds the image that the runtime makes sandboxes from. A node that cannot pull it again starts no pod without it.
+ * containerd pins one that it has pulled itself, but not one that was imported.
+ */
+final class PauseImage {
+    private final ImageStore store;
+    /** Kept, as the last sandbox may go. */
+    private Optional<String> name = Optional.empty();
+
+    PauseImage(ImageStore store) {
+        this.store = store;
+    }
+
+    /** Its ID. Until the runtime has told which it is, those of all images with the customary name. */
+    List<String> among(List<Cri.Image> images, Census census) throws IOException, InterruptedException {
+        Optional<String> told = store.configuredPauseImage();
+        Optional<Cri.Sandboxes.Item> newest =
+                census.sandboxes().stream().max(comparingLong(Cri.Sandboxes.Item::getCreatedAt));
+        if (told.isEmpty() && newest.isPresent()) {
+            told = store.imageOfSandbox(newest.get().getId());
+        }
+        name = told.or(() -> name);
+        List<Cri.Image> found = name.isPresent()
+                ? store.find(name.get()).stream().toList()
+                : images.stream().filter(PauseImage::hasTheCustomaryName).toList();
+        return found.stream().map(Cri.Image::getId).toList();
+    }
+
+    private static boolean hasTheCustomaryName(Cri.Image image) {
+        return image.getTagsList().stream()
+                .anyMatch(tag -> tag.substring(tag.lastIndexOf('/') + 1).contains("pause"));
+    }
+}
