@@ -135,8 +135,7 @@ public final class PodAgent {
         ImageStore store = new ImageStore(cri);
         runtime = new CriRuntime(cri);
         cgroups = new Cgroups(settings.limits(), Hierarchy.detect());
-        runtimeWatch =
-                new RuntimeWatch(rpc, cri, runtime, systemd -> cgroups.follow(systemd, capacity.total()), registry);
+        runtimeWatch = new RuntimeWatch(rpc, cri, runtime, this::prepareCgroups, registry);
         images = new ImageCollector(settings.images(), store, runtimeWatch, nodeEvents);
 
         services = api.map(server -> new Watch<>(
@@ -167,7 +166,7 @@ public final class PodAgent {
         // A thread of its own, or a flood of handshakes could make probes time out.
         server.open(eventLoop("agent-server"));
         try {
-            cgroups.follow(runtime.usesSystemd(), capacity.total());
+            prepareCgroups(runtime.usesSystemd());
         } catch (RpcException e) {
             log.debug("The cgroup driver waits for the runtime: {}", e.getMessage());
         }
@@ -201,6 +200,14 @@ public final class PodAgent {
             services.ifPresent(Watch::start);
             reporter.start();
             new NodeLease(api.get(), settings.node(), node).start();
+        }
+    }
+
+    private void prepareCgroups(Optional<Boolean> runtimeUsesSystemd) throws IOException {
+        if (cgroups.follow(runtimeUsesSystemd, capacity.total())
+                && settings.limits().perQos()) {
+            events.aboutNode(settings.node().name())
+                    .normal("NodeAllocatableEnforced", "Updated Node Allocatable limit across pods");
         }
     }
 

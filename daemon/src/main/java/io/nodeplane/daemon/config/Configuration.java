@@ -147,7 +147,7 @@ public final class Configuration {
             flags.agent.configFile = flags.configFile;
             flags.configFile = "";
         }
-        if (kubeletsFile || flags.healthzPort == AGENT_HEALTH_PORT) {
+        if (kubeletsFile || !flags.agent.configDir.isEmpty() || flags.healthzPort == AGENT_HEALTH_PORT) {
             sharedForTheAgent.addAll(HEALTH_FLAGS);
             flags.healthzPort = KubeProxyConfiguration.HEALTH_PORT;
             flags.configuration.healthzBindAddress = "";

@@ -11,6 +11,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.ToIntFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
@@ -165,7 +166,8 @@ public final class Flags {
     }
 
     public static Flags parse(String... arguments) throws ConfigException {
-        String[] normal = Stream.of(arguments).flatMap(Flags::normalise).toArray(String[]::new);
+        String[] normal =
+                withKubeletsNamed(Stream.of(arguments).flatMap(Flags::normalise).toList());
         Flags flags = new Flags(Stream.of(normal).anyMatch(word -> word.matches("--pod-agent(=[1tT].*)?")));
         try {
             flags.parser.parseArgs(normal);
@@ -207,6 +209,15 @@ public final class Flags {
     public boolean hasRelativePaths() {
         return Stream.of(configFile, servicesDir, configuration.clientConnection.kubeconfig, agent.proxyKubeconfig)
                 .anyMatch(path -> !path.isEmpty() && !path.startsWith("/"));
+    }
+
+    /** A unit that passes on a kubelet's flags marks their end, as both programs have health flags of the same names. */
+    private static String[] withKubeletsNamed(List<String> words) {
+        int end = words.indexOf("--end-of-kubelet-flags");
+        return IntStream.range(0, words.size())
+                .filter(i -> i != end)
+                .mapToObj(i -> i < end ? words.get(i).replaceFirst("^--healthz-", "--kubelet-healthz-") : words.get(i))
+                .toArray(String[]::new);
     }
 
     CommandLine.ParseResult parsed() {

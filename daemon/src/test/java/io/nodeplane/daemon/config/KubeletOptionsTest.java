@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -79,6 +80,32 @@ class KubeletOptionsTest {
                 .isEqualTo(9);
         assertThat(new Configuration(Flags.parse("--pod-agent", "--healthz-port=10248")).fields.healthzBindAddress)
                 .isEqualTo("0.0.0.0:10256");
+    }
+
+    @Test
+    void aUnitCanPassHealthFlagsToBothHalves() throws IOException {
+        String[] line = {"--pod-agent", "--healthz-port", "9", "--end-of-kubelet-flags", "--healthz-port=8"};
+
+        assertThat(new Configuration(Flags.parse(line)).fields.healthzBindAddress)
+                .isEqualTo("0.0.0.0:8");
+        assertThat(read(Arrays.copyOfRange(line, 1, line.length))
+                        .serving()
+                        .health()
+                        .orElseThrow()
+                        .getPort())
+                .isEqualTo(9);
+    }
+
+    @Test
+    void defaultsAreFilledInBeforeDropInsAndFlags() throws IOException {
+        write("drop/10.conf", "evictionHard: {memory.available: 200Mi}\nnodeStatusUpdateFrequency: 4s");
+
+        AgentSettings settings = read("--config-dir=" + folder.resolve("drop"), "--minimum-image-ttl-duration=0");
+
+        assertThat(settings.eviction().thresholds())
+                .hasSameSizeAs(read().eviction().thresholds());
+        assertThat(settings.node().reportPeriod()).hasMinutes(5);
+        assertThat(settings.images().youngest()).isZero();
     }
 
     @ParameterizedTest

@@ -63,8 +63,11 @@ class NestedVolumesIT {
                   - {name: keys, mountPath: /c/key, subPath: key}
                   - {name: work, mountPath: /work, readOnly: true}
                   - {name: keys, mountPath: /work/keys}
+                  - {name: keys, mountPath: /c/more, subPath: key}
+                  - {name: settings, mountPath: /plain}
                 """).awaitReady();
 
+        assertThat(pod.sh("cat /c/more /plain/more")).isEqualTo("red-keyhidden");
         assertThat(pod.sh("cat /c/colour /c/key /work/keys/key")).isEqualTo("redred-keyred-key");
     }
 }

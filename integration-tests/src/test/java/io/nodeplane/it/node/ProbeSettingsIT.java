@@ -116,6 +116,7 @@ class ProbeSettingsIT {
         pod.awaitEvent("Warning Unhealthy", "Readiness probe failed", "statuscode: 404");
         eventually(() -> assertThat(pod.container("away").getReady()).isTrue());
         assertThat(pod.container().getReady()).isFalse();
+        pod.awaitEvent("Warning ProbeWarning", "Readiness probe warning", "terminated redirects");
         assertThat(pod.sh("cat /tmp/request").lines())
                 .contains(
                         "QUERY_STRING=deep=1&x=a%20b",

@@ -62,6 +62,7 @@ class ResizeIT {
         eventually(() -> assertThat(pod.condition("PodResizePending")).isEqualTo("True Deferred"));
         assertThat(pod.container().getResources().getRequests()).containsEntry("cpu", new Quantity("100m"));
 
+        pod.awaitEvent("Warning ResizeDeferred");
         neighbour.delete();
 
         eventually(() -> {

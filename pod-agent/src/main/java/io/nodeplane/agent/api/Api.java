@@ -75,6 +75,17 @@ public final class Api {
         return Json.read(send("PUT", path, JSON, object), type);
     }
 
+    /** One step of a JSON patch. */
+    private record Operation(String op, String path, Object value) {}
+
+    /** Replaces one top-level field and sends no other. It is a conflict if the object is no longer at that version. */
+    public <T> T replaceField(String path, String version, String field, Object value, Class<T> type)
+            throws IOException, InterruptedException {
+        List<Operation> patch = List.of(
+                new Operation("add", "/" + field, value), new Operation("add", "/metadata/resourceVersion", version));
+        return Json.read(send("PATCH", path, "application/json-patch+json", patch), type);
+    }
+
     void merge(String path, Object patch) throws IOException, InterruptedException {
         send("PATCH", path, "application/merge-patch+json", patch);
     }

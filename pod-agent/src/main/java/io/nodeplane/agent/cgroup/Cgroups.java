@@ -42,13 +42,13 @@ public final class Cgroups {
         this.driver = driverFor(settings.systemd());
     }
 
-    /** Takes the runtime's driver, or the configured one if it names none, and makes the top of the tree. */
-    public synchronized void follow(Optional<Boolean> runtimeUsesSystemd, Amounts capacity) throws IOException {
+    /** Takes the runtime's driver, or the configured one if it names none, and makes the top of the tree. Says whether it made that now. */
+    public synchronized boolean follow(Optional<Boolean> runtimeUsesSystemd, Amounts capacity) throws IOException {
         if (prepared) {
             if (runtimeUsesSystemd.equals(Optional.of(!(driver instanceof CgroupDriver.Systemd)))) {
                 throw new IOException("the container runtime has changed its cgroup driver; restart nodeplane");
             }
-            return;
+            return false;
         }
         boolean systemd = runtimeUsesSystemd.orElse(settings.systemd());
         if (systemd && !Files.isDirectory(Path.of("/run/systemd/system"))) {
@@ -58,6 +58,7 @@ public final class Cgroups {
         driver = driverFor(systemd);
         prepare(capacity);
         prepared = true;
+        return true;
     }
 
     public boolean isUnified() {

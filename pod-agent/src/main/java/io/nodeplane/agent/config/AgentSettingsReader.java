@@ -76,7 +76,7 @@ final class AgentSettingsReader {
         if (!flags.cloudProvider().matches("|external")) {
             throw new IOException("--cloud-provider: must be external or empty, not \"" + flags.cloudProvider() + '"');
         }
-        if (file.isSetInAFile("nodeStatusUpdateFrequency")
+        if (file.isSetInTheMainFile("nodeStatusUpdateFrequency")
                 && !fields.nodeStatusUpdateFrequency.value().isZero()
                 && (!file.isSet("nodeStatusReportFrequency")
                         || fields.nodeStatusReportFrequency.value().isZero())) {

@@ -18,9 +18,14 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 
 /** The fields as the file, its drop-ins and the flags set them, and checks that blame a wrong value on its source. */
 final class ConfigFile {
+    /** The periods for which zero makes sense. In a file it means the default all the same. */
+    private static final Pattern MAY_BE_ZERO =
+            Pattern.compile(".*TTL|imageMinimumGCAge|evictionPressureTransitionPeriod");
+
     /** One source of fields. A relative path in it is relative to the folder. */
     private record Layer(Document document, Path folder, boolean isFlag) {}
 
@@ -30,6 +35,7 @@ final class ConfigFile {
     private final List<Layer> layers = new ArrayList<>();
 
     private final Consumer<String> warnings;
+    private final Document mainFile;
     private Document merged = Document.ofField("the defaults", "kind", KubeletConfiguration.KIND);
 
     ConfigFile(AgentFlags flags, Consumer<String> warnings) throws IOException {
@@ -37,6 +43,10 @@ final class ConfigFile {
         layers.add(new Layer(merged, Path.of("").toAbsolutePath(), false));
         if (!flags.configFile().isEmpty()) {
             addFile(Path.of(flags.configFile()));
+        }
+        mainFile = merged;
+        if (!merged.has("evictionHard")) {
+            merged = merged.patchedBy(Document.ofField("the defaults", "evictionHard", Thresholds.DEFAULTS));
         }
         if (!flags.configDir().isEmpty()) {
             for (Path dropIn : dropInsOf(Path.of(flags.configDir()))) {
@@ -49,10 +59,13 @@ final class ConfigFile {
         fields = merged.bind(KubeletConfiguration.class);
     }
 
-    /** The kubelet fills in its defaults before it looks at the flags. */
-    boolean isSetInAFile(String field) {
-        return layers.stream()
-                .anyMatch(layer -> !layer.isFlag() && layer.document().has(field));
+    /** The kubelet fills in its defaults before it looks at drop-ins and flags. */
+    boolean isSetInTheMainFile(String field) {
+        return mainFile.has(field);
+    }
+
+    boolean isSetByAFlag(String field) {
+        return sourceOf(field).isFlag();
     }
 
     boolean isSet(String field) {
@@ -82,9 +95,9 @@ final class ConfigFile {
     }
 
     Duration period(Function<KubeletConfiguration, GoDuration> getter, String field) throws IOException {
-        Duration period = getter.apply(fields)
-                .orIfZero(getter.apply(new KubeletConfiguration()))
-                .value();
+        GoDuration given = getter.apply(fields);
+        boolean meansZero = isSetByAFlag(field) && MAY_BE_ZERO.matcher(field).matches();
+        Duration period = (meansZero ? given : given.orIfZero(getter.apply(new KubeletConfiguration()))).value();
         require(!period.isNegative(), field, "must not be negative");
         return period;
     }

@@ -76,6 +76,8 @@ public record KubeletFlag(String name, Syntax syntax, String field) {
             new KubeletFlag("--image-gc-low-threshold", Syntax.TEXT, "imageGCLowThresholdPercent"),
             new KubeletFlag("--image-service-endpoint", Syntax.TEXT, "imageServiceEndpoint"),
             new KubeletFlag("--kube-reserved", Syntax.PAIRS, "kubeReserved"),
+            new KubeletFlag("--kubelet-healthz-bind-address", Syntax.TEXT, "healthzBindAddress"),
+            new KubeletFlag("--kubelet-healthz-port", Syntax.TEXT, "healthzPort"),
             new KubeletFlag("--local-storage-capacity-isolation", Syntax.SWITCH, "localStorageCapacityIsolation"),
             new KubeletFlag("--manifest-url", Syntax.TEXT, "staticPodURL"),
             new KubeletFlag("--manifest-url-header", Syntax.HEADERS, "staticPodURLHeader"),

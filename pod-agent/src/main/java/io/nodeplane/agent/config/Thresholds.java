@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 
 /** Reads the eviction fields. */
 final class Thresholds {
-    private static final Map<String, String> DEFAULTS = Map.of(
+    static final Map<String, String> DEFAULTS = Map.of(
             "memory.available", "100Mi",
             "nodefs.available", "10%",
             "nodefs.inodesFree", "5%",
@@ -36,8 +36,8 @@ final class Thresholds {
     }
 
     private List<Threshold> read() throws IOException {
-        Map<String, String> hard =
-                new TreeMap<>(fields.evictionHard == null || fields.mergeDefaultEvictionSettings ? DEFAULTS : Map.of());
+        boolean merges = fields.mergeDefaultEvictionSettings && !file.isSetByAFlag("evictionHard");
+        Map<String, String> hard = new TreeMap<>(fields.evictionHard == null || merges ? DEFAULTS : Map.of());
         hard.putAll(requireNonNullElse(fields.evictionHard, Map.of()));
         fields.evictionHard = hard;
         for (Map.Entry<String, String> entry : hard.entrySet()) {

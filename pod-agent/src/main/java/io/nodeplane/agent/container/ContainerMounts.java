@@ -109,8 +109,11 @@ record ContainerMounts(PodFolders folders, NodePod pod, Member member) {
                 ? requireNonNullElse(mount.getSubPath(), "")
                 : Expansion.expand(expression, filled);
         try {
-            if (!expression.isEmpty() && subPath.contains("$(")) {
-                throw new IOException("missing value for a variable in " + subPath);
+            List<String> missing = Expansion.namesIn(expression)
+                    .filter(name -> !filled.containsKey(name))
+                    .toList();
+            if (!missing.isEmpty()) {
+                throw new IOException("missing value for " + String.join(", ", missing));
             }
             Path target = folders.subPaths(pod.uid())
                     .resolve(mount.getName())

@@ -27,10 +27,12 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
 import org.apache.commons.exec.CommandLine;
 import org.apache.commons.exec.DefaultExecutor;
 import org.apache.commons.exec.ExecuteException;
 import org.apache.commons.exec.ExecuteWatchdog;
+import org.apache.commons.exec.ProcessDestroyer;
 import org.apache.commons.exec.PumpStreamHandler;
 import tools.jackson.databind.JsonNode;
 
@@ -55,6 +57,7 @@ public final class CredentialPlugin {
 
     private final CredentialProvider provider;
     private final Optional<Api> api;
+    private final Duration timeout;
     private final Map<Key, CompletableFuture<Logins>> underWay = new ConcurrentHashMap<>();
     private final Cache<Key, Answer> answers = Caffeine.newBuilder()
             .maximumSize(1024)
@@ -63,6 +66,11 @@ public final class CredentialPlugin {
             .build();
 
     public CredentialPlugin(CredentialProvider provider, Optional<Api> api) {
+        this(provider, api, TIMEOUT);
+    }
+
+    CredentialPlugin(CredentialProvider provider, Optional<Api> api, Duration timeout) {
+        this.timeout = timeout;
         this.provider = provider;
         this.api = api;
     }
@@ -161,8 +169,9 @@ public final class CredentialPlugin {
         streams.setStopTimeout(Duration.ofSeconds(5)); // A child that it leaves behind may hold the pipes.
         DefaultExecutor executor =
                 DefaultExecutor.builder().setExecuteStreamHandler(streams).get();
-        ExecuteWatchdog watchdog = ExecuteWatchdog.builder().setTimeout(TIMEOUT).get();
+        ExecuteWatchdog watchdog = ExecuteWatchdog.builder().setTimeout(timeout).get();
         executor.setWatchdog(watchdog);
+        executor.setProcessDestroyer(new Killer(timeout.multipliedBy(11).dividedBy(10)));
         Map<String, String> environment = new HashMap<>(System.getenv());
         environment.putAll(provider.environment());
         try {
@@ -171,10 +180,33 @@ public final class CredentialPlugin {
                             .addArguments(provider.arguments().toArray(String[]::new), false),
                     environment);
         } catch (ExecuteException e) {
-            String how = watchdog.killedProcess() ? "took over a minute" : "exited with " + e.getExitValue();
+            String how = watchdog.killedProcess()
+                    ? "took over " + new GoDuration(timeout)
+                    : "exited with " + e.getExitValue();
             throw new IOException("it " + how + ": " + errors.toString(UTF_8).strip(), e);
         }
         return output.toString(UTF_8);
+    }
+
+    /** The watchdog sends only SIGTERM, which a program may ignore. */
+    private record Killer(Duration after) implements ProcessDestroyer {
+        @Override
+        public boolean add(Process process) {
+            var _ = process.onExit()
+                    .orTimeout(after.toMillis(), TimeUnit.MILLISECONDS)
+                    .exceptionally(_ -> process.destroyForcibly());
+            return true;
+        }
+
+        @Override
+        public boolean remove(Process process) {
+            return true;
+        }
+
+        @Override
+        public int size() {
+            return 0;
+        }
     }
 
     /** Keeps the start of what is written to it. */

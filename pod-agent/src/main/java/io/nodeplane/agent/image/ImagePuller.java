@@ -39,11 +39,11 @@ public final class ImagePuller {
     private final ImageStore store;
     private final ImageCollector collector;
     private final Semaphore slots;
-    private final Path nodeLogins;
+    private final List<Path> loginFiles;
     private final List<CredentialPlugin> plugins;
     private final Events events;
 
-    /** The node's own logins are in {@code config.json} in the root directory, as they are for a kubelet. */
+    /** The node's own logins are in the first of Docker's files that exists where a kubelet looks. */
     public ImagePuller(
             ImageStore store,
             ImageCollector collector,
@@ -55,7 +55,14 @@ public final class ImagePuller {
         this.store = store;
         this.collector = collector;
         this.slots = new Semaphore(parallelPulls, true);
-        this.nodeLogins = root.resolve("config.json");
+        Path home = Path.of(requireNonNullElse(System.getenv("HOME"), "/"));
+        this.loginFiles = List.of(
+                root.resolve("config.json"),
+                home.resolve(".docker/config.json"),
+                Path.of("/.docker/config.json"),
+                root.resolve(".dockercfg"),
+                home.resolve(".dockercfg"),
+                Path.of("/.dockercfg"));
         this.events = events;
     }
 
@@ -169,14 +176,15 @@ public final class ImagePuller {
 
     private Logins nodeLogins(NodePod pod) {
         Logins logins = new Logins();
-        if (Files.exists(nodeLogins)) {
+        Optional<Path> file = loginFiles.stream().filter(Files::exists).findFirst();
+        if (file.isPresent()) {
             try {
-                logins.add(Files.readAllBytes(nodeLogins));
+                logins.add(Files.readAllBytes(file.get()));
             } catch (IOException e) {
                 events.about(pod)
                         .warning(
                                 "FailedToRetrieveImagePullSecret",
-                                "Unable to use " + nodeLogins + ": " + Failures.describe(e));
+                                "Unable to use " + file.get() + ": " + Failures.describe(e));
             }
         }
         return logins;

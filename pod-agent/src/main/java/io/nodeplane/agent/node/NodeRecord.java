@@ -104,9 +104,7 @@ public final class NodeRecord {
     }
 
     void writeStatus(Node current, NodeStatus status) throws IOException, InterruptedException {
-        Node update =
-                new Node(current.getApiVersion(), current.getKind(), current.getMetadata(), current.getSpec(), status);
-        remember(api.orElseThrow().put(path() + "/status", update, Node.class));
+        replace(current, path() + "/status", "status", status);
     }
 
     /** Puts back what a wrong value would have pods scheduled by, and returns the Node as it is then. */
@@ -144,8 +142,13 @@ public final class NodeRecord {
         if (metadata.equals(node.getMetadata())) {
             return node;
         }
-        Node update = new Node(node.getApiVersion(), node.getKind(), metadata, node.getSpec(), node.getStatus());
-        return remember(api.orElseThrow().put(path(), update, Node.class));
+        return replace(node, path(), "metadata", metadata);
+    }
+
+    /** A whole Node could carry taints that a controller has just changed, which is refused as if we were changing them. */
+    private Node replace(Node node, String path, String field, Object value) throws IOException, InterruptedException {
+        return remember(api.orElseThrow()
+                .replaceField(path, node.getMetadata().getResourceVersion(), field, value, Node.class));
     }
 
     private Map<String, String> standardLabels() {

@@ -1,5 +1,6 @@
 package io.nodeplane.agent.node;
 
+import static io.nodeplane.document.Unset.or;
 import static java.util.Objects.requireNonNullElseGet;
 import static java.util.stream.Collectors.toSet;
 
@@ -31,6 +32,7 @@ public final class NodeReporter {
     private Optional<NodeFacts> reported = Optional.empty();
     private Instant reportedAt = Instant.EPOCH;
     private List<String> passedCidrs = List.of();
+    private boolean cordoned;
 
     public NodeReporter(
             AgentSettings.Identity identity,
@@ -69,6 +71,10 @@ public final class NodeReporter {
             }
             write(record.read(), now);
         }
+        if (cordoned != Boolean.TRUE.equals(node.getSpec().getUnschedulable())) {
+            cordoned = !cordoned;
+            announce(cordoned ? "NodeNotSchedulable" : "NodeSchedulable");
+        }
         List<String> cidrs = node.getSpec().getPodCIDRs();
         if (!cidrs.equals(passedCidrs) && now.runtime().problem().isEmpty()) {
             runtime.setPodCidrs(cidrs);
@@ -89,17 +95,25 @@ public final class NodeReporter {
                 .filter(condition -> ours.contains(condition.getType()))
                 .forEach(condition -> condition.setLastHeartbeatTime(Times.stamp(time)));
         record.writeStatus(node, status);
+        String bootId = status.getNodeInfo().getBootID();
+        if (old.getNodeInfo() != null
+                && !or(old.getNodeInfo().getBootID(), bootId).equals(bootId)) {
+            events.warning("Rebooted", "Node " + identity.name() + " has been rebooted, boot id: " + bootId);
+        }
         Set<String> before = reported.stream()
                 .flatMap(facts -> facts.conditions().stream())
                 .map(NodeCondition::getReason)
                 .collect(toSet());
         for (NodeCondition condition : now.conditions()) {
             if (!before.contains(condition.getReason())) {
-                String reason = condition.getReason().replace("Kubelet", "Node");
-                events.normal(reason, "Node " + identity.name() + " status is now: " + reason);
+                announce(condition.getReason().replace("Kubelet", "Node"));
             }
         }
         reported = Optional.of(now);
         reportedAt = time;
+    }
+
+    private void announce(String reason) {
+        events.normal(reason, "Node " + identity.name() + " status is now: " + reason);
     }
 }

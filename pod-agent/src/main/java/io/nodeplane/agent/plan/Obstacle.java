@@ -12,12 +12,18 @@ import java.util.stream.Stream;
 
 /** Why the agent cannot start a pod's containers. The pod waits, as a controller would replace a failed one for ever. */
 public record Obstacle(String reason, String message) {
+    private static final String BUG = "InternalError";
+
     public static Obstacle of(Refusal refusal) {
         return new Obstacle(refusal.reason(), String.valueOf(refusal.getMessage()));
     }
 
     public static Obstacle ofBug(String description) {
-        return new Obstacle("InternalError", "this node's agent failed unexpectedly: " + description);
+        return new Obstacle(BUG, "this node's agent failed unexpectedly: " + description);
+    }
+
+    public boolean isBug() {
+        return reason.equals(BUG);
     }
 
     /** The status with this in it, where {@code kubectl get} and {@code describe} look. */

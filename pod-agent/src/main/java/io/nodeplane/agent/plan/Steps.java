@@ -137,11 +137,13 @@ public final class Steps {
 
     private static Step.Halt failedProbe(Member member, Run run, NodePod pod, Probe probe, String kind) {
         Long own = probe.getTerminationGracePeriodSeconds();
+        boolean restarts =
+                member.is(Member.Role.SIDECAR) || !"Never".equals(pod.spec().getRestartPolicy());
         return new Step.Halt(
                 member,
                 run,
                 own == null ? pod.grace() : Duration.ofSeconds(Math.min(own, Integer.MAX_VALUE)),
-                "failed " + kind + " probe, will be restarted");
+                "failed " + kind + " probe" + (restarts ? ", will be restarted" : ""));
     }
 
     private static Optional<Step> prune(PodState state) {

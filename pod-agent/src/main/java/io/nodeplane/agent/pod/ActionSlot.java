@@ -48,6 +48,14 @@ final class ActionSlot {
         return bug;
     }
 
+    /** For when the action that failed is no longer needed. */
+    void forgetBug() {
+        if (bug.isPresent()) {
+            bug = Optional.empty();
+            onEnd.run();
+        }
+    }
+
     Instant retryAt() {
         return retryAt;
     }

@@ -40,7 +40,7 @@ record LastWords(PodFolders folders, LogRotation.Guard guard) {
                     : "";
             int room = Math.min(
                     LONGEST, LONGEST_FOR_A_POD / Math.max(1, pod.members().size()));
-            runs.add(words.isEmpty() ? run : run.saying(words.substring(0, Math.min(words.length(), room))));
+            runs.add(words.isEmpty() ? run : run.saying(firstBytes(words, room)));
         }
         return new PodState(state.sandboxes(), runs);
     }
@@ -65,6 +65,11 @@ record LastWords(PodFolders folders, LogRotation.Guard guard) {
         } catch (IOException _) {
             return "";
         }
+    }
+
+    private static String firstBytes(String text, int most) {
+        byte[] bytes = text.getBytes(UTF_8);
+        return new String(bytes, 0, Math.min(bytes.length, most), UTF_8);
     }
 
     private static String tail(Path file) throws IOException {

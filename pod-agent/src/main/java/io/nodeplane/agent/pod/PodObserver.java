@@ -105,6 +105,7 @@ final class PodObserver {
             node.metrics().startDuration.observe(seconds);
         }
         new BackOffEvents(node.events(), view.pod()).between(view.last(), status);
+        new ResizeEvents(node.events().about(view.pod())).between(view.last(), status);
         report(new PodReport(view.pod(), view.state(), status));
         publisher.offer(wanted.inApi(), status, released);
     }

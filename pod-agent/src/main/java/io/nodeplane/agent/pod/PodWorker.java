@@ -173,6 +173,11 @@ public final class PodWorker {
         return ending.get().filter(why -> why.cause() == Ending.Cause.REFUSAL).isPresent();
     }
 
+    /** What its own admission could not read would fail that of every later pod too. */
+    boolean isHeldByABug() {
+        return hold.filter(Obstacle::isBug).isPresent();
+    }
+
     boolean isErased() {
         return teardown.isErased();
     }
@@ -233,6 +238,7 @@ public final class PodWorker {
     private Optional<Obstacle> obstacle(PodView view) {
         return lastRoundsBug
                 .or(slot::bug)
+                .or(volumes::bug)
                 .or(() -> hold.or(volumes::obstacle).filter(_ -> !teardown.hasBegun() && Steps.needsAStart(view)));
     }
 
@@ -261,6 +267,9 @@ public final class PodWorker {
         boolean mayStart = hold.isEmpty() && volumes.areReady() && noNetwork.isEmpty() && !wanted.blocked();
         switch (Steps.next(view, mayStart)) {
             case Step.Wait(Optional<Instant> until) -> {
+                if (!Steps.needsAStart(view)) {
+                    slot.forgetBug();
+                }
                 return until;
             }
             case Step.NewSandbox(int attempt) -> slot.begin(() -> starter.sandbox(view, attempt));

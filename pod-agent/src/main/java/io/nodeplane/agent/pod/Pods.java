@@ -19,6 +19,7 @@ import io.nodeplane.agent.spec.Resizes;
 import io.nodeplane.agent.spec.Unsupported;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -51,6 +52,9 @@ public final class Pods {
     private final Loop loop = new Loop("reconcile the pods", this::reconcile);
     private final Sweeper sweeper;
     private final Map<String, PodWorker> workers = new ConcurrentHashMap<>();
+
+    /** The UIDs of the pods that could not be handed to a worker, and have been told so. */
+    private final Set<String> failed = new HashSet<>();
 
     private volatile List<PodSource> sources = List.of();
     private volatile boolean allRead;
@@ -121,10 +125,11 @@ public final class Pods {
                 .flatMap(listing -> listing.pods().stream())
                 .collect(Collectors.partitioningBy(NodePod::isMirror));
         List<NodePod> copies = byMirror.getOrDefault(true, List.of());
-        List<NodePod> wanted = StaticUids.settle(byMirror.getOrDefault(false, List.of()), this::isKnown);
+        List<NodePod> wanted = StaticUids.settle(byMirror.getOrDefault(false, List.of()), this::holderOf);
         Set<String> uids = wanted.stream().map(NodePod::uid).collect(toSet());
 
         workers.values().removeIf(PodWorker::isErased);
+        failed.retainAll(uids);
         workers.forEach((uid, worker) -> {
             if (!uids.contains(uid)) {
                 worker.follow(Order.toRemove(worker.order().pod()));
@@ -134,7 +139,11 @@ public final class Pods {
             try {
                 direct(pod, pod.isStatic() ? MirrorPods.mirrorOf(pod, copies) : Optional.of(pod.object()));
             } catch (RuntimeException e) {
-                log.warn("Pod {} is left as it is: {}", pod, Failures.describe(e));
+                if (failed.add(pod.uid())) {
+                    log.warn("Pod {} is left as it is: {}", pod, Failures.describe(e));
+                    Obstacle bug = Obstacle.ofBug(Failures.describe(e));
+                    facilities.events().about(pod).warning(bug.reason(), bug.message());
+                }
             }
         }
 
@@ -229,6 +238,7 @@ public final class Pods {
     private Admission admission(NodePod candidate, Node node) {
         List<NodePod> active = workers.values().stream()
                 .filter(worker -> worker.isActive() && !worker.order().gone() && !worker.wasRefused())
+                .filter(worker -> !worker.isHeldByABug())
                 .map(worker -> worker.order().pod())
                 .filter(pod -> !pod.uid().equals(candidate.uid()) && !NodePod.isTerminal(pod.status()))
                 .toList();
@@ -240,12 +250,15 @@ public final class Pods {
                 facilities.configs().defaults().unsafeSysctls());
     }
 
-    private boolean isKnown(String uid) {
-        return workers.containsKey(uid) || remains.hasSandbox(uid);
+    private Optional<String> holderOf(String uid) {
+        return Optional.ofNullable(workers.get(uid))
+                .map(worker -> worker.order().pod().toString())
+                .or(() -> remains.holderOf(uid));
     }
 
     private boolean isUnderWay(NodePod pod) {
-        return isKnown(pod.uid()) || !pod.status().getContainerStatuses().isEmpty();
+        return holderOf(pod.uid()).isPresent()
+                || !pod.status().getContainerStatuses().isEmpty();
     }
 
     private void remove(NodePod stray) {

@@ -13,6 +13,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Finds what pods have left in the runtime, on disk and among the cgroups. */
@@ -20,9 +21,13 @@ public record Remains(RuntimeWatch runtime, PodFolders folders, Cgroups cgroups)
     /** A pod that has left something. Its origin is known only if it has a sandbox. */
     record Found(NodePod pod, boolean fromFile) {}
 
-    boolean hasSandbox(String uid) {
+    /** The namespace and name of the pod whose sandbox has this UID. */
+    Optional<String> holderOf(String uid) {
         return runtime.census().sandboxes().stream()
-                .anyMatch(sandbox -> sandbox.getMetadata().getUid().equals(uid));
+                .map(Cri.Sandboxes.Item::getMetadata)
+                .filter(pod -> pod.getUid().equals(uid))
+                .map(pod -> pod.getNamespace() + "/" + pod.getName())
+                .findFirst();
     }
 
     /** Those that its manifest made before it was edited, or under a kubelet. They must stop before it starts. */

@@ -41,6 +41,14 @@ record Starter(Facilities node, Notebook notebook, Stopper stopper, PodVolumes v
         node.metrics().startedPods.inc();
         try {
             node.cgroups().ensure(pod);
+        } catch (IOException e) {
+            node.metrics().failedPods.inc();
+            node.events()
+                    .about(pod)
+                    .warning("FailedCreatePodContainer", "unable to make the pod's cgroup: " + Failures.describe(e));
+            throw e;
+        }
+        try {
             Files.createDirectories(node.folders().logs(pod));
             node.runtime().runSandbox(node.configs().sandbox(pod, attempt), handler(pod));
         } catch (IOException e) {

@@ -6,6 +6,8 @@ import static java.util.stream.Collectors.groupingBy;
 import io.nodeplane.agent.spec.NodePod;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Predicate;
 
 /** Decides which of its two UIDs a static pod runs under. */
@@ -14,13 +16,19 @@ final class StaticUids {
 
     /**
      * A pod keeps the UID that the first release gave it while it runs under that. It takes that one too if its manifest
-     * names a UID that another pod has, as one copied from {@code kubectl get} does.
+     * names a UID that is another pod's, as a copied manifest does.
+     *
+     * @param holder the namespace and name of the pod that has a UID on this node
      */
-    static List<NodePod> settle(List<NodePod> pods, Predicate<String> isOnTheNode) {
+    static List<NodePod> settle(List<NodePod> pods, Function<String, Optional<String>> holder) {
         Map<String, Long> claims = pods.stream().collect(groupingBy(NodePod::uid, counting()));
+        Predicate<NodePod> isContested = pod -> holder.apply(pod.uid())
+                .map(name -> !name.equals(pod.toString()))
+                .orElseGet(() -> claims.getOrDefault(pod.uid(), 0L) > 1);
         return pods.stream()
                 .map(pod -> pod.firstReleaseUid()
-                        .filter(other -> claims.getOrDefault(pod.uid(), 0L) > 1 || isOnTheNode.test(other))
+                        .filter(other ->
+                                isContested.test(pod) || holder.apply(other).isPresent())
                         .map(pod::withUid)
                         .orElse(pod))
                 .toList();

@@ -72,7 +72,12 @@ record Stopper(Facilities node, Notebook notebook) {
                 .toList());
         // A sandbox that died by itself still holds its address.
         for (Sandbox sandbox : view.state().sandboxes()) {
-            node.runtime().stopSandbox(sandbox.id());
+            try {
+                node.runtime().stopSandbox(sandbox.id());
+            } catch (IOException e) {
+                node.events().about(view.pod()).warning("FailedKillPod", "error killing pod: " + Failures.describe(e));
+                throw e;
+            }
         }
     }
 

@@ -6,7 +6,6 @@ import com.google.protobuf.ByteString;
 import io.fabric8.kubernetes.api.model.ExecAction;
 import io.fabric8.kubernetes.api.model.GRPCAction;
 import io.fabric8.kubernetes.api.model.HTTPGetAction;
-import io.fabric8.kubernetes.api.model.HTTPHeader;
 import io.fabric8.kubernetes.api.model.IntOrString;
 import io.fabric8.kubernetes.api.model.LifecycleHandler;
 import io.fabric8.kubernetes.api.model.Probe;
@@ -34,9 +33,10 @@ import java.net.UnknownHostException;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 
 /** Carries out one probe or one hook. */
 public final class Checks {
@@ -45,7 +45,7 @@ public final class Checks {
 
     /** How a probe went. */
     sealed interface Result {
-        record Passed() implements Result {}
+        record Passed(Optional<String> warning) implements Result {}
 
         record Failed(String why) implements Result {}
 
@@ -108,10 +108,7 @@ public final class Checks {
         try {
             http.get(url, hook.getHttpHeaders(), HOOK_AGENT);
         } catch (HttpCheck.NotTlsException _) {
-            List<HTTPHeader> harmless = hook.getHttpHeaders().stream()
-                    .filter(header -> !"Authorization".equalsIgnoreCase(header.getName()))
-                    .toList();
-            http.get(url.withoutTls(), harmless, HOOK_AGENT);
+            http.get(url.withoutTls(), HttpCheck.without(hook.getHttpHeaders(), "Authorization"), HOOK_AGENT);
             events.warning(
                     "LifecycleHTTPFallback",
                     "The HTTPS hook at " + url.authority() + " got a plain answer, and was sent again over HTTP");
@@ -131,7 +128,7 @@ public final class Checks {
             }
             ByteString output = reply.get().getStdout().concat(reply.get().getStderr());
             return reply.get().getExitCode() == 0
-                    ? new Result.Passed()
+                    ? new Result.Passed(Optional.empty())
                     : new Result.Failed(output.substring(0, Math.min(output.size(), LONGEST_OUTPUT))
                             .toStringUtf8());
         } catch (IOException | RuntimeException e) {
@@ -140,9 +137,10 @@ public final class Checks {
     }
 
     private Result overNetwork(Probe probe, Target target, Duration timeout) throws InterruptedException {
+        AtomicReference<String> warning = new AtomicReference<>();
         try {
-            return Job.within(timeout, () -> reach(probe, target))
-                    ? new Result.Passed()
+            return Job.within(timeout, () -> reach(probe, target, warning::set))
+                    ? new Result.Passed(Optional.ofNullable(warning.get()))
                     : new Result.Failed("no answer within " + new GoDuration(timeout));
         } catch (Target.UnaddressableException | UnexpectedException e) {
             return new Result.Errored(Failures.describe(e));
@@ -151,23 +149,22 @@ public final class Checks {
         }
     }
 
-    private void reach(Probe probe, Target target) throws IOException, InterruptedException {
+    private void reach(Probe probe, Target target, Consumer<String> warn) throws IOException, InterruptedException {
         if (probe.getHttpGet() != null) {
             HTTPGetAction get = probe.getHttpGet();
             ProbeUrl url = ProbeUrl.of(get, target.address(get.getHost(), get.getPort()));
-            int status = http.get(url, get.getHttpHeaders(), "kube-probe/1.34");
-            if (status < 200 || status >= 400) {
-                throw new IOException("HTTP probe failed with statuscode: " + status);
+            HttpCheck.Answer answer = http.get(url, get.getHttpHeaders(), "kube-probe/1.34");
+            if (answer.status() < 200 || answer.status() >= 400) {
+                throw new IOException("HTTP probe failed with statuscode: " + answer.status());
+            } else if (!answer.intact()) {
+                throw new IOException("Get \"" + url + "\": the body was cut short or malformed");
+            } else if (answer.status() >= 300) {
+                warn.accept("Probe terminated redirects at a " + answer.status() + ", which counts as a success");
             }
         } else if (probe.getTcpSocket() != null) {
             TCPSocketAction tcp = probe.getTcpSocket();
-            InetSocketAddress address = resolve(target.address(tcp.getHost(), tcp.getPort()));
-            try {
-                SocketChannel.open(address).close();
-            } catch (IOException e) {
-                throw new IOException(
-                        "dial tcp " + NetUtil.toSocketAddressString(address) + ": " + Failures.describe(e), e);
-            }
+            InetSocketAddress named = target.address(tcp.getHost(), tcp.getPort());
+            Dialer.tryEach(named.getHostString(), named.getPort(), Checks::dial).close();
         } else if (probe.getGrpc() != null) {
             GRPCAction grpc = probe.getGrpc();
             try (Rpc rpc = new Rpc(resolve(target.address(null, new IntOrString(grpc.getPort()))), network)) {
@@ -183,6 +180,15 @@ public final class Checks {
             }
         } else {
             throw new IOException("a probe must be exec, httpGet, tcpSocket or grpc");
+        }
+    }
+
+    static SocketChannel dial(InetSocketAddress address) throws IOException {
+        try {
+            return SocketChannel.open(address);
+        } catch (IOException e) {
+            throw new IOException(
+                    "dial tcp " + NetUtil.toSocketAddressString(address) + ": " + Failures.describe(e), e);
         }
     }
 

@@ -30,14 +30,16 @@ import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
@@ -46,6 +48,7 @@ final class HttpCheck {
     private static final int MOST_REQUESTS = 10;
     private static final int MOST_BODY_READ = 10 << 10;
     private static final int LONGEST_HEAD = 1 << 20;
+    private static final Pattern WORD_START = Pattern.compile("(?<=^|-)[a-z]");
     private static final Set<Integer> REDIRECTS = Set.of(301, 302, 303, 307, 308);
 
     /** The server has answered a TLS handshake with something else. */
@@ -62,20 +65,25 @@ final class HttpCheck {
         this.network = network;
     }
 
-    /** Returns the status. A redirect is followed only on the same host. The caller sets the deadline, by an interrupt. */
-    int get(ProbeUrl first, List<HTTPHeader> headers, String userAgent) throws IOException, InterruptedException {
+    /** The last answer's head, and whether its body was what the head had promised. */
+    record Answer(int status, String location, boolean intact) {}
+
+    /** A redirect is followed only on the same host. The caller sets the deadline, by an interrupt. */
+    Answer get(ProbeUrl first, List<HTTPHeader> given, String userAgent) throws IOException, InterruptedException {
         ProbeUrl url = first;
+        List<HTTPHeader> headers = without(given, "Content-Length", "Transfer-Encoding", "Trailer");
         try {
             for (int requests = 0; requests < MOST_REQUESTS; requests++) {
-                HttpResponse reply = send(url, request(url, headers, userAgent));
-                String location = reply.headers().get(HttpHeaderNames.LOCATION, "");
-                int status = reply.status().code();
-                if (!REDIRECTS.contains(status) || location.isEmpty()) {
-                    return status;
+                Answer answer = send(url, headers, userAgent);
+                if (!REDIRECTS.contains(answer.status()) || answer.location().isEmpty()) {
+                    return answer;
                 }
-                url = url.resolve(location);
+                url = url.resolve(answer.location());
                 if (!url.host().equals(first.host())) {
-                    return status;
+                    return answer;
+                }
+                if (ProbeUrl.namesAHost(answer.location())) {
+                    headers = without(headers, "Host");
                 }
             }
             throw new IOException("stopped after " + MOST_REQUESTS + " redirects");
@@ -84,12 +92,25 @@ final class HttpCheck {
         }
     }
 
+    static List<HTTPHeader> without(List<HTTPHeader> headers, String... names) {
+        return headers.stream()
+                .filter(header -> Stream.of(names).noneMatch(name -> name.equalsIgnoreCase(header.getName())))
+                .toList();
+    }
+
+    /** Go sends {@code x-api-key} as {@code X-Api-Key}, and a hand-written server may know no other spelling. */
+    private static String canonical(String name) {
+        return WORD_START
+                .matcher(name.toLowerCase(Locale.ROOT))
+                .replaceAll(start -> start.group().toUpperCase(Locale.ROOT));
+    }
+
     private static FullHttpRequest request(ProbeUrl url, List<HTTPHeader> headers, String userAgent) {
         FullHttpRequest request = new DefaultFullHttpRequest(HttpVersion.HTTP_1_1, HttpMethod.GET, url.target());
         for (HTTPHeader header : headers) {
             // Netty sends one byte for each character.
             byte[] value = requireNonNullElse(header.getValue(), "").strip().getBytes(UTF_8);
-            request.headers().add(header.getName(), new String(value, ISO_8859_1));
+            request.headers().add(canonical(header.getName()), new String(value, ISO_8859_1));
         }
         Map.of("Host", url.authority(), "User-Agent", userAgent, "Accept", "*/*")
                 .forEach((name, value) -> {
@@ -118,7 +139,13 @@ final class HttpCheck {
                 /* failOnMissingResponse= */ false);
     }
 
-    private HttpResponse send(ProbeUrl url, FullHttpRequest request) throws IOException, InterruptedException {
+    private Answer send(ProbeUrl url, List<HTTPHeader> headers, String userAgent)
+            throws IOException, InterruptedException {
+        return Dialer.tryEach(url.host(), url.port(), address -> send(url, address, request(url, headers, userAgent)));
+    }
+
+    private Answer send(ProbeUrl url, InetSocketAddress address, FullHttpRequest request)
+            throws IOException, InterruptedException {
         Optional<SslContext> secure = url.secure() ? Optional.of(tls()) : Optional.empty();
         Reader reader = new Reader(request);
         Channel channel = new Bootstrap()
@@ -133,8 +160,7 @@ final class HttpCheck {
                         created.pipeline().addLast(codec(), reader);
                     }
                 })
-                // Resolved here, as a lookup on the event loop would hold up every other connection.
-                .connect(new InetSocketAddress(InetAddress.getByName(url.host()), url.port()))
+                .connect(address)
                 .addListener(connect -> {
                     if (!connect.isSuccess()) {
                         reader.reply.completeExceptionally(connect.cause());
@@ -168,7 +194,7 @@ final class HttpCheck {
 
     /** Has the reply once its body has ended, or once enough of the body has come. */
     private static final class Reader extends SimpleChannelInboundHandler<HttpObject> {
-        final CompletableFuture<HttpResponse> reply = new CompletableFuture<>();
+        final CompletableFuture<Answer> reply = new CompletableFuture<>();
         private final FullHttpRequest request;
         private @Nullable HttpResponse head;
         private int bodyRead;
@@ -185,25 +211,40 @@ final class HttpCheck {
         @Override
         protected void channelRead0(ChannelHandlerContext context, HttpObject part) {
             if (part.decoderResult().isFailure()) {
-                reply.completeExceptionally(new IOException("the answer is not HTTP"));
+                breakOff(new IOException("the answer is not HTTP"));
             } else if (part instanceof HttpResponse response) {
                 head = response.status().codeClass() == HttpStatusClass.INFORMATIONAL ? null : response;
             } else if (part instanceof HttpContent content && head != null) {
                 bodyRead += content.content().readableBytes();
                 if (content instanceof LastHttpContent || bodyRead >= MOST_BODY_READ) {
-                    reply.complete(head);
+                    complete(head, true);
                 }
             }
         }
 
         @Override
         public void channelInactive(ChannelHandlerContext context) {
-            reply.completeExceptionally(new IOException("the connection was closed"));
+            breakOff(new IOException("the connection was closed"));
         }
 
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-            reply.completeExceptionally(cause);
+            breakOff(cause);
+        }
+
+        private void breakOff(Throwable cause) {
+            if (head == null) {
+                reply.completeExceptionally(cause);
+            } else {
+                complete(head, false);
+            }
+        }
+
+        private void complete(HttpResponse response, boolean intact) {
+            // Netty gives one character for each byte.
+            byte[] location =
+                    response.headers().get(HttpHeaderNames.LOCATION, "").getBytes(ISO_8859_1);
+            reply.complete(new Answer(response.status().code(), new String(location, UTF_8), intact));
         }
     }
 }

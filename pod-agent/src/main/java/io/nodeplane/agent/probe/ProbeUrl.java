@@ -8,6 +8,8 @@ import io.fabric8.kubernetes.api.model.HTTPGetAction;
 import io.netty.util.NetUtil;
 import java.net.InetSocketAddress;
 import java.net.URI;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HexFormat;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -40,7 +42,7 @@ record ProbeUrl(boolean secure, String host, int port, String target) {
             URI next = URI.create("http://host" + target).resolve(escape(location));
             String query = next.getRawQuery() == null ? "" : "?" + next.getRawQuery();
             String path = location.startsWith("?") ? target.replaceFirst("\\?.*", "") : next.getRawPath();
-            return new ProbeUrl(secure, host, port, rooted(requireNonNullElse(path, "") + query));
+            return new ProbeUrl(secure, host, port, withoutDots(rooted(requireNonNullElse(path, "") + query)));
         }
         Matcher authority = AUTHORITY.matcher(origin.group(2));
         if (!authority.matches()) {
@@ -51,7 +53,11 @@ record ProbeUrl(boolean secure, String host, int port, String target) {
                 tls,
                 requireNonNullElse(authority.group(1), authority.group(2)),
                 Integer.parseInt(or(authority.group(3), tls ? "443" : "80")),
-                rooted(escape(location.substring(origin.end()))));
+                withoutDots(rooted(escape(location.substring(origin.end())))));
+    }
+
+    static boolean namesAHost(String location) {
+        return ORIGIN.matcher(location).lookingAt();
     }
 
     ProbeUrl withoutTls() {
@@ -69,6 +75,21 @@ record ProbeUrl(boolean secure, String host, int port, String target) {
 
     private static String rooted(String target) {
         return target.startsWith("/") ? target : "/" + target;
+    }
+
+    /** By RFC 3986. {@link URI#normalize} would keep a {@code ..} at the root, and merge slashes. */
+    private static String withoutDots(String target) {
+        String path = target.split("\\?", 2)[0];
+        Deque<String> kept = new ArrayDeque<>();
+        for (String segment :
+                path.substring(1).replaceFirst("(^|/)\\.\\.?$", "$0/").split("/", -1)) {
+            switch (segment) {
+                case "." -> {}
+                case ".." -> kept.pollLast();
+                default -> kept.add(segment);
+            }
+        }
+        return "/" + String.join("/", kept) + target.substring(path.length());
     }
 
     /** Drops the fragment, and leaves what is escaped already as it is. */

@@ -89,7 +89,9 @@ final class Prober {
             case Checks.Result.Errored(String why) ->
                 subject.events()
                         .warning("Unhealthy", kind.title + " probe errored and resulted in unknown state: " + why);
-            case Checks.Result.Passed _ -> {
+            case Checks.Result.Passed(Optional<String> warning) -> {
+                warning.ifPresent(
+                        why -> subject.events().warning("ProbeWarning", kind.title + " probe warning: " + why));
                 failures = 0;
                 successes = Math.min(successes + 1, probe.getSuccessThreshold());
                 if (successes == probe.getSuccessThreshold()) {

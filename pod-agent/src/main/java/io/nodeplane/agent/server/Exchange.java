@@ -161,7 +161,7 @@ final class Exchange {
         @Override
         public void close() throws IOException {
             flush();
-            channel.writeAndFlush(LastHttpContent.EMPTY_LAST_CONTENT).addListener(ChannelFutureListener.CLOSE);
+            channel.writeAndFlush(LastHttpContent.EMPTY_LAST_CONTENT).addListener(_ -> Pipe.finish(channel));
         }
 
         private void deliver(HttpObject part) throws IOException {

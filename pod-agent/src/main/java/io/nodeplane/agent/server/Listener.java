@@ -104,13 +104,15 @@ final class Listener {
 
         @Override
         public void channelActive(ChannelHandlerContext context) {
+            Runnable dropIfSilent = () -> {
+                if (!dispatched) {
+                    drop(context, new IOException("no request came in time"));
+                }
+            };
+            // A crowd's handshakes can use up the time, so the loop first gets a turn to read what has come meanwhile.
             Future<?> deadline = context.executor()
                     .schedule(
-                            () -> {
-                                if (!dispatched) {
-                                    drop(context, new IOException("no request came in time"));
-                                }
-                            },
+                            () -> context.executor().schedule(dropIfSilent, 100, TimeUnit.MILLISECONDS),
                             REQUEST_TIMEOUT.toSeconds(),
                             TimeUnit.SECONDS);
             context.channel().closeFuture().addListener(_ -> deadline.cancel(false));

@@ -20,13 +20,22 @@ final class Pipe extends ChannelInboundHandlerAdapter {
     private static final Duration LINGER = Duration.ofMinutes(10);
 
     private final Channel other;
+    private boolean active;
 
     Pipe(Channel other) {
         this.other = other;
     }
 
+    /** Whether nothing has come since the last call, and not because the other end held it up. */
+    boolean hasPaused() {
+        boolean paused = !active && other.isWritable();
+        active = !other.isWritable();
+        return paused;
+    }
+
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
+        active = true;
         if (message instanceof ByteBuf && takesBytes(other)) {
             var _ = other.writeAndFlush(message);
             context.channel().config().setAutoRead(other.isWritable() || !takesBytes(other));
@@ -65,7 +74,7 @@ final class Pipe extends ChannelInboundHandlerAdapter {
      * Ends a connection once its peer has everything. Closing it would not do: the kernel answers the peer's next byte,
      * such as a ping, with a reset, and throws away what it has not delivered. So the peer is left to close first.
      */
-    private static void finish(Channel channel) {
+    static void finish(Channel channel) {
         if (!channel.isActive()) {
             return;
         }

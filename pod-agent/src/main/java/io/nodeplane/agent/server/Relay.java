@@ -99,8 +99,10 @@ final class Relay extends SimpleChannelInboundHandler<FullHttpResponse> {
         client.config().setAutoClose(false);
         runtime.config().setAutoClose(false);
         client.pipeline().replace(Listener.Dispatcher.class, "pipe", new Pipe(runtime));
+        Pipe output = new Pipe(client);
+        client.pipeline().addBefore("pipe", "pings", new PingDelay(output::hasPaused));
         client.pipeline().remove(HttpServerCodec.class);
-        runtime.pipeline().replace(this, "pipe", new Pipe(client));
+        runtime.pipeline().replace(this, "pipe", output);
         runtime.pipeline().remove(HttpClientCodec.class);
     }
 

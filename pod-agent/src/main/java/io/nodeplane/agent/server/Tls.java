@@ -4,6 +4,7 @@ import io.netty.channel.Channel;
 import io.netty.handler.ssl.ClientAuth;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslHandler;
 import io.netty.handler.ssl.SslProvider;
 import io.netty.handler.ssl.SupportedCipherSuiteFilter;
 import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
@@ -51,7 +52,9 @@ final class Tls implements Listener.Preparer {
                             .sessionCacheSize(64)
                             .build()));
         }
-        channel.pipeline().addLast(prepared.orElseThrow().context().newHandler(channel.alloc()));
+        SslHandler handler = prepared.orElseThrow().context().newHandler(channel.alloc());
+        handler.setHandshakeTimeoutMillis(0); // The listener's deadline for a request covers it.
+        channel.pipeline().addLast(handler);
     }
 
     /** As in Go, the list does not restrict TLS 1.3. */

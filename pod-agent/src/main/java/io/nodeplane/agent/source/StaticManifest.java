@@ -55,7 +55,10 @@ public record StaticManifest(String nodeName, Origin origin, List<String> unsafe
                         document.problem(path, "unknown field, ignored").getMessage())));
         String ownUid = requireNonNullElse(pod.getMetadata().getUid(), "");
         if (!ownUid.isEmpty() && !PodFolders.isUid(ownUid)) {
-            throw document.problem("metadata.uid", "must be letters, digits and dashes");
+            warnings.accept(
+                    String.valueOf(document.problem("metadata.uid", "ignored, as it must be letters, digits and dashes")
+                            .getMessage()));
+            ownUid = "";
         }
         // Before the defaults, so that a later release which fills in more still finds its pods running.
         String hash = hash(bound(pod));

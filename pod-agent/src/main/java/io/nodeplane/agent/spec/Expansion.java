@@ -2,8 +2,10 @@ package io.nodeplane.agent.spec;
 
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Replaces {@code $(NAME)}. An unknown name stays as written, {@code $$} gives {@code $}, and a value is not read again. */
 public final class Expansion {
@@ -20,5 +22,9 @@ public final class Expansion {
 
     public static List<String> expand(List<String> words, Map<String, String> variables) {
         return words.stream().map(word -> expand(word, variables)).toList();
+    }
+
+    public static Stream<String> namesIn(String text) {
+        return REFERENCE.matcher(text).results().map(found -> found.group(1)).filter(Objects::nonNull);
     }
 }

@@ -14,6 +14,9 @@ public final class MountPoints {
 
     /** The path is relative to the volume. A file is mounted on a file, and anything else on a directory. */
     public static void make(Path volume, Path path, boolean forDirectory) throws IOException {
+        if (!forDirectory && Files.isRegularFile(volume.resolve(path))) {
+            return; // It may be one of the volume's keys, which other containers read.
+        }
         Path top = volume.resolve(path.getName(0));
         // It leads into the current version of a projected volume, and the next update would take the mount with it.
         if (AtomicFolder.isVisibleName(top)) {

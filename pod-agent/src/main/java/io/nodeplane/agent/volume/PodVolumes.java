@@ -74,6 +74,11 @@ public final class PodVolumes {
         return areReady() ? Optional.empty() : obstacles.values().stream().findFirst();
     }
 
+    /** Present too for a volume that is in use, and can no longer be kept up to date. */
+    public Optional<Obstacle> bug() {
+        return obstacles.values().stream().filter(Obstacle::isBug).findFirst();
+    }
+
     public Map<String, Mounted> mounted() {
         return mounted;
     }

@@ -52,6 +52,7 @@ class CredentialPluginTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             echo denied >&2; exit 3  | exited with 3: denied
+            trap '' TERM; exec sleep 600 | took over 3s
             echo hunter2             | not a valid
             echo '{}'                | not a CredentialProviderResponse
             """)
@@ -77,6 +78,7 @@ class CredentialPluginTest {
                         List.of("*.lab.test"),
                         Duration.ofHours(1),
                         Optional.empty()),
-                Optional.empty());
+                Optional.empty(),
+                Duration.ofSeconds(3));
     }
 }

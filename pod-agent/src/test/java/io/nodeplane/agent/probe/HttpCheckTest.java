@@ -17,6 +17,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.nio.channels.SocketChannel;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -27,6 +28,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class HttpCheckTest {
     private final EventLoopGroup network = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
@@ -90,6 +92,8 @@ class HttpCheckTest {
     @CsvSource(delimiter = '|', textBlock = """
             next#part               | http://my_app:81/a/next
             ?page=2                 | http://my_app:81/a/b?page=2
+            ../../login?to=/../x    | http://my_app:81/login?to=/../x
+            //my_app/x//y/./z/..    | http://my_app:80/x//y/
             //my_app                | http://my_app:80/
             HTTPS://my_app/c d      | https://my_app:443/c%20d
             http://u:p@[::1]:82?q   | http://[::1]:82/?q
@@ -113,7 +117,7 @@ class HttpCheckTest {
     @ParameterizedTest(name = "{index}")
     @MethodSource("answersThatGoTakes")
     void aHandWrittenServerPasses(String answer) throws Exception {
-        assertThat(askServerThatSays(answer, "HTTP")).isEqualTo(200);
+        assertThat(askServerThatSays(answer, "HTTP")).isEqualTo(new HttpCheck.Answer(200, "", true));
     }
 
     @Test
@@ -123,7 +127,35 @@ class HttpCheckTest {
         assertThatThrownBy(() -> askServerThatSays("up\n", "HTTP")).isInstanceOf(IOException.class);
     }
 
-    private int askServerThatSays(String answer, String scheme) throws IOException, InterruptedException {
+    @ParameterizedTest
+    @ValueSource(strings = {"Content-Length: 10\r\n\r\nup", "Transfer-Encoding: chunked\r\n\r\nup\r\n"})
+    void aBrokenBodyLeavesTheStatus(String rest) throws Exception {
+        assertThat(askServerThatSays("HTTP/1.1 200 OK\r\n" + rest, "HTTP"))
+                .isEqualTo(new HttpCheck.Answer(200, "", false));
+    }
+
+    @Test
+    void aRedirectIsFollowedWhateverItsBodyAndDropsACustomHostIfItNamesOne() throws Exception {
+        String origin = "127.0.0.1:" + server.getAddress().getPort();
+
+        askServerThatSays(
+                "HTTP/1.1 302 Found\r\nLocation: http://" + origin + "/é\r\nContent-Length: 9\r\n\r\n",
+                "HTTP, httpHeaders: [{name: host, value: shop.test}, {name: Content-Length, value: '5'}]");
+
+        assertThat(asked).containsExactly(origin + " /%C3%A9");
+    }
+
+    @Test
+    void eachAddressOfAHostIsTried() throws Exception {
+        List<InetAddress> addresses = List.of(InetAddress.ofLiteral("127.0.0.2"), InetAddress.getLoopbackAddress());
+
+        try (SocketChannel channel =
+                Dialer.tryEach(addresses, server.getAddress().getPort(), Checks::dial)) {
+            assertThat(channel.getRemoteAddress()).isEqualTo(server.getAddress());
+        }
+    }
+
+    private HttpCheck.Answer askServerThatSays(String answer, String scheme) throws IOException, InterruptedException {
         try (ServerSocket listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             Job.start(() -> {
                 try (Socket client = listener.accept()) {
@@ -137,10 +169,10 @@ class HttpCheckTest {
     }
 
     private int get(String fields) throws IOException, InterruptedException {
-        return get(server.getAddress().getPort(), fields);
+        return get(server.getAddress().getPort(), fields).status();
     }
 
-    private int get(int port, String fields) throws IOException, InterruptedException {
+    private HttpCheck.Answer get(int port, String fields) throws IOException, InterruptedException {
         HTTPGetAction action = TestPods.parse("{" + fields + "}", HTTPGetAction.class);
         ProbeUrl url = ProbeUrl.of(action, new InetSocketAddress(InetAddress.getLoopbackAddress(), port));
         return new HttpCheck(network).get(url, action.getHttpHeaders(), "test");

@@ -84,7 +84,6 @@ class FilePodsTest {
             kind: Pod   | kind: Deployment
             containers: | containers: {
             spec:       | spek:
-            name: etcd  | name: etcd, uid: ../etc
             """)
     void aBrokenVersionLeavesTheLastGoodOne(String good, String bad) throws IOException {
         assertThat(scan("etcd.yaml", MANIFEST.replace(good, bad))).isEqualTo(new PodSource.Listing(List.of(), false));
@@ -173,6 +172,11 @@ class FilePodsTest {
                 .getFirst();
         assertThat(named.uid()).isEqualTo("abc-123");
         assertThat(named.firstReleaseUid()).hasValue("6905b61e40f933d282312e825e9d70ad");
+
+        assertThat(scan("etcd.yaml", MANIFEST.replace("name: etcd", "name: etcd, uid: ../etc"))
+                        .pods())
+                .map(NodePod::uid)
+                .containsExactly("6905b61e40f933d282312e825e9d70ad");
 
         String withMode = MANIFEST + "  volumes: [{name: v, downwardAPI: {defaultMode: %s}}]\n";
         NodePod decimal = scan("etcd.yaml", withMode.formatted("440")).pods().getFirst();
