@@ -3,6 +3,7 @@ package io.nodeplane.document;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import tools.jackson.core.JsonParser;
 import tools.jackson.databind.node.LongNode;
 
 /** A whole number in one of YAML 1.1's other spellings, such as {@code 0440}. A text field gets it as it was written. */
@@ -17,6 +18,12 @@ final class SpelledInteger extends LongNode {
     private SpelledInteger(long value, String spelling) {
         super(value);
         this.spelling = spelling;
+    }
+
+    /** A field that takes a port's number or its name asks for this. */
+    @Override
+    public JsonParser.NumberType numberType() {
+        return canConvertToInt() ? JsonParser.NumberType.INT : JsonParser.NumberType.LONG;
     }
 
     /** Empty for any other text, and for a plain decimal number, which every field can read by itself. */

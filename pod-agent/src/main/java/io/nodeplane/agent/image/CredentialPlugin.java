@@ -104,8 +104,8 @@ public final class CredentialPlugin {
     private Logins askOnce(PodAccount account, ImageName image) throws IOException, InterruptedException {
         Key key = new Key(account.cacheScope(), image.repository());
         CompletableFuture<Logins> mine = new CompletableFuture<>();
-        CompletableFuture<Logins> run = underWay.computeIfAbsent(key, _ -> mine);
-        if (run.equals(mine)) {
+        CompletableFuture<Logins> earlier = underWay.putIfAbsent(key, mine);
+        if (earlier == null) {
             Thread.startVirtualThread(() -> {
                 try {
                     Logins logins = ask(account, image);
@@ -118,7 +118,7 @@ public final class CredentialPlugin {
             });
         }
         try {
-            return run.get();
+            return requireNonNullElse(earlier, mine).get();
         } catch (ExecutionException e) {
             throw new IOException(Failures.describe(requireNonNullElse(e.getCause(), e)), e);
         }

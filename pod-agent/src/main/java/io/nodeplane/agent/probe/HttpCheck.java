@@ -26,6 +26,7 @@ import io.netty.handler.codec.http.HttpStatusClass;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.handler.ssl.NotSslRecordException;
+import io.netty.handler.ssl.SslCloseCompletionEvent;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
@@ -219,6 +220,16 @@ final class HttpCheck {
                 if (content instanceof LastHttpContent || bodyRead >= MOST_BODY_READ) {
                     complete(head, true);
                 }
+            }
+        }
+
+        /** A TLS 1.3 server may end a body with close_notify, and then wait for us to hang up. */
+        @Override
+        public void userEventTriggered(ChannelHandlerContext context, Object event) {
+            if (event instanceof SslCloseCompletionEvent) {
+                context.executor().execute(() -> {
+                    var _ = context.close();
+                });
             }
         }
 

@@ -110,11 +110,10 @@ final class Listener {
                 }
             };
             // A crowd's handshakes can use up the time, so the loop first gets a turn to read what has come meanwhile.
-            Future<?> deadline = context.executor()
-                    .schedule(
-                            () -> context.executor().schedule(dropIfSilent, 100, TimeUnit.MILLISECONDS),
-                            REQUEST_TIMEOUT.toSeconds(),
-                            TimeUnit.SECONDS);
+            Runnable afterATurn = () -> {
+                var _ = context.executor().schedule(dropIfSilent, 100, TimeUnit.MILLISECONDS);
+            };
+            Future<?> deadline = context.executor().schedule(afterATurn, REQUEST_TIMEOUT.toSeconds(), TimeUnit.SECONDS);
             context.channel().closeFuture().addListener(_ -> deadline.cancel(false));
         }
 
