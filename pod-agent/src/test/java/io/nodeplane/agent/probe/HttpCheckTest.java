@@ -136,7 +136,7 @@ class HttpCheckTest {
 
     @Test
     void aRedirectIsFollowedWhateverItsBodyAndDropsACustomHostIfItNamesOne() throws Exception {
-        String origin = "127.0.0.1:" + server.getAddress().getPort();
+        String origin = "localhost:" + server.getAddress().getPort();
 
         askServerThatSays(
                 "HTTP/1.1 302 Found\r\nLocation: http://" + origin + "/é\r\nContent-Length: 9\r\n\r\n",
