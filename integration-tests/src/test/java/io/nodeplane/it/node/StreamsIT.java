@@ -13,19 +13,21 @@ class StreamsIT {
     private static final int BYTES = 10_000_000;
 
     @Test
-    void manyExecsAtOnceAndASlowReaderGetAllTheirOutput(Scenario lab) {
-        lab.pod("source", "containers: [{name: main}]").awaitReady();
-        String exec =
-                String.join(" ", lab.kubectl().command("exec", "source", "--", "head", "-c", "" + BYTES, "/dev/zero"));
+    void manyExecsAtOnceGetAllTheirOutput(Scenario lab) {
+        String sizes = Shell.run("sh", "-c", "for i in $(seq 20); do %s | wc -c & done; wait".formatted(largeExec(lab)));
 
-        // The slow one outlasts the five seconds between two pings, which come in while the end is on its way out.
-        String sizes = Shell.run("sh", "-c", """
-                for i in $(seq 12); do %1$s | wc -c & done
-                %1$s | for i in $(seq 40); do head -c %2$d; sleep 0.3; done | wc -c
-                wait
-                """.formatted(exec, BYTES / 40));
+        assertThat(sizes.lines()).hasSize(20).containsOnly("" + BYTES);
+    }
 
-        assertThat(sizes.lines()).hasSize(13).containsOnly("" + BYTES);
+    /**
+     * The API server pings the node every five seconds, by when the runtime has closed its end. The reader then catches
+     * up at once, because the API server itself loses the tail of a stream to a client that is slow at the end.
+     */
+    @Test
+    void aReaderThatStallsGetsAllItsOutput(Scenario lab) {
+        String size = Shell.run("sh", "-c", largeExec(lab) + " | (head -c 1; sleep 6; cat) | wc -c");
+
+        assertThat(size.strip()).isEqualTo("" + BYTES);
     }
 
     @Test
@@ -50,5 +52,10 @@ class StreamsIT {
         assertThat(statuses.lines()).hasSize(48).containsOnly("200 0");
         assertThat(pod.container().getRestartCount()).isZero();
         assertThat(pod.events()).noneMatch(event -> event.contains("Liveness"));
+    }
+
+    private static String largeExec(Scenario lab) {
+        lab.pod("source", "containers: [{name: main}]").awaitReady();
+        return String.join(" ", lab.kubectl().command("exec", "source", "--", "head", "-c", "" + BYTES, "/dev/zero"));
     }
 }
