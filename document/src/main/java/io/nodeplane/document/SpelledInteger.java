@@ -26,6 +26,11 @@ final class SpelledInteger extends LongNode {
         return canConvertToInt() ? JsonParser.NumberType.INT : JsonParser.NumberType.LONG;
     }
 
+    @Override
+    public Number numberValue() {
+        return canConvertToInt() ? (Number) intValue() : (Number) longValue();
+    }
+
     /** Empty for any other text, and for a plain decimal number, which every field can read by itself. */
     static Optional<SpelledInteger> of(String text) {
         if (!mayBeOne(text)) {

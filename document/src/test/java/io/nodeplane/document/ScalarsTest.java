@@ -1,5 +1,6 @@
 package io.nodeplane.document;
 
+import io.fabric8.kubernetes.api.model.TCPSocketAction;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -40,6 +41,13 @@ class ScalarsTest {
     void aSwitchHasManySpellings(String written, boolean value) throws DocumentException {
         assertThat(read("{flag: %1$s, text: %1$s}".formatted(written)))
                 .isEqualTo(new Fields(null, null, written, null, value));
+    }
+
+    @Test
+    void aPortThatMayBeANameGetsTheValue() throws DocumentException {
+        Document document = YamlFile.read("f", "port: 0x1F90".getBytes(UTF_8)).getFirst();
+
+        assertThat(document.bind(TCPSocketAction.class).getPort().getIntVal()).isEqualTo(8080);
     }
 
     @Test

@@ -76,10 +76,13 @@ class LenientProbesIT {
                       httpGet: {scheme: HTTPS, host: %s, port: 8080, path: /hello, httpHeaders: [{name: Authorization, value: secret}]}
                 """.formatted(server.status().getPodIP()));
 
-        caller.awaitReady().awaitEvent("Warning LifecycleHTTPFallback");
+        caller.awaitReady();
         eventually(() -> assertThat(server.sh("strings /tmp/requests"))
                 .contains("GET /hello")
                 .doesNotContain("secret"));
+        if (lab.runsNodeplane()) {
+            caller.awaitEvent("Warning LifecycleHTTPFallback");
+        }
     }
 
     @Test

@@ -1,5 +1,6 @@
 package io.nodeplane.it.node;
 
+import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
 import static io.nodeplane.it.node.Patience.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -39,7 +40,9 @@ class ProbeSettingsIT {
         LabPod pod = lab.pod("stopped", "restartPolicy: Never\n" + UNHEALTHY_ONCE);
 
         assertThat(pod.awaitPhase("Succeeded").container().getRestartCount()).isZero();
-        eventually(() -> assertThat(pod.events()).contains("Normal Killing: Container main failed liveness probe"));
+        eventually(() -> assertThat(pod.events())
+                .anyMatch(event -> event.startsWith("Normal Killing"))
+                .noneMatch(event -> event.contains("will be restarted")));
     }
 
     @Test
@@ -51,14 +54,13 @@ class ProbeSettingsIT {
                 - name: main
                   args: ['trap "" TERM; sleep 600']
                   startupProbe: {exec: {command: [sleep, '30']}, periodSeconds: 1, failureThreshold: 1, terminationGracePeriodSeconds: 1}
+                # Without it, the kubelet would stop the whole pod, and take the pod's grace period for that.
+                - name: bystander
                 """);
 
-        assertThat(pod.awaitPhase("Failed")
-                        .container()
-                        .getState()
-                        .getTerminated()
-                        .getExitCode())
-                .isEqualTo(137);
+        eventually(() -> assertThat(pod.container().getState().getTerminated())
+                .isNotNull()
+                .returns(137, ContainerStateTerminated::getExitCode));
         pod.awaitEvent("Warning Unhealthy", "Startup probe failed", "timed out");
         pod.awaitEvent("Normal Killing", "Container main failed startup probe");
     }

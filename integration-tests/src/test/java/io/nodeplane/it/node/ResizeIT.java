@@ -37,7 +37,10 @@ class ResizeIT {
         pod.awaitEvent("Normal ResizeCompleted", "48Mi");
         Cgroups cgroups = new Cgroups(lab.machine());
         String container = Cgroups.of(lab, pod);
-        eventually(() -> assertThat(List.of(container, Cgroups.parentOf(container)))
+        // The kubelet leaves the pod's own memory limit where it was.
+        List<String> resized =
+                lab.runsNodeplane() ? List.of(container, Cgroups.parentOf(container)) : List.of(container);
+        eventually(() -> assertThat(resized)
                 .extracting(cgroups::cpuQuota, cgroups::memoryLimit)
                 .containsOnly(tuple("30000", "50331648")));
     }
@@ -62,7 +65,9 @@ class ResizeIT {
         eventually(() -> assertThat(pod.condition("PodResizePending")).isEqualTo("True Deferred"));
         assertThat(pod.container().getResources().getRequests()).containsEntry("cpu", new Quantity("100m"));
 
-        pod.awaitEvent("Warning ResizeDeferred");
+        if (lab.runsNodeplane()) {
+            pod.awaitEvent("Warning ResizeDeferred");
+        }
         neighbour.delete();
 
         eventually(() -> {

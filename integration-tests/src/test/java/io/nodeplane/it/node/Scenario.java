@@ -1,5 +1,6 @@
 package io.nodeplane.it.node;
 
+import io.nodeplane.lab.Shell;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -178,5 +179,10 @@ final class Scenario implements AutoCloseable {
             api().batch().v1().jobs().inNamespace(namespace).delete();
             api().pods().inNamespace(namespace).delete();
         }
+    }
+
+    /** False in a run on the real kubelet. It guards the last checks of a scenario, where nodeplane does more. */
+    boolean runsNodeplane() {
+        return Shell.variable("LAB_PROXY").equals("nodeplane");
     }
 }
