@@ -20,7 +20,7 @@
     <module>conntrack</module>
     <module>ipset</module>
     <module>document</module>
-    <module>informer</module>
+    <module>kube-client</module>
     <module>http</module>
     <module>proxy-core</module>
     <module>iptables-backend</module>
@@ -40,6 +40,7 @@
     <jmh.version>1.37</jmh.version>
     <netty.version>4.2.17.Final</netty.version>
     <protobuf.version>4.36.2</protobuf.version>
+    <okhttp.version>5.5.1</okhttp.version>
     <slf4j.version>2.0.20</slf4j.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
   </properties>
@@ -175,6 +176,27 @@
               </configurationParameters>
             </properties>
           </configuration>
+        </plugin>
+        <plugin>
+          <groupId>io.github.ascopes</groupId>
+          <artifactId>protobuf-maven-plugin</artifactId>
+          <!-- The newest that runs on Maven 3.8. -->
+          <version>3.10.3</version>
+          <configuration>
+            <protocVersion>${protobuf.version}</protocVersion>
+            <sourceDirectories>
+              <sourceDirectory>src/main/proto</sourceDirectory>
+            </sourceDirectories>
+            <liteOnly>true</liteOnly>
+            <ignoreProjectDependencies>true</ignoreProjectDependencies>
+          </configuration>
+          <executions>
+            <execution>
+              <goals>
+                <goal>generate</goal>
+              </goals>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <groupId>org.cyclonedx</groupId>

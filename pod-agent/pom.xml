@@ -23,7 +23,7 @@
     </dependency>
     <dependency>
       <groupId>io.nodeplane</groupId>
-      <artifactId>informer</artifactId>
+      <artifactId>kube-client</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
@@ -69,12 +69,7 @@
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-api</artifactId>
     </dependency>
-    <dependency>
-      <groupId>io.fabric8</groupId>
-      <artifactId>kubernetes-httpclient-jdk</artifactId>
-      <scope>test</scope>
-    </dependency>
-    <!-- Independent peers for our own encodings. -->
+    <!-- An independent peer for our own encodings. -->
     <dependency>
       <groupId>org.bouncycastle</groupId>
       <artifactId>bcpkix-jdk18on</artifactId>
@@ -85,13 +80,16 @@
       <groupId>io.grpc</groupId>
       <artifactId>grpc-netty</artifactId>
       <version>${grpc.version}</version>
-      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>io.grpc</groupId>
       <artifactId>grpc-stub</artifactId>
       <version>${grpc.version}</version>
-      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-protobuf-lite</artifactId>
+      <version>${grpc.version}</version>
     </dependency>
   </dependencies>
 
@@ -100,23 +98,6 @@
       <plugin>
         <groupId>io.github.ascopes</groupId>
         <artifactId>protobuf-maven-plugin</artifactId>
-        <!-- The newest that runs on Maven 3.8. -->
-        <version>3.10.3</version>
-        <configuration>
-          <protocVersion>${protobuf.version}</protocVersion>
-          <sourceDirectories>
-            <sourceDirectory>src/main/proto</sourceDirectory>
-          </sourceDirectories>
-          <liteOnly>true</liteOnly>
-          <ignoreProjectDependencies>true</ignoreProjectDependencies>
-        </configuration>
-        <executions>
-          <execution>
-            <goals>
-              <goal>generate</goal>
-            </goals>
-          </execution>
-        </executions>
       </plugin>
     </plugins>
   </build>

@@ -19,17 +19,13 @@
     </dependency>
     <dependency>
       <groupId>io.nodeplane</groupId>
-      <artifactId>informer</artifactId>
+      <artifactId>kube-client</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>io.nodeplane</groupId>
       <artifactId>http</artifactId>
       <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>io.fabric8</groupId>
-      <artifactId>kubernetes-client</artifactId>
     </dependency>
     <dependency>
       <groupId>io.prometheus</groupId>
@@ -44,4 +40,13 @@
       <artifactId>slf4j-api</artifactId>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>io.github.ascopes</groupId>
+        <artifactId>protobuf-maven-plugin</artifactId>
+      </plugin>
+    </plugins>
+  </build>
 </project>

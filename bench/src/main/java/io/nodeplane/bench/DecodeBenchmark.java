@@ -1,5 +1,6 @@
 package io.nodeplane.bench;
 
+import io.nodeplane.core.source.Codecs;
 import io.nodeplane.core.cluster.ClusterEvent;
 import java.util.List;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -8,7 +9,7 @@ import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 
-/** From the API server's bytes to the engine's records. A list is protobuf, and a watch event JSON. */
+/** From the API server's bytes to the engine's records. Both are protobuf. */
 public class DecodeBenchmark extends Timing {
     /** The pages of both lists, 500 objects to a page. */
     @State(Scope.Thread)
@@ -31,19 +32,19 @@ public class DecodeBenchmark extends Timing {
     public static class Informer {
         final byte[] event = Served.watchEvent(0, Workload.firstPods(0));
         List<ClusterEvent> latest = List.of();
-        final Decoder decoder = new Decoder(events -> latest = events);
+        final Decoding decoder = new Decoding(events -> latest = events);
     }
 
     @Benchmark
     public List<ClusterEvent> lists(Lists lists, Informer informer) {
-        lists.servicePages.forEach(informer.decoder::page);
-        lists.slicePages.forEach(informer.decoder::page);
+        lists.servicePages.forEach(page -> informer.decoder.list(page, Codecs.SERVICE));
+        lists.slicePages.forEach(page -> informer.decoder.list(page, Codecs.SLICE));
         return informer.latest;
     }
 
     @Benchmark
     public List<ClusterEvent> watchEvent(Informer informer) {
-        informer.decoder.watchEvent(informer.event);
+        informer.decoder.sliceEvent(informer.event);
         return informer.latest;
     }
 }

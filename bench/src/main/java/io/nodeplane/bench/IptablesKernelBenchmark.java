@@ -1,5 +1,6 @@
 package io.nodeplane.bench;
 
+import io.nodeplane.core.sync.Dataplane;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Flavor;
@@ -29,7 +30,7 @@ public class IptablesKernelBenchmark extends KernelBenchmark {
     }
 
     @Override
-    Function<Driver, Backend> mode() {
+    Function<Driver, Dataplane> mode() {
         return Pipeline.iptables(new LinuxKernel(new PacketCounters(new PrometheusRegistry())));
     }
 }

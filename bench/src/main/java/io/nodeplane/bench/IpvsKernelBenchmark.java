@@ -1,5 +1,6 @@
 package io.nodeplane.bench;
 
+import io.nodeplane.core.sync.Dataplane;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Flavor;
@@ -24,7 +25,7 @@ public class IpvsKernelBenchmark extends KernelBenchmark {
     }
 
     @Override
-    Function<Driver, Backend> mode() {
+    Function<Driver, Dataplane> mode() {
         return Pipeline.ipvs(IpvsKernel.real());
     }
 

@@ -1,5 +1,6 @@
 package io.nodeplane.bench;
 
+import io.nodeplane.core.sync.Dataplane;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.cluster.ClusterEvent;
@@ -39,7 +40,7 @@ public abstract class KernelBenchmark extends Timing {
 
     abstract Flavor flavor();
 
-    abstract Function<Driver, Backend> mode();
+    abstract Function<Driver, Dataplane> mode();
 
     /** Takes back what a proxy wrote outside the iptables. */
     void emptyTheRest() {}
@@ -49,7 +50,7 @@ public abstract class KernelBenchmark extends Timing {
         // Outside the seal, these would be the machine's own tables.
         Shell.variable("NODEPLANE_SEALED");
         Iptables tools = ToolChoice.choose(Optional.of(flavor())).getFirst();
-        Function<Driver, Backend> mode = mode();
+        Function<Driver, Dataplane> mode = mode();
         newPipeline = () -> new Pipeline(tools, mode);
         listed = Served.listed(services());
         if (benchmark.getBenchmark().endsWith(".oneEndpoint")) {

@@ -1,5 +1,6 @@
 package io.nodeplane.bench;
 
+import io.nodeplane.core.sync.Dataplane;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Node;
 import io.nodeplane.core.event.EventRecorder;
@@ -51,23 +52,23 @@ final class Pipeline {
     private final SyncEngine engine;
     private long applied;
 
-    Pipeline(Iptables tools, Function<Driver, Backend> mode) {
+    Pipeline(Iptables tools, Function<Driver, Dataplane> mode) {
         PrometheusRegistry registry = new PrometheusRegistry();
         ProxyHealth health = new ProxyHealth(Set.of(IpFamily.IPV4), Duration.ofMinutes(1), System::nanoTime);
         SyncMetrics metrics = new SyncMetrics(registry);
-        Backend backend = mode.apply(new Driver(tools, new IptablesMetrics(registry)));
+        Dataplane dataplane = mode.apply(new Driver(tools, new IptablesMetrics(registry)));
         SyncContext context = SyncContext.real(health, metrics, noEvents(), Duration.ofSeconds(30), System::nanoTime);
-        FamilySync family = new FamilySync(IpFamily.IPV4, backend, List.of(_ -> applied++), context);
+        FamilySync family = new FamilySync(IpFamily.IPV4, dataplane, List.of(), List.of(_ -> applied++), context);
         inbox = new Inbox(health, metrics);
         engine = new SyncEngine(SETTINGS, List.of(family), Set::of, context);
     }
 
-    static Function<Driver, Backend> iptables(Kernel kernel) {
-        return driver -> new IptablesBackend(driver, kernel);
+    static Function<Driver, Dataplane> iptables(Kernel kernel) {
+        return driver -> IptablesBackend.dataplane(driver, kernel);
     }
 
-    static Function<Driver, Backend> ipvs(IpvsKernel kernel) {
-        return driver -> new IpvsBackend(kernel, driver, IpvsSettings.DEFAULTS, Set::of, noEvents());
+    static Function<Driver, Dataplane> ipvs(IpvsKernel kernel) {
+        return driver -> new IpvsBackend(kernel, driver, IpvsSettings.DEFAULTS, Set::of, noEvents()).dataplane();
     }
 
     void start(List<ClusterEvent> listed) {

@@ -1,5 +1,6 @@
 package io.nodeplane.bench;
 
+import java.nio.ByteBuffer;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
@@ -13,7 +14,7 @@ import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
-/** Turns the workload's JSON into the protobuf in which the API server sends a list. */
+/** Turns the workload's JSON into the protobuf in which the API server sends it. */
 final class Protobuf {
     /** By the enclosing field's name and the field's own. */
     private static final Map<String, Integer> NUMBERS = Stream.of("""
@@ -42,6 +43,18 @@ final class Protobuf {
             out.writeRawBytes("k8s\0".getBytes(UTF_8));
             writeFields("page", JsonMapper.shared().readTree(json), out);
         });
+    }
+
+    static byte[] watchEvent(String object) {
+        byte[] envelope = encode(out -> {
+            out.writeRawBytes("k8s\0".getBytes(UTF_8));
+            write("items", 2, JsonMapper.shared().readTree(object), out);
+        });
+        byte[] event = encode(out -> {
+            out.writeString(1, "MODIFIED");
+            out.writeByteArray(2, encode(extension -> extension.writeByteArray(1, envelope)));
+        });
+        return ByteBuffer.allocate(Integer.BYTES + event.length).putInt(event.length).put(event).array();
     }
 
     private static void writeFields(String name, JsonNode object, CodedOutputStream out) throws IOException {

@@ -1,5 +1,6 @@
 package io.nodeplane.bench;
 
+import io.nodeplane.core.source.Codecs;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.nodeplane.core.cluster.ClusterEvent;
@@ -34,15 +35,15 @@ final class Served {
     }
 
     static byte[] watchEvent(int service, List<String> pods) {
-        return ("{\"type\":\"MODIFIED\",\"object\":" + Workload.servedSlice(service, pods) + "}").getBytes(UTF_8);
+        return Protobuf.watchEvent(Workload.servedSlice(service, pods));
     }
 
     /** Every Service, and then every slice in the same order. */
     static List<ClusterEvent> listed(int services) {
         List<ClusterEvent> events = new ArrayList<>();
-        Decoder decoder = new Decoder(events::addAll);
-        servicePages(services).forEach(decoder::page);
-        slicePages(services).forEach(decoder::page);
+        Decoding decoder = new Decoding(events::addAll);
+        servicePages(services).forEach(page -> decoder.list(page, Codecs.SERVICE));
+        slicePages(services).forEach(page -> decoder.list(page, Codecs.SLICE));
         return events;
     }
 
@@ -51,12 +52,12 @@ final class Served {
         List<Integer> all = new ArrayList<>(IntStream.range(0, services).boxed().toList());
         Collections.shuffle(all, new Random(1));
         List<ClusterEvent> events = new ArrayList<>();
-        Decoder decoder = new Decoder(events::addAll);
+        Decoding decoder = new Decoding(events::addAll);
         for (int generation : List.of(1, 0)) {
             for (int service : all.subList(0, Math.min(services, MOST_CHANGING))) {
                 List<String> pods = new ArrayList<>(Workload.firstPods(service));
                 pods.set(0, new Workload.Pods(service, generation).addresses().getFirst());
-                decoder.watchEvent(watchEvent(service, pods));
+                decoder.sliceEvent(watchEvent(service, pods));
             }
         }
         return Stream.iterate(0, i -> (i + 1) % events.size()).map(events::get).iterator();

@@ -1,9 +1,11 @@
 package io.nodeplane.daemon;
 
+import io.nodeplane.kube.client.ClientConfig;
+import io.nodeplane.daemon.host.Modes;
+import io.nodeplane.daemon.jvm.HeapTrimmer;
+import io.nodeplane.core.task.Tasks;
 import static java.util.Objects.requireNonNullElse;
 
-import io.nodeplane.daemon.api.ApiClients;
-import io.nodeplane.daemon.api.Login;
 import io.nodeplane.daemon.command.Subcommands;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Flags;
@@ -70,9 +72,10 @@ public final class Main {
             write(configuration, target.get());
             log.info("Wrote the configuration to {}", target.get());
         } else if (configuration.wantsCleanup()) {
-            Cleanup.run(settings.ipvs());
+            new Modes(settings).cleanUp();
+            log.info("Removed the proxy's state from this node");
         } else if (configuration.wantsInitOnly()) {
-            HostSetup.check(settings, Set::of, new PrometheusRegistry()).initOnly();
+            HostSetup.check(settings, new Modes(settings).chosen()).initOnly();
             log.info("The host is set up");
         } else {
             // A signal is the normal way to stop, and leaves every rule in place for the next process.
@@ -91,8 +94,8 @@ public final class Main {
             new ProxyDaemon(
                             configuration,
                             settings,
-                            new ApiClients("nodeplane/" + version(), registry),
-                            Login.of(settings.kubeconfig(), settings.master()),
+                            new ApiClients(registry),
+                            ClientConfig.of(settings.kubeconfig(), settings.master()),
                             registry)
                     .run();
         }

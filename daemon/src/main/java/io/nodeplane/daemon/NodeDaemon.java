@@ -1,11 +1,14 @@
 package io.nodeplane.daemon;
 
+import java.time.InstantSource;
+import io.nodeplane.kube.client.ClientConfig;
+import io.nodeplane.agent.json.Json;
+import io.nodeplane.agent.credential.NodeCredentials;
+import io.nodeplane.daemon.jvm.RuntimeMetrics;
+import io.nodeplane.core.task.Tasks;
 import io.nodeplane.agent.PodAgent;
-import io.nodeplane.agent.api.Api;
-import io.nodeplane.agent.api.WatchSerialization;
+import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.config.AgentSettings;
-import io.nodeplane.daemon.api.ApiClients;
-import io.nodeplane.daemon.api.Login;
 import io.nodeplane.daemon.config.AgentOptions;
 import io.nodeplane.daemon.config.ConfigException;
 import io.nodeplane.daemon.config.Configuration;
@@ -33,11 +36,11 @@ final class NodeDaemon {
     private static final Duration WITHOUT_PROXY = Duration.ofMinutes(5);
 
     private final PrometheusRegistry registry = new PrometheusRegistry();
-    private final ApiClients clients = new ApiClients("nodeplane/" + Main.version(), registry);
+    private final ApiClients clients = new ApiClients(registry);
     private final AgentSettings agentSettings;
-    private final Optional<NodeLogin> login;
-    private final Optional<Api> api;
-    private final Optional<Api> bootstrapApi;
+    private final Optional<NodeCredentials> login;
+    private final Optional<ApiClient> api;
+    private final Optional<ApiClient> bootstrapApi;
     private final Tasks.Task proxy;
     private final boolean proxyNeedsNodeLogin;
     private final PodAgent agent;
@@ -48,19 +51,19 @@ final class NodeDaemon {
         AgentOptions options = configuration.agentOptions();
         agentSettings = AgentSettings.read(
                 KubeletOptions.of(configuration, settings.proxy().nodeName()), log::warn);
-        Login given = Login.of(configuration.nodeKubeconfig(), settings.master());
+        ClientConfig given = ClientConfig.of(configuration.nodeKubeconfig(), settings.master());
         Optional<Path> bootstrapFile = Configuration.pathOf(options.bootstrapKubeconfig);
         boolean standalone = given.kubeconfig().isEmpty() && given.master().isEmpty() && bootstrapFile.isEmpty();
         login = standalone
                 ? Optional.empty()
-                : Optional.of(NodeLogin.choose(given, bootstrapFile, agentSettings.certificates()));
-        api = apiFor(login.map(NodeLogin::login));
-        bootstrapApi = apiFor(login.flatMap(NodeLogin::bootstrap));
+                : Optional.of(NodeCredentials.choose(given, bootstrapFile, agentSettings.certificates()));
+        api = apiFor(login.map(NodeCredentials::login));
+        bootstrapApi = apiFor(login.flatMap(NodeCredentials::bootstrap));
 
-        Optional<Login> proxyLogin = configuration
+        Optional<ClientConfig> proxyLogin = configuration
                 .proxyKubeconfig()
-                .map(file -> Login.of(Optional.of(file), settings.master()))
-                .or(() -> login.map(NodeLogin::login));
+                .map(file -> ClientConfig.of(Optional.of(file), settings.master()))
+                .or(() -> login.map(NodeCredentials::login));
         proxyNeedsNodeLogin = login.isPresent()
                 && configuration.proxyKubeconfig().isEmpty()
                 && settings.servicesDir().isEmpty();
@@ -71,7 +74,7 @@ final class NodeDaemon {
                 agentSettings,
                 api,
                 KUBELET_VERSION + "+nodeplane." + Main.version().substring(1),
-                registry);
+                registry, InstantSource.system());
     }
 
     /** A proxy that fails leaves its rules in place, and the pods are still looked after. */
@@ -102,7 +105,7 @@ final class NodeDaemon {
     }
 
     /** A host that cannot proxy may still have a control plane to run. */
-    private Tasks.Task proxy(Configuration configuration, Settings settings, Login who) throws IOException {
+    private Tasks.Task proxy(Configuration configuration, Settings settings, ClientConfig who) throws IOException {
         try {
             return new ProxyDaemon(configuration, settings, clients, who, registry)::run;
         } catch (HostSetup.Unfit e) {
@@ -118,9 +121,9 @@ final class NodeDaemon {
         Thread.currentThread().join();
     }
 
-    private Optional<Api> apiFor(Optional<Login> who) throws IOException {
+    private Optional<ApiClient> apiFor(Optional<ClientConfig> who) throws IOException {
         return who.isEmpty()
                 ? Optional.empty()
-                : Optional.of(new Api(clients.create(who.get(), new WatchSerialization())));
+                : Optional.of(clients.create(who.get(), Json.MAPPER));
     }
 }

@@ -1,8 +1,23 @@
 package io.nodeplane.daemon;
 
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.ClientConfig;
+import io.nodeplane.kube.event.EventWriter;
+import io.nodeplane.daemon.host.NodeplaneProcesses;
+import io.nodeplane.kube.event.Reporter;
+import io.nodeplane.core.mode.Proxier;
+import io.nodeplane.daemon.host.Modes;
+import tools.jackson.databind.json.JsonMapper;
+import io.nodeplane.daemon.jvm.RuntimeMetrics;
+import io.nodeplane.daemon.jvm.CpuClock;
+import io.nodeplane.daemon.host.ConntrackAlarm;
+import io.nodeplane.daemon.host.UdpCleanup;
+import io.nodeplane.core.source.NodeGuard;
+import io.nodeplane.core.task.Tasks;
+import io.nodeplane.core.lock.ProxyLock;
+import io.nodeplane.core.lock.StatusPort;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.nodeplane.conntrack.UdpCleaner;
-import io.nodeplane.core.event.EventPublisher;
 import io.nodeplane.core.event.EventRecorder;
 import io.nodeplane.core.event.Events;
 import io.nodeplane.core.explain.Explainer;
@@ -24,17 +39,15 @@ import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncLoop;
 import io.nodeplane.core.sync.SyncMetrics;
 import io.nodeplane.core.sync.SyncObserver;
-import io.nodeplane.daemon.api.ApiClients;
-import io.nodeplane.daemon.api.Login;
-import io.nodeplane.daemon.api.ServerAddresses;
+import io.nodeplane.ipvs.mode.ApiServerAddresses;
 import io.nodeplane.daemon.config.ConfigWatch;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.daemon.host.HostSetup;
 import io.nodeplane.daemon.host.LocalAddresses;
-import io.nodeplane.daemon.host.ProxyPort;
-import io.nodeplane.daemon.status.OperatorRoutes;
-import io.nodeplane.daemon.status.StatusReader;
+import io.nodeplane.core.lock.ProxyPort;
+import io.nodeplane.core.status.OperatorRoutes;
+import io.nodeplane.core.status.StatusReader;
 import io.nodeplane.http.Handler;
 import io.nodeplane.http.HttpServer;
 import io.nodeplane.http.Limits;
@@ -70,11 +83,11 @@ final class ProxyDaemon {
     private final Tasks tasks = new Tasks();
     private final Instant started = Instant.now().truncatedTo(ChronoUnit.MILLIS);
     private final Source source;
-    private final String sourceName;
-    private final BooleanSupplier sourceIsUp;
-    private final Optional<EventPublisher> publisher;
+    private final Optional<EventWriter> eventWriter;
     private final Events events;
+    private final Modes modes;
     private final HostSetup host;
+    private final Proxier proxier;
     private final ProxyHealth health;
     private final SyncMetrics metrics;
 
@@ -83,7 +96,7 @@ final class ProxyDaemon {
             Configuration configuration,
             Settings settings,
             ApiClients clients,
-            Login login,
+            ClientConfig login,
             PrometheusRegistry registry)
             throws IOException {
         this.registry = registry;
@@ -92,23 +105,18 @@ final class ProxyDaemon {
         this.settings = settings;
         String nodeName = settings.proxy().nodeName();
         Optional<Path> directory = settings.servicesDir();
-        Supplier<Set<IpAddress>> apiServer = Set::of;
-        if (directory.isPresent()) {
-            source = new DirectorySource(directory.get(), nodeName, ToolChoice::proxyRulesExist);
-            sourceName = directory.get().toString();
-            sourceIsUp = () -> true;
-            publisher = Optional.empty();
-        } else {
-            KubernetesClient client = clients.createForProxy(login);
-            apiServer = new ServerAddresses(client.getMasterUrl().getHost());
-            source = new ApiSource(client, nodeName);
-            sourceName = client.getMasterUrl().toString();
-            sourceIsUp = clients::proxyIsWatching;
-            publisher = Optional.of(new EventPublisher(client, nodeName, settings.eventsPerSecond()));
-        }
-        events = new EventRecorder(nodeName, event -> publisher.ifPresent(target -> target.accept(event)));
-        host = HostSetup.check(settings, apiServer, registry);
-        health = new ProxyHealth(host.families(), settings.syncPeriod().multipliedBy(2), System::nanoTime);
+        Optional<ApiClient> api =
+                directory.isPresent() ? Optional.empty() : Optional.of(clients.create(login, JsonMapper.shared()));
+        source = api.isPresent()
+                ? new ApiSource(api.get(), nodeName, registry)
+                : new DirectorySource(directory.orElseThrow(), nodeName, this::rulesExist);
+        eventWriter = api.map(
+                client -> new EventWriter(client, Reporter.KUBE_PROXY, nodeName, settings.eventsPerSecond(), 1));
+        events = new EventRecorder(nodeName, event -> eventWriter.ifPresent(writer -> writer.accept(event)));
+        modes = new Modes(settings, api.map(client -> client.server().getHost()), registry);
+        host = HostSetup.check(settings, modes.chosen());
+        proxier = host.proxier();
+        health = new ProxyHealth(proxier.families(), settings.syncPeriod().multipliedBy(2), System::nanoTime);
     }
 
     void run() throws IOException, InterruptedException {
@@ -117,15 +125,15 @@ final class ProxyDaemon {
                 Main.version(),
                 settings.proxy().nodeName(),
                 settings.mode(),
-                host.tools().getFirst().flavor(),
-                host.families());
+                proxier.tools(),
+                proxier.families());
         Inbox inbox = new Inbox(health, metrics);
         boolean besideAgent = configuration.agentOptions().enabled;
         NodeGuard guard = new NodeGuard(
-                settings.proxy(), host.families(), inbox, besideAgent ? Optional.empty() : Optional.of(tasks::fail));
+                settings.proxy(), proxier.families(), inbox, besideAgent ? Optional.empty() : Optional.of(tasks::fail));
         boolean fromApi = settings.servicesDir().isEmpty();
         tasks.start("source", () -> source.run(fromApi ? guard : inbox));
-        publisher.ifPresent(target -> tasks.start("events", target::run));
+        eventWriter.ifPresent(EventWriter::start);
         Optional<Path> configFile = configuration.file().filter(Files::isRegularFile);
         if (configFile.isPresent()) {
             tasks.start("config", new ConfigWatch(configFile.get())::run);
@@ -134,22 +142,22 @@ final class ProxyDaemon {
             HttpServer server = new HttpServer(Limits.forThisProcess());
             HealthCheckPorts healthChecks = new HealthCheckPorts(server, health, events);
             SyncEngine engine = engine(healthChecks);
-            Tenancy tenancy = new Tenancy(
-                    statusPorts(server, engine.overview(), new Vitals(health, healthChecks, sourceIsUp)),
+            ProxyLock lock = new ProxyLock(
+                    statusPorts(server, engine.overview(), new Vitals(health, healthChecks, source::isCurrent)),
                     healthChecks,
-                    host.tools(),
+                    new KernelSigns(),
                     events);
-            tenancy.enter(settings.bindHardFail());
+            lock.acquire(settings.bindHardFail());
             host.apply(events);
             ConntrackAlarm.start(events, registry);
             if (besideAgent) {
-                tasks.start("tools-hint", () -> ToolsHint.keep(host.tools()));
+                tasks.start("kubelet-rules", proxier::keepKubeletRules);
             }
             events.nodeNormal("Starting", "StartKubeProxy", "");
             if (fromApi) {
                 guard.awaitUsableNode();
             }
-            new SyncLoop(inbox, engine, tenancy, settings.minSyncPeriod()).run();
+            new SyncLoop(inbox, engine, lock, settings.minSyncPeriod()).run();
         });
         tasks.awaitFailure();
     }
@@ -159,10 +167,7 @@ final class ProxyDaemon {
         HealthRoutes healthRoutes = new HealthRoutes(health, registry);
         OperatorRoutes operatorRoutes = new OperatorRoutes(
                 new StatusReader(
-                        Main.version(),
-                        settings,
-                        host.tools().getFirst().flavor(),
-                        sourceName,
+                        Main.version(), settings.proxy().nodeName(), settings.mode().toString(), proxier.tools(), source.origin(), settings.servicesDir().isEmpty(),
                         started,
                         engine,
                         vitals),
@@ -171,7 +176,7 @@ final class ProxyDaemon {
                         vitals,
                         settings.proxy(),
                         LocalAddresses::forNodePorts,
-                        host.mode().hasOneRoutePerFrontend()));
+                        proxier.hasOneRoutePerFrontend()));
         Handler metricsRoutes =
                 operatorRoutes.before(MetricsRoutes.handler(registry, configuration, settings.mode(), healthRoutes));
         List<StatusPort> ports = new ArrayList<>();
@@ -185,35 +190,20 @@ final class ProxyDaemon {
     }
 
     private SyncEngine engine(HealthCheckPorts healthChecks) {
-        IptablesMetrics iptablesMetrics = new IptablesMetrics(registry);
         SyncContext context = SyncContext.real(health, metrics, events, settings.syncPeriod(), CpuClock::nanos);
         tasks.start("health-check-ports", healthChecks::run);
         List<FamilySync> families = new ArrayList<>();
-        for (Iptables tools : host.tools()) {
-            IpFamily family = tools.family();
-            Backend backend = host.mode().backend(new Driver(tools, iptablesMetrics), events);
-            List<SyncObserver> observers = List.of(
-                    this::removeOtherModes,
-                    udpCleanup(family),
-                    sync -> healthChecks.update(sync.policy(), sync.changes()));
-            families.add(new FamilySync(family, backend, observers, context));
+        for (IpFamily family : proxier.families()) {
+            List<SyncObserver> observers =
+                    List.of(udpCleanup(family), sync -> healthChecks.update(sync.policy(), sync.changes()));
+            families.add(new FamilySync(
+                    family, proxier.dataplane(family, events), modes.exitsOfTheOthers(family), observers, context));
         }
         return new SyncEngine(settings.proxy(), families, LocalAddresses::forNodePorts, context);
     }
 
-    /** Only after a full sync, when our own rules are known to carry the traffic. */
-    private void removeOtherModes(SyncObserver.Applied sync) {
-        if (!sync.full()) {
-            return;
-        }
-        host.mode().removeOtherModes();
-        try {
-            if (KubeProxyTable.remove(sync.policy().family())) {
-                log.info("Removed kube-proxy's {} nftables table", sync.policy().family());
-            }
-        } catch (NetlinkException e) {
-            log.warn("{}", e.getMessage());
-        }
+    private boolean rulesExist() {
+        return proxier.rulesExist();
     }
 
     private SyncObserver udpCleanup(IpFamily family) {
@@ -223,5 +213,22 @@ final class ProxyDaemon {
                 (deleted, took) -> metrics.cleanedConntrack(family, deleted, took));
         tasks.start("udp-cleaner-" + family, cleaner::run);
         return new UdpCleanup(cleaner);
+    }
+
+    private final class KernelSigns implements ProxyLock.Host {
+        @Override
+        public boolean tryLock() throws IOException {
+            return NodeplaneProcesses.tryLock();
+        }
+
+        @Override
+        public boolean kubeProxyHasWritten() {
+            return proxier.kubeProxyHasWritten();
+        }
+
+        @Override
+        public boolean kubeProxyHasRulesApart() {
+            return proxier.families().stream().anyMatch(modes::kubeProxyHasItsTable);
+        }
     }
 }

@@ -1,5 +1,6 @@
 package io.nodeplane.daemon;
 
+import java.time.Instant;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.fields;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
@@ -35,26 +36,25 @@ class ArchitectureTest {
                 .definedBy("io.nodeplane.agent..")
                 .layer("document")
                 .definedBy("io.nodeplane.document..")
-                .layer("informer")
-                .definedBy("io.nodeplane.informer..")
+                .layer("kube")
+                .definedBy("io.nodeplane.kube..")
                 .layer("http")
                 .definedBy("io.nodeplane.http..")
                 .layer("netlink")
                 .definedBy("io.nodeplane.netlink..")
                 .whereLayer("ipvs")
-                .mayOnlyAccessLayers("iptables", "core", "ipset", "conntrack", "netlink")
+                .mayOnlyAccessLayers("iptables", "core", "kube", "ipset", "conntrack", "netlink")
                 .whereLayer("ipset")
                 .mayOnlyAccessLayers("netlink")
                 .whereLayer("iptables")
-                .mayOnlyAccessLayers("core", "conntrack", "netlink")
+                .mayOnlyAccessLayers("core", "kube", "conntrack", "netlink")
                 .whereLayer("conntrack")
                 .mayOnlyAccessLayers("netlink")
                 .whereLayer("core")
-                .mayOnlyAccessLayers("document", "informer", "http")
+                .mayOnlyAccessLayers("document", "kube", "http")
                 .whereLayer("agent")
-                .mayOnlyAccessLayers("document", "informer", "http")
-                .whereLayer("informer")
-                .mayNotAccessAnyLayer()
+                .mayOnlyAccessLayers("document", "kube", "http")
+                .whereLayer("kube").mayOnlyAccessLayers("document")
                 .whereLayer("http")
                 .mayNotAccessAnyLayer()
                 .whereLayer("document")
@@ -84,7 +84,7 @@ class ArchitectureTest {
     void theAgentsDecisionsHaveNoEffects() {
         noClasses()
                 .that()
-                .resideInAnyPackage("..agent.plan..", "..agent.spec..")
+                .resideInAnyPackage("..agent.plan..", "..agent.spec..", "..agent.admission..", "..agent.downward..", "..agent.resource..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(
@@ -102,7 +102,7 @@ class ArchitectureTest {
                 .that()
                 .resideOutsideOfPackage("..agent..")
                 .and()
-                .haveNameNotMatching(".*\\.(Node(Daemon|Login|Rehearsal)|KubeletOptions)")
+                .haveNameNotMatching(".*\\.(NodeDaemon|NodeTraining|StandInServer|KubeletOptions)(\\$.*)?")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("..agent..", "io.grpc..")
@@ -115,7 +115,7 @@ class ArchitectureTest {
                 .that()
                 .resideOutsideOfPackages("..agent..", "io.nodeplane.http..")
                 .and()
-                .haveNameNotMatching(".*\\.(Node(Daemon|Login|Rehearsal)|KubeletOptions)")
+                .haveNameNotMatching(".*\\.(NodeDaemon|NodeTraining|StandInServer|KubeletOptions)(\\$.*)?")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("io.netty..")
@@ -141,9 +141,35 @@ class ArchitectureTest {
                 .areStatic()
                 .and()
                 .areDeclaredInClassesThat()
-                .resideOutsideOfPackage("..agent.proto..")
+                .resideOutsideOfPackage("..proto..")
                 .should()
                 .beFinal()
+                .check(CLASSES);
+    }
+
+    @Test
+    void theApiServerIsReachedOnlyThroughItsClient() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("io.nodeplane.kube..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("okhttp3..", "io.fabric8.kubernetes.client..")
+                .check(CLASSES);
+    }
+
+    /** Other machines judge a certificate by the real time, and a volume's folder is only named after it. */
+    @Test
+    void theAgentReadsTheTimeFromItsClock() {
+        noClasses()
+                .that()
+                .resideInAPackage("..agent..")
+                .and()
+                .resideOutsideOfPackage("..agent.credential..")
+                .and()
+                .doNotHaveSimpleName("AtomicFolder")
+                .should()
+                .callMethod(Instant.class, "now")
                 .check(CLASSES);
     }
 }

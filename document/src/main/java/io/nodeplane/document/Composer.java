@@ -1,5 +1,10 @@
 package io.nodeplane.document;
 
+import java.io.IOException;
+import java.io.ByteArrayInputStream;
+import java.io.LineNumberReader;
+import java.io.InputStreamReader;
+import org.snakeyaml.engine.v2.api.YamlUnicodeReader;
 import static java.util.Objects.requireNonNullElse;
 
 import java.nio.charset.CharacterCodingException;
@@ -41,7 +46,9 @@ final class Composer {
     private record Anchored(Node node, long values, long characters, int height) {}
 
     private final String origin;
-    private final Text text;
+    private final byte[] bytes;
+    private final YamlUnicodeReader unicode;
+    private final BoundedReader text;
     private final Parser parser;
     private final Map<Anchor, Anchored> anchors = new HashMap<>();
     private final List<Anchor> enclosing = new ArrayList<>();
@@ -56,7 +63,9 @@ final class Composer {
 
     Composer(String origin, byte[] bytes) {
         this.origin = origin;
-        this.text = new Text(bytes);
+        this.bytes = bytes;
+        this.unicode = new YamlUnicodeReader(new ByteArrayInputStream(bytes));
+        this.text = new BoundedReader(unicode);
         // The scanner copies all of a long word for each buffer that it reads.
         LoadSettings settings = LoadSettings.builder()
                 .setBufferSize(Math.clamp(bytes.length / 32, 1024, 32 << 10))
@@ -205,20 +214,20 @@ final class Composer {
                     ? ""
                     : " (" + e.getContext() + " that starts on line " + lineOf(e.getContextMark()) + ")";
             int at = lineOf(e.getProblemMark());
-            int suspect = text.lineOf(NO_BREAK_SPACE);
+            int suspect = firstLineWith(NO_BREAK_SPACE);
             String advice = suspect > 0 && suspect <= at ? "; line " + suspect + NO_BREAK_ADVICE : "";
             throw new DocumentException(origin, at, e.getProblem() + context + advice);
         } catch (ReaderException e) {
             throw new DocumentException(
                     origin,
-                    text.lineOf(e.getCodePoint()),
-                    "the character U+%04X is not allowed".formatted(e.getCodePoint()));
+                    firstLineWith(e.getCodePoint()),
+                    "the character U+%04X is not allowed".formatted(e.getCodePoint()) + (e.getCodePoint() == 0 ? "; save the file as UTF-8" : ""));
         } catch (RuntimeException e) {
             if (e.getCause() instanceof CharacterCodingException) {
                 throw new DocumentException(
                         origin,
-                        text.lineOf('\uFFFD'),
-                        "this is not " + text.charset() + " text; save the file as UTF-8");
+                        firstLineWith('\uFFFD'),
+                        "this is not " + unicode.getEncoding() + " text; save the file as UTF-8");
             }
             // The reader's complaints come wrapped, and the scanner lets a few of the JDK's through.
             throw problem(String.valueOf(requireNonNullElse(e.getCause(), e).getMessage()));
@@ -231,5 +240,19 @@ final class Composer {
 
     private DocumentException problem(String problem) {
         return new DocumentException(origin, line, problem);
+    }
+
+    /** Or 0 if there is none. Bytes that are no text count as U+FFFD. */
+    private int firstLineWith(int character) {
+        try (LineNumberReader lines =
+                new LineNumberReader(new InputStreamReader(new ByteArrayInputStream(bytes), unicode.getEncoding()))) {
+            int read;
+            do {
+                read = lines.read();
+            } while (read >= 0 && read != character);
+            return read < 0 ? 0 : lines.getLineNumber() + 1;
+        } catch (IOException e) {
+            throw new AssertionError("the bytes are in memory", e);
+        }
     }
 }

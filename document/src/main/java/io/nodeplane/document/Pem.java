@@ -1,5 +1,17 @@
 package io.nodeplane.document;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
+import java.security.cert.X509Certificate;
+import org.jspecify.annotations.Nullable;
+import java.security.PrivateKey;
+import java.security.KeyFactory;
+import java.security.spec.PKCS8EncodedKeySpec;
+import java.security.PublicKey;
+import java.util.Base64;
+import java.util.ArrayList;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
@@ -26,8 +38,27 @@ public final class Pem {
         return PRIVATE_KEY.matcher(text).results().map(MatchResult::group).findFirst();
     }
 
-    public static List<String> certificateBlocks(String text) {
-        return CERTIFICATE.matcher(text).results().map(MatchResult::group).toList();
+    public static List<X509Certificate> certificates(String text) throws CertificateException {
+        List<X509Certificate> found = new ArrayList<>();
+        for (MatchResult block : CERTIFICATE.matcher(text).results().toList()) {
+            found.add((X509Certificate) CertificateFactory.getInstance("X.509")
+                    .generateCertificate(new ByteArrayInputStream(block.group().getBytes(ISO_8859_1))));
+        }
+        return found;
+    }
+
+    /** The key of that certificate. The JDK reads only PKCS #8, and kubeadm and the kubelet write the older forms. */
+    public static PrivateKey privateKey(String text, Certificate certificate) throws GeneralSecurityException {
+        String block = keyBlock(text).orElse("");
+        PublicKey publicHalf = certificate.getPublicKey();
+        try {
+            byte[] der = Base64.getMimeDecoder().decode(block.replaceAll("-----[^-]+-----", ""));
+            return KeyFactory.getInstance(publicHalf.getAlgorithm())
+                    .generatePrivate(new PKCS8EncodedKeySpec(
+                            block.startsWith("-----BEGIN PRIVATE KEY") ? der : toPkcs8(der, publicHalf)));
+        } catch (GeneralSecurityException | IllegalArgumentException e) {
+            throw new GeneralSecurityException("the private key cannot be read, or is not of the certificate's kind", e);
+        }
     }
 
     /** Trusts these authorities and no others. */
@@ -41,8 +72,23 @@ public final class Pem {
         for (Certificate authority : authorities) {
             store.setCertificateEntry("authority-" + store.size(), authority);
         }
+        return trustIn(store);
+    }
+
+    /** Trusts the authorities that the Java runtime ships with. */
+    public static X509TrustManager trustInPublicAuthorities() throws GeneralSecurityException {
+        return trustIn((KeyStore) null);
+    }
+
+    private static X509TrustManager trustIn(@Nullable KeyStore store) throws GeneralSecurityException {
         TrustManagerFactory factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
         factory.init(store);
         return (X509TrustManager) factory.getTrustManagers()[0];
+    }
+
+    /** PKCS #8 is the older form with its algorithm in front, which the public half has too (RFC 5208). */
+    private static byte[] toPkcs8(byte[] olderForm, PublicKey publicHalf) {
+        return Der.sequence(
+                Der.integer(0), Der.elementsOf(publicHalf.getEncoded()).getFirst(), Der.octets(olderForm));
     }
 }

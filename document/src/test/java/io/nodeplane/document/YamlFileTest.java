@@ -1,5 +1,6 @@
 package io.nodeplane.document;
 
+import java.nio.charset.StandardCharsets;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -82,6 +83,12 @@ class YamlFileTest {
                 .hasMessage("file, line 2: this is not UTF-8 text; save the file as UTF-8");
         assertThatThrownBy(() -> read("a: b\n\nc: \u0001"))
                 .hasMessage("file, line 3: the character U+0001 is not allowed");
+    }
+
+    @Test
+    void utf16WithoutAByteOrderMarkIsRefusedWithTheRemedy() {
+        assertThatThrownBy(() -> YamlFile.read("file", "a: b".getBytes(StandardCharsets.UTF_16LE)))
+                .hasMessageEndingWith("save the file as UTF-8");
     }
 
     @ParameterizedTest

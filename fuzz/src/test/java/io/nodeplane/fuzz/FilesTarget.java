@@ -1,5 +1,6 @@
 package io.nodeplane.fuzz;
 
+import io.nodeplane.kube.client.KubeconfigProperties;
 import static java.nio.charset.StandardCharsets.UTF_16;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
@@ -8,7 +9,6 @@ import io.nodeplane.agent.config.AgentFlags;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.source.PodFileProperties;
 import io.nodeplane.core.source.ServiceFileProperties;
-import io.nodeplane.daemon.api.KubeconfigProperties;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.config.Settings;

@@ -1,16 +1,24 @@
 package io.nodeplane.agent;
 
+import io.nodeplane.agent.grpc.RpcException;
+import io.nodeplane.agent.pod.PodWorkerFactory;
+import io.nodeplane.kube.event.EventWriter;
+import io.nodeplane.kube.event.Reporter;
+import java.time.InstantSource;
+import io.nodeplane.agent.api.Requests;
+import io.nodeplane.agent.api.AgentEventRecorder;
+import io.nodeplane.agent.grpc.GrpcClient;
+import io.nodeplane.kube.informer.ObjectCache;
+import io.nodeplane.kube.informer.Resource;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeSystemInfo;
 import io.fabric8.kubernetes.api.model.Service;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
-import io.nodeplane.agent.api.Api;
-import io.nodeplane.agent.api.EventWriter;
+import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.api.PayloadWatches;
-import io.nodeplane.agent.api.Watch;
 import io.nodeplane.agent.cgroup.Cgroups;
 import io.nodeplane.agent.cgroup.Hierarchy;
 import io.nodeplane.agent.config.AgentSettings;
@@ -23,8 +31,6 @@ import io.nodeplane.agent.credential.ServingCertificate;
 import io.nodeplane.agent.cri.CriCalls;
 import io.nodeplane.agent.cri.CriRuntime;
 import io.nodeplane.agent.cri.ImageStore;
-import io.nodeplane.agent.cri.Rpc;
-import io.nodeplane.agent.cri.RpcException;
 import io.nodeplane.agent.cri.RuntimeHealth;
 import io.nodeplane.agent.cri.RuntimeWatch;
 import io.nodeplane.agent.eviction.Evictor;
@@ -37,15 +43,14 @@ import io.nodeplane.agent.image.CredentialPlugin;
 import io.nodeplane.agent.image.ImageCollector;
 import io.nodeplane.agent.image.ImagePuller;
 import io.nodeplane.agent.log.LogRotation;
-import io.nodeplane.agent.loop.Loop;
-import io.nodeplane.agent.loop.Metrics;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.kube.metric.Meters;
 import io.nodeplane.agent.node.ClusterAddresses;
 import io.nodeplane.agent.node.KubeletLeftovers;
 import io.nodeplane.agent.node.NodeFacts;
 import io.nodeplane.agent.node.NodeLease;
 import io.nodeplane.agent.node.NodeRecord;
 import io.nodeplane.agent.node.NodeReporter;
-import io.nodeplane.agent.pod.Facilities;
 import io.nodeplane.agent.pod.PodLogs;
 import io.nodeplane.agent.pod.PodMetrics;
 import io.nodeplane.agent.pod.Pods;
@@ -57,7 +62,7 @@ import io.nodeplane.agent.source.FilePods;
 import io.nodeplane.agent.source.PodSource;
 import io.nodeplane.agent.source.StaticManifest;
 import io.nodeplane.agent.source.UrlPods;
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.agent.stats.Gauges;
 import io.nodeplane.agent.stats.Summariser;
@@ -79,8 +84,9 @@ public final class PodAgent {
     private static final Logger log = LoggerFactory.getLogger(PodAgent.class);
 
     private final AgentSettings settings;
-    private final Optional<Api> api;
+    private final Optional<ApiClient> api;
     private final String version;
+    private final InstantSource clock;
 
     @SuppressWarnings("unused") // The lock is held for as long as it is reachable.
     private final FileLock lock;
@@ -88,14 +94,15 @@ public final class PodAgent {
     private final EventLoopGroup network = eventLoop("agent-io");
     private final NodeSystemInfo system = Machine.describe();
     private final LogRotation.Guard logGuard = new LogRotation.Guard();
-    private final EventWriter events;
+    private final Optional<EventWriter> eventWriter;
+    private final Events events;
     private final NodeAddresses addresses;
     private final Capacity capacity;
     private final Cgroups cgroups;
     private final CriRuntime runtime;
     private final RuntimeWatch runtimeWatch;
     private final ImageCollector images;
-    private final Optional<Watch<ServiceLink>> services;
+    private final Optional<ObjectCache<ServiceLink>> services;
     private final NodeRecord node;
     private final ClusterAddresses clusterAddresses;
     private final Optional<ApiPods> apiPods;
@@ -107,11 +114,12 @@ public final class PodAgent {
     private final AgentServer server;
 
     /** Checks the host and takes the root directory, and starts nothing. Without an API server only static pods run. */
-    public PodAgent(AgentSettings settings, Optional<Api> api, String version, PrometheusRegistry registry)
+    public PodAgent(AgentSettings settings, Optional<ApiClient> api, String version, PrometheusRegistry registry, InstantSource clock)
             throws IOException, InterruptedException {
         this.settings = settings;
         this.api = api;
         this.version = version;
+        this.clock = clock;
         AgentSettings.Identity identity = settings.node();
         PodFolders folders = settings.folders();
         addresses = new NodeAddresses(identity.ips(), identity.name());
@@ -121,25 +129,25 @@ public final class PodAgent {
                 Machine.capacity(folders.root(), settings.limits().maxPods()),
                 settings.limits(),
                 settings.eviction().thresholds());
-        events = new EventWriter(api, identity.name(), identity.eventsPerSecond(), identity.eventBurst());
+        eventWriter = api.map(server -> new EventWriter(server, Reporter.KUBELET, identity.name(), identity.eventsPerSecond(), identity.eventBurst()));
+        events = new AgentEventRecorder(event -> eventWriter.ifPresent(writer -> writer.accept(event)));
         Events.About nodeEvents = events.aboutNode(identity.name());
 
-        Rpc rpc = new Rpc(settings.runtime().socket(), network);
+        GrpcClient rpc = new GrpcClient(settings.runtime().socket(), network);
         CriCalls cri = new CriCalls(
                 rpc,
                 settings.runtime().imageSocket().equals(settings.runtime().socket())
                         ? rpc
-                        : new Rpc(settings.runtime().imageSocket(), network),
+                        : new GrpcClient(settings.runtime().imageSocket(), network),
                 settings.runtime().timeout(),
                 registry);
         ImageStore store = new ImageStore(cri);
         runtime = new CriRuntime(cri);
         cgroups = new Cgroups(settings.limits(), Hierarchy.detect());
-        runtimeWatch = new RuntimeWatch(rpc, cri, runtime, this::prepareCgroups, registry);
-        images = new ImageCollector(settings.images(), store, runtimeWatch, nodeEvents);
+        runtimeWatch = new RuntimeWatch(rpc, cri, runtime, this::prepareCgroups, registry, clock);
+        images = new ImageCollector(settings.images(), store, runtimeWatch, nodeEvents, clock);
 
-        services = api.map(server -> new Watch<>(
-                server, new Watch.Query<>(Service.class, "", "", "", this::servicesChanged), ServiceLink::of));
+        services = api.map(server -> new ObjectCache<>(server, Resource.servicesWithClusterIps(), Requests.codec(Service.class, ServiceLink::of), this::servicesChanged));
         node = new NodeRecord(identity, api, this::nodeChanged);
         clusterAddresses = new ClusterAddresses(identity, addresses, node);
         apiPods = api.map(server -> new ApiPods(
@@ -147,18 +155,18 @@ public final class PodAgent {
                 identity.name(),
                 () -> node.isListed() && services.orElseThrow().isListed(),
                 this::podsChanged));
-        pods = new Pods(facilities(store, registry), new Host(), new Remains(runtimeWatch, folders, cgroups));
-        reporter = new NodeReporter(identity, node, this::facts, runtime, nodeEvents);
+        pods = new Pods(workerFactory(store, registry), new Host(), new Remains(runtimeWatch, folders, cgroups), api, events, clock);
+        reporter = new NodeReporter(identity, node, this::facts, runtime, nodeEvents, clock);
         Gauges gauges = new Gauges(capacity, settings.limits().reserved(), folders, cgroups, runtime, store);
-        evictor = new Evictor(settings.eviction(), gauges, images, pods, nodeEvents, registry, reporter::wake);
+        evictor = new Evictor(settings.eviction(), gauges, images, pods, nodeEvents, registry, reporter::wake, clock);
         certificate = new ServingCertificate(settings.certificates(), identity.name(), clusterAddresses::hosts, api);
         server = new AgentServer(
                 settings,
                 api,
                 certificate,
                 new AgentServer.Sources(
-                        pods, runtime, logGuard, new Summariser(identity.name(), gauges, pods::workers), registry));
-        Metrics.gauge(registry, "kubelet_node_name", "Always 1", sample -> sample.call(1, identity.name()), "node");
+                        pods, runtime, logGuard, new Summariser(identity.name(), gauges, pods::workers, clock), registry), clock);
+        new Meters(registry).gauge("kubelet_node_name", "Always 1", sample -> sample.call(1, identity.name()), "node");
     }
 
     /** Starts all that runs without an API server, which may be one of its static pods. */
@@ -180,7 +188,7 @@ public final class PodAgent {
         pods.start(startLocalSources());
         images.start(pods::allSourcesRead);
         evictor.start(() -> runtimeWatch.health().problem().isEmpty());
-        LogRotation rotation = new LogRotation(settings.logs(), runtime::reopenLog, logGuard);
+        LogRotation rotation = new LogRotation(settings.logs(), runtime::reopenLog, logGuard, clock);
         Loop.every(
                 settings.logs().period(),
                 "rotate the logs",
@@ -191,13 +199,13 @@ public final class PodAgent {
     /** Starts all that talks to the API server. Call it once the node has a credential. */
     public void connect() {
         if (api.isPresent()) {
-            events.start();
+            eventWriter.ifPresent(EventWriter::start);
             if (certificate.needsTheApi()) {
                 certificate.start();
             }
             apiPods.ifPresent(ApiPods::start);
             node.start();
-            services.ifPresent(Watch::start);
+            services.ifPresent(ObjectCache::start);
             reporter.start();
             new NodeLease(api.get(), settings.node(), node).start();
         }
@@ -211,25 +219,23 @@ public final class PodAgent {
         }
     }
 
-    static EventLoopGroup eventLoop(String name) {
+    public static EventLoopGroup eventLoop(String name) {
         return new MultiThreadIoEventLoopGroup(
                 1, Thread.ofPlatform().name(name).daemon().factory(), NioIoHandler.newFactory());
     }
 
-    private Facilities facilities(ImageStore store, PrometheusRegistry registry) {
+    private PodWorkerFactory workerFactory(ImageStore store, PrometheusRegistry registry) {
         PodFolders folders = settings.folders();
         ContainerLimits limits =
                 new ContainerLimits(settings.limits(), cgroups, capacity.total().get(Amounts.MEMORY));
-        return new Facilities(
-                api,
-                events,
+        return new PodWorkerFactory(api,
                 runtime,
                 runtimeWatch::health,
                 new RuntimeConfigs(
                         settings.pods(),
                         folders,
                         limits,
-                        () -> services.map(Watch::values).orElse(List.of()),
+                        () -> services.map(ObjectCache::values).orElse(List.of()),
                         events),
                 new ImagePuller(
                         store,
@@ -239,17 +245,16 @@ public final class PodAgent {
                         settings.images().credentialProviders().stream()
                                 .map(provider -> new CredentialPlugin(provider, api))
                                 .toList(),
-                        events),
+                        events, clock),
                 new Checks(runtime, network, registry),
                 new VolumeMaker(
                         folders,
                         api,
                         capacity.allocatable(),
                         () -> new Host().node().getMetadata()),
-                new PayloadWatches(api),
                 logGuard,
                 clusterAddresses::hostIps,
-                new PodMetrics(registry));
+                events, registry, clock);
     }
 
     /** Returns all sources, of which the API's starts later. */
@@ -330,6 +335,16 @@ public final class PodAgent {
         @Override
         public Set<Signal.Pressure> pressures() {
             return evictor.pressures();
+        }
+
+        @Override
+        public Amounts allocatable() {
+            return capacity.allocatable();
+        }
+
+        @Override
+        public List<String> unsafeSysctls() {
+            return settings.pods().unsafeSysctls();
         }
     }
 }

@@ -3,8 +3,8 @@ package io.nodeplane.daemon.command;
 import io.nodeplane.daemon.config.ConfigException;
 import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.doctor.Doctor;
-import io.nodeplane.daemon.doctor.Finding;
-import io.nodeplane.daemon.host.OtherProxies;
+import io.nodeplane.core.mode.Finding;
+import io.nodeplane.daemon.host.NodeplaneProcesses;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -47,7 +47,7 @@ final class DoctorCommand extends Subcommand {
     }
 
     private static List<String> flagsOfTheRunningProxy() throws ConfigException {
-        for (OtherProxies.Invocation running : OtherProxies.nodeplanes()) {
+        for (NodeplaneProcesses.Invocation running : NodeplaneProcesses.nodeplanes()) {
             if (Subcommands.isNamedIn(running.arguments())) {
                 continue;
             }

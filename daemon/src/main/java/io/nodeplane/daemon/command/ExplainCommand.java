@@ -7,7 +7,7 @@ import io.nodeplane.core.explain.Question;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.plan.Verdicts;
 import io.nodeplane.daemon.config.ConfigException;
-import io.nodeplane.daemon.status.OperatorRoutes;
+import io.nodeplane.core.status.OperatorRoutes;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.util.ArrayList;

@@ -1,5 +1,6 @@
 package io.nodeplane.daemon.command;
 
+import io.nodeplane.daemon.host.Modes;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.core.cluster.ClusterEvent;
@@ -14,7 +15,7 @@ import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.daemon.host.LocalAddresses;
 import io.nodeplane.daemon.log.Logging;
-import io.nodeplane.daemon.mode.ProxyMode;
+import io.nodeplane.core.mode.ProxyMode;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -63,7 +64,7 @@ final class RenderCommand extends Subcommand {
         Manifests manifests = read(settings);
         Preview preview = new Preview(
                 manifests.objects(), new EventRecorder(settings.proxy().nodeName(), _ -> {}));
-        ProxyMode mode = ProxyMode.of(settings, Set.of(), Set::of, new PrometheusRegistry());
+        ProxyMode mode = new Modes(settings).chosen();
         List<Rendering.Family> families = new ArrayList<>();
         for (IpFamily family : only == null ? familiesOf(manifests) : List.of(only)) {
             Set<IpAddress> own = ownAddresses(family, preview, settings);

@@ -1,8 +1,8 @@
 package io.nodeplane.daemon.command;
 
 import io.nodeplane.core.sync.Logbook;
-import io.nodeplane.daemon.status.OperatorRoutes;
-import io.nodeplane.daemon.status.Status;
+import io.nodeplane.core.status.OperatorRoutes;
+import io.nodeplane.core.status.Status;
 import io.nodeplane.document.GoDuration;
 import java.io.IOException;
 import java.time.Duration;

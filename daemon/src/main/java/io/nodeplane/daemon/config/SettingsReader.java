@@ -1,5 +1,6 @@
 package io.nodeplane.daemon.config;
 
+import io.nodeplane.kube.client.ClientConfig;
 import static java.util.stream.Collectors.joining;
 
 import io.nodeplane.conntrack.ConntrackTuning;
@@ -9,7 +10,6 @@ import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.ProxySettings;
-import io.nodeplane.daemon.api.ApiAccess;
 import io.nodeplane.document.GoDuration;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.rule.Match;
@@ -259,7 +259,7 @@ final class SettingsReader {
 
     private Optional<URI> master() throws ConfigException {
         try {
-            return flags.master.isEmpty() ? Optional.empty() : Optional.of(ApiAccess.serverUrl(flags.master));
+            return flags.master.isEmpty() ? Optional.empty() : Optional.of(ClientConfig.serverUrl(flags.master));
         } catch (IllegalArgumentException e) {
             throw new ConfigException("--master: " + e.getMessage(), e);
         }

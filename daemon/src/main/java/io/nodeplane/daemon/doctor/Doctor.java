@@ -1,5 +1,10 @@
 package io.nodeplane.daemon.doctor;
 
+import io.nodeplane.daemon.host.Modes;
+import io.nodeplane.core.mode.Proxier;
+import io.nodeplane.core.mode.ProxyMode;
+import io.nodeplane.core.mode.Finding;
+import io.nodeplane.core.mode.Check;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Flags;
@@ -32,31 +37,32 @@ public final class Doctor {
         }
         configuration.warnings().forEach(warning -> check.warning(warning, "remove it, or move it to where it counts"));
         check.otherwiseOk(settings.mode() + " mode on Node " + settings.proxy().nodeName());
-        List<IpFamily> families = doctor.examineKernel(settings);
+        Modes modes = new Modes(settings);
+        List<IpFamily> families = doctor.examineKernel(settings, modes.chosen());
         SourceChecks.run(configuration, settings, families, doctor.check("source"));
-        RivalChecks.run(settings, families, doctor.check("rivals"));
+        RivalChecks.run(settings, modes, families, doctor.check("rivals"));
         return doctor.findings;
     }
 
     /** Returns the families whose tables can be read. */
-    private List<IpFamily> examineKernel(Settings settings) {
+    private List<IpFamily> examineKernel(Settings settings, ProxyMode mode) {
         Check toolsCheck = check("tools");
-        List<Iptables> tools;
+        Proxier proxier;
         try {
             Privileges.requireNetAdmin();
-            tools = ToolChoice.choose(settings.iptablesFlavor());
+            proxier = mode.onThisHost();
         } catch (IOException e) {
-            toolsCheck.error(e, "install the iptables package");
+            toolsCheck.error(e, "install what " + mode.name() + " mode needs");
             Stream.of("modules", "sysctls")
                     .forEach(name ->
                             check(name).error("not checked", "mend the finding on tools, and run doctor again"));
             return List.of();
         }
-        KernelChecks kernel = new KernelChecks(settings, tools);
+        KernelChecks kernel = new KernelChecks(settings, proxier);
         kernel.tools(toolsCheck);
         kernel.modules(check("modules"));
         kernel.sysctls(check("sysctls"));
-        return tools.stream().map(Iptables::family).toList();
+        return List.copyOf(proxier.families());
     }
 
     private Check check(String name) {

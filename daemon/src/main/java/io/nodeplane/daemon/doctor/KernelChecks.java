@@ -1,5 +1,7 @@
 package io.nodeplane.daemon.doctor;
 
+import io.nodeplane.core.mode.Proxier;
+import io.nodeplane.core.mode.Check;
 import static java.util.stream.Collectors.joining;
 
 import io.nodeplane.conntrack.Sysctl;
@@ -11,7 +13,7 @@ import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.LocalTraffic;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.daemon.host.HostSetup;
-import io.nodeplane.daemon.mode.ProxyMode;
+import io.nodeplane.core.mode.ProxyMode;
 import io.nodeplane.iptables.driver.Extension;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.driver.Iptables;
@@ -32,29 +34,17 @@ import java.util.stream.Stream;
 
 /** The tools, modules and sysctls. */
 final class KernelChecks {
-    private static final List<Extension> ALWAYS_NEEDED = List.of(
-            Extension.ADDRTYPE,
-            Extension.COMMENT,
-            Extension.CONNTRACK,
-            Extension.DNAT,
-            Extension.MARK,
-            Extension.MASQUERADE,
-            Extension.REJECT);
-
     private final Settings settings;
-    private final List<Iptables> tools;
+    private final Proxier proxier;
     private final Set<IpFamily> families;
-    private final ProxyMode mode;
 
-    KernelChecks(Settings settings, List<Iptables> tools) {
+    KernelChecks(Settings settings, Proxier proxier) {
         this.settings = settings;
-        this.tools = tools;
-        this.families = HostSetup.familiesOf(tools);
-        this.mode = ProxyMode.of(settings, families, Set::of, new PrometheusRegistry());
+        this.proxier = proxier;
+        this.families = proxier.families();
     }
 
     void tools(Check check) {
-        Flavor chosen = tools.getFirst().flavor();
         try {
             HostSetup.requireUsableAddresses(settings.proxy(), families);
         } catch (IOException e) {
@@ -66,63 +56,23 @@ final class KernelChecks {
                     .filter(family -> !families.contains(family))
                     .forEach(family -> check.warning(
                             "the cluster has " + family + " pods, and this node cannot proxy that family",
-                            "enable it, and see why " + Iptables.programFor(family) + "-" + chosen
-                                    + " -t nat -S fails"));
+                            "enable it, and load its NAT modules; the log of a start says what is missing"));
         }
-        for (Flavor other : EnumSet.complementOf(EnumSet.of(chosen))) {
-            if (ToolChoice.proxyRulesExist(other)) {
-                check.warning(
-                        "the proxy uses the " + chosen + " tools, and the " + other
-                                + " tables hold a proxy's rules too, which packets also pass",
-                        "stop the proxy, run nodeplane --cleanup, and start it again; or pass --iptables-backend="
-                                + other);
-            }
-        }
-        tools.forEach(family -> neighbours(family, check));
-        check.otherwiseOk(chosen + " iptables, for "
-                + families.stream().map(IpFamily::toString).collect(joining(" and ")));
-    }
-
-    private static void neighbours(Iptables tools, Check check) {
-        try {
-            IptablesBackend.obstaclesIn(tools).forEach(obstacle -> check.error(obstacle.cause(), obstacle.fix()));
-            for (ChainId chain : tools.tables().unprintable()) {
-                check.warning(
-                        "the " + tools.family() + " chain " + chain.name() + " of the " + chain.table()
-                                + " table has a rule that the iptables tools cannot print, so "
-                                + Iptables.programFor(tools.family()) + "-save fails or leaves the table out",
-                        "none for nodeplane, which works beside it; do not rely on a save of this node's rules");
-            }
-        } catch (IOException e) {
-            check.error(e, "run doctor again, as root");
-        }
+        proxier.checkTools(check);
     }
 
     void modules(Check check) {
-        mode.kernelProblems().forEach(problem -> check.error(problem.cause(), problem.fix()));
-        try {
-            for (String module : missing(Stream.concat(ALWAYS_NEEDED.stream(), mode.neededExtensions().stream())
-                    .toList())) {
-                check.error("the kernel lacks the module " + module, load(module));
-            }
-            for (String module : missing(mode.optionalExtensions())) {
-                check.warning(
-                        "the kernel lacks the module " + module + ", so Services that need it are set aside",
-                        load(module));
-            }
-        } catch (NetlinkException e) {
-            check.error(e, "load x_tables on the host, and nft_compat for the nft tools");
-        }
+        proxier.checkModules(check);
         try {
             UdpCleaner.probeKernel();
         } catch (NetlinkException e) {
-            check.warning("stale UDP flows cannot be cleared: " + e.getMessage(), load("nf_conntrack_netlink"));
+            check.warning("stale UDP flows cannot be cleared: " + e.getMessage(), Check.load("nf_conntrack_netlink"));
         }
         check.otherwiseOk("the kernel has all that " + settings.mode() + " mode uses");
     }
 
     void sysctls(Check check) {
-        List<Sysctl> ours = HostSetup.allSysctls(settings, mode);
+        List<Sysctl> ours = HostSetup.allSysctls(settings, proxier);
         for (Sysctl sysctl : ours) {
             try {
                 sysctl.requireApplicable();
@@ -156,21 +106,9 @@ final class KernelChecks {
                         "raise conntrack.maxPerCore or conntrack.min");
             }
         } catch (IOException e) {
-            check.error(e, load("nf_conntrack"));
+            check.error(e, Check.load("nf_conntrack"));
         }
         check.otherwiseOk("each is right, or the proxy can set it");
-    }
-
-    private Set<String> missing(List<Extension> extensions) throws NetlinkException {
-        Set<String> modules = new LinkedHashSet<>();
-        for (Iptables family : tools) {
-            for (Extension extension : extensions) {
-                if (!extension.isAvailable(family)) {
-                    modules.add(extension.module(family.family()));
-                }
-            }
-        }
-        return modules;
     }
 
     /** For a setting that is the node's or the network plugin's to make, unless the proxy makes it anyway. */
@@ -183,7 +121,7 @@ final class KernelChecks {
         } catch (IOException e) {
             check.warning(
                     name + " does not exist, so " + consequence,
-                    name.startsWith("net.bridge.") ? load("br_netfilter") + "; then " + set : "enable that family");
+                    name.startsWith("net.bridge.") ? Check.load("br_netfilter") + "; then " + set : "enable that family");
         }
     }
 
@@ -193,9 +131,5 @@ final class KernelChecks {
         } catch (IOException noSysfs) {
             return false;
         }
-    }
-
-    private static String load(String module) {
-        return "run modprobe " + module + " on the host, and list it in /etc/modules-load.d";
     }
 }

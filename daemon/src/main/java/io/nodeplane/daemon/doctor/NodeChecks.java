@@ -1,5 +1,6 @@
 package io.nodeplane.daemon.doctor;
 
+import io.nodeplane.core.mode.Check;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.ProxySettings;

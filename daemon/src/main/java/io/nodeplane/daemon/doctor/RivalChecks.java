@@ -1,11 +1,14 @@
 package io.nodeplane.daemon.doctor;
 
+import io.nodeplane.daemon.host.Modes;
+import io.nodeplane.core.lock.KubeProxyProcess;
+import io.nodeplane.core.mode.Check;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.daemon.host.LocalAddresses;
-import io.nodeplane.daemon.host.OtherProxies;
-import io.nodeplane.daemon.host.ProxyPort;
+import io.nodeplane.daemon.host.NodeplaneProcesses;
+import io.nodeplane.core.lock.ProxyPort;
 import io.nodeplane.iptables.nftables.KubeProxyTable;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -22,21 +25,21 @@ final class RivalChecks {
     private RivalChecks() {}
 
     /** The families are those whose tables can be read. */
-    static void run(Settings settings, List<IpFamily> families, Check check) {
-        OtherProxies.kubeProxy()
+    static void run(Settings settings, Modes modes, List<IpFamily> families, Check check) {
+        KubeProxyProcess.find()
                 .ifPresent(process -> check.error("kube-proxy is running, as process " + process.pid(), STOP_IT));
         try {
             port(ProxyPort.HEALTH, settings.healthAddress(), "--healthz-bind-address", settings, check);
             port(ProxyPort.METRICS, settings.metricsAddress(), "--metrics-bind-address", settings, check);
             for (IpFamily family : families) {
-                if (KubeProxyTable.exists(family)) {
+                if (modes.kubeProxyHasItsTable(family)) {
                     check.warning(
                             "kube-proxy's nftables mode has its " + family + " table here",
                             "stop kube-proxy if it runs; nodeplane then removes the table after its first sync");
                 }
             }
             check.otherwiseOk(
-                    OtherProxies.isLocked()
+                    NodeplaneProcesses.isLocked()
                             ? "nodeplane is running, and no other proxy shows"
                             : "no proxy is running, and the ports are free");
         } catch (IOException e) {

@@ -1,5 +1,12 @@
 package io.nodeplane.daemon.doctor;
 
+import io.nodeplane.kube.client.ClientConfig;
+import io.nodeplane.kube.client.ApiClient;
+import java.util.Set;
+import io.nodeplane.kube.client.RequestLog;
+import java.util.ArrayList;
+import io.nodeplane.kube.client.ApiException;
+import io.nodeplane.core.mode.Check;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
@@ -9,9 +16,6 @@ import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.core.source.DirectorySource;
 import io.nodeplane.core.source.Manifests;
-import io.nodeplane.core.source.SlimSerialization;
-import io.nodeplane.daemon.api.ApiClients;
-import io.nodeplane.daemon.api.Login;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Settings;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -39,11 +43,15 @@ final class SourceChecks {
         }
     }
 
-    private final KubernetesClient client;
+    private record Review(Spec spec) {
+        record Spec(Right resourceAttributes) {}
+    }
+
+    private final ApiClient client;
     private final ProxySettings settings;
     private final Check check;
 
-    private SourceChecks(KubernetesClient client, ProxySettings settings, Check check) {
+    private SourceChecks(ApiClient client, ProxySettings settings, Check check) {
         this.client = client;
         this.settings = settings;
         this.check = check;
@@ -55,13 +63,12 @@ final class SourceChecks {
             directory(settings.servicesDir().get(), settings.proxy().nodeName(), check);
             return;
         }
-        Login login = Login.of(
+        ClientConfig login = ClientConfig.of(
                 configuration.agentOptions().enabled
                         ? configuration.proxyKubeconfig().or(configuration::nodeKubeconfig)
                         : settings.kubeconfig(),
                 settings.master());
-        try (KubernetesClient client =
-                new ApiClients("nodeplane-doctor", new PrometheusRegistry()).create(login, new SlimSerialization())) {
+        try (ApiClient client = new ApiClient(login, "nodeplane-doctor", JsonMapper.shared(), new RequestLog(new PrometheusRegistry()))) {
             new SourceChecks(client, settings.proxy(), check).apiServer(families);
         } catch (IOException e) {
             check.error(e, "correct the kubeconfig");
@@ -90,36 +97,42 @@ final class SourceChecks {
     }
 
     private void apiServer(List<IpFamily> families) {
-        String server = "the API server at " + client.getMasterUrl();
+        String server = "the API server at " + client.server();
         try {
             if (rights()) {
                 NodeChecks.run(named(settings.nodeName(), "/api/v1/nodes"), settings, families, check);
                 address();
             }
             check.otherwiseOk(server + " grants all that the proxy needs");
-        } catch (KubernetesClientException e) {
-            if (e.getCode() == HttpURLConnection.HTTP_UNAUTHORIZED || e.getCode() == HttpURLConnection.HTTP_FORBIDDEN) {
+        } catch (IOException e) {
+            if (e instanceof ApiException refusal && Set.of(401, 403).contains(refusal.status())) {
                 check.error(
-                        server + " does not accept the credentials (HTTP " + e.getCode() + ")",
+                        server + " does not accept the credentials (HTTP " + refusal.status() + ")",
                         "renew the token or the certificate, or correct the kubeconfig");
             } else {
                 check.error(
-                        server + " cannot be used: " + rootOf(e),
+                        server + " cannot be used: " + String.valueOf(e.getMessage()).replaceFirst("^the API server ", "it "),
                         "check its address and its certificate authority; its cluster IP does not work before the proxy runs");
             }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            check.error("not checked", "run doctor again");
         }
     }
 
     /** Returns whether it may read all that it needs. */
-    private boolean rights() {
-        List<String> denied = Stream.of("list", "watch")
-                .flatMap(verb -> Stream.of(
-                        new Right(verb, "", "services", "", ""),
-                        new Right(verb, "discovery.k8s.io", "endpointslices", "", ""),
-                        new Right(verb, "", "nodes", "", settings.nodeName())))
-                .filter(right -> !has(right))
-                .map(Right::toString)
-                .toList();
+    private boolean rights() throws IOException, InterruptedException {
+        List<String> denied = new ArrayList<>();
+        for (String verb : List.of("list", "watch")) {
+            for (Right right : List.of(
+                    new Right(verb, "", "services", "", ""),
+                    new Right(verb, "discovery.k8s.io", "endpointslices", "", ""),
+                    new Right(verb, "", "nodes", "", settings.nodeName()))) {
+                if (!has(right)) {
+                    denied.add(right.toString());
+                }
+            }
+        }
         if (!denied.isEmpty()) {
             check.error("the proxy may not " + String.join(", ", denied), BIND_THE_ROLE);
         }
@@ -130,8 +143,8 @@ final class SourceChecks {
         return denied.isEmpty();
     }
 
-    private void address() {
-        String host = client.getMasterUrl().getHost().replaceAll("[\\[\\]]", "");
+    private void address() throws IOException, InterruptedException {
+        String host = client.server().getHost().replaceAll("[\\[\\]]", "");
         if (named("kubernetes", "/api/v1/namespaces/default/services")
                 .at("/spec/clusterIP")
                 .asString("")
@@ -142,34 +155,16 @@ final class SourceChecks {
         }
     }
 
-    private boolean has(Right right) {
-        String review =
-                "{\"spec\": {\"resourceAttributes\": " + JsonMapper.shared().writeValueAsString(right) + "}}";
-        return parse(client.raw("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", "POST", review))
+    private boolean has(Right right) throws IOException, InterruptedException {
+        Review review = new Review(new Review.Spec(right));
+        return client.post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", review, JsonNode.class)
                 .at("/status/allowed")
                 .asBoolean(false);
     }
 
     /** By a list, as the proxy has no right to get. */
-    private JsonNode named(String name, String collection) {
-        return parse(client.raw(collection + "?fieldSelector=" + URLEncoder.encode("metadata.name=" + name, UTF_8)))
+    private JsonNode named(String name, String collection) throws IOException, InterruptedException {
+        return client.get(collection + ApiClient.path("?fieldSelector=%s", "metadata.name=" + name), JsonNode.class)
                 .at("/items/0");
-    }
-
-    private static JsonNode parse(@Nullable String answer) {
-        try {
-            return JsonMapper.shared().readTree(requireNonNullElse(answer, "404"));
-        } catch (JacksonException e) {
-            throw new KubernetesClientException("its answer is not JSON");
-        }
-    }
-
-    private static String rootOf(Throwable failure) {
-        if (failure instanceof ConnectException) {
-            return "it cannot be reached";
-        }
-        return failure.getCause() == null
-                ? requireNonNullElse(failure.getMessage(), failure.toString())
-                : rootOf(failure.getCause());
     }
 }

@@ -1,5 +1,7 @@
 package io.nodeplane.daemon.host;
 
+import io.nodeplane.core.mode.Proxier;
+import java.util.function.Predicate;
 import io.nodeplane.conntrack.ConntrackTuning;
 import io.nodeplane.conntrack.Sysctl;
 import io.nodeplane.conntrack.UdpCleaner;
@@ -11,7 +13,7 @@ import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.daemon.config.Settings;
-import io.nodeplane.daemon.mode.ProxyMode;
+import io.nodeplane.core.mode.ProxyMode;
 import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.ToolChoice;
 import io.nodeplane.netlink.NetlinkException;
@@ -32,13 +34,11 @@ public final class HostSetup {
     private static final Logger log = LoggerFactory.getLogger(HostSetup.class);
 
     private final Settings settings;
-    private final List<Iptables> tools;
-    private final ProxyMode mode;
+    private final Proxier proxier;
 
-    private HostSetup(Settings settings, List<Iptables> tools, ProxyMode mode) {
+    private HostSetup(Settings settings, Proxier proxier) {
         this.settings = settings;
-        this.tools = tools;
-        this.mode = mode;
+        this.proxier = proxier;
     }
 
     /** The input is fine, and the host lacks something. */
@@ -48,20 +48,18 @@ public final class HostSetup {
         }
     }
 
-    public static HostSetup check(Settings settings, Supplier<Set<IpAddress>> apiServer, PrometheusRegistry registry)
-            throws Unfit {
+    public static HostSetup check(Settings settings, ProxyMode mode) throws Unfit {
         try {
-            return inspect(settings, apiServer, registry);
+            return inspect(settings, mode);
         } catch (IOException e) {
             throw new Unfit(e);
         }
     }
 
-    private static HostSetup inspect(Settings settings, Supplier<Set<IpAddress>> apiServer, PrometheusRegistry registry)
-            throws IOException {
+    private static HostSetup inspect(Settings settings, ProxyMode mode) throws IOException {
         Privileges.requireNetAdmin();
-        List<Iptables> tools = ToolChoice.choose(settings.iptablesFlavor());
-        requireUsableAddresses(settings.proxy(), familiesOf(tools));
+        Proxier proxier = mode.onThisHost();
+        requireUsableAddresses(settings.proxy(), proxier.families());
         try {
             UdpCleaner.probeKernel();
         } catch (NetlinkException e) {
@@ -69,33 +67,20 @@ public final class HostSetup {
                     "Stale UDP flows will not be cleared until the module nf_conntrack_netlink is loaded: {}",
                     e.getMessage());
         }
-        ProxyMode mode = ProxyMode.of(settings, familiesOf(tools), apiServer, registry);
-        List<ProxyMode.Problem> problems = mode.kernelProblems();
-        if (!problems.isEmpty()) {
-            throw new IOException(
-                    problems.getFirst().cause() + "; " + problems.getFirst().fix());
-        }
-        for (Sysctl sysctl : allSysctls(settings, mode)) {
+        proxier.requireKernelSupport();
+        for (Sysctl sysctl : allSysctls(settings, proxier)) {
             sysctl.requireApplicable();
         }
-        return new HostSetup(settings, tools, mode);
+        return new HostSetup(settings, proxier);
     }
 
-    public List<Iptables> tools() {
-        return tools;
-    }
-
-    public Set<IpFamily> families() {
-        return familiesOf(tools);
-    }
-
-    public ProxyMode mode() {
-        return mode;
+    public Proxier proxier() {
+        return proxier;
     }
 
     public void apply(Events events) throws IOException {
-        Sysctl.applyAll(firstSysctls(settings, mode));
-        mode.prepare();
+        Sysctl.applyAll(sysctls(settings, proxier, setting -> !setting.setByBackend()));
+        proxier.prepare();
         try {
             settings.conntrack().growHashTable(ConntrackTuning.machineCpus());
         } catch (IOException e) {
@@ -115,17 +100,19 @@ public final class HostSetup {
     /** Sets all that a later run with CAP_NET_ADMIN alone could not. */
     public void initOnly() throws IOException {
         apply(new EventRecorder(settings.proxy().nodeName(), _ -> {}));
-        Sysctl.applyAll(mode.laterSysctls());
+        Sysctl.applyAll(allSysctls(settings, proxier));
     }
 
-    private static List<Sysctl> firstSysctls(Settings settings, ProxyMode mode) {
+    public static List<Sysctl> allSysctls(Settings settings, Proxier proxier) {
+        return sysctls(settings, proxier, _ -> true);
+    }
+
+    private static List<Sysctl> sysctls(Settings settings, Proxier proxier, Predicate<Proxier.KernelSetting> wanted) {
         return Stream.concat(
-                        settings.conntrack().sysctls(ConntrackTuning.machineCpus()).stream(), mode.sysctls().stream())
-                .toList();
-    }
-
-    public static List<Sysctl> allSysctls(Settings settings, ProxyMode mode) {
-        return Stream.concat(firstSysctls(settings, mode).stream(), mode.laterSysctls().stream())
+                        settings.conntrack().sysctls(ConntrackTuning.machineCpus()).stream(),
+                        proxier.kernelSettings().stream()
+                                .filter(wanted)
+                                .map(setting -> Sysctl.of(setting.name(), setting.value())))
                 .toList();
     }
 
@@ -141,9 +128,5 @@ public final class HostSetup {
             throw new IOException("the cluster CIDR " + ranges.getFirst()
                     + " is of a family that this host cannot proxy; enable that family or change the range");
         }
-    }
-
-    public static Set<IpFamily> familiesOf(List<Iptables> tools) {
-        return EnumSet.copyOf(tools.stream().map(Iptables::family).toList());
     }
 }

@@ -1,4 +1,4 @@
-/** The machine that we run on: what it must offer, the settings that we make, and the other proxies on it. */
+/** The machine that we run on: the modes that it may run, what it must offer them, and the settings that we make. */
 @NullMarked
 package io.nodeplane.daemon.host;
 

@@ -1,5 +1,8 @@
 package io.nodeplane.core.source;
 
+import io.nodeplane.kube.informer.Decoder;
+import java.io.IOException;
+import java.util.ArrayList;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -8,31 +11,29 @@ import java.util.List;
 public final class ListProperties {
     private ListProperties() {}
 
-    private static void anyPageIsReadOrRefused(byte[] afterMagic) {
-        try {
-            var page = Pages.decode(Pages.join(ProtobufList.MAGIC.getBytes(UTF_8), afterMagic));
-            assertThat(page.getMetadata().getResourceVersion()).isNotEmpty();
-        } catch (IllegalArgumentException e) {
-            assertThat(e).hasMessageContaining("the API server");
+    /** Any bytes are either refused with a checked exception, or give objects that convert. */
+    public static void anyItemIsReadOrRefused(byte[] item) {
+        for (Codecs kind : Codecs.values()) {
+            convertsOrIsRefused(() -> List.of(kind.fromProtobuf(item)));
+            convertsOrIsRefused(() -> Pages.decode(Pages.page("List", item), kind));
+            convertsOrIsRefused(() -> Pages.decode(Pages.join("k8s\0".getBytes(UTF_8), item), kind));
+            convertsOrIsRefused(() -> {
+                List<Conversion> objects = new ArrayList<>();
+                Decoder.decodeWatch(Pages.bodyOf(item), kind, (_, object) -> objects.add(object));
+                return objects;
+            });
         }
     }
 
-    /** Any bytes are either refused as a whole, or give objects that convert. */
-    public static void anyItemIsReadOrRefused(byte[] item) {
-        anyPageIsReadOrRefused(item);
-        anyPageIsReadOrRefused(Pages.join(Pages.field(1, Pages.text(2, "ServiceList")), Pages.field(2, item)));
-        for (String kind : List.of("ServiceList", "EndpointSliceList")) {
-            List<? extends ApiObject> objects;
-            try {
-                objects = Pages.decode(Pages.page(kind, item)).getItems();
-            } catch (IllegalArgumentException e) {
-                assertThat(e).hasMessageContaining("not valid protobuf");
-                continue;
-            }
-            assertThat(objects)
-                    .singleElement()
-                    .satisfies(
-                            object -> assertThat(object.conversion().events()).hasSize(1));
+    private interface Decoding {
+        List<Conversion> run() throws IOException;
+    }
+
+    private static void convertsOrIsRefused(Decoding decoding) {
+        try {
+            assertThat(decoding.run()).allSatisfy(object -> assertThat(object.events()).hasSize(1));
+        } catch (IOException refusal) {
+            assertThat(refusal.toString()).doesNotContain("\tat ");
         }
     }
 }

@@ -1,5 +1,10 @@
 package io.nodeplane.core.source;
 
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.informer.Decoder;
+import io.nodeplane.kube.client.Envelopes;
+import java.util.ArrayList;
+import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.CodedOutputStream;
@@ -25,12 +30,14 @@ final class Pages {
                 field(2, field(1, text(2, "7"), text(3, "next")), field(2, item)));
     }
 
-    static DefaultKubernetesResourceList<? extends ApiObject> decode(byte[] page) {
-        try {
-            return ProtobufList.decode(new ByteArrayInputStream(page));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+    static List<Conversion> decode(byte[] page, Codecs kind) throws IOException {
+        List<Conversion> objects = new ArrayList<>();
+        Decoder.decodeList(bodyOf(page), kind, (_, object) -> objects.add(object));
+        return objects;
+    }
+
+    static ApiClient.Body bodyOf(byte[] bytes) {
+        return new ApiClient.Body(Envelopes.MEDIA_TYPE, new ByteArrayInputStream(bytes));
     }
 
     static byte[] text(int number, String text) {

@@ -1,5 +1,6 @@
 package io.nodeplane.core.source;
 
+import java.io.IOException;
 import static io.nodeplane.core.source.Pages.field;
 import static io.nodeplane.core.source.Pages.join;
 import static io.nodeplane.core.source.Pages.number;
@@ -22,11 +23,8 @@ class ProtobufListTest {
                     field(2, field(1, number(3, 80)), text(3, "10.96.0.1"), text(99, "a field of a later release"))));
 
     @Test
-    void aPageGivesItsObjectsAndThePlaceToGoOnFrom() {
-        var list = Pages.decode(PAGE);
-
-        assertThat(list.getMetadata().getContinue()).isEqualTo("next");
-        assertThat(list.getItems().getFirst().conversion().events())
+    void aPageGivesItsObjects() throws IOException {
+        assertThat(Pages.decode(PAGE, Codecs.SERVICE).getFirst().events())
                 .singleElement()
                 .isInstanceOfSatisfying(ClusterEvent.ServiceSet.class, event -> {
                     assertThat(event.service().name()).hasToString("shop/web");
@@ -38,7 +36,7 @@ class ProtobufListTest {
     void aPageThatIsCutShortAnywhereIsRefused() {
         for (int length = 4; length < PAGE.length; length++) {
             byte[] cut = Arrays.copyOf(PAGE, length);
-            assertThatThrownBy(() -> Pages.decode(cut)).isInstanceOf(IllegalArgumentException.class);
+            assertThatThrownBy(() -> Pages.decode(cut, Codecs.SERVICE)).isInstanceOf(IOException.class);
         }
     }
 }

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import io.nodeplane.core.time.Backoff;
+import io.nodeplane.kube.retry.Backoff;
 import io.nodeplane.core.time.Deadline;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -40,7 +40,7 @@ public final class Command {
 
     private final Path program;
     private final Deadline forgetTimeouts = new Deadline(System::nanoTime);
-    private final Backoff patience = new Backoff(USUAL_PATIENCE, MOST_PATIENCE);
+    private int recentTimeouts;
 
     private Command(Path program) {
         this.program = program;
@@ -120,14 +120,14 @@ public final class Command {
 
     private synchronized Duration patience() {
         if (forgetTimeouts.isDue()) {
-            patience.reset();
+            recentTimeouts = 0;
         }
-        return patience.delay();
+        return new Backoff(USUAL_PATIENCE, MOST_PATIENCE).after(recentTimeouts + 1);
     }
 
     /** The program may be slow rather than hung, and then a fixed deadline would never let it finish. */
     private synchronized void timedOut() {
-        patience.next();
+        recentTimeouts++;
         forgetTimeouts.setAfter(MEMORY_OF_A_TIMEOUT);
     }
 

@@ -1,5 +1,6 @@
 package io.nodeplane.iptables.driver;
 
+import io.nodeplane.core.sync.DriftDetector;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.net.IpFamily;
@@ -40,7 +41,7 @@ import org.slf4j.LoggerFactory;
  *
  * <p>After a failure the driver cannot know what the kernel kept, so the next transaction must come from {@link #adopt}.
  */
-public final class Driver {
+public final class Driver implements DriftDetector {
     private static final Logger log = LoggerFactory.getLogger(Driver.class);
 
     private final Iptables tools;
@@ -147,12 +148,14 @@ public final class Driver {
         return new Trial<>(tools, budget, chainsOf).findRefused(owners);
     }
 
-    /** See {@link Backend#glance}. Only after a commit. */
-    public Optional<Audit> glance() throws IOException {
-        return requireNonNull(sentry).glance();
+    /** Only after a commit. */
+    @Override
+    public Optional<Audit> quickCheck() throws IOException {
+        return requireNonNull(sentry).quickCheck();
     }
 
-    /** See {@link Backend#audit}. Only after a commit. */
+    /** Only after a commit. */
+    @Override
     public Audit audit() {
         return requireNonNull(sentry).audit();
     }

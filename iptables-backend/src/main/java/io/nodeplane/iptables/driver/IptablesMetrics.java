@@ -1,6 +1,6 @@
 package io.nodeplane.iptables.driver;
 
-import io.nodeplane.core.metric.Meters;
+import io.nodeplane.kube.metric.Meters;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.rule.Table;
 import io.prometheus.metrics.core.metrics.Counter;

@@ -29,8 +29,10 @@ public final class ProxyChains {
     public static final ChainId LOAD_BALANCER = ChainId.nat("KUBE-LOAD-BALANCER");
     public static final ChainId FILTER_NODE_PORT = ChainId.filter("KUBE-NODE-PORT");
     public static final ChainId SOURCE_RANGES = ChainId.filter("KUBE-SOURCE-RANGES-FIREWALL");
-    public static final ChainId IPVS_FILTER = ChainId.filter("KUBE-IPVS-FILTER");
     public static final ChainId IPVS_OUT_FILTER = ChainId.filter("KUBE-IPVS-OUT-FILTER");
+
+    /** Keeps the host's own ports from answering on the Service addresses that a proxy has made local. */
+    public static final ChainId LOCAL_ADDRESS_GUARD = ChainId.filter("KUBE-IPVS-FILTER");
 
     private static final Set<ChainId> FIXED = Set.of(
             NAT_SERVICES,
@@ -46,7 +48,7 @@ public final class ProxyChains {
             LOAD_BALANCER,
             FILTER_NODE_PORT,
             SOURCE_RANGES,
-            IPVS_FILTER,
+            LOCAL_ADDRESS_GUARD,
             IPVS_OUT_FILTER);
 
     /** kube-proxy deletes unused nat chains with these prefixes, so it clears ours away when it takes over. */

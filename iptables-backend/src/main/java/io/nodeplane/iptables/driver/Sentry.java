@@ -39,7 +39,7 @@ final class Sentry {
         this.hooked = required.stream().map(Hook::builtIn).distinct().toList();
     }
 
-    Optional<Audit> glance() throws IOException {
+    Optional<Audit> quickCheck() throws IOException {
         OptionalLong now = OptionalLong.of(stamp.take(hooked, applied.chainsIn(Table.NAT), applied.rulesIn(Table.NAT)));
         if (now.equals(lastIntact)) {
             return Optional.empty();

@@ -1,5 +1,7 @@
 package io.nodeplane.iptables.mode;
 
+import io.nodeplane.core.sync.Dataplane;
+import io.nodeplane.iptables.driver.ProxyChains;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
@@ -42,6 +44,10 @@ public final class IptablesBackend implements Backend {
     private static final Chain COUNTER_PROBE = ChainId.filter("KUBE-FW-NFACCT-WORKS")
             .with(Rule.of(Target.RETURN, Match.count(PacketCounters.INVALID_DROPPED)));
 
+    /** The node may call a Service from an address that is local only here, to which no other node would answer. */
+    private static final Rule MASQUERADE_OWN_CALLS =
+            Rule.of(Target.MASQUERADE, Match.localSource(), Match.state(Match.State.DNAT));
+
     private final Driver driver;
     private final Kernel kernel;
     /** Kept across failed attempts, which may already have removed the rules that showed them. */
@@ -49,39 +55,22 @@ public final class IptablesBackend implements Backend {
 
     private @Nullable Layout layout;
 
-    public IptablesBackend(Driver driver, Kernel kernel) {
+    IptablesBackend(Driver driver, Kernel kernel) {
         this.driver = driver;
         this.kernel = kernel;
     }
 
-    /** What a start would write into empty tables, as the input of {@code iptables-restore --noflush}. It asks no kernel anything. */
-    public static List<String> render(NodePolicy policy, List<ServicePlan> plans) throws IOException {
-        return DryRun.print(
-                policy.family(), driver -> new IptablesBackend(driver, new DryRunKernel()).reconcile(policy, plans));
-    }
-
-    /** What other programs have set up that keeps any mode's hooks from working. */
-    public static List<TableReader.Obstacle> obstaclesIn(Iptables tools) throws IOException {
-        return Driver.obstaclesTo(tools, FixedRules.hooks());
-    }
-
-    /**
-     * What another mode's last connections need while they drain.
-     *
-     * @param chains its chains that stay, with their hooks
-     * @param postrouting rules that go ahead of the usual masquerading
-     */
-    public record Carryover(Set<ChainId> chains, List<Rule> postrouting) {
-        public static final Carryover NONE = new Carryover(Set.of(), List.of());
+    /** With all that reads its rules back. */
+    public static Dataplane dataplane(Driver driver, Kernel kernel) {
+        return new Dataplane(
+                new IptablesBackend(driver, kernel),
+                driver,
+                new IptablesValidator(driver),
+                (policy, plan) -> new RuleTrace(driver, policy, plan).compare());
     }
 
     @Override
     public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
-        return reconcile(policy, plans, Carryover.NONE);
-    }
-
-    public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans, Carryover carryover)
-            throws IOException {
         Snapshot snapshot = driver.read();
         formerUdpFrontends.addAll(snapshot.udpFrontends());
         boolean counted =
@@ -91,8 +80,10 @@ public final class IptablesBackend implements Backend {
         if (counted) {
             transaction.declare(COUNTER_PROBE);
         }
-        carryover.chains().forEach(transaction::keep);
-        transaction.declareTogether(Masquerade.chains(policy, carryover.postrouting()));
+        if (policy.anotherModeDrains()) {
+            transaction.keep(ProxyChains.LOCAL_ADDRESS_GUARD);
+        }
+        transaction.declareTogether(Masquerade.chains(policy, policy.anotherModeDrains() ? List.of(MASQUERADE_OWN_CALLS) : List.of()));
         transaction.declare(FixedRules.forward(policy, !kernel.isLiberal(), counted));
         transaction.share(FixedRules.loopbackGuard(policy));
         FixedRules.hooks().forEach(transaction::hook);
@@ -113,41 +104,5 @@ public final class IptablesBackend implements Backend {
         Transaction transaction = driver.begin();
         requireNonNull(layout).place(changes.stream().map(PlanChange::after).toList(), transaction);
         driver.commit(transaction);
-    }
-
-    @Override
-    public Optional<Audit> glance() throws IOException {
-        return driver.glance();
-    }
-
-    @Override
-    public Audit audit() {
-        return driver.audit();
-    }
-
-    @Override
-    public Optional<String> limitExceededBy(ServicePlan plan) {
-        return ServiceLimits.exceededBy(plan);
-    }
-
-    @Override
-    public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget)
-            throws IOException {
-        Map<ObjectName, ServicePlan> byName = plans.stream().collect(toMap(ServicePlan::name, plan -> plan));
-        return driver.findRefused(
-                byName.keySet(),
-                budget,
-                name -> ServiceRules.of(requireNonNull(byName.get(name)), policy, false)
-                        .everything());
-    }
-
-    @Override
-    public Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException {
-        return new FormerEndpoints(driver).of(ports);
-    }
-
-    @Override
-    public Comparison compare(NodePolicy policy, ServicePlan plan) throws IOException {
-        return new RuleTrace(driver, policy, plan).compare();
     }
 }

@@ -8,7 +8,7 @@ import org.slf4j.LoggerFactory;
 
 /** The kernel that we run on. */
 public record LinuxKernel(PacketCounters counters) implements Kernel {
-    public static final Sysctl ROUTE_LOCALNET = Sysctl.of("net.ipv4.conf.all.route_localnet", 1);
+    static final String ROUTE_LOCALNET = "net.ipv4.conf.all.route_localnet";
 
     private static final Logger log = LoggerFactory.getLogger(LinuxKernel.class);
 
@@ -25,7 +25,7 @@ public record LinuxKernel(PacketCounters counters) implements Kernel {
     @Override
     public void routeLoopback() {
         try {
-            ROUTE_LOCALNET.apply();
+            Sysctl.of(ROUTE_LOCALNET, 1).apply();
         } catch (IOException e) {
             // Someone has reset it since --init-only. A failed sync would take the whole node out of load balancers.
             log.warn("Node ports do not answer on localhost: {}", e.getMessage());

@@ -41,10 +41,11 @@ final class PortChains {
 
     /** The chain that translates a frontend, unless no client can be served. Builds it and all that it jumps to. */
     Optional<ChainId> entryFor(Frontend frontend) {
+        Optional<ChainId> inCluster = balancer(port.inClusterPolicyOf(frontend));
         if (!frontend.isExternal()) {
-            return balancer(port.internalPolicy());
+            return inCluster;
         }
-        Optional<ChainId> external = balancer(TrafficPolicy.CLUSTER).map(this::external);
+        Optional<ChainId> external = inCluster.map(this::external);
         if (frontend instanceof Frontend.LoadBalancerIp balancer
                 && balancer.sources() instanceof Sources.Only(List<Cidr> ranges)) {
             // Any other source stays untranslated, and the filter table drops it.
@@ -62,22 +63,21 @@ final class PortChains {
         return chains.values();
     }
 
-    private ChainId external(ChainId cluster) {
+    private ChainId external(ChainId inCluster) {
         return once(names.external(), () -> {
             if (port.externalPolicy() == TrafficPolicy.CLUSTER) {
-                return List.of(Rule.of(Masquerade.MARK), Rule.of(cluster.jump()));
+                return List.of(Rule.of(Masquerade.MARK), Rule.of(inCluster.jump()));
             }
-            // Pods and the node are treated as if they had gone out to the load balancer and come back to a good node.
-            // They share one jump to the balancer, because older kernels check a chain once for every path to it.
+            // Pods and the node share one jump to the balancer, because older kernels check a chain once for every path to it.
             List<Rule> rules = new ArrayList<>();
             Masquerade.notFromPod(policy).ifPresent(notFromPod -> {
                 List<Match> fromOutside = new ArrayList<>(notFromPod);
                 fromOutside.add(Match.notLocalSource());
                 rules.add(
-                        Rule.of(balancer(TrafficPolicy.LOCAL).map(ChainId::jump).orElse(Target.RETURN), fromOutside));
+                        Rule.of(balancer(port.externalPolicy()).map(ChainId::jump).orElse(Target.RETURN), fromOutside));
                 rules.add(Rule.of(Masquerade.MARK, notFromPod));
             });
-            rules.add(Rule.of(cluster.jump()));
+            rules.add(Rule.of(inCluster.jump()));
             return rules;
         });
     }

@@ -1,28 +1,65 @@
 package io.nodeplane.iptables.nftables;
 
+import io.nodeplane.core.mode.RemovableMode;
+import java.util.Set;
 import io.nodeplane.core.net.IpFamily;
+import java.util.Map;
+import io.nodeplane.core.sync.ModeExit;
+import org.slf4j.LoggerFactory;
 import io.nodeplane.netlink.NetlinkException;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import java.util.List;
+import java.util.EnumMap;
 
-/** The nftables table in which kube-proxy keeps all of one family's state. */
-public final class KubeProxyTable {
+/** kube-proxy's nftables mode, which keeps all of a family's state in one table. We can notice it, and remove it. */
+public final class KubeProxyTable implements RemovableMode {
+    private static final Logger log = LoggerFactory.getLogger(KubeProxyTable.class);
     private static final String NAME = "kube-proxy";
 
-    private KubeProxyTable() {}
+    /** Kept open, as the table is asked after every few seconds. */
+    private final Map<IpFamily, Nftables> sockets = new EnumMap<>(IpFamily.class);
 
-    public static boolean exists(IpFamily family) throws NetlinkException {
-        try (Nftables nftables = new Nftables(family)) {
-            return existsIn(nftables);
+    @Override
+    public String name() {
+        return "nftables";
+    }
+
+    /** A kernel that cannot be asked has none. */
+    public synchronized boolean exists(IpFamily family) {
+        try {
+            return sockets.computeIfAbsent(family, Nftables::new).table(NAME).isPresent();
+        } catch (NetlinkException e) {
+            log.debug("{}", e.getMessage());
+            return false;
         }
     }
 
-    public static boolean existsIn(Nftables nftables) throws NetlinkException {
-        return nftables.table(NAME).isPresent();
+    @Override
+    public ModeExit exit(IpFamily family) {
+        return () -> {
+            try {
+                if (remove(family)) {
+                    log.info("Removed kube-proxy's {} nftables table", family);
+                }
+            } catch (NetlinkException e) {
+                log.warn("{}", e.getMessage());
+            }
+            return Set.of();
+        };
     }
 
-    /** Deletes the table, and says whether there was one. */
-    public static boolean remove(IpFamily family) throws NetlinkException {
+    @Override
+    public List<RemovableMode.Step> cleanupSteps() {
+        return Stream.of(IpFamily.values())
+                .<RemovableMode.Step>map(family -> () -> remove(family))
+                .toList();
+    }
+
+    /** Says whether there was a table. */
+    private static boolean remove(IpFamily family) throws NetlinkException {
         try (Nftables nftables = new Nftables(family)) {
-            boolean exists = existsIn(nftables);
+            boolean exists = nftables.table(NAME).isPresent();
             if (exists) {
                 nftables.deleteTable(NAME);
             }

@@ -1,8 +1,9 @@
 package io.nodeplane.iptables.mode;
 
+import io.nodeplane.core.sync.Dataplane;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Service;
-import io.nodeplane.core.event.Event;
+import io.nodeplane.kube.event.Event;
 import io.nodeplane.core.event.EventRecorder;
 import io.nodeplane.core.explain.Explainer;
 import io.nodeplane.core.explain.Explanation;
@@ -60,7 +61,7 @@ final class ModelNode {
 
     ModelNode(ModelTables tables) {
         PrometheusRegistry registry = new PrometheusRegistry();
-        Backend backend = new IptablesBackend(new Driver(tables, new IptablesMetrics(registry)), new DryRunKernel());
+        Dataplane dataplane = IptablesBackend.dataplane(new Driver(tables, new IptablesMetrics(registry)), new DryRunKernel());
         SyncContext context = new SyncContext(
                 health,
                 new SyncMetrics(registry),
@@ -70,7 +71,7 @@ final class ModelNode {
                 now::get,
                 now::get);
         engine = new SyncEngine(
-                SETTINGS, List.of(new FamilySync(IpFamily.IPV4, backend, List.of(), context)), Set::of, context);
+                SETTINGS, List.of(new FamilySync(IpFamily.IPV4, dataplane, List.of(), List.of(), context)), Set::of, context);
     }
 
     static ModelNode started(ModelTables tables, Collection<ClusterEvent> state) {

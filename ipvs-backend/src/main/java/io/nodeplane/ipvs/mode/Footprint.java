@@ -101,8 +101,7 @@ record Footprint(List<Server> servers, List<Membership> memberships) {
 
     /** An empty virtual server refuses. An external one that drops outsiders still serves pods and the node. */
     static List<Destination> destinations(PortPlan port, Frontend frontend) {
-        Route route = port.routeOf(frontend);
-        Route used = route instanceof Route.Drop && frontend.isExternal() ? port.cluster() : route;
+        Route used = port.route(port.sharedPolicyOf(frontend));
         return used instanceof Route.Balance(List<Destination> destinations) ? destinations : List.of();
     }
 

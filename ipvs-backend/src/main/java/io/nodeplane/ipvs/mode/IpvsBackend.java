@@ -1,5 +1,6 @@
 package io.nodeplane.ipvs.mode;
 
+import io.nodeplane.core.sync.Dataplane;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.cluster.ObjectName;
@@ -59,7 +60,6 @@ public final class IpvsBackend implements Backend {
     private final Schedulers schedulers;
     private final Servers servers;
     private final Handover handover;
-    private final IpvsSentry sentry;
     private final Deadline nextAddressPoll = new Deadline(System::nanoTime);
 
     /** Kept across failed attempts, which may already have removed the servers that showed them. */
@@ -67,7 +67,6 @@ public final class IpvsBackend implements Backend {
 
     private volatile Demand demand = new Demand();
     private volatile @Nullable Adopted adopted;
-    private int adoptions;
 
     /** The supplier gives the API server's real addresses, which are never bound. */
     public IpvsBackend(
@@ -83,7 +82,6 @@ public final class IpvsBackend implements Backend {
         this.schedulers = new Schedulers(kernel.table(), settings.scheduler(), events);
         this.servers = new Servers(kernel.table(), settings.drainTimeout(), System::nanoTime);
         this.handover = new Handover(kernel, settings);
-        this.sentry = new IpvsSentry(kernel, servers);
     }
 
     @Override
@@ -125,38 +123,27 @@ public final class IpvsBackend implements Backend {
         return nextAddressPoll.renewIfDue(ADDRESS_POLL_PERIOD) && ownAddressesChanged(state);
     }
 
-    @Override
-    public Optional<Audit> glance() throws IOException {
-        Optional<String> drift = sentry.glance(requireNonNull(adopted));
-        return drift.isPresent() ? drift.map(Audit::thatFound) : driver.glance().map(this::whileCurrent);
+    /** With all that reads its state back. */
+    public Dataplane dataplane() {
+        return new Dataplane(
+                this,
+                new IpvsSentry(kernel, servers, driver, () -> requireNonNull(adopted)),
+                new IpvsValidator(kernel.table(), settings.scheduler(), () -> Optional.ofNullable(adopted)),
+                (policy, plan) -> {
+                    Footprint wanted = footprintOf(plan);
+                    try (IpvsKernel reader = kernel.twin()) {
+                        return FootprintReader.compare(reader, policy.family(), wanted);
+                    }
+                });
     }
 
-    @Override
-    public Audit audit() {
-        return whileCurrent(sentry.audit(requireNonNull(adopted)).then(driver.audit()));
+    /** The Service port that a virtual server belongs to. Any thread may ask. */
+    Optional<PortName> ownerOf(Claim server) {
+        return demand.server(server).map(Footprint.Server::port);
     }
 
-    @Override
-    public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget)
-            throws IOException {
-        Map<ObjectName, Refusal> refused = new HashMap<>();
-        for (ServicePlan plan : plans) {
-            for (PortPlan port : plan.ports()) {
-                ServerTrial.ofEndpoints(kernel.table(), policy.family(), port, settings.scheduler())
-                        .ifPresent(reason -> refused.put(plan.name(), new Refusal.Certain(reason)));
-            }
-        }
-        return refused;
-    }
-
-    @Override
-    public Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException {
-        Adopted state = adopted;
-        return state == null ? Map.of() : new FormerServers(kernel.table(), state.surroundings()).remains(ports);
-    }
-
-    @Override
-    public Comparison compare(NodePolicy policy, ServicePlan plan) throws IOException {
+    /** What the kernel should hold for the plan. Any thread may ask. */
+    private Footprint footprintOf(ServicePlan plan) throws IOException {
         Adopted state = adopted;
         if (state == null) {
             throw new IOException("the first sync has not read the node's addresses yet");
@@ -169,23 +156,7 @@ public final class IpvsBackend implements Backend {
                                 .map(Footprint.Server::isNodePort)
                                 .orElse(true))
                 .toList();
-        try (IpvsKernel reader = kernel.twin()) {
-            return FootprintReader.compare(reader, policy.family(), new Footprint(its, wanted.memberships()));
-        }
-    }
-
-    /** The Service port that a virtual server belongs to. Any thread may ask. */
-    Optional<PortName> ownerOf(Claim server) {
-        return demand.server(server).map(Footprint.Server::port);
-    }
-
-    /** An update may read the kernel anew, and the engine would not know to drop the audit. */
-    private Audit whileCurrent(Audit audit) {
-        int began = adoptions;
-        return () -> {
-            Audit.Reading reading = audit.read();
-            return () -> adoptions == began ? reading.drift() : Optional.empty();
-        };
+        return new Footprint(its, wanted.memberships());
     }
 
     private void write(List<ServicePlan> plans, Adopted state) throws NetlinkException {
@@ -218,7 +189,6 @@ public final class IpvsBackend implements Backend {
         plans.forEach(state::remember);
         handover.adopt(found, state.surroundings().aliasedFrontendsIn(plans));
         adopted = state;
-        adoptions++;
         Demand fresh = new Demand();
         Demand.Touched touched = declare(plans, fresh, state);
         // What we wrote earlier is ours even if nothing shows it any more, such as a node port on a lost address.

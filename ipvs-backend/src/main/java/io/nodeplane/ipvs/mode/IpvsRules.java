@@ -2,7 +2,7 @@ package io.nodeplane.ipvs.mode;
 
 import static io.nodeplane.iptables.driver.ProxyChains.FILTER_NODE_PORT;
 import static io.nodeplane.iptables.driver.ProxyChains.FORWARD;
-import static io.nodeplane.iptables.driver.ProxyChains.IPVS_FILTER;
+import static io.nodeplane.iptables.driver.ProxyChains.LOCAL_ADDRESS_GUARD;
 import static io.nodeplane.iptables.driver.ProxyChains.IPVS_OUT_FILTER;
 import static io.nodeplane.iptables.driver.ProxyChains.LOAD_BALANCER;
 import static io.nodeplane.iptables.driver.ProxyChains.NAT_NODE_PORT;
@@ -64,7 +64,7 @@ final class IpvsRules {
         Masquerade.natHooks().stream()
                 .filter(hook -> hook.target().equals(ProxyChains.POSTROUTING))
                 .forEach(transaction::hook);
-        transaction.hook(Hook.of("INPUT", IPVS_FILTER, "kubernetes ipvs access filter"));
+        transaction.hook(Hook.of("INPUT", LOCAL_ADDRESS_GUARD, "kubernetes ipvs access filter"));
     }
 
     void declareAll(Transaction transaction) {
@@ -114,7 +114,7 @@ final class IpvsRules {
                         ProxySet.NP_HEALTH_CHECK)
                 .forEach(served -> rules.addAll(each(served, SetKey.DESTINATION, Target.RETURN)));
         BOUND.forEach(bound -> rules.addAll(each(bound, SetKey.DESTINATION_ONE, Target.reject(policy.family()))));
-        return IPVS_FILTER.with(rules);
+        return LOCAL_ADDRESS_GUARD.with(rules);
     }
 
     private Chain healthChecks() {

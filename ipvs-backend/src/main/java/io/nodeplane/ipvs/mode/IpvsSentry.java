@@ -1,5 +1,8 @@
 package io.nodeplane.ipvs.mode;
 
+import java.io.IOException;
+import io.nodeplane.core.sync.DriftDetector;
+import java.util.function.Supplier;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.Claim;
@@ -15,22 +18,47 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Finds out whether another program has changed our servers, sets or addresses. */
-final class IpvsSentry {
+/** Finds out whether another program has changed our servers, sets, addresses or rules. */
+final class IpvsSentry implements DriftDetector {
     private final IpvsKernel kernel;
     private final Servers servers;
+    private final DriftDetector rules;
+    private final Supplier<Adopted> adopted;
 
     /** An audit's own sockets. */
     private final IpvsKernel reader;
 
-    IpvsSentry(IpvsKernel kernel, Servers servers) {
+    IpvsSentry(IpvsKernel kernel, Servers servers, DriftDetector rules, Supplier<Adopted> adopted) {
+        this.rules = rules;
+        this.adopted = adopted;
         this.kernel = kernel;
         this.servers = servers;
         this.reader = kernel.twin();
     }
 
+    @Override
+    public Optional<Audit> quickCheck() throws IOException {
+        Optional<String> drift = findFlush(adopted.get());
+        return drift.isPresent() ? drift.map(Audit::thatFound) : rules.quickCheck().map(this::whileCurrent);
+    }
+
+    @Override
+    public Audit audit() {
+        return whileCurrent(auditOf(adopted.get()).then(rules.audit()));
+    }
+
+    /** An update may read the kernel anew, and the engine would not know to drop the audit. */
+    @SuppressWarnings("ReferenceEquality") // Each reading of the kernel makes a new object.
+    private Audit whileCurrent(Audit audit) {
+        Adopted began = adopted.get();
+        return () -> {
+            Audit.Reading reading = audit.read();
+            return () -> adopted.get() == began ? reading.drift() : Optional.empty();
+        };
+    }
+
     /** Asks after the oldest server and address: newer ones may have been written since the flush. */
-    Optional<String> glance(Adopted state) throws NetlinkException {
+    private Optional<String> findFlush(Adopted state) throws NetlinkException {
         if (!kernel.link().exists()) {
             return Optional.of(ServiceLink.NAME + " was gone");
         }
@@ -41,7 +69,7 @@ final class IpvsSentry {
     }
 
     /** A dump can skip entries while we write, so it only names suspects, and the sync thread asks after each. */
-    Audit audit(Adopted state) {
+    private Audit auditOf(Adopted state) {
         Map<Claim, Servers.Applied> expectedServers = servers.copy();
         Set<Membership> expectedEntries = new HashSet<>(state.sets().memberships());
         Set<IpAddress> addresses = new HashSet<>(state.bound());

@@ -1,5 +1,6 @@
 package io.nodeplane.ipvs.mode;
 
+import io.nodeplane.core.mode.Proxier;
 import io.nodeplane.conntrack.Sysctl;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
@@ -34,10 +35,10 @@ public record IpvsSettings(
 
     private static final Pattern RELEASE = Pattern.compile("(\\d{1,4})\\.(\\d{1,3})");
 
-    public List<Sysctl> sysctls(String kernelRelease) {
-        List<Sysctl> wanted = new ArrayList<>(
+    List<Proxier.KernelSetting> kernelSettings(String kernelRelease) {
+        List<Proxier.KernelSetting> wanted = new ArrayList<>(
                 Stream.of("vs.conntrack", "vs.expire_nodest_conn", "vs.expire_quiescent_template", "ip_forward")
-                        .map(name -> Sysctl.of("net.ipv4." + name, 1))
+                        .map(name -> setting("net.ipv4." + name, 1))
                         .toList());
         Matcher release = RELEASE.matcher(kernelRelease);
         int version = release.lookingAt()
@@ -45,11 +46,11 @@ public record IpvsSettings(
                 : 0;
         if (version >= 4_001 && version < 5_009) {
             // These kernels drop the first SYN when a client reuses a port, which costs it a second.
-            wanted.add(Sysctl.of("net.ipv4.vs.conn_reuse_mode", 0));
+            wanted.add(setting("net.ipv4.vs.conn_reuse_mode", 0));
         }
         if (strictArp) {
-            wanted.add(Sysctl.of("net.ipv4.conf.all.arp_ignore", 1));
-            wanted.add(Sysctl.of("net.ipv4.conf.all.arp_announce", 2));
+            wanted.add(setting("net.ipv4.conf.all.arp_ignore", 1));
+            wanted.add(setting("net.ipv4.conf.all.arp_announce", 2));
         }
         return wanted;
     }
@@ -60,5 +61,9 @@ public record IpvsSettings(
 
     boolean excludes(IpAddress address) {
         return excluded.stream().anyMatch(range -> range.contains(address));
+    }
+
+    private static Proxier.KernelSetting setting(String name, int value) {
+        return new Proxier.KernelSetting(name, value, false);
     }
 }

@@ -16,7 +16,15 @@ public final class KernelCheck {
     private static final Logger log = LoggerFactory.getLogger(KernelCheck.class);
 
     /** A module that the kernel lacks, and how that showed. */
-    public record Missing(String module, String symptom) {}
+    record Missing(String module, String symptom) {
+        String cause() {
+            return "IPVS mode needs the kernel module " + module;
+        }
+
+        String fix() {
+            return "load it on the host, or pass --proxy-mode=iptables (" + symptom + ")";
+        }
+    }
 
     @FunctionalInterface
     private interface Probe {

@@ -44,7 +44,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class IpvsBackendTest {
     private static final NodePolicy POLICY = new NodePolicy(
-            IpFamily.IPV4, new LocalTraffic.Unknown(), false, 0x4000, new NodePortAddresses.All(), false);
+            IpFamily.IPV4, new LocalTraffic.Unknown(), false, 0x4000, new NodePortAddresses.All(), false, /* anotherModeDrains= */ false);
 
     private final ByteArrayOutputStream netlink = new ByteArrayOutputStream();
     private final ByteArrayOutputStream restores = new ByteArrayOutputStream();

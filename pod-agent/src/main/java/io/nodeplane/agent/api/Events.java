@@ -1,5 +1,6 @@
 package io.nodeplane.agent.api;
 
+import io.nodeplane.kube.event.Event;
 import io.fabric8.kubernetes.api.model.ObjectReference;
 import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
@@ -8,13 +9,10 @@ import org.jspecify.annotations.Nullable;
 /** Tells a pod's or the node's owner what happened. Never blocks. */
 @FunctionalInterface
 public interface Events {
-    /** One Event, without its time. */
-    record Note(ObjectReference subject, boolean warning, String reason, String message) {}
-
-    void emit(Note note);
+    void emit(Event event);
 
     default About about(NodePod pod) {
-        return new About(this, reference(pod, null));
+        return new About(this, reference(pod, ""));
     }
 
     default About about(NodePod pod, Member member) {
@@ -23,21 +21,21 @@ public interface Events {
 
     /** {@code kubectl describe} finds a Node's Events by its name in place of the UID. */
     default About aboutNode(String name) {
-        return new About(this, new ObjectReference(null, null, "Node", name, null, null, name));
+        return new About(this, new Event.Subject("", "Node", "", name, name, ""));
     }
 
     /** The Events of one subject. */
-    record About(Events events, ObjectReference subject) {
+    record About(Events events, Event.Subject subject) {
         public void normal(String reason, String message) {
-            events.emit(new Note(subject, false, reason, message));
+            events.emit(new Event(subject, false, reason, "", message));
         }
 
         public void warning(String reason, String message) {
-            events.emit(new Note(subject, true, reason, message));
+            events.emit(new Event(subject, true, reason, "", message));
         }
     }
 
-    private static ObjectReference reference(NodePod pod, @Nullable String fieldPath) {
-        return new ObjectReference("v1", fieldPath, "Pod", pod.name(), pod.namespace(), null, pod.uid());
+    private static Event.Subject reference(NodePod pod, String fieldPath) {
+        return new Event.Subject("v1", "Pod", pod.namespace(), pod.name(), pod.uid(), fieldPath);
     }
 }

@@ -1,5 +1,9 @@
 package io.nodeplane.agent.api;
 
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.informer.Codec;
+import io.nodeplane.kube.informer.ObjectCache;
+import io.nodeplane.kube.informer.Resource;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
@@ -20,14 +24,17 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class PayloadWatches {
     private static final Duration FIRST_LIST = Duration.ofSeconds(5);
 
+    /** A node may read a pod's objects only a moment after the pod is bound, so the first refusals are normal. */
+    private static final Duration FIRST_RETRY = Duration.ofMillis(150);
+
     private record Key(Payloads.Kind kind, String namespace, String name) {}
 
-    private record Shared(Watch<Payloads.Payload> watch, Set<Subscription> users) {}
+    private record Shared(ObjectCache<Payloads.Payload> watch, Set<Subscription> users) {}
 
-    private final Optional<Api> api;
+    private final Optional<ApiClient> api;
     private final Map<Key, Shared> watches = new HashMap<>();
 
-    public PayloadWatches(Optional<Api> api) {
+    public PayloadWatches(Optional<ApiClient> api) {
         this.api = api;
     }
 
@@ -49,7 +56,7 @@ public final class PayloadWatches {
         @Override
         public Optional<Payloads.Payload> find(Payloads.Kind kind, String name)
                 throws IOException, InterruptedException {
-            Watch<Payloads.Payload> watch = join(new Key(kind, namespace, name), this);
+            ObjectCache<Payloads.Payload> watch = join(new Key(kind, namespace, name), this);
             try {
                 watch.awaitListed(FIRST_LIST);
             } catch (IOException e) {
@@ -64,8 +71,8 @@ public final class PayloadWatches {
         }
     }
 
-    private synchronized Watch<Payloads.Payload> join(Key key, Subscription user) throws IOException {
-        Api server = api.orElseThrow(
+    private synchronized ObjectCache<Payloads.Payload> join(Key key, Subscription user) throws IOException {
+        ApiClient server = api.orElseThrow(
                 () -> new IOException("there is no API server to read " + key.kind() + " \"" + key.name() + "\" from"));
         Shared shared = watches.computeIfAbsent(key, _ -> open(server, key));
         shared.users().add(user);
@@ -82,21 +89,17 @@ public final class PayloadWatches {
         });
     }
 
-    private static Shared open(Api api, Key key) {
+    private static Shared open(ApiClient api, Key key) {
         Set<Subscription> users = ConcurrentHashMap.newKeySet();
         Runnable tell = () -> users.forEach(user -> user.listener.run());
-        Watch<Payloads.Payload> watch = switch (key.kind()) {
-            case CONFIG_MAP ->
-                new Watch<>(
-                        api,
-                        new Watch.Query<>(ConfigMap.class, key.namespace(), "metadata.name", key.name(), tell),
-                        PayloadWatches::contentOf);
-            case SECRET ->
-                new Watch<>(
-                        api,
-                        new Watch.Query<>(Secret.class, key.namespace(), "metadata.name", key.name(), tell),
-                        PayloadWatches::contentOf);
+        Codec<Payloads.Payload> codec = switch (key.kind()) {
+            case CONFIG_MAP -> Requests.codec(ConfigMap.class, PayloadWatches::contentOf);
+            case SECRET -> Requests.codec(Secret.class, PayloadWatches::contentOf);
         };
+        Resource resource = Resource.at(ApiClient.path("/api/v1/namespaces/%s/%ss", key.namespace(), key.kind().toString()))
+                .withField("metadata.name", key.name())
+                .withFirstRetry(FIRST_RETRY);
+        ObjectCache<Payloads.Payload> watch = new ObjectCache<>(api, resource, codec, tell);
         watch.start();
         return new Shared(watch, users);
     }

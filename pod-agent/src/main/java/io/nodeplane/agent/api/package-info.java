@@ -1,4 +1,4 @@
-/** Talks to the API server as this node: requests, watches, Events, and the ConfigMaps and Secrets of pods. */
+/** What the agent asks of the API server beyond single requests: Events, and the ConfigMaps and Secrets of pods. */
 @NullMarked
 package io.nodeplane.agent.api;
 

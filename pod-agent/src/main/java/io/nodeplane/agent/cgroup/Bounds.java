@@ -1,6 +1,6 @@
 package io.nodeplane.agent.cgroup;
 
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.agent.spec.Resources;
 
 /** What one cgroup may use. A quota or a limit of zero is none. */

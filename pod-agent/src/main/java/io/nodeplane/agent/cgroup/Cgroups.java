@@ -4,7 +4,7 @@ import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.host.KernelFiles;
 import io.nodeplane.agent.host.Machine;
 import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Qos;
 import io.nodeplane.agent.spec.Resources;

@@ -2,7 +2,7 @@ package io.nodeplane.agent.cgroup;
 
 import io.nodeplane.agent.host.KernelFiles;
 import io.nodeplane.agent.host.Mounts;
-import io.nodeplane.agent.loop.Failures;
+import io.nodeplane.agent.task.Failures;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

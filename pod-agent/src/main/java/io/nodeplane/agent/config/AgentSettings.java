@@ -2,7 +2,7 @@ package io.nodeplane.agent.config;
 
 import io.fabric8.kubernetes.api.model.Taint;
 import io.nodeplane.agent.host.PodFolders;
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

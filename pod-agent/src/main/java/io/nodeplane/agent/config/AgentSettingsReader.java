@@ -3,9 +3,9 @@ package io.nodeplane.agent.config;
 import static io.nodeplane.document.Unset.or;
 
 import io.nodeplane.agent.host.PodFolders;
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.agent.spec.ImageName;
-import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.json.Json;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;

@@ -1,6 +1,6 @@
 package io.nodeplane.agent.config;
 
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import java.util.List;
 
 /** What the machine has, and what is left of it for pods. */

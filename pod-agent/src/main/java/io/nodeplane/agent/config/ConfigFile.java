@@ -4,7 +4,7 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.document.Document;
 import io.nodeplane.document.GoDuration;
 import io.nodeplane.document.YamlFile;

@@ -1,6 +1,6 @@
 package io.nodeplane.agent.config;
 
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 
 /** Something that can run short on a node. */
 public enum Signal {

@@ -2,7 +2,7 @@ package io.nodeplane.agent.config;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.document.GoDuration;
 import java.io.IOException;
 import java.time.Duration;

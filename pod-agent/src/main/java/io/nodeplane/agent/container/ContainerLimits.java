@@ -4,7 +4,7 @@ import io.nodeplane.agent.cgroup.Bounds;
 import io.nodeplane.agent.cgroup.Cgroups;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.proto.Cri;
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Qos;

@@ -1,9 +1,9 @@
 package io.nodeplane.agent.credential;
 
-import io.nodeplane.agent.api.Api;
-import io.nodeplane.agent.loop.Job;
-import io.nodeplane.agent.loop.Loop;
-import io.nodeplane.agent.loop.Metrics;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.agent.task.Job;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.kube.metric.Meters;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.time.Duration;
@@ -22,13 +22,11 @@ import org.slf4j.LoggerFactory;
  * @param onIssued called after each new certificate is stored
  */
 public record ClientCertificate(
-        IdentityStore store, String nodeName, Api node, Optional<Api> bootstrap, boolean rotate, Job.Work onIssued) {
+        IdentityStore store, String nodeName, ApiClient node, Optional<ApiClient> bootstrap, boolean rotate, Job.Work onIssued) {
     private static final Logger log = LoggerFactory.getLogger(ClientCertificate.class);
 
     public void start(PrometheusRegistry registry) {
-        Metrics.gauge(
-                registry,
-                "kubelet_certificate_manager_client_ttl_seconds",
+        new Meters(registry).gauge("kubelet_certificate_manager_client_ttl_seconds",
                 "Time until the client certificate expires",
                 sample -> store.read()
                         .ifPresent(identity -> sample.call((double) Duration.between(Instant.now(), identity.expiry())

@@ -31,7 +31,11 @@ public record Identity(List<X509Certificate> chain, PrivateKey key) {
         if (block.isEmpty() || chain.isEmpty()) {
             throw new IOException("it must hold a certificate and an unencrypted private key, in PEM");
         }
-        return new Identity(chain, key(block.get(), chain.getFirst().getPublicKey()));
+        try {
+            return new Identity(chain, Pem.privateKey(pem, chain.getFirst()));
+        } catch (GeneralSecurityException e) {
+            throw new IOException(e.getMessage(), e);
+        }
     }
 
     /** The hosts are names and addresses. */
@@ -40,16 +44,11 @@ public record Identity(List<X509Certificate> chain, PrivateKey key) {
     }
 
     public static List<X509Certificate> certificates(String pem) throws IOException {
-        List<X509Certificate> found = new ArrayList<>();
         try {
-            for (String block : Pem.certificateBlocks(pem)) {
-                found.add((X509Certificate) CertificateFactory.getInstance("X.509")
-                        .generateCertificate(new ByteArrayInputStream(block.getBytes(ISO_8859_1))));
-            }
+            return Pem.certificates(pem);
         } catch (CertificateException e) {
             throw new IOException("a certificate cannot be read: " + e.getMessage(), e);
         }
-        return found;
     }
 
     public Instant start() {
@@ -84,18 +83,6 @@ public record Identity(List<X509Certificate> chain, PrivateKey key) {
     static String block(String type, byte[] der) {
         return "-----BEGIN %1$s-----\n%2$s\n-----END %1$s-----\n"
                 .formatted(type, Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(der));
-    }
-
-    /** The JDK reads only PKCS #8, and the kubelet writes the older forms. */
-    private static PrivateKey key(String block, PublicKey publicHalf) throws IOException {
-        boolean pkcs8 = block.startsWith("-----BEGIN PRIVATE KEY");
-        try {
-            byte[] der = Base64.getMimeDecoder().decode(block.replaceAll("-----[^-]+-----", ""));
-            return KeyFactory.getInstance(publicHalf.getAlgorithm())
-                    .generatePrivate(new PKCS8EncodedKeySpec(pkcs8 ? der : Pkix.toPkcs8(der, publicHalf)));
-        } catch (GeneralSecurityException | IllegalArgumentException e) {
-            throw new IOException("the private key cannot be read, or is not of the certificate's kind", e);
-        }
     }
 
     /** The record's own would print the key. */

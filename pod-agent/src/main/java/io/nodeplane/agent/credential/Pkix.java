@@ -1,5 +1,6 @@
 package io.nodeplane.agent.credential;
 
+import io.nodeplane.document.Der;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import java.io.IOException;
@@ -98,12 +99,6 @@ public final class Pkix {
                 Der.sequence(Der.integer(1), algorithm, name, never, name, fields.get(keyAt)),
                 algorithm,
                 Der.bits(new byte[1]));
-    }
-
-    /** PKCS #8 is the older form with its algorithm in front, which the public half has too (RFC 5208). */
-    static byte[] toPkcs8(byte[] olderForm, PublicKey publicHalf) {
-        return Der.sequence(
-                Der.integer(0), Der.elementsOf(publicHalf.getEncoded()).getFirst(), Der.octets(olderForm));
     }
 
     private static byte[] extensions(List<String> hosts) {

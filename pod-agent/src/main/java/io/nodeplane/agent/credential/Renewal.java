@@ -1,6 +1,6 @@
 package io.nodeplane.agent.credential;
 
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.time.Times;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;

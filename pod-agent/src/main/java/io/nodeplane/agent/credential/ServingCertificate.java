@@ -3,11 +3,11 @@ package io.nodeplane.agent.credential;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.stream.Collectors.toSet;
 
-import io.nodeplane.agent.api.Api;
+import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.config.AgentSettings;
-import io.nodeplane.agent.loop.Failures;
-import io.nodeplane.agent.loop.Loop;
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.agent.time.Times;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
@@ -31,13 +31,13 @@ public final class ServingCertificate {
     private final AgentSettings.Certificates settings;
     private final String nodeName;
     private final Supplier<List<String>> addresses;
-    private final Optional<Api> signer;
+    private final Optional<ApiClient> signer;
     private final Renewal renewal = Renewal.atRandom();
     private volatile Optional<Identity> current = Optional.empty();
 
     /** Reads the operator's files, if any. */
     public ServingCertificate(
-            AgentSettings.Certificates settings, String nodeName, Supplier<List<String>> addresses, Optional<Api> api)
+            AgentSettings.Certificates settings, String nodeName, Supplier<List<String>> addresses, Optional<ApiClient> api)
             throws IOException {
         this.settings = settings;
         this.nodeName = nodeName;

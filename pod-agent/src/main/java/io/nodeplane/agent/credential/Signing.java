@@ -1,5 +1,6 @@
 package io.nodeplane.agent.credential;
 
+import io.nodeplane.kube.retry.Backoff;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
@@ -8,9 +9,8 @@ import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.certificates.v1.CertificateSigningRequest;
 import io.fabric8.kubernetes.api.model.certificates.v1.CertificateSigningRequestSpec;
 import io.fabric8.kubernetes.api.model.certificates.v1.CertificateSigningRequestStatus;
-import io.nodeplane.agent.api.Api;
-import io.nodeplane.agent.api.ApiException;
-import io.nodeplane.agent.loop.BackOff;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.ApiException;
 import java.io.IOException;
 import java.security.KeyPair;
 import java.security.cert.X509Certificate;
@@ -22,19 +22,19 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Has the cluster sign a new key, by a CertificateSigningRequest. */
-record Signing(Api api, String nodeName, String signer, String usage) {
+record Signing(ApiClient api, String nodeName, String signer, String usage) {
     private static final Logger log = LoggerFactory.getLogger(Signing.class);
     private static final String REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
-    private static final BackOff POLLS = new BackOff(Duration.ofMillis(100), Duration.ofSeconds(5));
+    private static final Backoff POLLS = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(5));
 
     /** A denied request is not made again at once, or an operator could never be rid of it. */
     private static final Duration AFTER_DENIAL = Duration.ofMinutes(1);
 
-    static Signing ofClient(Api api, String nodeName) {
+    static Signing ofClient(ApiClient api, String nodeName) {
         return new Signing(api, nodeName, "kubernetes.io/kube-apiserver-client-kubelet", "client auth");
     }
 
-    static Signing ofServer(Api api, String nodeName) {
+    static Signing ofServer(ApiClient api, String nodeName) {
         return new Signing(api, nodeName, "kubernetes.io/kubelet-serving", "server auth");
     }
 
@@ -77,7 +77,7 @@ record Signing(Api api, String nodeName, String signer, String usage) {
     private CertificateSigningRequestStatus poll(String name) throws IOException, InterruptedException {
         try {
             return requireNonNullElseGet(
-                    api.get(REQUESTS + Api.path("/%s", name), CertificateSigningRequest.class)
+                    api.get(REQUESTS + ApiClient.path("/%s", name), CertificateSigningRequest.class)
                             .getStatus(),
                     CertificateSigningRequestStatus::new);
         } catch (IOException e) {

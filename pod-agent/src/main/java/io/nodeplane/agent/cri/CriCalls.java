@@ -1,7 +1,10 @@
 package io.nodeplane.agent.cri;
 
+import io.nodeplane.agent.grpc.GrpcClient;
+import io.nodeplane.agent.grpc.RpcException;
+import io.grpc.Status;
 import com.google.protobuf.MessageLite;
-import io.nodeplane.agent.loop.Metrics;
+import io.nodeplane.kube.metric.Meters;
 import io.nodeplane.agent.proto.Cri;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Histogram;
@@ -14,26 +17,23 @@ public final class CriCalls {
     private static final Set<String> IMAGE_METHODS =
             Set.of("ListImages", "ImageStatus", "PullImage", "RemoveImage", "ImageFsInfo");
 
-    private final Rpc rpc;
-    private final Rpc imageRpc;
+    private final GrpcClient rpc;
+    private final GrpcClient imageRpc;
     private final Duration timeout;
     private final Counter calls;
     private final Counter errors;
     private final Histogram durations;
 
-    public CriCalls(Rpc rpc, Rpc imageRpc, Duration timeout, PrometheusRegistry registry) {
+    public CriCalls(GrpcClient rpc, GrpcClient imageRpc, Duration timeout, PrometheusRegistry registry) {
         this.rpc = rpc;
         this.imageRpc = imageRpc;
         this.timeout = timeout;
-        calls = Metrics.counter(registry, "kubelet_runtime_operations_total", "Calls to the runtime", "operation_type");
-        errors = Metrics.counter(
-                registry,
-                "kubelet_runtime_operations_errors_total",
+        Meters meters = new Meters(registry);
+        calls = meters.counter("kubelet_runtime_operations_total", "Calls to the runtime", "operation_type");
+        errors = meters.counter("kubelet_runtime_operations_errors_total",
                 "Calls to the runtime that failed",
                 "operation_type");
-        durations = Metrics.histogram(
-                registry,
-                "kubelet_runtime_operations_duration_seconds",
+        durations = meters.durations("kubelet_runtime_operations_duration_seconds",
                 "Time that the runtime took",
                 "operation_type");
     }
@@ -74,7 +74,7 @@ public final class CriCalls {
         try {
             call(method, request, Cri.Empty.getDefaultInstance(), deadline);
         } catch (RpcException e) {
-            if (!e.notFound()) {
+            if (!e.is(Status.Code.NOT_FOUND)) {
                 throw e;
             }
         }

@@ -1,5 +1,7 @@
 package io.nodeplane.agent.cri;
 
+import io.nodeplane.agent.grpc.RpcException;
+import io.grpc.Status;
 import static io.nodeplane.agent.cri.CriCalls.text;
 import static java.util.stream.Collectors.toMap;
 
@@ -126,7 +128,7 @@ public final class CriRuntime implements ContainerRuntime {
                     Cri.ExecSyncReply.getDefaultInstance(),
                     timeout.isZero() ? timeout : timeout.plus(cri.timeout())));
         } catch (RpcException e) {
-            if (e.timedOut()) {
+            if (e.is(Status.Code.DEADLINE_EXCEEDED)) {
                 return Optional.empty();
             }
             throw e;
@@ -157,7 +159,7 @@ public final class CriRuntime implements ContainerRuntime {
                     .filter(Cri.RuntimeConfig::hasLinux)
                     .map(config -> config.getLinux().getCgroupDriver() == Cri.RuntimeConfig.CgroupDriver.SYSTEMD);
         } catch (RpcException e) {
-            if (e.status().code() != RpcStatus.Code.UNIMPLEMENTED) {
+            if (!e.is(Status.Code.UNIMPLEMENTED)) {
                 throw e;
             }
             return Optional.empty();
@@ -220,7 +222,7 @@ public final class CriRuntime implements ContainerRuntime {
             status = cri.call("ContainerStatus", text(listed.getId()), Cri.ContainerStatusReply.getDefaultInstance())
                     .getStatus();
         } catch (RpcException e) {
-            if (e.notFound()) {
+            if (e.is(Status.Code.NOT_FOUND)) {
                 return Optional.empty();
             }
             throw e;

@@ -1,11 +1,15 @@
 package io.nodeplane.agent.cri;
 
+import io.nodeplane.kube.retry.Backoff;
+import io.nodeplane.agent.grpc.GrpcClient;
+import io.nodeplane.agent.grpc.RpcException;
+import java.time.InstantSource;
+import io.grpc.Status;
 import static java.util.stream.Collectors.groupingBy;
 
-import io.nodeplane.agent.loop.BackOff;
-import io.nodeplane.agent.loop.Failures;
-import io.nodeplane.agent.loop.Loop;
-import io.nodeplane.agent.loop.Metrics;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.kube.metric.Meters;
 import io.nodeplane.agent.proto.Containerd;
 import io.nodeplane.agent.proto.Cri;
 import io.prometheus.metrics.core.metrics.Histogram;
@@ -30,7 +34,7 @@ import java.util.function.Consumer;
 public final class RuntimeWatch {
     private static final Duration SLOW_POLL = Duration.ofSeconds(5);
     private static final Duration POLL_WITHOUT_EVENTS = Duration.ofSeconds(1);
-    private static final BackOff RECHECKS = new BackOff(Duration.ofMillis(20), POLL_WITHOUT_EVENTS);
+    private static final Backoff RECHECKS = new Backoff(Duration.ofMillis(20), POLL_WITHOUT_EVENTS);
 
     /** Short of the time after which the control plane would give up on the node. */
     private static final Duration TIMEOUT = Duration.ofSeconds(30);
@@ -46,7 +50,8 @@ public final class RuntimeWatch {
 
     private record Up(RuntimeHealth health, Instant time) {}
 
-    private final Rpc rpc;
+    private final GrpcClient rpc;
+    private final InstantSource clock;
     private final CriCalls cri;
     private final CriRuntime runtime;
     private final DriverListener cgroups;
@@ -57,7 +62,7 @@ public final class RuntimeWatch {
     /** containerd has announced their exits. CRI learns of those a moment later. */
     private final Set<String> exiting = ConcurrentHashMap.newKeySet();
 
-    private CompletableFuture<RpcStatus> subscription = CompletableFuture.completedFuture(RpcStatus.OK);
+    private CompletableFuture<Status> subscription = CompletableFuture.completedFuture(Status.OK);
     private int rechecks;
     private Runnable onHealthChange = () -> {};
     private Consumer<String> onPodChange = _ -> {};
@@ -66,23 +71,20 @@ public final class RuntimeWatch {
     private volatile Census census = Census.NOTHING;
 
     public RuntimeWatch(
-            Rpc rpc, CriCalls cri, CriRuntime runtime, DriverListener cgroups, PrometheusRegistry registry) {
+            GrpcClient rpc, CriCalls cri, CriRuntime runtime, DriverListener cgroups, PrometheusRegistry registry, InstantSource clock) {
+        this.clock = clock;
         this.cgroups = cgroups;
         this.rpc = rpc;
         this.cri = cri;
         this.runtime = runtime;
-        relists = Metrics.histogram(
-                registry, "kubelet_pleg_relist_duration_seconds", "Time to list all sandboxes and containers");
-        Metrics.gauge(
-                registry,
-                "kubelet_running_pods",
+        Meters meters = new Meters(registry);
+        relists = meters.durations("kubelet_pleg_relist_duration_seconds", "Time to list all sandboxes and containers");
+        meters.gauge("kubelet_running_pods",
                 "Pods with a ready sandbox",
                 sample -> sample.call((double) census.sandboxes().stream()
                         .filter(each -> each.getState() == Cri.SandboxState.READY)
                         .count()));
-        Metrics.gauge(
-                registry,
-                "kubelet_running_containers",
+        meters.gauge("kubelet_running_containers",
                 "Containers, by state",
                 sample -> census.containers().stream()
                         .collect(groupingBy(each -> each.getState().name().toLowerCase(Locale.ROOT)))
@@ -103,7 +105,7 @@ public final class RuntimeWatch {
 
     /** As {@link #health}, but a runtime that has only just gone still counts as there. It may be restarting. */
     public RuntimeHealth lastingHealth() {
-        return lastUp.filter(up -> up.time().plus(OUTAGE_TOLERATED).isAfter(Instant.now()))
+        return lastUp.filter(up -> up.time().plus(OUTAGE_TOLERATED).isAfter(clock.instant()))
                 .map(Up::health)
                 .orElse(health);
     }
@@ -169,7 +171,7 @@ public final class RuntimeWatch {
     }
 
     private void subscribe() {
-        if (!subscription.isDone() || subscription.join().code() == RpcStatus.Code.UNIMPLEMENTED) {
+        if (!subscription.isDone() || subscription.join().getCode() == Status.Code.UNIMPLEMENTED) {
             return;
         }
         var filter = Containerd.Subscription.newBuilder()
@@ -187,7 +189,7 @@ public final class RuntimeWatch {
                     }
                 });
         var _ = subscription.thenAccept(end -> {
-            if (end.code() == RpcStatus.Code.UNAVAILABLE) {
+            if (end.getCode() == Status.Code.UNAVAILABLE) {
                 loop.wake();
             }
         });
@@ -203,7 +205,7 @@ public final class RuntimeWatch {
 
     private void report(RuntimeHealth checked) {
         if (checked.problem().isEmpty()) {
-            lastUp = Optional.of(new Up(checked, Instant.now()));
+            lastUp = Optional.of(new Up(checked, clock.instant()));
         }
         if (!checked.equals(health)) {
             health = checked;

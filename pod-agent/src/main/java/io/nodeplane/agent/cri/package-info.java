@@ -1,4 +1,4 @@
-/** The container runtime: what the agent needs of one, a CRI v1 client that provides it, and the gRPC beneath that. */
+/** The container runtime: what the agent needs of one, and a CRI v1 client that provides it. */
 @NullMarked
 package io.nodeplane.agent.cri;
 

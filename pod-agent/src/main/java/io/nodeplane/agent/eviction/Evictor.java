@@ -1,15 +1,16 @@
 package io.nodeplane.agent.eviction;
 
+import java.time.InstantSource;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.config.Signal;
 import io.nodeplane.agent.image.ImageCollector;
-import io.nodeplane.agent.loop.Failures;
-import io.nodeplane.agent.loop.Loop;
-import io.nodeplane.agent.loop.Metrics;
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.kube.metric.Meters;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.plan.Ending;
 import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
@@ -40,11 +41,12 @@ public final class Evictor {
     private record Victim(PodWorker worker, Instant patience) {
 
         boolean isAwaited() {
-            return worker.holdsResources() && patience.isAfter(Instant.now());
+            return worker.holdsResources() && patience.isAfter(clock.instant());
         }
     }
 
     private final AgentSettings.Eviction settings;
+    private final InstantSource clock;
     private final Meter meter;
     private final ImageCollector images;
     private final Pods pods;
@@ -63,7 +65,8 @@ public final class Evictor {
             Pods pods,
             Events.About events,
             PrometheusRegistry registry,
-            Runnable onChange) {
+            Runnable onChange, InstantSource clock) {
+        this.clock = clock;
         this.settings = settings;
         this.meter = new Meter(gauges);
         this.images = images;
@@ -71,7 +74,7 @@ public final class Evictor {
         this.events = events;
         this.onChange = onChange;
         this.shortages = new Shortages(settings.thresholds(), settings.linger());
-        this.evictions = Metrics.counter(registry, "kubelet_evictions_total", "Pods evicted", "eviction_signal");
+        this.evictions = new Meters(registry).counter("kubelet_evictions_total", "Pods evicted", "eviction_signal");
     }
 
     /** The supplier says whether the runtime answers. */
@@ -114,7 +117,7 @@ public final class Evictor {
 
     private List<Shortages.Shortage> measure() throws IOException, InterruptedException {
         Map<Signal, Shortages.Level> levels = meter.levels();
-        Instant now = Instant.now();
+        Instant now = clock.instant();
         List<Shortages.Shortage> due = shortages.update(levels, now);
         Set<Signal.Pressure> current = shortages.pressures(now);
         if (!current.equals(pressures)) {
@@ -129,8 +132,8 @@ public final class Evictor {
         List<PodWorker> finished =
                 pods.workers().stream().filter(worker -> !worker.isActive()).toList();
         finished.forEach(PodWorker::discardRemains);
-        Instant patience = Instant.now().plus(PERIOD);
-        while (finished.stream().anyMatch(PodWorker::holdsResources) && patience.isAfter(Instant.now())) {
+        Instant patience = clock.instant().plus(PERIOD);
+        while (finished.stream().anyMatch(PodWorker::holdsResources) && patience.isAfter(clock.instant())) {
             Thread.sleep(WHILE_EVICTING.dividedBy(10));
         }
         if (meter.countsImages(signal)) {
@@ -197,7 +200,7 @@ public final class Evictor {
         evictions.labelValues(signal).inc();
         victim = Optional.of(new Victim(
                 worker,
-                Instant.now()
+                clock.instant()
                         .plus(Times.min(why.grace(), worker.report().pod().grace()))
                         .plus(LONGEST_WAIT)));
     }

@@ -7,7 +7,7 @@ import io.nodeplane.agent.host.Machine;
 import io.nodeplane.agent.host.Trees;
 import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.proto.Cri;
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.agent.stats.Gauges;
 import io.nodeplane.agent.stats.PodStorage;
 import java.io.IOException;

@@ -6,7 +6,7 @@ import static java.util.Comparator.comparingLong;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.nodeplane.agent.config.Signal;
 import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Resources;

@@ -1,7 +1,7 @@
 package io.nodeplane.agent.host;
 
 import io.fabric8.kubernetes.api.model.NodeSystemInfo;
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;

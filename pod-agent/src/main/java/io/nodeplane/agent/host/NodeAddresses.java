@@ -3,7 +3,7 @@ package io.nodeplane.agent.host;
 import static java.util.Comparator.comparing;
 
 import io.netty.util.NetUtil;
-import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.task.Loop;
 import java.io.IOException;
 import java.net.Inet6Address;
 import java.net.InetAddress;

@@ -1,5 +1,6 @@
 package io.nodeplane.agent.image;
 
+import io.nodeplane.kube.client.CredentialProgram;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
@@ -7,13 +8,13 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
-import io.nodeplane.agent.api.Api;
+import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.config.CredentialProvider;
 import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.loop.Failures;
+import io.nodeplane.agent.task.Failures;
 import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.ImageName;
-import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.document.GoDuration;
 import java.io.ByteArrayInputStream;
@@ -39,8 +40,6 @@ import tools.jackson.databind.JsonNode;
 /** Runs one credential provider, and remembers its answers for as long as it allows. */
 public final class CredentialPlugin {
     private static final Duration TIMEOUT = Duration.ofMinutes(1);
-    private static final int LONGEST_OUTPUT = 1 << 20;
-    private static final int LONGEST_COMPLAINT = 500;
 
     @JsonInclude(JsonInclude.Include.NON_EMPTY)
     private record Request(
@@ -56,7 +55,7 @@ public final class CredentialPlugin {
     private record Answer(Logins logins, Duration lifetime) {}
 
     private final CredentialProvider provider;
-    private final Optional<Api> api;
+    private final Optional<ApiClient> api;
     private final Duration timeout;
     private final Map<Key, CompletableFuture<Logins>> underWay = new ConcurrentHashMap<>();
     private final Cache<Key, Answer> answers = Caffeine.newBuilder()
@@ -65,11 +64,11 @@ public final class CredentialPlugin {
             .expireAfter(Expiry.<Key, Answer>writing((_, answer) -> answer.lifetime()))
             .build();
 
-    public CredentialPlugin(CredentialProvider provider, Optional<Api> api) {
+    public CredentialPlugin(CredentialProvider provider, Optional<ApiClient> api) {
         this(provider, api, TIMEOUT);
     }
 
-    CredentialPlugin(CredentialProvider provider, Optional<Api> api, Duration timeout) {
+    CredentialPlugin(CredentialProvider provider, Optional<ApiClient> api, Duration timeout) {
         this.timeout = timeout;
         this.provider = provider;
         this.api = api;
@@ -131,7 +130,8 @@ public final class CredentialPlugin {
                 image.repository(),
                 account.token().get(),
                 account.annotations());
-        JsonNode response = Json.read(run(Json.write(request) + "\n"), JsonNode.class);
+        CredentialProgram program = new CredentialProgram(provider.program().toString(), provider.arguments(), provider.environment(), timeout);
+        JsonNode response = Json.read(program.run(Json.write(request) + "\n").stdout(), JsonNode.class);
         if (!response.path("kind").asString("").equals("CredentialProviderResponse")
                 || !response.path("apiVersion").asString("").equals(provider.apiVersion())) {
             throw new IOException("its answer is not a CredentialProviderResponse of " + provider.apiVersion());
@@ -158,68 +158,6 @@ public final class CredentialPlugin {
             return GoDuration.parse(text).value();
         } catch (IllegalArgumentException e) {
             throw new IOException("its cacheDuration: " + e.getMessage(), e);
-        }
-    }
-
-    private String run(String input) throws IOException {
-        Head output = new Head(LONGEST_OUTPUT);
-        Head errors = new Head(LONGEST_COMPLAINT);
-        PumpStreamHandler streams =
-                new PumpStreamHandler(output, errors, new ByteArrayInputStream(input.getBytes(UTF_8)));
-        streams.setStopTimeout(Duration.ofSeconds(5)); // A child that it leaves behind may hold the pipes.
-        DefaultExecutor executor =
-                DefaultExecutor.builder().setExecuteStreamHandler(streams).get();
-        ExecuteWatchdog watchdog = ExecuteWatchdog.builder().setTimeout(timeout).get();
-        executor.setWatchdog(watchdog);
-        executor.setProcessDestroyer(new Killer(timeout.multipliedBy(11).dividedBy(10)));
-        Map<String, String> environment = new HashMap<>(System.getenv());
-        environment.putAll(provider.environment());
-        try {
-            executor.execute(
-                    new CommandLine(provider.program())
-                            .addArguments(provider.arguments().toArray(String[]::new), false),
-                    environment);
-        } catch (ExecuteException e) {
-            String how = watchdog.killedProcess()
-                    ? "took over " + new GoDuration(timeout)
-                    : "exited with " + e.getExitValue();
-            throw new IOException("it " + how + ": " + errors.toString(UTF_8).strip(), e);
-        }
-        return output.toString(UTF_8);
-    }
-
-    /** The watchdog sends only SIGTERM, which a program may ignore. */
-    private record Killer(Duration after) implements ProcessDestroyer {
-        @Override
-        public boolean add(Process process) {
-            var _ = process.onExit()
-                    .orTimeout(after.toMillis(), TimeUnit.MILLISECONDS)
-                    .exceptionally(_ -> process.destroyForcibly());
-            return true;
-        }
-
-        @Override
-        public boolean remove(Process process) {
-            return true;
-        }
-
-        @Override
-        public int size() {
-            return 0;
-        }
-    }
-
-    /** Keeps the start of what is written to it. */
-    private static final class Head extends ByteArrayOutputStream {
-        private final int limit;
-
-        Head(int limit) {
-            this.limit = limit;
-        }
-
-        @Override
-        public synchronized void write(byte[] bytes, int offset, int length) {
-            super.write(bytes, offset, Math.min(length, limit - size()));
         }
     }
 }

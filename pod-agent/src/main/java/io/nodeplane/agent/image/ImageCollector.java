@@ -1,5 +1,7 @@
 package io.nodeplane.agent.image;
 
+import io.nodeplane.agent.grpc.RpcException;
+import java.time.InstantSource;
 import static java.util.Comparator.comparing;
 import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.toSet;
@@ -8,10 +10,9 @@ import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.cri.Census;
 import io.nodeplane.agent.cri.ImageStore;
-import io.nodeplane.agent.cri.RpcException;
 import io.nodeplane.agent.cri.RuntimeWatch;
 import io.nodeplane.agent.host.Disk;
-import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.proto.Cri;
 import java.io.IOException;
 import java.time.Duration;
@@ -40,15 +41,18 @@ public final class ImageCollector {
     private record History(Instant firstSeen, Instant lastUsed) {}
 
     private final AgentSettings.Images settings;
+    private final InstantSource clock;
     private final ImageStore store;
     private final PauseImage pauseImage;
     private final RuntimeWatch runtime;
     private final Events.About events;
     private final Map<String, History> histories = new ConcurrentHashMap<>();
-    private final Instant started = Instant.now();
+    private final Instant started;
     private volatile List<Cri.Image> lastListed = List.of();
 
-    public ImageCollector(AgentSettings.Images settings, ImageStore store, RuntimeWatch runtime, Events.About events) {
+    public ImageCollector(AgentSettings.Images settings, ImageStore store, RuntimeWatch runtime, Events.About events, InstantSource clock) {
+        this.clock = clock;
+        this.started = clock.instant();
         this.settings = settings;
         this.store = store;
         this.pauseImage = new PauseImage(store);
@@ -82,12 +86,12 @@ public final class ImageCollector {
     }
 
     void noteUse(String id) {
-        Instant now = Instant.now();
+        Instant now = clock.instant();
         histories.merge(id, new History(now, now), (old, _) -> new History(old.firstSeen(), now));
     }
 
     private synchronized void collect() throws IOException, InterruptedException {
-        Instant now = Instant.now();
+        Instant now = clock.instant();
         Map<Boolean, List<Cri.Image>> byExpiry = unused().stream()
                 .filter(image ->
                         !historyOf(image).firstSeen().plus(settings.youngest()).isAfter(now))
@@ -111,7 +115,7 @@ public final class ImageCollector {
 
     private List<Cri.Image> unused() throws IOException, InterruptedException {
         // What is there at the start is of unknown age, and counts as old.
-        Instant seen = lastListed.isEmpty() ? Instant.EPOCH : Instant.now();
+        Instant seen = lastListed.isEmpty() ? Instant.EPOCH : clock.instant();
         lastListed = store.list();
         histories.keySet().retainAll(lastListed.stream().map(Cri.Image::getId).collect(toSet()));
         Census census = runtime.freshCensus();
@@ -141,7 +145,7 @@ public final class ImageCollector {
     private long remove(List<Cri.Image> candidates, long wanted, String why) throws IOException, InterruptedException {
         long freed = 0;
         for (Cri.Image image : candidates) {
-            if (freed < wanted && historyOf(image).lastUsed().plus(RECENT).isBefore(Instant.now())) {
+            if (freed < wanted && historyOf(image).lastUsed().plus(RECENT).isBefore(clock.instant())) {
                 String name = image.getTagsList().isEmpty() ? image.getId() : image.getTags(0);
                 try {
                     store.remove(image.getId());
@@ -164,3 +168,4 @@ public final class ImageCollector {
         return Collections.max(List.of(started, history.firstSeen(), history.lastUsed()));
     }
 }
+

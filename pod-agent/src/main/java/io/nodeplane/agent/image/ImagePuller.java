@@ -1,13 +1,14 @@
 package io.nodeplane.agent.image;
 
+import io.nodeplane.agent.grpc.RpcException;
+import java.time.InstantSource;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.LocalObjectReference;
 import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.api.Payloads;
 import io.nodeplane.agent.cri.ImageStore;
-import io.nodeplane.agent.cri.RpcException;
-import io.nodeplane.agent.loop.Failures;
+import io.nodeplane.agent.task.Failures;
 import io.nodeplane.agent.plan.Notes;
 import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.ImageName;
@@ -37,6 +38,7 @@ public final class ImagePuller {
     private static final Duration LONGEST_QUEUE = Duration.ofMinutes(1);
 
     private final ImageStore store;
+    private final InstantSource clock;
     private final ImageCollector collector;
     private final Semaphore slots;
     private final List<Path> loginFiles;
@@ -50,7 +52,8 @@ public final class ImagePuller {
             int parallelPulls,
             Path root,
             List<CredentialPlugin> plugins,
-            Events events) {
+            Events events, InstantSource clock) {
+        this.clock = clock;
         this.plugins = plugins;
         this.store = store;
         this.collector = collector;
@@ -102,7 +105,7 @@ public final class ImagePuller {
         }
         List<Cri.Login> logins = logins(pod, secrets, name.get());
         tell.normal("Pulling", "Pulling image " + quoted);
-        Instant asked = Instant.now();
+        Instant asked = clock.instant();
         try {
             String id = pull(spec, logins, sandbox);
             Cri.Image image = store.find(id).orElseThrow(() -> new IOException("the image vanished after its pull"));
@@ -110,7 +113,7 @@ public final class ImagePuller {
                     "Pulled",
                     "Successfully pulled image " + quoted + " in "
                             + new GoDuration(
-                                    Duration.between(asked, Instant.now()).truncatedTo(ChronoUnit.MILLIS))
+                                    Duration.between(asked, clock.instant()).truncatedTo(ChronoUnit.MILLIS))
                             + ". Image size: " + image.getSize() + " bytes.");
             return image;
         } catch (IOException e) {
@@ -190,3 +193,4 @@ public final class ImagePuller {
         return logins;
     }
 }
+

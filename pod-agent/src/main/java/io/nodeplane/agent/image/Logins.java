@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.ImageName;
-import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.json.Json;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Base64;

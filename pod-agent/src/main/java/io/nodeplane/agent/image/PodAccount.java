@@ -1,12 +1,13 @@
 package io.nodeplane.agent.image;
 
+import io.nodeplane.agent.api.Requests;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.ServiceAccount;
-import io.nodeplane.agent.api.Api;
+import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.config.CredentialProvider;
-import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
 import java.io.IOException;
 import java.util.Map;
@@ -28,14 +29,14 @@ record PodAccount(String cacheScope, Map<String, String> annotations, TokenSourc
     }
 
     /** Empty if the provider is not to be asked for this pod. */
-    static Optional<PodAccount> of(NodePod pod, CredentialProvider.TokenAttributes wanted, Optional<Api> api)
+    static Optional<PodAccount> of(NodePod pod, CredentialProvider.TokenAttributes wanted, Optional<ApiClient> api)
             throws IOException, InterruptedException {
         String name = requireNonNullElse(pod.spec().getServiceAccountName(), "");
         if (name.isEmpty() || api.isEmpty()) {
             return wanted.requiresServiceAccount() ? Optional.empty() : Optional.of(NONE);
         }
         ObjectMeta account = api.get()
-                .get(Api.path("/api/v1/namespaces/%s/serviceaccounts/%s", pod.namespace(), name), ServiceAccount.class)
+                .get(ApiClient.path("/api/v1/namespaces/%s/serviceaccounts/%s", pod.namespace(), name), ServiceAccount.class)
                 .getMetadata();
         Map<String, String> annotations = new TreeMap<>(account.getAnnotations());
         if (!annotations.keySet().containsAll(wanted.requiredAnnotations())) {
@@ -49,6 +50,6 @@ record PodAccount(String cacheScope, Map<String, String> annotations, TokenSourc
         return Optional.of(new PodAccount(
                 owner + Json.write(annotations),
                 annotations,
-                () -> api.get().requestToken(pod, wanted.audience(), null).getToken()));
+                () -> Requests.requestToken(api.get(), pod, wanted.audience(), null).getToken()));
     }
 }

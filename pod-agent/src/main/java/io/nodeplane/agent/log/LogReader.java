@@ -1,6 +1,6 @@
 package io.nodeplane.agent.log;
 
-import io.nodeplane.agent.loop.Job;
+import io.nodeplane.agent.task.Job;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

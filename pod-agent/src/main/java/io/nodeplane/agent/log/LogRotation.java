@@ -1,5 +1,6 @@
 package io.nodeplane.agent.log;
 
+import java.time.InstantSource;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
 import io.nodeplane.agent.config.AgentSettings;
@@ -54,10 +55,12 @@ public final class LogRotation {
     }
 
     private final AgentSettings.Logs settings;
+    private final InstantSource clock;
     private final Reopener runtime;
     private final Guard guard;
 
-    public LogRotation(AgentSettings.Logs settings, Reopener runtime, Guard guard) {
+    public LogRotation(AgentSettings.Logs settings, Reopener runtime, Guard guard, InstantSource clock) {
+        this.clock = clock;
         this.settings = settings;
         this.runtime = runtime;
         this.guard = guard;
@@ -78,7 +81,7 @@ public final class LogRotation {
         }
         guard.begin(live);
         try {
-            Path aside = Files.move(live, files.nextName(Instant.now()));
+            Path aside = Files.move(live, files.nextName(clock.instant()));
             try {
                 runtime.reopen(id);
             } catch (IOException e) {

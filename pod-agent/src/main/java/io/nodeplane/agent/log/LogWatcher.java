@@ -1,6 +1,6 @@
 package io.nodeplane.agent.log;
 
-import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.task.Loop;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.nio.file.StandardWatchEventKinds;

@@ -2,9 +2,9 @@ package io.nodeplane.agent.node;
 
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.storage.CSINode;
-import io.nodeplane.agent.api.Api;
+import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.host.KernelFiles;
-import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.json.Json;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -33,11 +33,11 @@ public final class KubeletLeftovers {
     }
 
     /** A kubelet lists each driver again when that registers. */
-    static void withdrawCsiDrivers(Api api, Node node) throws IOException, InterruptedException {
+    static void withdrawCsiDrivers(ApiClient api, Node node) throws IOException, InterruptedException {
         if (!node.getMetadata().getAnnotations().containsKey(CSI_ANNOTATION)) {
             return;
         }
-        String path = Api.path(
+        String path = ApiClient.path(
                 "/apis/storage.k8s.io/v1/csinodes/%s", node.getMetadata().getName());
         Optional<CSINode> drivers = api.find(path, CSINode.class);
         if (drivers.isPresent()) {

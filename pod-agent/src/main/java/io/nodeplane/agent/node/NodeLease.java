@@ -5,9 +5,9 @@ import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.coordination.v1.LeaseSpec;
-import io.nodeplane.agent.api.Api;
+import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.config.AgentSettings;
-import io.nodeplane.agent.loop.Failures;
+import io.nodeplane.agent.task.Failures;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.ZoneOffset;
@@ -23,13 +23,13 @@ public final class NodeLease {
     private static final String LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
     private static final Duration RETRY = Duration.ofSeconds(1);
 
-    private final Api api;
+    private final ApiClient api;
     private final String name;
     private final Duration duration;
     private final NodeRecord record;
     private Optional<Lease> held = Optional.empty();
 
-    public NodeLease(Api api, AgentSettings.Identity identity, NodeRecord record) {
+    public NodeLease(ApiClient api, AgentSettings.Identity identity, NodeRecord record) {
         this.api = api;
         this.name = identity.name();
         this.duration = identity.lease();
@@ -67,7 +67,7 @@ public final class NodeLease {
         if (node.isEmpty()) {
             return false;
         }
-        String path = LEASES + Api.path("/%s", name);
+        String path = LEASES + ApiClient.path("/%s", name);
         Optional<Lease> existing = held.isPresent() ? held : api.find(path, Lease.class);
         Lease lease = new Lease();
         lease.setMetadata(existing.map(Lease::getMetadata).orElseGet(ObjectMeta::new));

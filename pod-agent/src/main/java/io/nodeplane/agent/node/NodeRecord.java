@@ -1,5 +1,8 @@
 package io.nodeplane.agent.node;
 
+import io.nodeplane.agent.api.Requests;
+import io.nodeplane.kube.informer.ObjectCache;
+import io.nodeplane.kube.informer.Resource;
 import static java.util.stream.Collectors.joining;
 
 import io.fabric8.kubernetes.api.model.Node;
@@ -8,11 +11,10 @@ import io.fabric8.kubernetes.api.model.NodeStatus;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Taint;
 import io.netty.util.NetUtil;
-import io.nodeplane.agent.api.Api;
-import io.nodeplane.agent.api.Watch;
+import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.host.Machine;
-import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.json.Json;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -36,32 +38,31 @@ public final class NodeRecord {
             "((beta|node)\\.)?kubernetes\\.io/(hostname|os|arch|instance-type)|(topology|failure-domain\\.beta)\\.kubernetes\\.io/(zone|region)");
 
     private final AgentSettings.Identity identity;
-    private final Optional<Api> api;
-    private final Optional<Watch<Node>> watch;
+    private final Optional<ApiClient> api;
+    private final Optional<ObjectCache<Node>> watch;
     private volatile Optional<Node> lastRead = Optional.empty();
     private boolean registered;
 
     /** The listener must not block. */
-    public NodeRecord(AgentSettings.Identity identity, Optional<Api> api, Runnable onChange) {
+    public NodeRecord(AgentSettings.Identity identity, Optional<ApiClient> api, Runnable onChange) {
         this.identity = identity;
         this.api = api;
-        this.watch = api.map(server -> new Watch<>(
-                server, new Watch.Query<>(Node.class, "", "metadata.name", identity.name(), onChange), node -> node));
+        this.watch = api.map(server -> new ObjectCache<>(server, Resource.at("/api/v1/nodes").withField("metadata.name", identity.name()), Requests.codec(Node.class, node -> node), onChange));
     }
 
     public void start() {
-        watch.ifPresent(Watch::start);
+        watch.ifPresent(ObjectCache::start);
     }
 
     public boolean isListed() {
-        return watch.filter(Watch::isListed).isPresent();
+        return watch.filter(ObjectCache::isListed).isPresent();
     }
 
     /** Empty while the API has no such Node, or has not said. */
     public Optional<Node> known() {
         Optional<Node> watched = watch.flatMap(each -> each.values().stream().findFirst());
         return watched.map(
-                node -> lastRead.filter(read -> Api.isNewer(read, node)).orElse(node));
+                node -> lastRead.filter(read -> Requests.isNewer(read, node)).orElse(node));
     }
 
     /** As it would be registered. */
@@ -90,7 +91,7 @@ public final class NodeRecord {
         if (registered || !identity.register()) {
             return;
         }
-        Api server = api.orElseThrow();
+        ApiClient server = api.orElseThrow();
         Optional<Node> existing = server.find(path(), Node.class);
         if (existing.isEmpty()) {
             Node node = planned();
@@ -115,7 +116,7 @@ public final class NodeRecord {
     }
 
     /** Its other labels and its taints may have been changed on purpose since. */
-    private void adopt(Api server, Node node) throws IOException, InterruptedException {
+    private void adopt(ApiClient server, Node node) throws IOException, InterruptedException {
         Map<String, String> labels = new HashMap<>(planned().getMetadata().getLabels());
         labels.keySet().removeIf(key -> !WELL_KNOWN_LABEL.matcher(key).matches());
         KubeletLeftovers.withdrawCsiDrivers(server, node);
@@ -167,6 +168,6 @@ public final class NodeRecord {
     }
 
     private String path() {
-        return Api.path("/api/v1/nodes/%s", identity.name());
+        return ApiClient.path("/api/v1/nodes/%s", identity.name());
     }
 }

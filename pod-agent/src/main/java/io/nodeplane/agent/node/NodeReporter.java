@@ -1,5 +1,6 @@
 package io.nodeplane.agent.node;
 
+import java.time.InstantSource;
 import static io.nodeplane.document.Unset.or;
 import static java.util.Objects.requireNonNullElseGet;
 import static java.util.stream.Collectors.toSet;
@@ -7,12 +8,12 @@ import static java.util.stream.Collectors.toSet;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeCondition;
 import io.fabric8.kubernetes.api.model.NodeStatus;
-import io.nodeplane.agent.api.ApiException;
+import io.nodeplane.kube.client.ApiException;
 import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.cri.CriRuntime;
-import io.nodeplane.agent.loop.Loop;
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.agent.time.Times;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -24,6 +25,7 @@ import java.util.function.Supplier;
 /** Writes the Node's status when it differs from the server's copy, and otherwise now and then. */
 public final class NodeReporter {
     private final AgentSettings.Identity identity;
+    private final InstantSource clock;
     private final NodeRecord record;
     private final Supplier<NodeFacts> facts;
     private final CriRuntime runtime;
@@ -39,7 +41,8 @@ public final class NodeReporter {
             NodeRecord record,
             Supplier<NodeFacts> facts,
             CriRuntime runtime,
-            Events.About events) {
+            Events.About events, InstantSource clock) {
+        this.clock = clock;
         this.identity = identity;
         this.record = record;
         this.facts = facts;
@@ -60,7 +63,7 @@ public final class NodeReporter {
         if (!now.runtime().isKnown()) {
             return identity.checkPeriod(); // A restart must not make the Node NotReady for a moment.
         }
-        record.register(now.over(new NodeStatus(), Instant.now()));
+        record.register(now.over(new NodeStatus(), clock.instant()));
         Optional<Node> known = record.known();
         Node node = known.isPresent() ? known.get() : record.read();
         try {
@@ -84,7 +87,7 @@ public final class NodeReporter {
     }
 
     private void write(Node node, NodeFacts now) throws IOException, InterruptedException {
-        Instant time = Instant.now();
+        Instant time = clock.instant();
         NodeStatus old = requireNonNullElseGet(node.getStatus(), NodeStatus::new);
         NodeStatus status = now.over(old, time);
         if (status.equals(old) && reportedAt.plus(identity.reportPeriod()).isAfter(time)) {

@@ -8,8 +8,7 @@ import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.VolumeMount;
 import io.fabric8.kubernetes.api.model.VolumeMountStatus;
 import io.nodeplane.agent.cri.Run;
-import io.nodeplane.agent.loop.BackOff;
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.document.GoDuration;
@@ -99,7 +98,7 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
                     "CrashLoopBackOff",
                     "back-off %s restarting failed container=%s pod=%s_%s(%s)"
                             .formatted(
-                                    new GoDuration(BackOff.OF_CONTAINERS.after(container.crashes())),
+                                    new GoDuration(Steps.CONTAINER_BACKOFF.after(container.crashes())),
                                     member.name(),
                                     pod.name(),
                                     pod.namespace(),

@@ -10,10 +10,9 @@ import io.fabric8.kubernetes.api.model.ResourceRequirements;
 import io.nodeplane.agent.cri.Labels;
 import io.nodeplane.agent.cri.PodState;
 import io.nodeplane.agent.cri.Run;
-import io.nodeplane.agent.loop.BackOff;
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.proto.Cri;
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Resources;
@@ -136,7 +135,7 @@ public record ContainerView(
     }
 
     Instant endOfBackOff() {
-        return latest().map(run -> run.exit().time().plus(BackOff.OF_CONTAINERS.after(crashes())))
+        return latest().map(run -> run.exit().time().plus(Steps.CONTAINER_BACKOFF.after(crashes())))
                 .orElse(Instant.EPOCH);
     }
 

@@ -1,7 +1,7 @@
 package io.nodeplane.agent.plan;
 
 import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.spec.Refusal;
+import io.nodeplane.agent.admission.Refusal;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;

@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNullElse;
 import io.fabric8.kubernetes.api.model.ContainerStateWaiting;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.PodStatus;
-import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.spec.Refusal;
+import io.nodeplane.agent.admission.Refusal;
 import java.util.stream.Stream;
 
 /** Why the agent cannot start a pod's containers. The pod waits, as a controller would replace a failed one for ever. */

@@ -1,5 +1,6 @@
 package io.nodeplane.agent.plan;
 
+import io.nodeplane.agent.admission.Admission;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 
@@ -10,7 +11,7 @@ import io.fabric8.kubernetes.api.model.PodIP;
 import io.fabric8.kubernetes.api.model.PodReadinessGate;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.nodeplane.agent.cri.Run;
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Qos;

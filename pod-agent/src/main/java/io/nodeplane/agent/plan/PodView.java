@@ -8,7 +8,7 @@ import io.nodeplane.agent.cri.Labels;
 import io.nodeplane.agent.cri.PodState;
 import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.cri.Sandbox;
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
 import java.time.Duration;

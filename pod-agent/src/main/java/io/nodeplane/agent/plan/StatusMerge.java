@@ -2,8 +2,8 @@ package io.nodeplane.agent.plan;
 
 import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.PodStatus;
-import io.nodeplane.agent.loop.Times;
-import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.time.Times;
+import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
 import java.time.Instant;
 import java.util.LinkedHashMap;

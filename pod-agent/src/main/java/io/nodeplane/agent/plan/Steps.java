@@ -1,5 +1,6 @@
 package io.nodeplane.agent.plan;
 
+import io.nodeplane.kube.retry.Backoff;
 import io.fabric8.kubernetes.api.model.Probe;
 import io.nodeplane.agent.cri.PodState;
 import io.nodeplane.agent.cri.Run;
@@ -17,6 +18,9 @@ import java.util.stream.IntStream;
 
 /** Chooses a pod's next step. The worker carries it out, looks again, and asks again. */
 public final class Steps {
+    /** The kubelet's, for a container that keeps crashing and for an image that cannot be pulled. */
+    public static final Backoff CONTAINER_BACKOFF = new Backoff(Duration.ofSeconds(10), Duration.ofMinutes(5));
+
     private static final int RUNS_KEPT = 2;
 
     /** A sandbox that is unusable from its start is replaced no sooner than this. */

@@ -1,9 +1,10 @@
 package io.nodeplane.agent.pod;
 
-import io.nodeplane.agent.loop.BackOff;
-import io.nodeplane.agent.loop.Failures;
-import io.nodeplane.agent.loop.Job;
-import io.nodeplane.agent.loop.UnexpectedException;
+import io.nodeplane.kube.retry.Backoff;
+import java.time.InstantSource;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.task.Job;
+import io.nodeplane.agent.task.UnexpectedException;
 import io.nodeplane.agent.plan.Obstacle;
 import io.nodeplane.agent.plan.PodView;
 import java.io.IOException;
@@ -18,7 +19,7 @@ import org.slf4j.event.Level;
 /** A pod's one action under way, and the pause after one has failed. Only the pod's worker calls it. */
 final class ActionSlot {
     private static final Logger log = LoggerFactory.getLogger(ActionSlot.class);
-    private static final BackOff RETRIES = new BackOff(Duration.ofMillis(250), Duration.ofSeconds(10));
+    private static final Backoff RETRIES = new Backoff(Duration.ofMillis(250), Duration.ofSeconds(10));
 
     @FunctionalInterface
     interface Task {
@@ -28,13 +29,15 @@ final class ActionSlot {
     private record Action(Job job, Cancellation cancellation, Predicate<PodView> obsolete) {}
 
     private final String podName;
+    private final InstantSource clock;
     private final Runnable onEnd;
     private Optional<Action> action = Optional.empty();
     private int failures;
     private Optional<Obstacle> bug = Optional.empty();
     private Instant retryAt = Instant.EPOCH;
 
-    ActionSlot(String podName, Runnable onEnd) {
+    ActionSlot(String podName, Runnable onEnd, InstantSource clock) {
+        this.clock = clock;
         this.podName = podName;
         this.onEnd = onEnd;
     }
@@ -96,7 +99,7 @@ final class ActionSlot {
             Duration pause = RETRIES.after(++failures);
             log.atLevel(pause.equals(RETRIES.longest()) ? Level.DEBUG : Level.WARN)
                     .log("Pod {}: will retry: {}", podName, Failures.describe(e));
-            retryAt = Instant.now().plus(pause);
+            retryAt = clock.instant().plus(pause);
         }
         return true;
     }

@@ -1,6 +1,6 @@
 package io.nodeplane.agent.pod;
 
-import io.nodeplane.agent.loop.Job;
+import io.nodeplane.agent.task.Job;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 

@@ -1,5 +1,8 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.agent.cri.ContainerRuntime;
+import io.nodeplane.agent.host.PodFolders;
+import io.nodeplane.agent.cgroup.Cgroups;
 import io.nodeplane.agent.cri.PodState;
 import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.cri.Sandbox;
@@ -10,33 +13,33 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
 
-/** Takes back what one pod was given. Each part can be done again, so a crash in between loses nothing. */
-record Cleaner(Facilities node) {
+/** Takes back what a pod was given. Each part can be done again, so a crash in between loses nothing. */
+record Cleaner(ContainerRuntime runtime, PodFolders folders, Cgroups cgroups) {
     void prune(NodePod pod, List<Run> runs, List<Sandbox> sandboxes) throws IOException, InterruptedException {
         for (Run run : runs) {
-            node.runtime().remove(run.id());
+            runtime.remove(run.id());
             if (pod.member(run.name()).isPresent()) {
-                LogRotation.delete(node.folders().log(pod, run.name(), run.attempt()));
-                Files.deleteIfExists(node.folders().logLink(pod, run.name(), run.id()));
-                Files.deleteIfExists(node.folders().messageFile(pod.uid(), run.name(), run.attempt()));
+                LogRotation.delete(folders.log(pod, run.name(), run.attempt()));
+                Files.deleteIfExists(folders.logLink(pod, run.name(), run.id()));
+                Files.deleteIfExists(folders.messageFile(pod.uid(), run.name(), run.attempt()));
             }
         }
         for (Sandbox sandbox : sandboxes) {
-            node.runtime().stopSandbox(sandbox.id());
-            node.runtime().removeSandbox(sandbox.id());
+            runtime.stopSandbox(sandbox.id());
+            runtime.removeSandbox(sandbox.id());
         }
     }
 
     /** For a pod that has stopped. Its dead containers and their logs stay. */
     void release(String uid) throws IOException {
-        node.cgroups().remove(uid);
-        Trees.delete(node.folders().subPaths(uid));
-        Trees.delete(node.folders().volumes(uid));
+        cgroups.remove(uid);
+        Trees.delete(folders.subPaths(uid));
+        Trees.delete(folders.volumes(uid));
     }
 
     void erase(NodePod pod, PodState state) throws IOException, InterruptedException {
         prune(pod, state.runs(), state.sandboxes());
-        node.folders().deleteLogs(pod.uid());
-        Trees.delete(node.folders().of(pod.uid()));
+        folders.deleteLogs(pod.uid());
+        Trees.delete(folders.of(pod.uid()));
     }
 }

@@ -1,14 +1,15 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.agent.api.Requests;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.nodeplane.agent.api.Api;
-import io.nodeplane.agent.api.ApiException;
-import io.nodeplane.agent.loop.Job;
-import io.nodeplane.agent.loop.Loop;
-import io.nodeplane.agent.spec.Json;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.ApiException;
+import io.nodeplane.agent.task.Job;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
 import java.io.IOException;
 import java.time.Duration;
@@ -23,11 +24,11 @@ final class MirrorPods {
     /** Without {@code mayDelete}, a mirror's pod may be running although no source lists it. */
     record Wanted(List<NodePod> statics, List<NodePod> mirrors, boolean mayDelete, Node node) {}
 
-    private final Api api;
+    private final ApiClient api;
     private final Loop loop = new Loop("mirror the static pods", this::reconcile);
     private volatile Optional<Wanted> wanted = Optional.empty();
 
-    MirrorPods(Api api) {
+    MirrorPods(ApiClient api) {
         this.api = api;
     }
 
@@ -73,7 +74,7 @@ final class MirrorPods {
                     now.statics().stream().anyMatch(pod -> pod.toString().equals(mirror.toString()));
             if ((now.mayDelete() || replaced || mirror.isDeleted())
                     && now.statics().stream().noneMatch(pod -> reflects(mirror, pod))) {
-                changes.add(() -> api.deletePod(mirror.metadata()));
+                changes.add(() -> Requests.deletePod(api, mirror.metadata()));
             }
         }
         for (NodePod pod : now.statics()) {
@@ -98,7 +99,7 @@ final class MirrorPods {
                 node.getMetadata().getName(),
                 node.getMetadata().getUid())));
         try {
-            api.post(Api.path("/api/v1/namespaces/%s/pods", pod.namespace()), mirror, Pod.class);
+            api.post(ApiClient.path("/api/v1/namespaces/%s/pods", pod.namespace()), mirror, Pod.class);
         } catch (ApiException e) {
             if (!e.isConflict()) {
                 throw new IOException("pod " + pod + ": " + e.getMessage(), e);

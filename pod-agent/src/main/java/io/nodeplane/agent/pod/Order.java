@@ -1,7 +1,7 @@
 package io.nodeplane.agent.pod;
 
 import io.fabric8.kubernetes.api.model.Pod;
-import io.nodeplane.agent.plan.Admission;
+import io.nodeplane.agent.admission.Admission;
 import io.nodeplane.agent.spec.NodePod;
 import java.util.Optional;
 

@@ -3,7 +3,7 @@ package io.nodeplane.agent.pod;
 import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.log.LogRotation;
-import io.nodeplane.agent.loop.Job;
+import io.nodeplane.agent.task.Job;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package io.nodeplane.agent.pod;
 
-import io.nodeplane.agent.loop.Metrics;
+import io.nodeplane.kube.metric.Meters;
 import io.nodeplane.agent.spec.Member;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Histogram;
@@ -16,19 +16,17 @@ public final class PodMetrics {
     final Counter refusals;
 
     public PodMetrics(PrometheusRegistry registry) {
-        startDuration = Metrics.histogram(
-                registry, "kubelet_pod_start_duration_seconds", "Time from first seeing a pod until it runs");
-        startedPods = Metrics.counter(registry, "kubelet_started_pods_total", "Sandboxes started");
-        failedPods = Metrics.counter(registry, "kubelet_started_pods_errors_total", "Sandboxes that failed to start");
+        Meters meters = new Meters(registry);
+        startDuration = meters.durations("kubelet_pod_start_duration_seconds", "Time from first seeing a pod until it runs");
+        startedPods = meters.counter("kubelet_started_pods_total", "Sandboxes started");
+        failedPods = meters.counter("kubelet_started_pods_errors_total", "Sandboxes that failed to start");
         startedContainers =
-                Metrics.counter(registry, "kubelet_started_containers_total", "Containers started", "container_type");
-        failedContainers = Metrics.counter(
-                registry,
-                "kubelet_started_containers_errors_total",
+                meters.counter("kubelet_started_containers_total", "Containers started", "container_type");
+        failedContainers = meters.counter("kubelet_started_containers_errors_total",
                 "Containers that failed to start",
                 "code",
                 "container_type");
-        refusals = Metrics.counter(registry, "kubelet_admission_rejections_total", "Pods refused", "reason");
+        refusals = meters.counter("kubelet_admission_rejections_total", "Pods refused", "reason");
     }
 
     static String typeOf(Member member) {

@@ -1,5 +1,9 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.agent.api.Events;
+import java.time.InstantSource;
+import io.nodeplane.agent.cri.ContainerRuntime;
+import java.util.function.Supplier;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
@@ -28,9 +32,14 @@ final class PodObserver {
     /** Most rounds of a starting pod come from the API's echo of its own status, which tells nothing about the runtime. */
     private static final Duration STILL_CURRENT = Duration.ofMillis(500);
 
-    private final Facilities node;
+    private final ContainerRuntime runtime;
+    private final LastWords terminationMessages;
+    private final Supplier<List<String>> hostIps;
+    private final Events events;
+    private final PodMetrics metrics;
+    private final InstantSource clock;
     private final StatusPublisher publisher;
-    private final Instant firstSeen = Instant.now();
+    private final Instant firstSeen;
     private final AtomicBoolean outdated = new AtomicBoolean(true);
     private final Set<Obstacle> announced = new HashSet<>();
     private final Set<Runnable> stateListeners = ConcurrentHashMap.newKeySet();
@@ -39,9 +48,15 @@ final class PodObserver {
     private PodState seen = PodState.NOTHING;
     private long seenAtNanos;
 
-    PodObserver(Facilities node, NodePod pod) {
-        this.node = node;
-        this.publisher = new StatusPublisher(node.api(), pod);
+    PodObserver(NodePod pod, ContainerRuntime runtime, LastWords terminationMessages, StatusPublisher publisher, Supplier<List<String>> hostIps, Events events, PodMetrics metrics, InstantSource clock) {
+        this.runtime = runtime;
+        this.terminationMessages = terminationMessages;
+        this.publisher = publisher;
+        this.hostIps = hostIps;
+        this.events = events;
+        this.metrics = metrics;
+        this.clock = clock;
+        this.firstSeen = clock.instant();
         this.report = new PodReport(pod, PodState.NOTHING, pod.status());
     }
 
@@ -55,6 +70,14 @@ final class PodObserver {
 
     PodReport report() {
         return report;
+    }
+
+    List<String> hostIps() {
+        return hostIps.get();
+    }
+
+    void countRefusal(String reason) {
+        metrics.refusals.labelValues(reason).inc();
     }
 
     /** Returns what ends the subscription. */
@@ -72,7 +95,7 @@ final class PodObserver {
         NodePod pod = wanted.pod();
         PodState state = look(pod);
         PodStatus last = recall(wanted, state).orElse(report.status());
-        return PodView.of(pod, state, probes.verdicts(), notebook.read(), last, Instant.now());
+        return PodView.of(pod, state, probes.verdicts(), notebook.read(), last, clock.instant());
     }
 
     void publish(
@@ -91,8 +114,8 @@ final class PodObserver {
                 wanted.inApi().map(Pod::getStatus).map(PodStatus::getConditions).orElse(List.of());
         PodStatus plain = new PodStatuses(
                         view,
-                        node.runtime().name(),
-                        node.hostIps().get(),
+                        runtime.name(),
+                        hostIps.get(),
                         ending,
                         released,
                         gates,
@@ -102,10 +125,10 @@ final class PodObserver {
         PodStatus status = obstacle.map(why -> announced(why).shownIn(plain)).orElse(plain);
         if ("Running".equals(status.getPhase()) && "Pending".equals(view.last().getPhase())) {
             double seconds = Duration.between(firstSeen, view.now()).toMillis() / 1e3;
-            node.metrics().startDuration.observe(seconds);
+            metrics.startDuration.observe(seconds);
         }
-        new BackOffEvents(node.events(), view.pod()).between(view.last(), status);
-        new ResizeEvents(node.events().about(view.pod())).between(view.last(), status);
+        new BackOffEvents(events, view.pod()).between(view.last(), status);
+        new ResizeEvents(events.about(view.pod())).between(view.last(), status);
         report(new PodReport(view.pod(), view.state(), status));
         publisher.offer(wanted.inApi(), status, released);
     }
@@ -119,7 +142,7 @@ final class PodObserver {
 
     private Obstacle announced(Obstacle obstacle) {
         if (announced.add(obstacle)) {
-            node.events().about(report.pod()).warning(obstacle.reason(), obstacle.message());
+            events.about(report.pod()).warning(obstacle.reason(), obstacle.message());
         }
         return obstacle;
     }
@@ -137,8 +160,8 @@ final class PodObserver {
         if (outdated.getAndSet(false) || now - seenAtNanos > STILL_CURRENT.toNanos()) {
             PodState known = report.state();
             try {
-                seen = new LastWords(node.folders(), node.logGuard())
-                        .addTo(node.runtime().observe(pod.uid(), known), known, pod);
+                seen = terminationMessages
+                        .addTo(runtime.observe(pod.uid(), known), known, pod);
             } catch (IOException | RuntimeException e) {
                 outdate();
                 throw e;

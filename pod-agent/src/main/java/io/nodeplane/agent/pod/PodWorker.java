@@ -1,11 +1,16 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.agent.cri.RuntimeHealth;
+import java.util.function.Function;
+import java.time.InstantSource;
+import java.util.function.BiFunction;
+import java.util.function.Supplier;
 import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.cri.Sandbox;
-import io.nodeplane.agent.loop.Failures;
-import io.nodeplane.agent.loop.Loop;
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.plan.ContainerView;
 import io.nodeplane.agent.plan.Ending;
 import io.nodeplane.agent.plan.Obstacle;
@@ -16,7 +21,7 @@ import io.nodeplane.agent.plan.Steps;
 import io.nodeplane.agent.probe.PodProbes;
 import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.spec.Refusal;
+import io.nodeplane.agent.admission.Refusal;
 import io.nodeplane.agent.volume.PodVolumes;
 import java.io.IOException;
 import java.time.Duration;
@@ -38,14 +43,17 @@ import java.util.stream.Stream;
  */
 public final class PodWorker {
 
-    private final Facilities node;
+    private final PodActions actions;
+    private final Supplier<RuntimeHealth> health;
+    private final Events events;
+    private final Duration resyncPeriod;
+    private final InstantSource clock;
     private final Loop loop;
     private final Notebook notebook = new Notebook();
     private final PodVolumes volumes;
     private final PodProbes probes;
     private final PodObserver observer;
     private final ActionSlot slot;
-    private final Stopper stopper;
     private final Teardown teardown;
 
     private final AtomicReference<Optional<Ending>> ending = new AtomicReference<>(Optional.empty());
@@ -60,19 +68,34 @@ public final class PodWorker {
     private Optional<Obstacle> lastRoundsBug = Optional.empty();
     private boolean volumesStarted;
 
-    /** The listener hears when the pod is released and when it is erased, and must not block. */
-    PodWorker(Facilities node, Order order, Runnable onProgress) {
-        this.node = node;
+    /**
+     * @param volumesFor makes the pod's volumes, given its current spec and a listener for their changes
+     * @param probesFor makes its probes, given a listener for their results
+     * @param onProgress hears when the pod is released and when it is erased, and must not block
+     */
+    PodWorker(
+            Order order,
+            PodActions actions,
+            PodObserver observer,
+            BiFunction<Supplier<NodePod>, Runnable, PodVolumes> volumesFor,
+            Function<Runnable, PodProbes> probesFor,
+            Supplier<RuntimeHealth> health,
+            Events events,
+            Duration resyncPeriod,
+            InstantSource clock,
+            Runnable onProgress) {
         this.order = order;
-
+        this.actions = actions;
+        this.observer = observer;
+        this.health = health;
+        this.events = events;
+        this.resyncPeriod = resyncPeriod;
+        this.clock = clock;
         loop = new Loop("look after pod " + order.pod(), this::round);
-        volumes = new PodVolumes(
-                node.volumes(), node.payloads(), () -> this.order.pod(), node.events(), this::volumesChanged);
-        probes = new PodProbes(node.checks(), node.events(), this::wake);
-        observer = new PodObserver(node, order.pod());
-        slot = new ActionSlot(order.pod().toString(), loop::wake);
-        stopper = new Stopper(node, notebook);
-        teardown = new Teardown(new Cleaner(node), stopper, volumes, observer, ending::get, onProgress);
+        volumes = volumesFor.apply(() -> this.order.pod(), this::volumesChanged);
+        probes = probesFor.apply(this::wake);
+        slot = new ActionSlot(order.pod().toString(), loop::wake, clock);
+        teardown = new Teardown(actions.cleaner(), actions.stopper(), volumes, observer, ending::get, onProgress);
     }
 
     public PodReport report() {
@@ -87,11 +110,11 @@ public final class PodWorker {
     /** The first ending counts. A pod that has ended by itself keeps its result. */
     public void end(Ending why) {
         if (!finished && isActive() && ending.compareAndSet(Optional.empty(), Optional.of(why))) {
-            Events.About events = node.events().about(order.pod());
+            Events.About about = events.about(order.pod());
             if (why.cause() == Ending.Cause.DEADLINE) {
-                events.normal(why.reason(), why.message());
+                about.normal(why.reason(), why.message());
             } else {
-                events.warning(why.reason(), why.message());
+                about.warning(why.reason(), why.message());
             }
             loop.wake();
         }
@@ -120,7 +143,7 @@ public final class PodWorker {
 
     /** Keeps the pod from starting anything. What runs already is left alone. */
     void hold(Obstacle obstacle) {
-        node.metrics().refusals.labelValues(obstacle.reason()).inc();
+        observer.countRefusal(obstacle.reason());
         hold = Optional.of(obstacle);
     }
 
@@ -135,7 +158,7 @@ public final class PodWorker {
     }
 
     void refuse(Refusal refusal) {
-        node.metrics().refusals.labelValues(refusal.reason()).inc();
+        observer.countRefusal(refusal.reason());
         end(Ending.of(refusal, order.pod()));
     }
 
@@ -204,7 +227,7 @@ public final class PodWorker {
             observer.stop();
             return Duration.ZERO;
         }
-        if (node.health().get().problem().isPresent()) {
+        if (health.get().problem().isPresent()) {
             return Loop.WHEN_WOKEN; // Its last status stands, for its containers run on without the runtime.
         }
         Order wanted = order;
@@ -219,7 +242,7 @@ public final class PodWorker {
         if (finished || wasEnded() || wanted.isToStop()) {
             teardown.begin(view.now());
         }
-        probes.follow(view, view.address(node.hostIps().get()), teardown.hasBegun());
+        probes.follow(view, view.address(observer.hostIps()), teardown.hasBegun());
         observer.publish(wanted, view, ending.get(), released, resizeFailure, obstacle(view));
         slot.cancelIfObsolete(view);
         Optional<Instant> next = Optional.empty();
@@ -231,8 +254,8 @@ public final class PodWorker {
         return Stream.of(next, deadline, PodStatuses.nextChange(view), Optional.of(slot.retryAt()))
                 .flatMap(Optional::stream)
                 .filter(time -> time.isAfter(view.now()))
-                .map(time -> Duration.between(Instant.now(), time))
-                .reduce(node.configs().defaults().resyncPeriod(), Times::min);
+                .map(time -> Duration.between(clock.instant(), time))
+                .reduce(resyncPeriod, Times::min);
     }
 
     private Optional<Obstacle> obstacle(PodView view) {
@@ -253,17 +276,16 @@ public final class PodWorker {
             volumesStarted = true;
             volumes.start();
             // An adopted pod's share of its class must be counted again.
-            view.sandbox().ifPresent(_ -> slot.begin(() -> new Resizer(node, notebook).fitCgroup(view)));
+            view.sandbox().ifPresent(_ -> slot.begin(() -> actions.resizer().fitCgroup(view)));
         }
         if (!slot.isFree(view.now())) {
             return Optional.empty();
         }
-        Optional<String> noNetwork = node.health()
+        Optional<String> noNetwork = health
                 .get()
                 .networkProblem()
                 .filter(_ -> !pod.usesHostNetwork() && view.sandbox().isEmpty());
-        noNetwork.ifPresent(why -> node.events().about(pod).warning("NetworkNotReady", "network is not ready: " + why));
-        Starter starter = new Starter(node, notebook, stopper, volumes);
+        noNetwork.ifPresent(why -> events.about(pod).warning("NetworkNotReady", "network is not ready: " + why));
         boolean mayStart = hold.isEmpty() && volumes.areReady() && noNetwork.isEmpty() && !wanted.blocked();
         switch (Steps.next(view, mayStart)) {
             case Step.Wait(Optional<Instant> until) -> {
@@ -272,16 +294,16 @@ public final class PodWorker {
                 }
                 return until;
             }
-            case Step.NewSandbox(int attempt) -> slot.begin(() -> starter.sandbox(view, attempt));
+            case Step.NewSandbox(int attempt) -> slot.begin(() -> actions.sandboxes().start(view, attempt));
             case Step.Start start ->
                 slot.begin(
                         later -> teardown.hasBegun() || hasNewImage(later.pod(), start.member()),
-                        cancellation -> starter.container(view, start, cancellation));
+                        cancellation -> actions.containers().start(view, start, volumes, notebook, cancellation));
             case Step.Stop(List<Step.Halt> halts) ->
                 slot.begin(
-                        _ -> teardown.hasBegun(), cancellation -> cancellation.allow(() -> stopper.halt(view, halts)));
+                        _ -> teardown.hasBegun(), cancellation -> cancellation.allow(() -> actions.stopper().halt(view, halts, notebook)));
             case Step.Prune(List<Run> runs, List<Sandbox> sandboxes) ->
-                slot.begin(() -> new Cleaner(node).prune(pod, runs, sandboxes));
+                slot.begin(() -> actions.cleaner().prune(pod, runs, sandboxes));
             case Step.Resize(List<ContainerView> containers) -> slot.begin(() -> resize(pod, containers));
         }
         return Optional.empty();
@@ -295,7 +317,7 @@ public final class PodWorker {
 
     private void resize(NodePod pod, List<ContainerView> containers) throws IOException, InterruptedException {
         try {
-            new Resizer(node, notebook).apply(pod, containers);
+            actions.resizer().apply(pod, containers, notebook);
             resizeFailure = Optional.empty();
         } catch (IOException e) {
             resizeFailure = Optional.of(Failures.describe(e));

@@ -1,5 +1,9 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.agent.api.Events;
+import io.nodeplane.agent.resource.Amounts;
+import java.time.InstantSource;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
@@ -7,16 +11,16 @@ import static java.util.stream.Collectors.toSet;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.nodeplane.agent.config.Signal;
-import io.nodeplane.agent.loop.Failures;
-import io.nodeplane.agent.loop.Loop;
-import io.nodeplane.agent.plan.Admission;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.agent.admission.Admission;
 import io.nodeplane.agent.plan.Obstacle;
 import io.nodeplane.agent.source.PodSource;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
-import io.nodeplane.agent.spec.Refusal;
+import io.nodeplane.agent.admission.Refusal;
 import io.nodeplane.agent.spec.Resizes;
-import io.nodeplane.agent.spec.Unsupported;
+import io.nodeplane.agent.admission.Unsupported;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashSet;
@@ -43,9 +47,15 @@ public final class Pods {
         Node freshNode() throws InterruptedException;
 
         Set<Signal.Pressure> pressures();
+
+        Amounts allocatable();
+
+        List<String> unsafeSysctls();
     }
 
-    private final Facilities facilities;
+    private final PodWorkerFactory factory;
+    private final Events events;
+    private final InstantSource clock;
     private final Host host;
     private final Remains remains;
     private final Optional<MirrorPods> mirrors;
@@ -58,13 +68,16 @@ public final class Pods {
 
     private volatile List<PodSource> sources = List.of();
     private volatile boolean allRead;
-    private volatile Instant lastRound = Instant.now();
+    private volatile Instant lastRound;
 
-    public Pods(Facilities facilities, Host host, Remains remains) {
-        this.facilities = facilities;
+    public Pods(PodWorkerFactory factory, Host host, Remains remains, Optional<ApiClient> api, Events events, InstantSource clock) {
+        this.factory = factory;
+        this.events = events;
+        this.clock = clock;
+        this.lastRound = clock.instant();
         this.host = host;
         this.remains = remains;
-        this.mirrors = facilities.api().map(MirrorPods::new);
+        this.mirrors = api.map(MirrorPods::new);
         this.sweeper = new Sweeper(remains, () -> Set.copyOf(workers.keySet()), loop::wake);
     }
 
@@ -115,8 +128,8 @@ public final class Pods {
     }
 
     private Duration reconcile() throws InterruptedException {
-        lastRound = Instant.now();
-        if (facilities.health().get().version().isEmpty()) {
+        lastRound = clock.instant();
+        if (remains.runtime().health().version().isEmpty()) {
             return PERIOD; // Admission must know which pods are running already.
         }
         List<PodSource.Listing> listings =
@@ -142,7 +155,7 @@ public final class Pods {
                 if (failed.add(pod.uid())) {
                     log.warn("Pod {} is left as it is: {}", pod, Failures.describe(e));
                     Obstacle bug = Obstacle.ofBug(Failures.describe(e));
-                    facilities.events().about(pod).warning(bug.reason(), bug.message());
+                    events.about(pod).warning(bug.reason(), bug.message());
                 }
             }
         }
@@ -192,7 +205,7 @@ public final class Pods {
             remains.earlierVersionsOf(pod).forEach(this::remove);
         }
         boolean underWay = isUnderWay(pod);
-        worker = new PodWorker(facilities, orderFor(pod, underWay ? Resizes.asReported(pod) : pod, inApi), loop::wake);
+        worker = factory.create(orderFor(pod, underWay ? Resizes.asReported(pod) : pod, inApi), loop::wake);
         if (!NodePod.isTerminal(pod.status()) && !pod.isDeleted()) {
             try {
                 admit(pod, underWay, worker);
@@ -244,10 +257,10 @@ public final class Pods {
                 .toList();
         return new Admission(
                 node,
-                facilities.volumes().allocatable(),
+                host.allocatable(),
                 active,
                 host.pressures(),
-                facilities.configs().defaults().unsafeSysctls());
+                host.unsafeSysctls());
     }
 
     private Optional<String> holderOf(String uid) {
@@ -264,7 +277,7 @@ public final class Pods {
     private void remove(NodePod stray) {
         if (!workers.containsKey(stray.uid())) {
             log.info("Removing what is left of pod {}, which no source has", stray);
-            PodWorker worker = new PodWorker(facilities, Order.toRemove(stray), loop::wake);
+            PodWorker worker = factory.create(Order.toRemove(stray), loop::wake);
             workers.put(stray.uid(), worker);
             worker.start();
         }

@@ -7,7 +7,7 @@ import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.fabric8.kubernetes.api.model.ResourceRequirements;
 import io.nodeplane.agent.api.Events;
-import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
 import java.util.Map;
 import java.util.Optional;

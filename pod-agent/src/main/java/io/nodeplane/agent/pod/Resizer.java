@@ -1,10 +1,13 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.agent.cri.ContainerRuntime;
+import io.nodeplane.agent.cgroup.Cgroups;
+import io.nodeplane.agent.container.ContainerLimits;
 import io.nodeplane.agent.cgroup.Usage;
 import io.nodeplane.agent.plan.ContainerView;
 import io.nodeplane.agent.plan.PodView;
 import io.nodeplane.agent.proto.Cri;
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Resources;
 import java.io.IOException;
@@ -12,23 +15,23 @@ import java.util.List;
 import java.util.Map;
 
 /** Changes the CPU and memory of running containers. */
-record Resizer(Facilities node, Notebook notebook) {
+record Resizer(ContainerRuntime runtime, ContainerLimits limits, Cgroups cgroups) {
     /** The pod's own limits wait for a resize that is under way, which checks first that they are safe. */
     void fitCgroup(PodView view) throws IOException {
         if (view.isResizing()) {
-            node.cgroups().lift(view.pod());
+            cgroups.lift(view.pod());
         } else {
-            node.cgroups().ensure(view.pod());
+            cgroups.ensure(view.pod());
         }
     }
 
     /** On cgroup v2 a limit below the usage is not refused, but kills. */
-    void apply(NodePod pod, List<ContainerView> containers) throws IOException, InterruptedException {
+    void apply(NodePod pod, List<ContainerView> containers, Notebook notebook) throws IOException, InterruptedException {
         requireRoom(
                 "the pod",
                 Resources.of(pod),
-                node.cgroups().usageOf(pod).map(Usage::workingSet).orElse(0L));
-        Map<String, Cri.ContainerStats> stats = node.runtime().stats();
+                cgroups.usageOf(pod).map(Usage::workingSet).orElse(0L));
+        Map<String, Cri.ContainerStats> stats = runtime.stats();
         for (ContainerView container : containers) {
             Cri.ContainerStats used =
                     stats.getOrDefault(container.running().orElseThrow().id(), Cri.ContainerStats.getDefaultInstance());
@@ -37,12 +40,12 @@ record Resizer(Facilities node, Notebook notebook) {
                     container.member().resources(),
                     used.getMemory().getWorkingSetBytes().getValue());
         }
-        node.cgroups().lift(pod);
+        cgroups.lift(pod);
         for (ContainerView container : containers) {
             String id = container.running().orElseThrow().id();
-            node.runtime().resize(id, node.configs().limits().of(pod, container.member()));
+            runtime.resize(id, limits.of(pod, container.member()));
         }
-        node.cgroups().ensure(pod);
+        cgroups.ensure(pod);
         containers.forEach(container -> notebook.edit(
                 container.member(),
                 notes -> notes.apply(container.running().orElseThrow().id(), container.member())));

@@ -1,12 +1,14 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.agent.api.Requests;
+import java.time.InstantSource;
 import static java.util.Objects.requireNonNullElseGet;
 
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodStatus;
-import io.nodeplane.agent.api.Api;
-import io.nodeplane.agent.api.ApiException;
-import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.ApiException;
+import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.plan.StatusMerge;
 import io.nodeplane.agent.spec.NodePod;
 import java.io.IOException;
@@ -26,14 +28,16 @@ final class StatusPublisher {
 
     private record Offer(Pod inApi, PodStatus status, boolean released) {}
 
-    private final Optional<Api> api;
+    private final Optional<ApiClient> api;
+    private final InstantSource clock;
     private final boolean mirrored;
     private final Loop loop;
     private volatile Optional<Offer> offer = Optional.empty();
     private Optional<Written> written = Optional.empty();
     private boolean deleted;
 
-    StatusPublisher(Optional<Api> api, NodePod pod) {
+    StatusPublisher(Optional<ApiClient> api, NodePod pod, InstantSource clock) {
+        this.clock = clock;
         this.api = api;
         this.mirrored = pod.isStatic();
         this.loop = new Loop("write the status of pod " + pod, this::publish);
@@ -69,7 +73,7 @@ final class StatusPublisher {
                 throw e;
             }
             stored = api.get()
-                    .find(Api.podPath(next.inApi().getMetadata()), Pod.class)
+                    .find(Requests.podPath(next.inApi().getMetadata()), Pod.class)
                     .filter(fresh -> isSame(fresh, next.inApi()));
             if (stored.isPresent()) {
                 stored = Optional.of(write(api.get(), stored.get(), next));
@@ -79,15 +83,15 @@ final class StatusPublisher {
                 && !mirrored
                 && stored.filter(pod -> pod.getMetadata().getDeletionTimestamp() != null)
                         .isPresent()) {
-            api.get().deletePod(next.inApi().getMetadata());
+            Requests.deletePod(api.get(), next.inApi().getMetadata());
             deleted = true;
         }
         return Loop.WHEN_WOKEN;
     }
 
-    private Pod write(Api server, Pod stored, Offer next) throws IOException, InterruptedException {
+    private Pod write(ApiClient server, Pod stored, Offer next) throws IOException, InterruptedException {
         PodStatus theirs = requireNonNullElseGet(stored.getStatus(), PodStatus::new);
-        PodStatus merged = StatusMerge.over(theirs, next.status(), Instant.now());
+        PodStatus merged = StatusMerge.over(theirs, next.status(), clock.instant());
         if (merged.equals(theirs)
                 || written.filter(last -> last.ours().equals(next.status())
                                 && theirs.equals(last.result().getStatus()))
@@ -95,7 +99,7 @@ final class StatusPublisher {
             return stored;
         }
         Pod update = new Pod(stored.getApiVersion(), stored.getKind(), stored.getMetadata(), stored.getSpec(), merged);
-        Pod result = server.put(Api.podPath(stored.getMetadata()) + "/status", update, Pod.class);
+        Pod result = server.put(Requests.podPath(stored.getMetadata()) + "/status", update, Pod.class);
         result.getMetadata().setManagedFields(List.of());
         written = Optional.of(new Written(next.status(), result));
         return result;
@@ -104,7 +108,7 @@ final class StatusPublisher {
     /** The watch may not have shown our last write yet. */
     private Pod newest(Pod watched) {
         return written.map(Written::result)
-                .filter(ours -> isSame(ours, watched) && Api.isNewer(ours, watched))
+                .filter(ours -> isSame(ours, watched) && Requests.isNewer(ours, watched))
                 .orElse(watched);
     }
 

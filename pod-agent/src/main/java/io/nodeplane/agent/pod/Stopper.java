@@ -1,5 +1,9 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.agent.probe.Checks;
+import java.time.InstantSource;
+import io.nodeplane.agent.cri.ContainerRuntime;
+import java.util.function.Supplier;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
@@ -8,9 +12,9 @@ import io.fabric8.kubernetes.api.model.LifecycleHandler;
 import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.cri.Sandbox;
-import io.nodeplane.agent.loop.Failures;
-import io.nodeplane.agent.loop.Job;
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.task.Job;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.plan.PodView;
 import io.nodeplane.agent.plan.Step;
 import io.nodeplane.agent.probe.Target;
@@ -25,12 +29,12 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.ToIntFunction;
 
-/** Stops one pod's containers gracefully. */
-record Stopper(Facilities node, Notebook notebook) {
+/** Stops a pod's containers gracefully. */
+record Stopper(ContainerRuntime runtime, Checks checks, Events recorder, Supplier<List<String>> hostIps, InstantSource clock) {
     /** A container gets this long after its signal, however much its hook has used. */
     private static final Duration LEAST_GRACE = Duration.ofSeconds(2);
 
-    void halt(PodView view, List<Step.Halt> halts) throws IOException, InterruptedException {
+    void halt(PodView view, List<Step.Halt> halts, Notebook notebook) throws IOException, InterruptedException {
         Job.all(halts.stream()
                 .<Job.Work>map(halt -> () -> {
                     notebook.edit(
@@ -39,7 +43,7 @@ record Stopper(Facilities node, Notebook notebook) {
                             view,
                             halt.member(),
                             halt.run().id(),
-                            Instant.now().plus(halt.grace()),
+                            clock.instant().plus(halt.grace()),
                             "Container " + halt.member().name() + " " + halt.why());
                 })
                 .toList());
@@ -73,9 +77,9 @@ record Stopper(Facilities node, Notebook notebook) {
         // A sandbox that died by itself still holds its address.
         for (Sandbox sandbox : view.state().sandboxes()) {
             try {
-                node.runtime().stopSandbox(sandbox.id());
+                runtime.stopSandbox(sandbox.id());
             } catch (IOException e) {
-                node.events().about(view.pod()).warning("FailedKillPod", "error killing pod: " + Failures.describe(e));
+                recorder.about(view.pod()).warning("FailedKillPod", "error killing pod: " + Failures.describe(e));
                 throw e;
             }
         }
@@ -88,23 +92,23 @@ record Stopper(Facilities node, Notebook notebook) {
     }
 
     Target target(PodView view, Container spec, String id) {
-        return new Target(id, spec, view.address(node.hostIps().get()));
+        return new Target(id, spec, view.address(hostIps.get()));
     }
 
     private void announce(PodView view, Member member, String id, Instant deadline, String message)
             throws InterruptedException {
-        Events.About events = node.events().about(view.pod(), member);
+        Events.About events = recorder.about(view.pod(), member);
         events.normal("Killing", message);
         LifecycleHandler hook = member.hooks().getPreStop();
         try {
             if (hook != null && until(deadline).isPositive()) {
                 Job.within(
                         until(deadline),
-                        () -> node.checks()
+                        () -> checks
                                 .hook(
                                         hook,
                                         target(view, member.spec(), id),
-                                        node.events().about(view.pod())));
+                                        recorder.about(view.pod())));
             }
         } catch (IOException e) {
             events.warning("FailedPreStopHook", "PreStopHook failed: " + Failures.describe(e));
@@ -112,10 +116,10 @@ record Stopper(Facilities node, Notebook notebook) {
     }
 
     private void signal(String id, Instant deadline) throws IOException, InterruptedException {
-        node.runtime().stop(id, Times.max(until(deadline), LEAST_GRACE));
+        runtime.stop(id, Times.max(until(deadline), LEAST_GRACE));
     }
 
-    private static Duration until(Instant deadline) {
-        return Duration.between(Instant.now(), deadline);
+    private Duration until(Instant deadline) {
+        return Duration.between(clock.instant(), deadline);
     }
 }

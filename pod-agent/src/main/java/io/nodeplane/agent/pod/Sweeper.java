@@ -1,6 +1,6 @@
 package io.nodeplane.agent.pod;
 
-import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.spec.NodePod;
 import java.io.IOException;
 import java.time.Duration;

@@ -2,7 +2,7 @@ package io.nodeplane.agent.pod;
 
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.nodeplane.agent.cri.Sandbox;
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.plan.Ending;
 import io.nodeplane.agent.plan.PodView;
 import io.nodeplane.agent.spec.NodePod;

@@ -1,5 +1,6 @@
 package io.nodeplane.agent.probe;
 
+import io.nodeplane.agent.grpc.GrpcClient;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.protobuf.ByteString;
@@ -15,14 +16,13 @@ import io.netty.channel.EventLoopGroup;
 import io.netty.util.NetUtil;
 import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.cri.ContainerRuntime;
-import io.nodeplane.agent.cri.Rpc;
-import io.nodeplane.agent.loop.Failures;
-import io.nodeplane.agent.loop.Job;
-import io.nodeplane.agent.loop.Metrics;
-import io.nodeplane.agent.loop.UnexpectedException;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.task.Job;
+import io.nodeplane.kube.metric.Meters;
+import io.nodeplane.agent.task.UnexpectedException;
 import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.proto.GrpcHealth;
-import io.nodeplane.agent.spec.Expansion;
+import io.nodeplane.agent.downward.Expansion;
 import io.nodeplane.document.GoDuration;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -63,7 +63,7 @@ public final class Checks {
         this.network = network;
         this.http = new HttpCheck(network);
         this.probes =
-                Metrics.counter(registry, "prober_probe_total", "Probes, by kind and result", "probe_type", "result");
+                new Meters(registry).counter("prober_probe_total", "Probes, by kind and result", "probe_type", "result");
     }
 
     /** It has no deadline. For an HTTP hook any answer is a success. */
@@ -167,7 +167,7 @@ public final class Checks {
             Dialer.tryEach(named.getHostString(), named.getPort(), Checks::dial).close();
         } else if (probe.getGrpc() != null) {
             GRPCAction grpc = probe.getGrpc();
-            try (Rpc rpc = new Rpc(resolve(target.address(null, new IntOrString(grpc.getPort()))), network)) {
+            try (GrpcClient rpc = new GrpcClient(resolve(target.address(null, new IntOrString(grpc.getPort()))), network)) {
                 var question = GrpcHealth.Question.newBuilder()
                         .setService(requireNonNullElse(grpc.getService(), ""))
                         .build();

@@ -1,5 +1,6 @@
 package io.nodeplane.agent.probe;
 
+import java.time.InstantSource;
 import static java.util.stream.Collectors.toMap;
 
 import io.fabric8.kubernetes.api.model.Probe;
@@ -19,12 +20,14 @@ public final class PodProbes {
     private record Key(String runId, Prober.Kind kind) {}
 
     private final Checks checks;
+    private final InstantSource clock;
     private final Events events;
     private final Runnable listener;
     private final Map<Key, Prober> probers = new HashMap<>();
 
     /** The listener hears of each new verdict, and must not block. */
-    public PodProbes(Checks checks, Events events, Runnable listener) {
+    public PodProbes(Checks checks, Events events, Runnable listener, InstantSource clock) {
+        this.clock = clock;
         this.checks = checks;
         this.events = events;
         this.listener = listener;
@@ -76,7 +79,7 @@ public final class PodProbes {
         if (existing != null && !wanted) {
             existing.stop();
         } else if (existing == null && wanted && probe != null) {
-            Prober prober = new Prober(checks, key.kind(), probe, subject);
+            Prober prober = new Prober(checks, key.kind(), probe, subject, clock);
             probers.put(key, prober);
             prober.start();
         }

@@ -1,11 +1,12 @@
 package io.nodeplane.agent.probe;
 
+import java.time.InstantSource;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.Probe;
 import io.nodeplane.agent.api.Events;
-import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.task.Loop;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
@@ -40,6 +41,7 @@ final class Prober {
     record Subject(Target target, Instant started, Events.About events, Runnable listener) {}
 
     private final Checks checks;
+    private final InstantSource clock;
     private final Kind kind;
     private final Probe probe;
     private final Subject subject;
@@ -49,7 +51,8 @@ final class Prober {
     private volatile boolean stopped;
     private volatile Optional<Boolean> verdict = Optional.empty();
 
-    Prober(Checks checks, Kind kind, Probe probe, Subject subject) {
+    Prober(Checks checks, Kind kind, Probe probe, Subject subject, InstantSource clock) {
+        this.clock = clock;
         this.checks = checks;
         this.kind = kind;
         this.probe = probe;
@@ -72,7 +75,7 @@ final class Prober {
     }
 
     private Duration step() throws InterruptedException {
-        Instant begun = Instant.now();
+        Instant begun = clock.instant();
         Instant first = subject.started().plusSeconds(requireNonNullElse(probe.getInitialDelaySeconds(), 0));
         if (begun.isBefore(first)) {
             return Duration.between(begun, first);
@@ -81,7 +84,7 @@ final class Prober {
         if (!stopped) {
             count(result);
         }
-        return Duration.ofSeconds(probe.getPeriodSeconds()).minus(Duration.between(begun, Instant.now()));
+        return Duration.ofSeconds(probe.getPeriodSeconds()).minus(Duration.between(begun, clock.instant()));
     }
 
     private void count(Checks.Result result) {

@@ -1,20 +1,21 @@
 package io.nodeplane.agent.server;
 
+import java.time.InstantSource;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodList;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.codec.http.HttpMethod;
-import io.nodeplane.agent.api.Api;
+import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.credential.ServingCertificate;
 import io.nodeplane.agent.cri.CriRuntime;
 import io.nodeplane.agent.log.LogRotation;
 import io.nodeplane.agent.log.LogWatcher;
-import io.nodeplane.agent.loop.Job;
+import io.nodeplane.agent.task.Job;
 import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.pod.Pods;
-import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.stats.Summariser;
 import io.prometheus.metrics.config.EscapingScheme;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
@@ -41,6 +42,7 @@ public final class AgentServer {
             Pods pods, CriRuntime runtime, LogRotation.Guard logGuard, Summariser stats, PrometheusRegistry metrics) {}
 
     private final AgentSettings settings;
+    private final InstantSource clock;
     private final Sources sources;
     private final Gate gate;
     private final Tls tls;
@@ -49,8 +51,9 @@ public final class AgentServer {
     /** Each page is made for one client at a time, so that a crowd of them cannot take every carrier thread. */
     private final Map<String, Lock> turns = new ConcurrentHashMap<>();
 
-    public AgentServer(AgentSettings settings, Optional<Api> api, ServingCertificate certificate, Sources sources)
+    public AgentServer(AgentSettings settings, Optional<ApiClient> api, ServingCertificate certificate, Sources sources, InstantSource clock)
             throws IOException {
+        this.clock = clock;
         this.settings = settings;
         this.sources = sources;
         this.gate = new Gate(settings.serving(), settings.node().name(), api);
@@ -132,14 +135,14 @@ public final class AgentServer {
             case "attach" -> streams.attach(exchange, worker.report(), path.getLast());
             case "portForward" -> streams.portForward(exchange, worker.report());
             default ->
-                new LogRoute(settings.folders(), sources.logGuard(), logWatcher)
+                new LogRoute(settings.folders(), sources.logGuard(), logWatcher, clock)
                         .serve(exchange, worker, path.getLast());
         }
     }
 
     /** A runtime or an API server that is down is no reason to restart the agent, so neither counts here. */
     private void health(Exchange exchange) {
-        boolean stalled = sources.pods().lastRound().plus(LONGEST_STALL).isBefore(Instant.now());
+        boolean stalled = sources.pods().lastRound().plus(LONGEST_STALL).isBefore(clock.instant());
         exchange.text(stalled ? 500 : 200, stalled ? "the pods have not been reconciled for five minutes" : "ok");
     }
 

@@ -12,7 +12,7 @@ import io.fabric8.kubernetes.api.model.authorization.v1.SubjectAccessReview;
 import io.fabric8.kubernetes.api.model.authorization.v1.SubjectAccessReviewSpec;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpMethod;
-import io.nodeplane.agent.api.Api;
+import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.config.AgentSettings;
 import java.io.IOException;
 import java.security.cert.X509Certificate;
@@ -31,12 +31,12 @@ final class Gate {
 
     private final AgentSettings.Serving settings;
     private final String nodeName;
-    private final Optional<Api> api;
+    private final Optional<ApiClient> api;
     private final Optional<ClientAuthority> authority;
     private final Cache<String, Bearer> tokens;
     private final Cache<Question, Boolean> answers;
 
-    Gate(AgentSettings.Serving settings, String nodeName, Optional<Api> api) throws IOException {
+    Gate(AgentSettings.Serving settings, String nodeName, Optional<ApiClient> api) throws IOException {
         this.settings = settings;
         this.nodeName = nodeName;
         this.api = api;

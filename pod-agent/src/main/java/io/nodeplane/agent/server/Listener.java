@@ -13,7 +13,7 @@ import io.netty.handler.codec.http.HttpObject;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpServerCodec;
 import io.netty.util.NetUtil;
-import io.nodeplane.agent.loop.Failures;
+import io.nodeplane.agent.task.Failures;
 import io.nodeplane.http.ConnectionLimiter;
 import io.nodeplane.http.RequestMeter;
 import java.io.IOException;

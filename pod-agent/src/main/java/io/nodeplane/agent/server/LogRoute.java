@@ -1,5 +1,6 @@
 package io.nodeplane.agent.server;
 
+import java.time.InstantSource;
 import io.fabric8.kubernetes.api.model.ContainerState;
 import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
@@ -9,7 +10,7 @@ import io.nodeplane.agent.log.LogQuery;
 import io.nodeplane.agent.log.LogReader;
 import io.nodeplane.agent.log.LogRotation;
 import io.nodeplane.agent.log.LogWatcher;
-import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.plan.ContainerView;
 import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
@@ -26,7 +27,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
 /** {@code kubectl logs}. */
-record LogRoute(PodFolders folders, LogRotation.Guard guard, LogWatcher watcher) {
+record LogRoute(PodFolders folders, LogRotation.Guard guard, LogWatcher watcher, InstantSource clock) {
     private static final Duration POLL_WITHOUT_INOTIFY = Duration.ofMillis(500);
 
     void serve(Exchange exchange, PodWorker worker, String container) throws IOException, InterruptedException {
@@ -117,10 +118,10 @@ record LogRoute(PodFolders folders, LogRotation.Guard guard, LogWatcher watcher)
                 .orElseThrow(() -> new HttpError(400, complaint));
     }
 
-    private static Instant since(Exchange exchange) throws HttpError {
+    private Instant since(Exchange exchange) throws HttpError {
         OptionalLong seconds = exchange.number("sinceSeconds", 1);
         if (seconds.isPresent()) {
-            return Instant.now().minusSeconds(Math.min(seconds.getAsLong(), Integer.MAX_VALUE));
+            return clock.instant().minusSeconds(Math.min(seconds.getAsLong(), Integer.MAX_VALUE));
         }
         try {
             return exchange.parameters("sinceTime").stream()

@@ -1,8 +1,10 @@
 package io.nodeplane.agent.source;
 
+import io.nodeplane.agent.api.Requests;
+import io.nodeplane.kube.informer.ObjectCache;
+import io.nodeplane.kube.informer.Resource;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.nodeplane.agent.api.Api;
-import io.nodeplane.agent.api.Watch;
+import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
 import java.util.List;
@@ -11,15 +13,12 @@ import java.util.function.BooleanSupplier;
 
 /** The pods that the API has bound to this node, mirror pods among them. */
 public final class ApiPods implements PodSource {
-    private final Watch<NodePod> watch;
+    private final ObjectCache<NodePod> watch;
     private final BooleanSupplier mayStart;
 
     /** Nothing is listed until {@code mayStart}, which says that all else a pod needs of the API has come. */
-    public ApiPods(Api api, String nodeName, BooleanSupplier mayStart, Runnable onChange) {
-        this.watch = new Watch<>(
-                api,
-                new Watch.Query<>(Pod.class, "", "spec.nodeName", nodeName, onChange),
-                pod -> NodePod.of(pod, Origin.API));
+    public ApiPods(ApiClient api, String nodeName, BooleanSupplier mayStart, Runnable onChange) {
+        this.watch = new ObjectCache<>(api, Resource.at("/api/v1/pods").withField("spec.nodeName", nodeName), Requests.codec(Pod.class, pod -> NodePod.of(pod, Origin.API)), onChange);
         this.mayStart = mayStart;
     }
 

@@ -1,8 +1,9 @@
 package io.nodeplane.agent.source;
 
+import io.nodeplane.document.FolderWatcher;
 import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.loop.Loop;
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.document.Document;
@@ -48,7 +49,7 @@ public final class FilePods implements PodSource {
     private final Map<Path, List<NodePod>> lastGood = new TreeMap<>();
     private Set<String> complaints = Set.of();
     private boolean hasUnfinishedFiles;
-    private @Nullable WatchService watcher;
+    private final FolderWatcher watcher = new FolderWatcher(SETTLE);
     private volatile Optional<PodSource.Listing> listing = Optional.empty();
 
     public FilePods(Path path, Duration period, StaticManifest manifest, Runnable onChange) {
@@ -139,39 +140,9 @@ public final class FilePods implements PodSource {
     }
 
     private Duration step() throws IOException, InterruptedException {
-        Optional<WatchService> changes = watch();
+        watcher.watch(Files.isRegularFile(path) ? path.resolveSibling("") : path);
         scan();
-        Duration pause = hasUnfinishedFiles ? Times.min(period, UNFINISHED_POLL_PERIOD) : period;
-        if (changes.isEmpty()) {
-            return Times.min(pause, Duration.ofSeconds(2));
-        }
-        WatchKey key = changes.get().poll(pause.toMillis(), TimeUnit.MILLISECONDS);
-        for (int round = 0; key != null && round < 10; round++) {
-            var _ = key.pollEvents();
-            key.reset();
-            key = changes.get().poll(SETTLE.toMillis(), TimeUnit.MILLISECONDS);
-        }
-        if (key != null) {
-            key.reset();
-        }
+        var _ = watcher.await(hasUnfinishedFiles ? Times.min(period, UNFINISHED_POLL_PERIOD) : period);
         return Duration.ZERO;
-    }
-
-    /** Empty if the directory is missing, or the user's inotify watches are used up. */
-    private Optional<WatchService> watch() {
-        try {
-            WatchService service =
-                    watcher != null ? watcher : path.getFileSystem().newWatchService();
-            watcher = service;
-            (Files.isRegularFile(path) ? path.resolveSibling("") : path)
-                    .register(
-                            service,
-                            StandardWatchEventKinds.ENTRY_CREATE,
-                            StandardWatchEventKinds.ENTRY_DELETE,
-                            StandardWatchEventKinds.ENTRY_MODIFY);
-            return Optional.of(service);
-        } catch (IOException _) {
-            return Optional.empty();
-        }
     }
 }

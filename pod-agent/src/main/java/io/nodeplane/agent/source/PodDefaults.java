@@ -12,7 +12,7 @@ import io.fabric8.kubernetes.api.model.Probe;
 import io.fabric8.kubernetes.api.model.TCPSocketAction;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.nodeplane.agent.spec.ImageName;
-import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.json.Json;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;

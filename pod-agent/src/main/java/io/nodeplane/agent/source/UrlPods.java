@@ -1,7 +1,7 @@
 package io.nodeplane.agent.source;
 
-import io.nodeplane.agent.loop.Job;
-import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.task.Job;
+import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.document.YamlFile;

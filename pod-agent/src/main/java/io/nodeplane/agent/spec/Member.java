@@ -1,5 +1,6 @@
 package io.nodeplane.agent.spec;
 
+import io.nodeplane.agent.json.Json;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElseGet;
 

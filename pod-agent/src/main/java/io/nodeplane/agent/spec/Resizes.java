@@ -1,5 +1,6 @@
 package io.nodeplane.agent.spec;
 
+import io.nodeplane.agent.json.Json;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.ResourceRequirements;

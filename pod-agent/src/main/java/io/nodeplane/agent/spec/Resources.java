@@ -1,5 +1,6 @@
 package io.nodeplane.agent.spec;
 
+import io.nodeplane.agent.resource.Amounts;
 import io.fabric8.kubernetes.api.model.ResourceRequirements;
 import java.util.List;
 import java.util.function.Function;

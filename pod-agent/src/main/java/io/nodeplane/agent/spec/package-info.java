@@ -5,4 +5,5 @@
 @NullMarked
 package io.nodeplane.agent.spec;
 
+import io.nodeplane.agent.json.UnknownFields;
 import org.jspecify.annotations.NullMarked;

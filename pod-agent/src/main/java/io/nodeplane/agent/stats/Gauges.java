@@ -9,7 +9,7 @@ import io.nodeplane.agent.cri.PodState;
 import io.nodeplane.agent.host.Disk;
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.proto.Cri;
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.agent.spec.NodePod;
 import java.io.IOException;
 import java.util.Map;

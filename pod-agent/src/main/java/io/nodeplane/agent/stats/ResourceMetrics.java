@@ -1,6 +1,6 @@
 package io.nodeplane.agent.stats;
 
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.time.Times;
 import io.prometheus.metrics.model.snapshots.CounterSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
 import io.prometheus.metrics.model.snapshots.Labels;

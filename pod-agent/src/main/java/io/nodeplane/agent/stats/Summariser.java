@@ -1,5 +1,6 @@
 package io.nodeplane.agent.stats;
 
+import java.time.InstantSource;
 import static java.util.Objects.requireNonNull;
 
 import com.github.benmanes.caffeine.cache.Cache;
@@ -9,12 +10,12 @@ import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.host.Disk;
 import io.nodeplane.agent.host.Machine;
 import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.proto.Cri;
-import io.nodeplane.agent.spec.Amounts;
-import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.resource.Amounts;
+import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Resources;
@@ -36,6 +37,7 @@ public final class Summariser {
     private record Sample(Instant time, long cpuNanos, long rate) {}
 
     private final String nodeName;
+    private final InstantSource clock;
     private final Gauges gauges;
     private final Supplier<List<PodWorker>> pods;
     private final Cache<String, Sample> samples = Caffeine.newBuilder()
@@ -43,7 +45,8 @@ public final class Summariser {
             .executor(Runnable::run)
             .build();
 
-    public Summariser(String nodeName, Gauges gauges, Supplier<List<PodWorker>> pods) {
+    public Summariser(String nodeName, Gauges gauges, Supplier<List<PodWorker>> pods, InstantSource clock) {
+        this.clock = clock;
         this.nodeName = nodeName;
         this.gauges = gauges;
         this.pods = pods;
@@ -62,7 +65,7 @@ public final class Summariser {
     private Summary summarise(boolean withStorage) throws IOException, InterruptedException {
         Map<String, Cri.ContainerStats> containers = gauges.runtime().stats();
         Reading reading = new Reading(
-                Instant.now(),
+                clock.instant(),
                 containers,
                 gauges.nodeDisk(),
                 Disk.of(gauges.images().folder()),

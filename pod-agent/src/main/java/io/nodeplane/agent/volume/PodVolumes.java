@@ -1,18 +1,19 @@
 package io.nodeplane.agent.volume;
 
+import io.nodeplane.kube.retry.Backoff;
+import java.time.InstantSource;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.nodeplane.agent.api.Events;
 import io.nodeplane.agent.api.PayloadWatches;
 import io.nodeplane.agent.api.Payloads;
 import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.loop.BackOff;
-import io.nodeplane.agent.loop.Failures;
-import io.nodeplane.agent.loop.Loop;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.plan.Obstacle;
-import io.nodeplane.agent.spec.DownwardApi;
+import io.nodeplane.agent.downward.DownwardApi;
 import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.spec.Refusal;
-import io.nodeplane.agent.spec.Unsupported;
+import io.nodeplane.agent.admission.Refusal;
+import io.nodeplane.agent.admission.Unsupported;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -24,12 +25,13 @@ import java.util.function.Supplier;
 
 /** One pod's volumes. They have a thread of their own, so that an edit shows even while the pod's worker is busy. */
 public final class PodVolumes {
-    private static final BackOff RETRIES = new BackOff(Duration.ofMillis(200), Duration.ofSeconds(30));
+    private static final Backoff RETRIES = new Backoff(Duration.ofMillis(200), Duration.ofSeconds(30));
 
     /** The rights to a new pod's token reach the API server's authorizer a moment late, which is worth no Event. */
     private static final int QUIET_FAILURES = 2;
 
     private final VolumeMaker maker;
+    private final InstantSource clock;
     private final Supplier<NodePod> pod;
     private final Events.About events;
     private final Runnable listener;
@@ -42,12 +44,13 @@ public final class PodVolumes {
 
     /** The listener hears when {@link #areReady} or {@link #obstacle} changes, and must not block. */
     public PodVolumes(
-            VolumeMaker maker, PayloadWatches watches, Supplier<NodePod> pod, Events events, Runnable listener) {
+            VolumeMaker maker, PayloadWatches watches, Supplier<NodePod> pod, Events events, Runnable listener, InstantSource clock) {
+        this.clock = clock;
         this.maker = maker;
         this.pod = pod;
         this.events = events.about(pod.get());
         this.listener = listener;
-        this.tokens = new Tokens(maker.api());
+        this.tokens = new Tokens(maker.api(), clock);
         this.loop = new Loop("prepare the volumes of pod " + pod.get(), this::prepareAll);
         this.payloads = watches.subscribe(pod.get().namespace(), loop::wake);
     }

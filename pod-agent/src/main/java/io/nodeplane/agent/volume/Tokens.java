@@ -1,12 +1,14 @@
 package io.nodeplane.agent.volume;
 
+import io.nodeplane.agent.api.Requests;
+import java.time.InstantSource;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.ServiceAccountTokenProjection;
 import io.fabric8.kubernetes.api.model.authentication.TokenRequestStatus;
-import io.nodeplane.agent.api.Api;
-import io.nodeplane.agent.loop.Loop;
-import io.nodeplane.agent.loop.Times;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.spec.NodePod;
 import java.io.IOException;
 import java.time.Duration;
@@ -25,25 +27,27 @@ final class Tokens {
 
     private record Token(String text, Instant renewal, Instant expiry) {}
 
-    private final Optional<Api> api;
+    private final Optional<ApiClient> api;
+    private final InstantSource clock;
     private final Map<ServiceAccountTokenProjection, Token> tokens = new HashMap<>();
 
-    Tokens(Optional<Api> api) {
+    Tokens(Optional<ApiClient> api, InstantSource clock) {
+        this.clock = clock;
         this.api = api;
     }
 
     String get(NodePod pod, ServiceAccountTokenProjection source) throws IOException, InterruptedException {
         Token token = tokens.get(source);
-        if (token == null || !token.renewal().isAfter(Instant.now())) {
+        if (token == null || !token.renewal().isAfter(clock.instant())) {
             try {
                 token = request(pod, source);
             } catch (IOException e) {
-                if (token == null || token.expiry().isBefore(Instant.now())) {
+                if (token == null || token.expiry().isBefore(clock.instant())) {
                     tokens.remove(source);
                     throw new IOException("failed to fetch token: " + e.getMessage(), e);
                 }
                 log.debug("Pod {} keeps its token for now: {}", pod, e.getMessage());
-                token = new Token(token.text(), Instant.now().plus(RETRY), token.expiry());
+                token = new Token(token.text(), clock.instant().plus(RETRY), token.expiry());
             }
             tokens.put(source, token);
         }
@@ -52,14 +56,13 @@ final class Tokens {
 
     Duration untilRenewal() {
         return tokens.values().stream()
-                .map(token -> Duration.between(Instant.now(), token.renewal()))
+                .map(token -> Duration.between(clock.instant(), token.renewal()))
                 .reduce(Loop.WHEN_WOKEN, Times::min);
     }
 
     private Token request(NodePod pod, ServiceAccountTokenProjection source) throws IOException, InterruptedException {
-        TokenRequestStatus granted = api.orElseThrow()
-                .requestToken(pod, requireNonNullElse(source.getAudience(), ""), source.getExpirationSeconds());
-        Instant now = Instant.now();
+        TokenRequestStatus granted = Requests.requestToken(api.orElseThrow(), pod, requireNonNullElse(source.getAudience(), ""), source.getExpirationSeconds());
+        Instant now = clock.instant();
         Instant expiry = Times.parse(granted.getExpirationTimestamp());
         Duration use = Times.min(
                 LONGEST_USE, Duration.between(now, expiry).multipliedBy(4).dividedBy(5));

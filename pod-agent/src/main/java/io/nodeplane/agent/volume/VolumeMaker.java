@@ -8,15 +8,15 @@ import io.fabric8.kubernetes.api.model.PersistentVolumeClaimVolumeSource;
 import io.fabric8.kubernetes.api.model.PersistentVolumeSpec;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.VolumeNodeAffinity;
-import io.nodeplane.agent.api.Api;
+import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.host.Mounts;
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.spec.Amounts;
-import io.nodeplane.agent.spec.Json;
-import io.nodeplane.agent.spec.NodeAffinities;
+import io.nodeplane.agent.resource.Amounts;
+import io.nodeplane.agent.json.Json;
+import io.nodeplane.agent.admission.NodeAffinities;
 import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.spec.Refusal;
+import io.nodeplane.agent.admission.Refusal;
 import io.nodeplane.agent.spec.Resources;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -28,7 +28,7 @@ import java.util.Set;
 import java.util.function.Supplier;
 
 /** Prepares one volume. Doing so again harms nothing, so a restarted agent simply does. */
-public record VolumeMaker(PodFolders folders, Optional<Api> api, Amounts allocatable, Supplier<ObjectMeta> node) {
+public record VolumeMaker(PodFolders folders, Optional<ApiClient> api, Amounts allocatable, Supplier<ObjectMeta> node) {
     private static final Set<String> CLAIMED_VOLUME_FIELDS = Set.of(
             "accessModes",
             "capacity",
@@ -85,9 +85,9 @@ public record VolumeMaker(PodFolders folders, Optional<Api> api, Amounts allocat
 
     private Mounted claimed(NodePod pod, Volume volume, String claimName, boolean readOnly)
             throws IOException, InterruptedException {
-        Api server = api.orElseThrow();
+        ApiClient server = api.orElseThrow();
         PersistentVolumeClaim claim = server.get(
-                Api.path("/api/v1/namespaces/%s/persistentvolumeclaims/%s", pod.namespace(), claimName),
+                ApiClient.path("/api/v1/namespaces/%s/persistentvolumeclaims/%s", pod.namespace(), claimName),
                 PersistentVolumeClaim.class);
         if (volume.getEphemeral() != null
                 && claim.getMetadata().getOwnerReferences().stream()
@@ -98,7 +98,7 @@ public record VolumeMaker(PodFolders folders, Optional<Api> api, Amounts allocat
             throw new IOException("PVC " + claimName + " is not bound");
         }
         String name = claim.getSpec().getVolumeName();
-        PersistentVolumeSpec spec = server.get(Api.path("/api/v1/persistentvolumes/%s", name), PersistentVolume.class)
+        PersistentVolumeSpec spec = server.get(ApiClient.path("/api/v1/persistentvolumes/%s", name), PersistentVolume.class)
                 .getSpec();
         if (spec.getClaimRef() == null
                 || !claim.getMetadata().getUid().equals(spec.getClaimRef().getUid())) {

@@ -3,7 +3,7 @@ package io.nodeplane.agent.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

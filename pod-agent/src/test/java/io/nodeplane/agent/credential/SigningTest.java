@@ -1,5 +1,11 @@
 package io.nodeplane.agent.credential;
 
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.net.URI;
+import io.nodeplane.kube.client.ClientConfig;
+import java.util.Optional;
+import io.nodeplane.kube.client.RequestLog;
+import io.nodeplane.agent.json.Json;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -8,8 +14,7 @@ import com.sun.net.httpserver.HttpServer;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
-import io.nodeplane.agent.api.Api;
-import io.nodeplane.agent.api.WatchSerialization;
+import io.nodeplane.kube.client.ApiClient;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -28,20 +33,15 @@ class SigningTest {
 
     private final Queue<Integer> statuses = new ConcurrentLinkedQueue<>();
     private HttpServer server;
-    private KubernetesClient client;
+    private ApiClient client;
 
     @BeforeEach
     void serve() throws IOException {
         server = HttpServer.create(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0), 0);
         server.createContext("/", this::answer);
         server.start();
-        Config config = Config.empty();
-        config.setMasterUrl("http://127.0.0.1:" + server.getAddress().getPort());
-        config.setRequestRetryBackoffLimit(0);
-        client = new KubernetesClientBuilder()
-                .withConfig(config)
-                .withKubernetesSerialization(new WatchSerialization())
-                .build();
+        URI url = URI.create("http://127.0.0.1:" + server.getAddress().getPort());
+        client = new ApiClient(ClientConfig.of(Optional.empty(), Optional.of(url)), "test", Json.MAPPER, new RequestLog(new PrometheusRegistry()));
     }
 
     @AfterEach
@@ -56,7 +56,7 @@ class SigningTest {
     void aRequestIsGivenUpWhenItIsOutOfReachForGoodAndNotForAnOutage(int last) {
         statuses.addAll(List.of(503, 429, 500, last));
 
-        assertThatThrownBy(() -> Signing.ofClient(new Api(client), "node-a").obtain(List.of()))
+        assertThatThrownBy(() -> Signing.ofClient(client, "node-a").obtain(List.of()))
                 .hasMessage("HTTP " + last);
     }
 

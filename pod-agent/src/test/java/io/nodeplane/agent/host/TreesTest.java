@@ -2,7 +2,7 @@ package io.nodeplane.agent.host;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.nodeplane.agent.loop.Job;
+import io.nodeplane.agent.task.Job;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;

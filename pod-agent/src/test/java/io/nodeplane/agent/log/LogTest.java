@@ -1,5 +1,6 @@
 package io.nodeplane.agent.log;
 
+import java.time.InstantSource;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -151,7 +152,7 @@ class LogTest {
     }
 
     private LogRotation rotation(int files, LogRotation.Reopener runtime) {
-        return new LogRotation(new AgentSettings.Logs(1, files, Duration.ZERO), runtime, guard);
+        return new LogRotation(new AgentSettings.Logs(1, files, Duration.ZERO), runtime, guard, InstantSource.system());
     }
 
     private Path live() {

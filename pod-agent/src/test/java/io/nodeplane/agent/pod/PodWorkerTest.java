@@ -1,5 +1,7 @@
 package io.nodeplane.agent.pod;
 
+import java.time.InstantSource;
+import io.nodeplane.kube.event.Event;
 import static io.nodeplane.agent.spec.TestPods.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -19,7 +21,7 @@ import io.nodeplane.agent.cri.RuntimeHealth;
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.log.LogRotation;
 import io.nodeplane.agent.probe.Checks;
-import io.nodeplane.agent.spec.Amounts;
+import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.volume.VolumeMaker;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -43,12 +45,12 @@ class PodWorkerTest {
 
     private final OnePodRuntime runtime = new OnePodRuntime();
     private volatile Runnable onProgress = () -> {};
-    private final List<Events.Note> notes = new CopyOnWriteArrayList<>();
+    private final List<Event> notes = new CopyOnWriteArrayList<>();
     private PodWorker worker;
 
     @BeforeEach
     void adopt(@TempDir Path folder) throws IOException {
-        worker = new PodWorker(facilities(folder), order(pod(SPEC)), () -> onProgress.run());
+        worker = workers(folder).create(order(pod(SPEC)), () -> onProgress.run());
         worker.start();
         awaitPhase("Running");
     }
@@ -100,7 +102,7 @@ class PodWorkerTest {
 
         await().untilAsserted(() ->
                 assertThat(worker.report().status().getMessage()).contains("IllegalStateException: broken"));
-        assertThat(notes).map(Events.Note::reason).containsExactly("InternalError");
+        assertThat(notes).map(Event::reason).containsExactly("InternalError");
         runtime.broken = false;
         await().until(() -> worker.report().status().getReason() == null);
     }
@@ -128,7 +130,7 @@ class PodWorkerTest {
     }
 
     /** A node with no API server, pod cgroups, images or network. */
-    private Facilities facilities(Path folder) throws IOException {
+    private PodWorkerFactory workers(Path folder) throws IOException {
         Path config = Files.writeString(
                 folder.resolve("config.yaml"),
                 "{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, cgroupsPerQOS: false}");
@@ -137,9 +139,7 @@ class PodWorkerTest {
         Cgroups cgroups = new Cgroups(settings.limits(), new Hierarchy.Unified(folder.resolve("cgroups")));
         PrometheusRegistry registry = new PrometheusRegistry();
         Events events = notes::add;
-        return new Facilities(
-                Optional.empty(),
-                events,
+        return new PodWorkerFactory(Optional.empty(),
                 runtime,
                 () -> new RuntimeHealth("test://1", Optional.empty(), Optional.empty()),
                 new RuntimeConfigs(
@@ -147,9 +147,8 @@ class PodWorkerTest {
                 /* images= */ null,
                 new Checks(runtime, /* network= */ null, registry),
                 new VolumeMaker(folders, Optional.empty(), Amounts.NONE, ObjectMeta::new),
-                new PayloadWatches(Optional.empty()),
                 new LogRotation.Guard(),
                 List::of,
-                new PodMetrics(registry));
+                events, registry, InstantSource.system());
     }
 }

@@ -3,7 +3,7 @@ package io.nodeplane.agent.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.fabric8.kubernetes.api.model.Pod;
-import io.nodeplane.agent.spec.Json;
+import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.agent.spec.TestPods;

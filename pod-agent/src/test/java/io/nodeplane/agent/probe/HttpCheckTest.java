@@ -9,7 +9,7 @@ import io.fabric8.kubernetes.api.model.HTTPGetAction;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
-import io.nodeplane.agent.loop.Job;
+import io.nodeplane.agent.task.Job;
 import io.nodeplane.agent.spec.TestPods;
 import java.io.IOException;
 import java.io.OutputStream;

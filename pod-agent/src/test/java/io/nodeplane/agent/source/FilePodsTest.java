@@ -7,7 +7,7 @@ import static org.awaitility.Awaitility.await;
 import io.fabric8.kubernetes.api.model.Container;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
-import io.nodeplane.agent.spec.Unsupported;
+import io.nodeplane.agent.admission.Unsupported;
 import io.nodeplane.document.YamlFile;
 import java.io.IOException;
 import java.io.OutputStream;

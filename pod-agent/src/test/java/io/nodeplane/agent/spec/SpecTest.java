@@ -1,5 +1,10 @@
 package io.nodeplane.agent.spec;
 
+import io.nodeplane.agent.resource.Amounts;
+import io.nodeplane.agent.downward.Expansion;
+import io.nodeplane.agent.downward.DownwardApi;
+import io.nodeplane.agent.admission.Sysctls;
+import io.nodeplane.agent.admission.Unsupported;
 import static io.nodeplane.agent.spec.TestPods.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.entry;

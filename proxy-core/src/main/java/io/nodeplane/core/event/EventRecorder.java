@@ -1,7 +1,8 @@
 package io.nodeplane.core.event;
 
+import io.nodeplane.kube.event.Event;
 import io.nodeplane.core.cluster.ObjectName;
-import io.nodeplane.core.time.Recent;
+import io.nodeplane.kube.retry.Recent;
 import java.time.Duration;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
@@ -12,38 +13,39 @@ import org.slf4j.event.Level;
 public final class EventRecorder implements Events {
     private static final Logger log = LoggerFactory.getLogger(EventRecorder.class);
 
-    private final ObjectName node;
+    private final Event.Subject node;
     private final Consumer<Event> sink;
     private final Recent<Event> recent = new Recent<>(Duration.ofMinutes(10), System::nanoTime);
 
     public EventRecorder(String nodeName, Consumer<Event> sink) {
-        this.node = new ObjectName("", nodeName);
+        this.node = new Event.Subject("", "Node", "", nodeName, "", "");
         this.sink = sink;
     }
 
     @Override
     public void nodeNormal(String reason, String action, String note) {
-        emit(new Event("Node", node, "", false, reason, action, note));
+        emit(new Event(node, false, reason, action, note));
     }
 
     @Override
     public void nodeWarning(String reason, String action, String note) {
-        emit(new Event("Node", node, "", true, reason, action, note));
+        emit(new Event(node, true, reason, action, note));
     }
 
     @Override
     public void serviceWarning(ObjectName service, String uid, String reason, String action, String note) {
-        emit(new Event("Service", service, uid, true, reason, action, note));
+        Event.Subject subject = new Event.Subject("", "Service", service.namespace(), service.name(), uid, "");
+        emit(new Event(subject, true, reason, action, note));
     }
 
     private void emit(Event event) {
         if (!recent.add(event)) {
             return;
         }
-        if (event.regarding().equals(node)) {
-            log.atLevel(event.warning() ? Level.WARN : Level.DEBUG).log("{}: {}", event.reason(), event.note());
+        if (event.subject().equals(node)) {
+            log.atLevel(event.warning() ? Level.WARN : Level.DEBUG).log("{}: {}", event.reason(), event.message());
         } else {
-            log.warn("{}: Service {}: {}", event.reason(), event.regarding(), event.note());
+            log.warn("{}: {}: {}", event.reason(), event.subject(), event.message());
         }
         sink.accept(event);
     }

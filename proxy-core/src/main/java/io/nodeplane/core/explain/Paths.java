@@ -38,13 +38,14 @@ record Paths(KnownService known, Vantage vantage, NodePolicy policy, boolean one
                     && policy.nodePortAddresses() instanceof NodePortAddresses.Only(List<IpAddress> some)) {
                 notes.accept(whereNodePortsAnswer(some));
             }
-            boolean split = sendsInsidersElsewhere(plan, frontend);
+            TrafficPolicy inCluster = oneRoutePerFrontend ? plan.sharedPolicyOf(frontend) : plan.inClusterPolicyOf(frontend);
+            boolean split = inCluster != plan.policyOf(frontend);
             entrances
                     .computeIfAbsent(plan.policyOf(frontend), _ -> new ArrayList<>())
                     .add(entrance(frontend, split ? Clients.OUTSIDE : Clients.ALL));
             if (split) {
                 entrances
-                        .computeIfAbsent(TrafficPolicy.CLUSTER, _ -> new ArrayList<>())
+                        .computeIfAbsent(inCluster, _ -> new ArrayList<>())
                         .add(entrance(
                                 frontend,
                                 policy.localTraffic() instanceof LocalTraffic.Unknown
@@ -81,13 +82,6 @@ record Paths(KnownService known, Vantage vantage, NodePolicy policy, boolean one
                 .collect(joining(", "));
         return vantage.family() + " node ports answer " + (list.isEmpty() ? "on no address" : "only on " + list)
                 + ", as --nodeport-addresses has it";
-    }
-
-    /** An external Local policy holds only outside clients to this node. */
-    private boolean sendsInsidersElsewhere(PortPlan plan, Frontend frontend) {
-        return frontend.isExternal()
-                && plan.externalPolicy() == TrafficPolicy.LOCAL
-                && (!oneRoutePerFrontend || plan.local() instanceof Route.Drop);
     }
 
     private static Explanation.Entrance entrance(Frontend frontend, Clients clients) {

@@ -1,7 +1,7 @@
 package io.nodeplane.core.health;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import io.nodeplane.core.metric.Meters;
+import io.nodeplane.kube.metric.Meters;
 import io.nodeplane.http.Handler;
 import io.nodeplane.http.Response;
 import io.prometheus.metrics.core.metrics.Counter;

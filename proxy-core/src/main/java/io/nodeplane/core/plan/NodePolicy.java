@@ -8,6 +8,8 @@ import io.nodeplane.core.net.IpFamily;
  *
  * @param masqueradeMark the packet mark, one bit, that asks for masquerading
  * @param localhostNodePorts whether node ports answer on loopback addresses
+ * @param anotherModeDrains whether an earlier mode still keeps Service addresses local, for its last connections. Its
+ *     guard of those addresses must then stay, and the node's own calls from them must be masqueraded.
  */
 public record NodePolicy(
         IpFamily family,
@@ -15,7 +17,12 @@ public record NodePolicy(
         boolean masqueradeAll,
         int masqueradeMark,
         NodePortAddresses nodePortAddresses,
-        boolean localhostNodePorts) {
+        boolean localhostNodePorts,
+        boolean anotherModeDrains) {
+    public NodePolicy whileAnotherModeDrains() {
+        return new NodePolicy(family, localTraffic, masqueradeAll, masqueradeMark, nodePortAddresses, localhostNodePorts, true);
+    }
+
     public boolean servesNodePortsOn(IpAddress local) {
         return nodePortAddresses.includes(local) && (localhostNodePorts || !local.isLoopback());
     }

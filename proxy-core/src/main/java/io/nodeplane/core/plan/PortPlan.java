@@ -52,4 +52,20 @@ public record PortPlan(
     public Route routeOf(Frontend frontend) {
         return route(policyOf(frontend));
     }
+
+    /**
+     * The policy for pods and the node itself. An external Local policy does not hold for them: they are treated as if
+     * they had gone out to the load balancer, and come back to a node that has endpoints.
+     */
+    public TrafficPolicy inClusterPolicyOf(Frontend frontend) {
+        return frontend.isExternal() ? TrafficPolicy.CLUSTER : internalPolicy;
+    }
+
+    /**
+     * The policy for pods and the node in a mode that gives a frontend one list of endpoints for all its clients. They
+     * share the outside clients' list, unless those are dropped.
+     */
+    public TrafficPolicy sharedPolicyOf(Frontend frontend) {
+        return routeOf(frontend) instanceof Route.Drop ? inClusterPolicyOf(frontend) : policyOf(frontend);
+    }
 }

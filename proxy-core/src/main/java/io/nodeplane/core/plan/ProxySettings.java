@@ -52,7 +52,7 @@ public record ProxySettings(
                 masqueradeAll,
                 1 << masqueradeBit,
                 addresses,
-                nodePortsOnLoopback(family));
+                nodePortsOnLoopback(family), /* anotherModeDrains= */ false);
     }
 
     /** Never true for IPv6, where the kernel cannot route a packet whose source is the loopback address. */

@@ -1,154 +1,114 @@
 package io.nodeplane.core.source;
 
-import io.fabric8.kubernetes.api.model.DefaultKubernetesResourceList;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.fabric8.kubernetes.client.dsl.Informable;
-import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
-import io.nodeplane.core.cluster.ClusterEvent;
-import io.nodeplane.core.time.Recent;
-import io.nodeplane.informer.Informers;
-import java.io.IOException;
-import java.net.ConnectException;
-import java.time.Duration;
-import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.function.Consumer;
-import java.util.function.Supplier;
-import org.slf4j.Logger;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.util.concurrent.CountDownLatch;
+import io.nodeplane.kube.informer.Informer;
+import io.nodeplane.kube.informer.ObjectKey;
+import io.nodeplane.kube.client.ApiClient;
+import java.util.function.Function;
+import io.nodeplane.kube.informer.Codec;
+import io.nodeplane.core.cluster.ObjectName;
 import org.slf4j.LoggerFactory;
-import tools.jackson.databind.ValueDeserializer;
-import tools.jackson.databind.annotation.JsonDeserialize;
-import tools.jackson.databind.util.StdConverter;
+import io.nodeplane.kube.metric.Meters;
+import io.nodeplane.core.cluster.ClusterEvent;
+import org.slf4j.Logger;
+import java.util.List;
+import java.util.function.Consumer;
+import static io.nodeplane.document.Unset.or;
+import io.nodeplane.kube.informer.Resource;
 
 /** Informers on Services, EndpointSlices and this Node. They need only the rights to list and watch. */
 public final class ApiSource implements Source {
     private static final Logger log = LoggerFactory.getLogger(ApiSource.class);
+    private static final String OURS_TO_PROXY = "!" + SliceObject.HEADLESS_LABEL + ",!" + ServiceObject.PROXY_NAME_LABEL;
+    private static final String BIND_THE_ROLE = "bind the ClusterRole system:node-proxier to this identity";
 
-    private final KubernetesClient client;
+    private final ApiClient client;
     private final String nodeName;
-    private final Recent<String> complaints = new Recent<>(Duration.ofMinutes(1), System::nanoTime);
+    private volatile List<Informer<Conversion>> informers = List.of();
 
-    /** The client must use {@link SlimSerialization}. */
-    public ApiSource(KubernetesClient client, String nodeName) {
+    public ApiSource(ApiClient client, String nodeName, PrometheusRegistry registry) {
         this.client = client;
         this.nodeName = nodeName;
+        new Meters(registry)
+                .gauge(
+                        "nodeplane_api_server_up",
+                        "1 while the proxy can list and watch all that it needs",
+                        gauge -> gauge.call(isCurrent() ? 1 : 0));
     }
 
     @Override
-    public void run(Consumer<List<ClusterEvent>> sink) throws InterruptedException, IOException {
-        InformerHandler services = new InformerHandler(sink);
-        InformerHandler slices = new InformerHandler(sink);
-        InformerHandler node = new InformerHandler(sink);
-        try (var serviceInformer = start(
-                        client.resources(ServiceObject.class, ServiceList.class)
-                                .inAnyNamespace()
-                                .withoutLabel(ServiceObject.PROXY_NAME_LABEL),
-                        ServiceObject::new,
-                        services);
-                var sliceInformer = start(
-                        client.resources(SliceObject.class, SliceList.class)
-                                .inAnyNamespace()
-                                .withoutLabel(SliceObject.HEADLESS_LABEL),
-                        SliceObject::new,
-                        slices);
-                var nodeInformer = start(
-                        client.resources(NodeObject.class, NodeList.class).withField("metadata.name", nodeName),
-                        NodeObject::new,
-                        node)) {
-            CompletableFuture.allOf(services.listed(), slices.listed(), node.listed())
-                    .get();
+    public void run(Consumer<List<ClusterEvent>> sink) throws InterruptedException {
+        EngineFeed services = new EngineFeed("Service", ClusterEvent.ServiceGone::new, sink);
+        EngineFeed slices = new EngineFeed("EndpointSlice", ClusterEvent.SliceGone::new, sink);
+        EngineFeed node = new EngineFeed("Node", _ -> new ClusterEvent.NodeGone(), sink);
+        informers = List.of(
+                informer(Resource.servicesWithClusterIps().withLabels(OURS_TO_PROXY), Codecs.SERVICE, services),
+                informer(
+                        Resource.at("/apis/discovery.k8s.io/v1/endpointslices").withLabels(OURS_TO_PROXY),
+                        Codecs.SLICE,
+                        slices),
+                informer(Resource.at("/api/v1/nodes").withField("metadata.name", nodeName), Codecs::node, node));
+        try {
+            informers.forEach(Informer::start);
+            for (EngineFeed handler : List.of(services, slices, node)) {
+                handler.listed.await();
+            }
             sink.accept(List.of(new ClusterEvent.Listed()));
-            CompletableFuture.anyOf(
-                            serviceInformer.stopped().toCompletableFuture(),
-                            sliceInformer.stopped().toCompletableFuture(),
-                            nodeInformer.stopped().toCompletableFuture())
-                    .get();
-            throw new IOException("an informer has stopped, so the rules would go stale");
-        } catch (ExecutionException e) {
-            throw new IOException("an informer has stopped, so the rules would go stale: " + e.getCause(), e);
+            Thread.currentThread().join();
+        } finally {
+            informers.forEach(Informer::close);
         }
     }
 
-    private <T extends ApiObject> SharedIndexInformer<T> start(
-            Informable<T> resources, Supplier<T> blank, InformerHandler handler) {
-        String kind = blank.get().getKind();
-        SharedIndexInformer<T> informer = Informers.of(resources, blank, failure -> complain(kind, failure));
-        informer.addEventHandler(handler);
-        informer.start();
-        return informer;
+    @Override
+    public boolean isCurrent() {
+        return !informers.isEmpty() && informers.stream().allMatch(Informer::isWatching);
     }
 
-    /** What a status of the API server means for the proxy, and what to do about it. */
-    public static String explain(int status, String message) {
-        return "HTTP " + status + ": "
-                + switch (status) {
-                    case 401 -> "the API server does not accept our credentials; check the kubeconfig or the token";
-                    case 403 -> message + "; bind the ClusterRole system:node-proxier to this identity";
-                    case 429 -> "the API server is throttling us";
-                    default -> message;
-                };
+    @Override
+    public String origin() {
+        return client.server().toString().replaceFirst("/?$", "/");
     }
 
-    private void complain(String kind, Throwable failure) {
-        Cause cause = causeOf(failure);
-        if (complaints.add(kind + " " + cause.status())) {
-            log.warn("Cannot list or watch {}s, so the rules stay as they are while we retry: {}", kind, cause.text());
+    private Informer<Conversion> informer(Resource resource, Codec<Conversion> codec, EngineFeed handler) {
+        return new Informer<>(client, resource.withAdviceIfForbidden(BIND_THE_ROLE), codec, handler);
+    }
+
+    /** Passes one kind's objects on to the engine. */
+    private static final class EngineFeed implements Informer.Handler<Conversion> {
+        private final CountDownLatch listed = new CountDownLatch(1);
+        private final BadFields badFields = new BadFields(log::warn, System::nanoTime);
+        private final String kind;
+        private final Function<ObjectName, ClusterEvent> gone;
+        private final Consumer<List<ClusterEvent>> sink;
+
+        EngineFeed(String kind, Function<ObjectName, ClusterEvent> gone, Consumer<List<ClusterEvent>> sink) {
+            this.kind = kind;
+            this.gone = gone;
+            this.sink = sink;
         }
-    }
 
-    private static Cause causeOf(Throwable failure) {
-        Throwable root = failure;
-        for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-            if (cause instanceof KubernetesClientException refusal && refusal.getCode() > 0) {
-                String message =
-                        refusal.getStatus() != null ? refusal.getStatus().getMessage() : refusal.getMessage();
-                return new Cause(refusal.getCode(), explain(refusal.getCode(), String.valueOf(message)));
+        @Override
+        public void updated(ObjectKey key, Conversion object) {
+            sink.accept(object.events());
+            if (!object.problems().isEmpty()) {
+                badFields.report(kind, nameOf(key), object.problems());
             }
-            if (cause instanceof ConnectException) {
-                return new Cause(0, "the API server cannot be reached");
-            }
-            root = cause;
         }
-        return new Cause(0, root.toString());
-    }
 
-    /** The status is 0 if there was no answer. */
-    private record Cause(int status, String text) {}
-
-    @JsonDeserialize(using = ValueDeserializer.None.class)
-    static final class ServiceList extends DefaultKubernetesResourceList<ServiceObject> {
         @Override
-        @JsonDeserialize(contentConverter = CompactService.class)
-        public void setItems(List<ServiceObject> items) {
-            super.setItems(items);
+        public void deleted(ObjectKey key) {
+            sink.accept(List.of(gone.apply(nameOf(key))));
         }
-    }
 
-    static final class CompactService extends StdConverter<ServiceObject, ServiceObject> {
         @Override
-        public ServiceObject convert(ServiceObject full) {
-            return ApiObject.compact(full, new ServiceObject());
+        public void listed() {
+            listed.countDown();
+        }
+
+        private static ObjectName nameOf(ObjectKey key) {
+            return new ObjectName(or(key.namespace(), "default"), key.name());
         }
     }
-
-    @JsonDeserialize(using = ValueDeserializer.None.class)
-    static final class SliceList extends DefaultKubernetesResourceList<SliceObject> {
-        @Override
-        @JsonDeserialize(contentConverter = CompactSlice.class)
-        public void setItems(List<SliceObject> items) {
-            super.setItems(items);
-        }
-    }
-
-    static final class CompactSlice extends StdConverter<SliceObject, SliceObject> {
-        @Override
-        public SliceObject convert(SliceObject full) {
-            return ApiObject.compact(full, new SliceObject());
-        }
-    }
-
-    @JsonDeserialize(using = ValueDeserializer.None.class)
-    static final class NodeList extends DefaultKubernetesResourceList<NodeObject> {}
 }

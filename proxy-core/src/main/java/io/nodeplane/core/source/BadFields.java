@@ -1,7 +1,7 @@
 package io.nodeplane.core.source;
 
 import io.nodeplane.core.cluster.ObjectName;
-import io.nodeplane.core.time.Recent;
+import io.nodeplane.kube.retry.Recent;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;

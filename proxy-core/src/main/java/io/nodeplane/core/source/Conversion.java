@@ -8,4 +8,4 @@ import java.util.List;
  *
  * @param problems one line for each field that was left out
  */
-record Conversion(List<ClusterEvent> events, List<String> problems) {}
+public record Conversion(List<ClusterEvent> events, List<String> problems) {}

@@ -1,5 +1,7 @@
 package io.nodeplane.core.source;
 
+import java.util.Collections;
+import io.nodeplane.document.FolderWatcher;
 import static java.nio.file.StandardWatchEventKinds.ENTRY_CREATE;
 import static java.nio.file.StandardWatchEventKinds.ENTRY_DELETE;
 import static java.nio.file.StandardWatchEventKinds.ENTRY_MODIFY;
@@ -26,7 +28,6 @@ import org.slf4j.LoggerFactory;
 public final class DirectorySource implements Source {
     private static final Logger log = LoggerFactory.getLogger(DirectorySource.class);
 
-    /** Finds what inotify cannot see: a link's target that changed, or a directory that was replaced. */
     private static final Duration POLL_PERIOD = Duration.ofSeconds(2);
 
     /** Java's watcher does not tell when a writer closes its file. */
@@ -60,7 +61,7 @@ public final class DirectorySource implements Source {
 
     @Override
     public void run(Consumer<List<ClusterEvent>> sink) throws InterruptedException, IOException {
-        try (WatchService watcher = directory.getFileSystem().newWatchService()) {
+        try (FolderWatcher watcher = new FolderWatcher(SETTLE)) {
             scan(watcher, Set.of());
             // After a restart, those rules are all that is left of a broken file's last good content.
             if (manifests.hasUnknownContent() && rulesExist.getAsBoolean()) {
@@ -87,19 +88,19 @@ public final class DirectorySource implements Source {
         }
     }
 
-    private void rescanAfter(Duration longest, WatchService watcher) throws InterruptedException {
-        Set<Path> touched = new HashSet<>();
+    @Override
+    public boolean isCurrent() {
+        return true;
+    }
+
+    @Override
+    public String origin() {
+        return directory.toString();
+    }
+
+    private void rescanAfter(Duration longest, FolderWatcher watcher) throws InterruptedException {
         Duration period = manifests.hasUnfinishedFiles() ? UNFINISHED_POLL_PERIOD : POLL_PERIOD;
-        WatchKey key = watcher.poll(Math.min(longest.toNanos(), period.toNanos()), TimeUnit.NANOSECONDS);
-        if (key != null) {
-            Thread.sleep(SETTLE);
-            key.pollEvents().forEach(event -> {
-                if (event.context() instanceof Path name) {
-                    touched.add(directory.resolve(name));
-                }
-            });
-            key.reset();
-        }
+        Set<Path> touched = watcher.await(Collections.min(List.of(longest, period)));
         try {
             scan(watcher, touched);
             readable = true;
@@ -111,9 +112,8 @@ public final class DirectorySource implements Source {
         }
     }
 
-    private void scan(WatchService watcher, Set<Path> touched) throws IOException {
-        // Registering again is free for the same directory, and picks up a new one of the same name.
-        directory.register(watcher, ENTRY_CREATE, ENTRY_DELETE, ENTRY_MODIFY);
+    private void scan(FolderWatcher watcher, Set<Path> touched) throws IOException {
+        watcher.watch(directory);
         manifests.scan(touched);
     }
 }

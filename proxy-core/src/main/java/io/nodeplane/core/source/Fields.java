@@ -32,6 +32,15 @@ record Fields(BiConsumer<String, String> problems) {
         return values == null ? List.of() : values;
     }
 
+    /** As {@code stream().map()}, which would be much of the cost of a list. */
+    static <S, T> List<T> map(List<S> values, Function<S, T> convert) {
+        List<T> converted = new ArrayList<>(values.size());
+        for (S value : values) {
+            converted.add(convert.apply(value));
+        }
+        return converted;
+    }
+
     /** Converts each element, given its path. */
     static <S, T> List<T> each(String path, @Nullable List<S> values, BiFunction<String, S, Optional<T>> convert) {
         List<S> present = list(values);

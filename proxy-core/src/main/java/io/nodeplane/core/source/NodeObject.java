@@ -19,11 +19,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A Node as the API writes it. */
-@Group("")
-@Version("v1")
-@Kind("Node")
-@Plural("nodes")
-public final class NodeObject extends ApiObject {
+final class NodeObject extends ApiObject {
     private record Spec(
             @Nullable String podCIDR,
             @Nullable List<String> podCIDRs,
@@ -43,7 +39,7 @@ public final class NodeObject extends ApiObject {
 
     @Override
     List<ClusterEvent> toEvents(Fields fields) {
-        boolean leaving = getMetadata().getDeletionTimestamp() != null
+        boolean leaving = isBeingDeleted()
                 || Fields.list(spec.taints()).stream()
                         .anyMatch(taint -> "ToBeDeletedByClusterAutoscaler".equals(taint.key()));
         return List.of(new ClusterEvent.NodeSet(new Node(

@@ -1,5 +1,6 @@
 package io.nodeplane.core.source;
 
+import io.nodeplane.core.proto.Wire;
 import static io.nodeplane.document.Unset.or;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
@@ -20,11 +21,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A Service as the API writes it. */
-@Group("")
-@Version("v1")
-@Kind("Service")
-@Plural("services")
-public final class ServiceObject extends ApiObject implements Namespaced {
+final class ServiceObject extends ApiObject {
     /** A Service with this label belongs to another proxy. */
     static final String PROXY_NAME_LABEL = "service.kubernetes.io/service-proxy-name";
 
@@ -67,25 +64,28 @@ public final class ServiceObject extends ApiObject implements Namespaced {
     @JsonProperty
     private @Nullable Status status;
 
-    static ServiceObject read(Message in) {
+    static ServiceObject of(Wire.Service in) {
         ServiceObject service = new ServiceObject();
-        service.readMetadata(in.message(1));
-        Message spec = in.message(2);
+        service.readMetadata(in.getMetadata());
+        Wire.Service.Spec spec = in.getSpec();
+        Wire.Service.AffinityConfig.ClientIp affinity = spec.getSessionAffinityConfig().getClientIp();
         service.spec = new Spec(
-                /* type= */ spec.text(4),
-                /* ports= */ spec.messages(
-                        1, port -> new Port(port.text(1), port.text(2), port.integer(3), port.integer(5))),
-                /* clusterIP= */ spec.text(3),
-                /* clusterIPs= */ spec.texts(18),
-                /* externalIPs= */ spec.texts(5),
-                /* loadBalancerSourceRanges= */ spec.texts(9),
-                /* internalTrafficPolicy= */ spec.text(22),
-                /* externalTrafficPolicy= */ spec.text(11),
-                /* healthCheckNodePort= */ spec.integer(12),
-                /* sessionAffinity= */ spec.text(7),
-                new AffinityConfig(new ClientIp(spec.message(14).message(1).integer(1))));
-        service.status = new Status(new LoadBalancer(
-                in.message(3).message(1).messages(1, ingress -> new Ingress(ingress.text(1), ingress.text(3)))));
+                spec.getType(),
+                Fields.map(
+                        spec.getPortsList(),
+                        port -> new Port(port.getName(), port.getProtocol(), port.getPort(), port.getNodePort())),
+                spec.getClusterIp(),
+                spec.getClusterIpsList(),
+                spec.getExternalIpsList(),
+                spec.getLoadBalancerSourceRangesList(),
+                spec.getInternalTrafficPolicy(),
+                spec.getExternalTrafficPolicy(),
+                spec.getHealthCheckNodePort(),
+                spec.getSessionAffinity(),
+                new AffinityConfig(new ClientIp(affinity.hasTimeoutSeconds() ? affinity.getTimeoutSeconds() : null)));
+        service.status = new Status(new LoadBalancer(Fields.map(
+                in.getStatus().getLoadBalancer().getIngressList(),
+                ingress -> new Ingress(ingress.getIp(), ingress.getIpMode()))));
         return service;
     }
 
@@ -95,7 +95,7 @@ public final class ServiceObject extends ApiObject implements Namespaced {
         return List.of(service.<ClusterEvent>map(ClusterEvent.ServiceSet::new).orElseGet(this::gone));
     }
 
-    ClusterEvent gone() {
+    private ClusterEvent gone() {
         return new ClusterEvent.ServiceGone(objectName());
     }
 
@@ -119,7 +119,7 @@ public final class ServiceObject extends ApiObject implements Namespaced {
         boolean healthChecked = type.equals("LoadBalancer") && externalPolicy == TrafficPolicy.LOCAL;
         return Optional.of(new Service(
                 objectName(),
-                or(getMetadata().getUid(), ""),
+                uid(),
                 creationTime(),
                 ports(spec, fields),
                 clusterIps,

@@ -1,5 +1,6 @@
 package io.nodeplane.core.source;
 
+import io.nodeplane.core.proto.Wire;
 import static io.nodeplane.document.Unset.or;
 import static java.util.Objects.requireNonNullElse;
 
@@ -19,11 +20,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** An EndpointSlice as the API writes it. */
-@Group("discovery.k8s.io")
-@Version("v1")
-@Kind("EndpointSlice")
-@Plural("endpointslices")
-public final class SliceObject extends ApiObject implements Namespaced {
+final class SliceObject extends ApiObject {
     static final String HEADLESS_LABEL = "service.kubernetes.io/headless";
     static final String SERVICE_NAME_LABEL = "kubernetes.io/service-name";
 
@@ -54,12 +51,13 @@ public final class SliceObject extends ApiObject implements Namespaced {
     @JsonProperty
     private @Nullable List<Entry> endpoints;
 
-    static SliceObject read(Message in) {
+    static SliceObject of(Wire.EndpointSlice in) {
         SliceObject slice = new SliceObject();
-        slice.readMetadata(in.message(1));
-        slice.endpoints = in.messages(2, SliceObject::readEntry);
-        slice.ports = in.messages(3, port -> new SlicePort(port.text(1), port.text(2), port.integer(3)));
-        slice.addressType = in.text(4);
+        slice.readMetadata(in.getMetadata());
+        slice.endpoints = Fields.map(in.getEndpointsList(), SliceObject::entryOf);
+        slice.ports = Fields.map(
+                in.getPortsList(), port -> new SlicePort(port.getName(), port.getProtocol(), port.getPort()));
+        slice.addressType = in.getAddressType();
         return slice;
     }
 
@@ -69,7 +67,7 @@ public final class SliceObject extends ApiObject implements Namespaced {
                 .filter(name -> !name.isEmpty() && label(HEADLESS_LABEL).isEmpty());
         Optional<IpFamily> family = family(fields);
         if (service.isEmpty() || family.isEmpty()) {
-            return List.of(gone());
+            return List.of(new ClusterEvent.SliceGone(objectName()));
         }
         ObjectName name = objectName();
         return List.of(new ClusterEvent.SliceSet(new Slice(
@@ -82,20 +80,17 @@ public final class SliceObject extends ApiObject implements Namespaced {
                 annotation(TRIGGER_TIME).flatMap(Fields::time).orElse(null))));
     }
 
-    ClusterEvent gone() {
-        return new ClusterEvent.SliceGone(objectName());
-    }
-
-    private static Entry readEntry(Message in) {
-        Message conditions = in.message(2);
-        Message hints = in.message(8);
+    private static Entry entryOf(Wire.EndpointSlice.Endpoint in) {
+        Wire.EndpointSlice.Conditions conditions = in.getConditions();
         return new Entry(
-                in.texts(1),
-                new Conditions(conditions.flag(1), conditions.flag(2), conditions.flag(3)),
-                in.text(6),
-                new Hints(
-                        hints.messages(1, zone -> new Named(zone.text(1))),
-                        hints.messages(2, node -> new Named(node.text(1)))));
+                in.getAddressesList(),
+                new Conditions(conditions.getReady(), conditions.getServing(), conditions.getTerminating()),
+                in.getNodeName(),
+                in.hasHints()
+                        ? new Hints(
+                                Fields.map(in.getHints().getForZonesList(), zone -> new Named(zone.getName())),
+                                Fields.map(in.getHints().getForNodesList(), node -> new Named(node.getName())))
+                        : null);
     }
 
     private Optional<IpFamily> family(Fields fields) {

@@ -9,4 +9,10 @@ import java.util.function.Consumer;
 public interface Source {
     /** Delivers until interrupted, riding out outages. The sink may be called from any thread. */
     void run(Consumer<List<ClusterEvent>> sink) throws InterruptedException, IOException;
+
+    /** Whether it would hear of a change now. */
+    boolean isCurrent();
+
+    /** The API server's URL, or the directory. */
+    String origin();
 }

@@ -1,7 +1,7 @@
 /**
  * Where Services, slices and the Node come from: informers on an API server, or a directory of files.
  *
- * <p>Both decode into slim objects that hold only the fields we read, convert them at the door, and pass on
+ * <p>Both decode into objects that hold only the fields we read, convert them at once, and pass on
  * {@link io.nodeplane.core.cluster.ClusterEvent}s.
  */
 @NullMarked

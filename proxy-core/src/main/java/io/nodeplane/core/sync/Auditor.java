@@ -12,12 +12,12 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Watches one family's kernel state for other programs' changes: a glance twice a second, and a paced audit of everything. */
+/** Watches one family's kernel state for other programs' changes: a quick check twice a second, and a paced audit of everything. */
 final class Auditor {
     private static final Logger log = LoggerFactory.getLogger(Auditor.class);
-    private static final Duration GLANCE_PERIOD = Duration.ofMillis(500);
-    private static final int MOST_GLANCES_SKIPPED = 4;
-    private static final Duration GLANCE_RETRY = Duration.ofSeconds(2);
+    private static final Duration QUICK_CHECK_PERIOD = Duration.ofMillis(500);
+    private static final int MOST_CHECKS_SKIPPED = 4;
+    private static final Duration QUICK_CHECK_RETRY = Duration.ofSeconds(2);
     private static final Duration READING_POLL = Duration.ofMillis(20);
     private static final Duration LONGEST_REST = Duration.ofMinutes(15);
     private static final Duration COMPLAINT_PERIOD = Duration.ofMinutes(10);
@@ -31,31 +31,31 @@ final class Auditor {
     private record Finished(Audit.Reading reading, Duration took) {}
 
     private final IpFamily family;
-    private final Backend backend;
+    private final DriftDetector detector;
     private final SyncContext context;
-    private final Deadline nextGlance;
+    private final Deadline nextQuickCheck;
     private final Deadline nextAudit;
     private final Deadline nextComplaint;
-    private @Nullable CompletableFuture<Finished> closerLook;
+    private @Nullable CompletableFuture<Finished> followUp;
     private @Nullable CompletableFuture<Finished> audit;
     private int reconcilesInARow;
     private @Nullable Duration lastCost;
 
-    Auditor(IpFamily family, Backend backend, SyncContext context) {
+    Auditor(IpFamily family, DriftDetector detector, SyncContext context) {
         this.family = family;
-        this.backend = backend;
+        this.detector = detector;
         this.context = context;
-        this.nextGlance = new Deadline(context.nanoTime());
+        this.nextQuickCheck = new Deadline(context.nanoTime());
         this.nextAudit = new Deadline(context.nanoTime());
         this.nextComplaint = new Deadline(context.nanoTime());
     }
 
     /** A reconcile has read and written everything, so what is being read says nothing any more. */
     void reconciled(int services) {
-        closerLook = null;
+        followUp = null;
         audit = null;
         // A repair that does not hold, because the kernel or a tool shows our rules differently, must not spin.
-        nextGlance.setAfter(GLANCE_PERIOD.multipliedBy(Math.clamp(reconcilesInARow++, 1, MOST_GLANCES_SKIPPED)));
+        nextQuickCheck.setAfter(QUICK_CHECK_PERIOD.multipliedBy(Math.clamp(reconcilesInARow++, 1, MOST_CHECKS_SKIPPED)));
         if (lastCost == null) {
             restAfter(USUAL_COST_OF_A_SERVICE.multipliedBy(services));
         } else {
@@ -66,10 +66,10 @@ final class Auditor {
     /** Starts what is due, and returns the drift that a finished reading shows. */
     Optional<String> poll() {
         try {
-            Optional<String> drift = pollGlance();
+            Optional<String> drift = pollQuickCheck();
             return drift.isPresent() ? drift : pollAudit();
         } catch (IOException e) {
-            nextGlance.setAfter(GLANCE_RETRY);
+            nextQuickCheck.setAfter(QUICK_CHECK_RETRY);
             if (nextComplaint.renewIfDue(COMPLAINT_PERIOD)) {
                 log.warn("Cannot check the {} rules: {}", family, e.getMessage());
             }
@@ -77,10 +77,10 @@ final class Auditor {
         }
     }
 
-    /** A write often fails because of a flush that no glance has seen yet. */
+    /** A write often fails because of a flush that no quick check has seen yet. */
     Optional<String> explainFailure() {
         try {
-            Optional<Audit> suspicion = backend.glance();
+            Optional<Audit> suspicion = detector.quickCheck();
             return suspicion.isEmpty()
                     ? Optional.empty()
                     : suspicion.get().read().drift();
@@ -90,26 +90,26 @@ final class Auditor {
     }
 
     Duration untilNextPoll() {
-        return closerLook != null ? READING_POLL : nextGlance.remaining();
+        return followUp != null ? READING_POLL : nextQuickCheck.remaining();
     }
 
-    private Optional<String> pollGlance() throws IOException {
-        if (closerLook == null && nextGlance.isDue()) {
-            nextGlance.setToNextMultipleOf(GLANCE_PERIOD); // So that one wake-up serves both families.
-            closerLook = backend.glance().map(this::start).orElse(null);
-            reconcilesInARow = closerLook == null ? 0 : reconcilesInARow;
+    private Optional<String> pollQuickCheck() throws IOException {
+        if (followUp == null && nextQuickCheck.isDue()) {
+            nextQuickCheck.setToNextMultipleOf(QUICK_CHECK_PERIOD); // So that one wake-up serves both families.
+            followUp = detector.quickCheck().map(this::start).orElse(null);
+            reconcilesInARow = followUp == null ? 0 : reconcilesInARow;
         }
-        if (closerLook == null || !closerLook.isDone()) {
+        if (followUp == null || !followUp.isDone()) {
             return Optional.empty();
         }
-        Finished finished = closerLook.join();
-        closerLook = null;
+        Finished finished = followUp.join();
+        followUp = null;
         return finished.reading().drift();
     }
 
     private Optional<String> pollAudit() throws IOException {
         if (audit == null && nextAudit.isDue()) {
-            audit = start(backend.audit());
+            audit = start(detector.audit());
         }
         if (audit == null || !audit.isDone()) {
             return Optional.empty();

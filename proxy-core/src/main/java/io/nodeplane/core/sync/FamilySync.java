@@ -1,5 +1,7 @@
 package io.nodeplane.core.sync;
 
+import io.nodeplane.core.net.IpPort;
+import java.util.HashSet;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.cluster.ObjectName;
@@ -9,7 +11,7 @@ import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.plan.Vantage;
-import io.nodeplane.core.time.Backoff;
+import io.nodeplane.kube.retry.Backoff;
 import io.nodeplane.core.time.Deadline;
 import java.io.IOException;
 import java.time.Duration;
@@ -31,22 +33,21 @@ import org.jspecify.annotations.Nullable;
  * kept, so the next attempt reads it back, once it has set aside any Service that was the cause.
  */
 public final class FamilySync {
-    private static final Duration FIRST_RETRY = Duration.ofMillis(100);
-    private static final Duration LONGEST_RETRY = Duration.ofSeconds(5);
+    private static final Backoff RETRIES = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(5));
     private static final Duration TEND_PERIOD = Duration.ofSeconds(1);
 
     /** For what no audit reads: sysctls, and modules that were loaded since. */
     private static final Duration FULL_SYNC_PERIOD = Duration.ofHours(1);
 
     private final IpFamily family;
-    private final Backend backend;
+    private final Dataplane dataplane;
+    private final List<ModeExit> otherModes;
     private final List<SyncObserver> observers;
     private final ProxyHealth health;
     private final SyncMetrics.Family metrics;
     private final Logbook logbook;
     private final Auditor auditor;
     private final Quarantine quarantine;
-    private final Backoff retries = new Backoff(FIRST_RETRY, LONGEST_RETRY);
     private final Deadline nextAttempt;
     private final Deadline nextTend;
     private final Deadline nextFullSync;
@@ -59,15 +60,16 @@ public final class FamilySync {
     private boolean kernelIsOurs;
     private int failures;
 
-    public FamilySync(IpFamily family, Backend backend, List<SyncObserver> observers, SyncContext context) {
+    public FamilySync(IpFamily family, Dataplane dataplane, List<ModeExit> otherModes, List<SyncObserver> observers, SyncContext context) {
         this.family = family;
-        this.backend = backend;
+        this.dataplane = dataplane;
+        this.otherModes = otherModes;
         this.observers = observers;
         this.health = context.health();
         this.metrics = context.metrics().family(family);
-        this.auditor = new Auditor(family, backend, context);
+        this.auditor = new Auditor(family, dataplane.drift(), context);
         this.logbook = new Logbook(family);
-        this.quarantine = new Quarantine(family, backend, logbook, context);
+        this.quarantine = new Quarantine(family, dataplane.validator(), logbook, context);
         this.nextAttempt = new Deadline(context.nanoTime());
         this.nextTend = new Deadline(context.nanoTime());
         this.nextFullSync = new Deadline(context.nanoTime());
@@ -77,8 +79,8 @@ public final class FamilySync {
         return family;
     }
 
-    Backend backend() {
-        return backend;
+    RuleInspector inspector() {
+        return dataplane.inspector();
     }
 
     Logbook logbook() {
@@ -135,7 +137,7 @@ public final class FamilySync {
         drift.ifPresent(_ -> health.queued(family));
         try {
             mustReconcile =
-                    drift.isPresent() || nextFullSync.isDue() || (nextTend.renewIfDue(TEND_PERIOD) && backend.tend());
+                    drift.isPresent() || nextFullSync.isDue() || (nextTend.renewIfDue(TEND_PERIOD) && tendKernel());
         } catch (IOException e) {
             retryLater(e);
         }
@@ -189,10 +191,31 @@ public final class FamilySync {
         List<PlanChange> changes = changes(full);
         observers.forEach(observer -> observer.applying(changes));
         if (full) {
-            return new SyncObserver.Applied(current, changes, true, backend.reconcile(current, desired.values()));
+            return new SyncObserver.Applied(current, changes, true, reconcile(current));
         }
-        backend.update(changes);
+        dataplane.backend().update(changes);
         return new SyncObserver.Applied(current, changes, false, Set.of());
+    }
+
+    /** Switching is the same for every pair of modes: this one takes the traffic, and then the others leave. */
+    private Set<IpPort> reconcile(NodePolicy current) throws IOException {
+        boolean draining = false;
+        for (ModeExit mode : otherModes) {
+            draining |= mode.isDraining();
+        }
+        Set<IpPort> formerUdpFrontends = new HashSet<>(
+                dataplane.backend().reconcile(draining ? current.whileAnotherModeDrains() : current, desired.values()));
+        otherModes.forEach(mode -> formerUdpFrontends.addAll(mode.replaced()));
+        return formerUdpFrontends;
+    }
+
+    /** Returns whether a full sync should follow. */
+    private boolean tendKernel() throws IOException {
+        boolean wanted = dataplane.backend().tend();
+        for (ModeExit mode : otherModes) {
+            wanted |= mode.tend();
+        }
+        return wanted;
     }
 
     private List<PlanChange> changes(boolean withUnchanged) {
@@ -216,7 +239,6 @@ public final class FamilySync {
         mustReconcile = false;
         kernelIsOurs = true;
         failures = 0;
-        retries.reset();
         metrics.succeeded(applied, took);
         health.updated(family);
     }
@@ -231,10 +253,10 @@ public final class FamilySync {
     }
 
     private void retryLater(IOException cause) {
-        Duration delay = retries.next();
+        Duration delay = RETRIES.after(++failures);
         mustReconcile = true;
         nextAttempt.setAfter(delay);
         health.queued(family);
-        logbook.failed(cause, ++failures, delay);
+        logbook.failed(cause, failures, delay);
     }
 }

@@ -50,9 +50,9 @@ public final class Overview {
         return of(family).logbook().page();
     }
 
-    /** See {@link Backend#compare}. */
+    /** See {@link RuleInspector}. */
     public Comparison compare(NodePolicy policy, ServicePlan plan) throws IOException {
-        return of(policy.family()).backend().compare(policy, plan);
+        return of(policy.family()).inspector().compare(policy, plan);
     }
 
     private FamilySync of(IpFamily family) {

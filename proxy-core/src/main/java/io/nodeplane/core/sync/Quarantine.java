@@ -9,7 +9,7 @@ import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortName;
 import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.core.time.Backoff;
+import io.nodeplane.kube.retry.Backoff;
 import io.nodeplane.core.time.Deadline;
 import java.io.IOException;
 import java.time.Duration;
@@ -33,8 +33,7 @@ import org.slf4j.LoggerFactory;
  */
 final class Quarantine {
     private static final Logger log = LoggerFactory.getLogger(Quarantine.class);
-    private static final Duration FIRST_RETRY = Duration.ofSeconds(1);
-    private static final Duration LONGEST_RETRY = Duration.ofMinutes(1);
+    private static final Backoff RETRIES = new Backoff(Duration.ofSeconds(1), Duration.ofMinutes(1));
 
     /** Changes and repairs wait meanwhile. */
     private static final Duration SIFT_BUDGET = Duration.ofSeconds(10);
@@ -63,18 +62,18 @@ final class Quarantine {
     }
 
     private final IpFamily family;
-    private final Backend backend;
+    private final PlanValidator validator;
     private final Logbook logbook;
     private final SyncContext context;
     private final Map<ObjectName, Case> cases = new HashMap<>();
     private final Set<ObjectName> changed = new HashSet<>();
     private final Deadline nextRetry;
     private final Deadline rested;
-    private final Backoff retries = new Backoff(FIRST_RETRY, LONGEST_RETRY);
+    private int failedRetries;
 
-    Quarantine(IpFamily family, Backend backend, Logbook logbook, SyncContext context) {
+    Quarantine(IpFamily family, PlanValidator validator, Logbook logbook, SyncContext context) {
         this.family = family;
-        this.backend = backend;
+        this.validator = validator;
         this.logbook = logbook;
         this.context = context;
         this.nextRetry = new Deadline(context.nanoTime());
@@ -105,7 +104,7 @@ final class Quarantine {
     List<ServicePlan> sift(NodePolicy policy, Collection<PlanChange> suspects, boolean firstWrite) throws IOException {
         return setAside(
                 suspects,
-                backend.findRefused(
+                validator.findRefused(
                         policy, suspects.stream().map(PlanChange::after).toList(), SIFT_BUDGET),
                 firstWrite);
     }
@@ -122,7 +121,7 @@ final class Quarantine {
     private Map<ObjectName, Refusal> pastALimit(List<ServicePlan> plans) {
         Map<ObjectName, Refusal> refusals = new HashMap<>();
         for (ServicePlan plan : plans) {
-            backend.limitExceededBy(plan).ifPresent(reason -> refusals.put(plan.name(), new Refusal.TooSlow(reason)));
+            validator.limitExceededBy(plan).ifPresent(reason -> refusals.put(plan.name(), new Refusal.TooSlow(reason)));
         }
         return refusals;
     }
@@ -141,7 +140,7 @@ final class Quarantine {
             return List.of();
         }
         Map<PortName, Remains> remains = firstWrite
-                ? backend.recall(refused.stream()
+                ? validator.recall(refused.stream()
                         .flatMap(change -> change.after().ports().stream())
                         .toList())
                 : Map.of();
@@ -156,8 +155,8 @@ final class Quarantine {
             instead.add(open(new Case(known == null ? plan : known.wanted(), lastGood)));
         }
         report(refusals);
-        retries.reset();
-        nextRetry.setAfter(retries.next());
+        failedRetries = 0;
+        nextRetry.setAfter(RETRIES.after(++failedRetries));
         return instead;
     }
 
@@ -176,7 +175,7 @@ final class Quarantine {
         try {
             Map<ObjectName, Refusal> refusals = pastALimit(wanted);
             wanted.removeIf(plan -> refusals.containsKey(plan.name()));
-            refusals.putAll(backend.findRefused(policy, wanted, RETRY_BUDGET));
+            refusals.putAll(validator.findRefused(policy, wanted, RETRY_BUDGET));
             report(refusals);
             wanted.removeIf(plan -> refusals.containsKey(plan.name()));
         } catch (IOException e) {
@@ -186,9 +185,9 @@ final class Quarantine {
         rested.setAfter(Duration.ofNanos(context.nanoTime().getAsLong() - start).multipliedBy(REST_FACTOR));
         if (all) {
             if (!wanted.isEmpty()) {
-                retries.reset();
+                failedRetries = 0;
             }
-            nextRetry.setAfter(retries.next());
+            nextRetry.setAfter(RETRIES.after(++failedRetries));
         }
         for (ServicePlan plan : wanted) {
             close(plan.name());

@@ -1,7 +1,7 @@
 package io.nodeplane.core.sync;
 
 import io.nodeplane.core.cluster.ClusterEvent;
-import io.nodeplane.core.metric.Meters;
+import io.nodeplane.kube.metric.Meters;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortPlan;

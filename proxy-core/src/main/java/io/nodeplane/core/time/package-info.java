@@ -1,4 +1,4 @@
-/** When to do something again: deadlines, growing delays, and complaints that must not repeat. */
+/** Deadlines on the monotonic clock. */
 @NullMarked
 package io.nodeplane.core.time;
 

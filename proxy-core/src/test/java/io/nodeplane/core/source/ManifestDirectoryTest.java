@@ -119,7 +119,7 @@ class ManifestDirectoryTest {
                 "{kind: ServiceList, items: [" + WEB_JSON.replace("\"kind\": \"Service\",", "") + "]}",
                 "x: &base {clusterIP: 10.96.0.9, sessionAffinity: ClientIP}\nkind: Service\nmetadata: {name: web, labels: null}\nspec: {<<: *base, clusterIP: 010.96.0.1, ports: [{port: '80'}]}");
         Stream<byte[]> wide =
-                Stream.of("UTF-16", "UTF-16LE", "x-UTF-16LE-BOM").map(name -> WEB.getBytes(Charset.forName(name)));
+                Stream.of("UTF-16", "x-UTF-16LE-BOM").map(name -> WEB.getBytes(Charset.forName(name)));
         return Stream.concat(texts.map(text -> text.getBytes(UTF_8)), wide);
     }
 

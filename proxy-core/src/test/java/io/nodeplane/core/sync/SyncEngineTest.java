@@ -66,8 +66,8 @@ class SyncEngineTest {
     private final SyncEngine engine = new SyncEngine(
             SETTINGS,
             List.of(
-                    new FamilySync(IpFamily.IPV4, v4, List.of(observed::add), context),
-                    new FamilySync(IpFamily.IPV6, v6, List.of(), context)),
+                    new FamilySync(IpFamily.IPV4, v4.dataplane(), List.of(), List.of(observed::add), context),
+                    new FamilySync(IpFamily.IPV6, v6.dataplane(), List.of(), List.of(), context)),
             Set::of,
             context);
 
@@ -251,7 +251,7 @@ class SyncEngineTest {
                 ""));
     }
 
-    private static final class Kernel implements Backend {
+    private static final class Kernel implements Backend, DriftDetector, PlanValidator {
         final List<String> calls = new ArrayList<>();
         boolean broken;
         int audits;
@@ -269,7 +269,7 @@ class SyncEngineTest {
         }
 
         @Override
-        public Optional<Audit> glance() {
+        public Optional<Audit> quickCheck() {
             return Optional.empty();
         }
 
@@ -292,9 +292,8 @@ class SyncEngineTest {
             return Map.of();
         }
 
-        @Override
-        public Comparison compare(NodePolicy policy, ServicePlan plan) {
-            return Comparison.NOTHING;
+        Dataplane dataplane() {
+            return new Dataplane(this, this, this, (_, _) -> Comparison.NOTHING);
         }
 
         private void note(String call, Stream<ServicePlan> plans) throws IOException {

@@ -1,0 +1,72 @@
+package io.nodeplane.daemon.host;
+
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.nodeplane.iptables.mode.IptablesMode;
+import io.nodeplane.core.mode.RemovableMode;
+import java.io.IOException;
+import io.nodeplane.core.net.IpFamily;
+import java.util.Optional;
+import io.nodeplane.iptables.nftables.KubeProxyTable;
+import io.nodeplane.core.sync.ModeExit;
+import io.nodeplane.ipvs.mode.IpvsMode;
+import java.util.stream.Stream;
+import java.util.ArrayList;
+import java.util.List;
+import io.nodeplane.core.mode.ProxyMode;
+import io.nodeplane.daemon.config.Settings;
+
+/** Every mode that a node may have run. A new one needs a line here. */
+public final class Modes {
+    private final KubeProxyTable nftables = new KubeProxyTable();
+    private final List<ProxyMode> runnable;
+    private final String chosen;
+
+    /** The API server's host is empty if there is none, or if no rule will be written. */
+    public Modes(Settings settings, Optional<String> apiServerHost, PrometheusRegistry registry) {
+        this.runnable = List.of(
+                new IptablesMode(settings.iptablesFlavor(), settings.proxy(), registry),
+                new IpvsMode(settings.ipvs(), settings.iptablesFlavor(), apiServerHost, registry));
+        this.chosen = settings.mode().toString();
+    }
+
+    /** For a command that runs no proxy. */
+    public Modes(Settings settings) {
+        this(settings, Optional.empty(), new PrometheusRegistry());
+    }
+
+    /** The one that {@code --proxy-mode} names. */
+    public ProxyMode chosen() {
+        return runnable.stream().filter(mode -> mode.name().equals(chosen)).findFirst().orElseThrow();
+    }
+
+    public List<ModeExit> exitsOfTheOthers(IpFamily family) {
+        return all().filter(mode -> !mode.name().equals(chosen)).map(mode -> mode.exit(family)).toList();
+    }
+
+    /** Whether kube-proxy's nftables mode has its table here. Its rules stand apart from ours, so no audit sees them. */
+    public boolean kubeProxyHasItsTable(IpFamily family) {
+        return nftables.exists(family);
+    }
+
+    /** {@code --cleanup}. It goes on past a failure, so that one stubborn piece does not keep the others in place. */
+    public void cleanUp() throws IOException {
+        Privileges.requireNetAdmin();
+        List<String> failures = new ArrayList<>();
+        for (RemovableMode mode : all().toList()) {
+            for (RemovableMode.Step step : mode.cleanupSteps()) {
+                try {
+                    step.run();
+                } catch (IOException e) {
+                    failures.add(String.valueOf(e.getMessage()));
+                }
+            }
+        }
+        if (!failures.isEmpty()) {
+            throw new IOException("the cleanup is incomplete: " + String.join("; ", failures));
+        }
+    }
+
+    private Stream<RemovableMode> all() {
+        return Stream.concat(runnable.stream(), Stream.of(nftables));
+    }
+}

@@ -1,0 +1,121 @@
+package io.nodeplane.ipvs.mode;
+
+import static java.util.Objects.requireNonNullElse;
+import io.nodeplane.iptables.mode.IptablesHost;
+import io.nodeplane.core.sync.Dataplane;
+import io.nodeplane.core.mode.Proxier;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.util.Set;
+import java.io.IOException;
+import io.nodeplane.iptables.driver.Flavor;
+import java.util.Optional;
+import io.nodeplane.ipvs.kernel.IpvsKernel;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.sync.ModeExit;
+import org.slf4j.Logger;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.netlink.NetlinkException;
+import java.util.stream.Stream;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.mode.RemovableMode;
+import org.slf4j.LoggerFactory;
+import java.util.List;
+import io.nodeplane.iptables.driver.Extension;
+import io.nodeplane.core.mode.ProxyMode;
+import io.nodeplane.core.mode.Check;
+import io.nodeplane.core.event.Events;
+
+/**
+ * Services as virtual servers, with a few fixed iptables rules.
+ *
+ * @param flavor the iptables tools to use; empty to follow the node
+ * @param apiServerHost its addresses are never bound; empty if there is no API server
+ */
+public record IpvsMode(
+        IpvsSettings settings, Optional<Flavor> flavor, Optional<String> apiServerHost, PrometheusRegistry registry)
+        implements ProxyMode {
+    private static final Logger log = LoggerFactory.getLogger(IpvsMode.class);
+
+    @Override
+    public String name() {
+        return "ipvs";
+    }
+
+    @Override
+    public Proxier onThisHost() throws IOException {
+        return new OnHost();
+    }
+
+    @Override
+    public List<String> render(NodePolicy policy, List<ServicePlan> plans, Set<IpAddress> own) throws IOException {
+        return IpvsScript.of(policy, plans, settings, own);
+    }
+
+    @Override
+    public ModeExit exit(IpFamily family) {
+        return new IpvsExit(IpvsKernel.real(), settings, family);
+    }
+
+    /** A set cannot go while a rule uses it, so the iptables rules must have been removed. */
+    @Override
+    public List<RemovableMode.Step> cleanupSteps() {
+        return Stream.of(IpFamily.values())
+                .<RemovableMode.Step>map(family -> () -> IpvsExit.removeAtOnce(IpvsKernel.real(), family, settings))
+                .toList();
+    }
+
+    private final class OnHost extends IptablesHost {
+        private final IpvsKernel kernel = IpvsKernel.real();
+        private final ApiServerAddresses apiServer = new ApiServerAddresses(apiServerHost);
+        private final ServiceMetrics serviceMetrics = new ServiceMetrics();
+
+        OnHost() throws IOException {
+            super(flavor, registry);
+            if (settings.serviceMetrics()) {
+                registry.register(serviceMetrics);
+            }
+        }
+
+        @Override
+        public List<KernelSetting> kernelSettings() {
+            return settings.kernelSettings(requireNonNullElse(System.getProperty("os.version"), ""));
+        }
+
+        @Override
+        public boolean hasOneRoutePerFrontend() {
+            return true;
+        }
+
+        @Override
+        public void requireKernelSupport() throws IOException {
+            List<KernelCheck.Missing> missing = KernelCheck.missingModules(kernel, settings.scheduler());
+            if (!missing.isEmpty()) {
+                throw new IOException(missing.getFirst().cause() + "; " + missing.getFirst().fix());
+            }
+        }
+
+        @Override
+        public void checkModules(Check check) {
+            KernelCheck.missingModules(kernel, settings.scheduler())
+                    .forEach(missing -> check.error(missing.cause(), missing.fix()));
+            checkExtensions(List.of(Extension.SET), List.of(), check);
+        }
+
+        @Override
+        public void prepare() {
+            try {
+                kernel.table().setTimeouts(settings.tcpTimeout(), settings.tcpFinTimeout(), settings.udpTimeout());
+            } catch (NetlinkException e) {
+                log.warn("{}", e.getMessage());
+            }
+        }
+
+        @Override
+        public Dataplane dataplane(IpFamily family, Events events) {
+            IpvsBackend backend = new IpvsBackend(kernel, driver(family), settings, apiServer, events);
+            serviceMetrics.follow(backend);
+            return backend.dataplane();
+        }
+    }
+}

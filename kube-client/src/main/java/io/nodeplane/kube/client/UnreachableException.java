@@ -1,0 +1,27 @@
+package io.nodeplane.kube.client;
+
+import static java.util.Objects.requireNonNullElse;
+import java.net.ConnectException;
+import java.io.IOException;
+
+/** A request that got no answer. */
+public final class UnreachableException extends IOException {
+    private final String reason;
+
+    UnreachableException(IOException cause) {
+        super("the API server cannot be reached: " + describe(cause), cause);
+        this.reason = describe(cause);
+    }
+
+    public String reason() {
+        return reason;
+    }
+
+    /** OkHttp's message for a refused connection only repeats the address. */
+    private static String describe(IOException cause) {
+        Throwable telling = cause instanceof ConnectException ? requireNonNullElse(cause.getCause(), cause) : cause;
+        return requireNonNullElse(telling.getMessage(), telling.toString())
+                .replaceAll("\\s+", " ")
+                .strip();
+    }
+}

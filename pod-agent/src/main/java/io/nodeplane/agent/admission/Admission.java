@@ -1,0 +1,154 @@
+package io.nodeplane.agent.admission;
+
+import io.nodeplane.agent.plan.Ending;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toMap;
+
+import io.fabric8.kubernetes.api.model.ContainerPort;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.Taint;
+import io.nodeplane.agent.config.Signal;
+import io.nodeplane.agent.resource.Amounts;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Qos;
+import io.nodeplane.agent.spec.Resources;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiPredicate;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Whether a pod may run here. The scheduler has checked already, but a pod can name its node itself.
+ *
+ * @param pressures the Node conditions that hold
+ */
+public record Admission(
+        Node node,
+        Amounts allocatable,
+        List<NodePod> active,
+        Set<Signal.Pressure> pressures,
+        List<String> unsafeSysctls) {
+    /** New resources that are not granted: for now if {@code Deferred}, and for ever if {@code Infeasible}. */
+    public record HeldResize(String reason, String message) {}
+
+    /** What stops even a pod that is running already. */
+    public Optional<Refusal> objection(NodePod pod) {
+        if (pod.spec().getOs() != null && !"linux".equals(pod.spec().getOs().getName())) {
+            return refuse("PodOSNotSupported", "the OS field doesn't match the node's OS");
+        }
+        return Sysctls.objection(pod, unsafeSysctls).map(why -> new Refusal("SysctlForbidden", why));
+    }
+
+    public Optional<Refusal> refusal(NodePod pod) {
+        return objection(pod)
+                .or(() -> underPressure(pod))
+                .or(() -> outOfRoom(pod))
+                .or(() -> misplaced(pod));
+    }
+
+    /** The pod itself must not be among the active ones. */
+    public Optional<HeldResize> holdResize(NodePod resized) {
+        Amounts wanted = Resources.of(resized).requests();
+        for (String resource : List.of(Amounts.CPU, Amounts.MEMORY)) {
+            if (wanted.get(resource) > allocatable.get(resource)) {
+                return Optional.of(new HeldResize(
+                        "Infeasible",
+                        "Node didn't have enough capacity: %s, requested: %d, capacity: %d"
+                                .formatted(resource, wanted.get(resource), allocatable.get(resource))));
+            }
+        }
+        return outOfRoom(resized).map(refusal -> new HeldResize("Deferred", String.valueOf(refusal.getMessage())));
+    }
+
+    private Optional<Refusal> underPressure(NodePod pod) {
+        boolean bearable = pressures.equals(Set.of(Signal.Pressure.MEMORY))
+                && (Qos.of(pod) != Qos.BEST_EFFORT
+                        || tolerates(pod, new Taint("NoSchedule", "node.kubernetes.io/memory-pressure", null, null)));
+        return pressures.isEmpty() || bearable || pod.isCritical()
+                ? Optional.empty()
+                : refuse(Ending.EVICTED, "The node had condition: " + pressures + ". ");
+    }
+
+    private Optional<Refusal> outOfRoom(NodePod pod) {
+        Amounts used = active.stream().map(Admission::needs).reduce(Amounts.NONE, Amounts::plus);
+        // Extended resources are only known from the Node, where their owners put them.
+        Amounts room = new Amounts(Stream.of(
+                        Amounts.of(
+                                node.getStatus() == null
+                                        ? null
+                                        : node.getStatus().getAllocatable()),
+                        allocatable)
+                .flatMap(amounts -> amounts.byResource().entrySet().stream())
+                .collect(toMap(Map.Entry::getKey, Map.Entry::getValue, (_, ours) -> ours)));
+        return needs(pod).byResource().entrySet().stream()
+                .filter(need -> !pod.isCritical() && room.byResource().containsKey(need.getKey()))
+                .filter(need ->
+                        need.getValue() > 0 && used.get(need.getKey()) + need.getValue() > room.get(need.getKey()))
+                .findFirst()
+                .map(need -> new Refusal(
+                        "OutOf" + need.getKey(),
+                        "Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d"
+                                .formatted(
+                                        need.getKey(),
+                                        need.getValue(),
+                                        used.get(need.getKey()),
+                                        room.get(need.getKey()))));
+    }
+
+    private Optional<Refusal> misplaced(NodePod pod) {
+        if (!NodeAffinities.match(pod.spec(), node.getMetadata())) {
+            return refuse(
+                    "NodeAffinity", "Predicate NodeAffinity failed: node(s) didn't match Pod's node affinity/selector");
+        }
+        if (hostPorts(pod)
+                .anyMatch(
+                        port -> active.stream().flatMap(Admission::hostPorts).anyMatch(taken -> clash(port, taken)))) {
+            return refuse(
+                    "NodePorts",
+                    "Predicate NodePorts failed: node(s) didn't have free ports for the requested pod ports");
+        }
+        List<Taint> taints = node.getSpec() == null || pod.isStatic()
+                ? List.of()
+                : node.getSpec().getTaints();
+        return taints.stream().anyMatch(taint -> "NoExecute".equals(taint.getEffect()) && !tolerates(pod, taint))
+                ? refuse(
+                        "TaintToleration",
+                        "Predicate TaintToleration failed: node(s) had taints that the pod didn't tolerate")
+                : Optional.empty();
+    }
+
+    private static Amounts needs(NodePod pod) {
+        return Resources.of(pod).requests().with(Amounts.PODS, 1);
+    }
+
+    private static Stream<ContainerPort> hostPorts(NodePod pod) {
+        return pod.ports().filter(port -> requireNonNullElse(port.getHostPort(), 0) > 0);
+    }
+
+    private static boolean clash(ContainerPort a, ContainerPort b) {
+        Predicate<ContainerPort> everywhere =
+                port -> Set.of("", "0.0.0.0").contains(requireNonNullElse(port.getHostIP(), ""));
+        return a.getHostPort().equals(b.getHostPort())
+                && a.getProtocol().equals(b.getProtocol())
+                && (everywhere.test(a) || everywhere.test(b) || a.getHostIP().equals(b.getHostIP()));
+    }
+
+    private static boolean tolerates(NodePod pod, Taint taint) {
+        BiPredicate<@Nullable String, String> covers =
+                (wanted, actual) -> wanted == null || wanted.isEmpty() || wanted.equals(actual);
+        return pod.spec().getTolerations().stream()
+                .anyMatch(toleration -> covers.test(toleration.getEffect(), taint.getEffect())
+                        && covers.test(toleration.getKey(), taint.getKey())
+                        && ("Exists".equals(toleration.getOperator())
+                                || requireNonNullElse(toleration.getValue(), "")
+                                        .equals(requireNonNullElse(taint.getValue(), ""))));
+    }
+
+    private static Optional<Refusal> refuse(String reason, String message) {
+        return Optional.of(new Refusal(reason, message));
+    }
+}

@@ -1,0 +1,5 @@
+/** Calls to gRPC servers, with grpc-java, for code that blocks and handles checked exceptions. */
+@NullMarked
+package io.nodeplane.agent.grpc;
+
+import org.jspecify.annotations.NullMarked;

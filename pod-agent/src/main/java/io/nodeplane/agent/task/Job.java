@@ -1,0 +1,97 @@
+package io.nodeplane.agent.task;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+
+/** Work that runs once, beside its caller. */
+public final class Job {
+    /** It must give up soon after an interrupt. */
+    @FunctionalInterface
+    public interface Work {
+        void run() throws IOException, InterruptedException;
+    }
+
+    private final CompletableFuture<Void> end = new CompletableFuture<>();
+    private final Thread thread;
+
+    private Job(Work work) {
+        thread = Thread.ofVirtual().unstarted(() -> {
+            try {
+                work.run();
+                end.complete(null);
+            } catch (Throwable e) {
+                end.completeExceptionally(e);
+            }
+        });
+    }
+
+    public static Job start(Work work) {
+        Job job = new Job(work);
+        job.thread.start();
+        return job;
+    }
+
+    /** Runs all at once. A failure is thrown only when all have ended. */
+    public static void all(List<Work> works) throws IOException, InterruptedException {
+        List<Job> jobs = works.stream().map(Job::start).toList();
+        try {
+            for (Job job : jobs) {
+                job.thread.join();
+            }
+        } finally {
+            jobs.forEach(Job::cancel);
+        }
+        for (Job job : jobs) {
+            job.await();
+        }
+    }
+
+    /** Says whether the work ended in time. If not, it is cancelled. */
+    public static boolean within(Duration longest, Work work) throws IOException, InterruptedException {
+        Job job = start(work);
+        try {
+            if (!job.thread.join(longest)) {
+                return false;
+            }
+            job.await();
+            return true;
+        } finally {
+            job.cancel();
+        }
+    }
+
+    public void onEnd(Runnable listener) {
+        var _ = end.whenComplete((_, _) -> listener.run());
+    }
+
+    public boolean hasEnded() {
+        return end.isDone();
+    }
+
+    public void cancel() {
+        thread.interrupt();
+    }
+
+    /** Waits for the end, and throws what the work threw. Being cancelled is no failure. */
+    public void await() throws IOException, InterruptedException {
+        try {
+            end.get();
+        } catch (ExecutionException e) {
+            if (e.getCause() instanceof IOException expected) {
+                throw expected;
+            }
+            if (!(e.getCause() instanceof InterruptedException)) {
+                Throwable cause = requireNonNullElse(e.getCause(), e);
+                throw cause instanceof UncheckedIOException
+                        ? new IOException(Failures.describe(cause), cause)
+                        : new UnexpectedException(cause);
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+package io.nodeplane.core.lock;
+
+import io.nodeplane.core.event.Events;
+import io.nodeplane.core.health.HealthCheckPorts;
+import io.nodeplane.core.sync.SyncLoop;
+import io.nodeplane.core.time.Deadline;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps to one proxy on the node, as two would undo each other's rules for ever. nodeplane is the one that gives way.
+ *
+ * <p>Another nodeplane shows by a lock. kube-proxy takes none, so it shows by its process, where we can see the
+ * host's, or else by holding the health or metrics port, which it tries to get every five seconds.
+ */
+public final class ProxyLock implements SyncLoop.Rivals {
+    private static final Logger log = LoggerFactory.getLogger(ProxyLock.class);
+
+    private static final Duration POLL = Duration.ofMillis(250);
+    private static final Duration CHECK_PERIOD = Duration.ofSeconds(5);
+    private static final Duration PORT_OFFER = Duration.ofSeconds(7);
+
+    /** What the kernel shows of other proxies. */
+    public interface Host {
+        /** Says whether this process is now the node's one nodeplane, which it stays until it ends. */
+        boolean tryLock() throws IOException;
+
+        /** Whether kube-proxy has written over our rules. */
+        boolean kubeProxyHasWritten();
+
+        /** Whether kube-proxy has rules beside ours, in a mode that shares no table with them. It must be cheap. */
+        boolean kubeProxyHasRulesApart();
+    }
+
+    private final List<StatusPort> ports;
+    private final HealthCheckPorts healthChecks;
+    private final Host host;
+    private final Events events;
+    private final Deadline nextCheck = new Deadline(System::nanoTime);
+    private boolean hadRulesApart = true;
+
+    /** The last port is the one to offer a rival, so it should be the one that load balancers do not use. */
+    public ProxyLock(List<StatusPort> ports, HealthCheckPorts healthChecks, Host host, Events events) {
+        this.ports = ports;
+        this.healthChecks = healthChecks;
+        this.host = host;
+        this.events = events;
+    }
+
+    /** Returns once no other proxy is running, with the ports open as far as they are free. */
+    public void acquire(boolean hardFail) throws IOException, InterruptedException {
+        while (!host.tryLock()) {
+            if (hardFail) {
+                throw new IOException("another proxy is running on this node and holds its ports; stop it first");
+            }
+            announceWait();
+            Thread.sleep(POLL);
+        }
+        for (StatusPort port : ports) {
+            port.open(hardFail);
+        }
+    }
+
+    /** Rules that were there at our start are leftovers. */
+    @Override
+    public boolean haveAppeared() {
+        if (!nextCheck.renewIfDue(CHECK_PERIOD)) {
+            return false;
+        }
+        boolean had = hadRulesApart;
+        hadRulesApart = host.kubeProxyHasRulesApart();
+        return hadRulesApart && !had;
+    }
+
+    @Override
+    public boolean giveWay() throws IOException, InterruptedException {
+        if (!host.kubeProxyHasRulesApart() && !host.kubeProxyHasWritten()) {
+            return false;
+        }
+        Optional<ProcessHandle> process = KubeProxyProcess.find();
+        if (process.isPresent() || isPortTakenWhenOffered()) {
+            announceWait();
+            ports.forEach(StatusPort::close);
+            healthChecks.suspend();
+            while (process.filter(KubeProxyProcess::isOne).isPresent()
+                    || ports.stream().anyMatch(StatusPort::isHeldByAProxy)) {
+                Thread.sleep(POLL);
+            }
+            log.info("The other proxy has stopped");
+        }
+        for (StatusPort port : ports) {
+            port.open(false);
+        }
+        return true;
+    }
+
+    private void announceWait() {
+        events.nodeWarning(
+                "AnotherProxyRunning",
+                "SyncProxyRules",
+                "another proxy is running on this node; writing nothing until it stops");
+    }
+
+    private boolean isPortTakenWhenOffered() throws InterruptedException {
+        if (ports.isEmpty()) {
+            return false;
+        }
+        StatusPort offered = ports.getLast();
+        log.info(
+                "kube-proxy has written over our rules; releasing the {} port to see whether it is running",
+                offered.kind());
+        offered.close();
+        Deadline end = new Deadline(System::nanoTime);
+        end.setAfter(PORT_OFFER);
+        while (!offered.isHeldByAProxy()) {
+            if (end.isDue()) {
+                return false;
+            }
+            Thread.sleep(POLL);
+        }
+        return true;
+    }
+}

@@ -1,0 +1,71 @@
+package io.nodeplane.core.lock;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.NoRouteToHostException;
+import java.net.Socket;
+import java.net.SocketTimeoutException;
+import java.util.Locale;
+import java.util.regex.Pattern;
+
+/** The two ports that every proxy serves, which is also how one can find another. */
+public enum ProxyPort {
+    HEALTH("/healthz", "\"lastUpdated\""),
+    METRICS("/proxyMode", "\r\n\r\n(iptables|ipvs|nftables)");
+
+    public enum Holder {
+        NOBODY,
+        A_PROXY,
+        OTHER_PROGRAM,
+        TOO_SLOW_TO_TELL
+    }
+
+    private static final int PATIENCE_MILLIS = 2000;
+
+    private final String path;
+    private final String telltale;
+
+    /** A proxy's answer on the path matches the telltale, and few other programs' would. */
+    ProxyPort(String path, String telltale) {
+        this.path = path;
+        this.telltale = telltale;
+    }
+
+    public Holder holderOf(InetSocketAddress address) {
+        try {
+            return Pattern.compile(telltale).matcher(get(address, path)).find() ? Holder.A_PROXY : Holder.OTHER_PROGRAM;
+        } catch (SocketTimeoutException e) {
+            return Holder.TOO_SLOW_TO_TELL;
+        } catch (ConnectException | NoRouteToHostException e) {
+            return Holder.NOBODY;
+        } catch (IOException e) {
+            return Holder.OTHER_PROGRAM;
+        }
+    }
+
+    /** Tells which proxy holds a port, by a route that kube-proxy has on neither. */
+    public static boolean isKubeProxys(InetSocketAddress address) throws IOException {
+        return get(address, "/readyz").matches("(?s)HTTP/\\S+ 404.*");
+    }
+
+    @Override
+    public String toString() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+
+    private static String get(InetSocketAddress address, String path) throws IOException {
+        InetAddress host =
+                address.getAddress().isAnyLocalAddress() ? InetAddress.getLoopbackAddress() : address.getAddress();
+        try (Socket socket = new Socket()) {
+            socket.connect(new InetSocketAddress(host, address.getPort()), PATIENCE_MILLIS);
+            socket.setSoTimeout(PATIENCE_MILLIS);
+            socket.getOutputStream().write(("GET " + path + " HTTP/1.0\r\n\r\n").getBytes(US_ASCII));
+            return new String(socket.getInputStream().readNBytes(4096), ISO_8859_1);
+        }
+    }
+}

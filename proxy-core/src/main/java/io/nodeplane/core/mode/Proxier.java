@@ -1,0 +1,51 @@
+package io.nodeplane.core.mode;
+
+import java.util.Set;
+import io.nodeplane.core.sync.Dataplane;
+import io.nodeplane.core.net.IpFamily;
+import java.io.IOException;
+import java.util.List;
+import io.nodeplane.core.event.Events;
+
+/** A {@link ProxyMode} on this host. */
+public interface Proxier {
+    /**
+     * A sysctl that the mode needs.
+     *
+     * @param setByBackend whether it is safe only once the rules are in, and so is not set before the first sync
+     */
+    record KernelSetting(String name, int value, boolean setByBackend) {}
+
+    Set<IpFamily> families();
+
+    /** What it programs the kernel with, for {@code status}. */
+    String tools();
+
+    List<KernelSetting> kernelSettings();
+
+    /** Whether all clients of a frontend share one list of endpoints. */
+    boolean hasOneRoutePerFrontend();
+
+    /** Throws if the kernel cannot run it. Asking leaves nothing behind. */
+    default void requireKernelSupport() throws IOException {}
+
+    /** For {@code doctor}: whatever is wrong with the tools, and with what other programs have written by them. */
+    void checkTools(Check check);
+
+    /** For {@code doctor}: the kernel modules that are missing. */
+    void checkModules(Check check);
+
+    /** Makes the mode's other settings, once its sysctls are in. */
+    default void prepare() {}
+
+    Dataplane dataplane(IpFamily family, Events events);
+
+    /** Whether a proxy's rules are in the kernel, from an earlier run. */
+    boolean rulesExist();
+
+    /** Whether kube-proxy has written over our rules. */
+    boolean kubeProxyHasWritten();
+
+    /** Keeps what other programs expect the kubelet to write, until interrupted. Called only in the kubelet's place. */
+    void keepKubeletRules() throws InterruptedException;
+}

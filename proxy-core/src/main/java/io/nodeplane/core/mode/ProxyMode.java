@@ -1,0 +1,17 @@
+package io.nodeplane.core.mode;
+
+import io.nodeplane.core.plan.ServicePlan;
+import java.util.Set;
+import java.io.IOException;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.plan.NodePolicy;
+import java.util.List;
+
+/** A mode that nodeplane can run. Creating one touches no kernel. */
+public interface ProxyMode extends RemovableMode {
+    /** Finds the tools and families that this host offers it, and changes nothing. Throws if there are none. */
+    Proxier onThisHost() throws IOException;
+
+    /** What a start would write into an empty kernel, for a node with these addresses of its own. */
+    List<String> render(NodePolicy policy, List<ServicePlan> plans, Set<IpAddress> own) throws IOException;
+}

@@ -1,0 +1,23 @@
+package io.nodeplane.core.mode;
+
+import io.nodeplane.core.net.IpFamily;
+import java.io.IOException;
+import io.nodeplane.core.sync.ModeExit;
+import java.util.List;
+
+/** A way to program the kernel whose state we can remove, whether we or kube-proxy wrote it. */
+public interface RemovableMode {
+    /** The value of {@code --proxy-mode}. */
+    String name();
+
+    /** Removes the state step by step, behind another mode that has taken over. */
+    ModeExit exit(IpFamily family);
+
+    /** For {@code --cleanup}: the steps that remove it all at once. Each is tried, even if another has failed. */
+    List<Step> cleanupSteps() throws IOException;
+
+    @FunctionalInterface
+    interface Step {
+        void run() throws IOException;
+    }
+}

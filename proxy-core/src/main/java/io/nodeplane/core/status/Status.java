@@ -1,0 +1,21 @@
+package io.nodeplane.core.status;
+
+import io.nodeplane.core.sync.Logbook;
+import java.time.Instant;
+import java.util.List;
+
+/**
+ * How the proxy is doing. The field names, here and in the parts, are those of {@code status -o json}.
+ *
+ * @param source the API server's URL, or the directory of Services
+ * @param problems empty if all is well
+ */
+public record Status(
+        String version,
+        String node,
+        String mode,
+        String tools,
+        String source,
+        Instant started,
+        List<Logbook.Page> families,
+        List<String> problems) {}

@@ -1,0 +1,32 @@
+package io.nodeplane.core.sync;
+
+import java.time.Duration;
+import io.nodeplane.core.plan.ServicePlan;
+import java.io.IOException;
+import java.util.Optional;
+import io.nodeplane.core.cluster.ObjectName;
+import java.util.Map;
+import java.util.Collection;
+import io.nodeplane.core.plan.PortName;
+import io.nodeplane.core.plan.NodePolicy;
+import java.util.List;
+import io.nodeplane.core.plan.PortPlan;
+
+/** Finds the Services that make a {@link Backend}'s writes fail, so that the others can go on. Only the sync thread calls it. */
+public interface PlanValidator {
+    /** Why the plan is too large to be offered to the kernel at all, if it is. It asks no kernel. */
+    default Optional<String> limitExceededBy(ServicePlan plan) {
+        return Optional.empty();
+    }
+
+    /**
+     * Offers the plans to the kernel where no packet meets them, and returns those that it does not take.
+     *
+     * @param budget how long to spend on telling which of several is refused
+     */
+    Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget)
+            throws IOException;
+
+    /** What an earlier process left in the kernel for these ports, to fall back on. Those with nothing are left out. */
+    Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException;
+}
