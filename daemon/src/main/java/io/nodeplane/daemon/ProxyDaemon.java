@@ -39,7 +39,6 @@ import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncLoop;
 import io.nodeplane.core.sync.SyncMetrics;
 import io.nodeplane.core.sync.SyncObserver;
-import io.nodeplane.ipvs.mode.ApiServerAddresses;
 import io.nodeplane.daemon.config.ConfigWatch;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Settings;

@@ -8,7 +8,6 @@ import io.nodeplane.kube.event.Reporter;
 import io.nodeplane.kube.client.RequestLog;
 import io.nodeplane.daemon.host.Modes;
 import tools.jackson.databind.json.JsonMapper;
-import io.nodeplane.daemon.ApiClients;
 import io.nodeplane.daemon.jvm.RuntimeMetrics;
 import io.nodeplane.daemon.jvm.HeapTrimmer;
 import io.nodeplane.daemon.jvm.CpuClock;

@@ -1,5 +1,6 @@
 package io.nodeplane.ipvs.mode;
 
+import io.nodeplane.core.mode.Proxier;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.conntrack.Sysctl;
@@ -91,7 +92,7 @@ class IpvsBackendTest {
         "6.1.176, false"
     })
     void connectionReuseIsSwitchedOffOnlyOnKernelsThatGetItWrong(String release, boolean switchedOff) {
-        assertThat(IpvsSettings.DEFAULTS.sysctls(release).contains(Sysctl.of("net.ipv4.vs.conn_reuse_mode", 0)))
+        assertThat(IpvsSettings.DEFAULTS.kernelSettings(release).contains(new Proxier.KernelSetting("net.ipv4.vs.conn_reuse_mode", 0, false)))
                 .isEqualTo(switchedOff);
     }
 

@@ -40,8 +40,8 @@ public final class Evictor {
 
     private record Victim(PodWorker worker, Instant patience) {
 
-        boolean isAwaited() {
-            return worker.holdsResources() && patience.isAfter(clock.instant());
+        boolean isAwaited(Instant now) {
+            return worker.holdsResources() && patience.isAfter(now);
         }
     }
 
@@ -88,7 +88,7 @@ public final class Evictor {
 
     private Duration check() throws IOException, InterruptedException {
         // Asked first, so that a shortage is never one which the last victim has just ended.
-        boolean awaitsVictim = victim.filter(Victim::isAwaited).isPresent();
+        boolean awaitsVictim = victim.filter(last -> last.isAwaited(clock.instant())).isPresent();
         List<Shortages.Shortage> due = measure();
         if (awaitsVictim) {
             return WHILE_EVICTING;

@@ -67,7 +67,7 @@ public record Amounts(Map<String, Long> byResource) {
         return merge(other, Long::sum);
     }
 
-    Amounts max(Amounts other) {
+    public Amounts max(Amounts other) {
         return merge(other, Math::max);
     }
 

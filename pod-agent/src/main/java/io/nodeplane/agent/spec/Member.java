@@ -41,7 +41,7 @@ public record Member(Container spec, Role role, String target) {
         return role == Role.MAIN || role == Role.SIDECAR;
     }
 
-    boolean mounts(Volume volume) {
+    public boolean mounts(Volume volume) {
         return spec.getVolumeMounts().stream()
                 .anyMatch(mount -> volume.getName().equals(mount.getName()));
     }

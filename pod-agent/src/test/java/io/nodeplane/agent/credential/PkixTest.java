@@ -1,5 +1,6 @@
 package io.nodeplane.agent.credential;
 
+import io.nodeplane.document.Der;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
