@@ -1,7 +1,7 @@
 package io.nodeplane.bench;
 
-import io.nodeplane.core.source.Codecs;
 import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.source.Codecs;
 import java.util.List;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;

@@ -1,15 +1,16 @@
 package io.nodeplane.bench;
 
-import io.nodeplane.kube.client.ApiClient;
-import java.io.UncheckedIOException;
-import java.io.IOException;
-import io.nodeplane.kube.informer.Decoder;
 import io.nodeplane.core.cluster.ClusterEvent;
-import io.nodeplane.kube.client.Envelopes;
 import io.nodeplane.core.source.Codecs;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.Envelopes;
+import io.nodeplane.kube.informer.Decoder;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.function.Consumer;
-import java.io.ByteArrayInputStream;
+
 /** The API server's bytes to the engine's records, as the informers do it. No other benchmark knows the source package. */
 record Decoding(Consumer<List<ClusterEvent>> sink) {
     void list(byte[] list, Codecs kind) {

@@ -1,7 +1,6 @@
 package io.nodeplane.bench;
 
 import io.nodeplane.core.sync.Dataplane;
-import io.nodeplane.core.sync.Backend;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.ipvs.kernel.IpvsKernel;

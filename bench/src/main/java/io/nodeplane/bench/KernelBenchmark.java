@@ -1,10 +1,9 @@
 package io.nodeplane.bench;
 
-import io.nodeplane.core.sync.Dataplane;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.cluster.ClusterEvent;
-import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.sync.Dataplane;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.driver.Iptables;

@@ -1,18 +1,17 @@
 package io.nodeplane.bench;
 
-import io.nodeplane.core.sync.Dataplane;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Node;
-import io.nodeplane.core.event.EventRecorder;
-import io.nodeplane.core.event.Events;
+import io.nodeplane.core.event.ProxyEventRecorder;
+import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.health.ProxyHealth;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.ProxySettings;
-import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.sync.Dataplane;
+import io.nodeplane.core.sync.EventQueue;
 import io.nodeplane.core.sync.FamilySync;
-import io.nodeplane.core.sync.Inbox;
 import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncMetrics;
@@ -20,7 +19,7 @@ import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.IptablesMetrics;
 import io.nodeplane.iptables.mode.IptablesBackend;
-import io.nodeplane.iptables.mode.Kernel;
+import io.nodeplane.iptables.mode.KernelFeatures;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
 import io.nodeplane.ipvs.mode.IpvsBackend;
 import io.nodeplane.ipvs.mode.IpvsSettings;
@@ -48,7 +47,7 @@ final class Pipeline {
             true,
             true);
 
-    private final Inbox inbox;
+    private final EventQueue queue;
     private final SyncEngine engine;
     private long applied;
 
@@ -59,11 +58,11 @@ final class Pipeline {
         Dataplane dataplane = mode.apply(new Driver(tools, new IptablesMetrics(registry)));
         SyncContext context = SyncContext.real(health, metrics, noEvents(), Duration.ofSeconds(30), System::nanoTime);
         FamilySync family = new FamilySync(IpFamily.IPV4, dataplane, List.of(), List.of(_ -> applied++), context);
-        inbox = new Inbox(health, metrics);
+        queue = new EventQueue(health, metrics);
         engine = new SyncEngine(SETTINGS, List.of(family), Set::of, context);
     }
 
-    static Function<Driver, Dataplane> iptables(Kernel kernel) {
+    static Function<Driver, Dataplane> iptables(KernelFeatures kernel) {
         return driver -> IptablesBackend.dataplane(driver, kernel);
     }
 
@@ -72,28 +71,28 @@ final class Pipeline {
     }
 
     void start(List<ClusterEvent> listed) {
-        inbox.accept(listed);
-        inbox.accept(List.of(new ClusterEvent.NodeSet(NODE), new ClusterEvent.Listed()));
+        queue.accept(listed);
+        queue.accept(List.of(new ClusterEvent.NodeSet(NODE), new ClusterEvent.Listed()));
         sync();
     }
 
     /** Takes so many changes, each on its own as a watch delivers them, and syncs once. */
     void change(Iterator<ClusterEvent> changes, int count) {
         for (int i = 0; i < count; i++) {
-            inbox.accept(List.of(changes.next()));
+            queue.accept(List.of(changes.next()));
         }
         sync();
     }
 
     private void sync() {
         long before = applied;
-        engine.syncProxyRules(inbox.drain());
+        engine.syncProxyRules(queue.drain());
         if (applied == before) {
             throw new IllegalStateException("the benchmark's sync failed or changed nothing");
         }
     }
 
-    private static Events noEvents() {
-        return new EventRecorder("", _ -> {});
+    private static ProxyEvents noEvents() {
+        return new ProxyEventRecorder("", _ -> {});
     }
 }

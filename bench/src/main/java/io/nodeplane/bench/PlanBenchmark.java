@@ -4,8 +4,8 @@ import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.plan.NodeTopology;
 import io.nodeplane.core.plan.Planner;
-import io.nodeplane.core.plan.Vantage;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -25,7 +25,7 @@ public class PlanBenchmark extends Timing {
     @Param({"100", "5000", "50000"})
     public int services;
 
-    private final Vantage vantage = Pipeline.SETTINGS.vantage(IpFamily.IPV4, Optional.of(Pipeline.NODE));
+    private final NodeTopology topology = Pipeline.SETTINGS.topology(IpFamily.IPV4, Optional.of(Pipeline.NODE));
     private List<Input> inputs = List.of();
 
     @Setup
@@ -41,7 +41,7 @@ public class PlanBenchmark extends Timing {
     @Benchmark
     public void everyService(Blackhole plans) {
         for (Input input : inputs) {
-            plans.consume(Planner.plan(input.service(), input.slices(), vantage, Set.of()));
+            plans.consume(Planner.plan(input.service(), input.slices(), topology, Set.of()));
         }
     }
 }

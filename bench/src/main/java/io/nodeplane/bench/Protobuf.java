@@ -1,6 +1,5 @@
 package io.nodeplane.bench;
 
-import java.nio.ByteBuffer;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
@@ -9,6 +8,7 @@ import com.google.protobuf.CodedOutputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
@@ -54,7 +54,10 @@ final class Protobuf {
             out.writeString(1, "MODIFIED");
             out.writeByteArray(2, encode(extension -> extension.writeByteArray(1, envelope)));
         });
-        return ByteBuffer.allocate(Integer.BYTES + event.length).putInt(event.length).put(event).array();
+        return ByteBuffer.allocate(Integer.BYTES + event.length)
+                .putInt(event.length)
+                .put(event)
+                .array();
     }
 
     private static void writeFields(String name, JsonNode object, CodedOutputStream out) throws IOException {

@@ -1,9 +1,7 @@
 package io.nodeplane.bench;
 
-import io.nodeplane.core.source.Codecs;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.source.Codecs;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;

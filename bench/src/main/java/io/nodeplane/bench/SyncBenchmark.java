@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.net.IpFamily;
-import io.nodeplane.iptables.driver.DryRun;
+import io.nodeplane.iptables.driver.DryRunTools;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.mode.DryRunKernel;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
@@ -42,7 +42,7 @@ public class SyncBenchmark extends Timing {
         Pipeline start() {
             OutputStream nowhere = OutputStream.nullOutputStream();
             Pipeline pipeline = new Pipeline(
-                    new DryRun(IpFamily.IPV4, Flavor.NFT, nowhere),
+                    new DryRunTools(IpFamily.IPV4, Flavor.NFT, nowhere),
                     mode.equals("ipvs")
                             ? Pipeline.ipvs(IpvsKernel.dryRun(nowhere))
                             : Pipeline.iptables(new DryRunKernel()));

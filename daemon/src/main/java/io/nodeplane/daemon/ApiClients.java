@@ -1,10 +1,10 @@
 package io.nodeplane.daemon;
 
-import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.kube.client.ClientConfig;
-import java.io.IOException;
 import io.nodeplane.kube.client.RequestLog;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Makes this process's clients, which count their requests together. Making one sends no request. */

@@ -1,17 +1,17 @@
 package io.nodeplane.daemon;
 
-import io.nodeplane.kube.client.ClientConfig;
-import io.nodeplane.daemon.host.Modes;
-import io.nodeplane.daemon.jvm.HeapTrimmer;
-import io.nodeplane.core.task.Tasks;
 import static java.util.Objects.requireNonNullElse;
 
+import io.nodeplane.core.task.Tasks;
 import io.nodeplane.daemon.command.Subcommands;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.daemon.host.HostSetup;
+import io.nodeplane.daemon.host.Modes;
+import io.nodeplane.daemon.jvm.HeapTrimmer;
 import io.nodeplane.daemon.log.Logging;
+import io.nodeplane.kube.client.ClientConfig;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -20,7 +20,6 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

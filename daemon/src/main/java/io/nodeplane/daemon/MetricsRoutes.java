@@ -6,7 +6,7 @@ import io.nodeplane.core.health.HealthRoutes;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Mode;
 import io.nodeplane.http.Handler;
-import io.nodeplane.http.Reply;
+import io.nodeplane.http.HttpReply;
 import io.nodeplane.http.Response;
 import io.prometheus.metrics.config.EscapingScheme;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
@@ -28,14 +28,14 @@ final class MetricsRoutes {
                 "/metrics", () -> scrape(registry::scrape, oneAtATime),
                 "/metrics/slis", () -> scrape(() -> registry.scrape("process_start_time_seconds"::equals), oneAtATime),
                 "/proxyMode", () -> Response.text(200, mode.toString()),
-                "/configz", () -> new Reply.Deferred(() -> Response.json(200, configuration.toJson())),
+                "/configz", () -> new HttpReply.Deferred(() -> Response.json(200, configuration.toJson())),
                 "/healthz", () -> Response.text(200, "ok"),
                 "/readyz", health::readiness));
     }
 
     /** Scrapes take turns, so that a crowd of them needs no more CPU or memory at once than one does. */
-    private static Reply scrape(Supplier<MetricSnapshots> metrics, Semaphore oneAtATime) {
-        return new Reply.Deferred(() -> {
+    private static HttpReply scrape(Supplier<MetricSnapshots> metrics, Semaphore oneAtATime) {
+        return new HttpReply.Deferred(() -> {
             oneAtATime.acquire();
             try {
                 return exposition(metrics.get());

@@ -1,14 +1,10 @@
 package io.nodeplane.daemon;
 
-import java.time.InstantSource;
-import io.nodeplane.kube.client.ClientConfig;
-import io.nodeplane.agent.json.Json;
-import io.nodeplane.agent.credential.NodeCredentials;
-import io.nodeplane.daemon.jvm.RuntimeMetrics;
-import io.nodeplane.core.task.Tasks;
 import io.nodeplane.agent.PodAgent;
-import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.credential.NodeCredentials;
+import io.nodeplane.agent.json.Json;
+import io.nodeplane.core.task.Tasks;
 import io.nodeplane.daemon.config.AgentOptions;
 import io.nodeplane.daemon.config.ConfigException;
 import io.nodeplane.daemon.config.Configuration;
@@ -16,10 +12,14 @@ import io.nodeplane.daemon.config.KubeletOptions;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.daemon.host.HostSetup;
 import io.nodeplane.daemon.host.Privileges;
+import io.nodeplane.daemon.jvm.RuntimeMetrics;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.ClientConfig;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import org.slf4j.Logger;
@@ -74,7 +74,8 @@ final class NodeDaemon {
                 agentSettings,
                 api,
                 KUBELET_VERSION + "+nodeplane." + Main.version().substring(1),
-                registry, InstantSource.system());
+                registry,
+                InstantSource.system());
     }
 
     /** A proxy that fails leaves its rules in place, and the pods are still looked after. */
@@ -122,8 +123,6 @@ final class NodeDaemon {
     }
 
     private Optional<ApiClient> apiFor(Optional<ClientConfig> who) throws IOException {
-        return who.isEmpty()
-                ? Optional.empty()
-                : Optional.of(clients.create(who.get(), Json.MAPPER));
+        return who.isEmpty() ? Optional.empty() : Optional.of(clients.create(who.get(), Json.MAPPER));
     }
 }

@@ -1,61 +1,51 @@
 package io.nodeplane.daemon;
 
-import io.nodeplane.kube.client.ApiClient;
-import io.nodeplane.kube.client.ClientConfig;
-import io.nodeplane.kube.event.EventWriter;
-import io.nodeplane.daemon.host.NodeplaneProcesses;
-import io.nodeplane.kube.event.Reporter;
-import io.nodeplane.core.mode.Proxier;
-import io.nodeplane.daemon.host.Modes;
-import tools.jackson.databind.json.JsonMapper;
-import io.nodeplane.daemon.jvm.RuntimeMetrics;
-import io.nodeplane.daemon.jvm.CpuClock;
-import io.nodeplane.daemon.host.ConntrackAlarm;
-import io.nodeplane.daemon.host.UdpCleanup;
-import io.nodeplane.core.source.NodeGuard;
-import io.nodeplane.core.task.Tasks;
-import io.nodeplane.core.lock.ProxyLock;
-import io.nodeplane.core.lock.StatusPort;
-import io.fabric8.kubernetes.client.KubernetesClient;
 import io.nodeplane.conntrack.UdpCleaner;
-import io.nodeplane.core.event.EventRecorder;
-import io.nodeplane.core.event.Events;
+import io.nodeplane.core.event.ProxyEventRecorder;
+import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.explain.Explainer;
 import io.nodeplane.core.health.HealthCheckPorts;
 import io.nodeplane.core.health.HealthRoutes;
 import io.nodeplane.core.health.ProxyHealth;
-import io.nodeplane.core.health.Vitals;
-import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.health.ProxyProblems;
+import io.nodeplane.core.lock.ProxyLock;
+import io.nodeplane.core.lock.ProxyPort;
+import io.nodeplane.core.lock.StatusPort;
+import io.nodeplane.core.mode.Proxier;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.source.ApiSource;
 import io.nodeplane.core.source.DirectorySource;
+import io.nodeplane.core.source.NodeGuard;
 import io.nodeplane.core.source.Source;
-import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.status.OperatorRoutes;
+import io.nodeplane.core.status.StatusReader;
+import io.nodeplane.core.sync.EngineView;
+import io.nodeplane.core.sync.EventQueue;
 import io.nodeplane.core.sync.FamilySync;
-import io.nodeplane.core.sync.Inbox;
-import io.nodeplane.core.sync.Overview;
 import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncLoop;
 import io.nodeplane.core.sync.SyncMetrics;
 import io.nodeplane.core.sync.SyncObserver;
+import io.nodeplane.core.task.Tasks;
 import io.nodeplane.daemon.config.ConfigWatch;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.daemon.host.ConntrackAlarm;
 import io.nodeplane.daemon.host.HostSetup;
 import io.nodeplane.daemon.host.LocalAddresses;
-import io.nodeplane.core.lock.ProxyPort;
-import io.nodeplane.core.status.OperatorRoutes;
-import io.nodeplane.core.status.StatusReader;
+import io.nodeplane.daemon.host.Modes;
+import io.nodeplane.daemon.host.NodeplaneProcesses;
+import io.nodeplane.daemon.host.UdpCleanup;
+import io.nodeplane.daemon.jvm.CpuClock;
+import io.nodeplane.daemon.jvm.RuntimeMetrics;
 import io.nodeplane.http.Handler;
+import io.nodeplane.http.HttpLimits;
 import io.nodeplane.http.HttpServer;
-import io.nodeplane.http.Limits;
-import io.nodeplane.iptables.driver.Driver;
-import io.nodeplane.iptables.driver.Iptables;
-import io.nodeplane.iptables.driver.IptablesMetrics;
-import io.nodeplane.iptables.driver.ToolChoice;
-import io.nodeplane.iptables.nftables.KubeProxyTable;
-import io.nodeplane.netlink.NetlinkException;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.ClientConfig;
+import io.nodeplane.kube.event.EventWriter;
+import io.nodeplane.kube.event.Reporter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.net.StandardProtocolFamily;
@@ -66,11 +56,9 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
-import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import tools.jackson.databind.json.JsonMapper;
 
 /** Wires a source, the engine and a mode's backends together, and runs them until one fails. */
 final class ProxyDaemon {
@@ -83,7 +71,7 @@ final class ProxyDaemon {
     private final Instant started = Instant.now().truncatedTo(ChronoUnit.MILLIS);
     private final Source source;
     private final Optional<EventWriter> eventWriter;
-    private final Events events;
+    private final ProxyEvents events;
     private final Modes modes;
     private final HostSetup host;
     private final Proxier proxier;
@@ -111,7 +99,7 @@ final class ProxyDaemon {
                 : new DirectorySource(directory.orElseThrow(), nodeName, this::rulesExist);
         eventWriter = api.map(
                 client -> new EventWriter(client, Reporter.KUBE_PROXY, nodeName, settings.eventsPerSecond(), 1));
-        events = new EventRecorder(nodeName, event -> eventWriter.ifPresent(writer -> writer.accept(event)));
+        events = new ProxyEventRecorder(nodeName, event -> eventWriter.ifPresent(writer -> writer.accept(event)));
         modes = new Modes(settings, api.map(client -> client.server().getHost()), registry);
         host = HostSetup.check(settings, modes.chosen());
         proxier = host.proxier();
@@ -126,23 +114,23 @@ final class ProxyDaemon {
                 settings.mode(),
                 proxier.tools(),
                 proxier.families());
-        Inbox inbox = new Inbox(health, metrics);
+        EventQueue queue = new EventQueue(health, metrics);
         boolean besideAgent = configuration.agentOptions().enabled;
         NodeGuard guard = new NodeGuard(
-                settings.proxy(), proxier.families(), inbox, besideAgent ? Optional.empty() : Optional.of(tasks::fail));
+                settings.proxy(), proxier.families(), queue, besideAgent ? Optional.empty() : Optional.of(tasks::fail));
         boolean fromApi = settings.servicesDir().isEmpty();
-        tasks.start("source", () -> source.run(fromApi ? guard : inbox));
+        tasks.start("source", () -> source.run(fromApi ? guard : queue));
         eventWriter.ifPresent(EventWriter::start);
         Optional<Path> configFile = configuration.file().filter(Files::isRegularFile);
         if (configFile.isPresent()) {
             tasks.start("config", new ConfigWatch(configFile.get())::run);
         }
         tasks.start("sync", () -> {
-            HttpServer server = new HttpServer(Limits.forThisProcess());
+            HttpServer server = new HttpServer(HttpLimits.forThisProcess());
             HealthCheckPorts healthChecks = new HealthCheckPorts(server, health, events);
             SyncEngine engine = engine(healthChecks);
             ProxyLock lock = new ProxyLock(
-                    statusPorts(server, engine.overview(), new Vitals(health, healthChecks, source::isCurrent)),
+                    statusPorts(server, engine.view(), new ProxyProblems(health, healthChecks, source::isCurrent)),
                     healthChecks,
                     new KernelSigns(),
                     events);
@@ -156,23 +144,28 @@ final class ProxyDaemon {
             if (fromApi) {
                 guard.awaitUsableNode();
             }
-            new SyncLoop(inbox, engine, lock, settings.minSyncPeriod()).run();
+            new SyncLoop(queue, engine, lock, settings.minSyncPeriod()).run();
         });
         tasks.awaitFailure();
     }
 
-    private List<StatusPort> statusPorts(HttpServer server, Overview engine, Vitals vitals) {
+    private List<StatusPort> statusPorts(HttpServer server, EngineView engine, ProxyProblems proxyProblems) {
         RuntimeMetrics.register(registry);
         HealthRoutes healthRoutes = new HealthRoutes(health, registry);
         OperatorRoutes operatorRoutes = new OperatorRoutes(
                 new StatusReader(
-                        Main.version(), settings.proxy().nodeName(), settings.mode().toString(), proxier.tools(), source.origin(), settings.servicesDir().isEmpty(),
+                        Main.version(),
+                        settings.proxy().nodeName(),
+                        settings.mode().toString(),
+                        proxier.tools(),
+                        source.origin(),
+                        settings.servicesDir().isEmpty(),
                         started,
                         engine,
-                        vitals),
+                        proxyProblems),
                 new Explainer(
                         engine,
-                        vitals,
+                        proxyProblems,
                         settings.proxy(),
                         LocalAddresses::forNodePorts,
                         proxier.hasOneRoutePerFrontend()));

@@ -1,6 +1,5 @@
 package io.nodeplane.daemon;
 
-import java.time.Instant;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.fields;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
@@ -9,6 +8,7 @@ import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.sli
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.time.Instant;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
@@ -54,7 +54,8 @@ class ArchitectureTest {
                 .mayOnlyAccessLayers("document", "kube", "http")
                 .whereLayer("agent")
                 .mayOnlyAccessLayers("document", "kube", "http")
-                .whereLayer("kube").mayOnlyAccessLayers("document")
+                .whereLayer("kube")
+                .mayOnlyAccessLayers("document")
                 .whereLayer("http")
                 .mayNotAccessAnyLayer()
                 .whereLayer("document")
@@ -84,7 +85,12 @@ class ArchitectureTest {
     void theAgentsDecisionsHaveNoEffects() {
         noClasses()
                 .that()
-                .resideInAnyPackage("..agent.plan..", "..agent.spec..", "..agent.admission..", "..agent.downward..", "..agent.resource..")
+                .resideInAnyPackage(
+                        "..agent.plan..",
+                        "..agent.spec..",
+                        "..agent.admission..",
+                        "..agent.downward..",
+                        "..agent.resource..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(

@@ -1,7 +1,7 @@
 package io.nodeplane.document;
 
-import java.io.IOException;
 import java.io.FilterReader;
+import java.io.IOException;
 import java.io.Reader;
 
 /** The scanner holds a whole value in memory before it shows it, so only its reader can stop a huge one. */
@@ -18,9 +18,9 @@ final class BoundedReader extends FilterReader {
 
     @Override
     public int read(char[] buffer, int offset, int length) throws IOException {
-        if (sinceValue > Limits.VALUE_MEBIBYTES << 20) {
+        if (sinceValue > DocumentLimits.VALUE_MEBIBYTES << 20) {
             throw new IOException(
-                    "a value or a run of comments here is longer than " + Limits.VALUE_MEBIBYTES + " MiB");
+                    "a value or a run of comments here is longer than " + DocumentLimits.VALUE_MEBIBYTES + " MiB");
         }
         int count = super.read(buffer, offset, length);
         sinceValue += Math.max(0, count);

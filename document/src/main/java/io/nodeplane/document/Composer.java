@@ -1,12 +1,11 @@
 package io.nodeplane.document;
 
-import java.io.IOException;
-import java.io.ByteArrayInputStream;
-import java.io.LineNumberReader;
-import java.io.InputStreamReader;
-import org.snakeyaml.engine.v2.api.YamlUnicodeReader;
 import static java.util.Objects.requireNonNullElse;
 
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.LineNumberReader;
 import java.nio.charset.CharacterCodingException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -15,6 +14,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.snakeyaml.engine.v2.api.LoadSettings;
+import org.snakeyaml.engine.v2.api.YamlUnicodeReader;
 import org.snakeyaml.engine.v2.common.Anchor;
 import org.snakeyaml.engine.v2.events.AliasEvent;
 import org.snakeyaml.engine.v2.events.Event;
@@ -43,7 +43,7 @@ final class Composer {
 
     private static final String NO_BREAK_ADVICE = " holds a no-break space (U+00A0); replace it with a plain one";
 
-    private record Anchored(Node node, long values, long characters, int height) {}
+    private record Anchored(YamlNode node, long values, long characters, int height) {}
 
     private final String origin;
     private final byte[] bytes;
@@ -79,7 +79,7 @@ final class Composer {
         List<Document> documents = new ArrayList<>();
         for (Event event = next(); event.getEventId() != Event.ID.StreamEnd; event = next()) {
             if (event instanceof NodeEvent start) {
-                Node root = compose(start, 0);
+                YamlNode root = compose(start, 0);
                 anchors.clear();
                 if (!root.isNull()) {
                     documents.add(new Document(origin, root));
@@ -89,7 +89,7 @@ final class Composer {
         return documents;
     }
 
-    private Node compose(NodeEvent event, int depth) throws DocumentException {
+    private YamlNode compose(NodeEvent event, int depth) throws DocumentException {
         if (event instanceof AliasEvent alias) {
             return resolve(alias.getAlias(), depth);
         }
@@ -104,7 +104,7 @@ final class Composer {
         int deepestBefore = deepest;
         deepest = depth;
         enclosing.add(event.getAnchor().get());
-        Node node = content(event, depth);
+        YamlNode node = content(event, depth);
         anchors.put(
                 enclosing.removeLast(),
                 new Anchored(node, values - valuesBefore, characters - charactersBefore, deepest - depth));
@@ -112,7 +112,7 @@ final class Composer {
         return node;
     }
 
-    private Node resolve(Anchor name, int depth) throws DocumentException {
+    private YamlNode resolve(Anchor name, int depth) throws DocumentException {
         Anchored target = anchors.get(name);
         if (target == null) {
             throw problem(
@@ -124,10 +124,10 @@ final class Composer {
         return target.node();
     }
 
-    private Node content(NodeEvent event, int depth) throws DocumentException {
+    private YamlNode content(NodeEvent event, int depth) throws DocumentException {
         if (event instanceof ScalarEvent scalar) {
             charge(1, scalar.getValue().length(), depth);
-            return new Node.Scalar(
+            return new YamlNode.Scalar(
                     line,
                     scalar.isPlain() && NULLS.contains(scalar.getValue()) ? null : share(scalar.getValue()),
                     !scalar.isPlain());
@@ -136,22 +136,22 @@ final class Composer {
         return event instanceof SequenceStartEvent ? sequence(depth) : mapping(depth);
     }
 
-    private Node sequence(int depth) throws DocumentException {
+    private YamlNode sequence(int depth) throws DocumentException {
         int start = line;
-        List<Node> items = new ArrayList<>();
+        List<YamlNode> items = new ArrayList<>();
         while (next() instanceof NodeEvent item) {
             items.add(compose(item, depth + 1));
         }
-        return new Node.Sequence(start, List.copyOf(items));
+        return new YamlNode.Sequence(start, List.copyOf(items));
     }
 
-    private Node mapping(int depth) throws DocumentException {
+    private YamlNode mapping(int depth) throws DocumentException {
         int start = line;
-        List<Node.Field> fields = new ArrayList<>();
-        List<Node.Mapping> merged = new ArrayList<>();
+        List<YamlNode.Field> fields = new ArrayList<>();
+        List<YamlNode.Mapping> merged = new ArrayList<>();
         while (next() instanceof NodeEvent key) {
             int keyLine = line;
-            if (!(compose(key, depth + 1) instanceof Node.Scalar name)) {
+            if (!(compose(key, depth + 1) instanceof YamlNode.Scalar name)) {
                 throw new DocumentException(origin, keyLine, "a field name must be plain text");
             }
             if (key instanceof ScalarEvent written
@@ -159,40 +159,40 @@ final class Composer {
                     && written.getValue().indexOf(NO_BREAK_SPACE) >= 0) {
                 throw problem("a field name" + NO_BREAK_ADVICE);
             }
-            Node value = compose((NodeEvent) next(), depth + 1);
+            YamlNode value = compose((NodeEvent) next(), depth + 1);
             if (key instanceof ScalarEvent written
                     && written.isPlain()
                     && written.getValue().equals("<<")) {
                 merged.addAll(sources(value, keyLine));
             } else {
                 String spelling = key instanceof ScalarEvent written ? written.getValue() : "";
-                fields.add(new Node.Field(keyLine, requireNonNullElse(name.text(), spelling), value));
+                fields.add(new YamlNode.Field(keyLine, requireNonNullElse(name.text(), spelling), value));
             }
         }
-        return new Node.Mapping(start, List.copyOf(fields), List.copyOf(merged));
+        return new YamlNode.Mapping(start, List.copyOf(fields), List.copyOf(merged));
     }
 
-    private List<Node.Mapping> sources(Node merge, int at) throws DocumentException {
-        List<Node> sources = merge instanceof Node.Sequence several ? several.items() : List.of(merge);
-        if (!sources.stream().allMatch(Node.Mapping.class::isInstance)) {
+    private List<YamlNode.Mapping> sources(YamlNode merge, int at) throws DocumentException {
+        List<YamlNode> sources = merge instanceof YamlNode.Sequence several ? several.items() : List.of(merge);
+        if (!sources.stream().allMatch(YamlNode.Mapping.class::isInstance)) {
             throw new DocumentException(origin, at, "<< can merge only mappings");
         }
-        return sources.stream().map(Node.Mapping.class::cast).toList();
+        return sources.stream().map(YamlNode.Mapping.class::cast).toList();
     }
 
     private void charge(long moreValues, long moreCharacters, int depth) throws DocumentException {
         values += moreValues;
         characters += moreCharacters;
         deepest = Math.max(deepest, depth);
-        if (depth > Limits.DEPTH) {
-            throw problem("nested more than " + Limits.DEPTH + " levels deep");
+        if (depth > DocumentLimits.DEPTH) {
+            throw problem("nested more than " + DocumentLimits.DEPTH + " levels deep");
         }
-        if (values > Limits.FILE_VALUES) {
-            throw problem("the file holds more than " + Limits.FILE_VALUES
+        if (values > DocumentLimits.FILE_VALUES) {
+            throw problem("the file holds more than " + DocumentLimits.FILE_VALUES
                     + " values once its aliases are expanded; split it");
         }
-        if (characters > Limits.FILE_BYTES) {
-            throw problem("the file is larger than " + Limits.FILE_MEBIBYTES
+        if (characters > DocumentLimits.FILE_BYTES) {
+            throw problem("the file is larger than " + DocumentLimits.FILE_MEBIBYTES
                     + " MiB once its aliases are expanded; split it");
         }
     }
@@ -221,7 +221,8 @@ final class Composer {
             throw new DocumentException(
                     origin,
                     firstLineWith(e.getCodePoint()),
-                    "the character U+%04X is not allowed".formatted(e.getCodePoint()) + (e.getCodePoint() == 0 ? "; save the file as UTF-8" : ""));
+                    "the character U+%04X is not allowed".formatted(e.getCodePoint())
+                            + (e.getCodePoint() == 0 ? "; save the file as UTF-8" : ""));
         } catch (RuntimeException e) {
             if (e.getCause() instanceof CharacterCodingException) {
                 throw new DocumentException(

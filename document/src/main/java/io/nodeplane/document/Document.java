@@ -14,18 +14,18 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Document {
     private final String origin;
-    private final Node root;
+    private final YamlNode root;
 
-    Document(String origin, Node root) {
+    Document(String origin, YamlNode root) {
         this.origin = origin;
         this.root = root;
     }
 
     /** A document that comes from no file, and so has no lines, with one field. The value is a text, a list or a map of those, or null. */
     public static Document ofField(String origin, String path, @Nullable Object value) {
-        Node node = Node.of(value);
+        YamlNode node = YamlNode.of(value);
         for (String step : steps(path).reversed()) {
-            node = new Node.Mapping(0, List.of(new Node.Field(0, step, node)), List.of());
+            node = new YamlNode.Mapping(0, List.of(new YamlNode.Field(0, step, node)), List.of());
         }
         return new Document(origin, node);
     }
@@ -36,17 +36,17 @@ public final class Document {
 
     /** The text of a field, or empty if it is absent or not a plain value. */
     public String text(String path) {
-        return find(path).orElse(null) instanceof Node.Scalar scalar ? requireNonNullElse(scalar.text(), "") : "";
+        return find(path).orElse(null) instanceof YamlNode.Scalar scalar ? requireNonNullElse(scalar.text(), "") : "";
     }
 
     public boolean isMapping() {
-        return root instanceof Node.Mapping;
+        return root instanceof YamlNode.Mapping;
     }
 
     /** The elements of a list field. */
     public List<Document> items(String path) throws DocumentException {
-        Node list = find(path).orElse(null);
-        if (list instanceof Node.Sequence sequence) {
+        YamlNode list = find(path).orElse(null);
+        if (list instanceof YamlNode.Sequence sequence) {
             return sequence.items().stream()
                     .map(item -> new Document(origin, item))
                     .toList();
@@ -64,7 +64,7 @@ public final class Document {
 
     /** Binds the document to a type, with a warning for each unknown or repeated field. */
     public <T> T bindStrictly(Class<T> type, Consumer<String> warnings) throws DocumentException {
-        return bind(type, new Warnings(Limits.WARNINGS, warnings), Binder.YAML_1_1);
+        return bind(type, new Warnings(DocumentLimits.WARNINGS, warnings), Binder.YAML_1_1);
     }
 
     /** As {@link #bind}, but takes {@code 0440} for 440. What the first release derived from a file depends on that. */
@@ -74,7 +74,7 @@ public final class Document {
 
     /** Applies a merge patch: mappings are merged, a null removes its field, and all else replaces. The lines are then of either file. */
     public Document patchedBy(Document patch) {
-        return new Document(origin, Node.patch(root, patch.root));
+        return new Document(origin, YamlNode.patch(root, patch.root));
     }
 
     private <T> T bind(Class<T> type, Warnings warnings, Binder binder) throws DocumentException {
@@ -91,9 +91,9 @@ public final class Document {
 
     /** A complaint about a field, on its line or that of the nearest enclosing field that exists. */
     public DocumentException problem(String path, String problem) {
-        Node nearest = root;
+        YamlNode nearest = root;
         for (String step : steps(path)) {
-            Node next = child(nearest, step).orElse(null);
+            YamlNode next = child(nearest, step).orElse(null);
             if (next == null) {
                 break;
             }
@@ -107,8 +107,8 @@ public final class Document {
         return new DocumentException(origin, line, problem);
     }
 
-    private Optional<Node> find(String path) {
-        Optional<Node> node = Optional.of(root);
+    private Optional<YamlNode> find(String path) {
+        Optional<YamlNode> node = Optional.of(root);
         for (String step : steps(path)) {
             node = node.flatMap(parent -> child(parent, step));
         }
@@ -119,10 +119,10 @@ public final class Document {
         return path.isEmpty() ? List.of() : List.of(path.split("\\.", -1));
     }
 
-    private static Optional<Node> child(Node parent, String step) {
+    private static Optional<YamlNode> child(YamlNode parent, String step) {
         return switch (parent) {
-            case Node.Mapping mapping -> mapping.get(step);
-            case Node.Sequence sequence
+            case YamlNode.Mapping mapping -> mapping.get(step);
+            case YamlNode.Sequence sequence
             when step.matches("\\d{1,9}") ->
                 sequence.items().stream().skip(Integer.parseInt(step)).findFirst();
             default -> Optional.empty();

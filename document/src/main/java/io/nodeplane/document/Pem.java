@@ -1,21 +1,21 @@
 package io.nodeplane.document;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import java.security.cert.CertificateException;
-import java.security.cert.CertificateFactory;
-import java.security.cert.X509Certificate;
-import org.jspecify.annotations.Nullable;
-import java.security.PrivateKey;
-import java.security.KeyFactory;
-import java.security.spec.PKCS8EncodedKeySpec;
-import java.security.PublicKey;
-import java.util.Base64;
-import java.util.ArrayList;
+
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
 import java.security.KeyStore;
+import java.security.PrivateKey;
+import java.security.PublicKey;
 import java.security.cert.Certificate;
+import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
+import java.security.cert.X509Certificate;
+import java.security.spec.PKCS8EncodedKeySpec;
+import java.util.ArrayList;
+import java.util.Base64;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -23,6 +23,7 @@ import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
+import org.jspecify.annotations.Nullable;
 
 /** Certificates and keys in PEM. A file may hold several blocks, in any order, among other text. */
 public final class Pem {
@@ -57,7 +58,8 @@ public final class Pem {
                     .generatePrivate(new PKCS8EncodedKeySpec(
                             block.startsWith("-----BEGIN PRIVATE KEY") ? der : toPkcs8(der, publicHalf)));
         } catch (GeneralSecurityException | IllegalArgumentException e) {
-            throw new GeneralSecurityException("the private key cannot be read, or is not of the certificate's kind", e);
+            throw new GeneralSecurityException(
+                    "the private key cannot be read, or is not of the certificate's kind", e);
         }
     }
 

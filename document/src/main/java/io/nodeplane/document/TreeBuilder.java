@@ -26,22 +26,22 @@ final class TreeBuilder {
         this.warnings = warnings;
     }
 
-    JsonNode build(Node node) throws DocumentException {
-        if (++values > Limits.OBJECT_VALUES) {
-            throw document.problem(
-                    "the object holds more than " + Limits.OBJECT_VALUES + " values once its aliases are expanded");
+    JsonNode build(YamlNode node) throws DocumentException {
+        if (++values > DocumentLimits.OBJECT_VALUES) {
+            throw document.problem("the object holds more than " + DocumentLimits.OBJECT_VALUES
+                    + " values once its aliases are expanded");
         }
         return switch (node) {
-            case Node.Scalar scalar ->
+            case YamlNode.Scalar scalar ->
                 scalar.text() == null ? NODES.nullNode() : valueOf(scalar.text(), scalar.quoted());
-            case Node.Sequence sequence -> {
+            case YamlNode.Sequence sequence -> {
                 ArrayNode list = NODES.arrayNode();
-                for (Node item : sequence.items()) {
+                for (YamlNode item : sequence.items()) {
                     list.add(build(item));
                 }
                 yield list;
             }
-            case Node.Mapping mapping -> buildMapping(mapping);
+            case YamlNode.Mapping mapping -> buildMapping(mapping);
         };
     }
 
@@ -50,14 +50,14 @@ final class TreeBuilder {
         return number.isPresent() ? number.get() : NODES.stringNode(text);
     }
 
-    private ObjectNode buildMapping(Node.Mapping mapping) throws DocumentException {
+    private ObjectNode buildMapping(YamlNode.Mapping mapping) throws DocumentException {
         ObjectNode fields = NODES.objectNode();
-        for (Node.Field field : mapping.fields()) {
+        for (YamlNode.Field field : mapping.fields()) {
             if (fields.replace(field.name(), build(field.value())) != null) {
                 warnings.add(() -> document.problem(field.line(), field.name() + " is set twice; the last one counts"));
             }
         }
-        for (Node.Mapping source : mapping.merged()) {
+        for (YamlNode.Mapping source : mapping.merged()) {
             build(source).properties().forEach(field -> fields.putIfAbsent(field.getKey(), field.getValue()));
         }
         // As in Kubernetes, a null field is an absent one.

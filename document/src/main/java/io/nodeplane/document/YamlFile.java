@@ -89,16 +89,16 @@ public final class YamlFile {
         } catch (IOException e) {
             throw new DocumentException(file.toString(), "cannot be read: " + e.getMessage());
         }
-        if (bytes.length > Limits.FILE_BYTES) {
+        if (bytes.length > DocumentLimits.FILE_BYTES) {
             throw new DocumentException(
-                    file.toString(), "it is larger than " + Limits.FILE_MEBIBYTES + " MiB; split it");
+                    file.toString(), "it is larger than " + DocumentLimits.FILE_MEBIBYTES + " MiB; split it");
         }
         return bytes;
     }
 
     private static byte[] head(Path file) throws IOException {
         try (InputStream in = Files.newInputStream(file)) {
-            return in.readNBytes(Limits.FILE_BYTES + 1);
+            return in.readNBytes(DocumentLimits.FILE_BYTES + 1);
         }
     }
 }

@@ -1,10 +1,10 @@
 package io.nodeplane.document;
 
-import io.fabric8.kubernetes.api.model.TCPSocketAction;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.fabric8.kubernetes.api.model.TCPSocketAction;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;

@@ -1,6 +1,5 @@
 package io.nodeplane.fuzz;
 
-import io.nodeplane.kube.client.KubeconfigProperties;
 import static java.nio.charset.StandardCharsets.UTF_16;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
@@ -15,6 +14,7 @@ import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.document.Document;
 import io.nodeplane.document.DocumentException;
 import io.nodeplane.document.YamlFile;
+import io.nodeplane.kube.client.KubeconfigProperties;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

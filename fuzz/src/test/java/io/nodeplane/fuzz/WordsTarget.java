@@ -3,8 +3,8 @@ package io.nodeplane.fuzz;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.nodeplane.agent.host.MountProperties;
 import io.nodeplane.agent.downward.Expansion;
+import io.nodeplane.agent.host.MountProperties;
 import io.nodeplane.agent.spec.ImageName;
 import io.nodeplane.core.cluster.Weight;
 import io.nodeplane.core.net.Cidr;

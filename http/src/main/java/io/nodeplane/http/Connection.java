@@ -44,7 +44,7 @@ final class Connection extends SimpleChannelInboundHandler<HttpObject> {
     private final SocketChannel channel;
     private final Handler handler;
     private final ConnectionLimiter limiter;
-    private final Limits limits;
+    private final HttpLimits limits;
     private final RequestMeter meter = new RequestMeter(this::received);
     private final Queue<Pending> pending = new ArrayDeque<>(1);
     private State state = State.READING;
@@ -56,14 +56,14 @@ final class Connection extends SimpleChannelInboundHandler<HttpObject> {
     private @Nullable Future<?> deadline;
     private @Nullable Thread worker;
 
-    private Connection(SocketChannel channel, Handler handler, ConnectionLimiter limiter, Limits limits) {
+    private Connection(SocketChannel channel, Handler handler, ConnectionLimiter limiter, HttpLimits limits) {
         this.channel = channel;
         this.handler = handler;
         this.limiter = limiter;
         this.limits = limits;
     }
 
-    static void serve(SocketChannel channel, Handler handler, ConnectionLimiter limiter, Limits limits) {
+    static void serve(SocketChannel channel, Handler handler, ConnectionLimiter limiter, HttpLimits limits) {
         if (!limiter.admit(channel)) {
             var _ = channel.close();
             return;
@@ -141,18 +141,18 @@ final class Connection extends SimpleChannelInboundHandler<HttpObject> {
         enter(State.ANSWERING, limits.answerTimeout());
         switch (replyTo(request.target())) {
             case Response response -> send(request, response, response.body().getBytes(UTF_8));
-            case Reply.Deferred(Callable<Response> work) -> defer(request, work);
-            case Reply.HangUp() -> close();
+            case HttpReply.Deferred(Callable<Response> work) -> defer(request, work);
+            case HttpReply.HangUp() -> close();
         }
     }
 
-    private Reply replyTo(@Nullable String target) {
+    private HttpReply replyTo(@Nullable String target) {
         if (target == null) {
             return BAD_REQUEST;
         }
-        Request request;
+        HttpRequestHead request;
         try {
-            request = Request.of(target, channel.localAddress(), channel.remoteAddress());
+            request = HttpRequestHead.of(target, channel.localAddress(), channel.remoteAddress());
         } catch (IllegalArgumentException e) {
             return BAD_REQUEST;
         }

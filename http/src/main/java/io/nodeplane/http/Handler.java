@@ -6,11 +6,11 @@ import java.util.function.Supplier;
 /** Answers on one port. */
 @FunctionalInterface
 public interface Handler {
-    /** Runs on the one thread that serves every port, so whatever is slow must go into a {@link Reply.Deferred}. */
-    Reply handle(Request request);
+    /** Runs on the one thread that serves every port, so whatever is slow must go into a {@link HttpReply.Deferred}. */
+    HttpReply handle(HttpRequestHead request);
 
     /** Answers exact paths, and 404 for all others. */
-    static Handler routes(Map<String, Supplier<Reply>> byPath) {
+    static Handler routes(Map<String, Supplier<HttpReply>> byPath) {
         return request -> byPath.getOrDefault(request.path(), () -> Response.text(404, "404 page not found\n"))
                 .get();
     }

@@ -28,12 +28,12 @@ public final class HttpServer implements AutoCloseable {
     /** The kernel would buffer megabytes for each client that does not read, and charge them to our cgroup. */
     private static final int SEND_BUFFER = 32 << 10;
 
-    private final Limits limits;
+    private final HttpLimits limits;
     private final ConnectionLimiter limiter;
     private final EventLoop loop;
     private final ServerBootstrap template;
 
-    public HttpServer(Limits limits) {
+    public HttpServer(HttpLimits limits) {
         this.limits = limits;
         limiter = new ConnectionLimiter(limits.connections(), limits.bytes());
         loop = new MultiThreadIoEventLoopGroup(1, new DefaultThreadFactory("http", true), NioIoHandler.newFactory())
@@ -51,7 +51,7 @@ public final class HttpServer implements AutoCloseable {
                 .childOption(ChannelOption.SO_SNDBUF, SEND_BUFFER);
     }
 
-    public Limits limits() {
+    public HttpLimits limits() {
         return limits;
     }
 

@@ -4,7 +4,7 @@ import java.util.HashMap;
 import java.util.Map;
 
 /** A whole answer. */
-public record Response(int status, Map<String, String> headers, String body) implements Reply {
+public record Response(int status, Map<String, String> headers, String body) implements HttpReply {
     public static Response of(int status, String contentType, String body) {
         return new Response(status, Map.of("Content-Type", contentType, "X-Content-Type-Options", "nosniff"), body);
     }

@@ -42,21 +42,21 @@ class HttpServerTest {
     private final Handler routes = Handler.routes(Map.of(
             "/ok", () -> Response.text(200, "ok"),
             "/large", () -> Response.text(200, LARGE),
-            "/slow", () -> new Reply.Deferred(this::waitForRelease),
+            "/slow", () -> new HttpReply.Deferred(this::waitForRelease),
             "/stall-the-loop", () -> assertDoesNotThrow(this::waitForRelease),
-            "/soon", () -> new Reply.Deferred(() -> Response.text(200, "soon")),
+            "/soon", () -> new HttpReply.Deferred(() -> Response.text(200, "soon")),
             "/broken",
-                    () -> new Reply.Deferred(() -> {
+                    () -> new HttpReply.Deferred(() -> {
                         throw new IOException("broken");
                     }),
-            "/nothing", Reply.HangUp::new));
+            "/nothing", HttpReply.HangUp::new));
 
     private HttpServer server;
     private HttpServer.Listener port;
 
     @BeforeEach
     void start() throws IOException {
-        serve(new Limits(100, CONNECTIONS, 64 << 20, NEVER, NEVER, NEVER));
+        serve(new HttpLimits(100, CONNECTIONS, 64 << 20, NEVER, NEVER, NEVER));
     }
 
     @AfterEach
@@ -194,7 +194,7 @@ class HttpServerTest {
     @ParameterizedTest
     @MethodSource("heavyClients")
     void clientsThatHoldMuchMemoryGiveWayBeforeOnesThatHoldLittle(String sent) throws IOException {
-        serve(new Limits(100, 1024, 16 << 20, NEVER, NEVER, NEVER));
+        serve(new HttpLimits(100, 1024, 16 << 20, NEVER, NEVER, NEVER));
         Socket light = send(UNFINISHED);
         Socket oldestHeavy = send(sent);
         for (int i = 0; i < 800; i++) {
@@ -211,15 +211,15 @@ class HttpServerTest {
     void eachStageHasItsDeadline() throws IOException {
         Duration brief = Duration.ofMillis(500);
 
-        serve(new Limits(100, CONNECTIONS, 1 << 20, brief, NEVER, NEVER));
+        serve(new HttpLimits(100, CONNECTIONS, 1 << 20, brief, NEVER, NEVER));
         assertThat(answerTo(send(""))).isEmpty();
         assertThat(answerTo(send(UNFINISHED))).isEmpty();
 
-        serve(new Limits(100, CONNECTIONS, 1 << 20, NEVER, brief, NEVER));
+        serve(new HttpLimits(100, CONNECTIONS, 1 << 20, NEVER, brief, NEVER));
         assertThat(answerTo(send("GET /slow HTTP/1.0\r\n\r\n"))).isEmpty();
         await().until(() -> working.get() == 0);
 
-        serve(new Limits(100, CONNECTIONS, 1 << 20, NEVER, NEVER, brief));
+        serve(new HttpLimits(100, CONNECTIONS, 1 << 20, NEVER, NEVER, brief));
         assertThat(answerTo(send(KEEP_ALIVE))).endsWith("ok");
     }
 
@@ -253,7 +253,7 @@ class HttpServerTest {
         }
     }
 
-    private void serve(Limits limits) throws IOException {
+    private void serve(HttpLimits limits) throws IOException {
         if (server != null) {
             server.close();
         }

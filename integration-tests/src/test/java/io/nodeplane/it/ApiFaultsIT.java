@@ -20,6 +20,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -82,15 +83,34 @@ class ApiFaultsIT {
     }
 
     @Test
-    void onlyRepeatedRefusalsOfWebSocketsLeadToWatchesOverPlainHttp() throws IOException {
-        relay.inject(new Fault.RefuseUpgrades());
+    void listsAreAskedOfTheWatchCacheWithoutHeadlessServices() {
         start();
 
-        change();
+        assertThat(relay.requestLines())
+                .filteredOn(line -> line.startsWith("GET ") && !line.contains("watch=true"))
+                .hasSize(3)
+                .allMatch(line -> line.contains("resourceVersion=0"))
+                .anyMatch(line -> line.contains("/services?") && line.contains("fieldSelector=spec.clusterIP!=None"));
+    }
 
-        assertCaughtUp("HTTP 503");
-        assertThat(relay.gapsBetween("(?s)" + SLICE_WATCHES + ".*Sec-WebSocket-Key"))
-                .hasSize(2);
+    @Test
+    @Tag("slow")
+    void aListThatStallsIsGivenUpAndAskedForAgain() throws IOException {
+        relay.inject(new Fault.StallLists());
+        lab.launch(
+                lab.variant.command(List.of("--kubeconfig=" + lab.plane.proxyKubeconfig(), "--master=" + relay.url())));
+        await().until(() -> relay.requestLines().stream()
+                        .filter(line -> line.startsWith("GET "))
+                        .count()
+                == 3);
+
+        relay.mend();
+
+        await().atMost(Duration.ofSeconds(90))
+                .pollInterval(Duration.ofSeconds(1))
+                .until(() -> lab.health("/readyz") == 200);
+        lab.expect(net.localA, web.clusterIp(), net.remoteA);
+        assertThat(lab.proxy.log()).contains("the list has stalled for 60 s");
     }
 
     /** The real server accepts the watch and then ends it. A gateway may refuse it outright. */
@@ -170,7 +190,7 @@ class ApiFaultsIT {
     private void start() {
         lab.startProxy("--kubeconfig=" + lab.plane.kubeconfig("tokenFile: " + token), "--master=" + relay.url());
         awaitUp(1);
-        lab.settle(); // fabric8 resumes a young watch only if it has delivered something.
+        lab.settle();
     }
 
     private void change() {
@@ -185,9 +205,9 @@ class ApiFaultsIT {
         assertThat(lab.health("/healthz")).isEqualTo(200);
     }
 
-    /** Retries begin a quarter of a second apart. */
+    /** The first retry comes after 0.8 to 1.6 s. */
     private void awaitBackOff(String requests) {
-        await().until(() -> relay.gapsBetween(requests).stream().anyMatch(gap -> gap.toMillis() >= 950));
+        await().until(() -> relay.gapsBetween(requests).stream().anyMatch(gap -> gap.toMillis() >= 1600));
         assertThat(relay.gapsBetween(requests)).hasSizeLessThan(10);
     }
 
@@ -199,10 +219,7 @@ class ApiFaultsIT {
         assertThat(lab.proxy.log().lines().filter(line -> line.contains(cause)))
                 .as("lines that name it")
                 .hasSizeBetween(1, 6);
-        assertThat(lab.proxy
-                        .log()
-                        .lines()
-                        .filter(line -> line.matches("\\S+ \\S+ (ApiSource|RequestLog|WatchedResource)].*")))
+        assertThat(lab.proxy.log().lines().filter(line -> line.matches("\\S+ \\S+ (Informer|RequestLog)].*")))
                 .hasSizeLessThanOrEqualTo(9);
     }
 

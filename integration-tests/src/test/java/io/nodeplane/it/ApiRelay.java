@@ -1,6 +1,7 @@
 package io.nodeplane.it;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.internal.SSLUtils;
@@ -8,10 +9,12 @@ import io.nodeplane.lab.ControlPlane;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
+import java.net.URLDecoder;
 import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.List;
@@ -35,8 +38,11 @@ final class ApiRelay implements AutoCloseable {
         /** Refuses watches alone. */
         record RefuseWatches(int status) implements Fault {}
 
-        /** As a gateway that knows no WebSockets does. */
-        record RefuseUpgrades() implements Fault {}
+        /** As a server that knows no protobuf does. */
+        record OnlyJson() implements Fault {}
+
+        /** Sends only the start of each list, and keeps its connection open. */
+        record StallLists() implements Fault {}
 
         /** Asks for a position that the server no longer has, so that it ends the watch with its own 410. */
         record ExpireWatches() implements Fault {}
@@ -81,6 +87,14 @@ final class ApiRelay implements AutoCloseable {
         fault = new Fault.None();
     }
 
+    /** The first line of each request since the last fault began. */
+    List<String> requestLines() {
+        return requests.stream()
+                .map(request ->
+                        URLDecoder.decode(request.head().lines().findFirst().orElseThrow(), UTF_8))
+                .toList();
+    }
+
     /** The times between the requests that match, since the last fault began. */
     List<Duration> gapsBetween(String pattern) {
         List<Long> times = requests.stream()
@@ -109,11 +123,12 @@ final class ApiRelay implements AutoCloseable {
             switch (current) {
                 case Fault.Refuse(int status, String headers) -> refuse(client, status, headers);
                 case Fault.RefuseWatches(int status) when isWatch -> refuse(client, status, "");
-                case Fault.RefuseUpgrades() when head.contains("Sec-WebSocket-Key") -> refuse(client, 503, "");
+                case Fault.OnlyJson() ->
+                    forward(client, closing(head).replace("application/vnd.kubernetes.protobuf, ", ""));
+                case Fault.StallLists() when !isWatch -> stall(client);
                 case Fault.ExpireWatches()
                 when isWatch -> forward(client, head.replaceFirst("resourceVersion=\\d+", "resourceVersion=1"));
-                // One request a connection, or the next would pass unseen.
-                default -> forward(client, isWatch ? head : head.replaceFirst("\r\n", "\r\nConnection: close\r\n"));
+                default -> forward(client, closing(head));
             }
         } finally {
             open.remove(client);
@@ -131,6 +146,17 @@ final class ApiRelay implements AutoCloseable {
             });
             real.getInputStream().transferTo(client.getOutputStream());
         }
+    }
+
+    /** One request a connection, or the next would pass unseen. */
+    private static String closing(String head) {
+        return head.replaceFirst("(?i)\r\nConnection: [^\r]*", "").replaceFirst("\r\n", "\r\nConnection: close\r\n");
+    }
+
+    private static void stall(Socket client) throws IOException {
+        client.getOutputStream()
+                .write("HTTP/1.1 200 OK\r\nContent-Length: 1000\r\n\r\n{\"items\": [".getBytes(ISO_8859_1));
+        client.getInputStream().transferTo(OutputStream.nullOutputStream());
     }
 
     private static void refuse(Socket client, int status, String headers) throws IOException {

@@ -6,6 +6,8 @@ import io.nodeplane.lab.Backing;
 import io.nodeplane.lab.Cluster;
 import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Wait;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -13,7 +15,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** A list comes as protobuf and a watch as JSON, and each has a decoder of its own. */
+/** The server answers in protobuf or in JSON, and each has a decoder of its own. */
 @Tag("daemon")
 class ListingIT {
     @RegisterExtension
@@ -22,7 +24,7 @@ class ListingIT {
     private final Network net = lab.net;
 
     @Test
-    void everyFieldMeansTheSameInBoth() {
+    void everyFieldMeansTheSameInBoth() throws IOException, GeneralSecurityException {
         lab.startProxy();
         var older = lab.cluster
                 .service("z-older")
@@ -61,7 +63,13 @@ class ListingIT {
         lab.stopProxy();
         List<String> watched = lab.kernelState();
 
-        lab.restartProxy();
+        try (ApiRelay relay = new ApiRelay(lab.plane)) {
+            relay.inject(new ApiRelay.Fault.OnlyJson());
+            lab.launch(lab.variant.command(lab.withKubeconfig("--master=" + relay.url())));
+            lab.awaitReady();
+            lab.awaitIdle();
+            lab.stopProxy();
+        }
 
         assertThat(lab.kernelState()).isEqualTo(watched);
     }

@@ -41,7 +41,7 @@ public final class Netlink implements AutoCloseable {
 
     /** Talks to no kernel: every table reads as empty, and the messages go to the stream. */
     public static Netlink dryRun(OutputStream out) {
-        return new Netlink(new DryRun(out));
+        return new Netlink(new DryRunTransport(out));
     }
 
     public void execute(Request request) throws NetlinkException {

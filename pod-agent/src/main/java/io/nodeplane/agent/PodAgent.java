@@ -1,29 +1,19 @@
 package io.nodeplane.agent;
 
-import io.nodeplane.agent.grpc.RpcException;
-import io.nodeplane.agent.pod.PodWorkerFactory;
-import io.nodeplane.kube.event.EventWriter;
-import io.nodeplane.kube.event.Reporter;
-import java.time.InstantSource;
-import io.nodeplane.agent.api.Requests;
-import io.nodeplane.agent.api.AgentEventRecorder;
-import io.nodeplane.agent.grpc.GrpcClient;
-import io.nodeplane.kube.informer.ObjectCache;
-import io.nodeplane.kube.informer.Resource;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeSystemInfo;
 import io.fabric8.kubernetes.api.model.Service;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
-import io.nodeplane.kube.client.ApiClient;
-import io.nodeplane.agent.api.Events;
-import io.nodeplane.agent.api.PayloadWatches;
+import io.nodeplane.agent.api.AgentEventRecorder;
+import io.nodeplane.agent.api.AgentEvents;
+import io.nodeplane.agent.api.Requests;
+import io.nodeplane.agent.cgroup.CgroupHierarchy;
 import io.nodeplane.agent.cgroup.Cgroups;
-import io.nodeplane.agent.cgroup.Hierarchy;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.config.Capacity;
-import io.nodeplane.agent.config.Signal;
+import io.nodeplane.agent.config.EvictionSignal;
 import io.nodeplane.agent.container.ContainerLimits;
 import io.nodeplane.agent.container.RuntimeConfigs;
 import io.nodeplane.agent.container.ServiceLink;
@@ -33,44 +23,52 @@ import io.nodeplane.agent.cri.CriRuntime;
 import io.nodeplane.agent.cri.ImageStore;
 import io.nodeplane.agent.cri.RuntimeHealth;
 import io.nodeplane.agent.cri.RuntimeWatch;
-import io.nodeplane.agent.eviction.Evictor;
+import io.nodeplane.agent.eviction.EvictionManager;
+import io.nodeplane.agent.grpc.GrpcClient;
+import io.nodeplane.agent.grpc.RpcException;
+import io.nodeplane.agent.host.Directories;
+import io.nodeplane.agent.host.KubeletLock;
 import io.nodeplane.agent.host.Machine;
 import io.nodeplane.agent.host.NodeAddresses;
 import io.nodeplane.agent.host.PodFolders;
-import io.nodeplane.agent.host.Rivals;
-import io.nodeplane.agent.host.Trees;
 import io.nodeplane.agent.image.CredentialPlugin;
 import io.nodeplane.agent.image.ImageCollector;
 import io.nodeplane.agent.image.ImagePuller;
 import io.nodeplane.agent.log.LogRotation;
-import io.nodeplane.agent.task.Loop;
-import io.nodeplane.kube.metric.Meters;
 import io.nodeplane.agent.node.ClusterAddresses;
 import io.nodeplane.agent.node.KubeletLeftovers;
-import io.nodeplane.agent.node.NodeFacts;
 import io.nodeplane.agent.node.NodeLease;
-import io.nodeplane.agent.node.NodeRecord;
+import io.nodeplane.agent.node.NodeRegistration;
 import io.nodeplane.agent.node.NodeReporter;
+import io.nodeplane.agent.node.NodeStatusBuilder;
+import io.nodeplane.agent.pod.OrphanFinder;
 import io.nodeplane.agent.pod.PodLogs;
-import io.nodeplane.agent.pod.PodMetrics;
-import io.nodeplane.agent.pod.Pods;
-import io.nodeplane.agent.pod.Remains;
-import io.nodeplane.agent.probe.Checks;
+import io.nodeplane.agent.pod.PodManager;
+import io.nodeplane.agent.pod.PodWorkerFactory;
+import io.nodeplane.agent.probe.HandlerRunner;
+import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.server.AgentServer;
 import io.nodeplane.agent.source.ApiPods;
 import io.nodeplane.agent.source.FilePods;
 import io.nodeplane.agent.source.PodSource;
 import io.nodeplane.agent.source.StaticManifest;
 import io.nodeplane.agent.source.UrlPods;
-import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.agent.spec.Origin;
-import io.nodeplane.agent.stats.Gauges;
+import io.nodeplane.agent.stats.StatsProvider;
 import io.nodeplane.agent.stats.Summariser;
+import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.volume.VolumeMaker;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.event.EventWriter;
+import io.nodeplane.kube.event.Reporter;
+import io.nodeplane.kube.informer.ObjectCache;
+import io.nodeplane.kube.informer.Resource;
+import io.nodeplane.kube.metric.Meters;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.channels.FileLock;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -95,7 +93,7 @@ public final class PodAgent {
     private final NodeSystemInfo system = Machine.describe();
     private final LogRotation.Guard logGuard = new LogRotation.Guard();
     private final Optional<EventWriter> eventWriter;
-    private final Events events;
+    private final AgentEvents events;
     private final NodeAddresses addresses;
     private final Capacity capacity;
     private final Cgroups cgroups;
@@ -103,18 +101,23 @@ public final class PodAgent {
     private final RuntimeWatch runtimeWatch;
     private final ImageCollector images;
     private final Optional<ObjectCache<ServiceLink>> services;
-    private final NodeRecord node;
+    private final NodeRegistration node;
     private final ClusterAddresses clusterAddresses;
     private final Optional<ApiPods> apiPods;
     private final Set<String> lostDevices = KubeletLeftovers.deviceResources();
-    private final Pods pods;
-    private final Evictor evictor;
+    private final PodManager pods;
+    private final EvictionManager evictionManager;
     private final NodeReporter reporter;
     private final ServingCertificate certificate;
     private final AgentServer server;
 
     /** Checks the host and takes the root directory, and starts nothing. Without an API server only static pods run. */
-    public PodAgent(AgentSettings settings, Optional<ApiClient> api, String version, PrometheusRegistry registry, InstantSource clock)
+    public PodAgent(
+            AgentSettings settings,
+            Optional<ApiClient> api,
+            String version,
+            PrometheusRegistry registry,
+            InstantSource clock)
             throws IOException, InterruptedException {
         this.settings = settings;
         this.api = api;
@@ -123,15 +126,16 @@ public final class PodAgent {
         AgentSettings.Identity identity = settings.node();
         PodFolders folders = settings.folders();
         addresses = new NodeAddresses(identity.ips(), identity.name());
-        lock = Rivals.exclude(folders.root());
+        lock = KubeletLock.exclude(folders.root());
 
         capacity = Capacity.of(
                 Machine.capacity(folders.root(), settings.limits().maxPods()),
                 settings.limits(),
                 settings.eviction().thresholds());
-        eventWriter = api.map(server -> new EventWriter(server, Reporter.KUBELET, identity.name(), identity.eventsPerSecond(), identity.eventBurst()));
+        eventWriter = api.map(server -> new EventWriter(
+                server, Reporter.KUBELET, identity.name(), identity.eventsPerSecond(), identity.eventBurst()));
         events = new AgentEventRecorder(event -> eventWriter.ifPresent(writer -> writer.accept(event)));
-        Events.About nodeEvents = events.aboutNode(identity.name());
+        AgentEvents.About nodeEvents = events.aboutNode(identity.name());
 
         GrpcClient rpc = new GrpcClient(settings.runtime().socket(), network);
         CriCalls cri = new CriCalls(
@@ -143,29 +147,46 @@ public final class PodAgent {
                 registry);
         ImageStore store = new ImageStore(cri);
         runtime = new CriRuntime(cri);
-        cgroups = new Cgroups(settings.limits(), Hierarchy.detect());
+        cgroups = new Cgroups(settings.limits(), CgroupHierarchy.detect());
         runtimeWatch = new RuntimeWatch(rpc, cri, runtime, this::prepareCgroups, registry, clock);
         images = new ImageCollector(settings.images(), store, runtimeWatch, nodeEvents, clock);
 
-        services = api.map(server -> new ObjectCache<>(server, Resource.servicesWithClusterIps(), Requests.codec(Service.class, ServiceLink::of), this::servicesChanged));
-        node = new NodeRecord(identity, api, this::nodeChanged);
+        services = api.map(server -> new ObjectCache<>(
+                server,
+                Resource.servicesWithClusterIps(),
+                Requests.codec(Service.class, ServiceLink::of),
+                this::servicesChanged));
+        node = new NodeRegistration(identity, api, this::nodeChanged);
         clusterAddresses = new ClusterAddresses(identity, addresses, node);
         apiPods = api.map(server -> new ApiPods(
                 server,
                 identity.name(),
                 () -> node.isListed() && services.orElseThrow().isListed(),
                 this::podsChanged));
-        pods = new Pods(workerFactory(store, registry), new Host(), new Remains(runtimeWatch, folders, cgroups), api, events, clock);
+        pods = new PodManager(
+                workerFactory(store, registry),
+                new Host(),
+                new OrphanFinder(runtimeWatch, folders, cgroups),
+                api,
+                events,
+                clock);
         reporter = new NodeReporter(identity, node, this::facts, runtime, nodeEvents, clock);
-        Gauges gauges = new Gauges(capacity, settings.limits().reserved(), folders, cgroups, runtime, store);
-        evictor = new Evictor(settings.eviction(), gauges, images, pods, nodeEvents, registry, reporter::wake, clock);
+        StatsProvider statsProvider =
+                new StatsProvider(capacity, settings.limits().reserved(), folders, cgroups, runtime, store);
+        evictionManager = new EvictionManager(
+                settings.eviction(), statsProvider, images, pods, nodeEvents, registry, reporter::wake, clock);
         certificate = new ServingCertificate(settings.certificates(), identity.name(), clusterAddresses::hosts, api);
         server = new AgentServer(
                 settings,
                 api,
                 certificate,
                 new AgentServer.Sources(
-                        pods, runtime, logGuard, new Summariser(identity.name(), gauges, pods::workers, clock), registry), clock);
+                        pods,
+                        runtime,
+                        logGuard,
+                        new Summariser(identity.name(), statsProvider, pods::workers, clock),
+                        registry),
+                clock);
         new Meters(registry).gauge("kubelet_node_name", "Always 1", sample -> sample.call(1, identity.name()), "node");
     }
 
@@ -178,7 +199,7 @@ public final class PodAgent {
         } catch (RpcException e) {
             log.debug("The cgroup driver waits for the runtime: {}", e.getMessage());
         }
-        Trees.make(settings.folders().pods(), 0750);
+        Directories.make(settings.folders().pods(), 0750);
         log.info("Pod agent on Node {}, with the addresses {}", settings.node().name(), addresses.current());
         events.aboutNode(settings.node().name()).normal("Starting", "Starting the nodeplane pod agent.");
         if (!certificate.needsTheApi()) {
@@ -187,7 +208,7 @@ public final class PodAgent {
         runtimeWatch.start(this::runtimeChanged, pods::podChanged);
         pods.start(startLocalSources());
         images.start(pods::allSourcesRead);
-        evictor.start(() -> runtimeWatch.health().problem().isEmpty());
+        evictionManager.start(() -> runtimeWatch.health().problem().isEmpty());
         LogRotation rotation = new LogRotation(settings.logs(), runtime::reopenLog, logGuard, clock);
         Loop.every(
                 settings.logs().period(),
@@ -227,8 +248,9 @@ public final class PodAgent {
     private PodWorkerFactory workerFactory(ImageStore store, PrometheusRegistry registry) {
         PodFolders folders = settings.folders();
         ContainerLimits limits =
-                new ContainerLimits(settings.limits(), cgroups, capacity.total().get(Amounts.MEMORY));
-        return new PodWorkerFactory(api,
+                new ContainerLimits(settings.limits(), cgroups, capacity.total().get(ResourceList.MEMORY));
+        return new PodWorkerFactory(
+                api,
                 runtime,
                 runtimeWatch::health,
                 new RuntimeConfigs(
@@ -245,8 +267,9 @@ public final class PodAgent {
                         settings.images().credentialProviders().stream()
                                 .map(provider -> new CredentialPlugin(provider, api))
                                 .toList(),
-                        events, clock),
-                new Checks(runtime, network, registry),
+                        events,
+                        clock),
+                new HandlerRunner(runtime, network, registry),
                 new VolumeMaker(
                         folders,
                         api,
@@ -254,7 +277,9 @@ public final class PodAgent {
                         () -> new Host().node().getMetadata()),
                 logGuard,
                 clusterAddresses::hostIps,
-                events, registry, clock);
+                events,
+                registry,
+                clock);
     }
 
     /** Returns all sources, of which the API's starts later. */
@@ -275,9 +300,9 @@ public final class PodAgent {
         return sources;
     }
 
-    private NodeFacts facts() {
+    private NodeStatusBuilder facts() {
         int port = settings.serving().secure().map(InetSocketAddress::getPort).orElse(0);
-        return new NodeFacts(
+        return new NodeStatusBuilder(
                 settings.node().name(),
                 clusterAddresses.toReport(),
                 settings.node().externalCloudProvider(),
@@ -287,7 +312,7 @@ public final class PodAgent {
                 capacity,
                 system,
                 runtimeWatch.lastingHealth(),
-                evictor.pressures(),
+                evictionManager.pressures(),
                 images.largest(settings.node().mostImages()));
     }
 
@@ -317,7 +342,7 @@ public final class PodAgent {
         }
     }
 
-    private final class Host implements Pods.Host {
+    private final class Host implements PodManager.Host {
         @Override
         public Node node() {
             return node.known().orElseGet(node::planned);
@@ -333,12 +358,12 @@ public final class PodAgent {
         }
 
         @Override
-        public Set<Signal.Pressure> pressures() {
-            return evictor.pressures();
+        public Set<EvictionSignal.Pressure> pressures() {
+            return evictionManager.pressures();
         }
 
         @Override
-        public Amounts allocatable() {
+        public ResourceList allocatable() {
             return capacity.allocatable();
         }
 

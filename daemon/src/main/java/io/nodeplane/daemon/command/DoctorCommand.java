@@ -1,9 +1,9 @@
 package io.nodeplane.daemon.command;
 
+import io.nodeplane.core.mode.Finding;
 import io.nodeplane.daemon.config.ConfigException;
 import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.doctor.Doctor;
-import io.nodeplane.core.mode.Finding;
 import io.nodeplane.daemon.host.NodeplaneProcesses;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -36,10 +36,10 @@ final class DoctorCommand extends Subcommand {
                 rows.add(List.of("", "", "fix: " + finding.fix()));
             }
         }
-        Text text = new Text();
+        TextFormat text = new TextFormat();
         text.line("For a proxy started with " + (flags.isEmpty() ? "no flags" : String.join(" ", flags)));
         text.line("");
-        Text.table(rows).forEach(text::line);
+        TextFormat.table(rows).forEach(text::line);
         return new Answer(
                 new Diagnosis(flags, findings),
                 text.lines(),

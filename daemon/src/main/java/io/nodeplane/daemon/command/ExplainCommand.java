@@ -2,12 +2,12 @@ package io.nodeplane.daemon.command;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.nodeplane.core.explain.ExplainQuery;
 import io.nodeplane.core.explain.Explanation;
-import io.nodeplane.core.explain.Question;
+import io.nodeplane.core.plan.EndpointVerdicts;
 import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.core.plan.Verdicts;
-import io.nodeplane.daemon.config.ConfigException;
 import io.nodeplane.core.status.OperatorRoutes;
+import io.nodeplane.daemon.config.ConfigException;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.util.ArrayList;
@@ -31,13 +31,13 @@ final class ExplainCommand extends Subcommand {
     @Override
     Answer run() throws IOException {
         try {
-            Question.parse(question);
+            ExplainQuery.parse(question);
         } catch (IllegalArgumentException e) {
             throw new ConfigException(String.valueOf(e.getMessage()), e);
         }
         var answer = proxy.get(
                 OperatorRoutes.EXPLAIN + "?" + URLEncoder.encode(question, UTF_8), OperatorRoutes.Explanations.class);
-        Text text = new Text();
+        TextFormat text = new TextFormat();
         answer.services().forEach(service -> write(service, text));
         return new Answer(
                 answer,
@@ -46,7 +46,7 @@ final class ExplainCommand extends Subcommand {
                         .allMatch(service -> service.problems().isEmpty()));
     }
 
-    private static void write(Explanation service, Text text) {
+    private static void write(Explanation service, TextFormat text) {
         text.heading("Service " + service.service() + " on Node " + service.node()
                 + (service.affinitySeconds() == 0
                         ? ""
@@ -79,7 +79,7 @@ final class ExplainCommand extends Subcommand {
         List<List<String>> rows = new ArrayList<>();
         path.frontends()
                 .forEach(frontend -> rows.add(List.of(frontend.type(), frontend.address(), clientsOf(frontend))));
-        for (Verdicts.Chosen chosen : path.chosen()) {
+        for (EndpointVerdicts.Chosen chosen : path.chosen()) {
             rows.add(List.of(
                     "chosen",
                     chosen.address(),
@@ -96,7 +96,7 @@ final class ExplainCommand extends Subcommand {
         path.leftOut()
                 .forEach(out -> rows.add(
                         List.of("left out", out.address(), where(out.node(), out.slice()) + ": " + out.reason())));
-        return Text.table(rows);
+        return TextFormat.table(rows);
     }
 
     private static String clientsOf(Explanation.Entrance frontend) {

@@ -1,22 +1,21 @@
 package io.nodeplane.daemon.command;
 
-import io.nodeplane.daemon.host.Modes;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Service;
-import io.nodeplane.core.event.EventRecorder;
+import io.nodeplane.core.event.ProxyEventRecorder;
+import io.nodeplane.core.mode.ProxyMode;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.source.Manifests;
-import io.nodeplane.core.sync.Preview;
+import io.nodeplane.core.sync.OfflinePlanner;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.daemon.host.LocalAddresses;
+import io.nodeplane.daemon.host.Modes;
 import io.nodeplane.daemon.log.Logging;
-import io.nodeplane.core.mode.ProxyMode;
-import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -62,17 +61,17 @@ final class RenderCommand extends Subcommand {
         Settings settings = Settings.of(configuration);
         configuration.warnings().forEach(RenderCommand::complain);
         Manifests manifests = read(settings);
-        Preview preview = new Preview(
-                manifests.objects(), new EventRecorder(settings.proxy().nodeName(), _ -> {}));
+        OfflinePlanner planner = new OfflinePlanner(
+                manifests.objects(), new ProxyEventRecorder(settings.proxy().nodeName(), _ -> {}));
         ProxyMode mode = new Modes(settings).chosen();
         List<Rendering.Family> families = new ArrayList<>();
         for (IpFamily family : only == null ? familiesOf(manifests) : List.of(only)) {
-            Set<IpAddress> own = ownAddresses(family, preview, settings);
+            Set<IpAddress> own = ownAddresses(family, planner, settings);
             families.add(new Rendering.Family(
                     family.toString(),
                     mode.render(
-                            settings.proxy().policy(family, preview.node(), () -> own),
-                            preview.plans(settings.proxy().vantage(family, preview.node())),
+                            settings.proxy().policy(family, planner.node(), () -> own),
+                            planner.plans(settings.proxy().topology(family, planner.node())),
                             own)));
         }
         List<String> text = families.stream()
@@ -111,10 +110,10 @@ final class RenderCommand extends Subcommand {
     }
 
     /** Those of the Node and of --bind-address, or failing any, this machine's. */
-    private static Set<IpAddress> ownAddresses(IpFamily family, Preview preview, Settings settings) {
+    private static Set<IpAddress> ownAddresses(IpFamily family, OfflinePlanner planner, Settings settings) {
         List<IpAddress> given = Stream.concat(
                         settings.proxy().nodeIpOverride().stream(),
-                        preview.node().stream().flatMap(node -> node.addresses().stream()))
+                        planner.node().stream().flatMap(node -> node.addresses().stream()))
                 .toList();
         return Stream.concat((given.isEmpty() ? machineAddresses() : given).stream(), Stream.of(family.localhost()))
                 .filter(address -> address.family() == family)

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpPort;
-import io.nodeplane.daemon.config.ConfigException;
 import io.nodeplane.core.status.OperatorRoutes;
+import io.nodeplane.daemon.config.ConfigException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.HttpURLConnection;

@@ -1,8 +1,8 @@
 package io.nodeplane.daemon.command;
 
-import io.nodeplane.core.sync.Logbook;
 import io.nodeplane.core.status.OperatorRoutes;
 import io.nodeplane.core.status.Status;
+import io.nodeplane.core.sync.SyncStatus;
 import io.nodeplane.document.GoDuration;
 import java.io.IOException;
 import java.time.Duration;
@@ -23,7 +23,7 @@ final class StatusCommand extends Subcommand {
     @Override
     Answer run() throws IOException {
         Status status = proxy.get(OperatorRoutes.STATUS, Status.class);
-        Text text = new Text();
+        TextFormat text = new TextFormat();
         text.line("nodeplane " + status.version() + " on Node " + status.node() + ": " + status.mode() + " mode, "
                 + status.tools() + " tools");
         text.line("Started " + ago(status.started()) + ", reading " + status.source());
@@ -32,7 +32,7 @@ final class StatusCommand extends Subcommand {
         List<List<String>> setAside = new ArrayList<>();
         List<List<String>> repairs = new ArrayList<>();
         counts.add(List.of("FAMILY", "SERVICES", "PORTS", "ENDPOINTS", "SET ASIDE", "REPAIRS", "LAST SYNC"));
-        for (Logbook.Page page : status.families()) {
+        for (SyncStatus.Report page : status.families()) {
             counts.add(countsOf(page));
             page.setAside()
                     .forEach(entry ->
@@ -41,15 +41,15 @@ final class StatusCommand extends Subcommand {
                     .forEach(repair -> repairs.add(List.of(
                             page.family(), ago(repair.time()), "in " + repair.milliseconds() + " ms", repair.cause())));
         }
-        Text.table(counts).forEach(text::line);
-        text.section("Set aside", Text.table(setAside));
-        text.section("Recent repairs", Text.table(repairs));
+        TextFormat.table(counts).forEach(text::line);
+        text.section("Set aside", TextFormat.table(setAside));
+        text.section("Recent repairs", TextFormat.table(repairs));
         text.section("Problems", status.problems());
         return new Answer(status, text.lines(), status.problems().isEmpty());
     }
 
-    private static List<String> countsOf(Logbook.Page page) {
-        Logbook.Sync last = page.lastSync();
+    private static List<String> countsOf(SyncStatus.Report page) {
+        SyncStatus.Sync last = page.lastSync();
         return Stream.of(
                         page.family(),
                         page.services(),

@@ -1,6 +1,5 @@
 package io.nodeplane.daemon.config;
 
-import io.nodeplane.kube.client.ClientConfig;
 import static java.util.stream.Collectors.joining;
 
 import io.nodeplane.conntrack.ConntrackTuning;
@@ -15,6 +14,7 @@ import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.rule.Match;
 import io.nodeplane.ipvs.kernel.Scheduling;
 import io.nodeplane.ipvs.mode.IpvsSettings;
+import io.nodeplane.kube.client.ClientConfig;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;

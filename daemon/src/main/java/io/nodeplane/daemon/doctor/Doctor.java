@@ -1,17 +1,15 @@
 package io.nodeplane.daemon.doctor;
 
-import io.nodeplane.daemon.host.Modes;
+import io.nodeplane.core.mode.Check;
+import io.nodeplane.core.mode.Finding;
 import io.nodeplane.core.mode.Proxier;
 import io.nodeplane.core.mode.ProxyMode;
-import io.nodeplane.core.mode.Finding;
-import io.nodeplane.core.mode.Check;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.daemon.host.Modes;
 import io.nodeplane.daemon.host.Privileges;
-import io.nodeplane.iptables.driver.Iptables;
-import io.nodeplane.iptables.driver.ToolChoice;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

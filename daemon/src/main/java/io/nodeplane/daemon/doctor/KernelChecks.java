@@ -1,32 +1,20 @@
 package io.nodeplane.daemon.doctor;
 
-import io.nodeplane.core.mode.Proxier;
-import io.nodeplane.core.mode.Check;
-import static java.util.stream.Collectors.joining;
-
 import io.nodeplane.conntrack.Sysctl;
 import io.nodeplane.conntrack.TableUsage;
 import io.nodeplane.conntrack.UdpCleaner;
+import io.nodeplane.core.mode.Check;
+import io.nodeplane.core.mode.Proxier;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.LocalTraffic;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.daemon.host.HostSetup;
-import io.nodeplane.core.mode.ProxyMode;
-import io.nodeplane.iptables.driver.Extension;
-import io.nodeplane.iptables.driver.Flavor;
-import io.nodeplane.iptables.driver.Iptables;
-import io.nodeplane.iptables.driver.ToolChoice;
-import io.nodeplane.iptables.mode.IptablesBackend;
-import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.netlink.NetlinkException;
-import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.EnumSet;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -121,7 +109,9 @@ final class KernelChecks {
         } catch (IOException e) {
             check.warning(
                     name + " does not exist, so " + consequence,
-                    name.startsWith("net.bridge.") ? Check.load("br_netfilter") + "; then " + set : "enable that family");
+                    name.startsWith("net.bridge.")
+                            ? Check.load("br_netfilter") + "; then " + set
+                            : "enable that family");
         }
     }
 

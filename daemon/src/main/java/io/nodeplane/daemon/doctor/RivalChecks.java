@@ -1,15 +1,14 @@
 package io.nodeplane.daemon.doctor;
 
-import io.nodeplane.daemon.host.Modes;
 import io.nodeplane.core.lock.KubeProxyProcess;
+import io.nodeplane.core.lock.ProxyPort;
 import io.nodeplane.core.mode.Check;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.daemon.host.LocalAddresses;
+import io.nodeplane.daemon.host.Modes;
 import io.nodeplane.daemon.host.NodeplaneProcesses;
-import io.nodeplane.core.lock.ProxyPort;
-import io.nodeplane.iptables.nftables.KubeProxyTable;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

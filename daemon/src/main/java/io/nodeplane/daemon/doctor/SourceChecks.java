@@ -1,33 +1,22 @@
 package io.nodeplane.daemon.doctor;
 
-import io.nodeplane.kube.client.ClientConfig;
-import io.nodeplane.kube.client.ApiClient;
-import java.util.Set;
-import io.nodeplane.kube.client.RequestLog;
-import java.util.ArrayList;
-import io.nodeplane.kube.client.ApiException;
 import io.nodeplane.core.mode.Check;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
-
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.core.source.DirectorySource;
 import io.nodeplane.core.source.Manifests;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.ApiException;
+import io.nodeplane.kube.client.ClientConfig;
+import io.nodeplane.kube.client.RequestLog;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
-import java.net.ConnectException;
-import java.net.HttpURLConnection;
-import java.net.URLEncoder;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JacksonException;
+import java.util.Set;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -68,7 +57,8 @@ final class SourceChecks {
                         ? configuration.proxyKubeconfig().or(configuration::nodeKubeconfig)
                         : settings.kubeconfig(),
                 settings.master());
-        try (ApiClient client = new ApiClient(login, "nodeplane-doctor", JsonMapper.shared(), new RequestLog(new PrometheusRegistry()))) {
+        try (ApiClient client = new ApiClient(
+                login, "nodeplane-doctor", JsonMapper.shared(), new RequestLog(new PrometheusRegistry()))) {
             new SourceChecks(client, settings.proxy(), check).apiServer(families);
         } catch (IOException e) {
             check.error(e, "correct the kubeconfig");
@@ -111,7 +101,8 @@ final class SourceChecks {
                         "renew the token or the certificate, or correct the kubeconfig");
             } else {
                 check.error(
-                        server + " cannot be used: " + String.valueOf(e.getMessage()).replaceFirst("^the API server ", "it "),
+                        server + " cannot be used: "
+                                + String.valueOf(e.getMessage()).replaceFirst("^the API server ", "it "),
                         "check its address and its certificate authority; its cluster IP does not work before the proxy runs");
             }
         } catch (InterruptedException e) {

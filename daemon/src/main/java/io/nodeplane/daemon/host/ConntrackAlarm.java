@@ -1,7 +1,7 @@
 package io.nodeplane.daemon.host;
 
 import io.nodeplane.conntrack.TableUsage;
-import io.nodeplane.core.event.Events;
+import io.nodeplane.core.event.ProxyEvents;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
@@ -19,7 +19,7 @@ public final class ConntrackAlarm {
 
     private ConntrackAlarm() {}
 
-    public static void start(Events events, PrometheusRegistry registry) {
+    public static void start(ProxyEvents events, PrometheusRegistry registry) {
         gauge("nodeplane_conntrack_entries", "Entries in the conntrack table", TableUsage::entries, registry);
         gauge(
                 "nodeplane_conntrack_entries_limit",
@@ -31,7 +31,7 @@ public final class ConntrackAlarm {
     }
 
     /** The note leaves the count out, so that a lasting fault is one Event. */
-    private static void check(Events events) {
+    private static void check(ProxyEvents events) {
         usage().filter(TableUsage::isFull)
                 .ifPresent(
                         usage -> events.nodeWarning(

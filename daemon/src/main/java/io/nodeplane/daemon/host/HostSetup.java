@@ -1,30 +1,25 @@
 package io.nodeplane.daemon.host;
 
-import io.nodeplane.core.mode.Proxier;
-import java.util.function.Predicate;
 import io.nodeplane.conntrack.ConntrackTuning;
 import io.nodeplane.conntrack.Sysctl;
 import io.nodeplane.conntrack.UdpCleaner;
-import io.nodeplane.core.event.EventRecorder;
-import io.nodeplane.core.event.Events;
+import io.nodeplane.core.event.ProxyEventRecorder;
+import io.nodeplane.core.event.ProxyEvents;
+import io.nodeplane.core.mode.Proxier;
+import io.nodeplane.core.mode.ProxyMode;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.daemon.config.Settings;
-import io.nodeplane.core.mode.ProxyMode;
-import io.nodeplane.iptables.driver.Iptables;
-import io.nodeplane.iptables.driver.ToolChoice;
 import io.nodeplane.netlink.NetlinkException;
-import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Supplier;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -78,7 +73,7 @@ public final class HostSetup {
         return proxier;
     }
 
-    public void apply(Events events) throws IOException {
+    public void apply(ProxyEvents events) throws IOException {
         Sysctl.applyAll(sysctls(settings, proxier, setting -> !setting.setByBackend()));
         proxier.prepare();
         try {
@@ -99,7 +94,7 @@ public final class HostSetup {
 
     /** Sets all that a later run with CAP_NET_ADMIN alone could not. */
     public void initOnly() throws IOException {
-        apply(new EventRecorder(settings.proxy().nodeName(), _ -> {}));
+        apply(new ProxyEventRecorder(settings.proxy().nodeName(), _ -> {}));
         Sysctl.applyAll(allSysctls(settings, proxier));
     }
 

@@ -3,7 +3,7 @@ package io.nodeplane.daemon.host;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.core.net.IpAddress;
-import io.nodeplane.ipvs.kernel.ServiceLink;
+import io.nodeplane.ipvs.kernel.DummyInterface;
 import java.io.UncheckedIOException;
 import java.net.Inet6Address;
 import java.net.InetAddress;
@@ -21,7 +21,7 @@ public final class LocalAddresses {
     public static Set<InetAddress> all() {
         try {
             return NetworkInterface.networkInterfaces()
-                    .filter(link -> !link.getName().equals(ServiceLink.NAME))
+                    .filter(link -> !link.getName().equals(DummyInterface.NAME))
                     .flatMap(NetworkInterface::inetAddresses)
                     .collect(toSet());
         } catch (SocketException e) {

@@ -1,19 +1,19 @@
 package io.nodeplane.daemon.host;
 
-import io.prometheus.metrics.model.registry.PrometheusRegistry;
-import io.nodeplane.iptables.mode.IptablesMode;
+import io.nodeplane.core.mode.ProxyMode;
 import io.nodeplane.core.mode.RemovableMode;
-import java.io.IOException;
 import io.nodeplane.core.net.IpFamily;
-import java.util.Optional;
-import io.nodeplane.iptables.nftables.KubeProxyTable;
 import io.nodeplane.core.sync.ModeExit;
+import io.nodeplane.daemon.config.Settings;
+import io.nodeplane.iptables.mode.IptablesMode;
+import io.nodeplane.iptables.nftables.KubeProxyTable;
 import io.nodeplane.ipvs.mode.IpvsMode;
-import java.util.stream.Stream;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import io.nodeplane.core.mode.ProxyMode;
-import io.nodeplane.daemon.config.Settings;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Every mode that a node may have run. A new one needs a line here. */
 public final class Modes {
@@ -36,11 +36,16 @@ public final class Modes {
 
     /** The one that {@code --proxy-mode} names. */
     public ProxyMode chosen() {
-        return runnable.stream().filter(mode -> mode.name().equals(chosen)).findFirst().orElseThrow();
+        return runnable.stream()
+                .filter(mode -> mode.name().equals(chosen))
+                .findFirst()
+                .orElseThrow();
     }
 
     public List<ModeExit> exitsOfTheOthers(IpFamily family) {
-        return all().filter(mode -> !mode.name().equals(chosen)).map(mode -> mode.exit(family)).toList();
+        return all().filter(mode -> !mode.name().equals(chosen))
+                .map(mode -> mode.exit(family))
+                .toList();
     }
 
     /** Whether kube-proxy's nftables mode has its table here. Its rules stand apart from ours, so no audit sees them. */

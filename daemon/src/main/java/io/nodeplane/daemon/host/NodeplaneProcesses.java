@@ -1,6 +1,5 @@
 package io.nodeplane.daemon.host;
 
-import io.nodeplane.core.lock.ProxyPort;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Comparator.comparing;
 

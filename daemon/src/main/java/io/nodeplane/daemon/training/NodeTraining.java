@@ -1,12 +1,9 @@
 package io.nodeplane.daemon.training;
 
-import io.nodeplane.agent.PodAgent;
-import io.nodeplane.agent.grpc.GrpcClient;
-import io.fabric8.kubernetes.api.model.ConfigMapList;
-import io.fabric8.kubernetes.api.model.Event;
-import io.fabric8.kubernetes.api.model.NodeList;
-import io.fabric8.kubernetes.api.model.PodList;
-import io.fabric8.kubernetes.api.model.ServiceList;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.authentication.TokenRequest;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.netty.bootstrap.ServerBootstrap;
@@ -22,14 +19,16 @@ import io.netty.handler.codec.http2.DefaultHttp2Headers;
 import io.netty.handler.codec.http2.DefaultHttp2HeadersFrame;
 import io.netty.handler.codec.http2.Http2DataFrame;
 import io.netty.handler.codec.http2.Http2FrameCodecBuilder;
+import io.nodeplane.agent.PodAgent;
 import io.nodeplane.agent.config.AgentFlags;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.credential.Identity;
 import io.nodeplane.agent.cri.CriCalls;
 import io.nodeplane.agent.cri.CriRuntime;
 import io.nodeplane.agent.cri.PodState;
+import io.nodeplane.agent.grpc.GrpcClient;
+import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.host.Machine;
-import io.nodeplane.agent.host.Trees;
 import io.nodeplane.agent.json.Json;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
@@ -38,10 +37,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.Node;
-import io.fabric8.kubernetes.api.model.Service;
-import io.fabric8.kubernetes.api.model.ConfigMap;
 
 /** Trains the second class cache, which only a start with the pod agent maps. It opens only a Unix socket of its own. */
 final class NodeTraining {
@@ -62,8 +57,7 @@ final class NodeTraining {
     static void main() throws IOException, InterruptedException {
         ProxyTraining.main();
         Json.write(Json.copy(Json.read(POD, Pod.class), Pod.class));
-        for (Class<?> type : List.of(
-                Node.class, Service.class, ConfigMap.class, Lease.class, TokenRequest.class)) {
+        for (Class<?> type : List.of(Node.class, Service.class, ConfigMap.class, Lease.class, TokenRequest.class)) {
             Json.write(Json.read(OBJECT, type));
         }
         AgentSettings.read(AgentFlags.of("a", ""), _ -> {});
@@ -71,7 +65,7 @@ final class NodeTraining {
         Path folder = Files.createTempDirectory("nodeplane");
         Machine.capacity(folder, 1);
         call(folder.resolve("socket"));
-        Trees.delete(folder);
+        Directories.delete(folder);
     }
 
     private static void call(Path socket) throws IOException, InterruptedException {
@@ -101,8 +95,9 @@ final class NodeTraining {
     private static final class EmptyRuntime extends SimpleChannelInboundHandler<Http2DataFrame> {
         @Override
         protected void channelRead0(ChannelHandlerContext context, Http2DataFrame request) {
-            var _ = context.write(
-                    new DefaultHttp2HeadersFrame(new DefaultHttp2Headers().status("200").set("content-type", "application/grpc")).stream(request.stream()));
+            var _ = context.write(new DefaultHttp2HeadersFrame(
+                            new DefaultHttp2Headers().status("200").set("content-type", "application/grpc"))
+                    .stream(request.stream()));
             var _ = context.write(
                     new DefaultHttp2DataFrame(Unpooled.wrappedBuffer(new byte[5])).stream(request.stream()));
             var _ = context.writeAndFlush(

@@ -1,45 +1,42 @@
 package io.nodeplane.daemon.training;
 
-import io.nodeplane.kube.client.ApiClient;
-import io.nodeplane.kube.client.ClientConfig;
-import io.nodeplane.core.sync.Dataplane;
-import io.nodeplane.kube.event.EventWriter;
-import io.nodeplane.kube.event.Reporter;
-import io.nodeplane.kube.client.RequestLog;
-import io.nodeplane.daemon.host.Modes;
-import tools.jackson.databind.json.JsonMapper;
-import io.nodeplane.daemon.jvm.RuntimeMetrics;
-import io.nodeplane.daemon.jvm.HeapTrimmer;
-import io.nodeplane.daemon.jvm.CpuClock;
-import io.nodeplane.core.task.Tasks;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.nodeplane.core.event.EventRecorder;
-import io.nodeplane.core.event.Events;
+import io.nodeplane.core.event.ProxyEventRecorder;
+import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.health.HealthRoutes;
 import io.nodeplane.core.health.ProxyHealth;
+import io.nodeplane.core.lock.ProxyPort;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.source.ApiSource;
-import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.sync.Dataplane;
+import io.nodeplane.core.sync.EventQueue;
 import io.nodeplane.core.sync.FamilySync;
-import io.nodeplane.core.sync.Inbox;
 import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncMetrics;
+import io.nodeplane.core.task.Tasks;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.config.Settings;
-import io.nodeplane.core.lock.ProxyPort;
+import io.nodeplane.daemon.host.Modes;
+import io.nodeplane.daemon.jvm.CpuClock;
+import io.nodeplane.daemon.jvm.HeapTrimmer;
+import io.nodeplane.daemon.jvm.RuntimeMetrics;
 import io.nodeplane.daemon.log.Logging;
+import io.nodeplane.http.HttpLimits;
 import io.nodeplane.http.HttpServer;
-import io.nodeplane.http.Limits;
 import io.nodeplane.iptables.driver.Command;
 import io.nodeplane.iptables.driver.Driver;
-import io.nodeplane.iptables.driver.DryRun;
+import io.nodeplane.iptables.driver.DryRunTools;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.driver.IptablesMetrics;
 import io.nodeplane.iptables.mode.DryRunKernel;
 import io.nodeplane.iptables.mode.IptablesBackend;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.ClientConfig;
+import io.nodeplane.kube.client.RequestLog;
+import io.nodeplane.kube.event.EventWriter;
+import io.nodeplane.kube.event.Reporter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -55,6 +52,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.slf4j.LoggerFactory;
+import tools.jackson.databind.json.JsonMapper;
 
 /** Goes through the proxy's real code with a made-up Service. It talks only to itself, on loopback, and writes no rule. */
 final class ProxyTraining {
@@ -71,7 +69,9 @@ final class ProxyTraining {
                         System.getProperty("java.home") + "/bin/java",
                         "-XX:TieredStopAtLevel=1",
                         "-cp",
-                        Path.of(System.getProperty("java.class.path")).resolveSibling("nodeplane-agent.classpath.jar").toString(),
+                        Path.of(System.getProperty("java.class.path"))
+                                .resolveSibling("nodeplane-agent.classpath.jar")
+                                .toString(),
                         "io.nodeplane.daemon.training.StandInServer",
                         folder.toString())
                 .redirectError(ProcessBuilder.Redirect.INHERIT)
@@ -106,39 +106,41 @@ final class ProxyTraining {
         RuntimeMetrics.register(registry);
         ProxyHealth health = new ProxyHealth(Set.of(IpFamily.IPV4), settings.syncPeriod(), System::nanoTime);
         SyncMetrics metrics = new SyncMetrics(registry);
-        Inbox inbox = new Inbox(health, metrics);
+        EventQueue queue = new EventQueue(health, metrics);
         Semaphore deliveries = new Semaphore(0);
         ClientConfig config = ClientConfig.of(settings.kubeconfig(), Optional.empty());
         try (ApiClient client = new ApiClient(config, "a", JsonMapper.shared(), new RequestLog(registry))) {
             EventWriter writer = new EventWriter(client, Reporter.KUBE_PROXY, "a", 0, 1);
             writer.start();
-            Events events = new EventRecorder("a", writer);
+            ProxyEvents events = new ProxyEventRecorder("a", writer);
             events.nodeNormal("Starting", "", "");
-            tasks.start("source", () -> new ApiSource(client, "a", registry).run(inbox.andThen(_ -> deliveries.release())));
+            tasks.start(
+                    "source", () -> new ApiSource(client, "a", registry).run(queue.andThen(_ -> deliveries.release())));
             touchTheHost(settings);
             // Three objects, each listed and changed, and the end of the lists.
             if (!deliveries.tryAcquire(7, PATIENCE.toSeconds(), TimeUnit.SECONDS)) {
                 throw new IOException("the stand-in API server's objects did not arrive");
             }
-            sync(settings, inbox, SyncContext.real(health, metrics, events, settings.syncPeriod(), CpuClock::nanos));
+            sync(settings, queue, SyncContext.real(health, metrics, events, settings.syncPeriod(), CpuClock::nanos));
         }
         serveAProbe(health);
         LoggerFactory.getLogger(ProxyTraining.class)
                 .info("Trained in {} ns and {} bytes", CpuClock.nanos(), HeapTrimmer.allocated());
     }
 
-    private void sync(Settings settings, Inbox inbox, SyncContext context) throws IOException {
+    private void sync(Settings settings, EventQueue queue, SyncContext context) throws IOException {
         Driver driver = new Driver(
-                new DryRun(IpFamily.IPV4, Flavor.NFT, OutputStream.nullOutputStream()), new IptablesMetrics(registry));
+                new DryRunTools(IpFamily.IPV4, Flavor.NFT, OutputStream.nullOutputStream()),
+                new IptablesMetrics(registry));
         Dataplane dataplane = IptablesBackend.dataplane(driver, new DryRunKernel());
         FamilySync family = new FamilySync(IpFamily.IPV4, dataplane, List.of(), List.of(), context);
-        new SyncEngine(settings.proxy(), List.of(family), Set::of, context).syncProxyRules(inbox.drain());
+        new SyncEngine(settings.proxy(), List.of(family), Set::of, context).syncProxyRules(queue.drain());
         dataplane.drift().audit().read().drift();
     }
 
     private void serveAProbe(ProxyHealth health) throws IOException {
         // The server stays up, because a start never needs the classes that shut it down.
-        HttpServer.Listener port = new HttpServer(Limits.forThisProcess())
+        HttpServer.Listener port = new HttpServer(HttpLimits.forThisProcess())
                 .listen(
                         new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
                         new HealthRoutes(health, registry).handler());

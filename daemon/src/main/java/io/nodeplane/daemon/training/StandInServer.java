@@ -1,39 +1,40 @@
 package io.nodeplane.daemon.training;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import io.netty.handler.codec.http2.DefaultHttp2Headers;
-import java.io.OutputStream;
-import java.io.ByteArrayOutputStream;
-import java.nio.ByteBuffer;
-import java.security.KeyStore;
+
+import com.google.protobuf.MessageLite;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.handler.codec.http2.DefaultHttp2DataFrame;
+import io.netty.handler.codec.http2.DefaultHttp2Headers;
 import io.netty.handler.codec.http2.DefaultHttp2HeadersFrame;
 import io.netty.handler.codec.http2.Http2FrameCodecBuilder;
-import io.netty.channel.socket.nio.NioServerSocketChannel;
-import io.netty.channel.SimpleChannelInboundHandler;
-import java.io.IOException;
-import java.net.InetSocketAddress;
-import java.nio.file.Path;
-import io.netty.channel.ChannelInitializer;
-import io.netty.channel.ChannelHandlerContext;
-import io.netty.bootstrap.ServerBootstrap;
+import io.netty.handler.codec.http2.Http2Headers;
+import io.netty.handler.codec.http2.Http2HeadersFrame;
+import io.netty.handler.ssl.ApplicationProtocolConfig;
+import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.nodeplane.agent.PodAgent;
+import io.nodeplane.core.proto.Wire;
 import io.nodeplane.kube.client.Envelopes;
+import io.nodeplane.kube.proto.Meta;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.security.GeneralSecurityException;
-import io.netty.handler.ssl.SslContext;
+import java.security.KeyStore;
 import java.util.ArrayList;
 import java.util.List;
-import io.netty.buffer.Unpooled;
-import io.nodeplane.core.proto.Wire;
-import io.nodeplane.kube.proto.Meta;
-import com.google.protobuf.MessageLite;
-import io.netty.handler.ssl.ApplicationProtocolConfig;
-import javax.net.ssl.KeyManagerFactory;
 import java.util.zip.GZIPOutputStream;
-import io.netty.channel.Channel;
-import io.netty.handler.codec.http2.Http2HeadersFrame;
-import io.netty.handler.codec.http2.Http2Headers;
+import javax.net.ssl.KeyManagerFactory;
 
 /**
  * Answers the training as an API server would, over HTTP/2 on loopback: one list and one event for each kind.
@@ -81,7 +82,8 @@ final class StandInServer extends SimpleChannelInboundHandler<Http2HeadersFrame>
         byte[] body = protobuf ? protobufAnswer(path, watch) : jsonAnswer(watch).getBytes(UTF_8);
         var _ = context.write(new DefaultHttp2HeadersFrame(head).stream(request.stream()));
         var _ = context.writeAndFlush(
-                new DefaultHttp2DataFrame(Unpooled.wrappedBuffer(watch ? body : gzip(body)), !watch).stream(request.stream()));
+                new DefaultHttp2DataFrame(Unpooled.wrappedBuffer(watch ? body : gzip(body)), !watch)
+                        .stream(request.stream()));
     }
 
     /** The training closes its connection when it is done. */
@@ -111,7 +113,10 @@ final class StandInServer extends SimpleChannelInboundHandler<Http2HeadersFrame>
                 .setObject(Meta.WatchEvent.Extension.newBuilder().setRaw(Envelopes.wrap(object)))
                 .build()
                 .toByteArray();
-        return ByteBuffer.allocate(Integer.BYTES + event.length).putInt(event.length).put(event).array();
+        return ByteBuffer.allocate(Integer.BYTES + event.length)
+                .putInt(event.length)
+                .put(event)
+                .array();
     }
 
     private static Wire.Service service(int version) {
@@ -120,7 +125,10 @@ final class StandInServer extends SimpleChannelInboundHandler<Http2HeadersFrame>
                 .setSpec(Wire.Service.Spec.newBuilder()
                         .setType("NodePort")
                         .addClusterIps("10.0.0." + version)
-                        .addPorts(Wire.Service.Port.newBuilder().setProtocol("UDP").setPort(53).setNodePort(30053)))
+                        .addPorts(Wire.Service.Port.newBuilder()
+                                .setProtocol("UDP")
+                                .setPort(53)
+                                .setNodePort(30053)))
                 .build();
     }
 
@@ -128,9 +136,12 @@ final class StandInServer extends SimpleChannelInboundHandler<Http2HeadersFrame>
         return Wire.EndpointSlice.newBuilder()
                 .setMetadata(metadata(version))
                 .setAddressType("IPv4")
-                .addPorts(Wire.EndpointSlice.Port.newBuilder().setProtocol("UDP").setPort(53))
+                .addPorts(
+                        Wire.EndpointSlice.Port.newBuilder().setProtocol("UDP").setPort(53))
                 .addEndpoints(Wire.EndpointSlice.Endpoint.newBuilder().addAddresses("10.1.0." + version))
-                .addEndpoints(Wire.EndpointSlice.Endpoint.newBuilder().addAddresses("10.1.1.1").setNodeName("b"))
+                .addEndpoints(Wire.EndpointSlice.Endpoint.newBuilder()
+                        .addAddresses("10.1.1.1")
+                        .setNodeName("b"))
                 .build();
     }
 
@@ -139,7 +150,9 @@ final class StandInServer extends SimpleChannelInboundHandler<Http2HeadersFrame>
                 .setNamespace("a")
                 .setName("a")
                 .setResourceVersion(Integer.toString(version))
-                .addLabels(Wire.ObjectMeta.Entry.newBuilder().setKey("kubernetes.io/service-name").setValue("a"));
+                .addLabels(Wire.ObjectMeta.Entry.newBuilder()
+                        .setKey("kubernetes.io/service-name")
+                        .setValue("a"));
     }
 
     private static byte[] gzip(byte[] content) throws IOException {
@@ -153,7 +166,17 @@ final class StandInServer extends SimpleChannelInboundHandler<Http2HeadersFrame>
     /** With an RSA key, as kubeadm makes them. */
     private static SslContext tlsIn(Path folder) throws IOException, InterruptedException, GeneralSecurityException {
         Path keys = folder.resolve("keys.p12");
-        keytool(keys, "-genkeypair", "-keyalg", "RSA", "-keysize", "2048", "-dname", "CN=a", "-ext", "san=ip:127.0.0.1");
+        keytool(
+                keys,
+                "-genkeypair",
+                "-keyalg",
+                "RSA",
+                "-keysize",
+                "2048",
+                "-dname",
+                "CN=a",
+                "-ext",
+                "san=ip:127.0.0.1");
         keytool(keys, "-exportcert", "-rfc", "-file", folder.resolve("ca.crt").toString());
         KeyManagerFactory managers = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
         managers.init(KeyStore.getInstance(keys.toFile(), PASSWORD.toCharArray()), PASSWORD.toCharArray());
@@ -183,5 +206,4 @@ final class StandInServer extends SimpleChannelInboundHandler<Http2HeadersFrame>
             throw new IOException("keytool failed");
         }
     }
-
 }

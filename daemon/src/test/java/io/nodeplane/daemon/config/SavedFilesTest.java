@@ -1,19 +1,17 @@
 package io.nodeplane.daemon.config;
 
-import io.nodeplane.kube.client.ClientConfig;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import io.fabric8.kubernetes.client.Config;
 import io.nodeplane.agent.config.AgentFlags;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.source.FilePods;
 import io.nodeplane.agent.source.StaticManifest;
 import io.nodeplane.agent.spec.Origin;
+import io.nodeplane.kube.client.ClientConfig;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,12 +19,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Every kind of file, saved in every way, reads as its clean version does. */
 class SavedFilesTest {

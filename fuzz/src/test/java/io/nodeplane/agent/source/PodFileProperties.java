@@ -15,9 +15,9 @@ public final class PodFileProperties {
     public static void read(List<Document> documents) throws DocumentException {
         for (NodePod pod : new StaticManifest("a", Origin.FILE, List.of()).read(documents, _ -> {})) {
             assertThat(pod.namespace() + pod.name() + pod.uid()).matches("[a-z\\d.-]+");
-            assertThat(pod.members())
+            assertThat(pod.containers())
                     .isNotEmpty()
-                    .allMatch(member -> member.name().matches("[a-z\\d-]+"));
+                    .allMatch(podContainer -> podContainer.name().matches("[a-z\\d-]+"));
         }
     }
 }

@@ -1,11 +1,11 @@
 package io.nodeplane.core.source;
 
-import io.nodeplane.kube.informer.Decoder;
-import java.io.IOException;
-import java.util.ArrayList;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.nodeplane.kube.informer.Decoder;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 
 public final class ListProperties {
@@ -31,7 +31,8 @@ public final class ListProperties {
 
     private static void convertsOrIsRefused(Decoding decoding) {
         try {
-            assertThat(decoding.run()).allSatisfy(object -> assertThat(object.events()).hasSize(1));
+            assertThat(decoding.run())
+                    .allSatisfy(object -> assertThat(object.events()).hasSize(1));
         } catch (IOException refusal) {
             assertThat(refusal.toString()).doesNotContain("\tat ");
         }

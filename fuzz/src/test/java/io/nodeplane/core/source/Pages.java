@@ -1,18 +1,17 @@
 package io.nodeplane.core.source;
 
-import io.nodeplane.kube.client.ApiClient;
-import io.nodeplane.kube.informer.Decoder;
-import io.nodeplane.kube.client.Envelopes;
-import java.util.ArrayList;
-import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.CodedOutputStream;
-import io.fabric8.kubernetes.api.model.DefaultKubernetesResourceList;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.Envelopes;
+import io.nodeplane.kube.informer.Decoder;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.Stream;
 
 /** Builds the pages of a list in protobuf, field by field. */

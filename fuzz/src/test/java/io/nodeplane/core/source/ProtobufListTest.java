@@ -1,6 +1,5 @@
 package io.nodeplane.core.source;
 
-import java.io.IOException;
 import static io.nodeplane.core.source.Pages.field;
 import static io.nodeplane.core.source.Pages.join;
 import static io.nodeplane.core.source.Pages.number;
@@ -10,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.nodeplane.core.cluster.ClusterEvent;
+import java.io.IOException;
 import java.time.Instant;
 import java.util.Arrays;
 import org.junit.jupiter.api.Test;

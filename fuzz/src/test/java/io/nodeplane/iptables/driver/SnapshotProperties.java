@@ -27,13 +27,13 @@ public final class SnapshotProperties {
     public static void aNeighboursCommentChangesNothing(String comment) throws IOException {
         // iptables-save escapes these three, and prints line breaks as they are.
         String escaped = comment.replace("\\", "\\\\").replace("\"", "\\\"").replace("'", "\\'");
-        Snapshot snapshot = parse(saveWith(escaped).getBytes(ISO_8859_1));
+        TableSnapshot snapshot = parse(saveWith(escaped).getBytes(ISO_8859_1));
         assertThat(snapshot.has(ChainId.nat(CHAIN))).isTrue();
         assertThat(snapshot.udpFrontends()).containsExactly(new IpPort(IpAddress.parse("10.96.0.77"), 53));
     }
 
-    private static Snapshot parse(byte[] save) throws IOException {
-        Snapshot snapshot = new Snapshot(IpFamily.IPV4);
+    private static TableSnapshot parse(byte[] save) throws IOException {
+        TableSnapshot snapshot = new TableSnapshot(IpFamily.IPV4);
         ListingParser.parse(new ByteArrayInputStream(save), snapshot);
         return snapshot;
     }

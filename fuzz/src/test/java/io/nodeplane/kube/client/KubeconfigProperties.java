@@ -11,6 +11,7 @@ public final class KubeconfigProperties {
 
     /** Without its user, who could name a program to run. */
     public static void read(Path file) throws IOException {
-        assertThat(new Kubeconfig(file, Optional.empty()).server().url().getScheme()).startsWithIgnoringCase("http");
+        assertThat(new Kubeconfig(file, Optional.empty()).server().url().getScheme())
+                .startsWithIgnoringCase("http");
     }
 }

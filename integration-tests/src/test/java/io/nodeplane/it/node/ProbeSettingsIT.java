@@ -1,9 +1,9 @@
 package io.nodeplane.it.node;
 
-import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
 import static io.nodeplane.it.node.Patience.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
 import io.nodeplane.lab.Scratch;
 import java.nio.file.Path;
 import java.time.Instant;

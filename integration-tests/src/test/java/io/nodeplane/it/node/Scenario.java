@@ -1,10 +1,10 @@
 package io.nodeplane.it.node;
 
-import io.nodeplane.lab.Shell;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.Variant;
 import io.nodeplane.lab.node.Documents;
 import io.nodeplane.lab.node.Kubectl;

@@ -14,7 +14,8 @@ class StreamsIT {
 
     @Test
     void manyExecsAtOnceGetAllTheirOutput(Scenario lab) {
-        String sizes = Shell.run("sh", "-c", "for i in $(seq 20); do %s | wc -c & done; wait".formatted(largeExec(lab)));
+        String sizes =
+                Shell.run("sh", "-c", "for i in $(seq 20); do %s | wc -c & done; wait".formatted(largeExec(lab)));
 
         assertThat(sizes.lines()).hasSize(20).containsOnly("" + BYTES);
     }

@@ -1,11 +1,11 @@
 package io.nodeplane.iptables.driver;
 
-import io.nodeplane.core.sync.DriftDetector;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.sync.Audit;
-import io.nodeplane.core.sync.Refusal;
+import io.nodeplane.core.sync.DriftDetector;
+import io.nodeplane.core.sync.PlanRejection;
 import io.nodeplane.iptables.rule.Chain;
 import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Hook;
@@ -47,12 +47,12 @@ public final class Driver implements DriftDetector {
     private final Iptables tools;
     private final IptablesMetrics.Family metrics;
     private final RestoreScript script;
-    private final Stamp stamp;
+    private final TableGeneration stamp;
     private final HookOrder hookOrder = new HookOrder();
     private AppliedChains applied = new AppliedChains(new HashMap<>());
     private Map<ChainId, List<Rule>> appliedFilterRules = new HashMap<>();
-    private @Nullable Sentry sentry;
-    private @Nullable Snapshot adopting;
+    private @Nullable IptablesDriftDetector driftDetector;
+    private @Nullable TableSnapshot adopting;
 
     public Driver(Iptables tools, IptablesMetrics metrics) {
         this.tools = tools;
@@ -70,8 +70,8 @@ public final class Driver implements DriftDetector {
         return tools.has(extension);
     }
 
-    public Snapshot read() throws IOException {
-        Snapshot snapshot = new Snapshot(family());
+    public TableSnapshot read() throws IOException {
+        TableSnapshot snapshot = new TableSnapshot(family());
         tools.tables().scan(snapshot);
         return snapshot;
     }
@@ -93,7 +93,7 @@ public final class Driver implements DriftDetector {
     }
 
     /** Starts from what the kernel holds. Every chain and hook of a proxy's that is not declared will be removed. */
-    public Transaction adopt(Snapshot snapshot) {
+    public Transaction adopt(TableSnapshot snapshot) {
         applied = new AppliedChains(snapshot.owned);
         appliedFilterRules = snapshot.filterRules;
         adopting = snapshot;
@@ -109,7 +109,7 @@ public final class Driver implements DriftDetector {
     }
 
     public void commit(Transaction transaction) throws IOException {
-        Snapshot snapshot = adopting;
+        TableSnapshot snapshot = adopting;
         adopting = null;
         script.reset();
         try {
@@ -125,7 +125,7 @@ public final class Driver implements DriftDetector {
         transaction.filter.forEach(chain -> appliedFilterRules.put(chain.id(), chain.rules()));
         transaction.removed.forEach(appliedFilterRules::remove);
         if (snapshot != null) {
-            sentry = new Sentry(tools, stamp, hookOrder, applied, List.copyOf(transaction.hooks));
+            driftDetector = new IptablesDriftDetector(tools, stamp, hookOrder, applied, List.copyOf(transaction.hooks));
         }
     }
 
@@ -143,21 +143,21 @@ public final class Driver implements DriftDetector {
     }
 
     /** Of the owners whose chains the kernel would refuse, each with the reason. Changes no rule that a packet meets. */
-    public <K> Map<K, Refusal> findRefused(Collection<K> owners, Duration budget, Function<K, List<Chain>> chainsOf)
-            throws IOException {
-        return new Trial<>(tools, budget, chainsOf).findRefused(owners);
+    public <K> Map<K, PlanRejection> findRefused(
+            Collection<K> owners, Duration budget, Function<K, List<Chain>> chainsOf) throws IOException {
+        return new RuleBisector<>(tools, budget, chainsOf).findRefused(owners);
     }
 
     /** Only after a commit. */
     @Override
     public Optional<Audit> quickCheck() throws IOException {
-        return requireNonNull(sentry).quickCheck();
+        return requireNonNull(driftDetector).quickCheck();
     }
 
     /** Only after a commit. */
     @Override
     public Audit audit() {
-        return requireNonNull(sentry).audit();
+        return requireNonNull(driftDetector).audit();
     }
 
     /** Removes every chain and hook of a proxy's. */
@@ -165,7 +165,7 @@ public final class Driver implements DriftDetector {
         commit(adopt(read()));
     }
 
-    private HookEdits adoptShared(Transaction transaction, Snapshot snapshot) throws IOException {
+    private HookEdits adoptShared(Transaction transaction, TableSnapshot snapshot) throws IOException {
         keepBorrowed(transaction, snapshot);
         for (ChainId chain : transaction.shared) {
             if (!snapshot.shared.contains(chain)) {
@@ -200,7 +200,7 @@ public final class Driver implements DriftDetector {
     }
 
     /** A chain that another program jumps to cannot be deleted. It is emptied, except the one that they use on purpose. */
-    private static void keepBorrowed(Transaction transaction, Snapshot snapshot) {
+    private static void keepBorrowed(Transaction transaction, TableSnapshot snapshot) {
         for (ChainId chain : snapshot.borrowed) {
             if (transaction.removed.remove(chain) && !chain.equals(ProxyChains.MARK_MASQ)) {
                 transaction.declare(chain.with());

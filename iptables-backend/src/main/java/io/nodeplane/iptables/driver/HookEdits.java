@@ -8,7 +8,7 @@ import java.util.List;
 record HookEdits(List<HookOrder.Insertion> missing, List<Hook> stale) {
     static final HookEdits NONE = new HookEdits(List.of(), List.of());
 
-    static HookEdits between(Snapshot snapshot, Transaction wanted, HookOrder order) {
+    static HookEdits between(TableSnapshot snapshot, Transaction wanted, HookOrder order) {
         List<Hook> present = snapshot.sharedRules(wanted.hooks);
         return new HookEdits(
                 order.place(

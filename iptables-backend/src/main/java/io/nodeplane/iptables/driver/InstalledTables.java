@@ -12,5 +12,5 @@ sealed interface InstalledTables extends TableReader permits NftTables, LegacyTa
     boolean exist() throws IOException;
 
     /** Creates no table. */
-    Evidence evidence() throws IOException;
+    FlavorSigns evidence() throws IOException;
 }

@@ -156,8 +156,8 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
     }
 
     @Override
-    public Stamp stamp() {
-        return flavor == Flavor.NFT ? new NftStamp(family) : new LegacyStamp(family);
+    public TableGeneration stamp() {
+        return flavor == Flavor.NFT ? new NftGeneration(family) : new LegacyGeneration(family);
     }
 
     private static List<String> waiting(List<String> arguments) {

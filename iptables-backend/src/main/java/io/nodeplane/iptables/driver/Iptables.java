@@ -44,5 +44,5 @@ public interface Iptables {
     void moveByHandle(Hook hook, int after) throws IOException;
 
     /** A new one, for one thread. */
-    Stamp stamp();
+    TableGeneration stamp();
 }

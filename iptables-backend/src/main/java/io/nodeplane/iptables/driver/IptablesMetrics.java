@@ -1,8 +1,8 @@
 package io.nodeplane.iptables.driver;
 
-import io.nodeplane.kube.metric.Meters;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.rule.Table;
+import io.nodeplane.kube.metric.Meters;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;

@@ -65,12 +65,12 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
     }
 
     @Override
-    public Evidence evidence() throws IOException {
+    public FlavorSigns evidence() throws IOException {
         Command.Result all = saver.run(List.of());
         if (!stoppedAtARule(all)) {
             return evidenceIn(all);
         }
-        Evidence found = Evidence.NONE;
+        FlavorSigns found = FlavorSigns.NONE;
         for (String table : names()) {
             found = found.plus(evidenceIn(save(table)));
         }
@@ -168,13 +168,13 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
         return false;
     }
 
-    private static Evidence evidenceIn(Command.Result save) {
+    private static FlavorSigns evidenceIn(Command.Result save) {
         return linesOf(save)
                 .filter(line -> line.startsWith(":") || line.startsWith("-A "))
                 .map(line -> line.startsWith(":")
-                        ? Evidence.ofChain(line.substring(1).split(" ", 2)[0], 0)
-                        : Evidence.ofChain(line.split(" ", 3)[1], 1))
-                .reduce(Evidence.NONE, Evidence::plus);
+                        ? FlavorSigns.ofChain(line.substring(1).split(" ", 2)[0], 0)
+                        : FlavorSigns.ofChain(line.split(" ", 3)[1], 1))
+                .reduce(FlavorSigns.NONE, FlavorSigns::plus);
     }
 
     private static Stream<String> linesOf(Command.Result result) {

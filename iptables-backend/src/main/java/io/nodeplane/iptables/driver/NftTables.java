@@ -86,21 +86,21 @@ record NftTables(IpFamily family, Command restorer) implements InstalledTables {
     }
 
     @Override
-    public Evidence evidence() throws IOException {
+    public FlavorSigns evidence() throws IOException {
         return evidence(family);
     }
 
     /** Needs no tools. */
-    static Evidence evidence(IpFamily family) throws IOException {
+    static FlavorSigns evidence(IpFamily family) throws IOException {
         try (Nftables nftables = new Nftables(family)) {
-            Evidence all = Evidence.NONE;
+            FlavorSigns all = FlavorSigns.NONE;
             for (NftChain chain :
                     nftables.chains(chain -> ALL.contains(chain.table()) && !ProxyChains.isPerService(chain.name()))) {
                 // The use count takes jumps for rules too, which is near enough, except where an empty chain matters.
                 int rules = chain.name().equals(ProxyChains.NAT_SERVICES.name())
                         ? nftables.ruleHandles(chain.table(), chain.name()).size()
                         : chain.use();
-                all = all.plus(Evidence.ofChain(chain.name(), rules));
+                all = all.plus(FlavorSigns.ofChain(chain.name(), rules));
             }
             return all;
         }

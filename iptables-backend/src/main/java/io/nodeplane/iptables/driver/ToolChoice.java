@@ -85,7 +85,7 @@ public final class ToolChoice {
     }
 
     private static List<Flavor> byPreference() {
-        int order = Evidence.STRENGTH.compare(evidence(Flavor.NFT), evidence(Flavor.LEGACY));
+        int order = FlavorSigns.STRENGTH.compare(evidence(Flavor.NFT), evidence(Flavor.LEGACY));
         if (order != 0) {
             return List.of(order > 0 ? Flavor.NFT : Flavor.LEGACY);
         }
@@ -93,8 +93,8 @@ public final class ToolChoice {
         return nftFirst ? List.of(Flavor.NFT, Flavor.LEGACY) : List.of(Flavor.LEGACY, Flavor.NFT);
     }
 
-    private static Evidence evidence(Flavor flavor) {
-        Evidence all = Evidence.NONE;
+    private static FlavorSigns evidence(Flavor flavor) {
+        FlavorSigns all = FlavorSigns.NONE;
         for (InstalledTools tools : installed(flavor)) {
             try {
                 all = all.plus(tools.tables().evidence());

@@ -1,7 +1,7 @@
 package io.nodeplane.iptables.mode;
 
 /** A kernel with default settings and no counters, for rendering rules without one. */
-public final class DryRunKernel implements Kernel {
+public final class DryRunKernel implements KernelFeatures {
     @Override
     public boolean isLiberal() {
         return false;

@@ -5,7 +5,7 @@ import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.PortName;
 import io.nodeplane.core.plan.PortPlan;
-import io.nodeplane.core.sync.Remains;
+import io.nodeplane.core.sync.FormerRoutes;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Rule;
@@ -29,18 +29,18 @@ final class FormerEndpoints {
         this.driver = driver;
     }
 
-    Map<PortName, Remains> of(List<PortPlan> ports) throws IOException {
+    Map<PortName, FormerRoutes> of(List<PortPlan> ports) throws IOException {
         readFrom(ports.stream()
                 .flatMap(port -> Stream.of(TrafficPolicy.values()).map(new ChainNames(port.name())::balancer))
                 .toList());
-        Map<PortName, Remains> remains = new HashMap<>();
+        Map<PortName, FormerRoutes> remains = new HashMap<>();
         for (PortPlan port : ports) {
             ChainNames names = new ChainNames(port.name());
             List<Rule> cluster = rulesBelow(names.balancer(TrafficPolicy.CLUSTER));
             List<Rule> local = rulesBelow(names.balancer(TrafficPolicy.LOCAL));
             boolean affinity = Stream.concat(cluster.stream(), local.stream())
                     .anyMatch(rule -> rule.text().contains("-m recent "));
-            Remains found = new Remains(endpointsIn(cluster), endpointsIn(local), affinity);
+            FormerRoutes found = new FormerRoutes(endpointsIn(cluster), endpointsIn(local), affinity);
             if (!found.isEmpty()) {
                 remains.put(port.name(), found);
             }

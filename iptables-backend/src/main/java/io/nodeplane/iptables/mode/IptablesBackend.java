@@ -1,27 +1,16 @@
 package io.nodeplane.iptables.mode;
 
-import io.nodeplane.core.sync.Dataplane;
-import io.nodeplane.iptables.driver.ProxyChains;
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toMap;
 
-import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
-import io.nodeplane.core.plan.PortName;
-import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
-import io.nodeplane.core.sync.Comparison;
-import io.nodeplane.core.sync.Refusal;
-import io.nodeplane.core.sync.Remains;
+import io.nodeplane.core.sync.Dataplane;
 import io.nodeplane.iptables.driver.Driver;
-import io.nodeplane.iptables.driver.DryRun;
-import io.nodeplane.iptables.driver.Iptables;
-import io.nodeplane.iptables.driver.Snapshot;
-import io.nodeplane.iptables.driver.TableReader;
+import io.nodeplane.iptables.driver.ProxyChains;
+import io.nodeplane.iptables.driver.TableSnapshot;
 import io.nodeplane.iptables.driver.Transaction;
 import io.nodeplane.iptables.rule.Chain;
 import io.nodeplane.iptables.rule.ChainId;
@@ -29,12 +18,9 @@ import io.nodeplane.iptables.rule.Match;
 import io.nodeplane.iptables.rule.Rule;
 import io.nodeplane.iptables.rule.Target;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -49,19 +35,19 @@ public final class IptablesBackend implements Backend {
             Rule.of(Target.MASQUERADE, Match.localSource(), Match.state(Match.State.DNAT));
 
     private final Driver driver;
-    private final Kernel kernel;
+    private final KernelFeatures kernel;
     /** Kept across failed attempts, which may already have removed the rules that showed them. */
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
 
     private @Nullable Layout layout;
 
-    IptablesBackend(Driver driver, Kernel kernel) {
+    IptablesBackend(Driver driver, KernelFeatures kernel) {
         this.driver = driver;
         this.kernel = kernel;
     }
 
     /** With all that reads its rules back. */
-    public static Dataplane dataplane(Driver driver, Kernel kernel) {
+    public static Dataplane dataplane(Driver driver, KernelFeatures kernel) {
         return new Dataplane(
                 new IptablesBackend(driver, kernel),
                 driver,
@@ -71,7 +57,7 @@ public final class IptablesBackend implements Backend {
 
     @Override
     public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
-        Snapshot snapshot = driver.read();
+        TableSnapshot snapshot = driver.read();
         formerUdpFrontends.addAll(snapshot.udpFrontends());
         boolean counted =
                 kernel.createCounters() && (snapshot.has(COUNTER_PROBE.id()) || driver.accepts(COUNTER_PROBE));
@@ -83,7 +69,8 @@ public final class IptablesBackend implements Backend {
         if (policy.anotherModeDrains()) {
             transaction.keep(ProxyChains.LOCAL_ADDRESS_GUARD);
         }
-        transaction.declareTogether(Masquerade.chains(policy, policy.anotherModeDrains() ? List.of(MASQUERADE_OWN_CALLS) : List.of()));
+        transaction.declareTogether(
+                Masquerade.chains(policy, policy.anotherModeDrains() ? List.of(MASQUERADE_OWN_CALLS) : List.of()));
         transaction.declare(FixedRules.forward(policy, !kernel.isLiberal(), counted));
         transaction.share(FixedRules.loopbackGuard(policy));
         FixedRules.hooks().forEach(transaction::hook);

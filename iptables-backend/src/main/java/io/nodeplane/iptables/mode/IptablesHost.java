@@ -2,31 +2,32 @@ package io.nodeplane.iptables.mode;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.stream.Collectors.joining;
-import java.time.Duration;
-import io.nodeplane.iptables.rule.ChainId;
-import java.util.LinkedHashSet;
-import io.nodeplane.core.mode.Proxier;
-import io.prometheus.metrics.model.registry.PrometheusRegistry;
-import java.util.Set;
-import java.io.IOException;
-import io.nodeplane.iptables.driver.Flavor;
-import java.util.Optional;
-import org.slf4j.Logger;
-import io.nodeplane.iptables.driver.ToolChoice;
-import java.util.EnumSet;
-import io.nodeplane.iptables.driver.Iptables;
-import io.nodeplane.iptables.driver.ProxyChains;
-import io.nodeplane.core.net.IpFamily;
-import io.nodeplane.netlink.NetlinkException;
-import java.util.stream.Stream;
-import io.nodeplane.core.mode.RemovableMode;
-import org.slf4j.LoggerFactory;
-import java.util.ArrayList;
-import java.util.List;
-import io.nodeplane.iptables.driver.IptablesMetrics;
-import io.nodeplane.iptables.driver.Extension;
+
 import io.nodeplane.core.mode.Check;
+import io.nodeplane.core.mode.Proxier;
+import io.nodeplane.core.mode.RemovableMode;
+import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.driver.Driver;
+import io.nodeplane.iptables.driver.Extension;
+import io.nodeplane.iptables.driver.Flavor;
+import io.nodeplane.iptables.driver.Iptables;
+import io.nodeplane.iptables.driver.IptablesMetrics;
+import io.nodeplane.iptables.driver.ProxyChains;
+import io.nodeplane.iptables.driver.ToolChoice;
+import io.nodeplane.iptables.rule.ChainId;
+import io.nodeplane.netlink.NetlinkException;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The iptables tools of this host, as every mode that writes iptables rules needs them. */
 public abstract class IptablesHost implements Proxier {
@@ -124,16 +125,20 @@ public abstract class IptablesHost implements Proxier {
                 + families().stream().map(IpFamily::toString).collect(joining(" and ")));
     }
 
-
     protected final Driver driver(IpFamily family) {
         return new Driver(
-                tools.stream().filter(each -> each.family() == family).findFirst().orElseThrow(), metrics);
+                tools.stream()
+                        .filter(each -> each.family() == family)
+                        .findFirst()
+                        .orElseThrow(),
+                metrics);
     }
 
     /** The needed extensions are those beyond every mode's. Without an optional one, only some Services fail. */
     protected final void checkExtensions(List<Extension> needed, List<Extension> optional, Check check) {
         try {
-            for (String module : missing(Stream.concat(ALWAYS_NEEDED.stream(), needed.stream()).toList())) {
+            for (String module : missing(
+                    Stream.concat(ALWAYS_NEEDED.stream(), needed.stream()).toList())) {
                 check.error("the kernel lacks the module " + module, Check.load(module));
             }
             for (String module : missing(optional)) {
@@ -148,7 +153,8 @@ public abstract class IptablesHost implements Proxier {
 
     private static void checkNeighbours(Iptables tools, Check check) {
         try {
-            Driver.obstaclesTo(tools, FixedRules.hooks()).forEach(obstacle -> check.error(obstacle.cause(), obstacle.fix()));
+            Driver.obstaclesTo(tools, FixedRules.hooks())
+                    .forEach(obstacle -> check.error(obstacle.cause(), obstacle.fix()));
             for (ChainId chain : tools.tables().unprintable()) {
                 check.warning(
                         "the " + tools.family() + " chain " + chain.name() + " of the " + chain.table()
@@ -172,5 +178,4 @@ public abstract class IptablesHost implements Proxier {
         }
         return modules;
     }
-
 }

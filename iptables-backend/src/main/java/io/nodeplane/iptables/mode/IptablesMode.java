@@ -1,26 +1,26 @@
 package io.nodeplane.iptables.mode;
 
-import io.nodeplane.core.sync.Dataplane;
+import io.nodeplane.core.event.ProxyEvents;
+import io.nodeplane.core.mode.Check;
 import io.nodeplane.core.mode.Proxier;
-import io.prometheus.metrics.model.registry.PrometheusRegistry;
-import java.util.Set;
-import java.io.IOException;
-import io.nodeplane.iptables.driver.Flavor;
-import java.util.Optional;
+import io.nodeplane.core.mode.ProxyMode;
+import io.nodeplane.core.mode.RemovableMode;
 import io.nodeplane.core.net.IpAddress;
-import io.nodeplane.core.sync.ModeExit;
-import io.nodeplane.core.plan.ProxySettings;
-import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.NodePolicy;
-import io.nodeplane.core.mode.RemovableMode;
+import io.nodeplane.core.plan.ProxySettings;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.sync.Dataplane;
+import io.nodeplane.core.sync.ModeExit;
+import io.nodeplane.iptables.driver.DryRunTools;
+import io.nodeplane.iptables.driver.Extension;
+import io.nodeplane.iptables.driver.Flavor;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import io.nodeplane.iptables.driver.Extension;
-import io.nodeplane.core.mode.ProxyMode;
-import io.nodeplane.core.mode.Check;
-import io.nodeplane.core.event.Events;
-import io.nodeplane.iptables.driver.DryRun;
+import java.util.Optional;
+import java.util.Set;
 
 /**
  * Services as DNAT rules.
@@ -41,7 +41,7 @@ public record IptablesMode(Optional<Flavor> flavor, ProxySettings settings, Prom
 
     @Override
     public List<String> render(NodePolicy policy, List<ServicePlan> plans, Set<IpAddress> own) throws IOException {
-        return DryRun.print(
+        return DryRunTools.print(
                 policy.family(), driver -> new IptablesBackend(driver, new DryRunKernel()).reconcile(policy, plans));
     }
 
@@ -62,7 +62,7 @@ public record IptablesMode(Optional<Flavor> flavor, ProxySettings settings, Prom
     }
 
     private final class OnHost extends IptablesHost {
-        private final Kernel kernel = new LinuxKernel(new PacketCounters(registry));
+        private final KernelFeatures kernel = new LinuxKernel(new PacketCounters(registry));
 
         OnHost() throws IOException {
             super(flavor, registry);
@@ -86,7 +86,7 @@ public record IptablesMode(Optional<Flavor> flavor, ProxySettings settings, Prom
         }
 
         @Override
-        public Dataplane dataplane(IpFamily family, Events events) {
+        public Dataplane dataplane(IpFamily family, ProxyEvents events) {
             return IptablesBackend.dataplane(driver(family), kernel);
         }
     }

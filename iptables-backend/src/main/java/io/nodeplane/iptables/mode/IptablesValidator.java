@@ -2,21 +2,22 @@ package io.nodeplane.iptables.mode;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
-import java.time.Duration;
-import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.core.sync.Refusal;
-import io.nodeplane.core.sync.Remains;
-import java.io.IOException;
-import java.util.Optional;
-import io.nodeplane.core.sync.PlanValidator;
+
 import io.nodeplane.core.cluster.ObjectName;
-import java.util.Map;
-import java.util.Collection;
-import io.nodeplane.iptables.driver.Driver;
-import io.nodeplane.core.plan.PortName;
 import io.nodeplane.core.plan.NodePolicy;
-import java.util.List;
+import io.nodeplane.core.plan.PortName;
 import io.nodeplane.core.plan.PortPlan;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.sync.FormerRoutes;
+import io.nodeplane.core.sync.PlanRejection;
+import io.nodeplane.core.sync.PlanValidator;
+import io.nodeplane.iptables.driver.Driver;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 
 /** Tries Services' rules in a chain that nothing jumps to. */
 record IptablesValidator(Driver driver) implements PlanValidator {
@@ -26,7 +27,7 @@ record IptablesValidator(Driver driver) implements PlanValidator {
     }
 
     @Override
-    public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget)
+    public Map<ObjectName, PlanRejection> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget)
             throws IOException {
         Map<ObjectName, ServicePlan> byName = plans.stream().collect(toMap(ServicePlan::name, plan -> plan));
         return driver.findRefused(
@@ -37,8 +38,7 @@ record IptablesValidator(Driver driver) implements PlanValidator {
     }
 
     @Override
-    public Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException {
+    public Map<PortName, FormerRoutes> recall(List<PortPlan> ports) throws IOException {
         return new FormerEndpoints(driver).of(ports);
     }
-
 }

@@ -7,7 +7,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The kernel that we run on. */
-public record LinuxKernel(PacketCounters counters) implements Kernel {
+public record LinuxKernel(PacketCounters counters) implements KernelFeatures {
     static final String ROUTE_LOCALNET = "net.ipv4.conf.all.route_localnet";
 
     private static final Logger log = LoggerFactory.getLogger(LinuxKernel.class);

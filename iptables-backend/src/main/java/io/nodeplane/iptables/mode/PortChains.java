@@ -3,7 +3,7 @@ package io.nodeplane.iptables.mode;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.partitioningBy;
 
-import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.plan.Destination;
@@ -47,7 +47,7 @@ final class PortChains {
         }
         Optional<ChainId> external = inCluster.map(this::external);
         if (frontend instanceof Frontend.LoadBalancerIp balancer
-                && balancer.sources() instanceof Sources.Only(List<Cidr> ranges)) {
+                && balancer.sources() instanceof SourceRanges.Only(List<Cidr> ranges)) {
             // Any other source stays untranslated, and the filter table drops it.
             return external.map(next -> once(
                     names.firewall(),
@@ -68,13 +68,14 @@ final class PortChains {
             if (port.externalPolicy() == TrafficPolicy.CLUSTER) {
                 return List.of(Rule.of(Masquerade.MARK), Rule.of(inCluster.jump()));
             }
-            // Pods and the node share one jump to the balancer, because older kernels check a chain once for every path to it.
+            // Pods and the node share one jump to the balancer, because older kernels check a chain once for every path
+            // to it.
             List<Rule> rules = new ArrayList<>();
             Masquerade.notFromPod(policy).ifPresent(notFromPod -> {
                 List<Match> fromOutside = new ArrayList<>(notFromPod);
                 fromOutside.add(Match.notLocalSource());
-                rules.add(
-                        Rule.of(balancer(port.externalPolicy()).map(ChainId::jump).orElse(Target.RETURN), fromOutside));
+                rules.add(Rule.of(
+                        balancer(port.externalPolicy()).map(ChainId::jump).orElse(Target.RETURN), fromOutside));
                 rules.add(Rule.of(Masquerade.MARK, notFromPod));
             });
             rules.add(Rule.of(inCluster.jump()));

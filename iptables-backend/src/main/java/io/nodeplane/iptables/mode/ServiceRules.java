@@ -1,6 +1,6 @@
 package io.nodeplane.iptables.mode;
 
-import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
@@ -84,7 +84,7 @@ record ServiceRules(List<Chain> chains, List<Dispatch> dispatches) {
     }
 
     private static Optional<Dispatch> refuseOtherSources(PortPlan port, Frontend frontend) {
-        if (!(frontend instanceof Frontend.LoadBalancerIp(IpPort at, Sources.Only _))) {
+        if (!(frontend instanceof Frontend.LoadBalancerIp(IpPort at, SourceRanges.Only _))) {
             return Optional.empty();
         }
         Claim claim = new Claim(port.protocol(), at);

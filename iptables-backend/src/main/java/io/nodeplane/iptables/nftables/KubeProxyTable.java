@@ -1,16 +1,16 @@
 package io.nodeplane.iptables.nftables;
 
 import io.nodeplane.core.mode.RemovableMode;
-import java.util.Set;
 import io.nodeplane.core.net.IpFamily;
-import java.util.Map;
 import io.nodeplane.core.sync.ModeExit;
-import org.slf4j.LoggerFactory;
 import io.nodeplane.netlink.NetlinkException;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
-import java.util.List;
-import java.util.EnumMap;
+import org.slf4j.LoggerFactory;
 
 /** kube-proxy's nftables mode, which keeps all of a family's state in one table. We can notice it, and remove it. */
 public final class KubeProxyTable implements RemovableMode {

@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Test;
 class DriverTest {
     @Test
     void udpFrontendsAreFoundInKubeProxysRules() throws IOException {
-        Snapshot snapshot = parse("""
+        TableSnapshot snapshot = parse("""
                 *nat
                 :KUBE-SERVICES - [0:0]
                 :KUBE-NODEPORTS - [0:0]
@@ -39,7 +39,7 @@ class DriverTest {
 
     @Test
     void whatStandsInANeighboursCommentIsNoRule() throws IOException {
-        Snapshot snapshot = parse("""
+        TableSnapshot snapshot = parse("""
                 *nat
                 :OUTPUT ACCEPT [0:0]
                 -A OUTPUT -i odd"name -j RETURN
@@ -83,7 +83,7 @@ class DriverTest {
     void aSharedChainGainsOurRuleAndIsNeverEmptied() throws IOException {
         ByteArrayOutputStream written = new ByteArrayOutputStream();
         Driver driver = new Driver(
-                new DryRun(IpFamily.IPV4, Flavor.NFT, written), new IptablesMetrics(new PrometheusRegistry()));
+                new DryRunTools(IpFamily.IPV4, Flavor.NFT, written), new IptablesMetrics(new PrometheusRegistry()));
 
         Transaction transaction =
                 driver.adopt(parse("*filter\n:KUBE-FIREWALL - [0:0]\n-A KUBE-FIREWALL -j LOG\nCOMMIT\n"));
@@ -93,8 +93,8 @@ class DriverTest {
         assertThat(written.toString(UTF_8)).isEqualTo("*filter\n-I KUBE-FIREWALL 1 -j DROP\nCOMMIT\n");
     }
 
-    private static Snapshot parse(String save) throws IOException {
-        Snapshot snapshot = new Snapshot(IpFamily.IPV4);
+    private static TableSnapshot parse(String save) throws IOException {
+        TableSnapshot snapshot = new TableSnapshot(IpFamily.IPV4);
         ListingParser.parse(new ByteArrayInputStream(save.getBytes(UTF_8)), snapshot);
         return snapshot;
     }

@@ -45,7 +45,8 @@ class EndpointTreeTest {
             false,
             1 << 14,
             new NodePortAddresses.All(),
-            false, /* anotherModeDrains= */ false);
+            false,
+            /* anotherModeDrains= */ false);
 
     @ParameterizedTest
     @CsvSource({"1, 0", "128, 0", "129, 0", "129, 60", "3000, 60", "40000, 0"})

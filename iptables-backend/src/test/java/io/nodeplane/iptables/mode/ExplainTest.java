@@ -8,11 +8,11 @@ import io.nodeplane.core.cluster.Endpoint;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
-import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.cluster.Weight;
 import io.nodeplane.core.explain.Explanation;
-import io.nodeplane.core.explain.Unanswerable;
+import io.nodeplane.core.explain.UnanswerableException;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.Protocol;
@@ -33,7 +33,8 @@ class ExplainTest {
     private final ModelTables tables = new ModelTables(Flavor.NFT);
 
     @Property(seed = "20261225", tries = 20, shrinking = ShrinkingMode.OFF)
-    void afterAnyHistoryEveryServicesRulesAreFoundAndTogetherTheyAreAllTheRules(@ForAll long seed) throws Unanswerable {
+    void afterAnyHistoryEveryServicesRulesAreFoundAndTogetherTheyAreAllTheRules(@ForAll long seed)
+            throws UnanswerableException {
         History history = new History(seed);
         ModelTables lived = new ModelTables(Flavor.NFT);
         ModelNode node = ModelNode.started(lived, List.of());
@@ -59,7 +60,7 @@ class ExplainTest {
     }
 
     @Test
-    void anAddressLeadsToItsOwnerForEachProtocolAndBeatsANodePort() throws Unanswerable {
+    void anAddressLeadsToItsOwnerForEachProtocolAndBeatsANodePort() throws UnanswerableException {
         ModelNode node = ModelNode.started(
                 tables,
                 List.of(
@@ -86,7 +87,7 @@ class ExplainTest {
     }
 
     @Test
-    void aRuleThatPacketsCannotReachIsMissing() throws Unanswerable {
+    void aRuleThatPacketsCannotReachIsMissing() throws UnanswerableException {
         ModelNode node = ModelNode.started(
                 tables,
                 IntStream.rangeClosed(1, 100)
@@ -114,7 +115,7 @@ class ExplainTest {
     }
 
     @Test
-    void rulesInAnotherOrderAreADifference() throws Unanswerable {
+    void rulesInAnotherOrderAreADifference() throws UnanswerableException {
         ObjectName name = new ObjectName("default", "web");
         Endpoint pod =
                 new Endpoint(IpAddress.parse("10.244.0.1"), Endpoint.Condition.READY, "there", List.of(), List.of());
@@ -145,7 +146,7 @@ class ExplainTest {
     }
 
     @Test
-    void aPlanThatMayBeStaleIsAProblem() throws Unanswerable {
+    void aPlanThatMayBeStaleIsAProblem() throws UnanswerableException {
         ModelNode node =
                 ModelNode.started(tables, List.of(service("web", 1, new Service.Port("", Protocol.TCP, 80, 0))));
         assertThat(node.explain("default/web").getFirst().problems()).isEmpty();
@@ -173,7 +174,7 @@ class ExplainTest {
                 List.of(IpAddress.parse("10.96.0." + number)),
                 Stream.of(externalIps).map(IpAddress::parse).toList(),
                 List.of(),
-                Sources.ANYONE,
+                SourceRanges.ANYONE,
                 TrafficPolicy.CLUSTER,
                 TrafficPolicy.CLUSTER,
                 0,

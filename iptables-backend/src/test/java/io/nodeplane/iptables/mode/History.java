@@ -6,7 +6,7 @@ import io.nodeplane.core.cluster.Node;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
-import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.cluster.Weight;
 import io.nodeplane.core.net.Cidr;
@@ -84,8 +84,8 @@ public final class History {
                 some(2, () -> address(pick("198.18.0.", "10.96.0.", "192.168.0."), 20)),
                 some(2, () -> address("198.18.0.", 60)),
                 oneIn(2)
-                        ? Sources.ANYONE
-                        : new Sources.Only(some(
+                        ? SourceRanges.ANYONE
+                        : new SourceRanges.Only(some(
                                 2, () -> Cidr.parse(pick("192.168.0.0/24", "172.16.0.0/12", "0.0.0.0/0", "fd00::/8")))),
                 pick(TrafficPolicy.values()),
                 pick(TrafficPolicy.values()),

@@ -8,7 +8,7 @@ import io.nodeplane.core.cluster.Node;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
-import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.cluster.Weight;
 import io.nodeplane.core.net.IpAddress;
@@ -164,7 +164,7 @@ class IptablesBackendTest {
                         List.of(clusterIp(number)),
                         List.of(),
                         List.of(),
-                        Sources.ANYONE,
+                        SourceRanges.ANYONE,
                         TrafficPolicy.CLUSTER,
                         TrafficPolicy.CLUSTER,
                         0,

@@ -1,31 +1,30 @@
 package io.nodeplane.iptables.mode;
 
-import io.nodeplane.core.sync.Dataplane;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Service;
-import io.nodeplane.kube.event.Event;
-import io.nodeplane.core.event.EventRecorder;
+import io.nodeplane.core.event.ProxyEventRecorder;
+import io.nodeplane.core.explain.ExplainQuery;
 import io.nodeplane.core.explain.Explainer;
 import io.nodeplane.core.explain.Explanation;
-import io.nodeplane.core.explain.Question;
-import io.nodeplane.core.explain.Unanswerable;
+import io.nodeplane.core.explain.UnanswerableException;
 import io.nodeplane.core.health.HealthCheckPorts;
 import io.nodeplane.core.health.ProxyHealth;
-import io.nodeplane.core.health.Vitals;
+import io.nodeplane.core.health.ProxyProblems;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.ProxySettings;
-import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.sync.Dataplane;
 import io.nodeplane.core.sync.FamilySync;
 import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncMetrics;
+import io.nodeplane.http.HttpLimits;
 import io.nodeplane.http.HttpServer;
-import io.nodeplane.http.Limits;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.IptablesMetrics;
+import io.nodeplane.kube.event.Event;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -38,7 +37,7 @@ import java.util.stream.Stream;
 
 /** The real engine and backend, on model tables. */
 final class ModelNode {
-    private static final HttpServer SERVER = new HttpServer(Limits.forThisProcess());
+    private static final HttpServer SERVER = new HttpServer(HttpLimits.forThisProcess());
 
     static final String ADDRESS = "192.168.0.1";
 
@@ -61,17 +60,21 @@ final class ModelNode {
 
     ModelNode(ModelTables tables) {
         PrometheusRegistry registry = new PrometheusRegistry();
-        Dataplane dataplane = IptablesBackend.dataplane(new Driver(tables, new IptablesMetrics(registry)), new DryRunKernel());
+        Dataplane dataplane =
+                IptablesBackend.dataplane(new Driver(tables, new IptablesMetrics(registry)), new DryRunKernel());
         SyncContext context = new SyncContext(
                 health,
                 new SyncMetrics(registry),
-                new EventRecorder("here", events::add),
+                new ProxyEventRecorder("here", events::add),
                 Duration.ofSeconds(30),
                 Runnable::run,
                 now::get,
                 now::get);
         engine = new SyncEngine(
-                SETTINGS, List.of(new FamilySync(IpFamily.IPV4, dataplane, List.of(), List.of(), context)), Set::of, context);
+                SETTINGS,
+                List.of(new FamilySync(IpFamily.IPV4, dataplane, List.of(), List.of(), context)),
+                Set::of,
+                context);
     }
 
     static ModelNode started(ModelTables tables, Collection<ClusterEvent> state) {
@@ -82,21 +85,21 @@ final class ModelNode {
     }
 
     /** The node has the one address {@link #ADDRESS}. */
-    List<Explanation> explain(String question) throws Unanswerable {
+    List<Explanation> explain(String question) throws UnanswerableException {
         return new Explainer(
-                        engine.overview(),
-                        new Vitals(
+                        engine.view(),
+                        new ProxyProblems(
                                 health,
-                                new HealthCheckPorts(SERVER, health, new EventRecorder("here", events::add)),
+                                new HealthCheckPorts(SERVER, health, new ProxyEventRecorder("here", events::add)),
                                 () -> sourceIsUp),
                         SETTINGS,
                         () -> Set.of(IpAddress.parse(ADDRESS)),
                         false)
-                .answer(Question.parse(question));
+                .answer(ExplainQuery.parse(question));
     }
 
     List<Service> services() {
-        return engine.overview().services();
+        return engine.view().services();
     }
 
     boolean isLive() {

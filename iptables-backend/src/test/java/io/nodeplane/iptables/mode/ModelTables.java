@@ -8,7 +8,7 @@ import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.RefusedException;
-import io.nodeplane.iptables.driver.Stamp;
+import io.nodeplane.iptables.driver.TableGeneration;
 import io.nodeplane.iptables.driver.TableReader;
 import io.nodeplane.iptables.driver.TimedOutException;
 import io.nodeplane.iptables.rule.ChainId;
@@ -113,7 +113,7 @@ final class ModelTables implements Iptables {
     }
 
     @Override
-    public Stamp stamp() {
+    public TableGeneration stamp() {
         return (builtIn, _, _) -> builtIn.stream()
                 .map(chain -> rules(chain.table() + " " + chain.name()))
                 .toList()

@@ -13,16 +13,16 @@ public final class IpvsKernel implements AutoCloseable {
     private final List<Netlink> sockets = new ArrayList<>();
     private final IpvsTable table;
     private final IpSets sets;
-    private final ServiceLink link;
-    private final ParkedAddresses parked;
+    private final DummyInterface link;
+    private final LocalRoutes parked;
 
     private IpvsKernel(IntFunction<Netlink> protocols) {
         this.protocols = protocols;
         Netlink route = open(Netlink.NETLINK_ROUTE);
         table = new IpvsTable(open(Netlink.NETLINK_GENERIC));
         sets = new IpSets(open(Netlink.NETLINK_NETFILTER));
-        link = new ServiceLink(route);
-        parked = new ParkedAddresses(route);
+        link = new DummyInterface(route);
+        parked = new LocalRoutes(route);
     }
 
     public static IpvsKernel real() {
@@ -47,11 +47,11 @@ public final class IpvsKernel implements AutoCloseable {
         return sets;
     }
 
-    public ServiceLink link() {
+    public DummyInterface link() {
         return link;
     }
 
-    public ParkedAddresses parked() {
+    public LocalRoutes parked() {
         return parked;
     }
 

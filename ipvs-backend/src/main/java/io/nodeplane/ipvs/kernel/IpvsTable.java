@@ -80,9 +80,9 @@ public final class IpvsTable {
     }
 
     /** Applies the edits in order, many to a write. */
-    public void apply(List<Edit> edits) throws NetlinkException {
+    public void apply(List<IpvsEdit> edits) throws NetlinkException {
         List<Request> requests = new ArrayList<>(edits.size());
-        for (Edit edit : edits) {
+        for (IpvsEdit edit : edits) {
             requests.add(encode(edit));
         }
         netlink.execute(requests);
@@ -96,19 +96,19 @@ public final class IpvsTable {
                 .u32(IPVS_CMD_ATTR_TIMEOUT_UDP, (int) udp.toSeconds()));
     }
 
-    private Request encode(Edit edit) throws NetlinkException {
+    private Request encode(IpvsEdit edit) throws NetlinkException {
         return switch (edit) {
-            case Edit.Add(Claim server, Scheduling scheduling) ->
+            case IpvsEdit.Add(Claim server, Scheduling scheduling) ->
                 describing("add", IPVS_CMD_NEW_SERVICE, server, scheduling);
-            case Edit.Reschedule(Claim server, Scheduling scheduling) ->
+            case IpvsEdit.Reschedule(Claim server, Scheduling scheduling) ->
                 describing("change", IPVS_CMD_SET_SERVICE, server, scheduling);
-            case Edit.Delete(Claim server) ->
+            case IpvsEdit.Delete(Claim server) ->
                 about("delete", IPVS_CMD_DEL_SERVICE, server).tolerating(Errno.ESRCH);
-            case Edit.AddReal(Claim server, IpPort real, int weight) ->
+            case IpvsEdit.AddReal(Claim server, IpPort real, int weight) ->
                 aboutReal("add", IPVS_CMD_NEW_DEST, server, real, weight);
-            case Edit.Reweigh(Claim server, IpPort real, int weight) ->
+            case IpvsEdit.Reweigh(Claim server, IpPort real, int weight) ->
                 aboutReal("change", IPVS_CMD_SET_DEST, server, real, weight);
-            case Edit.DeleteReal(Claim server, IpPort real) ->
+            case IpvsEdit.DeleteReal(Claim server, IpPort real) ->
                 aboutReal("delete", IPVS_CMD_DEL_DEST, server, real, 0).tolerating(Errno.ENOENT);
         };
     }

@@ -1,10 +1,10 @@
 package io.nodeplane.ipvs.mode;
 
-import java.util.Optional;
 import io.nodeplane.core.net.IpAddress;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.util.HashSet;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;

@@ -6,7 +6,7 @@ import io.nodeplane.core.plan.Claim;
 import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.PortName;
 import io.nodeplane.core.plan.PortPlan;
-import io.nodeplane.core.sync.Remains;
+import io.nodeplane.core.sync.FormerRoutes;
 import io.nodeplane.ipvs.kernel.IpvsTable;
 import io.nodeplane.netlink.NetlinkException;
 import java.util.ArrayList;
@@ -15,11 +15,11 @@ import java.util.List;
 import java.util.Map;
 
 /** Reads from the IPVS table where an earlier proxy, we or kube-proxy, sent some ports' traffic. */
-record FormerServers(IpvsTable table, Surroundings surroundings) {
-    Map<PortName, Remains> remains(List<PortPlan> ports) throws NetlinkException {
-        Map<PortName, Remains> remains = new HashMap<>();
+record FormerServers(IpvsTable table, AddressPolicy addressPolicy) {
+    Map<PortName, FormerRoutes> remains(List<PortPlan> ports) throws NetlinkException {
+        Map<PortName, FormerRoutes> remains = new HashMap<>();
         for (PortPlan port : ports) {
-            Remains found = new Remains(
+            FormerRoutes found = new FormerRoutes(
                     endpointsServing(port, TrafficPolicy.CLUSTER), endpointsServing(port, TrafficPolicy.LOCAL), true);
             if (!found.isEmpty()) {
                 remains.put(port.name(), found);
@@ -32,9 +32,9 @@ record FormerServers(IpvsTable table, Surroundings surroundings) {
         List<IpPort> endpoints = new ArrayList<>();
         for (Frontend frontend : port.frontends()) {
             if (port.policyOf(frontend) == scope) {
-                List<Claim> keys = new ArrayList<>(Footprint.keys(port, frontend, surroundings));
-                if (surroundings.captureOf(frontend) == Surroundings.Capture.ALIASED) {
-                    keys.add(surroundings.aliases().of(keys.getFirst()));
+                List<Claim> keys = new ArrayList<>(ServiceState.keys(port, frontend, addressPolicy));
+                if (addressPolicy.captureOf(frontend) == AddressPolicy.Capture.ALIASED) {
+                    keys.add(addressPolicy.aliases().of(keys.getFirst()));
                 }
                 for (Claim key : keys) {
                     table.realServers(key).stream()

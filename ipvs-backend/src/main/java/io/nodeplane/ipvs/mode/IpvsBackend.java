@@ -1,10 +1,9 @@
 package io.nodeplane.ipvs.mode;
 
-import io.nodeplane.core.sync.Dataplane;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.cluster.ObjectName;
-import io.nodeplane.core.event.Events;
+import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.Claim;
@@ -12,18 +11,14 @@ import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortName;
-import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
-import io.nodeplane.core.sync.Comparison;
-import io.nodeplane.core.sync.Refusal;
-import io.nodeplane.core.sync.Remains;
+import io.nodeplane.core.sync.Dataplane;
 import io.nodeplane.core.time.Deadline;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Extension;
 import io.nodeplane.iptables.driver.ProxyChains;
-import io.nodeplane.iptables.driver.Snapshot;
+import io.nodeplane.iptables.driver.TableSnapshot;
 import io.nodeplane.iptables.driver.Transaction;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
 import io.nodeplane.netlink.NetlinkException;
@@ -58,15 +53,15 @@ public final class IpvsBackend implements Backend {
     private final IpvsSettings settings;
     private final Supplier<Set<IpAddress>> apiServer;
     private final Schedulers schedulers;
-    private final Servers servers;
-    private final Handover handover;
+    private final VirtualServers servers;
+    private final AliasMigration migration;
     private final Deadline nextAddressPoll = new Deadline(System::nanoTime);
 
     /** Kept across failed attempts, which may already have removed the servers that showed them. */
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
 
-    private volatile Demand demand = new Demand();
-    private volatile @Nullable Adopted adopted;
+    private volatile DesiredState desired = new DesiredState();
+    private volatile @Nullable AppliedState adopted;
 
     /** The supplier gives the API server's real addresses, which are never bound. */
     public IpvsBackend(
@@ -74,14 +69,14 @@ public final class IpvsBackend implements Backend {
             Driver driver,
             IpvsSettings settings,
             Supplier<Set<IpAddress>> apiServer,
-            Events events) {
+            ProxyEvents events) {
         this.kernel = kernel;
         this.driver = driver;
         this.settings = settings;
         this.apiServer = apiServer;
         this.schedulers = new Schedulers(kernel.table(), settings.scheduler(), events);
-        this.servers = new Servers(kernel.table(), settings.drainTimeout(), System::nanoTime);
-        this.handover = new Handover(kernel, settings);
+        this.servers = new VirtualServers(kernel.table(), settings.drainTimeout(), System::nanoTime);
+        this.migration = new AliasMigration(kernel, settings);
     }
 
     @Override
@@ -94,13 +89,13 @@ public final class IpvsBackend implements Backend {
 
     @Override
     public void update(List<PlanChange> changes) throws IOException {
-        Adopted state = requireNonNull(adopted);
+        AppliedState state = requireNonNull(adopted);
         List<ServicePlan> plans = changes.stream().map(PlanChange::after).toList();
         plans.forEach(state::remember);
         // The node may have gained one of these addresses since we last looked, and then it must not be bound.
         boolean newOwnAddress =
                 plans.stream().anyMatch(plan -> needsNewExternalAddress(plan, state)) && ownAddressesChanged(state);
-        if (newOwnAddress || !state.surroundings().admit(changes, state.policy())) {
+        if (newOwnAddress || !state.addressPolicy().admit(changes, state.policy())) {
             adoptAndWrite(state.policy(), List.copyOf(state.plans().values()));
         } else {
             write(plans, state);
@@ -109,9 +104,9 @@ public final class IpvsBackend implements Backend {
 
     @Override
     public boolean tend() throws IOException {
-        Adopted state = requireNonNull(adopted);
+        AppliedState state = requireNonNull(adopted);
         servers.tend();
-        List<ServicePlan> handedOver = handover.advance().stream()
+        List<ServicePlan> handedOver = migration.advance().stream()
                 .flatMap(server -> ownerOf(server).stream())
                 .map(PortName::service)
                 .distinct()
@@ -127,40 +122,41 @@ public final class IpvsBackend implements Backend {
     public Dataplane dataplane() {
         return new Dataplane(
                 this,
-                new IpvsSentry(kernel, servers, driver, () -> requireNonNull(adopted)),
+                new IpvsDriftDetector(kernel, servers, driver, () -> requireNonNull(adopted)),
                 new IpvsValidator(kernel.table(), settings.scheduler(), () -> Optional.ofNullable(adopted)),
                 (policy, plan) -> {
-                    Footprint wanted = footprintOf(plan);
+                    ServiceState wanted = stateOf(plan);
                     try (IpvsKernel reader = kernel.twin()) {
-                        return FootprintReader.compare(reader, policy.family(), wanted);
+                        return ServiceStateReader.compare(reader, policy.family(), wanted);
                     }
                 });
     }
 
     /** The Service port that a virtual server belongs to. Any thread may ask. */
     Optional<PortName> ownerOf(Claim server) {
-        return demand.server(server).map(Footprint.Server::port);
+        return desired.server(server).map(ServiceState.Server::port);
     }
 
     /** What the kernel should hold for the plan. Any thread may ask. */
-    private Footprint footprintOf(ServicePlan plan) throws IOException {
-        Adopted state = adopted;
+    private ServiceState stateOf(ServicePlan plan) throws IOException {
+        AppliedState state = adopted;
         if (state == null) {
             throw new IOException("the first sync has not read the node's addresses yet");
         }
-        Footprint wanted = Footprint.of(plan, schedulers.expectedOf(plan), state.surroundings(), handover::stageOf);
+        ServiceState wanted =
+                ServiceState.of(plan, schedulers.expectedOf(plan), state.addressPolicy(), migration::stageOf);
         // Another Service's external IP may have taken the place of one of this one's node ports.
-        List<Footprint.Server> its = wanted.servers().stream()
+        List<ServiceState.Server> its = wanted.servers().stream()
                 .filter(server -> !server.isNodePort()
-                        || demand.server(server.key())
-                                .map(Footprint.Server::isNodePort)
+                        || desired.server(server.key())
+                                .map(ServiceState.Server::isNodePort)
                                 .orElse(true))
                 .toList();
-        return new Footprint(its, wanted.memberships());
+        return new ServiceState(its, wanted.memberships());
     }
 
-    private void write(List<ServicePlan> plans, Adopted state) throws NetlinkException {
-        Demand.Touched touched = declare(plans, demand, state);
+    private void write(List<ServicePlan> plans, AppliedState state) throws NetlinkException {
+        DesiredState.Touched touched = declare(plans, desired, state);
         grow(touched, state);
         bind(unbound(touched, state), state);
         readdress(touched, state);
@@ -169,14 +165,14 @@ public final class IpvsBackend implements Backend {
 
     private void adoptAndWrite(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
         kernel.link().create();
-        Found found = Found.read(kernel, policy.family(), settings);
+        KernelState found = KernelState.read(kernel, policy.family(), settings);
         formerUdpFrontends.addAll(found.udpFrontends());
         found.sets().remove(found.staleReaddressings());
         schedulers.reset(found.servers());
 
-        Adopted state = new Adopted(
+        AppliedState state = new AppliedState(
                 policy,
-                new Surroundings(
+                new AddressPolicy(
                         policy,
                         found.bindable(),
                         found.addresses().own(),
@@ -187,10 +183,10 @@ public final class IpvsBackend implements Backend {
                 new LinkedHashSet<>(found.addresses().bound()),
                 new HashMap<>());
         plans.forEach(state::remember);
-        handover.adopt(found, state.surroundings().aliasedFrontendsIn(plans));
+        migration.adopt(found, state.addressPolicy().aliasedFrontendsIn(plans));
         adopted = state;
-        Demand fresh = new Demand();
-        Demand.Touched touched = declare(plans, fresh, state);
+        DesiredState fresh = new DesiredState();
+        DesiredState.Touched touched = declare(plans, fresh, state);
         // What we wrote earlier is ours even if nothing shows it any more, such as a node port on a lost address.
         touched.servers().addAll(servers.keys());
         touched.servers().addAll(found.proxyServers());
@@ -200,8 +196,8 @@ public final class IpvsBackend implements Backend {
         found.sets().memberships().stream()
                 .filter(membership -> membership.address().filter(leftAlone).isEmpty())
                 .forEach(touched.memberships()::add);
-        found.proxyAddresses().forEach(address -> touched.memberships().add(Membership.ofAddress(address)));
-        demand = fresh;
+        found.proxyAddresses().forEach(address -> touched.memberships().add(ProxySetEntry.ofAddress(address)));
+        desired = fresh;
         servers.adopt(found.servers().stream()
                 .filter(server -> touched.servers().contains(server.key()))
                 .toList());
@@ -214,7 +210,7 @@ public final class IpvsBackend implements Backend {
                         .toList());
         grow(touched, state);
         // Only now, so that flushed servers and sets are back before any process has to start.
-        Snapshot tables = driver.read();
+        TableSnapshot tables = driver.read();
         formerUdpFrontends.addAll(tables.udpFrontends());
         openFrontends(touched, found, tables, state);
         shrink(touched, state);
@@ -224,8 +220,10 @@ public final class IpvsBackend implements Backend {
      * The guards go in before the addresses. The nat commit ends an earlier mode's DNAT, so if there may be any, it has
      * to wait until IPVS can take over. Otherwise one commit does both, which saves starting a process or two.
      */
-    private void openFrontends(Demand.Touched touched, Found found, Snapshot tables, Adopted state) throws IOException {
-        IpvsRules rules = new IpvsRules(state.policy(), state.surroundings().aliases());
+    private void openFrontends(
+            DesiredState.Touched touched, KernelState found, TableSnapshot tables, AppliedState state)
+            throws IOException {
+        IpvsRules rules = new IpvsRules(state.policy(), state.addressPolicy().aliases());
         boolean inIpvsMode = tables.has(ProxyChains.NAT_NODE_PORT) && !tables.has(ProxyChains.NAT_NODE_PORTS);
         List<IpAddress> unbound = unbound(touched, state);
         boolean twoCommits = !inIpvsMode
@@ -235,7 +233,7 @@ public final class IpvsBackend implements Backend {
             // The commit may move a live frontend to another alias.
             bind(
                     unbound.stream()
-                            .filter(address -> demand.wants(Membership.ofAlias(address)))
+                            .filter(address -> desired.wants(ProxySetEntry.ofAlias(address)))
                             .toList(),
                     state);
         }
@@ -248,7 +246,7 @@ public final class IpvsBackend implements Backend {
         }
         driver.commit(first);
         bind(unbound(touched, state), state);
-        handover.park(found, state);
+        migration.park(found, state);
         readdress(touched, state);
         if (twoCommits) {
             Transaction second = driver.adopt(driver.read());
@@ -257,84 +255,85 @@ public final class IpvsBackend implements Backend {
         }
     }
 
-    private Demand.Touched declare(Collection<ServicePlan> plans, Demand into, Adopted state) throws NetlinkException {
-        Map<ObjectName, Footprint> footprints = new LinkedHashMap<>();
+    private DesiredState.Touched declare(Collection<ServicePlan> plans, DesiredState into, AppliedState state)
+            throws NetlinkException {
+        Map<ObjectName, ServiceState> services = new LinkedHashMap<>();
         for (ServicePlan plan : plans) {
-            footprints.put(
-                    plan.name(), Footprint.of(plan, schedulers.of(plan), state.surroundings(), handover::stageOf));
+            services.put(
+                    plan.name(), ServiceState.of(plan, schedulers.of(plan), state.addressPolicy(), migration::stageOf));
         }
-        return into.replace(footprints);
+        return into.replace(services);
     }
 
-    private void grow(Demand.Touched touched, Adopted state) throws NetlinkException {
+    private void grow(DesiredState.Touched touched, AppliedState state) throws NetlinkException {
         state.sets()
                 .add(touched.memberships().stream()
-                        .filter(membership -> !membership.readdresses() && demand.wants(membership))
+                        .filter(membership -> !membership.readdresses() && desired.wants(membership))
                         .toList());
         servers.put(touched.servers().stream()
-                .flatMap(key -> demand.server(key).stream())
+                .flatMap(key -> desired.server(key).stream())
                 .toList());
     }
 
-    private void bind(List<IpAddress> addresses, Adopted state) throws NetlinkException {
+    private void bind(List<IpAddress> addresses, AppliedState state) throws NetlinkException {
         kernel.link().bind(addresses);
         state.bound().addAll(addresses);
     }
 
-    private void readdress(Demand.Touched touched, Adopted state) throws NetlinkException {
+    private void readdress(DesiredState.Touched touched, AppliedState state) throws NetlinkException {
         state.sets().add(readdressings(touched).toList());
     }
 
-    private Stream<Membership> readdressings(Demand.Touched touched) {
-        return touched.memberships().stream().filter(Membership::readdresses).filter(demand::wants);
+    private Stream<ProxySetEntry> readdressings(DesiredState.Touched touched) {
+        return touched.memberships().stream().filter(ProxySetEntry::readdresses).filter(desired::wants);
     }
 
-    private boolean readdressesInVain(Membership membership) {
+    private boolean readdressesInVain(ProxySetEntry membership) {
         return membership.readdresses()
-                && !demand.wants(membership)
-                && membership.frontend().flatMap(demand::server).isEmpty();
+                && !desired.wants(membership)
+                && membership.frontend().flatMap(desired::server).isEmpty();
     }
 
-    private void shrink(Demand.Touched touched, Adopted state) throws NetlinkException {
-        List<Membership> unwanted = touched.memberships().stream()
-                .filter(membership -> !demand.wants(membership))
+    private void shrink(DesiredState.Touched touched, AppliedState state) throws NetlinkException {
+        List<ProxySetEntry> unwanted = touched.memberships().stream()
+                .filter(membership -> !desired.wants(membership))
                 .toList();
         List<Claim> unwantedServers = touched.servers().stream()
-                .filter(key -> demand.server(key).isEmpty())
+                .filter(key -> desired.server(key).isEmpty())
                 .toList();
-        state.sets().remove(unwanted.stream().filter(Membership::readdresses).toList());
-        handover.release(unwantedServers);
+        state.sets().remove(unwanted.stream().filter(ProxySetEntry::readdresses).toList());
+        migration.release(unwantedServers);
         kernel.link()
                 .unbind(addressesIn(unwanted.stream())
-                        .filter(address -> !demand.wantsBound(address))
+                        .filter(address -> !desired.wantsBound(address))
                         .filter(state.bound()::remove)
                         .toList());
         servers.delete(unwantedServers);
         state.sets().remove(unwanted);
     }
 
-    private List<IpAddress> unbound(Demand.Touched touched, Adopted state) {
-        return addressesIn(touched.memberships().stream().filter(demand::wants))
-                .filter(address -> !state.bound().contains(address) && !handover.keepsLocal(address))
+    private List<IpAddress> unbound(DesiredState.Touched touched, AppliedState state) {
+        return addressesIn(touched.memberships().stream().filter(desired::wants))
+                .filter(address -> !state.bound().contains(address) && !migration.keepsLocal(address))
                 .toList();
     }
 
-    private boolean ownAddressesChanged(Adopted state) throws NetlinkException {
+    private boolean ownAddressesChanged(AppliedState state) throws NetlinkException {
         return !kernel.link()
                 .addresses(state.policy().family())
                 .own()
-                .equals(state.surroundings().own());
+                .equals(state.addressPolicy().own());
     }
 
-    private static boolean needsNewExternalAddress(ServicePlan plan, Adopted state) {
+    private static boolean needsNewExternalAddress(ServicePlan plan, AppliedState state) {
         return plan.ports().stream()
                 .flatMap(port -> port.frontends().stream())
                 .filter(Frontend::isExternal)
-                .anyMatch(frontend -> state.surroundings().captureOf(frontend) == Surroundings.Capture.BOUND
+                .anyMatch(frontend -> state.addressPolicy().captureOf(frontend) == AddressPolicy.Capture.BOUND
                         && !state.bound().contains(frontend.at().address()));
     }
 
-    private static Stream<IpAddress> addressesIn(Stream<Membership> memberships) {
+    private static Stream<IpAddress> addressesIn(Stream<ProxySetEntry> memberships) {
         return memberships.flatMap(membership -> membership.boundAddress().stream());
     }
 }

@@ -1,44 +1,25 @@
 package io.nodeplane.ipvs.mode;
 
-import io.nodeplane.core.sync.ModeExit;
-import io.nodeplane.netlink.NetlinkException;
-import io.nodeplane.core.mode.RemovableMode;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.mode.RemovableMode;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.Claim;
-import io.nodeplane.core.plan.NodePolicy;
-import io.nodeplane.core.plan.PlanChange;
-import io.nodeplane.core.plan.PortName;
-import io.nodeplane.core.plan.PortPlan;
-import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.core.sync.Audit;
-import io.nodeplane.core.sync.Backend;
-import io.nodeplane.core.sync.Comparison;
-import io.nodeplane.core.sync.Refusal;
-import io.nodeplane.core.sync.Remains;
+import io.nodeplane.core.sync.ModeExit;
 import io.nodeplane.core.time.Deadline;
-import io.nodeplane.iptables.driver.ProxyChains;
-import io.nodeplane.iptables.mode.IptablesBackend;
-import io.nodeplane.iptables.rule.Match;
-import io.nodeplane.iptables.rule.Rule;
-import io.nodeplane.iptables.rule.Target;
-import io.nodeplane.ipvs.kernel.Edit;
+import io.nodeplane.ipvs.kernel.DummyInterface;
+import io.nodeplane.ipvs.kernel.IpvsEdit;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
 import io.nodeplane.ipvs.kernel.RealServer;
-import io.nodeplane.ipvs.kernel.ServiceLink;
+import io.nodeplane.netlink.NetlinkException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -82,7 +63,7 @@ final class IpvsExit implements ModeExit {
 
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
     private Phase phase = Phase.UNKNOWN;
-    private @Nullable Found unparked;
+    private @Nullable KernelState unparked;
 
     IpvsExit(IpvsKernel kernel, IpvsSettings settings, IpFamily family) {
         this.kernel = kernel;
@@ -123,10 +104,12 @@ final class IpvsExit implements ModeExit {
 
     /** Removes what IPVS mode left, ours or kube-proxy's, connections included. The iptables rules that use the sets must be gone. */
     static void removeAtOnce(IpvsKernel kernel, IpFamily family, IpvsSettings settings) throws IOException {
-        Found found = Found.read(kernel, family, settings);
+        KernelState found = KernelState.read(kernel, family, settings);
         kernel.link().unbind(found.proxyAddresses());
         kernel.table()
-                .apply(found.proxyServers().stream().<Edit>map(Edit.Delete::new).toList());
+                .apply(found.proxyServers().stream()
+                        .<IpvsEdit>map(IpvsEdit.Delete::new)
+                        .toList());
         // Not only those that were found: kube-proxy's cleanup takes the link, and leaves these.
         kernel.parked()
                 .release(kernel.parked().list().stream()
@@ -146,7 +129,7 @@ final class IpvsExit implements ModeExit {
         if (phase == Phase.DONE && !kernel.link().exists()) {
             return;
         }
-        Found found = Found.read(kernel, family, settings);
+        KernelState found = KernelState.read(kernel, family, settings);
         servers.addAll(found.proxyServers());
         servers.stream().filter(found::isAlias).forEach(aliases::add);
         List<IpAddress> excluded = found.addresses().bound().stream()
@@ -157,7 +140,7 @@ final class IpvsExit implements ModeExit {
             log.warn(
                     "{} stay on {} because they are excluded, and this host's ports answer on them",
                     excluded,
-                    ServiceLink.NAME);
+                    DummyInterface.NAME);
         }
         if (servers.isEmpty()
                 && found.proxyAddresses().isEmpty()
@@ -173,7 +156,7 @@ final class IpvsExit implements ModeExit {
     }
 
     private void park() throws IOException {
-        Found found = requireNonNull(unparked);
+        KernelState found = requireNonNull(unparked);
         kernel.parked()
                 .park(found.proxyAddresses(), kernel.link().addresses(family).own());
         kernel.link().unbind(found.proxyAddresses());
@@ -182,19 +165,19 @@ final class IpvsExit implements ModeExit {
     }
 
     private void drain() throws IOException {
-        List<Edit> edits = new ArrayList<>();
+        List<IpvsEdit> edits = new ArrayList<>();
         Set<Claim> busy = new HashSet<>();
         for (Claim server : servers) {
             List<RealServer> reals = kernel.table().realServers(server);
             if (drainEnd.isDue() || aliases.remove(server) || reals.stream().allMatch(real -> real.active() == 0)) {
-                edits.add(new Edit.Delete(server));
+                edits.add(new IpvsEdit.Delete(server));
             } else {
                 busy.add(server);
                 // Whatever the new rules do not translate must not be served from this stale list. But they may
                 // translate to this very address, for an endpoint on the host's network, and IPVS then sees it.
                 reals.stream()
                         .filter(real -> real.weight() != 0 && !real.at().equals(server.at()))
-                        .forEach(real -> edits.add(new Edit.Reweigh(server, real.at(), 0)));
+                        .forEach(real -> edits.add(new IpvsEdit.Reweigh(server, real.at(), 0)));
             }
         }
         kernel.table().apply(edits);

@@ -1,30 +1,31 @@
 package io.nodeplane.ipvs.mode;
 
 import static java.util.Objects.requireNonNullElse;
-import io.nodeplane.iptables.mode.IptablesHost;
-import io.nodeplane.core.sync.Dataplane;
-import io.nodeplane.core.mode.Proxier;
-import io.prometheus.metrics.model.registry.PrometheusRegistry;
-import java.util.Set;
-import java.io.IOException;
-import io.nodeplane.iptables.driver.Flavor;
-import java.util.Optional;
-import io.nodeplane.ipvs.kernel.IpvsKernel;
-import io.nodeplane.core.net.IpAddress;
-import io.nodeplane.core.sync.ModeExit;
-import org.slf4j.Logger;
-import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.core.net.IpFamily;
-import io.nodeplane.netlink.NetlinkException;
-import java.util.stream.Stream;
-import io.nodeplane.core.plan.NodePolicy;
-import io.nodeplane.core.mode.RemovableMode;
-import org.slf4j.LoggerFactory;
-import java.util.List;
-import io.nodeplane.iptables.driver.Extension;
-import io.nodeplane.core.mode.ProxyMode;
+
+import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.mode.Check;
-import io.nodeplane.core.event.Events;
+import io.nodeplane.core.mode.Proxier;
+import io.nodeplane.core.mode.ProxyMode;
+import io.nodeplane.core.mode.RemovableMode;
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.sync.Dataplane;
+import io.nodeplane.core.sync.ModeExit;
+import io.nodeplane.iptables.driver.Extension;
+import io.nodeplane.iptables.driver.Flavor;
+import io.nodeplane.iptables.mode.IptablesHost;
+import io.nodeplane.ipvs.kernel.IpvsKernel;
+import io.nodeplane.netlink.NetlinkException;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Services as virtual servers, with a few fixed iptables rules.
@@ -91,7 +92,8 @@ public record IpvsMode(
         public void requireKernelSupport() throws IOException {
             List<KernelCheck.Missing> missing = KernelCheck.missingModules(kernel, settings.scheduler());
             if (!missing.isEmpty()) {
-                throw new IOException(missing.getFirst().cause() + "; " + missing.getFirst().fix());
+                throw new IOException(
+                        missing.getFirst().cause() + "; " + missing.getFirst().fix());
             }
         }
 
@@ -112,7 +114,7 @@ public record IpvsMode(
         }
 
         @Override
-        public Dataplane dataplane(IpFamily family, Events events) {
+        public Dataplane dataplane(IpFamily family, ProxyEvents events) {
             IpvsBackend backend = new IpvsBackend(kernel, driver(family), settings, apiServer, events);
             serviceMetrics.follow(backend);
             return backend.dataplane();

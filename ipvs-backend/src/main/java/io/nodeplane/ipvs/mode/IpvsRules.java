@@ -2,9 +2,9 @@ package io.nodeplane.ipvs.mode;
 
 import static io.nodeplane.iptables.driver.ProxyChains.FILTER_NODE_PORT;
 import static io.nodeplane.iptables.driver.ProxyChains.FORWARD;
-import static io.nodeplane.iptables.driver.ProxyChains.LOCAL_ADDRESS_GUARD;
 import static io.nodeplane.iptables.driver.ProxyChains.IPVS_OUT_FILTER;
 import static io.nodeplane.iptables.driver.ProxyChains.LOAD_BALANCER;
+import static io.nodeplane.iptables.driver.ProxyChains.LOCAL_ADDRESS_GUARD;
 import static io.nodeplane.iptables.driver.ProxyChains.NAT_NODE_PORT;
 import static io.nodeplane.iptables.driver.ProxyChains.NAT_SERVICES;
 import static io.nodeplane.iptables.driver.ProxyChains.PROXY_FIREWALL;

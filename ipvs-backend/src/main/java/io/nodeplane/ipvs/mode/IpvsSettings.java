@@ -1,7 +1,6 @@
 package io.nodeplane.ipvs.mode;
 
 import io.nodeplane.core.mode.Proxier;
-import io.nodeplane.conntrack.Sysctl;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import java.time.Duration;

@@ -36,7 +36,7 @@ public final class KernelCheck {
     public static List<Missing> missingModules(IpvsKernel kernel, String scheduler) {
         List<Missing> missing = new ArrayList<>();
         check("ip_vs", kernel.table()::probe)
-                .or(() -> check("ip_vs_" + scheduler, () -> ServerTrial.ofScheduler(kernel.table(), scheduler)))
+                .or(() -> check("ip_vs_" + scheduler, () -> ServerProbe.ofScheduler(kernel.table(), scheduler)))
                 .ifPresent(missing::add);
         check("dummy", kernel.link()::probe).ifPresent(missing::add);
         for (SetType type : SetType.values()) {

@@ -1,6 +1,6 @@
 package io.nodeplane.ipvs.mode;
 
-import io.nodeplane.core.event.Events;
+import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.ipvs.kernel.IpvsTable;
 import io.nodeplane.ipvs.kernel.Scheduling;
@@ -15,10 +15,10 @@ import java.util.concurrent.ConcurrentHashMap;
 final class Schedulers {
     private final IpvsTable table;
     private final String fallback;
-    private final Events events;
+    private final ProxyEvents events;
     private final Map<String, Boolean> available = new ConcurrentHashMap<>();
 
-    Schedulers(IpvsTable table, String fallback, Events events) {
+    Schedulers(IpvsTable table, String fallback, ProxyEvents events) {
         this.table = table;
         this.fallback = fallback;
         this.events = events;
@@ -58,7 +58,7 @@ final class Schedulers {
     private boolean isAvailable(String name) throws NetlinkException {
         if (!available.containsKey(name)) {
             try {
-                ServerTrial.ofScheduler(table, name);
+                ServerProbe.ofScheduler(table, name);
                 available.put(name, true);
             } catch (NetlinkException e) {
                 if (e.errno() != Errno.ENOENT) {

@@ -22,7 +22,7 @@ final class SetContents {
     private final IpSets kernel;
     private final Map<ProxySet, List<IpSet>> sets = new EnumMap<>(ProxySet.class);
     private final Set<IpSet> existing = new HashSet<>();
-    private final Map<Membership, IpSet> places = new HashMap<>();
+    private final Map<ProxySetEntry, IpSet> places = new HashMap<>();
     private final Map<IpSet, Integer> sizes = new HashMap<>();
 
     /** kube-proxy refills its sets without looking at the overflow, so after a swap an entry can stand in both. */
@@ -39,7 +39,7 @@ final class SetContents {
             for (IpSet set : kind.in(family)) {
                 if (names.contains(set.name())) {
                     existing.add(set);
-                    kernel.entries(set).forEach(entry -> note(new Membership(kind, entry), set));
+                    kernel.entries(set).forEach(entry -> note(new ProxySetEntry(kind, entry), set));
                 }
             }
         }
@@ -49,11 +49,11 @@ final class SetContents {
         return !existing.isEmpty();
     }
 
-    Set<Membership> memberships() {
+    Set<ProxySetEntry> memberships() {
         return places.keySet();
     }
 
-    IpSet placeOf(Membership added) {
+    IpSet placeOf(ProxySetEntry added) {
         return requireNonNull(places.get(added));
     }
 
@@ -72,8 +72,8 @@ final class SetContents {
     }
 
     /** Describes the first of these that a set should hold and does not. */
-    Optional<String> findMissing(Collection<Membership> suspects) throws NetlinkException {
-        for (Membership membership : suspects) {
+    Optional<String> findMissing(Collection<ProxySetEntry> suspects) throws NetlinkException {
+        for (ProxySetEntry membership : suspects) {
             IpSet place = places.get(membership);
             if (place != null && !kernel.contains(new IpSets.Member(place, membership.entry()))) {
                 return Optional.of("an entry was gone from the IP set " + place.name());
@@ -103,9 +103,9 @@ final class SetContents {
         return inUse;
     }
 
-    void add(List<Membership> wanted) throws NetlinkException {
+    void add(List<ProxySetEntry> wanted) throws NetlinkException {
         List<IpSets.Member> missing = new ArrayList<>();
-        for (Membership membership : wanted) {
+        for (ProxySetEntry membership : wanted) {
             if (!places.containsKey(membership)) {
                 List<IpSet> choices = requireNonNull(sets.get(membership.set()));
                 IpSet main = choices.getFirst();
@@ -120,10 +120,10 @@ final class SetContents {
     }
 
     /** A firewall entry goes before the ranges that it admits, which is the reverse of the order they came in. */
-    void remove(List<Membership> unwanted) throws NetlinkException {
+    void remove(List<ProxySetEntry> unwanted) throws NetlinkException {
         List<IpSets.Member> present = new ArrayList<>();
-        for (Membership membership :
-                unwanted.stream().sorted(comparing(Membership::set)).toList()) {
+        for (ProxySetEntry membership :
+                unwanted.stream().sorted(comparing(ProxySetEntry::set)).toList()) {
             IpSet place = places.remove(membership);
             if (place != null) {
                 sizes.merge(place, -1, Integer::sum);
@@ -135,7 +135,7 @@ final class SetContents {
         writing = false;
     }
 
-    private void note(Membership membership, IpSet place) {
+    private void note(ProxySetEntry membership, IpSet place) {
         if (places.putIfAbsent(membership, place) == null) {
             sizes.merge(place, 1, Integer::sum);
         } else {

@@ -1,12 +1,11 @@
 package io.nodeplane.ipvs.mode;
 
-import io.nodeplane.core.mode.Proxier;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.nodeplane.conntrack.Sysctl;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.TrafficPolicy;
-import io.nodeplane.core.event.EventRecorder;
+import io.nodeplane.core.event.ProxyEventRecorder;
+import io.nodeplane.core.mode.Proxier;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
@@ -23,7 +22,7 @@ import io.nodeplane.core.plan.Route;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.ipset.IpSet;
 import io.nodeplane.iptables.driver.Driver;
-import io.nodeplane.iptables.driver.DryRun;
+import io.nodeplane.iptables.driver.DryRunTools;
 import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.driver.IptablesMetrics;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
@@ -45,17 +44,24 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class IpvsBackendTest {
     private static final NodePolicy POLICY = new NodePolicy(
-            IpFamily.IPV4, new LocalTraffic.Unknown(), false, 0x4000, new NodePortAddresses.All(), false, /* anotherModeDrains= */ false);
+            IpFamily.IPV4,
+            new LocalTraffic.Unknown(),
+            false,
+            0x4000,
+            new NodePortAddresses.All(),
+            false,
+            /* anotherModeDrains= */ false);
 
     private final ByteArrayOutputStream netlink = new ByteArrayOutputStream();
     private final ByteArrayOutputStream restores = new ByteArrayOutputStream();
     private final IpvsBackend backend = new IpvsBackend(
             IpvsKernel.dryRun(netlink),
             new Driver(
-                    new DryRun(IpFamily.IPV4, Flavor.LEGACY, restores), new IptablesMetrics(new PrometheusRegistry())),
+                    new DryRunTools(IpFamily.IPV4, Flavor.LEGACY, restores),
+                    new IptablesMetrics(new PrometheusRegistry())),
             IpvsSettings.DEFAULTS,
             Set::of,
-            new EventRecorder("here", _ -> {}));
+            new ProxyEventRecorder("here", _ -> {}));
 
     @Test
     void anEndpointChangeStartsNoProcessAndSendsMessagesAboutItsServiceAlone() throws IOException {
@@ -92,7 +98,9 @@ class IpvsBackendTest {
         "6.1.176, false"
     })
     void connectionReuseIsSwitchedOffOnlyOnKernelsThatGetItWrong(String release, boolean switchedOff) {
-        assertThat(IpvsSettings.DEFAULTS.kernelSettings(release).contains(new Proxier.KernelSetting("net.ipv4.vs.conn_reuse_mode", 0, false)))
+        assertThat(IpvsSettings.DEFAULTS
+                        .kernelSettings(release)
+                        .contains(new Proxier.KernelSetting("net.ipv4.vs.conn_reuse_mode", 0, false)))
                 .isEqualTo(switchedOff);
     }
 

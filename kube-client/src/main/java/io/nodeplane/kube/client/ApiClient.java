@@ -2,24 +2,25 @@ package io.nodeplane.kube.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
-import java.time.Duration;
-import java.net.URI;
-import java.net.URLEncoder;
-import java.security.GeneralSecurityException;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
+
 import java.io.IOException;
-import tools.jackson.databind.json.JsonMapper;
-import tools.jackson.core.JacksonException;
-import java.nio.file.Path;
-import java.util.stream.Stream;
-import java.util.List;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
+import java.net.URI;
+import java.net.URLEncoder;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 import okhttp3.MediaType;
 import okhttp3.Request;
 import okhttp3.RequestBody;
 import okhttp3.Response;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.json.JsonMapper;
 
 /** Requests to one API server, as one identity. Each blocks until its answer has come, and an interrupt cancels it. */
 public final class ApiClient implements AutoCloseable {
@@ -39,7 +40,7 @@ public final class ApiClient implements AutoCloseable {
     private record Operation(String op, String path, Object value) {}
 
     private final URI server;
-    private final Transport transport;
+    private final HttpTransport transport;
     private final JsonMapper mapper;
     private final RequestLog requests;
 
@@ -50,7 +51,7 @@ public final class ApiClient implements AutoCloseable {
         this.mapper = mapper;
         this.requests = requests;
         try {
-            this.transport = new Transport(resolved, config.certificate(), userAgent);
+            this.transport = new HttpTransport(resolved, config.certificate(), userAgent);
         } catch (GeneralSecurityException | IllegalArgumentException e) {
             throw new IOException(
                     config.kubeconfig().map(Path::toString).orElse("the service account")
@@ -119,7 +120,8 @@ public final class ApiClient implements AutoCloseable {
     public Body stream(String path, String accept, Duration silence) throws IOException, InterruptedException {
         Response response = send("GET", path, accept, null, silence);
         return new Body(
-                requireNonNullElse(response.header("Content-Type"), JSON), response.body().byteStream());
+                requireNonNullElse(response.header("Content-Type"), JSON),
+                response.body().byteStream());
     }
 
     @Override

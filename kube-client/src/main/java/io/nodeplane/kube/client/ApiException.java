@@ -1,13 +1,14 @@
 package io.nodeplane.kube.client;
 
 import static java.util.Objects.requireNonNullElse;
-import java.time.Duration;
+
+import io.nodeplane.kube.proto.Meta;
 import java.io.IOException;
-import tools.jackson.databind.json.JsonMapper;
+import java.time.Duration;
+import okhttp3.Response;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
-import okhttp3.Response;
-import io.nodeplane.kube.proto.Meta;
+import tools.jackson.databind.json.JsonMapper;
 
 /** An answer of the API server that is not a success, or the error with which it has ended a watch. */
 public final class ApiException extends IOException {
@@ -32,7 +33,8 @@ public final class ApiException extends IOException {
     }
 
     public static ApiException of(Meta.Status status) {
-        return new ApiException(status.getCode(), status.getMessage(), status.getDetails().getRetryAfterSeconds());
+        return new ApiException(
+                status.getCode(), status.getMessage(), status.getDetails().getRetryAfterSeconds());
     }
 
     static ApiException of(Response response) {

@@ -1,12 +1,13 @@
 package io.nodeplane.kube.client;
 
 import static java.util.Objects.requireNonNullElse;
-import java.net.URI;
+
 import java.io.IOException;
-import java.util.Optional;
-import java.nio.file.Path;
-import okhttp3.HttpUrl;
+import java.net.URI;
 import java.net.URISyntaxException;
+import java.nio.file.Path;
+import java.util.Optional;
+import okhttp3.HttpUrl;
 
 /**
  * Where to find the API server and our credentials. With neither a kubeconfig nor a master, they are the pod's own.
@@ -73,7 +74,8 @@ public record ClientConfig(
         }
         TokenFile token = new TokenFile(SERVICE_ACCOUNT.resolve("token"));
         return RestConfig.of(
-                RestConfig.Server.at(url, PemSource.of("", SERVICE_ACCOUNT.resolve("ca.crt").toString())),
+                RestConfig.Server.at(
+                        url, PemSource.of("", SERVICE_ACCOUNT.resolve("ca.crt").toString())),
                 new StaticCredentials(() -> Optional.of("Bearer " + token.current()), PemSource.NONE, PemSource.NONE));
     }
 }

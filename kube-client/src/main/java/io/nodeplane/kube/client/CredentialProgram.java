@@ -1,15 +1,16 @@
 package io.nodeplane.kube.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import java.time.Duration;
-import java.io.ByteArrayOutputStream;
+
 import io.nodeplane.document.GoDuration;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import java.util.List;
-import java.io.ByteArrayInputStream;
 import org.apache.commons.exec.CommandLine;
 import org.apache.commons.exec.DefaultExecutor;
 import org.apache.commons.exec.ExecuteException;
@@ -45,10 +46,7 @@ public record CredentialProgram(
         Map<String, String> variables = new HashMap<>(System.getenv());
         variables.putAll(environment);
         try {
-            executor.execute(
-                    new CommandLine(program)
-                            .addArguments(arguments.toArray(String[]::new), false),
-variables);
+            executor.execute(new CommandLine(program).addArguments(arguments.toArray(String[]::new), false), variables);
         } catch (ExecuteException e) {
             String how = watchdog.killedProcess()
                     ? "took over " + new GoDuration(timeout)

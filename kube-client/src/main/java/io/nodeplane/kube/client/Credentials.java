@@ -1,7 +1,7 @@
 package io.nodeplane.kube.client;
 
-import java.util.Optional;
 import java.io.IOException;
+import java.util.Optional;
 
 /** Who we are to the API server. Each request asks again, as tokens and certificates rotate. */
 sealed interface Credentials permits StaticCredentials, ExecCredentials {

@@ -1,12 +1,12 @@
 package io.nodeplane.kube.client;
 
-import org.jspecify.annotations.Nullable;
-import java.io.IOException;
-import com.google.protobuf.MessageLite;
-import io.nodeplane.kube.proto.Meta;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.MessageLite;
+import io.nodeplane.kube.proto.Meta;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
 
 /** The wrapping of each object and each list in the API server's protobuf encoding. */
 public final class Envelopes {
@@ -36,7 +36,9 @@ public final class Envelopes {
 
     /** What an API server would send for this message. Stand-ins for one use it. */
     public static ByteString wrap(MessageLite message) {
-        return MAGIC.concat(
-                Meta.Envelope.newBuilder().setRaw(message.toByteString()).build().toByteString());
+        return MAGIC.concat(Meta.Envelope.newBuilder()
+                .setRaw(message.toByteString())
+                .build()
+                .toByteString());
     }
 }

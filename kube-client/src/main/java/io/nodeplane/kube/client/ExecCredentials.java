@@ -1,29 +1,30 @@
 package io.nodeplane.kube.client;
 
+import static io.nodeplane.document.Unset.or;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import java.time.Duration;
-import com.fasterxml.jackson.annotation.JsonProperty;
-import java.util.HashMap;
-import io.nodeplane.document.YamlFile;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
-import java.net.URI;
-import java.util.Optional;
-import java.io.IOException;
-import java.util.Map;
-import org.slf4j.Logger;
-import java.time.DateTimeException;
-import tools.jackson.databind.json.JsonMapper;
-import tools.jackson.databind.JsonNode;
-import io.nodeplane.document.DocumentException;
-import org.jspecify.annotations.Nullable;
-import java.time.Instant;
-import org.slf4j.LoggerFactory;
-import java.util.Base64;
-import java.util.List;
-import static io.nodeplane.document.Unset.or;
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.nodeplane.document.Document;
+import io.nodeplane.document.DocumentException;
+import io.nodeplane.document.YamlFile;
+import java.io.IOException;
+import java.net.URI;
+import java.time.DateTimeException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
 
 /** The credential that a kubeconfig's {@code exec} plugin prints. It is kept until it expires, or the server rejects it. */
 final class ExecCredentials implements Credentials {

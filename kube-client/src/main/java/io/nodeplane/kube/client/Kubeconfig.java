@@ -1,29 +1,29 @@
 package io.nodeplane.kube.client;
 
+import static io.nodeplane.document.Unset.or;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
-import java.net.URI;
-import io.fabric8.kubernetes.client.Config;
-import java.util.function.Function;
+
 import com.fasterxml.jackson.annotation.JsonProperty;
+import io.nodeplane.document.Document;
+import io.nodeplane.document.DocumentException;
+import io.nodeplane.document.YamlFile;
 import java.io.IOException;
-import org.jspecify.annotations.Nullable;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiConsumer;
-import java.util.Map;
-import io.nodeplane.document.YamlFile;
-import java.nio.file.Path;
-import tools.jackson.databind.JsonNode;
-import io.nodeplane.document.DocumentException;
-import tools.jackson.dataformat.yaml.YAMLMapper;
-import java.util.List;
-import java.nio.file.Files;
+import java.util.function.Function;
 import java.util.function.Supplier;
-import static io.nodeplane.document.Unset.or;
 import okhttp3.Headers;
-import io.nodeplane.document.Document;
-import tools.jackson.databind.node.ObjectNode;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
+import tools.jackson.dataformat.yaml.YAMLMapper;
 
 /** Reads the current context of a kubeconfig. Every complaint names its line. */
 final class Kubeconfig {
@@ -33,7 +33,9 @@ final class Kubeconfig {
     private record ClusterEntry(@Nullable ClusterFlags cluster) {}
 
     private record ClusterFlags(
-            @JsonProperty("insecure-skip-tls-verify") @Nullable Boolean insecure,
+            @JsonProperty("insecure-skip-tls-verify") @Nullable
+            Boolean insecure,
+
             @JsonProperty("disable-compression") @Nullable Boolean uncompressed) {}
 
     private record Extension(@Nullable JsonNode extension) {}
@@ -99,12 +101,17 @@ final class Kubeconfig {
                 .put("proxy-url", cluster().text("cluster.proxy-url"))
                 .put("insecure-skip-tls-verify", server.insecure())
                 .put("disable-compression", !server.compression());
-        cluster.removeIf(value -> value.isBoolean() ? !value.asBoolean() : value.asString().isEmpty());
+        cluster.removeIf(value ->
+                value.isBoolean() ? !value.asBoolean() : value.asString().isEmpty());
         return YAMLMapper.shared().writeValueAsString(written);
     }
 
     private static ObjectNode entryOf(ObjectNode kubeconfig, String kind) {
-        return kubeconfig.putArray(kind + "s").addObject().put("name", WRITTEN_NAME).putObject(kind);
+        return kubeconfig
+                .putArray(kind + "s")
+                .addObject()
+                .put("name", WRITTEN_NAME)
+                .putObject(kind);
     }
 
     /** As in client-go, a plugin runs only for a user who has no other credential. */
@@ -126,8 +133,8 @@ final class Kubeconfig {
             TokenFile token = new TokenFile(Path.of(file(entry, "user.tokenFile")));
             return () -> Optional.of("Bearer " + token.current());
         }
-        for (String field : List.of(
-                "user.token", "user.auth-provider.config.access-token", "user.auth-provider.config.id-token")) {
+        for (String field :
+                List.of("user.token", "user.auth-provider.config.access-token", "user.auth-provider.config.id-token")) {
             String token = entry.text(field).strip();
             if (TokenFile.isToken(token)) {
                 return () -> Optional.of("Bearer " + token);

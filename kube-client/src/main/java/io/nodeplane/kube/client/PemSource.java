@@ -1,11 +1,12 @@
 package io.nodeplane.kube.client;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.io.IOException;
-import java.util.Optional;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Base64;
-import java.nio.file.Files;
+import java.util.Optional;
 
 /** PEM text that a kubeconfig gives inline or as a file. A file may change, so it is read each time. */
 @FunctionalInterface

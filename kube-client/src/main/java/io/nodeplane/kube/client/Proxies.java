@@ -1,23 +1,24 @@
 package io.nodeplane.kube.client;
 
+import static io.nodeplane.document.Unset.or;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
-import java.net.URI;
+
 import java.io.IOException;
-import java.util.regex.Pattern;
-import java.util.Optional;
-import java.net.InetSocketAddress;
-import java.util.Map;
 import java.math.BigInteger;
 import java.net.InetAddress;
-import java.util.stream.Stream;
-import java.util.regex.Matcher;
+import java.net.InetSocketAddress;
+import java.net.Proxy;
+import java.net.URI;
+import java.net.URISyntaxException;
 import java.util.Locale;
-import static io.nodeplane.document.Unset.or;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import okhttp3.HttpUrl;
 import okhttp3.OkHttpClient;
-import java.net.Proxy;
-import java.net.URISyntaxException;
 
 /** Chooses the proxy for the API server as Go does, and sets a client up to use it. */
 final class Proxies {
@@ -73,7 +74,10 @@ final class Proxies {
             String basic = okhttp3.Credentials.basic(parts[0], parts[1], UTF_8);
             client.proxyAuthenticator((_, refusal) -> refusal.request().header("Proxy-Authorization") != null
                     ? null
-                    : refusal.request().newBuilder().header("Proxy-Authorization", basic).build());
+                    : refusal.request()
+                            .newBuilder()
+                            .header("Proxy-Authorization", basic)
+                            .build());
         }
     }
 
@@ -106,7 +110,10 @@ final class Proxies {
         int hostBits = address.length * Byte.SIZE - Integer.parseInt(parts[1]);
         return literal(parts[0])
                 .filter(network -> network.length == address.length)
-                .filter(network -> new BigInteger(1, network).xor(new BigInteger(1, address)).bitLength() <= hostBits)
+                .filter(network -> new BigInteger(1, network)
+                                .xor(new BigInteger(1, address))
+                                .bitLength()
+                        <= hostBits)
                 .isPresent();
     }
 

@@ -1,7 +1,7 @@
 package io.nodeplane.kube.client;
 
-import java.util.Optional;
 import java.net.URI;
+import java.util.Optional;
 import okhttp3.Headers;
 
 /** All that a request needs to know, once the kubeconfig or the pod's environment has been read. */

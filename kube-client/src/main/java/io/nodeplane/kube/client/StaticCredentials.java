@@ -2,9 +2,9 @@ package io.nodeplane.kube.client;
 
 import java.io.IOException;
 import java.util.Optional;
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
 import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A token, a password or a certificate that stands in the kubeconfig, or in files that it names. */
 final class StaticCredentials implements Credentials {

@@ -1,11 +1,11 @@
 package io.nodeplane.kube.client;
 
-import java.net.InetAddress;
 import java.io.IOException;
-import javax.net.SocketFactory;
-import javax.net.ssl.SSLSocket;
-import javax.net.ssl.SSLParameters;
+import java.net.InetAddress;
 import java.net.Socket;
+import javax.net.SocketFactory;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocket;
 
 /** Sockets that speak TLS to an {@code https://} proxy, which OkHttp then uses as it would a plain one. */
 final class TlsProxySockets extends SocketFactory {

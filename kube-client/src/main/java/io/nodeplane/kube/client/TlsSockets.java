@@ -1,22 +1,22 @@
 package io.nodeplane.kube.client;
 
-import java.security.cert.X509Certificate;
-import java.security.GeneralSecurityException;
-import java.util.Optional;
+import static io.nodeplane.document.Unset.or;
+
+import io.nodeplane.document.Pem;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.Socket;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.X509Certificate;
 import java.util.List;
-import io.nodeplane.document.Pem;
-import static io.nodeplane.document.Unset.or;
-import okhttp3.OkHttpClient;
-import javax.net.ssl.SSLSocketFactory;
-import javax.net.ssl.KeyManagerFactory;
+import java.util.Optional;
 import javax.net.ssl.KeyManager;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManager;
 import javax.net.ssl.X509TrustManager;
-import javax.net.ssl.SSLContext;
-import java.security.KeyStore;
-import java.net.Socket;
 
 /** Makes the TLS sockets for one authority, one client certificate and one name of the server. */
 final class TlsSockets extends SSLSocketFactory {
@@ -99,7 +99,8 @@ final class TlsSockets extends SSLSocketFactory {
         }
         KeyStore store = KeyStore.getInstance("JKS"); // PKCS #12 would spend thousands of rounds on the password.
         store.load(null, null);
-        store.setKeyEntry("client", Pem.privateKey(pem, chain.getFirst()), PASSWORD, chain.toArray(X509Certificate[]::new));
+        store.setKeyEntry(
+                "client", Pem.privateKey(pem, chain.getFirst()), PASSWORD, chain.toArray(X509Certificate[]::new));
         KeyManagerFactory factory = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
         factory.init(store, PASSWORD);
         return factory.getKeyManagers();

@@ -2,7 +2,6 @@ package io.nodeplane.kube.client;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.fabric8.kubernetes.client.OAuthTokenProvider;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,8 +1,9 @@
 package io.nodeplane.kube.client;
 
 import static java.util.Objects.requireNonNullElse;
-import java.net.ConnectException;
+
 import java.io.IOException;
+import java.net.ConnectException;
 
 /** A request that got no answer. */
 public final class UnreachableException extends IOException {

@@ -1,23 +1,23 @@
 package io.nodeplane.kube.event;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import io.nodeplane.kube.client.ApiClient;
-import java.time.Duration;
-import java.util.concurrent.Executors;
-import java.util.concurrent.atomic.AtomicBoolean;
+import io.nodeplane.kube.client.ApiException;
+import io.nodeplane.kube.retry.Backoff;
 import java.io.IOException;
+import java.time.Duration;
 import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
-import java.util.List;
-import io.nodeplane.kube.client.ApiException;
-import com.github.benmanes.caffeine.cache.Caffeine;
-import java.util.LinkedHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
-import io.nodeplane.kube.retry.Backoff;
-import com.github.benmanes.caffeine.cache.Cache;
 
 /** Queues Events, folds repeats together, and writes them at a limited rate. They wait out an outage of the server. */
 public final class EventWriter implements Consumer<Event> {

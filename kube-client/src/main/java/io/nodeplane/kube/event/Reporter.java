@@ -1,16 +1,17 @@
 package io.nodeplane.kube.event;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import io.nodeplane.kube.client.ApiClient;
-import java.time.format.DateTimeFormatter;
-import java.nio.ByteBuffer;
-import java.io.IOException;
-import java.time.ZoneOffset;
-import java.time.Instant;
-import tools.jackson.databind.JsonNode;
-import java.time.temporal.ChronoUnit;
 import static io.nodeplane.document.Unset.or;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.nodeplane.kube.client.ApiClient;
+import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.time.temporal.ChronoUnit;
+import tools.jackson.databind.JsonNode;
 
 /**
  * The component in whose name Events are written. Dashboards and alerts select on that name, and roles grant the API

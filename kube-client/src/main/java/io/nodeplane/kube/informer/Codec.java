@@ -1,7 +1,7 @@
 package io.nodeplane.kube.informer;
 
-import tools.jackson.databind.JsonNode;
 import java.io.IOException;
+import tools.jackson.databind.JsonNode;
 
 /** Turns one API object into the value that is kept of it. The object itself is dropped at once. */
 @FunctionalInterface

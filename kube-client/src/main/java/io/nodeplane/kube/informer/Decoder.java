@@ -1,15 +1,15 @@
 package io.nodeplane.kube.informer;
 
-import io.nodeplane.kube.client.ApiClient;
-import java.util.Optional;
-import java.io.IOException;
-import java.util.function.BiConsumer;
-import org.slf4j.LoggerFactory;
-import io.nodeplane.kube.client.Envelopes;
-import org.slf4j.Logger;
-import io.nodeplane.kube.client.ApiException;
-import java.util.function.Consumer;
 import io.fabric8.kubernetes.client.Watcher;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.ApiException;
+import io.nodeplane.kube.client.Envelopes;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Reads the answer to a list or a watch. It holds the bytes of one object at a time, however large the answer. */
 public abstract sealed class Decoder<V> permits JsonDecoder, ProtobufDecoder {
@@ -70,7 +70,11 @@ public abstract sealed class Decoder<V> permits JsonDecoder, ProtobufDecoder {
                 value = Optional.of(conversion.run());
             } catch (IOException | RuntimeException e) {
                 // The message could quote a Secret.
-                log.warn("Ignoring version {} of {}, which cannot be read ({})", version, key, e.getClass().getName());
+                log.warn(
+                        "Ignoring version {} of {}, which cannot be read ({})",
+                        version,
+                        key,
+                        e.getClass().getName());
             }
         }
         return new Item<>(key, version, value);

@@ -1,8 +1,8 @@
 package io.nodeplane.kube.informer;
 
-import java.util.Optional;
-import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import java.util.Optional;
 
 /**
  * One version of an object, in the shape that fabric8's informer needs.

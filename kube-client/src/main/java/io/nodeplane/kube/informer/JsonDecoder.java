@@ -1,18 +1,18 @@
 package io.nodeplane.kube.informer;
 
-import tools.jackson.core.JsonToken;
-import java.io.IOException;
-import java.util.function.BiConsumer;
-import tools.jackson.databind.json.JsonMapper;
-import tools.jackson.core.JacksonException;
-import tools.jackson.databind.JsonNode;
-import io.nodeplane.kube.client.ApiException;
-import java.util.function.Consumer;
-import tools.jackson.core.JsonParser;
-import java.io.InputStream;
 import io.fabric8.kubernetes.client.Watcher;
-import tools.jackson.databind.ObjectReader;
+import io.nodeplane.kube.client.ApiException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import tools.jackson.core.JacksonException;
+import tools.jackson.core.JsonParser;
+import tools.jackson.core.JsonToken;
 import tools.jackson.databind.DeserializationFeature;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.ObjectReader;
+import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.MissingNode;
 
 final class JsonDecoder<V> extends Decoder<V> {
@@ -47,7 +47,8 @@ final class JsonDecoder<V> extends Decoder<V> {
             throw checked(e);
         }
         return positionOf(
-                metadata.path("resourceVersion").asString(""), metadata.path("continue").asString(""));
+                metadata.path("resourceVersion").asString(""),
+                metadata.path("continue").asString(""));
     }
 
     @Override
@@ -70,7 +71,9 @@ final class JsonDecoder<V> extends Decoder<V> {
         JsonNode metadata = object.path("metadata");
         return itemOf(
                 action,
-                new ObjectKey(metadata.path("namespace").asString(""), metadata.path("name").asString("")),
+                new ObjectKey(
+                        metadata.path("namespace").asString(""),
+                        metadata.path("name").asString("")),
                 metadata.path("resourceVersion").asString(""),
                 () -> codec.fromJson(object));
     }

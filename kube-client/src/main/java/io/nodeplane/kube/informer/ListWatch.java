@@ -1,19 +1,20 @@
 package io.nodeplane.kube.informer;
 
-import java.time.Duration;
+import static io.nodeplane.document.Unset.or;
+
+import io.fabric8.kubernetes.client.Watcher;
 import io.nodeplane.kube.client.ApiClient;
-import java.net.HttpURLConnection;
-import java.io.IOException;
-import java.util.function.BiConsumer;
-import java.util.function.Predicate;
+import io.nodeplane.kube.client.ApiException;
 import io.nodeplane.kube.client.Envelopes;
+import java.io.IOException;
+import java.net.HttpURLConnection;
+import java.net.SocketTimeoutException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import io.nodeplane.kube.client.ApiException;
-import java.net.SocketTimeoutException;
-import static io.nodeplane.document.Unset.or;
-import io.fabric8.kubernetes.client.Watcher;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 
 /**
  * The requests of one informer, which makes one at a time. Each is retried until it succeeds.
@@ -63,7 +64,8 @@ final class ListWatch<V> {
             try {
                 return listOnce(known);
             } catch (ApiException e) {
-                if (e.status() == HttpURLConnection.HTTP_BAD_REQUEST && !fieldSelector.equals(resource.fieldSelector())) {
+                if (e.status() == HttpURLConnection.HTTP_BAD_REQUEST
+                        && !fieldSelector.equals(resource.fieldSelector())) {
                     fieldSelector = resource.fieldSelector();
                 } else if (isVersionUnavailable(e) && !version.equals(NEWEST_VERSION)) {
                     version = NEWEST_VERSION;
@@ -143,8 +145,9 @@ final class ListWatch<V> {
     }
 
     private ApiClient.Body get(String query, Duration silence) throws IOException, InterruptedException {
-        String parameters =
-                parameter("labelSelector", resource.labelSelector()) + parameter("fieldSelector", fieldSelector) + query;
+        String parameters = parameter("labelSelector", resource.labelSelector())
+                + parameter("fieldSelector", fieldSelector)
+                + query;
         String accept = (codec instanceof Codec.WithProtobuf ? Envelopes.MEDIA_TYPE + ", " : "") + "application/json";
         return client.stream(resource.path() + parameters.replaceFirst("^&", "?"), accept, silence);
     }

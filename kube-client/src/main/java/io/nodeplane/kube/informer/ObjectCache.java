@@ -1,13 +1,13 @@
 package io.nodeplane.kube.informer;
 
-import java.time.Duration;
 import io.nodeplane.kube.client.ApiClient;
 import java.io.IOException;
-import java.util.Map;
-import java.util.concurrent.CountDownLatch;
+import java.time.Duration;
 import java.util.Collection;
-import java.util.concurrent.TimeUnit;
+import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 
 /** A local copy of a resource's objects, as the values that a codec makes of them. An informer keeps it current. */
 public final class ObjectCache<V> implements AutoCloseable {

@@ -1,6 +1,5 @@
 package io.nodeplane.kube.informer;
 
-
 /** Names an object among those of its kind. The namespace is empty for a kind that has none. */
 public record ObjectKey(String namespace, String name) {
     @Override

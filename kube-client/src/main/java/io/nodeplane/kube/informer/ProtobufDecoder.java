@@ -1,19 +1,19 @@
 package io.nodeplane.kube.informer;
 
-import java.io.EOFException;
-import java.io.IOException;
-import java.util.function.BiConsumer;
-import io.nodeplane.kube.client.Envelopes;
-import io.nodeplane.kube.client.ApiException;
-import java.util.function.Consumer;
-import java.io.InputStream;
-import io.fabric8.kubernetes.client.Watcher;
-import okio.BufferedSource;
-import okio.Okio;
-import io.nodeplane.kube.proto.Meta;
-import com.google.protobuf.WireFormat;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.WireFormat;
+import io.fabric8.kubernetes.client.Watcher;
+import io.nodeplane.kube.client.ApiException;
+import io.nodeplane.kube.client.Envelopes;
+import io.nodeplane.kube.proto.Meta;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import okio.BufferedSource;
+import okio.Okio;
 
 final class ProtobufDecoder<V> extends Decoder<V> {
     // A list is too large to parse at once, so its Envelope and its ObjectList are walked by their tags.
@@ -89,7 +89,8 @@ final class ProtobufDecoder<V> extends Decoder<V> {
     }
 
     private Item<V> itemOf(Watcher.Action action, byte[] object) throws IOException {
-        Meta.PartialObject.Metadata metadata = Meta.PartialObject.parseFrom(object).getMetadata();
+        Meta.PartialObject.Metadata metadata =
+                Meta.PartialObject.parseFrom(object).getMetadata();
         return itemOf(
                 action,
                 new ObjectKey(metadata.getNamespace(), metadata.getName()),

@@ -1,15 +1,16 @@
 package io.nodeplane.kube.informer;
 
 import static java.util.Objects.requireNonNullElse;
-import java.time.Duration;
-import java.net.HttpURLConnection;
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
-import java.util.Collections;
-import java.util.List;
+
 import io.nodeplane.kube.client.ApiException;
 import io.nodeplane.kube.retry.Backoff;
 import io.nodeplane.kube.retry.Recent;
+import java.net.HttpURLConnection;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** How one resource's requests are faring. It waits out each failure, and logs each cause once a minute. */
 final class RetryState {

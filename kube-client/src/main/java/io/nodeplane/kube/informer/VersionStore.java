@@ -1,11 +1,11 @@
 package io.nodeplane.kube.informer;
 
-import org.jspecify.annotations.Nullable;
+import io.fabric8.kubernetes.client.informers.cache.ItemStore;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.stream.Stream;
-import java.util.concurrent.ConcurrentHashMap;
-import io.fabric8.kubernetes.client.informers.cache.ItemStore;
+import org.jspecify.annotations.Nullable;
 
 /** An informer's cache that keeps only what a new list is compared with: each object's key and resource version. */
 final class VersionStore<V> implements ItemStore<Item<V>> {

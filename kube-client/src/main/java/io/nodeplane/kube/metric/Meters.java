@@ -1,11 +1,11 @@
 package io.nodeplane.kube.metric;
 
-import io.prometheus.metrics.core.metrics.GaugeWithCallback;
-import java.util.function.Consumer;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
+import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.util.function.Consumer;
 
 /** Registers metrics in the form that Kubernetes' own have: classic buckets, and no exemplars. */
 public record Meters(PrometheusRegistry registry) {
@@ -45,6 +45,11 @@ public record Meters(PrometheusRegistry registry) {
 
     /** A gauge that is read at each scrape. */
     public void gauge(String name, String help, Consumer<GaugeWithCallback.Callback> read, String... labels) {
-        GaugeWithCallback.builder().name(name).help(help).labelNames(labels).callback(read).register(registry);
+        GaugeWithCallback.builder()
+                .name(name)
+                .help(help)
+                .labelNames(labels)
+                .callback(read)
+                .register(registry);
     }
 }

@@ -19,6 +19,7 @@ public record Backoff(Duration first, Duration longest) {
 
     /** Between one and two times as long, so that the nodes of a cluster do not all retry at once. */
     public Duration jitteredAfter(int failures) {
-        return Duration.ofNanos((long) (after(failures).toNanos() * ThreadLocalRandom.current().nextDouble(1, 2)));
+        return Duration.ofNanos(
+                (long) (after(failures).toNanos() * ThreadLocalRandom.current().nextDouble(1, 2)));
     }
 }

@@ -1,14 +1,14 @@
 package io.nodeplane.agent.admission;
 
-import io.nodeplane.agent.plan.Ending;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
 import io.fabric8.kubernetes.api.model.ContainerPort;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Taint;
-import io.nodeplane.agent.config.Signal;
-import io.nodeplane.agent.resource.Amounts;
+import io.nodeplane.agent.config.EvictionSignal;
+import io.nodeplane.agent.plan.PodTermination;
+import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Qos;
 import io.nodeplane.agent.spec.Resources;
@@ -28,22 +28,22 @@ import org.jspecify.annotations.Nullable;
  */
 public record Admission(
         Node node,
-        Amounts allocatable,
+        ResourceList allocatable,
         List<NodePod> active,
-        Set<Signal.Pressure> pressures,
+        Set<EvictionSignal.Pressure> pressures,
         List<String> unsafeSysctls) {
     /** New resources that are not granted: for now if {@code Deferred}, and for ever if {@code Infeasible}. */
     public record HeldResize(String reason, String message) {}
 
     /** What stops even a pod that is running already. */
-    public Optional<Refusal> objection(NodePod pod) {
+    public Optional<AdmissionFailure> objection(NodePod pod) {
         if (pod.spec().getOs() != null && !"linux".equals(pod.spec().getOs().getName())) {
             return refuse("PodOSNotSupported", "the OS field doesn't match the node's OS");
         }
-        return Sysctls.objection(pod, unsafeSysctls).map(why -> new Refusal("SysctlForbidden", why));
+        return Sysctls.objection(pod, unsafeSysctls).map(why -> new AdmissionFailure("SysctlForbidden", why));
     }
 
-    public Optional<Refusal> refusal(NodePod pod) {
+    public Optional<AdmissionFailure> refusal(NodePod pod) {
         return objection(pod)
                 .or(() -> underPressure(pod))
                 .or(() -> outOfRoom(pod))
@@ -52,8 +52,8 @@ public record Admission(
 
     /** The pod itself must not be among the active ones. */
     public Optional<HeldResize> holdResize(NodePod resized) {
-        Amounts wanted = Resources.of(resized).requests();
-        for (String resource : List.of(Amounts.CPU, Amounts.MEMORY)) {
+        ResourceList wanted = Resources.of(resized).requests();
+        for (String resource : List.of(ResourceList.CPU, ResourceList.MEMORY)) {
             if (wanted.get(resource) > allocatable.get(resource)) {
                 return Optional.of(new HeldResize(
                         "Infeasible",
@@ -64,20 +64,20 @@ public record Admission(
         return outOfRoom(resized).map(refusal -> new HeldResize("Deferred", String.valueOf(refusal.getMessage())));
     }
 
-    private Optional<Refusal> underPressure(NodePod pod) {
-        boolean bearable = pressures.equals(Set.of(Signal.Pressure.MEMORY))
+    private Optional<AdmissionFailure> underPressure(NodePod pod) {
+        boolean bearable = pressures.equals(Set.of(EvictionSignal.Pressure.MEMORY))
                 && (Qos.of(pod) != Qos.BEST_EFFORT
                         || tolerates(pod, new Taint("NoSchedule", "node.kubernetes.io/memory-pressure", null, null)));
         return pressures.isEmpty() || bearable || pod.isCritical()
                 ? Optional.empty()
-                : refuse(Ending.EVICTED, "The node had condition: " + pressures + ". ");
+                : refuse(PodTermination.EVICTED, "The node had condition: " + pressures + ". ");
     }
 
-    private Optional<Refusal> outOfRoom(NodePod pod) {
-        Amounts used = active.stream().map(Admission::needs).reduce(Amounts.NONE, Amounts::plus);
+    private Optional<AdmissionFailure> outOfRoom(NodePod pod) {
+        ResourceList used = active.stream().map(Admission::needs).reduce(ResourceList.NONE, ResourceList::plus);
         // Extended resources are only known from the Node, where their owners put them.
-        Amounts room = new Amounts(Stream.of(
-                        Amounts.of(
+        ResourceList room = new ResourceList(Stream.of(
+                        ResourceList.of(
                                 node.getStatus() == null
                                         ? null
                                         : node.getStatus().getAllocatable()),
@@ -89,7 +89,7 @@ public record Admission(
                 .filter(need ->
                         need.getValue() > 0 && used.get(need.getKey()) + need.getValue() > room.get(need.getKey()))
                 .findFirst()
-                .map(need -> new Refusal(
+                .map(need -> new AdmissionFailure(
                         "OutOf" + need.getKey(),
                         "Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d"
                                 .formatted(
@@ -99,7 +99,7 @@ public record Admission(
                                         room.get(need.getKey()))));
     }
 
-    private Optional<Refusal> misplaced(NodePod pod) {
+    private Optional<AdmissionFailure> misplaced(NodePod pod) {
         if (!NodeAffinities.match(pod.spec(), node.getMetadata())) {
             return refuse(
                     "NodeAffinity", "Predicate NodeAffinity failed: node(s) didn't match Pod's node affinity/selector");
@@ -121,8 +121,8 @@ public record Admission(
                 : Optional.empty();
     }
 
-    private static Amounts needs(NodePod pod) {
-        return Resources.of(pod).requests().with(Amounts.PODS, 1);
+    private static ResourceList needs(NodePod pod) {
+        return Resources.of(pod).requests().with(ResourceList.PODS, 1);
     }
 
     private static Stream<ContainerPort> hostPorts(NodePod pod) {
@@ -148,7 +148,7 @@ public record Admission(
                                         .equals(requireNonNullElse(taint.getValue(), ""))));
     }
 
-    private static Optional<Refusal> refuse(String reason, String message) {
-        return Optional.of(new Refusal(reason, message));
+    private static Optional<AdmissionFailure> refuse(String reason, String message) {
+        return Optional.of(new AdmissionFailure(reason, message));
     }
 }

@@ -1,7 +1,7 @@
 package io.nodeplane.agent.admission;
 
-import io.nodeplane.agent.spec.NodePod;
 import io.fabric8.kubernetes.api.model.Sysctl;
+import io.nodeplane.agent.spec.NodePod;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;

@@ -1,18 +1,18 @@
 package io.nodeplane.agent.api;
 
-import java.time.Duration;
-import com.github.benmanes.caffeine.cache.Caffeine;
-import java.util.Set;
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
-import java.util.function.Consumer;
-import java.util.concurrent.ConcurrentHashMap;
-import io.nodeplane.kube.event.Event;
-import org.slf4j.event.Level;
 import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import io.nodeplane.kube.event.Event;
+import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /** Logs each different Event once, and passes them on. A subject gets only so many messages for one reason. */
-public final class AgentEventRecorder implements Events {
+public final class AgentEventRecorder implements AgentEvents {
     private static final Logger log = LoggerFactory.getLogger(AgentEventRecorder.class);
     private static final int MOST_MESSAGES = 10;
 

@@ -1,25 +1,26 @@
 package io.nodeplane.agent.api;
 
-import io.nodeplane.kube.client.ApiClient;
-import java.util.function.Function;
-import io.nodeplane.kube.informer.Codec;
-import org.jspecify.annotations.Nullable;
-import java.io.IOException;
+import static java.util.Comparator.comparingInt;
+
+import io.fabric8.kubernetes.api.model.DeleteOptions;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Preconditions;
+import io.fabric8.kubernetes.api.model.authentication.BoundObjectReference;
+import io.fabric8.kubernetes.api.model.authentication.TokenRequest;
+import io.fabric8.kubernetes.api.model.authentication.TokenRequestSpec;
+import io.fabric8.kubernetes.api.model.authentication.TokenRequestStatus;
+import io.nodeplane.agent.json.Json;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.ApiException;
+import io.nodeplane.kube.informer.Codec;
+import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
-import io.nodeplane.kube.client.ApiException;
-import io.nodeplane.agent.spec.NodePod;
-import static java.util.Comparator.comparingInt;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ObjectNode;
-import io.nodeplane.agent.json.Json;
-import io.fabric8.kubernetes.api.model.DeleteOptions;
-import io.fabric8.kubernetes.api.model.Preconditions;
-import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.kubernetes.api.model.authentication.TokenRequestStatus;
-import io.fabric8.kubernetes.api.model.authentication.TokenRequestSpec;
-import io.fabric8.kubernetes.api.model.authentication.TokenRequest;
-import io.fabric8.kubernetes.api.model.authentication.BoundObjectReference;
 
 /** The requests, and the facts about their answers, that several parts of the agent share. */
 public final class Requests {
@@ -55,7 +56,8 @@ public final class Requests {
         TokenRequest request = new TokenRequest();
         request.setSpec(spec);
         String path = ApiClient.path(
-                "/api/v1/namespaces/%s/serviceaccounts/%s/token", pod.namespace(), pod.spec().getServiceAccountName());
+                "/api/v1/namespaces/%s/serviceaccounts/%s/token",
+                pod.namespace(), pod.spec().getServiceAccountName());
         return api.post(path, request, TokenRequest.class).getStatus();
     }
 
@@ -63,7 +65,9 @@ public final class Requests {
     public static boolean isNewer(HasMetadata a, HasMetadata b) {
         return comparingInt(String::length)
                         .thenComparing(Comparator.naturalOrder())
-                        .compare(a.getMetadata().getResourceVersion(), b.getMetadata().getResourceVersion())
+                        .compare(
+                                a.getMetadata().getResourceVersion(),
+                                b.getMetadata().getResourceVersion())
                 > 0;
     }
 

@@ -3,7 +3,7 @@ package io.nodeplane.agent.cgroup;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.host.Directories;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -21,20 +21,20 @@ sealed interface CgroupDriver {
     /** The group's path below a root of the hierarchy. */
     String path(List<String> name);
 
-    void ensure(List<String> name, Bounds bounds) throws IOException;
+    void ensure(List<String> name, CgroupLimits bounds) throws IOException;
 
     /** Comes before the removal of its directories, and also if there are none. */
     void forget(List<String> name) throws IOException;
 
     /** We write the files ourselves. */
-    record Files(Hierarchy hierarchy) implements CgroupDriver {
+    record Files(CgroupHierarchy hierarchy) implements CgroupDriver {
         @Override
         public String path(List<String> name) {
             return String.join("/", name);
         }
 
         @Override
-        public void ensure(List<String> name, Bounds bounds) throws IOException {
+        public void ensure(List<String> name, CgroupLimits bounds) throws IOException {
             hierarchy.write(path(name), bounds);
         }
 
@@ -43,7 +43,7 @@ sealed interface CgroupDriver {
     }
 
     /** Each group is a slice. systemd must know the limits, or it would put its own back at the next reload. */
-    record Systemd(Hierarchy hierarchy) implements CgroupDriver {
+    record Systemd(CgroupHierarchy hierarchy) implements CgroupDriver {
         private static final Duration TIMEOUT = Duration.ofSeconds(30);
 
         @Override
@@ -54,10 +54,10 @@ sealed interface CgroupDriver {
         }
 
         @Override
-        public void ensure(List<String> name, Bounds bounds) throws IOException {
-            boolean unified = hierarchy instanceof Hierarchy.Unified;
+        public void ensure(List<String> name, CgroupLimits bounds) throws IOException {
+            boolean unified = hierarchy instanceof CgroupHierarchy.Unified;
             // systemd keeps a quota in whole percent, and would write that over an exact one at times of its own.
-            long percent = Math.ceilDiv(bounds.cpuQuotaMicros() * 100, Bounds.PERIOD_MICROS);
+            long percent = Math.ceilDiv(bounds.cpuQuotaMicros() * 100, CgroupLimits.PERIOD_MICROS);
             systemctl("start", slice(name));
             systemctl(
                     "set-property",
@@ -71,13 +71,13 @@ sealed interface CgroupDriver {
                     (unified ? "MemoryMax=" : "MemoryLimit=") + orInfinity(bounds.memory()),
                     "TasksMax=" + orInfinity(bounds.pids()));
             // systemd only logs a limit that the kernel refuses. Writing it again brings the error here.
-            hierarchy.write(path(name), bounds.withCpuQuotaMicros(percent * Bounds.PERIOD_MICROS / 100));
+            hierarchy.write(path(name), bounds.withCpuQuotaMicros(percent * CgroupLimits.PERIOD_MICROS / 100));
         }
 
         @Override
         public void forget(List<String> name) throws IOException {
             // The drop-ins go first: after a crash, it is the group by which we find what is left of a pod.
-            Trees.delete(Path.of("/run/systemd/system.control", slice(name) + ".d"));
+            Directories.delete(Path.of("/run/systemd/system.control", slice(name) + ".d"));
             if (hierarchy.has(path(name))) {
                 systemctl("stop", slice(name));
             }

@@ -1,10 +1,10 @@
 package io.nodeplane.agent.cgroup;
 
 import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.host.KernelFiles;
 import io.nodeplane.agent.host.Machine;
-import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.resource.Amounts;
+import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Qos;
 import io.nodeplane.agent.spec.Resources;
@@ -29,21 +29,21 @@ public final class Cgroups {
     private static final Pattern POD_FOLDER = Pattern.compile("(?:.*-)?pod([\\da-f][\\da-f_-]+)(?:\\.slice)?");
 
     private final AgentSettings.Limits settings;
-    private final Hierarchy hierarchy;
+    private final CgroupHierarchy hierarchy;
     private final Map<String, Long> burstableMillicores = new HashMap<>();
-    private final Map<String, Bounds> written = new ConcurrentHashMap<>();
+    private final Map<String, CgroupLimits> written = new ConcurrentHashMap<>();
     private long burstableShares;
     private volatile CgroupDriver driver;
     private boolean prepared;
 
-    public Cgroups(AgentSettings.Limits settings, Hierarchy hierarchy) {
+    public Cgroups(AgentSettings.Limits settings, CgroupHierarchy hierarchy) {
         this.settings = settings;
         this.hierarchy = hierarchy;
         this.driver = driverFor(settings.systemd());
     }
 
     /** Takes the runtime's driver, or the configured one if it names none, and makes the top of the tree. Says whether it made that now. */
-    public synchronized boolean follow(Optional<Boolean> runtimeUsesSystemd, Amounts capacity) throws IOException {
+    public synchronized boolean follow(Optional<Boolean> runtimeUsesSystemd, ResourceList capacity) throws IOException {
         if (prepared) {
             if (runtimeUsesSystemd.equals(Optional.of(!(driver instanceof CgroupDriver.Systemd)))) {
                 throw new IOException("the container runtime has changed its cgroup driver; restart nodeplane");
@@ -62,7 +62,7 @@ public final class Cgroups {
     }
 
     public boolean isUnified() {
-        return hierarchy instanceof Hierarchy.Unified;
+        return hierarchy instanceof CgroupHierarchy.Unified;
     }
 
     /** Whether the kernel counts swap. A runtime fails on a swap limit where it does not. */
@@ -73,16 +73,20 @@ public final class Cgroups {
     }
 
     /** The eviction threshold is not held back here, so that pods can cross it and be evicted before the kernel kills. */
-    private void prepare(Amounts capacity) throws IOException {
+    private void prepare(ResourceList capacity) throws IOException {
         if (!settings.perQos()) {
             return;
         }
-        Amounts all = capacity.with(Amounts.PIDS, Machine.mostTasks());
-        Amounts left = settings.enforceAllocatable() ? all.minus(settings.reserved()) : all;
+        ResourceList all = capacity.with(ResourceList.PIDS, Machine.mostTasks());
+        ResourceList left = settings.enforceAllocatable() ? all.minus(settings.reserved()) : all;
         driver.ensure(
                 allPods(),
-                new Bounds(Bounds.shares(left.get(Amounts.CPU)), 0, left.get(Amounts.MEMORY), left.get(Amounts.PIDS)));
-        driver.ensure(classOf(Qos.BEST_EFFORT), new Bounds(Bounds.shares(0), 0, 0, 0));
+                new CgroupLimits(
+                        CgroupLimits.shares(left.get(ResourceList.CPU)),
+                        0,
+                        left.get(ResourceList.MEMORY),
+                        left.get(ResourceList.PIDS)));
+        driver.ensure(classOf(Qos.BEST_EFFORT), new CgroupLimits(CgroupLimits.shares(0), 0, 0, 0));
         if (!exists(classOf(Qos.BURSTABLE))) {
             shareOut();
         }
@@ -99,7 +103,7 @@ public final class Cgroups {
 
     /** For the time of a resize, as version 1 refuses a container more than its pod has, and the reverse. */
     public void lift(NodePod pod) throws IOException {
-        ensure(pod, new Resources(Resources.of(pod).requests(), Amounts.NONE));
+        ensure(pod, new Resources(Resources.of(pod).requests(), ResourceList.NONE));
     }
 
     /** Kills what is left in the pod's group. It fails until that has died. */
@@ -128,8 +132,8 @@ public final class Cgroups {
         Set<String> uids = new HashSet<>();
         for (Qos qos : settings.perQos() ? List.of(Qos.values()) : List.<Qos>of()) {
             for (Path root : hierarchy.roots()) {
-                for (Path child : Trees.list(root.resolve(driver.path(classOf(qos))))) {
-                    Matcher pod = POD_FOLDER.matcher(Trees.nameOf(child));
+                for (Path child : Directories.list(root.resolve(driver.path(classOf(qos))))) {
+                    Matcher pod = POD_FOLDER.matcher(Directories.nameOf(child));
                     if (pod.matches()) {
                         uids.add(pod.group(1).replace('_', '-'));
                     }
@@ -139,15 +143,15 @@ public final class Cgroups {
         return uids;
     }
 
-    public Optional<Usage> usageOf(NodePod pod) {
+    public Optional<CgroupUsage> usageOf(NodePod pod) {
         return hierarchy.usage(driver.path(nameOf(pod)));
     }
 
-    public Optional<Usage> usageOfAllPods() {
+    public Optional<CgroupUsage> usageOfAllPods() {
         return hierarchy.usage(driver.path(allPods()));
     }
 
-    public Usage usageOfNode() {
+    public CgroupUsage usageOfNode() {
         return hierarchy.usage("").orElseGet(() -> {
             Map<String, Long> kibibytes = KernelFiles.table(Path.of("/proc/meminfo"));
             Map<String, Long> events = KernelFiles.table(Path.of("/proc/vmstat"));
@@ -155,7 +159,7 @@ public final class Cgroups {
             long memory = Stream.of("Active", "Inactive", "Unevictable")
                     .mapToLong(bytes)
                     .sum();
-            return new Usage(
+            return new CgroupUsage(
                     Machine.cpuNanos(),
                     memory,
                     memory - bytes.applyAsLong("Inactive(file)"),
@@ -172,11 +176,11 @@ public final class Cgroups {
         }
         if (Qos.of(pod) == Qos.BURSTABLE) {
             synchronized (this) {
-                burstableMillicores.put(pod.uid(), resources.requests().get(Amounts.CPU));
+                burstableMillicores.put(pod.uid(), resources.requests().get(ResourceList.CPU));
                 shareOut();
             }
         }
-        Bounds bounds = Bounds.of(resources, settings.cpuQuota()).withPids(settings.podPids());
+        CgroupLimits bounds = CgroupLimits.of(resources, settings.cpuQuota()).withPids(settings.podPids());
         if (!bounds.equals(written.get(pod.uid())) || !exists(nameOf(pod))) {
             written.remove(pod.uid());
             driver.ensure(nameOf(pod), bounds);
@@ -185,16 +189,16 @@ public final class Cgroups {
     }
 
     private synchronized void shareOut() throws IOException {
-        long shares = Bounds.shares(
+        long shares = CgroupLimits.shares(
                 burstableMillicores.values().stream().mapToLong(Long::longValue).sum());
         if (shares != burstableShares) {
-            driver.ensure(classOf(Qos.BURSTABLE), new Bounds(shares, 0, 0, 0));
+            driver.ensure(classOf(Qos.BURSTABLE), new CgroupLimits(shares, 0, 0, 0));
             burstableShares = shares;
         }
     }
 
     private static void removeGroup(Path group) throws IOException {
-        for (Path child : Trees.list(group)) {
+        for (Path child : Directories.list(group)) {
             if (Files.isDirectory(child)) {
                 removeGroup(child);
             }

@@ -2,7 +2,7 @@ package io.nodeplane.agent.config;
 
 import io.fabric8.kubernetes.api.model.Taint;
 import io.nodeplane.agent.host.PodFolders;
-import io.nodeplane.agent.resource.Amounts;
+import io.nodeplane.agent.resource.ResourceList;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -82,7 +82,7 @@ public record AgentSettings(
     public record Limits(
             int maxPods,
             int podsPerCore,
-            Amounts reserved,
+            ResourceList reserved,
             boolean systemd,
             List<String> cgroupRoot,
             boolean perQos,

@@ -3,9 +3,9 @@ package io.nodeplane.agent.config;
 import static io.nodeplane.document.Unset.or;
 
 import io.nodeplane.agent.host.PodFolders;
-import io.nodeplane.agent.resource.Amounts;
-import io.nodeplane.agent.spec.ImageName;
 import io.nodeplane.agent.json.Json;
+import io.nodeplane.agent.resource.ResourceList;
+import io.nodeplane.agent.spec.ImageName;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -68,7 +68,7 @@ final class AgentSettingsReader {
     /** Zero, for a negative size too, is no rotation. */
     private long largestLog() throws IOException {
         String size = or(fields.containerLogMaxSize, DEFAULTS.containerLogMaxSize);
-        long bytes = file.quantity(Amounts.STORAGE, size.replaceFirst("^-", ""), "containerLogMaxSize");
+        long bytes = file.quantity(ResourceList.STORAGE, size.replaceFirst("^-", ""), "containerLogMaxSize");
         return size.startsWith("-") ? 0 : bytes;
     }
 
@@ -191,9 +191,9 @@ final class AgentSettingsReader {
                 !fields.singleProcessOOMKill);
     }
 
-    private Amounts reserved(Map<String, String> quantities, String field) throws IOException {
-        List<String> known = List.of(Amounts.CPU, Amounts.MEMORY, Amounts.STORAGE, Amounts.PIDS);
-        Amounts reserved = Amounts.NONE;
+    private ResourceList reserved(Map<String, String> quantities, String field) throws IOException {
+        List<String> known = List.of(ResourceList.CPU, ResourceList.MEMORY, ResourceList.STORAGE, ResourceList.PIDS);
+        ResourceList reserved = ResourceList.NONE;
         for (Map.Entry<String, String> entry : quantities.entrySet()) {
             file.require(known.contains(entry.getKey()), field, entry.getKey() + " is not one of " + known);
             reserved = reserved.with(

@@ -3,8 +3,8 @@ package io.nodeplane.agent.config;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.fabric8.kubernetes.api.model.Quantity;
-import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.resource.Amounts;
+import io.nodeplane.agent.host.Directories;
+import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.document.Document;
 import io.nodeplane.document.GoDuration;
 import io.nodeplane.document.YamlFile;
@@ -116,7 +116,7 @@ final class ConfigFile {
 
     long quantity(String resource, String text, String field) throws IOException {
         try {
-            long amount = Amounts.amountOf(resource, Quantity.parse(text));
+            long amount = ResourceList.amountOf(resource, Quantity.parse(text));
             require(amount >= 0, field, "must not be negative");
             return amount;
         } catch (IllegalArgumentException | ArithmeticException _) {
@@ -145,10 +145,10 @@ final class ConfigFile {
             throw new IOException("--config-dir: " + folder + " is not a directory; check the path");
         }
         List<Path> files = new ArrayList<>();
-        for (Path entry : Trees.list(folder)) {
+        for (Path entry : Directories.list(folder)) {
             if (Files.isDirectory(entry, NOFOLLOW_LINKS)) {
                 files.addAll(dropInsOf(entry));
-            } else if (Trees.nameOf(entry).endsWith(".conf")) {
+            } else if (Directories.nameOf(entry).endsWith(".conf")) {
                 files.add(entry);
             }
         }

@@ -2,7 +2,7 @@ package io.nodeplane.agent.config;
 
 import static java.util.stream.Collectors.toMap;
 
-import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.host.Directories;
 import io.nodeplane.document.Document;
 import io.nodeplane.document.DocumentException;
 import io.nodeplane.document.GoDuration;
@@ -74,9 +74,9 @@ final class CredentialProviderConfig {
 
     private static List<Path> filesIn(Path path) throws IOException {
         return Files.isDirectory(path)
-                ? Trees.list(path).stream()
-                        .filter(file ->
-                                Files.isRegularFile(file) && Trees.nameOf(file).matches(".*\\.(json|ya?ml)"))
+                ? Directories.list(path).stream()
+                        .filter(file -> Files.isRegularFile(file)
+                                && Directories.nameOf(file).matches(".*\\.(json|ya?ml)"))
                         .toList()
                 : List.of(path);
     }

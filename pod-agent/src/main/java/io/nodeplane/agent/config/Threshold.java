@@ -9,7 +9,7 @@ import java.util.Optional;
  * @param grace how long it may be missed before a pod is evicted; empty for a hard threshold
  * @param reclaim how much more must come free before it counts as met again
  */
-public record Threshold(Signal signal, Level least, Optional<Duration> grace, Level reclaim) {
+public record Threshold(EvictionSignal signal, Level least, Optional<Duration> grace, Level reclaim) {
     /** An amount, or a share of the capacity. */
     public record Level(long amount, double share) {
         static final Level ZERO = new Level(0, 0);

@@ -2,7 +2,7 @@ package io.nodeplane.agent.config;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.nodeplane.agent.resource.Amounts;
+import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.document.GoDuration;
 import java.io.IOException;
 import java.time.Duration;
@@ -58,24 +58,24 @@ final class Thresholds {
             file.warn(field, name + " is ignored; imagefs covers the containers' layers");
             return;
         }
-        Signal signal = Stream.of(Signal.values())
+        EvictionSignal signal = Stream.of(EvictionSignal.values())
                 .filter(each -> each.toString().equals(name))
                 .findFirst()
-                .orElseThrow(() -> file.wrong(field, name + " is not one of " + List.of(Signal.values())));
+                .orElseThrow(() -> file.wrong(field, name + " is not one of " + List.of(EvictionSignal.values())));
         if (least.equals("0%") || least.equals("100%")) {
             return; // Both switch the threshold off.
         }
         String extra = fields.evictionMinimumReclaim.get(name);
         Threshold.Level reclaim = extra == null ? Threshold.Level.ZERO : level(extra, "evictionMinimumReclaim");
         thresholds.add(new Threshold(signal, level(least, field), grace, reclaim));
-        if (signal == Signal.MEMORY && fields.cgroupsPerQOS && fields.enforceNodeAllocatable.contains("pods")) {
-            thresholds.add(new Threshold(Signal.POD_MEMORY, level(least, field), grace, reclaim));
+        if (signal == EvictionSignal.MEMORY && fields.cgroupsPerQOS && fields.enforceNodeAllocatable.contains("pods")) {
+            thresholds.add(new Threshold(EvictionSignal.POD_MEMORY, level(least, field), grace, reclaim));
         }
     }
 
     private Threshold.Level level(String text, String field) throws IOException {
         if (!text.endsWith("%")) {
-            return new Threshold.Level(file.quantity(Amounts.MEMORY, text, field), 0);
+            return new Threshold.Level(file.quantity(ResourceList.MEMORY, text, field), 0);
         }
         file.require(
                 text.matches("(100|\\d{1,2}(\\.\\d+)?)%"),

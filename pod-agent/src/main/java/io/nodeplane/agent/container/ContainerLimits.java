@@ -1,12 +1,12 @@
 package io.nodeplane.agent.container;
 
-import io.nodeplane.agent.cgroup.Bounds;
+import io.nodeplane.agent.cgroup.CgroupLimits;
 import io.nodeplane.agent.cgroup.Cgroups;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.proto.Cri;
-import io.nodeplane.agent.resource.Amounts;
-import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.spec.Qos;
 import io.nodeplane.agent.spec.Resources;
 
@@ -15,9 +15,9 @@ public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, lo
     private static final int LAST_TO_DIE = -997;
     private static final int FIRST_TO_DIE = 1000;
 
-    public Cri.Resources of(NodePod pod, Member member) {
-        Bounds bounds = Bounds.of(Resources.of(pod, member), settings.cpuQuota());
-        var resources = of(bounds).setOomScoreAdj(oomScore(pod, member));
+    public Cri.Resources of(NodePod pod, PodContainer podContainer) {
+        CgroupLimits bounds = CgroupLimits.of(Resources.of(pod, podContainer), settings.cpuQuota());
+        var resources = of(bounds).setOomScoreAdj(oomScore(pod, podContainer));
         if (cgroups.isUnified() && settings.killWholeContainer()) {
             resources.putUnified("memory.oom.group", "1");
         }
@@ -32,38 +32,38 @@ public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, lo
     /** The sum of the containers', by which a runtime sizes a virtual machine. */
     Cri.Resources ofSandbox(NodePod pod) {
         Resources all = Resources.of(pod);
-        Amounts overhead = Amounts.of(pod.spec().getOverhead());
+        ResourceList overhead = ResourceList.of(pod.spec().getOverhead());
         Resources own =
                 new Resources(all.requests().minus(overhead), all.limits().minus(overhead));
-        return of(Bounds.of(own, settings.cpuQuota())).build();
+        return of(CgroupLimits.of(own, settings.cpuQuota())).build();
     }
 
     Cri.Resources ofOverhead(NodePod pod) {
-        Amounts overhead = Amounts.of(pod.spec().getOverhead());
-        return overhead.equals(Amounts.NONE)
+        ResourceList overhead = ResourceList.of(pod.spec().getOverhead());
+        return overhead.equals(ResourceList.NONE)
                 ? Cri.Resources.getDefaultInstance()
-                : of(Bounds.of(new Resources(overhead, overhead), settings.cpuQuota()))
+                : of(CgroupLimits.of(new Resources(overhead, overhead), settings.cpuQuota()))
                         .build();
     }
 
-    private Cri.Resources.Builder of(Bounds bounds) {
+    private Cri.Resources.Builder of(CgroupLimits bounds) {
         return Cri.Resources.newBuilder()
                 .setCpuShares(bounds.cpuShares())
-                .setCpuPeriod(settings.cpuQuota() ? Bounds.PERIOD_MICROS : 0)
+                .setCpuPeriod(settings.cpuQuota() ? CgroupLimits.PERIOD_MICROS : 0)
                 .setCpuQuota(bounds.cpuQuotaMicros())
                 .setMemoryLimit(bounds.memory());
     }
 
-    private long oomScore(NodePod pod, Member member) {
+    private long oomScore(NodePod pod, PodContainer podContainer) {
         if (pod.isCritical() && "system-node-critical".equals(pod.spec().getPriorityClassName())) {
             return LAST_TO_DIE;
         }
-        long request = memoryRequest(member);
-        if (member.is(Member.Role.SIDECAR)) {
+        long request = memoryRequest(podContainer);
+        if (podContainer.is(PodContainer.Role.SIDECAR)) {
             // A sidecar should not die before a container that it serves.
             request = Math.max(
                     request,
-                    pod.members(Member.Role.MAIN)
+                    pod.containers(PodContainer.Role.MAIN)
                             .mapToLong(ContainerLimits::memoryRequest)
                             .min()
                             .orElse(0));
@@ -77,7 +77,7 @@ public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, lo
         };
     }
 
-    private static long memoryRequest(Member member) {
-        return member.resources().requests().get(Amounts.MEMORY);
+    private static long memoryRequest(PodContainer podContainer) {
+        return podContainer.resources().requests().get(ResourceList.MEMORY);
     }
 }

@@ -5,16 +5,16 @@ import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.VolumeMount;
+import io.nodeplane.agent.downward.Expansion;
+import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.host.KernelFiles;
 import io.nodeplane.agent.host.PodFolders;
-import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.task.Failures;
 import io.nodeplane.agent.proto.Cri;
-import io.nodeplane.agent.downward.Expansion;
-import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.PodContainer;
+import io.nodeplane.agent.task.Failures;
 import io.nodeplane.agent.volume.MountPoints;
-import io.nodeplane.agent.volume.Mounted;
+import io.nodeplane.agent.volume.MountedVolume;
 import io.nodeplane.agent.volume.SubPaths;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -26,16 +26,16 @@ import java.util.Map;
 import java.util.Optional;
 
 /** A container's mounts, with the files that the agent provides: the hosts file and the one for last words. */
-record ContainerMounts(PodFolders folders, NodePod pod, Member member) {
+record ContainerMounts(PodFolders folders, NodePod pod, PodContainer podContainer) {
     private static final String HOSTS = "/etc/hosts";
 
-    List<Cri.Mount> ofVolumes(Map<String, Mounted> volumes, Map<String, String> variables) throws IOException {
+    List<Cri.Mount> ofVolumes(Map<String, MountedVolume> volumes, Map<String, String> variables) throws IOException {
         List<Cri.Mount> mounts = new ArrayList<>();
-        for (VolumeMount mount : member.spec().getVolumeMounts()) {
-            Mounted volume = volumes.get(mount.getName());
+        for (VolumeMount mount : podContainer.spec().getVolumeMounts()) {
+            MountedVolume volume = volumes.get(mount.getName());
             if (volume == null) {
                 throw new IOException("cannot find volume \"" + mount.getName() + "\" to mount into container \""
-                        + member.name() + '"');
+                        + podContainer.name() + '"');
             }
             mounts.add(mount(
                             Path.of("/", mount.getMountPath()).toString(),
@@ -55,26 +55,26 @@ record ContainerMounts(PodFolders folders, NodePod pod, Member member) {
 
     /** Written in place, since the pod's running containers have this very file mounted. */
     Optional<Cri.Mount> hosts(String content) throws IOException {
-        if (member.spec().getVolumeMounts().stream().anyMatch(mount -> HOSTS.equals(mount.getMountPath()))) {
+        if (podContainer.spec().getVolumeMounts().stream().anyMatch(mount -> HOSTS.equals(mount.getMountPath()))) {
             return Optional.empty();
         }
         Path file = folders.hostsFile(pod.uid());
         if (!Files.exists(file)
                 || Files.size(file) != content.getBytes(UTF_8).length
                 || !KernelFiles.text(file).equals(content.strip())) {
-            Trees.setMode(Files.writeString(file, content), 0644);
+            Directories.setMode(Files.writeString(file, content), 0644);
         }
         return Optional.of(mount(HOSTS, file).setSelinuxRelabel(true).build());
     }
 
     Optional<Cri.Mount> lastWords(int attempt) throws IOException {
-        String path = requireNonNullElse(member.spec().getTerminationMessagePath(), "");
+        String path = requireNonNullElse(podContainer.spec().getTerminationMessagePath(), "");
         if (path.isEmpty()) {
             return Optional.empty();
         }
-        Path file = folders.messageFile(pod.uid(), member.name(), attempt);
-        Trees.make(file.resolveSibling(""), 0750);
-        Trees.setMode(Files.writeString(file, ""), 0666);
+        Path file = folders.messageFile(pod.uid(), podContainer.name(), attempt);
+        Directories.make(file.resolveSibling(""), 0750);
+        Directories.setMode(Files.writeString(file, ""), 0666);
         return Optional.of(mount(path, file).setSelinuxRelabel(true).build());
     }
 
@@ -100,7 +100,7 @@ record ContainerMounts(PodFolders folders, NodePod pod, Member member) {
         return Path.of("/", mount.getContainerPath()).normalize();
     }
 
-    private Path source(VolumeMount mount, Mounted volume, int index, Map<String, String> variables)
+    private Path source(VolumeMount mount, MountedVolume volume, int index, Map<String, String> variables)
             throws IOException {
         String expression = requireNonNullElse(mount.getSubPathExpr(), "");
         Map<String, String> filled = new HashMap<>(variables);
@@ -117,13 +117,13 @@ record ContainerMounts(PodFolders folders, NodePod pod, Member member) {
             }
             Path target = folders.subPaths(pod.uid())
                     .resolve(mount.getName())
-                    .resolve(member.name())
+                    .resolve(podContainer.name())
                     .resolve(Integer.toString(index));
             return subPath.isEmpty() ? volume.path() : SubPaths.bind(volume.path(), subPath, target);
         } catch (IOException e) {
             throw new IOException(
                     "failed to prepare subPath for volumeMount \"" + mount.getName() + "\" of container \""
-                            + member.name() + "\": " + Failures.describe(e),
+                            + podContainer.name() + "\": " + Failures.describe(e),
                     e);
         }
     }

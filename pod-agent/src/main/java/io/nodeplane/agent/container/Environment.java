@@ -10,10 +10,10 @@ import io.fabric8.kubernetes.api.model.EnvFromSource;
 import io.fabric8.kubernetes.api.model.EnvVar;
 import io.fabric8.kubernetes.api.model.EnvVarSource;
 import io.fabric8.kubernetes.api.model.SecretKeySelector;
-import io.nodeplane.agent.api.Payloads;
+import io.nodeplane.agent.api.ConfigData;
 import io.nodeplane.agent.downward.DownwardApi;
 import io.nodeplane.agent.downward.Expansion;
-import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.spec.PodContainer;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Collection;
@@ -23,48 +23,49 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A container's variables. A later one wins, and those of Services fill only the names that are left. */
-record Environment(DownwardApi self, Payloads payloads, Collection<ServiceLink> services) {
-    Map<String, String> of(Member member) throws IOException, InterruptedException {
+record Environment(DownwardApi self, ConfigData configData, Collection<ServiceLink> services) {
+    Map<String, String> of(PodContainer podContainer) throws IOException, InterruptedException {
         Map<String, String> variables = new LinkedHashMap<>(ServiceLink.variablesFor(self.pod(), services));
-        for (EnvFromSource source : member.spec().getEnvFrom()) {
+        for (EnvFromSource source : podContainer.spec().getEnvFrom()) {
             ConfigMapEnvSource map = source.getConfigMapRef();
-            Payloads.Payload payload = map != null
-                    ? payloads.get(Payloads.Kind.CONFIG_MAP, map.getName(), map.getOptional())
-                    : payloads.get(
-                            Payloads.Kind.SECRET,
+            ConfigData.Payload payload = map != null
+                    ? configData.get(ConfigData.Kind.CONFIG_MAP, map.getName(), map.getOptional())
+                    : configData.get(
+                            ConfigData.Kind.SECRET,
                             source.getSecretRef().getName(),
                             source.getSecretRef().getOptional());
             for (String key : payload.text()) {
                 variables.put(requireNonNullElse(source.getPrefix(), "") + key, textOf(payload, key));
             }
         }
-        for (EnvVar variable : member.spec().getEnv()) {
+        for (EnvVar variable : podContainer.spec().getEnv()) {
             Optional<String> value = variable.getValueFrom() == null
                     ? Optional.of(Expansion.expand(requireNonNullElse(variable.getValue(), ""), variables))
-                    : resolve(variable.getValueFrom(), member);
+                    : resolve(variable.getValueFrom(), podContainer);
             value.ifPresent(text -> variables.put(variable.getName(), text));
         }
         return variables;
     }
 
-    private Optional<String> resolve(EnvVarSource source, Member member) throws IOException, InterruptedException {
+    private Optional<String> resolve(EnvVarSource source, PodContainer podContainer)
+            throws IOException, InterruptedException {
         if (source.getConfigMapKeyRef() != null) {
             ConfigMapKeySelector map = source.getConfigMapKeyRef();
-            return key(Payloads.Kind.CONFIG_MAP, map.getName(), map.getKey(), map.getOptional());
+            return key(ConfigData.Kind.CONFIG_MAP, map.getName(), map.getKey(), map.getOptional());
         }
         if (source.getSecretKeyRef() != null) {
             SecretKeySelector secret = source.getSecretKeyRef();
-            return key(Payloads.Kind.SECRET, secret.getName(), secret.getKey(), secret.getOptional());
+            return key(ConfigData.Kind.SECRET, secret.getName(), secret.getKey(), secret.getOptional());
         }
         return Optional.of(
                 source.getFieldRef() != null
                         ? self.field(source.getFieldRef())
-                        : self.resource(source.getResourceFieldRef(), member.name()));
+                        : self.resource(source.getResourceFieldRef(), podContainer.name()));
     }
 
-    private Optional<String> key(Payloads.Kind kind, String name, String key, @Nullable Boolean optional)
+    private Optional<String> key(ConfigData.Kind kind, String name, String key, @Nullable Boolean optional)
             throws IOException, InterruptedException {
-        Payloads.Payload payload = payloads.get(kind, name, optional);
+        ConfigData.Payload payload = configData.get(kind, name, optional);
         if (payload.text().contains(key)) {
             return Optional.of(textOf(payload, key));
         }
@@ -72,12 +73,12 @@ record Environment(DownwardApi self, Payloads payloads, Collection<ServiceLink> 
             return Optional.empty();
         }
         throw new IOException(
-                "couldn't find key " + key + " in " + (kind == Payloads.Kind.SECRET ? "Secret " : "ConfigMap ")
+                "couldn't find key " + key + " in " + (kind == ConfigData.Kind.SECRET ? "Secret " : "ConfigMap ")
                         + self.pod().namespace() + "/" + name);
     }
 
     /** The runtime would quote a value that it cannot take in its error, and so in the pod's status. */
-    private static String textOf(Payloads.Payload payload, String key) throws IOException {
+    private static String textOf(ConfigData.Payload payload, String key) throws IOException {
         byte[] bytes = requireNonNull(payload.files().get(key));
         String text = new String(bytes, UTF_8);
         if (text.contains("\0") || !Arrays.equals(bytes, text.getBytes(UTF_8))) {

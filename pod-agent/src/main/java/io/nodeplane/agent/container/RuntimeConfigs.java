@@ -5,22 +5,22 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerPort;
-import io.nodeplane.agent.api.Events;
-import io.nodeplane.agent.api.Payloads;
+import io.nodeplane.agent.admission.Sysctls;
+import io.nodeplane.agent.admission.UnsupportedFields;
+import io.nodeplane.agent.api.AgentEvents;
+import io.nodeplane.agent.api.ConfigData;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.cri.Labels;
-import io.nodeplane.agent.host.KernelFiles;
-import io.nodeplane.agent.host.PodFolders;
-import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.downward.DownwardApi;
 import io.nodeplane.agent.downward.Expansion;
+import io.nodeplane.agent.host.KernelFiles;
+import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.json.Json;
-import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
-import io.nodeplane.agent.admission.Sysctls;
-import io.nodeplane.agent.admission.Unsupported;
-import io.nodeplane.agent.volume.Mounted;
+import io.nodeplane.agent.spec.PodContainer;
+import io.nodeplane.agent.volume.MountedVolume;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -37,7 +37,7 @@ public record RuntimeConfigs(
         PodFolders folders,
         ContainerLimits limits,
         Supplier<Collection<ServiceLink>> services,
-        Events events) {
+        AgentEvents events) {
 
     /**
      * One attempt to run a container.
@@ -45,10 +45,11 @@ public record RuntimeConfigs(
      * @param crashes how many short runs came before it
      * @param target the ID of the container whose processes it sees
      */
-    public record Attempt(Member member, int number, int crashes, Cri.Image image, Optional<String> target) {}
+    public record Attempt(
+            PodContainer podContainer, int number, int crashes, Cri.Image image, Optional<String> target) {}
 
     public Cri.SandboxConfig sandbox(NodePod pod, int attempt) throws IOException {
-        Names names = new Names(pod, defaults);
+        PodDns names = new PodDns(pod, defaults);
         String resolvConf = defaults.resolvConf().isPresent()
                 ? new String(Files.readAllBytes(defaults.resolvConf().get()), UTF_8)
                 : "";
@@ -80,19 +81,19 @@ public record RuntimeConfigs(
     }
 
     public Cri.ContainerConfig container(
-            Attempt attempt, DownwardApi self, Payloads payloads, Map<String, Mounted> volumes)
+            Attempt attempt, DownwardApi self, ConfigData configData, Map<String, MountedVolume> volumes)
             throws IOException, InterruptedException {
         NodePod pod = self.pod();
-        Member member = attempt.member();
-        Container spec = member.spec();
-        List<String> unsupported = Unsupported.in(pod, member);
+        PodContainer podContainer = attempt.podContainer();
+        Container spec = podContainer.spec();
+        List<String> unsupported = UnsupportedFields.in(pod, podContainer);
         if (!unsupported.isEmpty()) {
-            throw new IOException(Unsupported.explain(unsupported));
+            throw new IOException(UnsupportedFields.explain(unsupported));
         }
-        Map<String, String> variables = new Environment(self, payloads, services.get()).of(member);
+        Map<String, String> variables = new Environment(self, configData, services.get()).of(podContainer);
         var config = Cri.ContainerConfig.newBuilder()
                 .setMetadata(Cri.ContainerMetadata.newBuilder()
-                        .setName(member.name())
+                        .setName(podContainer.name())
                         .setAttempt(attempt.number()))
                 .setImage(Cri.ImageSpec.newBuilder()
                         .setImage(attempt.image().getId())
@@ -101,22 +102,22 @@ public record RuntimeConfigs(
                 .addAllArgs(Expansion.expand(spec.getArgs(), variables))
                 .setWorkingDir(requireNonNullElse(spec.getWorkingDir(), ""))
                 .putAllLabels(labels(pod))
-                .putLabels(Labels.CONTAINER_NAME, member.name())
+                .putLabels(Labels.CONTAINER_NAME, podContainer.name())
                 .putAllAnnotations(annotations(pod, attempt))
                 .setLogPath(folders.logs(pod)
-                        .relativize(folders.log(pod, member.name(), attempt.number()))
+                        .relativize(folders.log(pod, podContainer.name(), attempt.number()))
                         .toString())
                 .setStdin(Boolean.TRUE.equals(spec.getStdin()))
                 .setStdinOnce(Boolean.TRUE.equals(spec.getStdinOnce()))
                 .setTty(Boolean.TRUE.equals(spec.getTty()))
                 .setLinux(Cri.ContainerConfig.Linux.newBuilder()
-                        .setResources(limits.of(pod, member))
-                        .setSecurity(security(pod).of(member, attempt.image(), attempt.target())));
+                        .setResources(limits.of(pod, podContainer))
+                        .setSecurity(security(pod).of(podContainer, attempt.image(), attempt.target())));
         variables.forEach((name, value) ->
                 config.addVariables(Cri.Variable.newBuilder().setName(name).setValue(value)));
-        ContainerMounts mounts = new ContainerMounts(folders, pod, member);
+        ContainerMounts mounts = new ContainerMounts(folders, pod, podContainer);
         config.addAllMounts(mounts.ofVolumes(volumes, variables));
-        mounts.hosts(new Names(pod, defaults)
+        mounts.hosts(new PodDns(pod, defaults)
                         .hostsFile(self.podIps(), pod.usesHostNetwork() ? KernelFiles.text(Path.of("/etc/hosts")) : ""))
                 .ifPresent(config::addMounts);
         mounts.lastWords(attempt.number()).ifPresent(config::addMounts);
@@ -124,8 +125,8 @@ public record RuntimeConfigs(
         return config.build();
     }
 
-    private Security security(NodePod pod) {
-        return new Security(pod, defaults.seccompDefault(), folders.seccompProfiles());
+    private SecurityContexts security(NodePod pod) {
+        return new SecurityContexts(pod, defaults.seccompDefault(), folders.seccompProfiles());
     }
 
     private static Map<String, String> labels(NodePod pod) {
@@ -133,19 +134,19 @@ public record RuntimeConfigs(
     }
 
     private static Map<String, String> annotations(NodePod pod, Attempt attempt) {
-        Member member = attempt.member();
+        PodContainer podContainer = attempt.podContainer();
         Map<String, String> annotations = new HashMap<>(Map.of(
-                Labels.HASH, member.hash(),
+                Labels.HASH, podContainer.hash(),
                 Labels.RESTART_COUNT, Integer.toString(attempt.number()),
                 Labels.CRASHES, Integer.toString(attempt.crashes()),
-                Labels.MESSAGE_PATH, requireNonNullElse(member.spec().getTerminationMessagePath(), ""),
-                Labels.MESSAGE_POLICY, requireNonNullElse(member.spec().getTerminationMessagePolicy(), ""),
+                Labels.MESSAGE_PATH, requireNonNullElse(podContainer.spec().getTerminationMessagePath(), ""),
+                Labels.MESSAGE_POLICY, requireNonNullElse(podContainer.spec().getTerminationMessagePolicy(), ""),
                 Labels.GRACE, Long.toString(pod.grace().toSeconds())));
-        if (member.hooks().getPreStop() != null) {
-            annotations.put(Labels.PRE_STOP, Json.write(member.hooks().getPreStop()));
+        if (podContainer.hooks().getPreStop() != null) {
+            annotations.put(Labels.PRE_STOP, Json.write(podContainer.hooks().getPreStop()));
         }
-        if (!member.spec().getPorts().isEmpty()) {
-            annotations.put(Labels.PORTS, Json.write(member.spec().getPorts()));
+        if (!podContainer.spec().getPorts().isEmpty()) {
+            annotations.put(Labels.PORTS, Json.write(podContainer.spec().getPorts()));
         }
         return annotations;
     }

@@ -1,8 +1,8 @@
 package io.nodeplane.agent.credential;
 
-import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.task.Job;
 import io.nodeplane.agent.task.Loop;
+import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.kube.metric.Meters;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
@@ -22,20 +22,28 @@ import org.slf4j.LoggerFactory;
  * @param onIssued called after each new certificate is stored
  */
 public record ClientCertificate(
-        IdentityStore store, String nodeName, ApiClient node, Optional<ApiClient> bootstrap, boolean rotate, Job.Work onIssued) {
+        IdentityStore store,
+        String nodeName,
+        ApiClient node,
+        Optional<ApiClient> bootstrap,
+        boolean rotate,
+        Job.Work onIssued) {
     private static final Logger log = LoggerFactory.getLogger(ClientCertificate.class);
 
     public void start(PrometheusRegistry registry) {
-        new Meters(registry).gauge("kubelet_certificate_manager_client_ttl_seconds",
-                "Time until the client certificate expires",
-                sample -> store.read()
-                        .ifPresent(identity -> sample.call((double) Duration.between(Instant.now(), identity.expiry())
-                                .toSeconds())));
-        Renewal renewal = Renewal.atRandom();
+        new Meters(registry)
+                .gauge(
+                        "kubelet_certificate_manager_client_ttl_seconds",
+                        "Time until the client certificate expires",
+                        sample -> store.read()
+                                .ifPresent(identity ->
+                                        sample.call((double) Duration.between(Instant.now(), identity.expiry())
+                                                .toSeconds())));
+        RotationDeadline renewal = RotationDeadline.atRandom();
         new Loop("get a client certificate", () -> step(renewal)).start();
     }
 
-    private Duration step(Renewal renewal) throws IOException, InterruptedException {
+    private Duration step(RotationDeadline renewal) throws IOException, InterruptedException {
         Optional<Identity> valid =
                 store.read().filter(identity -> identity.expiry().isAfter(Instant.now()));
         if (valid.isPresent() && !rotate) {
@@ -45,11 +53,11 @@ public record ClientCertificate(
         if (remaining.isPresent()) {
             return remaining.get();
         }
-        Identity issued = Signing.ofClient(valid.isPresent() ? node : bootstrap.orElse(node), nodeName)
+        Identity issued = CertificateRequester.ofClient(valid.isPresent() ? node : bootstrap.orElse(node), nodeName)
                 .obtain(List.of());
         store.write(issued);
         onIssued.run();
         log.info("The node has a new client certificate, valid until {}", issued.expiry());
-        return Renewal.PAUSE;
+        return RotationDeadline.PAUSE;
     }
 }

@@ -3,7 +3,7 @@ package io.nodeplane.agent.credential;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
-import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.host.Directories;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -47,8 +47,8 @@ public record IdentityStore(Path folder, String purpose) {
         Path draft = folder.resolve("kubelet-" + purpose + "-updated.pem");
         Files.deleteIfExists(draft);
         Files.move(Files.createSymbolicLink(draft, dated), current(), ATOMIC_MOVE);
-        for (Path file : Trees.list(folder)) {
-            if (Trees.nameOf(file).matches("kubelet-" + purpose + "-[\\d-]+\\.pem")
+        for (Path file : Directories.list(folder)) {
+            if (Directories.nameOf(file).matches("kubelet-" + purpose + "-[\\d-]+\\.pem")
                     && !file.equals(dated)
                     && !file.endsWith(before)) {
                 Files.deleteIfExists(file);

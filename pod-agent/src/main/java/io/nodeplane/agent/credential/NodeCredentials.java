@@ -1,9 +1,9 @@
 package io.nodeplane.agent.credential;
 
-import io.nodeplane.kube.client.ClientConfig;
-import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.task.Job;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.ClientConfig;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -33,7 +33,8 @@ public final class NodeCredentials {
     }
 
     /** Writes nothing. kubeadm removes the bootstrap file after the join, and leaves the flag. */
-    public static NodeCredentials choose(ClientConfig given, Optional<Path> bootstrapFile, AgentSettings.Certificates certificates)
+    public static NodeCredentials choose(
+            ClientConfig given, Optional<Path> bootstrapFile, AgentSettings.Certificates certificates)
             throws IOException {
         IdentityStore store = IdentityStore.client(certificates.folder());
         Optional<Path> managed = Optional.of(store.current());
@@ -83,7 +84,11 @@ public final class NodeCredentials {
 
     /** Calls the listener once, as soon as the node has a credential. Until then every request would be refused. */
     public void keepValid(
-            AgentSettings settings, ApiClient node, Optional<ApiClient> bootstrapApi, PrometheusRegistry registry, Runnable onLogin)
+            AgentSettings settings,
+            ApiClient node,
+            Optional<ApiClient> bootstrapApi,
+            PrometheusRegistry registry,
+            Runnable onLogin)
             throws IOException {
         if (login.certificate().isEmpty()) {
             onLogin.run();

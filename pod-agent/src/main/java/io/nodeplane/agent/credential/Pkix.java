@@ -1,14 +1,13 @@
 package io.nodeplane.agent.credential;
 
-import io.nodeplane.document.Der;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.nodeplane.document.Der;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.security.GeneralSecurityException;
 import java.security.KeyPair;
 import java.security.KeyPairGenerator;
-import java.security.PublicKey;
 import java.security.Signature;
 import java.security.spec.ECGenParameterSpec;
 import java.time.Duration;

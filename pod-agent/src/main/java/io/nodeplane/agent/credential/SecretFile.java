@@ -2,7 +2,7 @@ package io.nodeplane.agent.credential;
 
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
-import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.host.Directories;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,8 +15,8 @@ public final class SecretFile {
 
     public static void write(Path file, String text) throws IOException {
         Path folder = file.toAbsolutePath().resolveSibling("");
-        Trees.make(folder, 0700);
-        Path draft = folder.resolve("." + Trees.nameOf(file) + ".tmp");
+        Directories.make(folder, 0700);
+        Path draft = folder.resolve("." + Directories.nameOf(file) + ".tmp");
         Files.deleteIfExists(draft);
         Files.createFile(draft, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
         Files.writeString(draft, text, StandardOpenOption.WRITE, StandardOpenOption.SYNC);

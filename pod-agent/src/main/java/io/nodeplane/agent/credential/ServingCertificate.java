@@ -3,11 +3,11 @@ package io.nodeplane.agent.credential;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.stream.Collectors.toSet;
 
-import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.task.Failures;
 import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.time.Times;
+import io.nodeplane.kube.client.ApiClient;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
@@ -32,12 +32,15 @@ public final class ServingCertificate {
     private final String nodeName;
     private final Supplier<List<String>> addresses;
     private final Optional<ApiClient> signer;
-    private final Renewal renewal = Renewal.atRandom();
+    private final RotationDeadline renewal = RotationDeadline.atRandom();
     private volatile Optional<Identity> current = Optional.empty();
 
     /** Reads the operator's files, if any. */
     public ServingCertificate(
-            AgentSettings.Certificates settings, String nodeName, Supplier<List<String>> addresses, Optional<ApiClient> api)
+            AgentSettings.Certificates settings,
+            String nodeName,
+            Supplier<List<String>> addresses,
+            Optional<ApiClient> api)
             throws IOException {
         this.settings = settings;
         this.nodeName = nodeName;
@@ -81,11 +84,12 @@ public final class ServingCertificate {
         if (remaining.isPresent() || addresses.get().isEmpty()) {
             return Times.min(remaining.orElse(CHECK_PERIOD), CHECK_PERIOD);
         }
-        Identity issued = Signing.ofServer(signer.orElseThrow(), nodeName).obtain(hosts());
+        Identity issued =
+                CertificateRequester.ofServer(signer.orElseThrow(), nodeName).obtain(hosts());
         store.write(issued);
         current = Optional.of(issued);
         log.info("The node has a new serving certificate, valid until {}", issued.expiry());
-        return namesThisNode(issued) ? Renewal.PAUSE : Duration.ofMinutes(10);
+        return namesThisNode(issued) ? RotationDeadline.PAUSE : Duration.ofMinutes(10);
     }
 
     private Duration keepSelfSigned() throws IOException {
@@ -107,7 +111,7 @@ public final class ServingCertificate {
             SecretFile.write(key, made.keyPem());
             SecretFile.write(certificate, made.chainPem());
         }
-        return remaining.orElse(Renewal.PAUSE);
+        return remaining.orElse(RotationDeadline.PAUSE);
     }
 
     private static Identity read(Path certificate, Path key) throws IOException {

@@ -1,11 +1,11 @@
 package io.nodeplane.agent.cri;
 
+import com.google.protobuf.MessageLite;
+import io.grpc.Status;
 import io.nodeplane.agent.grpc.GrpcClient;
 import io.nodeplane.agent.grpc.RpcException;
-import io.grpc.Status;
-import com.google.protobuf.MessageLite;
-import io.nodeplane.kube.metric.Meters;
 import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.kube.metric.Meters;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -30,12 +30,10 @@ public final class CriCalls {
         this.timeout = timeout;
         Meters meters = new Meters(registry);
         calls = meters.counter("kubelet_runtime_operations_total", "Calls to the runtime", "operation_type");
-        errors = meters.counter("kubelet_runtime_operations_errors_total",
-                "Calls to the runtime that failed",
-                "operation_type");
-        durations = meters.durations("kubelet_runtime_operations_duration_seconds",
-                "Time that the runtime took",
-                "operation_type");
+        errors = meters.counter(
+                "kubelet_runtime_operations_errors_total", "Calls to the runtime that failed", "operation_type");
+        durations = meters.durations(
+                "kubelet_runtime_operations_duration_seconds", "Time that the runtime took", "operation_type");
     }
 
     static Cri.Text text(String value) {

@@ -1,10 +1,10 @@
 package io.nodeplane.agent.cri;
 
-import io.nodeplane.agent.grpc.RpcException;
-import io.grpc.Status;
 import static io.nodeplane.agent.cri.CriCalls.text;
 import static java.util.stream.Collectors.toMap;
 
+import io.grpc.Status;
+import io.nodeplane.agent.grpc.RpcException;
 import io.nodeplane.agent.proto.Cri;
 import java.io.IOException;
 import java.net.URI;
@@ -50,14 +50,14 @@ public final class CriRuntime implements ContainerRuntime {
                     .findFirst();
             sandboxes.add(same.isPresent() ? same.get() : inspect(listed));
         }
-        List<Run> runs = new ArrayList<>();
+        List<ContainerAttempt> attempts = new ArrayList<>();
         for (Cri.Containers.Item listed : listContainers(label, cri.timeout())) {
-            Optional<Run> same = known.runs().stream()
+            Optional<ContainerAttempt> same = known.attempts().stream()
                     .filter(old -> old.id().equals(listed.getId()) && old.state() == listed.getState())
                     .findFirst();
-            (same.isPresent() ? same : inspect(listed)).ifPresent(runs::add);
+            (same.isPresent() ? same : inspect(listed)).ifPresent(attempts::add);
         }
-        return new PodState(sandboxes, runs);
+        return new PodState(sandboxes, attempts);
     }
 
     @Override
@@ -216,7 +216,7 @@ public final class CriRuntime implements ContainerRuntime {
     }
 
     /** Empty if it was removed since it was listed. */
-    private Optional<Run> inspect(Cri.Containers.Item listed) throws IOException, InterruptedException {
+    private Optional<ContainerAttempt> inspect(Cri.Containers.Item listed) throws IOException, InterruptedException {
         Cri.ContainerStatusReply.Status status;
         try {
             status = cri.call("ContainerStatus", text(listed.getId()), Cri.ContainerStatusReply.getDefaultInstance())
@@ -228,14 +228,14 @@ public final class CriRuntime implements ContainerRuntime {
             throw e;
         }
         String messagePath = status.getAnnotationsOrDefault(Labels.MESSAGE_PATH, "");
-        return Optional.of(new Run(
+        return Optional.of(new ContainerAttempt(
                 listed.getId(),
                 listed.getSandboxId(),
                 status.getMetadata().getName(),
                 status.getMetadata().getAttempt(),
                 status.getState(),
                 time(status.getStartedAt()),
-                new Run.Exit(
+                new ContainerAttempt.Exit(
                         time(status.getFinishedAt()), status.getExitCode(), status.getReason(), status.getMessage()),
                 status.getImage().getValue(),
                 status.getImageRef(),

@@ -1,8 +1,8 @@
 package io.nodeplane.agent.cri;
 
 import io.nodeplane.agent.grpc.RpcException;
-import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.json.Json;
+import io.nodeplane.agent.proto.Cri;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -90,4 +90,3 @@ public final class ImageStore {
         return Cri.ImageSpec.newBuilder().setImage(image).build();
     }
 }
-

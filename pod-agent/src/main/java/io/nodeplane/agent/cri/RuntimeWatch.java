@@ -1,22 +1,22 @@
 package io.nodeplane.agent.cri;
 
-import io.nodeplane.kube.retry.Backoff;
-import io.nodeplane.agent.grpc.GrpcClient;
-import io.nodeplane.agent.grpc.RpcException;
-import java.time.InstantSource;
-import io.grpc.Status;
 import static java.util.stream.Collectors.groupingBy;
 
+import io.grpc.Status;
+import io.nodeplane.agent.grpc.GrpcClient;
+import io.nodeplane.agent.grpc.RpcException;
+import io.nodeplane.agent.proto.Containerd;
+import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.task.Failures;
 import io.nodeplane.agent.task.Loop;
 import io.nodeplane.kube.metric.Meters;
-import io.nodeplane.agent.proto.Containerd;
-import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.kube.retry.Backoff;
 import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -68,10 +68,15 @@ public final class RuntimeWatch {
     private Consumer<String> onPodChange = _ -> {};
     private volatile RuntimeHealth health = RuntimeHealth.UNCHECKED;
     private volatile Optional<Up> lastUp = Optional.empty();
-    private volatile Census census = Census.NOTHING;
+    private volatile RuntimeSnapshot snapshot = RuntimeSnapshot.NOTHING;
 
     public RuntimeWatch(
-            GrpcClient rpc, CriCalls cri, CriRuntime runtime, DriverListener cgroups, PrometheusRegistry registry, InstantSource clock) {
+            GrpcClient rpc,
+            CriCalls cri,
+            CriRuntime runtime,
+            DriverListener cgroups,
+            PrometheusRegistry registry,
+            InstantSource clock) {
         this.clock = clock;
         this.cgroups = cgroups;
         this.rpc = rpc;
@@ -79,14 +84,16 @@ public final class RuntimeWatch {
         this.runtime = runtime;
         Meters meters = new Meters(registry);
         relists = meters.durations("kubelet_pleg_relist_duration_seconds", "Time to list all sandboxes and containers");
-        meters.gauge("kubelet_running_pods",
+        meters.gauge(
+                "kubelet_running_pods",
                 "Pods with a ready sandbox",
-                sample -> sample.call((double) census.sandboxes().stream()
+                sample -> sample.call((double) snapshot.sandboxes().stream()
                         .filter(each -> each.getState() == Cri.SandboxState.READY)
                         .count()));
-        meters.gauge("kubelet_running_containers",
+        meters.gauge(
+                "kubelet_running_containers",
                 "Containers, by state",
-                sample -> census.containers().stream()
+                sample -> snapshot.containers().stream()
                         .collect(groupingBy(each -> each.getState().name().toLowerCase(Locale.ROOT)))
                         .forEach((state, containers) -> sample.call(containers.size(), state)),
                 "container_state");
@@ -111,12 +118,12 @@ public final class RuntimeWatch {
     }
 
     /** As of the last poll. */
-    public Census census() {
-        return census;
+    public RuntimeSnapshot snapshot() {
+        return snapshot;
     }
 
-    public Census freshCensus() throws IOException, InterruptedException {
-        return new Census(runtime.listSandboxes(Map.of(), TIMEOUT), runtime.listContainers(Map.of(), TIMEOUT));
+    public RuntimeSnapshot freshSnapshot() throws IOException, InterruptedException {
+        return new RuntimeSnapshot(runtime.listSandboxes(Map.of(), TIMEOUT), runtime.listContainers(Map.of(), TIMEOUT));
     }
 
     private Duration poll() throws IOException, InterruptedException {
@@ -132,7 +139,7 @@ public final class RuntimeWatch {
             return POLL_WITHOUT_EVENTS;
         }
 
-        Set<String> running = census.runningIds();
+        Set<String> running = snapshot.runningIds();
         announced.stream().filter(id -> !running.contains(id)).forEach(exiting::remove);
         if (!exiting.isEmpty()) {
             return RECHECKS.after(++rechecks);
@@ -197,10 +204,10 @@ public final class RuntimeWatch {
 
     private void relist() throws IOException, InterruptedException {
         long start = System.nanoTime();
-        Census earlier = census;
-        census = freshCensus();
+        RuntimeSnapshot earlier = snapshot;
+        snapshot = freshSnapshot();
         relists.observe((System.nanoTime() - start) / 1e9);
-        census.podsChangedSince(earlier).forEach(onPodChange);
+        snapshot.podsChangedSince(earlier).forEach(onPodChange);
     }
 
     private void report(RuntimeHealth checked) {

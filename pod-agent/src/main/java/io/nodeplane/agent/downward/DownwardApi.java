@@ -1,8 +1,5 @@
 package io.nodeplane.agent.downward;
 
-import io.nodeplane.agent.resource.Amounts;
-import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.spec.Resources;
 import static io.nodeplane.document.Unset.or;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
@@ -11,6 +8,9 @@ import io.fabric8.kubernetes.api.model.ObjectFieldSelector;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.ResourceFieldSelector;
+import io.nodeplane.agent.resource.ResourceList;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Resources;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -19,7 +19,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** What a pod may ask about itself, in a variable or a file. */
-public record DownwardApi(NodePod pod, List<String> podIps, List<String> hostIps, Amounts allocatable) {
+public record DownwardApi(NodePod pod, List<String> podIps, List<String> hostIps, ResourceList allocatable) {
     private static final Pattern SUBSCRIPT = Pattern.compile("metadata\\.(labels|annotations)\\['(.*)']");
 
     public String field(ObjectFieldSelector selector) throws IOException {
@@ -50,7 +50,7 @@ public record DownwardApi(NodePod pod, List<String> podIps, List<String> hostIps
     public String resource(ResourceFieldSelector selector, String container) throws IOException {
         String name = or(selector.getContainerName(), container);
         Resources resources = Resources.of(
-                pod, pod.member(name).orElseThrow(() -> new IOException("container " + name + " not found")));
+                pod, pod.container(name).orElseThrow(() -> new IOException("container " + name + " not found")));
         String path = String.valueOf(selector.getResource());
         String resource = path.substring(path.indexOf('.') + 1);
         long amount;
@@ -62,9 +62,9 @@ public record DownwardApi(NodePod pod, List<String> podIps, List<String> hostIps
         } else {
             throw new IOException("unsupported container resource: " + path);
         }
-        long divisor = selector.getDivisor() == null ? 0 : Amounts.amountOf(resource, selector.getDivisor());
+        long divisor = selector.getDivisor() == null ? 0 : ResourceList.amountOf(resource, selector.getDivisor());
         return Long.toString(
-                Math.ceilDiv(amount, divisor > 0 ? divisor : Amounts.amountOf(resource, new Quantity("1"))));
+                Math.ceilDiv(amount, divisor > 0 ? divisor : ResourceList.amountOf(resource, new Quantity("1"))));
     }
 
     private static String lines(Map<String, String> entries) {

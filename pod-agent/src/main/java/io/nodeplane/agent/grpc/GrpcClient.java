@@ -1,31 +1,31 @@
 package io.nodeplane.agent.grpc;
 
-import java.time.Duration;
-import java.net.InetSocketAddress;
-import io.netty.channel.socket.nio.NioSocketChannel;
-import io.netty.channel.EventLoopGroup;
-import java.util.concurrent.CompletableFuture;
-import io.netty.util.NetUtil;
-import java.nio.file.Path;
-import java.util.concurrent.TimeUnit;
 import com.google.protobuf.MessageLite;
-import java.util.function.Consumer;
-import io.grpc.Status;
 import io.grpc.CallOptions;
 import io.grpc.ConnectivityState;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
 import io.grpc.MethodDescriptor;
+import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import io.grpc.netty.NettyChannelBuilder;
+import io.grpc.protobuf.lite.ProtoLiteUtils;
 import io.grpc.stub.ClientCalls;
 import io.grpc.stub.StreamObserver;
-import io.grpc.protobuf.lite.ProtoLiteUtils;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoopGroup;
 import io.netty.channel.socket.nio.NioDomainSocketChannel;
+import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.util.NetUtil;
+import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.net.UnixDomainSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 
 /** A plain-text channel to one server. It connects on the first call, and again on the first call after a failure. */
 public final class GrpcClient implements AutoCloseable {
@@ -59,7 +59,10 @@ public final class GrpcClient implements AutoCloseable {
                 : CallOptions.DEFAULT.withDeadlineAfter(TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS);
         try {
             return ClientCalls.blockingUnaryCall(
-                    channel(), describe(MethodDescriptor.MethodType.UNARY, method, request, prototype), options, request);
+                    channel(),
+                    describe(MethodDescriptor.MethodType.UNARY, method, request, prototype),
+                    options,
+                    request);
         } catch (StatusRuntimeException e) {
             if (Thread.interrupted()) {
                 throw new InterruptedException();
@@ -115,7 +118,8 @@ public final class GrpcClient implements AutoCloseable {
                 .eventLoopGroup(network)
                 .channelType(unix ? NioDomainSocketChannel.class : NioSocketChannel.class, address.getClass())
                 .withOption(ChannelOption.SO_KEEPALIVE, null) // A Unix socket has no such option.
-                .withOption(ChannelOption.ALLOCATOR, ByteBufAllocator.DEFAULT) // grpc-java's own pool would hold megabytes.
+                .withOption(
+                        ChannelOption.ALLOCATOR, ByteBufAllocator.DEFAULT) // grpc-java's own pool would hold megabytes.
                 .directExecutor()
                 .disableRetry()
                 .flowControlWindow(WINDOW)
@@ -127,10 +131,10 @@ public final class GrpcClient implements AutoCloseable {
     private static <A extends MessageLite> MethodDescriptor<MessageLite, A> describe(
             MethodDescriptor.MethodType type, String method, MessageLite request, A prototype) {
         return MethodDescriptor.newBuilder(
-                        ProtoLiteUtils.marshaller(request.getDefaultInstanceForType()), ProtoLiteUtils.marshaller(prototype))
+                        ProtoLiteUtils.marshaller(request.getDefaultInstanceForType()),
+                        ProtoLiteUtils.marshaller(prototype))
                 .setType(type)
                 .setFullMethodName(method)
                 .build();
     }
 }
-

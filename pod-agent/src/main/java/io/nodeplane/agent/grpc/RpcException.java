@@ -2,10 +2,11 @@ package io.nodeplane.agent.grpc;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
-import java.util.stream.Stream;
+
+import io.grpc.Status;
 import java.io.IOException;
 import java.util.Locale;
-import io.grpc.Status;
+import java.util.stream.Stream;
 
 /** A call that failed. The message is the one that a kubelet would put in a status or an Event. */
 public final class RpcException extends IOException {
@@ -27,9 +28,7 @@ public final class RpcException extends IOException {
         }
         // The description of a failed connection is only "io exception".
         Throwable cause = status.getCause();
-        return cause != null && cause.getMessage() != null
-                ? cause.getMessage()
-                : description;
+        return cause != null && cause.getMessage() != null ? cause.getMessage() : description;
     }
 
     private static String goName(Status.Code code) {
@@ -38,4 +37,3 @@ public final class RpcException extends IOException {
                 .collect(joining());
     }
 }
-

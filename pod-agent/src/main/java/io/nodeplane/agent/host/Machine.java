@@ -1,7 +1,7 @@
 package io.nodeplane.agent.host;
 
 import io.fabric8.kubernetes.api.model.NodeSystemInfo;
-import io.nodeplane.agent.resource.Amounts;
+import io.nodeplane.agent.resource.ResourceList;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -15,19 +15,19 @@ public final class Machine {
     private Machine() {}
 
     /** All that the machine has, whatever this process may use of it. */
-    public static Amounts capacity(Path root, int pods) throws IOException {
-        return new Amounts(Map.of(
-                Amounts.CPU,
+    public static ResourceList capacity(Path root, int pods) throws IOException {
+        return new ResourceList(Map.of(
+                ResourceList.CPU,
                 1000
                         * read("/proc/stat")
                                 .lines()
                                 .filter(line -> line.matches("cpu\\d+ .*"))
                                 .count(),
-                Amounts.MEMORY,
+                ResourceList.MEMORY,
                 1024 * KernelFiles.table(Path.of("/proc/meminfo")).getOrDefault("MemTotal:", 0L),
-                Amounts.STORAGE,
-                Disk.of(root).capacity(),
-                Amounts.PODS,
+                ResourceList.STORAGE,
+                FilesystemStats.of(root).capacity(),
+                ResourceList.PODS,
                 (long) pods));
     }
 

@@ -32,15 +32,16 @@ public final class Mounts {
     /** Does nothing if another file system is mounted there already. */
     public static void tmpfs(Path target, long bytes) throws IOException {
         if (Files.getAttribute(target, "unix:dev").equals(Files.getAttribute(target.resolve(".."), "unix:dev"))) {
-            LibC.check(
-                    LibC.CALLS.mount("tmpfs", target.toString(), "tmpfs", 0, bytes > 0 ? "size=" + bytes : ""),
+            FileSyscalls.check(
+                    FileSyscalls.CALLS.mount("tmpfs", target.toString(), "tmpfs", 0, bytes > 0 ? "size=" + bytes : ""),
                     "mount a tmpfs on " + target);
         }
     }
 
     /** Not recursive: unmounting a copy of a shared mount would unmount the original too. */
     public static void bind(Path source, Path target) throws IOException {
-        LibC.check(LibC.CALLS.mount(source.toString(), target.toString(), "", MS_BIND, ""), "bind " + target);
+        FileSyscalls.check(
+                FileSyscalls.CALLS.mount(source.toString(), target.toString(), "", MS_BIND, ""), "bind " + target);
     }
 
     /** Unmounts the tree and all below it, and throws if anything stays. */
@@ -49,7 +50,8 @@ public final class Mounts {
         while (!points.isEmpty()) {
             // Later mounts may hide earlier ones, so the latest goes first. Each may take others with it.
             Path last = points.getLast();
-            LibC.check(LibC.CALLS.umount2(last.toString(), MNT_DETACH | UMOUNT_NOFOLLOW), "unmount " + last);
+            FileSyscalls.check(
+                    FileSyscalls.CALLS.umount2(last.toString(), MNT_DETACH | UMOUNT_NOFOLLOW), "unmount " + last);
             points = below(tree);
         }
     }

@@ -72,20 +72,20 @@ public record PodFolders(Path root, Path podLogs, Path containerLogs) {
     /** The pods that have a directory or logs. */
     public Set<String> uids() throws IOException {
         Set<String> uids = new HashSet<>();
-        Trees.list(pods()).stream()
+        Directories.list(pods()).stream()
                 .filter(Files::isDirectory)
-                .map(Trees::nameOf)
+                .map(Directories::nameOf)
                 .forEach(uids::add);
-        Trees.list(podLogs).stream().map(PodFolders::uidOfLogs).forEach(uids::add);
+        Directories.list(podLogs).stream().map(PodFolders::uidOfLogs).forEach(uids::add);
         uids.removeIf(uid -> !isUid(uid));
         return uids;
     }
 
     public void deleteLogs(String uid) throws IOException {
-        for (Path logs : Trees.list(podLogs)) {
+        for (Path logs : Directories.list(podLogs)) {
             if (uidOfLogs(logs).equals(uid)) {
                 deleteLinksInto(logs);
-                Trees.delete(logs);
+                Directories.delete(logs);
             }
         }
     }
@@ -100,7 +100,7 @@ public record PodFolders(Path root, Path podLogs, Path containerLogs) {
     }
 
     private void deleteLinks(Predicate<Path> byTarget) throws IOException {
-        for (Path link : Trees.list(containerLogs)) {
+        for (Path link : Directories.list(containerLogs)) {
             try {
                 if (byTarget.test(Files.readSymbolicLink(link))) {
                     Files.deleteIfExists(link);
@@ -112,7 +112,7 @@ public record PodFolders(Path root, Path podLogs, Path containerLogs) {
     }
 
     private static String uidOfLogs(Path logs) {
-        String[] parts = Trees.nameOf(logs).split("_", -1);
+        String[] parts = Directories.nameOf(logs).split("_", -1);
         return parts.length == 3 ? parts[2] : "";
     }
 }

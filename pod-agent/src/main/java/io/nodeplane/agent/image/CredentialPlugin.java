@@ -1,40 +1,29 @@
 package io.nodeplane.agent.image;
 
-import io.nodeplane.kube.client.CredentialProgram;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
-import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.config.CredentialProvider;
-import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.host.Directories;
+import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.ImageName;
-import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.task.Failures;
 import io.nodeplane.document.GoDuration;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.CredentialProgram;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
-import org.apache.commons.exec.CommandLine;
-import org.apache.commons.exec.DefaultExecutor;
-import org.apache.commons.exec.ExecuteException;
-import org.apache.commons.exec.ExecuteWatchdog;
-import org.apache.commons.exec.ProcessDestroyer;
-import org.apache.commons.exec.PumpStreamHandler;
 import tools.jackson.databind.JsonNode;
 
 /** Runs one credential provider, and remembers its answers for as long as it allows. */
@@ -52,12 +41,12 @@ public final class CredentialPlugin {
     /** The scope is a repository, a registry, or empty for all. */
     private record Key(String account, String scope) {}
 
-    private record Answer(Logins logins, Duration lifetime) {}
+    private record Answer(DockerKeyring logins, Duration lifetime) {}
 
     private final CredentialProvider provider;
     private final Optional<ApiClient> api;
     private final Duration timeout;
-    private final Map<Key, CompletableFuture<Logins>> underWay = new ConcurrentHashMap<>();
+    private final Map<Key, CompletableFuture<DockerKeyring>> underWay = new ConcurrentHashMap<>();
     private final Cache<Key, Answer> answers = Caffeine.newBuilder()
             .maximumSize(1024)
             .executor(Runnable::run)
@@ -76,7 +65,7 @@ public final class CredentialPlugin {
 
     /** The most specific first. */
     List<Cri.Login> loginsFor(NodePod pod, ImageName image) throws IOException, InterruptedException {
-        if (provider.patterns().stream().noneMatch(pattern -> Logins.covers(pattern, image))) {
+        if (provider.patterns().stream().noneMatch(pattern -> DockerKeyring.covers(pattern, image))) {
             return List.of();
         }
         Optional<PodAccount> account = provider.token().isPresent()
@@ -96,18 +85,18 @@ public final class CredentialPlugin {
 
     @Override
     public String toString() {
-        return Trees.nameOf(provider.program());
+        return Directories.nameOf(provider.program());
     }
 
     /** Pulls of one image share a run, which has a thread of its own, so that a cancelled pull takes no other with it. */
-    private Logins askOnce(PodAccount account, ImageName image) throws IOException, InterruptedException {
+    private DockerKeyring askOnce(PodAccount account, ImageName image) throws IOException, InterruptedException {
         Key key = new Key(account.cacheScope(), image.repository());
-        CompletableFuture<Logins> mine = new CompletableFuture<>();
-        CompletableFuture<Logins> earlier = underWay.putIfAbsent(key, mine);
+        CompletableFuture<DockerKeyring> mine = new CompletableFuture<>();
+        CompletableFuture<DockerKeyring> earlier = underWay.putIfAbsent(key, mine);
         if (earlier == null) {
             Thread.startVirtualThread(() -> {
                 try {
-                    Logins logins = ask(account, image);
+                    DockerKeyring logins = ask(account, image);
                     underWay.remove(key);
                     mine.complete(logins);
                 } catch (IOException | InterruptedException | RuntimeException e) {
@@ -123,14 +112,15 @@ public final class CredentialPlugin {
         }
     }
 
-    private Logins ask(PodAccount account, ImageName image) throws IOException, InterruptedException {
+    private DockerKeyring ask(PodAccount account, ImageName image) throws IOException, InterruptedException {
         Request request = new Request(
                 provider.apiVersion(),
                 "CredentialProviderRequest",
                 image.repository(),
                 account.token().get(),
                 account.annotations());
-        CredentialProgram program = new CredentialProgram(provider.program().toString(), provider.arguments(), provider.environment(), timeout);
+        CredentialProgram program = new CredentialProgram(
+                provider.program().toString(), provider.arguments(), provider.environment(), timeout);
         JsonNode response = Json.read(program.run(Json.write(request) + "\n").stdout(), JsonNode.class);
         if (!response.path("kind").asString("").equals("CredentialProviderResponse")
                 || !response.path("apiVersion").asString("").equals(provider.apiVersion())) {
@@ -142,7 +132,7 @@ public final class CredentialPlugin {
             case "Global" -> "";
             default -> throw new IOException("its cacheKeyType is not Image, Registry or Global");
         };
-        Logins logins = new Logins();
+        DockerKeyring logins = new DockerKeyring();
         logins.add(response.path("auth"));
         Duration lifetime = response.hasNonNull("cacheDuration")
                 ? durationOf(response.path("cacheDuration").asString(""))

@@ -1,22 +1,22 @@
 package io.nodeplane.agent.image;
 
-import io.nodeplane.agent.grpc.RpcException;
-import java.time.InstantSource;
 import static java.util.Comparator.comparing;
 import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.toSet;
 
-import io.nodeplane.agent.api.Events;
+import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.config.AgentSettings;
-import io.nodeplane.agent.cri.Census;
 import io.nodeplane.agent.cri.ImageStore;
+import io.nodeplane.agent.cri.RuntimeSnapshot;
 import io.nodeplane.agent.cri.RuntimeWatch;
-import io.nodeplane.agent.host.Disk;
-import io.nodeplane.agent.task.Loop;
+import io.nodeplane.agent.grpc.RpcException;
+import io.nodeplane.agent.host.FilesystemStats;
 import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.task.Loop;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
@@ -45,12 +45,17 @@ public final class ImageCollector {
     private final ImageStore store;
     private final PauseImage pauseImage;
     private final RuntimeWatch runtime;
-    private final Events.About events;
+    private final AgentEvents.About events;
     private final Map<String, History> histories = new ConcurrentHashMap<>();
     private final Instant started;
     private volatile List<Cri.Image> lastListed = List.of();
 
-    public ImageCollector(AgentSettings.Images settings, ImageStore store, RuntimeWatch runtime, Events.About events, InstantSource clock) {
+    public ImageCollector(
+            AgentSettings.Images settings,
+            ImageStore store,
+            RuntimeWatch runtime,
+            AgentEvents.About events,
+            InstantSource clock) {
         this.clock = clock;
         this.started = clock.instant();
         this.settings = settings;
@@ -98,7 +103,7 @@ public final class ImageCollector {
                 .collect(Collectors.partitioningBy(image -> !settings.oldest().isZero()
                         && idleSince(image).plus(settings.oldest()).isBefore(now)));
         remove(byExpiry.getOrDefault(true, List.of()), Long.MAX_VALUE, "it was unused for too long");
-        Disk disk = Disk.of(store.folder());
+        FilesystemStats disk = FilesystemStats.of(store.folder());
         long usedPercent = 100 - disk.available() * 100 / Math.max(1, disk.capacity());
         if (settings.highPercent() < 100 && usedPercent >= settings.highPercent()) {
             long wanted = disk.capacity() * (100 - settings.lowPercent()) / 100 - disk.available();
@@ -118,12 +123,12 @@ public final class ImageCollector {
         Instant seen = lastListed.isEmpty() ? Instant.EPOCH : clock.instant();
         lastListed = store.list();
         histories.keySet().retainAll(lastListed.stream().map(Cri.Image::getId).collect(toSet()));
-        Census census = runtime.freshCensus();
-        Set<String> inUse = census.containers().stream()
+        RuntimeSnapshot snapshot = runtime.freshSnapshot();
+        Set<String> inUse = snapshot.containers().stream()
                 .flatMap(container ->
                         Stream.of(container.getImageRef(), container.getImage().getValue()))
                 .collect(toSet());
-        Set<String> kept = new HashSet<>(pauseImage.among(lastListed, census));
+        Set<String> kept = new HashSet<>(pauseImage.among(lastListed, snapshot));
         for (String name : settings.keep()) {
             store.find(name).ifPresent(image -> kept.add(image.getId()));
         }
@@ -168,4 +173,3 @@ public final class ImageCollector {
         return Collections.max(List.of(started, history.firstSeen(), history.lastUsed()));
     }
 }
-

@@ -1,25 +1,25 @@
 package io.nodeplane.agent.image;
 
-import io.nodeplane.agent.grpc.RpcException;
-import java.time.InstantSource;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.LocalObjectReference;
-import io.nodeplane.agent.api.Events;
-import io.nodeplane.agent.api.Payloads;
+import io.nodeplane.agent.api.AgentEvents;
+import io.nodeplane.agent.api.ConfigData;
 import io.nodeplane.agent.cri.ImageStore;
-import io.nodeplane.agent.task.Failures;
-import io.nodeplane.agent.plan.Notes;
+import io.nodeplane.agent.grpc.RpcException;
+import io.nodeplane.agent.plan.ContainerNotes;
 import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.ImageName;
-import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.PodContainer;
+import io.nodeplane.agent.task.Failures;
 import io.nodeplane.document.GoDuration;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,7 +43,7 @@ public final class ImagePuller {
     private final Semaphore slots;
     private final List<Path> loginFiles;
     private final List<CredentialPlugin> plugins;
-    private final Events events;
+    private final AgentEvents events;
 
     /** The node's own logins are in the first of Docker's files that exists where a kubelet looks. */
     public ImagePuller(
@@ -52,7 +52,8 @@ public final class ImagePuller {
             int parallelPulls,
             Path root,
             List<CredentialPlugin> plugins,
-            Events events, InstantSource clock) {
+            AgentEvents events,
+            InstantSource clock) {
         this.clock = clock;
         this.plugins = plugins;
         this.store = store;
@@ -69,17 +70,17 @@ public final class ImagePuller {
         this.events = events;
     }
 
-    public Cri.Image ensure(NodePod pod, Member member, Payloads secrets, Cri.SandboxConfig sandbox)
+    public Cri.Image ensure(NodePod pod, PodContainer podContainer, ConfigData secrets, Cri.SandboxConfig sandbox)
             throws IOException, InterruptedException {
-        Cri.Image image = obtain(pod, member, secrets, sandbox);
+        Cri.Image image = obtain(pod, podContainer, secrets, sandbox);
         collector.noteUse(image.getId());
         return image;
     }
 
-    private Cri.Image obtain(NodePod pod, Member member, Payloads secrets, Cri.SandboxConfig sandbox)
+    private Cri.Image obtain(NodePod pod, PodContainer podContainer, ConfigData secrets, Cri.SandboxConfig sandbox)
             throws IOException, InterruptedException {
-        Events.About tell = events.about(pod, member);
-        String written = member.spec().getImage();
+        AgentEvents.About tell = events.about(pod, podContainer);
+        String written = podContainer.spec().getImage();
         String quoted = '"' + written + '"';
         Optional<ImageName> name = ImageName.parse(written);
         if (name.isEmpty()) {
@@ -92,7 +93,7 @@ public final class ImagePuller {
                 .setUserSpecifiedImage(written)
                 .putAllAnnotations(sandbox.getAnnotationsMap())
                 .build();
-        String policy = member.spec().getImagePullPolicy();
+        String policy = podContainer.spec().getImagePullPolicy();
         Optional<Cri.Image> present = "Always".equals(policy) ? Optional.empty() : store.find(spec);
         if (present.isPresent()) {
             tell.normal("Pulled", "Container image " + quoted + " already present on machine");
@@ -119,7 +120,7 @@ public final class ImagePuller {
         } catch (IOException e) {
             String cause = Failures.describe(e).replace("rpc error: code = Unknown desc = ", "");
             tell.warning("Failed", "Failed to pull image " + quoted + ": " + cause);
-            throw new ImageException(Notes.PULL_FAILED, cause);
+            throw new ImageException(ContainerNotes.PULL_FAILED, cause);
         }
     }
 
@@ -141,7 +142,7 @@ public final class ImagePuller {
     }
 
     /** The pod's own come first. A source that fails is reported and passed over, as the image may not need it. */
-    private List<Cri.Login> logins(NodePod pod, Payloads secrets, ImageName image) throws InterruptedException {
+    private List<Cri.Login> logins(NodePod pod, ConfigData secrets, ImageName image) throws InterruptedException {
         List<Cri.Login> logins = new ArrayList<>(podLogins(pod, secrets).matching(image));
         logins.addAll(nodeLogins(pod).matching(image));
         for (CredentialPlugin plugin : plugins) {
@@ -155,12 +156,12 @@ public final class ImagePuller {
         return logins;
     }
 
-    private Logins podLogins(NodePod pod, Payloads secrets) throws InterruptedException {
-        Logins logins = new Logins();
+    private DockerKeyring podLogins(NodePod pod, ConfigData secrets) throws InterruptedException {
+        DockerKeyring logins = new DockerKeyring();
         for (LocalObjectReference reference : pod.spec().getImagePullSecrets()) {
             try {
                 Map<String, byte[]> keys = secrets.get(
-                                Payloads.Kind.SECRET, requireNonNullElse(reference.getName(), ""), false)
+                                ConfigData.Kind.SECRET, requireNonNullElse(reference.getName(), ""), false)
                         .files();
                 byte[] config = keys.getOrDefault(".dockerconfigjson", keys.get(".dockercfg"));
                 if (config == null) {
@@ -177,8 +178,8 @@ public final class ImagePuller {
         return logins;
     }
 
-    private Logins nodeLogins(NodePod pod) {
-        Logins logins = new Logins();
+    private DockerKeyring nodeLogins(NodePod pod) {
+        DockerKeyring logins = new DockerKeyring();
         Optional<Path> file = loginFiles.stream().filter(Files::exists).findFirst();
         if (file.isPresent()) {
             try {
@@ -193,4 +194,3 @@ public final class ImagePuller {
         return logins;
     }
 }
-

@@ -2,8 +2,8 @@ package io.nodeplane.agent.image;
 
 import static java.util.Comparator.comparingLong;
 
-import io.nodeplane.agent.cri.Census;
 import io.nodeplane.agent.cri.ImageStore;
+import io.nodeplane.agent.cri.RuntimeSnapshot;
 import io.nodeplane.agent.proto.Cri;
 import java.io.IOException;
 import java.util.List;
@@ -23,10 +23,10 @@ final class PauseImage {
     }
 
     /** Its ID. Until the runtime has told which it is, those of all images with the customary name. */
-    List<String> among(List<Cri.Image> images, Census census) throws IOException, InterruptedException {
+    List<String> among(List<Cri.Image> images, RuntimeSnapshot snapshot) throws IOException, InterruptedException {
         Optional<String> told = store.configuredPauseImage();
         Optional<Cri.Sandboxes.Item> newest =
-                census.sandboxes().stream().max(comparingLong(Cri.Sandboxes.Item::getCreatedAt));
+                snapshot.sandboxes().stream().max(comparingLong(Cri.Sandboxes.Item::getCreatedAt));
         if (told.isEmpty() && newest.isPresent()) {
             told = store.imageOfSandbox(newest.get().getId());
         }

@@ -1,14 +1,14 @@
 package io.nodeplane.agent.image;
 
-import io.nodeplane.agent.api.Requests;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.ServiceAccount;
-import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.agent.api.Requests;
 import io.nodeplane.agent.config.CredentialProvider;
 import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.kube.client.ApiClient;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
@@ -36,7 +36,9 @@ record PodAccount(String cacheScope, Map<String, String> annotations, TokenSourc
             return wanted.requiresServiceAccount() ? Optional.empty() : Optional.of(NONE);
         }
         ObjectMeta account = api.get()
-                .get(ApiClient.path("/api/v1/namespaces/%s/serviceaccounts/%s", pod.namespace(), name), ServiceAccount.class)
+                .get(
+                        ApiClient.path("/api/v1/namespaces/%s/serviceaccounts/%s", pod.namespace(), name),
+                        ServiceAccount.class)
                 .getMetadata();
         Map<String, String> annotations = new TreeMap<>(account.getAnnotations());
         if (!annotations.keySet().containsAll(wanted.requiredAnnotations())) {
@@ -50,6 +52,7 @@ record PodAccount(String cacheScope, Map<String, String> annotations, TokenSourc
         return Optional.of(new PodAccount(
                 owner + Json.write(annotations),
                 annotations,
-                () -> Requests.requestToken(api.get(), pod, wanted.audience(), null).getToken()));
+                () -> Requests.requestToken(api.get(), pod, wanted.audience(), null)
+                        .getToken()));
     }
 }

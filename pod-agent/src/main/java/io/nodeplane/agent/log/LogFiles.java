@@ -1,6 +1,6 @@
 package io.nodeplane.agent.log;
 
-import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.host.Directories;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -24,9 +24,9 @@ record LogFiles(Path live) {
 
     /** The oldest first, without the ending of those that are compressed. */
     List<Path> rotated() throws IOException {
-        Pattern name = Pattern.compile("(" + Pattern.quote(Trees.nameOf(live)) + "\\.\\d{8}-\\d{6})(\\.gz)?");
-        return Trees.list(live.resolveSibling("")).stream()
-                .map(file -> name.matcher(Trees.nameOf(file)))
+        Pattern name = Pattern.compile("(" + Pattern.quote(Directories.nameOf(live)) + "\\.\\d{8}-\\d{6})(\\.gz)?");
+        return Directories.list(live.resolveSibling("")).stream()
+                .map(file -> name.matcher(Directories.nameOf(file)))
                 .filter(Matcher::matches)
                 .map(found -> live.resolveSibling(found.group(1)))
                 .distinct()
@@ -38,14 +38,17 @@ record LogFiles(Path live) {
         Instant earliest = rotated().reversed().stream()
                 .findFirst()
                 .map(last -> STAMP.parse(
-                                Trees.nameOf(last).substring(Trees.nameOf(live).length() + 1), Instant::from)
+                                Directories.nameOf(last)
+                                        .substring(Directories.nameOf(live).length() + 1),
+                                Instant::from)
                         .plusSeconds(1))
                 .orElse(now);
-        return live.resolveSibling(Trees.nameOf(live) + "." + STAMP.format(Collections.max(List.of(now, earliest))));
+        return live.resolveSibling(
+                Directories.nameOf(live) + "." + STAMP.format(Collections.max(List.of(now, earliest))));
     }
 
     static Path compressed(Path rotated) {
-        return rotated.resolveSibling(Trees.nameOf(rotated) + COMPRESSED);
+        return rotated.resolveSibling(Directories.nameOf(rotated) + COMPRESSED);
     }
 
     /** It may be compressed at any moment. */

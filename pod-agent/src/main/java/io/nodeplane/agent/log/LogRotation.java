@@ -1,15 +1,14 @@
 package io.nodeplane.agent.log;
 
-import java.time.InstantSource;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
 import io.nodeplane.agent.config.AgentSettings;
-import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.host.Directories;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Instant;
+import java.time.InstantSource;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -107,18 +106,18 @@ public final class LogRotation {
 
     /** With all that was rotated from it. */
     public static void delete(Path live) throws IOException {
-        for (Path file : Trees.list(live.resolveSibling(""))) {
-            if (Trees.nameOf(file).startsWith(Trees.nameOf(live))) {
+        for (Path file : Directories.list(live.resolveSibling(""))) {
+            if (Directories.nameOf(file).startsWith(Directories.nameOf(live))) {
                 Files.deleteIfExists(file);
             }
         }
     }
 
     private static void compress(Path file) throws IOException {
-        Path draft = file.resolveSibling(Trees.nameOf(file) + ".tmp");
+        Path draft = file.resolveSibling(Directories.nameOf(file) + ".tmp");
         try {
             try (OutputStream out = new GZIPOutputStream(Files.newOutputStream(draft))) {
-                Trees.setMode(draft, 0640);
+                Directories.setMode(draft, 0640);
                 Files.copy(file, out);
             }
             Files.move(draft, LogFiles.compressed(file), ATOMIC_MOVE);

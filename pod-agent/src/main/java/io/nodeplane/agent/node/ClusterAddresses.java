@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** The addresses by which the cluster knows this node: its own, unless a cloud's controller decides. */
-public record ClusterAddresses(AgentSettings.Identity identity, NodeAddresses own, NodeRecord record) {
+public record ClusterAddresses(AgentSettings.Identity identity, NodeAddresses own, NodeRegistration record) {
     /** What the agent puts into the Node. With a cloud provider it guesses none, as the guess could be wrong for good. */
     public List<String> toReport() {
         return identity.externalCloudProvider() && identity.ips().isEmpty() ? List.of() : own.current();

@@ -2,9 +2,9 @@ package io.nodeplane.agent.node;
 
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.storage.CSINode;
-import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.host.KernelFiles;
 import io.nodeplane.agent.json.Json;
+import io.nodeplane.kube.client.ApiClient;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

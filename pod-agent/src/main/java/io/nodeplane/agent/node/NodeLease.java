@@ -5,9 +5,9 @@ import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.coordination.v1.LeaseSpec;
-import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.task.Failures;
+import io.nodeplane.kube.client.ApiClient;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.ZoneOffset;
@@ -26,10 +26,10 @@ public final class NodeLease {
     private final ApiClient api;
     private final String name;
     private final Duration duration;
-    private final NodeRecord record;
+    private final NodeRegistration record;
     private Optional<Lease> held = Optional.empty();
 
-    public NodeLease(ApiClient api, AgentSettings.Identity identity, NodeRecord record) {
+    public NodeLease(ApiClient api, AgentSettings.Identity identity, NodeRegistration record) {
         this.api = api;
         this.name = identity.name();
         this.duration = identity.lease();

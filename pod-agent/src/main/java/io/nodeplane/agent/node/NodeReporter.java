@@ -1,6 +1,5 @@
 package io.nodeplane.agent.node;
 
-import java.time.InstantSource;
 import static io.nodeplane.document.Unset.or;
 import static java.util.Objects.requireNonNullElseGet;
 import static java.util.stream.Collectors.toSet;
@@ -8,15 +7,16 @@ import static java.util.stream.Collectors.toSet;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeCondition;
 import io.fabric8.kubernetes.api.model.NodeStatus;
-import io.nodeplane.kube.client.ApiException;
-import io.nodeplane.agent.api.Events;
+import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.cri.CriRuntime;
 import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.time.Times;
+import io.nodeplane.kube.client.ApiException;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -26,22 +26,23 @@ import java.util.function.Supplier;
 public final class NodeReporter {
     private final AgentSettings.Identity identity;
     private final InstantSource clock;
-    private final NodeRecord record;
-    private final Supplier<NodeFacts> facts;
+    private final NodeRegistration record;
+    private final Supplier<NodeStatusBuilder> facts;
     private final CriRuntime runtime;
-    private final Events.About events;
+    private final AgentEvents.About events;
     private final Loop loop = new Loop("report the Node's status", this::report);
-    private Optional<NodeFacts> reported = Optional.empty();
+    private Optional<NodeStatusBuilder> reported = Optional.empty();
     private Instant reportedAt = Instant.EPOCH;
     private List<String> passedCidrs = List.of();
     private boolean cordoned;
 
     public NodeReporter(
             AgentSettings.Identity identity,
-            NodeRecord record,
-            Supplier<NodeFacts> facts,
+            NodeRegistration record,
+            Supplier<NodeStatusBuilder> facts,
             CriRuntime runtime,
-            Events.About events, InstantSource clock) {
+            AgentEvents.About events,
+            InstantSource clock) {
         this.clock = clock;
         this.identity = identity;
         this.record = record;
@@ -59,7 +60,7 @@ public final class NodeReporter {
     }
 
     private Duration report() throws IOException, InterruptedException {
-        NodeFacts now = facts.get();
+        NodeStatusBuilder now = facts.get();
         if (!now.runtime().isKnown()) {
             return identity.checkPeriod(); // A restart must not make the Node NotReady for a moment.
         }
@@ -86,7 +87,7 @@ public final class NodeReporter {
         return identity.checkPeriod();
     }
 
-    private void write(Node node, NodeFacts now) throws IOException, InterruptedException {
+    private void write(Node node, NodeStatusBuilder now) throws IOException, InterruptedException {
         Instant time = clock.instant();
         NodeStatus old = requireNonNullElseGet(node.getStatus(), NodeStatus::new);
         NodeStatus status = now.over(old, time);

@@ -7,10 +7,10 @@ import io.fabric8.kubernetes.api.model.ContainerStateWaiting;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.VolumeMount;
 import io.fabric8.kubernetes.api.model.VolumeMountStatus;
-import io.nodeplane.agent.cri.Run;
-import io.nodeplane.agent.time.Times;
-import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.PodContainer;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.document.GoDuration;
 import java.time.Duration;
 import java.time.Instant;
@@ -30,44 +30,47 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
     /** For so long a failed pull shows its own error, and then the back-off. */
     static final Duration PULL_ERROR_SHOWN = Duration.ofSeconds(5);
 
-    List<ContainerStatus> of(Predicate<Member> which) {
+    List<ContainerStatus> of(Predicate<PodContainer> which) {
         return view.containers().stream()
-                .filter(container -> which.test(container.member()))
+                .filter(container -> which.test(container.podContainer()))
                 .map(this::of)
                 .toList();
     }
 
     private ContainerStatus of(ContainerView container) {
-        Member member = container.member();
-        Optional<Run> latest = container.latest();
+        PodContainer podContainer = container.podContainer();
+        Optional<ContainerAttempt> latest = container.latest();
         ContainerStatus status = new ContainerStatus();
-        status.setName(member.name());
-        status.setImage(latest.map(Run::image).orElse(member.spec().getImage()));
-        status.setImageID(latest.map(Run::imageRef).orElse(""));
+        status.setName(podContainer.name());
+        status.setImage(
+                latest.map(ContainerAttempt::image).orElse(podContainer.spec().getImage()));
+        status.setImageID(latest.map(ContainerAttempt::imageRef).orElse(""));
         status.setContainerID(latest.map(this::idOf).orElse(null));
-        status.setRestartCount(latest.map(Run::attempt).orElse(0));
+        status.setRestartCount(latest.map(ContainerAttempt::number).orElse(0));
         status.setStarted(container.hasStarted());
         status.setReady(
-                member.is(Member.Role.INIT)
-                        ? latest.filter(Run::succeeded).isPresent()
-                        : member.serves() && container.isReady());
+                podContainer.is(PodContainer.Role.INIT)
+                        ? latest.filter(ContainerAttempt::succeeded).isPresent()
+                        : podContainer.serves() && container.isReady());
         Optional<ContainerStateWaiting> waiting = over ? neverReached(container) : waiting(container);
         if (waiting.isPresent()) {
             status.setState(new ContainerState(null, null, waiting.get()));
-            status.setLastState(latest.filter(Run::hasExited).map(this::stateOf).orElseGet(() -> earlier(container)));
+            status.setLastState(latest.filter(ContainerAttempt::hasExited)
+                    .map(this::stateOf)
+                    .orElseGet(() -> earlier(container)));
         } else {
             status.setState(latest.map(this::stateOf)
                     .orElseGet(() -> terminated(null, Instant.EPOCH, ContainerView.vanished())));
             status.setLastState(earlier(container));
         }
-        if (!member.is(Member.Role.EPHEMERAL)) {
+        if (!podContainer.is(PodContainer.Role.EPHEMERAL)) {
             status.setResources(latest.isPresent() ? container.resources() : null);
             status.setAllocatedResources(
-                    member.spec().getResources() == null
+                    podContainer.spec().getResources() == null
                             ? Map.of()
-                            : member.spec().getResources().getRequests());
+                            : podContainer.spec().getResources().getRequests());
         }
-        status.setVolumeMounts(member.spec().getVolumeMounts().stream()
+        status.setVolumeMounts(podContainer.spec().getVolumeMounts().stream()
                 .map(ContainerStatuses::mount)
                 .toList());
         return status;
@@ -81,14 +84,15 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
     }
 
     private Optional<ContainerStateWaiting> waiting(ContainerView container) {
-        Member member = container.member();
-        boolean hasInit = view.containers().getFirst().member().isInitOrSidecar();
-        Optional<ContainerStateWaiting> creating =
-                waiting(hasInit && !member.is(Member.Role.EPHEMERAL) ? "PodInitializing" : "ContainerCreating", null);
+        PodContainer podContainer = container.podContainer();
+        boolean hasInit = view.containers().getFirst().podContainer().isInitOrSidecar();
+        Optional<ContainerStateWaiting> creating = waiting(
+                hasInit && !podContainer.is(PodContainer.Role.EPHEMERAL) ? "PodInitializing" : "ContainerCreating",
+                null);
         if (container.running().isPresent()) {
             return container.notes().inHook() ? creating : Optional.empty();
         }
-        Optional<Notes.Setback> setback = container.setback().filter(_ -> !view.isDone(container));
+        Optional<ContainerNotes.Setback> setback = container.setback().filter(_ -> !view.isDone(container));
         Instant backOff = Steps.endOfBackOff(container, view);
         if (!view.pod().isDeleted()
                 && backOff.isAfter(view.now())
@@ -99,29 +103,29 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
                     "back-off %s restarting failed container=%s pod=%s_%s(%s)"
                             .formatted(
                                     new GoDuration(Steps.CONTAINER_BACKOFF.after(container.crashes())),
-                                    member.name(),
+                                    podContainer.name(),
                                     pod.name(),
                                     pod.namespace(),
                                     pod.uid()));
         }
         if (setback.isPresent()) {
-            Notes.Setback why = setback.get();
-            return why.reason().equals(Notes.PULL_FAILED)
+            ContainerNotes.Setback why = setback.get();
+            return why.reason().equals(ContainerNotes.PULL_FAILED)
                             && !why.time().plus(PULL_ERROR_SHOWN).isAfter(view.now())
                     ? waiting(
                             "ImagePullBackOff",
-                            "Back-off pulling image \"" + member.spec().getImage() + "\": ErrImagePull: "
+                            "Back-off pulling image \"" + podContainer.spec().getImage() + "\": ErrImagePull: "
                                     + why.message())
                     : waiting(why.reason(), why.message());
         }
         // The API takes such an exit for final, and would refuse every status in which the container runs again.
-        boolean looksFinal = member.is(Member.Role.MAIN)
+        boolean looksFinal = podContainer.is(PodContainer.Role.MAIN)
                 && !view.isDone(container)
                 && container
                         .latest()
-                        .filter(run ->
-                                view.policy().equals("Never") || (view.policy().equals("OnFailure") && run.succeeded()))
-                        .filter(run -> run.id().equals(container.notes().condemned()))
+                        .filter(attempt -> view.policy().equals("Never")
+                                || (view.policy().equals("OnFailure") && attempt.succeeded()))
+                        .filter(attempt -> attempt.id().equals(container.notes().condemned()))
                         .isPresent();
         return container.latest().isEmpty() || looksFinal ? creating : Optional.empty();
     }
@@ -132,8 +136,8 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
 
     /** The run before the latest, from the runtime or else from the last status. */
     private ContainerState earlier(ContainerView container) {
-        if (container.runs().size() > 1) {
-            return stateOf(container.runs().get(1));
+        if (container.attempts().size() > 1) {
+            return stateOf(container.attempts().get(1));
         }
         String latest = container.latest().map(this::idOf).orElse("");
         return container.reported().stream()
@@ -146,13 +150,13 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
                 .orElseGet(ContainerState::new);
     }
 
-    private ContainerState stateOf(Run run) {
-        return run.hasExited()
-                ? terminated(idOf(run), run.started(), run.exit())
-                : new ContainerState(new ContainerStateRunning(stamp(run.started())), null, null);
+    private ContainerState stateOf(ContainerAttempt attempt) {
+        return attempt.hasExited()
+                ? terminated(idOf(attempt), attempt.started(), attempt.exit())
+                : new ContainerState(new ContainerStateRunning(stamp(attempt.started())), null, null);
     }
 
-    private static ContainerState terminated(@Nullable String id, Instant started, Run.Exit exit) {
+    private static ContainerState terminated(@Nullable String id, Instant started, ContainerAttempt.Exit exit) {
         ContainerStateTerminated end = new ContainerStateTerminated();
         end.setContainerID(id);
         end.setExitCode(exit.code());
@@ -178,7 +182,7 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
         return time.equals(Instant.EPOCH) ? null : Times.stamp(time);
     }
 
-    private String idOf(Run run) {
-        return runtimeName + "://" + run.id();
+    private String idOf(ContainerAttempt attempt) {
+        return runtimeName + "://" + attempt.id();
     }
 }

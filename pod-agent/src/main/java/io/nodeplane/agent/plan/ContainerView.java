@@ -7,15 +7,15 @@ import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.fabric8.kubernetes.api.model.ResourceRequirements;
+import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.cri.Labels;
 import io.nodeplane.agent.cri.PodState;
-import io.nodeplane.agent.cri.Run;
-import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.proto.Cri;
-import io.nodeplane.agent.resource.Amounts;
-import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.spec.Resources;
+import io.nodeplane.agent.time.Times;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -29,11 +29,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * All that is known of one container.
  *
- * @param runs the newest first, and only those that were started
+ * @param attempts the newest first, and only those that were started
  * @param reported its last status, which after a restart of the agent is the API's
  */
 public record ContainerView(
-        Member member, List<Run> runs, Verdicts verdicts, Notes notes, Optional<ContainerStatus> reported) {
+        PodContainer podContainer,
+        List<ContainerAttempt> attempts,
+        ProbeResults verdicts,
+        ContainerNotes notes,
+        Optional<ContainerStatus> reported) {
     /** The sandbox ID of a run that only the status remembers. */
     static final String FORGOTTEN = "";
 
@@ -41,45 +45,50 @@ public record ContainerView(
     private static final int KILLED = 137;
 
     static ContainerView of(
-            Member member, PodState state, Map<String, Verdicts> verdicts, Notes notes, PodStatus last) {
-        Optional<ContainerStatus> reported = NodePod.statusOf(member.name(), last);
-        List<Run> runs = new ArrayList<>(state.runsOf(member.name()).stream()
-                .filter(run -> !run.neverStarted())
+            PodContainer podContainer,
+            PodState state,
+            Map<String, ProbeResults> verdicts,
+            ContainerNotes notes,
+            PodStatus last) {
+        Optional<ContainerStatus> reported = NodePod.statusOf(podContainer.name(), last);
+        List<ContainerAttempt> attempts = new ArrayList<>(state.attemptsOf(podContainer.name()).stream()
+                .filter(attempt -> !attempt.neverStarted())
                 .toList());
         reported.flatMap(ContainerView::remembered)
-                .filter(lost -> runs.stream()
-                        .noneMatch(run ->
-                                run.attempt() >= lost.attempt() || run.id().equals(lost.id()) || run.mayBeRunning()))
-                .ifPresent(runs::addFirst);
+                .filter(lost -> attempts.stream()
+                        .noneMatch(attempt -> attempt.number() >= lost.number()
+                                || attempt.id().equals(lost.id())
+                                || attempt.mayBeRunning()))
+                .ifPresent(attempts::addFirst);
         return new ContainerView(
-                member,
-                runs,
-                runs.isEmpty()
-                        ? Verdicts.NONE
-                        : verdicts.getOrDefault(runs.getFirst().id(), Verdicts.NONE),
+                podContainer,
+                attempts,
+                attempts.isEmpty()
+                        ? ProbeResults.NONE
+                        : verdicts.getOrDefault(attempts.getFirst().id(), ProbeResults.NONE),
                 notes,
                 reported);
     }
 
-    Optional<Run> latest() {
-        return runs.stream().findFirst();
+    Optional<ContainerAttempt> latest() {
+        return attempts.stream().findFirst();
     }
 
-    public Optional<Run> running() {
-        return latest().filter(Run::isRunning);
+    public Optional<ContainerAttempt> running() {
+        return latest().filter(ContainerAttempt::isRunning);
     }
 
     /** Until a probe has a verdict, the last status counts, so that a restart of the agent turns nothing unready. */
     public boolean hasStarted() {
         return running().isPresent()
                 && !notes.inHook()
-                && (member.spec().getStartupProbe() == null
+                && (podContainer.spec().getStartupProbe() == null
                         || verdicts.started().orElse(claims(ContainerStatus::getStarted)));
     }
 
     boolean isReady() {
         return hasStarted()
-                && (member.spec().getReadinessProbe() == null
+                && (podContainer.spec().getReadinessProbe() == null
                         || verdicts.ready().orElse(claims(ContainerStatus::getReady)));
     }
 
@@ -87,9 +96,9 @@ public record ContainerView(
     ResourceRequirements resources() {
         return notes.applied()
                 .filter(applied -> isLatest(applied.id()))
-                .map(Notes.Applied::resources)
+                .map(ContainerNotes.Applied::resources)
                 .or(() -> reportedOfLatest().map(ContainerStatus::getResources))
-                .or(() -> Optional.ofNullable(member.spec().getResources()))
+                .or(() -> Optional.ofNullable(podContainer.spec().getResources()))
                 .orElseGet(ResourceRequirements::new);
     }
 
@@ -97,50 +106,50 @@ public record ContainerView(
     List<String> resized() {
         return running().isEmpty()
                 ? List.of()
-                : Stream.of(Amounts.CPU, Amounts.MEMORY)
-                        .filter(resource -> member.resources().differsIn(resource, Resources.of(resources())))
+                : Stream.of(ResourceList.CPU, ResourceList.MEMORY)
+                        .filter(resource -> podContainer.resources().differsIn(resource, Resources.of(resources())))
                         .toList();
     }
 
     /** Whether a run that has exited is to be followed by another. */
-    boolean restartsAfter(Run run, String policy) {
-        boolean failed = !run.succeeded() || notes.condemned().equals(run.id());
-        return switch (member.role()) {
+    boolean restartsAfter(ContainerAttempt attempt, String policy) {
+        boolean failed = !attempt.succeeded() || notes.condemned().equals(attempt.id());
+        return switch (podContainer.role()) {
             case SIDECAR -> true;
             case EPHEMERAL -> false;
             case INIT -> failed && !policy.equals("Never");
             case MAIN ->
                 policy.equals("Always")
                         || (failed && policy.equals("OnFailure"))
-                        || (notes.condemned().equals(run.id()) && isOutdated(run));
+                        || (notes.condemned().equals(attempt.id()) && isOutdated(attempt));
         };
     }
 
-    boolean isOutdated(Run run) {
-        return !run.annotation(Labels.HASH).isEmpty()
-                && !run.annotation(Labels.HASH).equals(member.hash());
+    boolean isOutdated(ContainerAttempt attempt) {
+        return !attempt.annotation(Labels.HASH).isEmpty()
+                && !attempt.annotation(Labels.HASH).equals(podContainer.hash());
     }
 
     /** How many short runs came before the latest. A long run or a new image starts the count again. */
     int crashes() {
-        return latest().filter(run -> !isOutdated(run)
-                        && (run.started().equals(Instant.EPOCH)
-                                || run.started()
+        return latest().filter(attempt -> !isOutdated(attempt)
+                        && (attempt.started().equals(Instant.EPOCH)
+                                || attempt.started()
                                         .plus(LONG_RUN)
-                                        .isAfter(run.exit().time())))
-                .map(run -> run.annotation(Labels.CRASHES))
+                                        .isAfter(attempt.exit().time())))
+                .map(attempt -> attempt.annotation(Labels.CRASHES))
                 .filter(count -> count.matches("\\d{1,6}"))
                 .map(Integer::parseInt)
                 .orElse(0);
     }
 
     Instant endOfBackOff() {
-        return latest().map(run -> run.exit().time().plus(Steps.CONTAINER_BACKOFF.after(crashes())))
+        return latest().map(attempt -> attempt.exit().time().plus(Steps.CONTAINER_BACKOFF.after(crashes())))
                 .orElse(Instant.EPOCH);
     }
 
-    Optional<Notes.Setback> setback() {
-        return notes.setback().filter(setback -> setback.hash().equals(member.hash()));
+    Optional<ContainerNotes.Setback> setback() {
+        return notes.setback().filter(setback -> setback.hash().equals(podContainer.hash()));
     }
 
     /** Without the runtime's name in front. */
@@ -159,11 +168,11 @@ public record ContainerView(
     }
 
     private boolean isLatest(String id) {
-        return latest().filter(run -> run.id().equals(id)).isPresent();
+        return latest().filter(attempt -> attempt.id().equals(id)).isPresent();
     }
 
     /** A container that was removed behind our back must not start again as if it had never run. */
-    private static Optional<Run> remembered(ContainerStatus status) {
+    private static Optional<ContainerAttempt> remembered(ContainerStatus status) {
         if (bareId(status.getContainerID()).isEmpty() || status.getState() == null) {
             return Optional.empty();
         }
@@ -174,14 +183,14 @@ public record ContainerView(
         if (end == null && state.getRunning() == null) {
             return Optional.empty();
         }
-        Run.Exit exit = end == null
+        ContainerAttempt.Exit exit = end == null
                 ? vanished()
-                : new Run.Exit(
+                : new ContainerAttempt.Exit(
                         Times.parse(end.getFinishedAt()),
                         end.getExitCode(),
                         requireNonNullElse(end.getReason(), ""),
                         requireNonNullElse(end.getMessage(), ""));
-        return Optional.of(new Run(
+        return Optional.of(new ContainerAttempt(
                 bareId(status.getContainerID()),
                 FORGOTTEN,
                 status.getName(),
@@ -195,8 +204,8 @@ public record ContainerView(
                 ""));
     }
 
-    static Run.Exit vanished() {
-        return new Run.Exit(
+    static ContainerAttempt.Exit vanished() {
+        return new ContainerAttempt.Exit(
                 Instant.EPOCH,
                 KILLED,
                 "ContainerStatusUnknown",

@@ -1,6 +1,5 @@
 package io.nodeplane.agent.plan;
 
-import io.nodeplane.agent.admission.Admission;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 
@@ -10,11 +9,12 @@ import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.PodIP;
 import io.fabric8.kubernetes.api.model.PodReadinessGate;
 import io.fabric8.kubernetes.api.model.PodStatus;
-import io.nodeplane.agent.cri.Run;
-import io.nodeplane.agent.time.Times;
-import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.admission.Admission;
+import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.spec.Qos;
+import io.nodeplane.agent.time.Times;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -36,7 +36,7 @@ public record PodStatuses(
         PodView view,
         String runtimeName,
         List<String> hostIps,
-        Optional<Ending> ending,
+        Optional<PodTermination> ending,
         boolean released,
         List<PodCondition> gates,
         Optional<Admission.HeldResize> heldResize,
@@ -49,7 +49,7 @@ public record PodStatuses(
     public static Optional<Instant> nextChange(PodView view) {
         return view.containers().stream()
                 .flatMap(container -> container.setback().stream())
-                .filter(setback -> setback.reason().equals(Notes.PULL_FAILED))
+                .filter(setback -> setback.reason().equals(ContainerNotes.PULL_FAILED))
                 .map(setback -> setback.time().plus(ContainerStatuses.PULL_ERROR_SHOWN))
                 .filter(time -> time.isAfter(view.now()))
                 .min(Comparator.naturalOrder());
@@ -68,7 +68,7 @@ public record PodStatuses(
             status.setReason(ending.get().reason());
             status.setMessage(ending.get().message());
         }
-        if (ending.filter(end -> end.cause() == Ending.Cause.REFUSAL).isPresent()
+        if (ending.filter(end -> end.cause() == PodTermination.Cause.REFUSAL).isPresent()
                 && view.last().getContainerStatuses().isEmpty()) {
             return status;
         }
@@ -78,25 +78,28 @@ public record PodStatuses(
         status.setPodIP(ips.stream().findFirst().orElse(null));
         status.setPodIPs(ips.stream().map(PodIP::new).toList());
         ContainerStatuses containers = new ContainerStatuses(view, runtimeName, released);
-        status.setInitContainerStatuses(containers.of(Member::isInitOrSidecar));
-        status.setContainerStatuses(containers.of(member -> member.is(Member.Role.MAIN)).stream()
+        status.setInitContainerStatuses(containers.of(PodContainer::isInitOrSidecar));
+        status.setContainerStatuses(containers.of(podContainer -> podContainer.is(PodContainer.Role.MAIN)).stream()
                 .sorted(comparing(ContainerStatus::getName))
                 .toList());
-        status.setEphemeralContainerStatuses(containers.of(member -> member.is(Member.Role.EPHEMERAL)));
+        status.setEphemeralContainerStatuses(
+                containers.of(podContainer -> podContainer.is(PodContainer.Role.EPHEMERAL)));
         status.setConditions(conditions(status.getPhase()));
         return status;
     }
 
     private String phase() {
         if (released) {
-            boolean succeeded = view.with(Member.Role.MAIN)
-                    .allMatch(container ->
-                            container.latest().filter(Run::succeeded).isPresent());
+            boolean succeeded = view.with(PodContainer.Role.MAIN)
+                    .allMatch(container -> container
+                            .latest()
+                            .filter(ContainerAttempt::succeeded)
+                            .isPresent());
             return succeeded && ending.isEmpty() ? "Succeeded" : "Failed";
         }
-        boolean allHaveRun = view.with(Member.Role.MAIN)
+        boolean allHaveRun = view.with(PodContainer.Role.MAIN)
                 .allMatch(container ->
-                        container.runs().size() > (container.notes().inHook() ? 1 : 0));
+                        container.attempts().size() > (container.notes().inHook() ? 1 : 0));
         return allHaveRun || "Running".equals(view.last().getPhase()) ? "Running" : "Pending";
     }
 
@@ -105,8 +108,8 @@ public record PodStatuses(
         conditions.add(condition("PodReadyToStartContainers", view.sandbox().isPresent(), null, null));
         conditions.add(initialized(phase));
         List<String> unready = view.containers().stream()
-                .filter(container -> container.member().serves() && !container.isReady())
-                .map(container -> container.member().name())
+                .filter(container -> container.podContainer().serves() && !container.isReady())
+                .map(container -> container.podContainer().name())
                 .toList();
         Optional<String> closedGate = view.pod().spec().getReadinessGates().stream()
                 .map(PodReadinessGate::getConditionType)
@@ -135,7 +138,7 @@ public record PodStatuses(
         }
         conditions.add(condition("PodScheduled", true, null, null));
         if (released) {
-            ending.filter(end -> end.cause() == Ending.Cause.PRESSURE)
+            ending.filter(end -> end.cause() == PodTermination.Cause.PRESSURE)
                     .ifPresent(end ->
                             conditions.add(condition("DisruptionTarget", true, "TerminationByKubelet", end.message())));
         } else {
@@ -155,16 +158,16 @@ public record PodStatuses(
     /** Once true it stays true, even while a new sandbox is initialised. */
     private PodCondition initialized(String phase) {
         Optional<ContainerView> blocker = view.blocker()
-                .filter(_ -> view.with(Member.Role.MAIN)
+                .filter(_ -> view.with(PodContainer.Role.MAIN)
                         .allMatch(container -> container.latest().isEmpty()));
         if (blocker.isEmpty()) {
             return condition("Initialized", true, phase.equals("Succeeded") ? "PodCompleted" : null, null);
         }
         String incomplete = view.containers().stream()
                 .skip(view.containers().indexOf(blocker.get()))
-                .map(ContainerView::member)
-                .filter(Member::isInitOrSidecar)
-                .map(Member::name)
+                .map(ContainerView::podContainer)
+                .filter(PodContainer::isInitOrSidecar)
+                .map(PodContainer::name)
                 .collect(joining(" "));
         return condition(
                 "Initialized",

@@ -4,13 +4,13 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.PodIP;
 import io.fabric8.kubernetes.api.model.PodStatus;
+import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.cri.Labels;
 import io.nodeplane.agent.cri.PodState;
-import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.cri.Sandbox;
-import io.nodeplane.agent.time.Times;
-import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.PodContainer;
+import io.nodeplane.agent.time.Times;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
@@ -30,16 +30,20 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
     public static PodView of(
             NodePod pod,
             PodState state,
-            Map<String, Verdicts> verdicts,
-            Map<String, Notes> notes,
+            Map<String, ProbeResults> verdicts,
+            Map<String, ContainerNotes> notes,
             PodStatus last,
             Instant now) {
         return new PodView(
                 pod,
                 state,
-                pod.members().stream()
-                        .map(member -> ContainerView.of(
-                                member, state, verdicts, notes.getOrDefault(member.name(), Notes.NONE), last))
+                pod.containers().stream()
+                        .map(podContainer -> ContainerView.of(
+                                podContainer,
+                                state,
+                                verdicts,
+                                notes.getOrDefault(podContainer.name(), ContainerNotes.NONE),
+                                last))
                         .toList(),
                 last,
                 now);
@@ -71,8 +75,8 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
     public Duration grace() {
         return !containers.isEmpty()
                 ? pod.grace()
-                : Duration.ofSeconds(state.runs().stream()
-                        .map(run -> run.annotation(Labels.GRACE))
+                : Duration.ofSeconds(state.attempts().stream()
+                        .map(attempt -> attempt.annotation(Labels.GRACE))
                         .filter(seconds -> seconds.matches("\\d{1,9}"))
                         .mapToLong(Long::parseLong)
                         .max()
@@ -97,34 +101,34 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
         boolean hasRun =
                 containers.stream().anyMatch(container -> container.latest().isPresent());
         return NodePod.isTerminal(last)
-                || with(Member.Role.MAIN).allMatch(this::isDone)
+                || with(PodContainer.Role.MAIN).allMatch(this::isDone)
                 || (policy().equals("Never")
                         && ((hasRun && sandbox().isEmpty())
-                                || with(Member.Role.INIT).anyMatch(PodView::hasFailed)));
+                                || with(PodContainer.Role.INIT).anyMatch(PodView::hasFailed)));
     }
 
     String policy() {
         return requireNonNullElse(pod.spec().getRestartPolicy(), "Always");
     }
 
-    Stream<ContainerView> with(Member.Role role) {
-        return containers.stream().filter(container -> container.member().is(role));
+    Stream<ContainerView> with(PodContainer.Role role) {
+        return containers.stream().filter(container -> container.podContainer().is(role));
     }
 
     boolean isDone(ContainerView container) {
         return container
                 .latest()
-                .filter(run -> run.hasExited() && !container.restartsAfter(run, policy()))
+                .filter(attempt -> attempt.hasExited() && !container.restartsAfter(attempt, policy()))
                 .isPresent();
     }
 
     /** The init container or sidecar that the later ones wait for. Each sandbox is initialised afresh. */
     Optional<ContainerView> blocker() {
         List<ContainerView> sequence = containers.stream()
-                .filter(container -> !container.member().is(Member.Role.EPHEMERAL))
+                .filter(container -> !container.podContainer().is(PodContainer.Role.EPHEMERAL))
                 .toList();
         return IntStream.range(0, sequence.size())
-                .filter(i -> sequence.get(i).member().isInitOrSidecar() && !hasPassed(sequence.get(i)))
+                .filter(i -> sequence.get(i).podContainer().isInitOrSidecar() && !hasPassed(sequence.get(i)))
                 .filter(i -> sequence.stream().skip(i + 1L).noneMatch(this::ranHere))
                 .mapToObj(sequence::get)
                 .findFirst();
@@ -133,14 +137,20 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
     /** In the newest sandbox. */
     boolean ranHere(ContainerView container) {
         String here = state.sandboxes().stream().findFirst().map(Sandbox::id).orElse(ContainerView.FORGOTTEN);
-        return container.latest().filter(run -> run.sandboxId().equals(here)).isPresent();
+        return container
+                .latest()
+                .filter(attempt -> attempt.sandboxId().equals(here))
+                .isPresent();
     }
 
     private boolean hasPassed(ContainerView container) {
-        return container.member().is(Member.Role.SIDECAR)
+        return container.podContainer().is(PodContainer.Role.SIDECAR)
                 ? container.hasStarted()
                 : ranHere(container)
-                        && container.latest().filter(Run::succeeded).isPresent();
+                        && container
+                                .latest()
+                                .filter(ContainerAttempt::succeeded)
+                                .isPresent();
     }
 
     /** The API takes no more. The node's own family comes first. */
@@ -154,7 +164,7 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
     private static boolean hasFailed(ContainerView container) {
         return container
                 .latest()
-                .filter(run -> run.hasExited() && !run.succeeded())
+                .filter(attempt -> attempt.hasExited() && !attempt.succeeded())
                 .isPresent();
     }
 }

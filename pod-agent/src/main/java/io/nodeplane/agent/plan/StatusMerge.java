@@ -2,9 +2,9 @@ package io.nodeplane.agent.plan;
 
 import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.PodStatus;
-import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.time.Times;
 import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,8 +1,8 @@
 package io.nodeplane.agent.plan;
 
-import io.nodeplane.agent.cri.Run;
+import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.cri.Sandbox;
-import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.spec.PodContainer;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -20,14 +20,14 @@ public sealed interface Step {
     record Stop(List<Halt> halts) implements Step {}
 
     /** Start one container. */
-    record Start(Sandbox sandbox, Member member, int attempt, int crashes) implements Step {}
+    record Start(Sandbox sandbox, PodContainer podContainer, int attempt, int crashes) implements Step {}
 
     /** Give running containers their new CPU and memory. */
     record Resize(List<ContainerView> containers) implements Step {}
 
     /** Remove what no status and no {@code kubectl logs --previous} refers to. */
-    record Prune(List<Run> runs, List<Sandbox> sandboxes) implements Step {}
+    record Prune(List<ContainerAttempt> attempts, List<Sandbox> sandboxes) implements Step {}
 
     /** One run to stop. The message completes "Container NAME ...". */
-    record Halt(Member member, Run run, Duration grace, String why) {}
+    record Halt(PodContainer podContainer, ContainerAttempt attempt, Duration grace, String why) {}
 }

@@ -1,12 +1,12 @@
 package io.nodeplane.agent.plan;
 
-import io.nodeplane.kube.retry.Backoff;
 import io.fabric8.kubernetes.api.model.Probe;
+import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.cri.PodState;
-import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.cri.Sandbox;
-import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.PodContainer;
+import io.nodeplane.kube.retry.Backoff;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
@@ -38,8 +38,9 @@ public final class Steps {
         }
         // These hold the names of the next attempts. Any other pruning comes last, as one that fails must stall
         // nothing.
-        List<Run> unborn =
-                view.state().runs().stream().filter(Run::neverStarted).toList();
+        List<ContainerAttempt> unborn = view.state().attempts().stream()
+                .filter(ContainerAttempt::neverStarted)
+                .toList();
         if (!unborn.isEmpty()) {
             return new Step.Prune(unborn, List.of());
         }
@@ -66,13 +67,13 @@ public final class Steps {
         List<ContainerView> wanted = wanted(view);
         for (ContainerView container : wanted) {
             if (!dueAt(container, view).isAfter(view.now())) {
-                Optional<Run> before = container.latest();
+                Optional<ContainerAttempt> before = container.latest();
                 boolean crashed =
-                        before.filter(run -> !container.isOutdated(run)).isPresent() && view.ranHere(container);
+                        before.filter(attempt -> !container.isOutdated(attempt)).isPresent() && view.ranHere(container);
                 return new Step.Start(
                         sandbox.get(),
-                        container.member(),
-                        before.map(run -> run.attempt() + 1).orElse(0),
+                        container.podContainer(),
+                        before.map(attempt -> attempt.number() + 1).orElse(0),
                         crashed ? container.crashes() + 1 : 0);
             }
         }
@@ -90,14 +91,14 @@ public final class Steps {
         Optional<ContainerView> blocker = view.blocker();
         int reached = blocker.map(view.containers()::indexOf).orElse(Integer.MAX_VALUE);
         return IntStream.range(0, view.containers().size())
-                .filter(i -> switch (view.containers().get(i).member().role()) {
+                .filter(i -> switch (view.containers().get(i).podContainer().role()) {
                     case INIT -> i == reached;
                     case SIDECAR, MAIN ->
                         i <= reached && !view.isDone(view.containers().get(i));
                     case EPHEMERAL -> view.containers().get(i).latest().isEmpty();
                 })
                 .mapToObj(view.containers()::get)
-                .filter(container -> container.latest().stream().allMatch(Run::hasExited))
+                .filter(container -> container.latest().stream().allMatch(ContainerAttempt::hasExited))
                 .toList();
     }
 
@@ -109,57 +110,63 @@ public final class Steps {
     private static Instant dueAt(ContainerView container, PodView view) {
         return Collections.max(List.of(
                 endOfBackOff(container, view),
-                container.setback().map(Notes.Setback::retry).orElse(Instant.EPOCH)));
+                container.setback().map(ContainerNotes.Setback::retry).orElse(Instant.EPOCH)));
     }
 
     private static Optional<Step.Halt> halt(ContainerView container, NodePod pod) {
-        Optional<Run> live = container.latest().filter(Run::mayBeRunning);
+        Optional<ContainerAttempt> live = container.latest().filter(ContainerAttempt::mayBeRunning);
         if (live.isEmpty()) {
             return Optional.empty();
         }
-        Run run = live.get();
-        Member member = container.member();
+        ContainerAttempt attempt = live.get();
+        PodContainer podContainer = container.podContainer();
         Function<String, Optional<Step.Halt>> because =
-                why -> Optional.of(new Step.Halt(member, run, pod.grace(), why));
-        if (!run.isRunning()) {
+                why -> Optional.of(new Step.Halt(podContainer, attempt, pod.grace(), why));
+        if (!attempt.isRunning()) {
             return because.apply("is in an unknown state, will be restarted");
         }
-        if (container.isOutdated(run) && member.serves()) {
+        if (container.isOutdated(attempt) && podContainer.serves()) {
             return because.apply("definition changed, will be restarted");
         }
         if (container.verdicts().live().equals(Optional.of(false))) {
-            return Optional.of(failedProbe(member, run, pod, member.spec().getLivenessProbe(), "liveness"));
+            return Optional.of(
+                    failedProbe(podContainer, attempt, pod, podContainer.spec().getLivenessProbe(), "liveness"));
         }
         if (container.verdicts().started().equals(Optional.of(false))) {
-            return Optional.of(failedProbe(member, run, pod, member.spec().getStartupProbe(), "startup"));
+            return Optional.of(
+                    failedProbe(podContainer, attempt, pod, podContainer.spec().getStartupProbe(), "startup"));
         }
-        boolean needsRestart = member.spec().getResizePolicy().stream()
+        boolean needsRestart = podContainer.spec().getResizePolicy().stream()
                 .anyMatch(policy -> "RestartContainer".equals(policy.getRestartPolicy())
                         && container.resized().contains(policy.getResourceName()));
         return needsRestart ? because.apply("resize requires restart") : Optional.empty();
     }
 
-    private static Step.Halt failedProbe(Member member, Run run, NodePod pod, Probe probe, String kind) {
+    private static Step.Halt failedProbe(
+            PodContainer podContainer, ContainerAttempt attempt, NodePod pod, Probe probe, String kind) {
         Long own = probe.getTerminationGracePeriodSeconds();
-        boolean restarts =
-                member.is(Member.Role.SIDECAR) || !"Never".equals(pod.spec().getRestartPolicy());
+        boolean restarts = podContainer.is(PodContainer.Role.SIDECAR)
+                || !"Never".equals(pod.spec().getRestartPolicy());
         return new Step.Halt(
-                member,
-                run,
+                podContainer,
+                attempt,
                 own == null ? pod.grace() : Duration.ofSeconds(Math.min(own, Integer.MAX_VALUE)),
                 "failed " + kind + " probe" + (restarts ? ", will be restarted" : ""));
     }
 
     private static Optional<Step> prune(PodState state) {
-        List<Run> runs = state.runs().stream()
-                .filter(run -> run.hasExited() && state.runsOf(run.name()).indexOf(run) >= RUNS_KEPT)
+        List<ContainerAttempt> attempts = state.attempts().stream()
+                .filter(attempt ->
+                        attempt.hasExited() && state.attemptsOf(attempt.name()).indexOf(attempt) >= RUNS_KEPT)
                 .toList();
         List<Sandbox> sandboxes = state.sandboxes().stream()
                 .skip(1)
                 .filter(old -> !old.ready()
-                        && state.runs().stream()
-                                .noneMatch(run -> run.sandboxId().equals(old.id())))
+                        && state.attempts().stream()
+                                .noneMatch(attempt -> attempt.sandboxId().equals(old.id())))
                 .toList();
-        return runs.isEmpty() && sandboxes.isEmpty() ? Optional.empty() : Optional.of(new Step.Prune(runs, sandboxes));
+        return attempts.isEmpty() && sandboxes.isEmpty()
+                ? Optional.empty()
+                : Optional.of(new Step.Prune(attempts, sandboxes));
     }
 }

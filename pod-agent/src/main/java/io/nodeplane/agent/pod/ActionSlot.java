@@ -1,15 +1,15 @@
 package io.nodeplane.agent.pod;
 
-import io.nodeplane.kube.retry.Backoff;
-import java.time.InstantSource;
+import io.nodeplane.agent.plan.PendingReason;
+import io.nodeplane.agent.plan.PodView;
 import io.nodeplane.agent.task.Failures;
 import io.nodeplane.agent.task.Job;
 import io.nodeplane.agent.task.UnexpectedException;
-import io.nodeplane.agent.plan.Obstacle;
-import io.nodeplane.agent.plan.PodView;
+import io.nodeplane.kube.retry.Backoff;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.Optional;
 import java.util.function.Predicate;
 import org.slf4j.Logger;
@@ -33,7 +33,7 @@ final class ActionSlot {
     private final Runnable onEnd;
     private Optional<Action> action = Optional.empty();
     private int failures;
-    private Optional<Obstacle> bug = Optional.empty();
+    private Optional<PendingReason> bug = Optional.empty();
     private Instant retryAt = Instant.EPOCH;
 
     ActionSlot(String podName, Runnable onEnd, InstantSource clock) {
@@ -47,7 +47,7 @@ final class ActionSlot {
     }
 
     /** Present if the last action ended in an unexpected exception. */
-    Optional<Obstacle> bug() {
+    Optional<PendingReason> bug() {
         return bug;
     }
 
@@ -94,7 +94,7 @@ final class ActionSlot {
             failures = 0;
         } catch (IOException e) {
             if (e instanceof UnexpectedException) {
-                bug = Optional.of(Obstacle.ofBug(Failures.describe(e)));
+                bug = Optional.of(PendingReason.ofBug(Failures.describe(e)));
             }
             Duration pause = RETRIES.after(++failures);
             log.atLevel(pause.equals(RETRIES.longest()) ? Level.DEBUG : Level.WARN)

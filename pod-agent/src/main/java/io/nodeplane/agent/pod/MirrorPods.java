@@ -1,16 +1,16 @@
 package io.nodeplane.agent.pod;
 
-import io.nodeplane.agent.api.Requests;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.nodeplane.kube.client.ApiClient;
-import io.nodeplane.kube.client.ApiException;
-import io.nodeplane.agent.task.Job;
-import io.nodeplane.agent.task.Loop;
+import io.nodeplane.agent.api.Requests;
 import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.task.Job;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.ApiException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package io.nodeplane.agent.pod;
 
-import io.nodeplane.agent.cri.Run;
+import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.log.LogRotation;
 import io.nodeplane.agent.task.Job;
@@ -10,16 +10,16 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Has the logs of all running containers rotated. */
-public record PodLogs(Pods pods, PodFolders folders, LogRotation rotation) {
+public record PodLogs(PodManager pods, PodFolders folders, LogRotation rotation) {
 
     public void rotateDue() throws IOException, InterruptedException {
         List<Job.Work> due = new ArrayList<>();
         for (PodWorker worker : pods.workers()) {
             PodReport report = worker.report();
-            for (Run run : report.state().runs()) {
-                Path live = folders.log(report.pod(), run.name(), run.attempt());
-                if (run.isRunning() && rotation.isDue(live)) {
-                    due.add(() -> rotation.rotate(run.id(), live));
+            for (ContainerAttempt attempt : report.state().attempts()) {
+                Path live = folders.log(report.pod(), attempt.name(), attempt.number());
+                if (attempt.isRunning() && rotation.isDue(live)) {
+                    due.add(() -> rotation.rotate(attempt.id(), live));
                 }
             }
         }

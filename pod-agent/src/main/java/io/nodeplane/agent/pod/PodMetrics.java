@@ -1,7 +1,7 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.kube.metric.Meters;
-import io.nodeplane.agent.spec.Member;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -17,21 +17,19 @@ public final class PodMetrics {
 
     public PodMetrics(PrometheusRegistry registry) {
         Meters meters = new Meters(registry);
-        startDuration = meters.durations("kubelet_pod_start_duration_seconds", "Time from first seeing a pod until it runs");
+        startDuration =
+                meters.durations("kubelet_pod_start_duration_seconds", "Time from first seeing a pod until it runs");
         startedPods = meters.counter("kubelet_started_pods_total", "Sandboxes started");
         failedPods = meters.counter("kubelet_started_pods_errors_total", "Sandboxes that failed to start");
-        startedContainers =
-                meters.counter("kubelet_started_containers_total", "Containers started", "container_type");
-        failedContainers = meters.counter("kubelet_started_containers_errors_total",
-                "Containers that failed to start",
-                "code",
-                "container_type");
+        startedContainers = meters.counter("kubelet_started_containers_total", "Containers started", "container_type");
+        failedContainers = meters.counter(
+                "kubelet_started_containers_errors_total", "Containers that failed to start", "code", "container_type");
         refusals = meters.counter("kubelet_admission_rejections_total", "Pods refused", "reason");
     }
 
-    static String typeOf(Member member) {
-        return member.isInitOrSidecar()
+    static String typeOf(PodContainer podContainer) {
+        return podContainer.isInitOrSidecar()
                 ? "init_container"
-                : member.is(Member.Role.MAIN) ? "container" : "ephemeral_container";
+                : podContainer.is(PodContainer.Role.MAIN) ? "container" : "ephemeral_container";
     }
 }

@@ -1,24 +1,23 @@
 package io.nodeplane.agent.pod;
 
-import io.nodeplane.agent.api.Events;
-import java.time.InstantSource;
-import io.nodeplane.agent.cri.ContainerRuntime;
-import java.util.function.Supplier;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.PodStatus;
+import io.nodeplane.agent.api.AgentEvents;
+import io.nodeplane.agent.cri.ContainerRuntime;
 import io.nodeplane.agent.cri.PodState;
 import io.nodeplane.agent.plan.ContainerView;
-import io.nodeplane.agent.plan.Ending;
-import io.nodeplane.agent.plan.Obstacle;
+import io.nodeplane.agent.plan.PendingReason;
 import io.nodeplane.agent.plan.PodStatuses;
+import io.nodeplane.agent.plan.PodTermination;
 import io.nodeplane.agent.plan.PodView;
 import io.nodeplane.agent.probe.PodProbes;
 import io.nodeplane.agent.spec.NodePod;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -26,6 +25,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 
 /** Looks at one pod in the runtime, and tells the API and the rest of the agent what it sees. */
 final class PodObserver {
@@ -33,22 +33,30 @@ final class PodObserver {
     private static final Duration STILL_CURRENT = Duration.ofMillis(500);
 
     private final ContainerRuntime runtime;
-    private final LastWords terminationMessages;
+    private final TerminationMessages terminationMessages;
     private final Supplier<List<String>> hostIps;
-    private final Events events;
+    private final AgentEvents events;
     private final PodMetrics metrics;
     private final InstantSource clock;
     private final StatusPublisher publisher;
     private final Instant firstSeen;
     private final AtomicBoolean outdated = new AtomicBoolean(true);
-    private final Set<Obstacle> announced = new HashSet<>();
+    private final Set<PendingReason> announced = new HashSet<>();
     private final Set<Runnable> stateListeners = ConcurrentHashMap.newKeySet();
     private volatile PodReport report;
     private boolean recalled;
     private PodState seen = PodState.NOTHING;
     private long seenAtNanos;
 
-    PodObserver(NodePod pod, ContainerRuntime runtime, LastWords terminationMessages, StatusPublisher publisher, Supplier<List<String>> hostIps, Events events, PodMetrics metrics, InstantSource clock) {
+    PodObserver(
+            NodePod pod,
+            ContainerRuntime runtime,
+            TerminationMessages terminationMessages,
+            StatusPublisher publisher,
+            Supplier<List<String>> hostIps,
+            AgentEvents events,
+            PodMetrics metrics,
+            InstantSource clock) {
         this.runtime = runtime;
         this.terminationMessages = terminationMessages;
         this.publisher = publisher;
@@ -91,20 +99,21 @@ final class PodObserver {
         outdated.set(true);
     }
 
-    PodView observe(Order wanted, PodProbes probes, Notebook notebook) throws IOException, InterruptedException {
+    PodView observe(DesiredPod wanted, PodProbes probes, ReasonCache reasonCache)
+            throws IOException, InterruptedException {
         NodePod pod = wanted.pod();
         PodState state = look(pod);
         PodStatus last = recall(wanted, state).orElse(report.status());
-        return PodView.of(pod, state, probes.verdicts(), notebook.read(), last, clock.instant());
+        return PodView.of(pod, state, probes.verdicts(), reasonCache.read(), last, clock.instant());
     }
 
     void publish(
-            Order wanted,
+            DesiredPod wanted,
             PodView view,
-            Optional<Ending> ending,
+            Optional<PodTermination> ending,
             boolean released,
             Optional<String> resizeFailure,
-            Optional<Obstacle> obstacle)
+            Optional<PendingReason> obstacle)
             throws IOException, InterruptedException {
         if (view.containers().isEmpty()) {
             report(new PodReport(view.pod(), view.state(), report.status()));
@@ -134,13 +143,13 @@ final class PodObserver {
     }
 
     /** For a round that got no further. The rest of the last status stands. */
-    void publishOnly(Order wanted, Obstacle obstacle) {
+    void publishOnly(DesiredPod wanted, PendingReason obstacle) {
         PodStatus status = announced(obstacle).shownIn(report.status());
         report(new PodReport(report.pod(), report.state(), status));
         publisher.offer(wanted.inApi(), status, false);
     }
 
-    private Obstacle announced(Obstacle obstacle) {
+    private PendingReason announced(PendingReason obstacle) {
         if (announced.add(obstacle)) {
             events.about(report.pod()).warning(obstacle.reason(), obstacle.message());
         }
@@ -160,8 +169,7 @@ final class PodObserver {
         if (outdated.getAndSet(false) || now - seenAtNanos > STILL_CURRENT.toNanos()) {
             PodState known = report.state();
             try {
-                seen = terminationMessages
-                        .addTo(runtime.observe(pod.uid(), known), known, pod);
+                seen = terminationMessages.addTo(runtime.observe(pod.uid(), known), known, pod);
             } catch (IOException | RuntimeException e) {
                 outdate();
                 throw e;
@@ -172,13 +180,13 @@ final class PodObserver {
     }
 
     /** A restarted agent learns from a static pod's mirror, when that comes, what it had reported of these containers. */
-    private Optional<PodStatus> recall(Order wanted, PodState state) {
+    private Optional<PodStatus> recall(DesiredPod wanted, PodState state) {
         if (recalled || !wanted.pod().isStatic() || wanted.inApi().isEmpty()) {
             return Optional.empty();
         }
         recalled = true;
         Predicate<ContainerStatus> isCurrent = status -> state.latest(status.getName())
-                .filter(run -> run.id().equals(ContainerView.bareId(status.getContainerID())))
+                .filter(attempt -> attempt.id().equals(ContainerView.bareId(status.getContainerID())))
                 .isPresent();
         return wanted.inApi()
                 .map(Pod::getStatus)

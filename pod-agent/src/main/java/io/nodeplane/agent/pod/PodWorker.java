@@ -1,34 +1,34 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.agent.admission.AdmissionFailure;
+import io.nodeplane.agent.api.AgentEvents;
+import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.cri.RuntimeHealth;
-import java.util.function.Function;
-import java.time.InstantSource;
-import java.util.function.BiFunction;
-import java.util.function.Supplier;
-import io.nodeplane.agent.api.Events;
-import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.cri.Sandbox;
-import io.nodeplane.agent.task.Failures;
-import io.nodeplane.agent.task.Loop;
-import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.plan.ContainerView;
-import io.nodeplane.agent.plan.Ending;
-import io.nodeplane.agent.plan.Obstacle;
+import io.nodeplane.agent.plan.PendingReason;
 import io.nodeplane.agent.plan.PodStatuses;
+import io.nodeplane.agent.plan.PodTermination;
 import io.nodeplane.agent.plan.PodView;
 import io.nodeplane.agent.plan.Step;
 import io.nodeplane.agent.plan.Steps;
 import io.nodeplane.agent.probe.PodProbes;
-import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.admission.Refusal;
+import io.nodeplane.agent.spec.PodContainer;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.volume.PodVolumes;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
@@ -45,27 +45,27 @@ public final class PodWorker {
 
     private final PodActions actions;
     private final Supplier<RuntimeHealth> health;
-    private final Events events;
+    private final AgentEvents events;
     private final Duration resyncPeriod;
     private final InstantSource clock;
     private final Loop loop;
-    private final Notebook notebook = new Notebook();
+    private final ReasonCache reasonCache = new ReasonCache();
     private final PodVolumes volumes;
     private final PodProbes probes;
     private final PodObserver observer;
     private final ActionSlot slot;
     private final Teardown teardown;
 
-    private final AtomicReference<Optional<Ending>> ending = new AtomicReference<>(Optional.empty());
+    private final AtomicReference<Optional<PodTermination>> ending = new AtomicReference<>(Optional.empty());
 
-    private volatile Order order;
+    private volatile DesiredPod desired;
 
-    private volatile Optional<Refusal> objection = Optional.empty();
-    private volatile Optional<Obstacle> hold = Optional.empty();
+    private volatile Optional<AdmissionFailure> objection = Optional.empty();
+    private volatile Optional<PendingReason> hold = Optional.empty();
     private volatile boolean finished;
     private volatile Optional<String> resizeFailure = Optional.empty();
 
-    private Optional<Obstacle> lastRoundsBug = Optional.empty();
+    private Optional<PendingReason> lastRoundsBug = Optional.empty();
     private boolean volumesStarted;
 
     /**
@@ -74,27 +74,27 @@ public final class PodWorker {
      * @param onProgress hears when the pod is released and when it is erased, and must not block
      */
     PodWorker(
-            Order order,
+            DesiredPod desired,
             PodActions actions,
             PodObserver observer,
             BiFunction<Supplier<NodePod>, Runnable, PodVolumes> volumesFor,
             Function<Runnable, PodProbes> probesFor,
             Supplier<RuntimeHealth> health,
-            Events events,
+            AgentEvents events,
             Duration resyncPeriod,
             InstantSource clock,
             Runnable onProgress) {
-        this.order = order;
+        this.desired = desired;
         this.actions = actions;
         this.observer = observer;
         this.health = health;
         this.events = events;
         this.resyncPeriod = resyncPeriod;
         this.clock = clock;
-        loop = new Loop("look after pod " + order.pod(), this::round);
-        volumes = volumesFor.apply(() -> this.order.pod(), this::volumesChanged);
+        loop = new Loop("look after pod " + desired.pod(), this::round);
+        volumes = volumesFor.apply(() -> this.desired.pod(), this::volumesChanged);
         probes = probesFor.apply(this::wake);
-        slot = new ActionSlot(order.pod().toString(), loop::wake, clock);
+        slot = new ActionSlot(desired.pod().toString(), loop::wake, clock);
         teardown = new Teardown(actions.cleaner(), actions.stopper(), volumes, observer, ending::get, onProgress);
     }
 
@@ -108,10 +108,10 @@ public final class PodWorker {
     }
 
     /** The first ending counts. A pod that has ended by itself keeps its result. */
-    public void end(Ending why) {
+    public void end(PodTermination why) {
         if (!finished && isActive() && ending.compareAndSet(Optional.empty(), Optional.of(why))) {
-            Events.About about = events.about(order.pod());
-            if (why.cause() == Ending.Cause.DEADLINE) {
+            AgentEvents.About about = events.about(desired.pod());
+            if (why.cause() == PodTermination.Cause.DEADLINE) {
                 about.normal(why.reason(), why.message());
             } else {
                 about.warning(why.reason(), why.message());
@@ -127,7 +127,7 @@ public final class PodWorker {
 
     /** Like {@link #isActive}, but also true while it has containers, and with them layers and logs. */
     public boolean holdsResources() {
-        return !isErased() && (isActive() || !report().state().runs().isEmpty());
+        return !isErased() && (isActive() || !report().state().attempts().isEmpty());
     }
 
     /** Removes a released pod's dead containers and logs ahead of its deletion, to free the disk. */
@@ -137,12 +137,12 @@ public final class PodWorker {
     }
 
     /** Refuses the pod when it next needs a sandbox or a container. What runs already is no better for being stopped. */
-    void object(Refusal refusal) {
+    void object(AdmissionFailure refusal) {
         objection = Optional.of(refusal);
     }
 
     /** Keeps the pod from starting anything. What runs already is left alone. */
-    void hold(Obstacle obstacle) {
+    void hold(PendingReason obstacle) {
         observer.countRefusal(obstacle.reason());
         hold = Optional.of(obstacle);
     }
@@ -154,12 +154,12 @@ public final class PodWorker {
 
     /** Whether no source has it any more. */
     public boolean isGone() {
-        return order.gone();
+        return desired.gone();
     }
 
-    void refuse(Refusal refusal) {
+    void refuse(AdmissionFailure refusal) {
         observer.countRefusal(refusal.reason());
-        end(Ending.of(refusal, order.pod()));
+        end(PodTermination.of(refusal, desired.pod()));
     }
 
     void volumesChanged() {
@@ -177,14 +177,14 @@ public final class PodWorker {
         loop.wake();
     }
 
-    Order order() {
-        return order;
+    DesiredPod desired() {
+        return desired;
     }
 
-    void follow(Order next) {
-        if (!next.equals(order)) {
-            boolean edited = !next.pod().readsTheSameAs(order.pod());
-            order = next;
+    void follow(DesiredPod next) {
+        if (!next.equals(desired)) {
+            boolean edited = !next.pod().readsTheSameAs(desired.pod());
+            desired = next;
             if (edited) {
                 volumes.refresh();
             }
@@ -193,12 +193,14 @@ public final class PodWorker {
     }
 
     boolean wasRefused() {
-        return ending.get().filter(why -> why.cause() == Ending.Cause.REFUSAL).isPresent();
+        return ending.get()
+                .filter(why -> why.cause() == PodTermination.Cause.REFUSAL)
+                .isPresent();
     }
 
     /** What its own admission could not read would fail that of every later pod too. */
     boolean isHeldByABug() {
-        return hold.filter(Obstacle::isBug).isPresent();
+        return hold.filter(PendingReason::isBug).isPresent();
     }
 
     boolean isErased() {
@@ -212,8 +214,8 @@ public final class PodWorker {
             lastRoundsBug = Optional.empty();
             return statusIsStale ? Duration.ZERO : pause;
         } catch (RuntimeException e) {
-            lastRoundsBug = Optional.of(Obstacle.ofBug(Failures.describe(e)));
-            observer.publishOnly(order, lastRoundsBug.get());
+            lastRoundsBug = Optional.of(PendingReason.ofBug(Failures.describe(e)));
+            observer.publishOnly(desired, lastRoundsBug.get());
             throw e;
         }
     }
@@ -230,14 +232,14 @@ public final class PodWorker {
         if (health.get().problem().isPresent()) {
             return Loop.WHEN_WOKEN; // Its last status stands, for its containers run on without the runtime.
         }
-        Order wanted = order;
+        DesiredPod wanted = desired;
         // Read before the observation, or a terminal status could be made of containers that still ran.
         boolean released = teardown.isReleased();
-        PodView view = observer.observe(wanted, probes, notebook);
-        Optional<Instant> deadline = Ending.deadline(wanted.pod(), view.started());
+        PodView view = observer.observe(wanted, probes, reasonCache);
+        Optional<Instant> deadline = PodTermination.deadline(wanted.pod(), view.started());
         finished = view.isFinished() && !wasEnded();
         if (deadline.filter(time -> !time.isAfter(view.now())).isPresent() && !teardown.hasBegun()) {
-            end(Ending.pastDeadline(wanted.pod()));
+            end(PodTermination.pastDeadline(wanted.pod()));
         }
         if (finished || wasEnded() || wanted.isToStop()) {
             teardown.begin(view.now());
@@ -258,7 +260,7 @@ public final class PodWorker {
                 .reduce(resyncPeriod, Times::min);
     }
 
-    private Optional<Obstacle> obstacle(PodView view) {
+    private Optional<PendingReason> obstacle(PodView view) {
         return lastRoundsBug
                 .or(slot::bug)
                 .or(volumes::bug)
@@ -266,7 +268,7 @@ public final class PodWorker {
     }
 
     /** Returns the time at which a step that is held back is due, if any. */
-    private Optional<Instant> keepRunning(Order wanted, PodView view) {
+    private Optional<Instant> keepRunning(DesiredPod wanted, PodView view) {
         NodePod pod = view.pod();
         if (objection.isPresent() && Steps.needsAStart(view)) {
             refuse(objection.get());
@@ -281,8 +283,7 @@ public final class PodWorker {
         if (!slot.isFree(view.now())) {
             return Optional.empty();
         }
-        Optional<String> noNetwork = health
-                .get()
+        Optional<String> noNetwork = health.get()
                 .networkProblem()
                 .filter(_ -> !pod.usesHostNetwork() && view.sandbox().isEmpty());
         noNetwork.ifPresent(why -> events.about(pod).warning("NetworkNotReady", "network is not ready: " + why));
@@ -294,30 +295,33 @@ public final class PodWorker {
                 }
                 return until;
             }
-            case Step.NewSandbox(int attempt) -> slot.begin(() -> actions.sandboxes().start(view, attempt));
+            case Step.NewSandbox(int attempt) ->
+                slot.begin(() -> actions.sandboxes().start(view, attempt));
             case Step.Start start ->
                 slot.begin(
-                        later -> teardown.hasBegun() || hasNewImage(later.pod(), start.member()),
-                        cancellation -> actions.containers().start(view, start, volumes, notebook, cancellation));
+                        later -> teardown.hasBegun() || hasNewImage(later.pod(), start.podContainer()),
+                        cancellation -> actions.containers().start(view, start, volumes, reasonCache, cancellation));
             case Step.Stop(List<Step.Halt> halts) ->
                 slot.begin(
-                        _ -> teardown.hasBegun(), cancellation -> cancellation.allow(() -> actions.stopper().halt(view, halts, notebook)));
-            case Step.Prune(List<Run> runs, List<Sandbox> sandboxes) ->
-                slot.begin(() -> actions.cleaner().prune(pod, runs, sandboxes));
+                        _ -> teardown.hasBegun(),
+                        cancellation ->
+                                cancellation.allow(() -> actions.stopper().halt(view, halts, reasonCache)));
+            case Step.Prune(List<ContainerAttempt> attempts, List<Sandbox> sandboxes) ->
+                slot.begin(() -> actions.cleaner().prune(pod, attempts, sandboxes));
             case Step.Resize(List<ContainerView> containers) -> slot.begin(() -> resize(pod, containers));
         }
         return Optional.empty();
     }
 
-    private static boolean hasNewImage(NodePod pod, Member member) {
-        return pod.member(member.name())
-                .filter(now -> !now.hash().equals(member.hash()))
+    private static boolean hasNewImage(NodePod pod, PodContainer podContainer) {
+        return pod.container(podContainer.name())
+                .filter(now -> !now.hash().equals(podContainer.hash()))
                 .isPresent();
     }
 
     private void resize(NodePod pod, List<ContainerView> containers) throws IOException, InterruptedException {
         try {
-            actions.resizer().apply(pod, containers, notebook);
+            actions.resizer().apply(pod, containers, reasonCache);
             resizeFailure = Optional.empty();
         } catch (IOException e) {
             resizeFailure = Optional.of(Failures.describe(e));

@@ -6,7 +6,7 @@ import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.fabric8.kubernetes.api.model.ResourceRequirements;
-import io.nodeplane.agent.api.Events;
+import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
 import java.util.Map;
@@ -14,7 +14,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Tells of a resize when a pod's status shows that it must wait, cannot be done, or is complete. */
-record ResizeEvents(Events.About events) {
+record ResizeEvents(AgentEvents.About events) {
     private static final String PENDING = "PodResizePending";
     private static final String IN_PROGRESS = "PodResizeInProgress";
 

@@ -1,36 +1,31 @@
 package io.nodeplane.agent.pod;
 
-import java.time.InstantSource;
-import io.nodeplane.agent.cri.ContainerRuntime;
-import io.nodeplane.agent.cgroup.Cgroups;
 import static java.util.Objects.requireNonNullElse;
-import io.fabric8.kubernetes.api.model.LifecycleHandler;
+
 import io.fabric8.kubernetes.api.model.node.v1.RuntimeClass;
-import io.nodeplane.kube.client.ApiClient;
-import io.nodeplane.agent.api.Events;
+import io.nodeplane.agent.api.AgentEvents;
+import io.nodeplane.agent.cgroup.Cgroups;
 import io.nodeplane.agent.container.RuntimeConfigs;
-import io.nodeplane.agent.cri.Run;
-import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.image.ImageException;
-import io.nodeplane.agent.task.Failures;
-import io.nodeplane.agent.plan.Notes;
+import io.nodeplane.agent.cri.ContainerRuntime;
 import io.nodeplane.agent.plan.PodView;
-import io.nodeplane.agent.plan.Step;
-import io.nodeplane.agent.probe.Target;
-import io.nodeplane.agent.proto.Cri;
-import io.nodeplane.agent.downward.DownwardApi;
-import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.volume.PodVolumes;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.kube.client.ApiClient;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.time.Instant;
+import java.time.InstantSource;
 import java.util.Optional;
 
 /** Makes a pod's cgroup and its sandbox. */
-record SandboxStarter(ContainerRuntime runtime, RuntimeConfigs configs, Cgroups cgroups, Stopper stopper, Optional<ApiClient> api, Events recorder, PodMetrics metrics, InstantSource clock) {
+record SandboxStarter(
+        ContainerRuntime runtime,
+        RuntimeConfigs configs,
+        Cgroups cgroups,
+        ContainerStopper stopper,
+        Optional<ApiClient> api,
+        AgentEvents recorder,
+        PodMetrics metrics,
+        InstantSource clock) {
     void start(PodView view, int attempt) throws IOException, InterruptedException {
         NodePod pod = view.pod();
         if (attempt > 0) {
@@ -42,8 +37,7 @@ record SandboxStarter(ContainerRuntime runtime, RuntimeConfigs configs, Cgroups 
             cgroups.ensure(pod);
         } catch (IOException e) {
             metrics.failedPods.inc();
-            recorder
-                    .about(pod)
+            recorder.about(pod)
                     .warning("FailedCreatePodContainer", "unable to make the pod's cgroup: " + Failures.describe(e));
             throw e;
         }
@@ -52,8 +46,7 @@ record SandboxStarter(ContainerRuntime runtime, RuntimeConfigs configs, Cgroups 
             runtime.runSandbox(configs.sandbox(pod, attempt), handler(pod));
         } catch (IOException e) {
             metrics.failedPods.inc();
-            recorder
-                    .about(pod)
+            recorder.about(pod)
                     .warning("FailedCreatePodSandBox", "Failed to create pod sandbox: " + Failures.describe(e));
             throw e;
         }
@@ -64,7 +57,8 @@ record SandboxStarter(ContainerRuntime runtime, RuntimeConfigs configs, Cgroups 
         if (name.isEmpty()) {
             return "";
         }
-        ApiClient server = api.orElseThrow(() -> new IOException("there is no API server to read the RuntimeClass from"));
+        ApiClient server =
+                api.orElseThrow(() -> new IOException("there is no API server to read the RuntimeClass from"));
         return server.get(ApiClient.path("/apis/node.k8s.io/v1/runtimeclasses/%s", name), RuntimeClass.class)
                 .getHandler();
     }

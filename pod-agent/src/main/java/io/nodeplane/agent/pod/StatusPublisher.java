@@ -1,19 +1,18 @@
 package io.nodeplane.agent.pod;
 
-import io.nodeplane.agent.api.Requests;
-import java.time.InstantSource;
 import static java.util.Objects.requireNonNullElseGet;
 
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodStatus;
-import io.nodeplane.kube.client.ApiClient;
-import io.nodeplane.kube.client.ApiException;
-import io.nodeplane.agent.task.Loop;
+import io.nodeplane.agent.api.Requests;
 import io.nodeplane.agent.plan.StatusMerge;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.client.ApiException;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Optional;
 

@@ -2,10 +2,10 @@ package io.nodeplane.agent.pod;
 
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.nodeplane.agent.cri.Sandbox;
-import io.nodeplane.agent.time.Times;
-import io.nodeplane.agent.plan.Ending;
+import io.nodeplane.agent.plan.PodTermination;
 import io.nodeplane.agent.plan.PodView;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.volume.PodVolumes;
 import java.io.IOException;
 import java.time.Duration;
@@ -17,11 +17,11 @@ import java.util.function.Supplier;
 /** A pod's way out, from which there is no way back: it is stopped, then released, and at last erased. */
 final class Teardown {
 
-    private final Cleaner cleaner;
-    private final Stopper stopper;
+    private final PodCleaner cleaner;
+    private final ContainerStopper stopper;
     private final PodVolumes volumes;
     private final PodObserver observer;
-    private final Supplier<Optional<Ending>> ending;
+    private final Supplier<Optional<PodTermination>> ending;
     private final Runnable onProgress;
 
     private volatile boolean released;
@@ -31,11 +31,11 @@ final class Teardown {
 
     /** The listener hears when the pod is released and when it is erased, and must not block. */
     Teardown(
-            Cleaner cleaner,
-            Stopper stopper,
+            PodCleaner cleaner,
+            ContainerStopper stopper,
             PodVolumes volumes,
             PodObserver observer,
-            Supplier<Optional<Ending>> ending,
+            Supplier<Optional<PodTermination>> ending,
             Runnable onProgress) {
         this.cleaner = cleaner;
         this.stopper = stopper;
@@ -70,7 +70,7 @@ final class Teardown {
     }
 
     /** Begins the next stage in a free slot, if one is due. */
-    void advance(Order wanted, PodView view, ActionSlot slot) {
+    void advance(DesiredPod wanted, PodView view, ActionSlot slot) {
         List<Sandbox> sandboxes = view.state().sandboxes();
         if (!released || sandboxes.stream().anyMatch(Sandbox::ready)) {
             Instant deadline = stopsBy(view);
@@ -99,12 +99,12 @@ final class Teardown {
     private Instant stopsBy(PodView view) {
         Duration grace = view.grace();
         return begun.orElseThrow()
-                .plus(Times.min(grace, ending.get().map(Ending::grace).orElse(grace)));
+                .plus(Times.min(grace, ending.get().map(PodTermination::grace).orElse(grace)));
     }
 
     /** The terminal status comes first, as it is made from them. */
     private boolean remainsAreUnwanted() {
         PodStatus status = observer.report().status();
-        return NodePod.isTerminal(status) && (discard || Ending.EVICTED.equals(status.getReason()));
+        return NodePod.isTerminal(status) && (discard || PodTermination.EVICTED.equals(status.getReason()));
     }
 }

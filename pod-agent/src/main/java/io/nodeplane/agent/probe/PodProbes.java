@@ -1,14 +1,14 @@
 package io.nodeplane.agent.probe;
 
-import java.time.InstantSource;
 import static java.util.stream.Collectors.toMap;
 
 import io.fabric8.kubernetes.api.model.Probe;
-import io.nodeplane.agent.api.Events;
+import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.plan.ContainerView;
 import io.nodeplane.agent.plan.PodView;
-import io.nodeplane.agent.plan.Verdicts;
-import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.plan.ProbeResults;
+import io.nodeplane.agent.spec.PodContainer;
+import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -17,30 +17,30 @@ import java.util.Set;
 
 /** Keeps the probes of one pod's running containers going. Only the pod's worker calls it. */
 public final class PodProbes {
-    private record Key(String runId, Prober.Kind kind) {}
+    private record Key(String containerId, Prober.Kind kind) {}
 
-    private final Checks checks;
+    private final HandlerRunner handlers;
     private final InstantSource clock;
-    private final Events events;
+    private final AgentEvents events;
     private final Runnable listener;
     private final Map<Key, Prober> probers = new HashMap<>();
 
     /** The listener hears of each new verdict, and must not block. */
-    public PodProbes(Checks checks, Events events, Runnable listener, InstantSource clock) {
+    public PodProbes(HandlerRunner handlers, AgentEvents events, Runnable listener, InstantSource clock) {
         this.clock = clock;
-        this.checks = checks;
+        this.handlers = handlers;
         this.events = events;
         this.listener = listener;
     }
 
     /** By run ID. */
-    public Map<String, Verdicts> verdicts() {
+    public Map<String, ProbeResults> verdicts() {
         return probers.keySet().stream()
-                .map(Key::runId)
+                .map(Key::containerId)
                 .distinct()
                 .collect(toMap(
                         id -> id,
-                        id -> new Verdicts(
+                        id -> new ProbeResults(
                                 verdict(id, Prober.Kind.STARTUP),
                                 verdict(id, Prober.Kind.LIVENESS),
                                 verdict(id, Prober.Kind.READINESS))));
@@ -50,22 +50,22 @@ public final class PodProbes {
     public void follow(PodView view, String ip, boolean ending) {
         Set<String> running = new HashSet<>();
         for (ContainerView container : view.containers()) {
-            container.running().filter(_ -> !container.notes().inHook()).ifPresent(run -> {
-                running.add(run.id());
-                Member member = container.member();
+            container.running().filter(_ -> !container.notes().inHook()).ifPresent(attempt -> {
+                running.add(attempt.id());
+                PodContainer podContainer = container.podContainer();
                 Prober.Subject subject = new Prober.Subject(
-                        new Target(run.id(), member.spec(), ip),
-                        run.started(),
-                        events.about(view.pod(), member),
+                        new ProbeTarget(attempt.id(), podContainer.spec(), ip),
+                        attempt.started(),
+                        events.about(view.pod(), podContainer),
                         listener);
                 for (Prober.Kind kind : Prober.Kind.values()) {
                     boolean due = container.hasStarted() != (kind == Prober.Kind.STARTUP);
-                    keep(new Key(run.id(), kind), due && (!ending || kind == Prober.Kind.READINESS), subject);
+                    keep(new Key(attempt.id(), kind), due && (!ending || kind == Prober.Kind.READINESS), subject);
                 }
             });
         }
         probers.entrySet().removeIf(entry -> {
-            boolean gone = !running.contains(entry.getKey().runId());
+            boolean gone = !running.contains(entry.getKey().containerId());
             if (gone) {
                 entry.getValue().stop();
             }
@@ -79,13 +79,13 @@ public final class PodProbes {
         if (existing != null && !wanted) {
             existing.stop();
         } else if (existing == null && wanted && probe != null) {
-            Prober prober = new Prober(checks, key.kind(), probe, subject, clock);
+            Prober prober = new Prober(handlers, key.kind(), probe, subject, clock);
             probers.put(key, prober);
             prober.start();
         }
     }
 
-    private Optional<Boolean> verdict(String runId, Prober.Kind kind) {
-        return Optional.ofNullable(probers.get(new Key(runId, kind))).flatMap(Prober::verdict);
+    private Optional<Boolean> verdict(String containerId, Prober.Kind kind) {
+        return Optional.ofNullable(probers.get(new Key(containerId, kind))).flatMap(Prober::verdict);
     }
 }

@@ -1,14 +1,14 @@
 package io.nodeplane.agent.probe;
 
-import java.time.InstantSource;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.Probe;
-import io.nodeplane.agent.api.Events;
+import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.task.Loop;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -38,9 +38,9 @@ final class Prober {
     }
 
     /** What is probed, and who hears of it. The listener must not block. */
-    record Subject(Target target, Instant started, Events.About events, Runnable listener) {}
+    record Subject(ProbeTarget target, Instant started, AgentEvents.About events, Runnable listener) {}
 
-    private final Checks checks;
+    private final HandlerRunner handlers;
     private final InstantSource clock;
     private final Kind kind;
     private final Probe probe;
@@ -51,9 +51,9 @@ final class Prober {
     private volatile boolean stopped;
     private volatile Optional<Boolean> verdict = Optional.empty();
 
-    Prober(Checks checks, Kind kind, Probe probe, Subject subject, InstantSource clock) {
+    Prober(HandlerRunner handlers, Kind kind, Probe probe, Subject subject, InstantSource clock) {
         this.clock = clock;
-        this.checks = checks;
+        this.handlers = handlers;
         this.kind = kind;
         this.probe = probe;
         this.subject = subject;
@@ -80,19 +80,19 @@ final class Prober {
         if (begun.isBefore(first)) {
             return Duration.between(begun, first);
         }
-        Checks.Result result = checks.probe(kind.title, probe, subject.target());
+        HandlerRunner.Result result = handlers.probe(kind.title, probe, subject.target());
         if (!stopped) {
             count(result);
         }
         return Duration.ofSeconds(probe.getPeriodSeconds()).minus(Duration.between(begun, clock.instant()));
     }
 
-    private void count(Checks.Result result) {
+    private void count(HandlerRunner.Result result) {
         switch (result) {
-            case Checks.Result.Errored(String why) ->
+            case HandlerRunner.Result.Errored(String why) ->
                 subject.events()
                         .warning("Unhealthy", kind.title + " probe errored and resulted in unknown state: " + why);
-            case Checks.Result.Passed(Optional<String> warning) -> {
+            case HandlerRunner.Result.Passed(Optional<String> warning) -> {
                 warning.ifPresent(
                         why -> subject.events().warning("ProbeWarning", kind.title + " probe warning: " + why));
                 failures = 0;
@@ -101,7 +101,7 @@ final class Prober {
                     decide(true);
                 }
             }
-            case Checks.Result.Failed(String why) -> {
+            case HandlerRunner.Result.Failed(String why) -> {
                 subject.events().warning("Unhealthy", kind.title + " probe failed: " + why);
                 successes = 0;
                 failures = Math.min(failures + 1, probe.getFailureThreshold());

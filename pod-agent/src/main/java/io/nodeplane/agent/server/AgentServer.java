@@ -1,22 +1,21 @@
 package io.nodeplane.agent.server;
 
-import java.time.InstantSource;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodList;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.codec.http.HttpMethod;
-import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.credential.ServingCertificate;
 import io.nodeplane.agent.cri.CriRuntime;
+import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.log.LogRotation;
 import io.nodeplane.agent.log.LogWatcher;
-import io.nodeplane.agent.task.Job;
+import io.nodeplane.agent.pod.PodManager;
 import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
-import io.nodeplane.agent.pod.Pods;
-import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.stats.Summariser;
+import io.nodeplane.agent.task.Job;
+import io.nodeplane.kube.client.ApiClient;
 import io.prometheus.metrics.config.EscapingScheme;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -24,7 +23,7 @@ import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -39,24 +38,33 @@ public final class AgentServer {
 
     /** What the routes read. */
     public record Sources(
-            Pods pods, CriRuntime runtime, LogRotation.Guard logGuard, Summariser stats, PrometheusRegistry metrics) {}
+            PodManager pods,
+            CriRuntime runtime,
+            LogRotation.Guard logGuard,
+            Summariser stats,
+            PrometheusRegistry metrics) {}
 
     private final AgentSettings settings;
     private final InstantSource clock;
     private final Sources sources;
-    private final Gate gate;
+    private final AuthFilter auth;
     private final Tls tls;
     private final LogWatcher logWatcher = new LogWatcher();
 
     /** Each page is made for one client at a time, so that a crowd of them cannot take every carrier thread. */
     private final Map<String, Lock> turns = new ConcurrentHashMap<>();
 
-    public AgentServer(AgentSettings settings, Optional<ApiClient> api, ServingCertificate certificate, Sources sources, InstantSource clock)
+    public AgentServer(
+            AgentSettings settings,
+            Optional<ApiClient> api,
+            ServingCertificate certificate,
+            Sources sources,
+            InstantSource clock)
             throws IOException {
         this.clock = clock;
         this.settings = settings;
         this.sources = sources;
-        this.gate = new Gate(settings.serving(), settings.node().name(), api);
+        this.auth = new AuthFilter(settings.serving(), settings.node().name(), api);
         this.tls = new Tls(settings.serving(), certificate);
     }
 
@@ -71,7 +79,7 @@ public final class AgentServer {
         }
         if (settings.serving().secure().isPresent()) {
             Listener.open(settings.serving().secure().get(), network, tls, exchange -> {
-                gate.check(exchange);
+                auth.check(exchange);
                 route(exchange);
             });
         }

@@ -1,25 +1,25 @@
 package io.nodeplane.agent.server;
 
-import java.time.InstantSource;
 import io.fabric8.kubernetes.api.model.ContainerState;
 import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.nodeplane.agent.cri.Run;
+import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.log.LogQuery;
 import io.nodeplane.agent.log.LogReader;
 import io.nodeplane.agent.log.LogRotation;
 import io.nodeplane.agent.log.LogWatcher;
-import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.plan.ContainerView;
 import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.task.Loop;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.time.format.DateTimeParseException;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -32,7 +32,7 @@ record LogRoute(PodFolders folders, LogRotation.Guard guard, LogWatcher watcher,
 
     void serve(Exchange exchange, PodWorker worker, String container) throws IOException, InterruptedException {
         PodReport report = worker.report();
-        if (report.pod().member(container).isEmpty()) {
+        if (report.pod().container(container).isEmpty()) {
             throw new HttpError(
                     404,
                     "container \"" + container + "\" not found in pod \""
@@ -46,20 +46,20 @@ record LogRoute(PodFolders folders, LogRotation.Guard guard, LogWatcher watcher,
                 since(exchange),
                 exchange.number("tailLines", 0),
                 exchange.number("limitBytes", 1).orElse(Long.MAX_VALUE));
-        Run run = choose(report, container, exchange.flag("previous"));
+        ContainerAttempt attempt = choose(report, container, exchange.flag("previous"));
         OutputStream out = exchange.stream();
         if (exchange.flag("follow")) {
-            follow(exchange, worker, run, query, out);
+            follow(exchange, worker, attempt, query, out);
         } else {
-            new LogReader(folders.log(report.pod(), container, run.attempt()), guard).copy(query, out);
+            new LogReader(folders.log(report.pod(), container, attempt.number()), guard).copy(query, out);
         }
         out.close();
     }
 
     /** Sleeps until the log grows, the container ends or the client goes. */
-    private void follow(Exchange exchange, PodWorker worker, Run run, LogQuery query, OutputStream out)
+    private void follow(Exchange exchange, PodWorker worker, ContainerAttempt attempt, LogQuery query, OutputStream out)
             throws IOException, InterruptedException {
-        Path log = folders.log(worker.report().pod(), run.name(), run.attempt());
+        Path log = folders.log(worker.report().pod(), attempt.name(), attempt.number());
         Semaphore changes = new Semaphore(0);
         Runnable wake = changes::release;
         exchange.channel().closeFuture().addListener(_ -> wake.run());
@@ -68,7 +68,7 @@ record LogRoute(PodFolders folders, LogRotation.Guard guard, LogWatcher watcher,
         Duration longestSleep = leaveFolder.isPresent() ? Loop.WHEN_WOKEN : POLL_WITHOUT_INOTIFY;
         try {
             new LogReader(log, guard)
-                    .follow(query, out, () -> exchange.channel().isActive() && mayBeRunning(worker, run), () -> {
+                    .follow(query, out, () -> exchange.channel().isActive() && mayBeRunning(worker, attempt), () -> {
                         var _ = changes.tryAcquire(longestSleep.toMillis(), TimeUnit.MILLISECONDS);
                         changes.drainPermits();
                     });
@@ -86,13 +86,13 @@ record LogRoute(PodFolders folders, LogRotation.Guard guard, LogWatcher watcher,
         }
     }
 
-    private static boolean mayBeRunning(PodWorker worker, Run run) {
-        return worker.report().state().runs().stream()
-                .anyMatch(each -> each.id().equals(run.id()) && each.mayBeRunning());
+    private static boolean mayBeRunning(PodWorker worker, ContainerAttempt attempt) {
+        return worker.report().state().attempts().stream()
+                .anyMatch(each -> each.id().equals(attempt.id()) && each.mayBeRunning());
     }
 
     /** While a container waits, its last run is both the current and the previous one. */
-    private static Run choose(PodReport report, String container, boolean previous) throws HttpError {
+    private static ContainerAttempt choose(PodReport report, String container, boolean previous) throws HttpError {
         Optional<ContainerStatus> status = NodePod.statusOf(container, report.status());
         Optional<String> waiting = NodePod.waitingReason(container, report.status());
         Optional<String> id = previous
@@ -112,8 +112,8 @@ record LogRoute(PodFolders folders, LogRotation.Guard guard, LogWatcher watcher,
                                             default -> reason;
                                         })
                                 .orElse(" is not available");
-        return report.state().runs().stream()
-                .filter(run -> run.id().equals(ContainerView.bareId(id.orElse(""))))
+        return report.state().attempts().stream()
+                .filter(attempt -> attempt.id().equals(ContainerView.bareId(id.orElse(""))))
                 .findFirst()
                 .orElseThrow(() -> new HttpError(400, complaint));
     }

@@ -1,7 +1,7 @@
 package io.nodeplane.agent.server;
 
+import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.cri.CriRuntime;
-import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.cri.Sandbox;
 import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.proto.Cri;
@@ -32,8 +32,8 @@ record StreamRoutes(CriRuntime runtime) {
     void attach(Exchange exchange, PodReport pod, String container) throws IOException, InterruptedException {
         requireAStream(exchange);
         boolean tty = pod.pod()
-                .member(container)
-                .filter(member -> Boolean.TRUE.equals(member.spec().getTty()))
+                .container(container)
+                .filter(podContainer -> Boolean.TRUE.equals(podContainer.spec().getTty()))
                 .isPresent();
         Relay.connect(
                 exchange,
@@ -69,7 +69,7 @@ record StreamRoutes(CriRuntime runtime) {
         }
     }
 
-    private static Run running(PodReport pod, String container) throws HttpError {
+    private static ContainerAttempt running(PodReport pod, String container) throws HttpError {
         return pod.state()
                 .running(container)
                 .orElseThrow(() -> new HttpError(404, "container not found (\"" + container + "\")"));

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The secure port's handshake, with whichever certificate is current.
  *
- * <p>Any client certificate gets through it, and {@link Gate} checks it. A wrong one then gets a 401, not a broken
+ * <p>Any client certificate gets through it, and {@link AuthFilter} checks it. A wrong one then gets a 401, not a broken
  * connection, and may still come with a good token.
  */
 final class Tls implements Listener.Preparer {

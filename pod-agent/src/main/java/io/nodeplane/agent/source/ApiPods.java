@@ -1,12 +1,12 @@
 package io.nodeplane.agent.source;
 
-import io.nodeplane.agent.api.Requests;
-import io.nodeplane.kube.informer.ObjectCache;
-import io.nodeplane.kube.informer.Resource;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.agent.api.Requests;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.informer.ObjectCache;
+import io.nodeplane.kube.informer.Resource;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -18,7 +18,11 @@ public final class ApiPods implements PodSource {
 
     /** Nothing is listed until {@code mayStart}, which says that all else a pod needs of the API has come. */
     public ApiPods(ApiClient api, String nodeName, BooleanSupplier mayStart, Runnable onChange) {
-        this.watch = new ObjectCache<>(api, Resource.at("/api/v1/pods").withField("spec.nodeName", nodeName), Requests.codec(Pod.class, pod -> NodePod.of(pod, Origin.API)), onChange);
+        this.watch = new ObjectCache<>(
+                api,
+                Resource.at("/api/v1/pods").withField("spec.nodeName", nodeName),
+                Requests.codec(Pod.class, pod -> NodePod.of(pod, Origin.API)),
+                onChange);
         this.mayStart = mayStart;
     }
 

@@ -1,20 +1,17 @@
 package io.nodeplane.agent.source;
 
-import io.nodeplane.document.FolderWatcher;
-import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.task.Loop;
-import io.nodeplane.agent.time.Times;
+import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.document.Document;
+import io.nodeplane.document.FolderWatcher;
 import io.nodeplane.document.UnfinishedFileException;
 import io.nodeplane.document.YamlFile;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardWatchEventKinds;
-import java.nio.file.WatchKey;
-import java.nio.file.WatchService;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -23,9 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -109,11 +104,12 @@ public final class FilePods implements PodSource {
 
     /** A link that has lost its target is a broken manifest: a ConfigMap's old links dangle until its new ones are made. */
     private List<Path> manifests() throws IOException {
-        return (Files.isRegularFile(path) ? List.of(path) : Trees.list(path))
+        return (Files.isRegularFile(path) ? List.of(path) : Directories.list(path))
                 .stream()
                         .filter(file ->
                                 Files.isRegularFile(file) || (lastGood.containsKey(file) && Files.isSymbolicLink(file)))
-                        .filter(file -> !BACKUP.matcher(Trees.nameOf(file)).matches())
+                        .filter(file ->
+                                !BACKUP.matcher(Directories.nameOf(file)).matches())
                         .toList();
     }
 

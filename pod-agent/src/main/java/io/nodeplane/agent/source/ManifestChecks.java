@@ -8,11 +8,11 @@ import io.fabric8.kubernetes.api.model.EnvVarSource;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.VolumeMount;
-import io.nodeplane.agent.json.Json;
-import io.nodeplane.agent.spec.Member;
-import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.admission.Sysctls;
-import io.nodeplane.agent.admission.Unsupported;
+import io.nodeplane.agent.admission.UnsupportedFields;
+import io.nodeplane.agent.json.Json;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.document.Document;
 import io.nodeplane.document.DocumentException;
 import java.util.HashSet;
@@ -40,12 +40,12 @@ final class ManifestChecks {
 
     /** What would be refused counts as broken too, or an edit would replace a running pod by one that cannot run. */
     static void check(Document document, NodePod pod, List<String> unsafeSysctls) throws DocumentException {
-        ManifestChecks checks = new ManifestChecks(document);
-        checks.pod(pod);
-        List<String> unsupported = Unsupported.in(pod);
-        checks.require(unsupported.isEmpty(), "", Unsupported.explain(unsupported));
+        ManifestChecks handlers = new ManifestChecks(document);
+        handlers.pod(pod);
+        List<String> unsupported = UnsupportedFields.in(pod);
+        handlers.require(unsupported.isEmpty(), "", UnsupportedFields.explain(unsupported));
         Optional<String> sysctl = Sysctls.objection(pod, unsafeSysctls);
-        checks.require(sysctl.isEmpty(), "spec.securityContext.sysctls", sysctl.orElse(""));
+        handlers.require(sysctl.isEmpty(), "spec.securityContext.sysctls", sysctl.orElse(""));
     }
 
     private void pod(NodePod pod) throws DocumentException {
@@ -84,18 +84,21 @@ final class ManifestChecks {
                     NO_API);
         }
         Set<String> names = new HashSet<>();
-        for (Member member : pod.members()) {
+        for (PodContainer podContainer : pod.containers()) {
             int inits = spec.getInitContainers().size();
-            String path = member.isInitOrSidecar()
+            String path = podContainer.isInitOrSidecar()
                     ? "spec.initContainers." + names.size()
                     : "spec.containers." + (names.size() - inits);
-            require(isLabel(member.name()) && names.add(member.name()), path + ".name", NAME_RULE + ", and unique");
-            container(member, path, volumes);
+            require(
+                    isLabel(podContainer.name()) && names.add(podContainer.name()),
+                    path + ".name",
+                    NAME_RULE + ", and unique");
+            container(podContainer, path, volumes);
         }
     }
 
-    private void container(Member member, String path, Set<String> volumes) throws DocumentException {
-        Container spec = member.spec();
+    private void container(PodContainer podContainer, String path, Set<String> volumes) throws DocumentException {
+        Container spec = podContainer.spec();
         require(!document.text(path + ".image").isEmpty(), path + ".image", "is missing");
         oneOf(path + ".imagePullPolicy", "Always", "IfNotPresent", "Never");
         require(spec.getEnvFrom().isEmpty(), path + ".envFrom", NO_API);
@@ -119,7 +122,7 @@ final class ManifestChecks {
             oneOf(path + ".ports." + i + ".protocol", "TCP", "UDP", "SCTP");
         }
         try {
-            var _ = member.resources();
+            var _ = podContainer.resources();
         } catch (IllegalArgumentException | ArithmeticException _) {
             throw document.problem(path + ".resources", "holds a value that is not a quantity such as 100m or 64Mi");
         }

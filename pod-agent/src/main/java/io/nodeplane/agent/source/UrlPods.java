@@ -1,9 +1,9 @@
 package io.nodeplane.agent.source;
 
-import io.nodeplane.agent.task.Job;
-import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
+import io.nodeplane.agent.task.Job;
+import io.nodeplane.agent.task.Loop;
 import io.nodeplane.document.YamlFile;
 import java.io.IOException;
 import java.net.URI;

@@ -1,6 +1,5 @@
 package io.nodeplane.agent.spec;
 
-import io.nodeplane.agent.json.Json;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
 
@@ -16,6 +15,7 @@ import io.fabric8.kubernetes.api.model.PodSecurityContext;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.fabric8.kubernetes.api.model.Volume;
+import io.nodeplane.agent.json.Json;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,34 +25,36 @@ import java.util.stream.Stream;
 /**
  * A pod that a source wants on this node.
  *
- * @param members init containers and sidecars in their order, then the main containers, then the ephemeral ones
+ * @param containers init containers and sidecars in their order, then the main containers, then the ephemeral ones
  * @param firstReleaseUid the UID that the first release gave this static pod, where that was another
  */
-public record NodePod(Pod object, Origin origin, List<Member> members, Optional<String> firstReleaseUid) {
+public record NodePod(Pod object, Origin origin, List<PodContainer> containers, Optional<String> firstReleaseUid) {
     public static final String HASH_ANNOTATION = "kubernetes.io/config.hash";
     public static final String MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
     private static final int LOWEST_CRITICAL_PRIORITY = 2_000_000_000;
 
     public static NodePod of(Pod object, Origin origin) {
-        List<Member> members = new ArrayList<>();
+        List<PodContainer> containers = new ArrayList<>();
         for (Container init : object.getSpec().getInitContainers()) {
-            members.add(new Member(
-                    init, "Always".equals(init.getRestartPolicy()) ? Member.Role.SIDECAR : Member.Role.INIT, ""));
+            containers.add(new PodContainer(
+                    init,
+                    "Always".equals(init.getRestartPolicy()) ? PodContainer.Role.SIDECAR : PodContainer.Role.INIT,
+                    ""));
         }
         for (Container main : object.getSpec().getContainers()) {
-            members.add(new Member(main, Member.Role.MAIN, ""));
+            containers.add(new PodContainer(main, PodContainer.Role.MAIN, ""));
         }
         for (EphemeralContainer guest : object.getSpec().getEphemeralContainers()) {
-            members.add(new Member(
+            containers.add(new PodContainer(
                     Json.copy(guest, Container.class),
-                    Member.Role.EPHEMERAL,
+                    PodContainer.Role.EPHEMERAL,
                     requireNonNullElse(guest.getTargetContainerName(), "")));
         }
-        return new NodePod(object, origin, List.copyOf(members), Optional.empty());
+        return new NodePod(object, origin, List.copyOf(containers), Optional.empty());
     }
 
     public NodePod formerlyKnownAs(String uid) {
-        return new NodePod(object, origin, members, Optional.of(uid).filter(other -> !other.equals(uid())));
+        return new NodePod(object, origin, containers, Optional.of(uid).filter(other -> !other.equals(uid())));
     }
 
     /** The same static pod under another UID. */
@@ -103,33 +105,37 @@ public record NodePod(Pod object, Origin origin, List<Member> members, Optional<
         return requireNonNullElseGet(spec().getSecurityContext(), PodSecurityContext::new);
     }
 
-    public Optional<Member> member(String name) {
-        return members.stream().filter(member -> member.name().equals(name)).findFirst();
+    public Optional<PodContainer> container(String name) {
+        return containers.stream()
+                .filter(podContainer -> podContainer.name().equals(name))
+                .findFirst();
     }
 
-    public Stream<Member> members(Member.Role role) {
-        return members.stream().filter(member -> member.is(role));
+    public Stream<PodContainer> containers(PodContainer.Role role) {
+        return containers.stream().filter(podContainer -> podContainer.is(role));
     }
 
     /** Without the ephemeral containers, which come later and change nothing about the pod. */
-    public Stream<Member> regularMembers() {
-        return members.stream().filter(member -> !member.is(Member.Role.EPHEMERAL));
+    public Stream<PodContainer> regularMembers() {
+        return containers.stream().filter(podContainer -> !podContainer.is(PodContainer.Role.EPHEMERAL));
     }
 
     /** The others have no effect. */
     public Stream<Volume> mountedVolumes() {
         return spec().getVolumes().stream()
-                .filter(volume -> members.stream().anyMatch(member -> member.mounts(volume)));
+                .filter(volume -> containers.stream().anyMatch(podContainer -> podContainer.mounts(volume)));
     }
 
     /** Whether a container other than an ephemeral one mounts the volume. */
     public boolean needs(Volume volume) {
-        return regularMembers().anyMatch(member -> member.mounts(volume));
+        return regularMembers().anyMatch(podContainer -> podContainer.mounts(volume));
     }
 
     /** Those of the containers that keep running. */
     public Stream<ContainerPort> ports() {
-        return members.stream().filter(Member::serves).flatMap(member -> member.spec().getPorts().stream());
+        return containers.stream()
+                .filter(PodContainer::serves)
+                .flatMap(podContainer -> podContainer.spec().getPorts().stream());
     }
 
     /** Whether the two would put the same in a downward API volume. */

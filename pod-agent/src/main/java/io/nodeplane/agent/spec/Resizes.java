@@ -1,9 +1,9 @@
 package io.nodeplane.agent.spec;
 
-import io.nodeplane.agent.json.Json;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.ResourceRequirements;
+import io.nodeplane.agent.json.Json;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -14,15 +14,17 @@ public final class Resizes {
 
     public static boolean between(NodePod granted, NodePod wanted) {
         return !granted.spec().equals(wanted.spec())
-                && wanted.members().stream()
-                        .anyMatch(member -> granted.member(member.name())
-                                .filter(old -> !old.resources().equals(member.resources()))
+                && wanted.containers().stream()
+                        .anyMatch(podContainer -> granted.container(podContainer.name())
+                                .filter(old -> !old.resources().equals(podContainer.resources()))
                                 .isPresent());
     }
 
     public static NodePod heldAt(NodePod granted, NodePod wanted) {
         return with(
-                wanted, name -> granted.member(name).map(member -> member.spec().getResources()));
+                wanted,
+                name -> granted.container(name)
+                        .map(podContainer -> podContainer.spec().getResources()));
     }
 
     /** What an earlier run of the agent had granted. */

@@ -1,28 +1,28 @@
 package io.nodeplane.agent.spec;
 
-import io.nodeplane.agent.resource.Amounts;
 import io.fabric8.kubernetes.api.model.ResourceRequirements;
+import io.nodeplane.agent.resource.ResourceList;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The requests and limits of a container or a pod. A limit of zero is none. */
-public record Resources(Amounts requests, Amounts limits) {
-    static final List<String> COMPUTE = List.of(Amounts.CPU, Amounts.MEMORY);
+public record Resources(ResourceList requests, ResourceList limits) {
+    static final List<String> COMPUTE = List.of(ResourceList.CPU, ResourceList.MEMORY);
 
     public static Resources of(@Nullable ResourceRequirements requirements) {
         return requirements == null
-                ? new Resources(Amounts.NONE, Amounts.NONE)
-                : new Resources(Amounts.of(requirements.getRequests()), Amounts.of(requirements.getLimits()));
+                ? new Resources(ResourceList.NONE, ResourceList.NONE)
+                : new Resources(ResourceList.of(requirements.getRequests()), ResourceList.of(requirements.getLimits()));
     }
 
     /** The most that the pod needs at any time. It has a CPU or memory limit only if nothing in it goes without. */
     public static Resources of(NodePod pod) {
         Resources own = of(pod.spec().getResources());
-        Amounts overhead = Amounts.of(pod.spec().getOverhead());
-        Amounts requests = peak(pod, Resources::requests);
-        Amounts limits = peak(pod, Resources::limits);
+        ResourceList overhead = ResourceList.of(pod.spec().getOverhead());
+        ResourceList requests = peak(pod, Resources::requests);
+        ResourceList limits = peak(pod, Resources::limits);
         for (String resource : COMPUTE) {
             if (own.requests.get(resource) > 0) {
                 requests = requests.with(resource, own.requests.get(resource));
@@ -35,9 +35,9 @@ public record Resources(Amounts requests, Amounts limits) {
     }
 
     /** A container without a limit of its own has the pod's, if the pod sets one. */
-    public static Resources of(NodePod pod, Member member) {
-        Resources own = member.resources();
-        Amounts limits = own.limits;
+    public static Resources of(NodePod pod, PodContainer podContainer) {
+        Resources own = podContainer.resources();
+        ResourceList limits = own.limits;
         for (String resource : COMPUTE) {
             if (limits.get(resource) == 0) {
                 limits = limits.with(
@@ -49,8 +49,8 @@ public record Resources(Amounts requests, Amounts limits) {
 
     /** What the pod as a whole requests beyond its containers. */
     public static long unclaimedMemory(NodePod pod) {
-        long own = of(pod.spec().getResources()).requests.get(Amounts.MEMORY);
-        return Math.max(0, own - peak(pod, Resources::requests).get(Amounts.MEMORY));
+        long own = of(pod.spec().getResources()).requests.get(ResourceList.MEMORY);
+        return Math.max(0, own - peak(pod, Resources::requests).get(ResourceList.MEMORY));
     }
 
     public boolean differsIn(String resource, Resources other) {
@@ -59,16 +59,16 @@ public record Resources(Amounts requests, Amounts limits) {
     }
 
     static Stream<Resources> ofContainers(NodePod pod) {
-        return pod.regularMembers().map(Member::resources);
+        return pod.regularMembers().map(PodContainer::resources);
     }
 
-    private static Amounts peak(NodePod pod, Function<Resources, Amounts> side) {
-        Amounts lasting = Amounts.NONE;
-        Amounts peak = Amounts.NONE;
-        for (Member member : pod.members()) {
-            Amounts withIt = lasting.plus(side.apply(member.resources()));
+    private static ResourceList peak(NodePod pod, Function<Resources, ResourceList> side) {
+        ResourceList lasting = ResourceList.NONE;
+        ResourceList peak = ResourceList.NONE;
+        for (PodContainer podContainer : pod.containers()) {
+            ResourceList withIt = lasting.plus(side.apply(podContainer.resources()));
             peak = peak.max(withIt);
-            if (member.serves()) {
+            if (podContainer.serves()) {
                 lasting = withIt;
             }
         }

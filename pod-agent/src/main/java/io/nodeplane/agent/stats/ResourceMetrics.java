@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 /** The series of {@code /metrics/resource}. metrics-server computes rates from their time stamps. */
 final class ResourceMetrics {
     private final Map<String, CounterSnapshot.Builder> counters = new TreeMap<>();
-    private final Map<String, GaugeSnapshot.Builder> gauges = new TreeMap<>();
+    private final Map<String, GaugeSnapshot.Builder> statsProvider = new TreeMap<>();
 
     private ResourceMetrics() {}
 
@@ -38,7 +38,7 @@ final class ResourceMetrics {
         metrics.gauge("resource_scrape_error", "Always 0, as a failure fails the request", 0, 0);
         return new MetricSnapshots(Stream.<MetricSnapshot>concat(
                         metrics.counters.values().stream().map(CounterSnapshot.Builder::build),
-                        metrics.gauges.values().stream().map(GaugeSnapshot.Builder::build))
+                        metrics.statsProvider.values().stream().map(GaugeSnapshot.Builder::build))
                 .toList());
     }
 
@@ -61,7 +61,8 @@ final class ResourceMetrics {
     }
 
     private void gauge(String name, String help, double value, long time, String... labels) {
-        gauges.computeIfAbsent(name, _ -> GaugeSnapshot.builder().name(name).help(help))
+        statsProvider
+                .computeIfAbsent(name, _ -> GaugeSnapshot.builder().name(name).help(help))
                 .dataPoint(GaugeSnapshot.GaugeDataPointSnapshot.builder()
                         .labels(Labels.of(labels))
                         .value(value)

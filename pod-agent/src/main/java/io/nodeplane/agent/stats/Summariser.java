@@ -1,28 +1,28 @@
 package io.nodeplane.agent.stats;
 
-import java.time.InstantSource;
 import static java.util.Objects.requireNonNull;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import io.nodeplane.agent.cgroup.Usage;
-import io.nodeplane.agent.cri.Run;
-import io.nodeplane.agent.host.Disk;
+import io.nodeplane.agent.cgroup.CgroupUsage;
+import io.nodeplane.agent.cri.ContainerAttempt;
+import io.nodeplane.agent.host.Directories;
+import io.nodeplane.agent.host.FilesystemStats;
 import io.nodeplane.agent.host.Machine;
-import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.time.Times;
+import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.pod.PodReport;
 import io.nodeplane.agent.pod.PodWorker;
 import io.nodeplane.agent.proto.Cri;
-import io.nodeplane.agent.resource.Amounts;
-import io.nodeplane.agent.json.Json;
-import io.nodeplane.agent.spec.Member;
+import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.spec.Resources;
+import io.nodeplane.agent.time.Times;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -38,17 +38,18 @@ public final class Summariser {
 
     private final String nodeName;
     private final InstantSource clock;
-    private final Gauges gauges;
+    private final StatsProvider statsProvider;
     private final Supplier<List<PodWorker>> pods;
     private final Cache<String, Sample> samples = Caffeine.newBuilder()
             .expireAfterWrite(Duration.ofMinutes(10))
             .executor(Runnable::run)
             .build();
 
-    public Summariser(String nodeName, Gauges gauges, Supplier<List<PodWorker>> pods, InstantSource clock) {
+    public Summariser(
+            String nodeName, StatsProvider statsProvider, Supplier<List<PodWorker>> pods, InstantSource clock) {
         this.clock = clock;
         this.nodeName = nodeName;
-        this.gauges = gauges;
+        this.statsProvider = statsProvider;
         this.pods = pods;
     }
 
@@ -63,12 +64,12 @@ public final class Summariser {
     }
 
     private Summary summarise(boolean withStorage) throws IOException, InterruptedException {
-        Map<String, Cri.ContainerStats> containers = gauges.runtime().stats();
+        Map<String, Cri.ContainerStats> containers = statsProvider.runtime().stats();
         Reading reading = new Reading(
                 clock.instant(),
                 containers,
-                gauges.nodeDisk(),
-                Disk.of(gauges.images().folder()),
+                statsProvider.nodeDisk(),
+                FilesystemStats.of(statsProvider.images().folder()),
                 withStorage);
         List<Summary.PodStats> ofPods = new ArrayList<>();
         for (PodWorker worker : pods.get()) {
@@ -87,15 +88,15 @@ public final class Summariser {
     private final class Reading {
         private final Instant now;
         private final Map<String, Cri.ContainerStats> containers;
-        private final Disk nodeDisk;
-        private final Disk imageDisk;
+        private final FilesystemStats nodeDisk;
+        private final FilesystemStats imageDisk;
         private final boolean withStorage;
 
         Reading(
                 Instant now,
                 Map<String, Cri.ContainerStats> containers,
-                Disk nodeDisk,
-                Disk imageDisk,
+                FilesystemStats nodeDisk,
+                FilesystemStats imageDisk,
                 boolean withStorage) {
             this.now = now;
             this.containers = containers;
@@ -106,28 +107,29 @@ public final class Summariser {
 
         Summary.NodeStats node() throws IOException, InterruptedException {
             Instant boot = Machine.bootTime();
-            Usage usage = gauges.cgroups().usageOfNode();
-            Cri.FilesystemUsage images = gauges.images().filesystem();
+            CgroupUsage usage = statsProvider.cgroups().usageOfNode();
+            Cri.FilesystemUsage images = statsProvider.images().filesystem();
             Summary.Filesystem imageFs = filesystem(
                     imageDisk,
-                    new Trees.Size(
+                    new Directories.Size(
                             images.getUsedBytes().getValue(),
                             images.getInodesUsed().getValue()));
             return new Summary.NodeStats(
                     nodeName,
-                    gauges.cgroups().usageOfAllPods().stream()
+                    statsProvider.cgroups().usageOfAllPods().stream()
                             .map(all -> new Summary.ContainerStats(
                                     "pods",
                                     Times.stamp(boot),
                                     cpu("pods", boot, now, all),
-                                    memory(all, gauges.podMemory()),
+                                    memory(all, statsProvider.podMemory()),
                                     null,
                                     null))
                             .toList(),
                     Times.stamp(boot),
                     cpu("node", boot, now, usage),
-                    memory(usage, gauges.capacity().total().get(Amounts.MEMORY)),
-                    filesystem(nodeDisk, new Trees.Size(nodeDisk.used(), nodeDisk.inodes() - nodeDisk.inodesFree())),
+                    memory(usage, statsProvider.capacity().total().get(ResourceList.MEMORY)),
+                    filesystem(
+                            nodeDisk, new Directories.Size(nodeDisk.used(), nodeDisk.inodes() - nodeDisk.inodesFree())),
                     new Summary.RuntimeDisks(imageFs, imageFs),
                     new Summary.Rlimit(now.toString(), Machine.mostTasks(), Machine.tasks()));
         }
@@ -135,23 +137,22 @@ public final class Summariser {
         Summary.PodStats pod(PodReport report) throws IOException {
             NodePod pod = report.pod();
             PodStorage storage = withStorage
-                    ? PodStorage.measure(pod, report.state(), gauges.folders(), containers)
+                    ? PodStorage.measure(pod, report.state(), statsProvider.folders(), containers)
                     : PodStorage.NONE;
-            Usage usage = gauges.usageOf(pod, report.state(), containers);
+            CgroupUsage usage = statsProvider.usageOf(pod, report.state(), containers);
             Instant started = report.state().readySandbox().orElseThrow().created();
             return new Summary.PodStats(
                     new Summary.Reference(pod.name(), pod.namespace(), pod.uid()),
                     Times.stamp(started),
-                    pod.members().stream()
-                            .flatMap(
-                                    member -> report
-                                            .state()
-                                            .running(member.name())
-                                            .flatMap(run -> container(member, run, storage))
-                                            .stream())
+                    pod.containers().stream()
+                            .flatMap(podContainer -> report
+                                    .state()
+                                    .running(podContainer.name())
+                                    .flatMap(attempt -> container(podContainer, attempt, storage))
+                                    .stream())
                             .toList(),
                     cpu(pod.uid(), started, now, usage),
-                    memory(usage, Resources.of(pod).limits().get(Amounts.MEMORY)),
+                    memory(usage, Resources.of(pod).limits().get(ResourceList.MEMORY)),
                     storage.emptyDirs().entrySet().stream()
                             .map(volume ->
                                     new Summary.VolumeStats(volume.getKey(), filesystem(nodeDisk, volume.getValue())))
@@ -160,25 +161,30 @@ public final class Summariser {
                     new Summary.Processes(usage.tasks()));
         }
 
-        private Optional<Summary.ContainerStats> container(Member member, Run run, PodStorage storage) {
-            return Optional.ofNullable(containers.get(run.id()))
+        private Optional<Summary.ContainerStats> container(
+                PodContainer podContainer, ContainerAttempt attempt, PodStorage storage) {
+            return Optional.ofNullable(containers.get(attempt.id()))
                     .filter(Cri.ContainerStats::hasCpu)
                     .map(stats -> new Summary.ContainerStats(
-                            member.name(),
-                            Times.stamp(run.started()),
+                            podContainer.name(),
+                            Times.stamp(attempt.started()),
                             cpu(
-                                    run.id(),
-                                    run.started(),
+                                    attempt.id(),
+                                    attempt.started(),
                                     Instant.ofEpochSecond(0, stats.getCpu().getTimestamp()),
-                                    Gauges.usageOf(stats)),
+                                    StatsProvider.usageOf(stats)),
                             memory(
-                                    Gauges.usageOf(stats),
-                                    member.resources().limits().get(Amounts.MEMORY)),
-                            filesystem(imageDisk, storage.layers().getOrDefault(member.name(), Trees.Size.NOTHING)),
-                            filesystem(nodeDisk, storage.logs().getOrDefault(member.name(), Trees.Size.NOTHING))));
+                                    StatsProvider.usageOf(stats),
+                                    podContainer.resources().limits().get(ResourceList.MEMORY)),
+                            filesystem(
+                                    imageDisk,
+                                    storage.layers().getOrDefault(podContainer.name(), Directories.Size.NOTHING)),
+                            filesystem(
+                                    nodeDisk,
+                                    storage.logs().getOrDefault(podContainer.name(), Directories.Size.NOTHING))));
         }
 
-        private Summary.Cpu cpu(String key, Instant started, Instant time, Usage usage) {
+        private Summary.Cpu cpu(String key, Instant started, Instant time, CgroupUsage usage) {
             Sample latest = samples.asMap().compute(key, (_, known) -> {
                 Sample before = known == null ? new Sample(started, 0, 0) : known;
                 Duration window = Duration.between(before.time(), time);
@@ -190,7 +196,7 @@ public final class Summariser {
             return new Summary.Cpu(time.toString(), requireNonNull(latest).rate(), usage.cpuNanos());
         }
 
-        private Summary.Memory memory(Usage usage, long limit) {
+        private Summary.Memory memory(CgroupUsage usage, long limit) {
             Long available = limit > 0 ? Long.valueOf(Math.max(0, limit - usage.workingSet())) : null;
             return new Summary.Memory(
                     now.toString(),
@@ -202,7 +208,7 @@ public final class Summariser {
                     usage.majorPageFaults());
         }
 
-        private Summary.Filesystem filesystem(Disk disk, Trees.Size used) {
+        private Summary.Filesystem filesystem(FilesystemStats disk, Directories.Size used) {
             return new Summary.Filesystem(
                     now.toString(),
                     disk.available(),

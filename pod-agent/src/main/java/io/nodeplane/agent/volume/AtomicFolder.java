@@ -5,7 +5,7 @@ import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
-import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.host.Directories;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -38,7 +38,7 @@ record AtomicFolder(Path folder, OptionalLong fsGroup) {
     }
 
     /** Also finishes what an interrupted write began. */
-    void write(Content content) throws IOException {
+    void write(ProjectedFiles content) throws IOException {
         if (!holds(content)) {
             Path version = folder.resolve(VERSION.format(Instant.now()));
             fill(version, content);
@@ -55,51 +55,53 @@ record AtomicFolder(Path folder, OptionalLong fsGroup) {
             }
         }
         String current = Files.readSymbolicLink(folder.resolve(DATA)).toString();
-        for (Path entry : Trees.list(folder)) {
-            String name = Trees.nameOf(entry);
+        for (Path entry : Directories.list(folder)) {
+            String name = Directories.nameOf(entry);
             // Anything else is a mount point for a nested volume.
             boolean ours = name.startsWith("..") || Files.isSymbolicLink(entry);
             if (ours && !visible.contains(name) && !name.equals(DATA) && !name.equals(current)) {
-                Trees.delete(entry);
+                Directories.delete(entry);
             }
         }
     }
 
-    private boolean holds(Content content) throws IOException {
+    private boolean holds(ProjectedFiles content) throws IOException {
         if (!hasContent()) {
             return false;
         }
         Path version = folder.resolve(DATA).toRealPath();
-        Map<String, Content.File> found = new HashMap<>();
+        Map<String, ProjectedFiles.File> found = new HashMap<>();
         try (Stream<Path> tree = Files.walk(version)) {
             for (Path file : tree.filter(each -> Files.isRegularFile(each, NOFOLLOW_LINKS))
                     .toList()) {
                 String bytes = Base64.getEncoder().encodeToString(Files.readAllBytes(file));
-                found.put(version.relativize(file).toString(), new Content.File(bytes, Trees.modeOf(file) & 0777, 0));
+                found.put(
+                        version.relativize(file).toString(),
+                        new ProjectedFiles.File(bytes, Directories.modeOf(file) & 0777, 0));
             }
         }
         int forGroup = fsGroup.isPresent() ? 0440 : 0;
         return found.equals(content.files().entrySet().stream()
                 .collect(toMap(
                         Map.Entry::getKey,
-                        file -> new Content.File(
+                        file -> new ProjectedFiles.File(
                                 file.getValue().base64(), file.getValue().mode() | forGroup, 0))));
     }
 
-    private void fill(Path version, Content content) throws IOException {
-        Trees.make(version, 0755);
-        for (Map.Entry<String, Content.File> entry : content.files().entrySet()) {
+    private void fill(Path version, ProjectedFiles content) throws IOException {
+        Directories.make(version, 0755);
+        for (Map.Entry<String, ProjectedFiles.File> entry : content.files().entrySet()) {
             Path file = version;
             for (Path step : Path.of(entry.getKey())) {
-                Trees.make(file, 0755);
+                Directories.make(file, 0755);
                 file = file.resolve(step);
             }
             Files.write(file, Base64.getDecoder().decode(entry.getValue().base64()));
             Files.setAttribute(file, "unix:uid", entry.getValue().owner());
-            Trees.setMode(file, entry.getValue().mode());
+            Directories.setMode(file, entry.getValue().mode());
         }
         if (fsGroup.isPresent()) {
-            new Ownership(fsGroup.getAsLong(), true).apply(version);
+            new FsGroup(fsGroup.getAsLong(), true).apply(version);
         }
     }
 }

@@ -3,7 +3,7 @@ package io.nodeplane.agent.volume;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.HostPathVolumeSource;
-import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.host.Directories;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,13 +22,13 @@ final class HostPaths {
         Path path = Path.of("/", requireNonNullElse(source.getPath(), ""));
         String type = requireNonNullElse(source.getType(), "");
         if (type.equals("DirectoryOrCreate") && !Files.exists(path)) {
-            Trees.make(path, 0755);
+            Directories.make(path, 0755);
         } else if (type.equals("FileOrCreate") && !Files.exists(path)) {
-            Trees.setMode(Files.createFile(path), 0644);
+            Directories.setMode(Files.createFile(path), 0644);
         }
         String wanted = type.replace("OrCreate", "");
         if (!type.isEmpty()
-                && !(Files.exists(path) && (Trees.modeOf(path) & S_IFMT) == FILE_TYPES.getOrDefault(wanted, 0))) {
+                && !(Files.exists(path) && (Directories.modeOf(path) & S_IFMT) == FILE_TYPES.getOrDefault(wanted, 0))) {
             throw new IOException("hostPath type check failed: " + path + " is not a "
                     + wanted.replace("Device", " device").toLowerCase(Locale.ROOT));
         }

@@ -2,8 +2,8 @@ package io.nodeplane.agent.volume;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
-import io.nodeplane.agent.host.Handle;
-import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.host.Directories;
+import io.nodeplane.agent.host.PathDescriptor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,8 +23,8 @@ public final class MountPoints {
             Files.delete(top);
         }
         Path folder = forDirectory ? path : path.resolveSibling("");
-        try (Handle parent = SubPaths.open(volume, folder.toString())) {
-            Path file = parent.pinned().resolve(Trees.nameOf(path));
+        try (PathDescriptor parent = SubPaths.open(volume, folder.toString())) {
+            Path file = parent.pinned().resolve(Directories.nameOf(path));
             if (!forDirectory && !Files.exists(file, NOFOLLOW_LINKS)) {
                 Files.createFile(file);
             }

@@ -1,21 +1,21 @@
 package io.nodeplane.agent.volume;
 
-import io.nodeplane.kube.retry.Backoff;
-import java.time.InstantSource;
 import io.fabric8.kubernetes.api.model.Volume;
-import io.nodeplane.agent.api.Events;
-import io.nodeplane.agent.api.PayloadWatches;
-import io.nodeplane.agent.api.Payloads;
-import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.admission.AdmissionFailure;
+import io.nodeplane.agent.admission.UnsupportedFields;
+import io.nodeplane.agent.api.AgentEvents;
+import io.nodeplane.agent.api.ConfigData;
+import io.nodeplane.agent.api.ConfigDataWatches;
+import io.nodeplane.agent.downward.DownwardApi;
+import io.nodeplane.agent.host.Directories;
+import io.nodeplane.agent.plan.PendingReason;
+import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.task.Failures;
 import io.nodeplane.agent.task.Loop;
-import io.nodeplane.agent.plan.Obstacle;
-import io.nodeplane.agent.downward.DownwardApi;
-import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.admission.Refusal;
-import io.nodeplane.agent.admission.Unsupported;
+import io.nodeplane.kube.retry.Backoff;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -33,26 +33,31 @@ public final class PodVolumes {
     private final VolumeMaker maker;
     private final InstantSource clock;
     private final Supplier<NodePod> pod;
-    private final Events.About events;
+    private final AgentEvents.About events;
     private final Runnable listener;
-    private final PayloadWatches.Subscription payloads;
-    private final Tokens tokens;
+    private final ConfigDataWatches.Subscription configData;
+    private final TokenCache tokens;
     private final Loop loop;
-    private final Map<String, Mounted> mounted = new ConcurrentHashMap<>();
-    private final Map<String, Obstacle> obstacles = new ConcurrentSkipListMap<>();
+    private final Map<String, MountedVolume> mounted = new ConcurrentHashMap<>();
+    private final Map<String, PendingReason> obstacles = new ConcurrentSkipListMap<>();
     private int failures;
 
     /** The listener hears when {@link #areReady} or {@link #obstacle} changes, and must not block. */
     public PodVolumes(
-            VolumeMaker maker, PayloadWatches watches, Supplier<NodePod> pod, Events events, Runnable listener, InstantSource clock) {
+            VolumeMaker maker,
+            ConfigDataWatches watches,
+            Supplier<NodePod> pod,
+            AgentEvents events,
+            Runnable listener,
+            InstantSource clock) {
         this.clock = clock;
         this.maker = maker;
         this.pod = pod;
         this.events = events.about(pod.get());
         this.listener = listener;
-        this.tokens = new Tokens(maker.api(), clock);
+        this.tokens = new TokenCache(maker.api(), clock);
         this.loop = new Loop("prepare the volumes of pod " + pod.get(), this::prepareAll);
-        this.payloads = watches.subscribe(pod.get().namespace(), loop::wake);
+        this.configData = watches.subscribe(pod.get().namespace(), loop::wake);
     }
 
     public void start() {
@@ -73,35 +78,35 @@ public final class PodVolumes {
     }
 
     /** Why waiting for the volumes is of no use, if so. */
-    public Optional<Obstacle> obstacle() {
+    public Optional<PendingReason> obstacle() {
         return areReady() ? Optional.empty() : obstacles.values().stream().findFirst();
     }
 
     /** Present too for a volume that is in use, and can no longer be kept up to date. */
-    public Optional<Obstacle> bug() {
-        return obstacles.values().stream().filter(Obstacle::isBug).findFirst();
+    public Optional<PendingReason> bug() {
+        return obstacles.values().stream().filter(PendingReason::isBug).findFirst();
     }
 
-    public Map<String, Mounted> mounted() {
+    public Map<String, MountedVolume> mounted() {
         return mounted;
     }
 
     /** For variables and pull secrets too, which then share the watches. */
-    public Payloads payloads() {
-        return payloads;
+    public ConfigData configData() {
+        return configData;
     }
 
     /** Nothing is written after this returns. It need not have been started. */
     public void close() throws InterruptedException {
         loop.abort();
-        payloads.close();
+        configData.close();
     }
 
     private Duration prepareAll() throws IOException, InterruptedException {
         NodePod current = pod.get();
-        Trees.make(maker.folders().of(current.uid()), 0750);
+        Directories.make(maker.folders().of(current.uid()), 0750);
         boolean wereReady = areReady();
-        Map<String, Obstacle> before = Map.copyOf(obstacles);
+        Map<String, PendingReason> before = Map.copyOf(obstacles);
         boolean failed = false;
         for (Volume volume : current.mountedVolumes().toList()) {
             failed |= !tryToPrepare(current, volume);
@@ -119,10 +124,10 @@ public final class PodVolumes {
             prepare(current, volume);
             obstacles.remove(name);
             return true;
-        } catch (Refusal refusal) {
-            obstacles.put(name, Obstacle.of(refusal));
+        } catch (AdmissionFailure refusal) {
+            obstacles.put(name, PendingReason.of(refusal));
         } catch (RuntimeException e) {
-            obstacles.put(name, Obstacle.ofBug("volume " + name + ": " + Failures.describe(e)));
+            obstacles.put(name, PendingReason.ofBug("volume " + name + ": " + Failures.describe(e)));
         } catch (IOException e) {
             obstacles.remove(name);
             if (failures >= QUIET_FAILURES) {
@@ -135,9 +140,9 @@ public final class PodVolumes {
     }
 
     private void prepare(NodePod current, Volume volume) throws IOException, InterruptedException {
-        List<String> unsupported = mounted.containsKey(volume.getName()) ? List.of() : Unsupported.in(volume);
+        List<String> unsupported = mounted.containsKey(volume.getName()) ? List.of() : UnsupportedFields.in(volume);
         if (!unsupported.isEmpty()) {
-            throw Refusal.unsupported(unsupported);
+            throw AdmissionFailure.unsupported(unsupported);
         }
         Optional<Projection> projection = Projection.of(volume);
         if (projection.isEmpty()) {
@@ -149,11 +154,11 @@ public final class PodVolumes {
         AtomicFolder files = maker.folderFor(current, volume, projection.get());
         try {
             DownwardApi self = new DownwardApi(current, List.of(), List.of(), maker.allocatable());
-            files.write(projection.get().content(new Projection.Inputs(self, payloads, tokens)));
+            files.write(projection.get().content(new Projection.Inputs(self, configData, tokens)));
         } finally {
             // What an earlier run wrote serves a restarting container, even if its source is gone or out of reach.
             if (files.hasContent()) {
-                mounted.put(volume.getName(), new Mounted(files.folder(), true, true));
+                mounted.put(volume.getName(), new MountedVolume(files.folder(), true, true));
             }
         }
     }

@@ -16,7 +16,7 @@ import io.fabric8.kubernetes.api.model.SecretVolumeSource;
 import io.fabric8.kubernetes.api.model.ServiceAccountTokenProjection;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.VolumeProjection;
-import io.nodeplane.agent.api.Payloads;
+import io.nodeplane.agent.api.ConfigData;
 import io.nodeplane.agent.downward.DownwardApi;
 import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
@@ -32,7 +32,7 @@ record Projection(String plugin, int defaultMode, List<VolumeProjection> sources
     private static final int OWNER_ONLY = 0600;
 
     /** What the files are made of. */
-    record Inputs(DownwardApi self, Payloads payloads, Tokens tokens) {}
+    record Inputs(DownwardApi self, ConfigData configData, TokenCache tokens) {}
 
     static Optional<Projection> of(Volume volume) {
         VolumeProjection only = new VolumeProjection();
@@ -69,14 +69,14 @@ record Projection(String plugin, int defaultMode, List<VolumeProjection> sources
         return !plugin.equals("configmap");
     }
 
-    Content content(Inputs inputs) throws IOException, InterruptedException {
-        Content content = new Content();
+    ProjectedFiles content(Inputs inputs) throws IOException, InterruptedException {
+        ProjectedFiles content = new ProjectedFiles();
         for (VolumeProjection source : sources) {
             if (source.getConfigMap() != null) {
                 ConfigMapProjection map = source.getConfigMap();
                 addKeys(
                         content,
-                        inputs.payloads().get(Payloads.Kind.CONFIG_MAP, map.getName(), map.getOptional()),
+                        inputs.configData().get(ConfigData.Kind.CONFIG_MAP, map.getName(), map.getOptional()),
                         map.getItems(),
                         map.getOptional(),
                         "configmap references non-existent config key: ");
@@ -85,7 +85,7 @@ record Projection(String plugin, int defaultMode, List<VolumeProjection> sources
                 SecretProjection secret = source.getSecret();
                 addKeys(
                         content,
-                        inputs.payloads().get(Payloads.Kind.SECRET, secret.getName(), secret.getOptional()),
+                        inputs.configData().get(ConfigData.Kind.SECRET, secret.getName(), secret.getOptional()),
                         secret.getItems(),
                         secret.getOptional(),
                         "references non-existent secret key: ");
@@ -116,8 +116,8 @@ record Projection(String plugin, int defaultMode, List<VolumeProjection> sources
     }
 
     private void addKeys(
-            Content content,
-            Payloads.Payload payload,
+            ProjectedFiles content,
+            ConfigData.Payload payload,
             List<KeyToPath> items,
             @Nullable Boolean optional,
             String complaint)
@@ -140,7 +140,7 @@ record Projection(String plugin, int defaultMode, List<VolumeProjection> sources
     /** The user that all containers name, if they do. */
     private static Optional<Long> soleUser(NodePod pod) {
         Set<Optional<Long>> users = pod.regularMembers()
-                .map(member -> Optional.ofNullable(member.security().getRunAsUser())
+                .map(podContainer -> Optional.ofNullable(podContainer.security().getRunAsUser())
                         .or(() -> Optional.ofNullable(pod.security().getRunAsUser())))
                 .collect(toSet());
         return users.size() == 1 ? users.iterator().next() : Optional.empty();

@@ -2,9 +2,9 @@ package io.nodeplane.agent.volume;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
-import io.nodeplane.agent.host.Handle;
+import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.host.Mounts;
-import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.host.PathDescriptor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,8 +21,8 @@ public final class SubPaths {
 
     /** Makes the directories that are missing, with the volume's own mode. */
     public static Path bind(Path volume, String subPath, Path target) throws IOException {
-        try (Handle inside = open(volume, subPath)) {
-            Trees.delete(target);
+        try (PathDescriptor inside = open(volume, subPath)) {
+            Directories.delete(target);
             Files.createDirectories(target.resolveSibling(""));
             if (Files.isDirectory(inside.pinned())) {
                 Files.createDirectory(target);
@@ -34,12 +34,12 @@ public final class SubPaths {
         }
     }
 
-    static Handle open(Path volume, String subPath) throws IOException {
+    static PathDescriptor open(Path volume, String subPath) throws IOException {
         Path root = volume.toRealPath();
         Path steps = relative(subPath, "subPath");
-        Handle current = new Handle(root);
+        PathDescriptor current = new PathDescriptor(root);
         for (Path step : steps) {
-            try (Handle parent = current) {
+            try (PathDescriptor parent = current) {
                 current = descend(parent, step, root);
             }
         }
@@ -54,13 +54,13 @@ public final class SubPaths {
         return Path.of(text).normalize();
     }
 
-    private static Handle descend(Handle parent, Path step, Path root) throws IOException {
+    private static PathDescriptor descend(PathDescriptor parent, Path step, Path root) throws IOException {
         Path path = parent.pinned().resolve(step);
         boolean missing = !Files.exists(path, NOFOLLOW_LINKS);
         if (missing) {
             Files.createDirectory(path);
         }
-        Handle child = new Handle(path);
+        PathDescriptor child = new PathDescriptor(path);
         try {
             Path location = child.location();
             // The second test refuses a file of another mount namespace, whose path only looks right.
@@ -68,7 +68,7 @@ public final class SubPaths {
                 throw new IOException("\"" + step + "\" is a link that leads out of the volume");
             }
             if (missing) {
-                Trees.setMode(child.pinned(), Trees.modeOf(root));
+                Directories.setMode(child.pinned(), Directories.modeOf(root));
             }
             return child;
         } catch (IOException e) {

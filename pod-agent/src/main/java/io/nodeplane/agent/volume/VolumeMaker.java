@@ -8,16 +8,16 @@ import io.fabric8.kubernetes.api.model.PersistentVolumeClaimVolumeSource;
 import io.fabric8.kubernetes.api.model.PersistentVolumeSpec;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.VolumeNodeAffinity;
-import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.agent.admission.AdmissionFailure;
+import io.nodeplane.agent.admission.NodeAffinities;
+import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.host.Mounts;
 import io.nodeplane.agent.host.PodFolders;
-import io.nodeplane.agent.host.Trees;
-import io.nodeplane.agent.resource.Amounts;
 import io.nodeplane.agent.json.Json;
-import io.nodeplane.agent.admission.NodeAffinities;
+import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.admission.Refusal;
 import io.nodeplane.agent.spec.Resources;
+import io.nodeplane.kube.client.ApiClient;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,7 +28,8 @@ import java.util.Set;
 import java.util.function.Supplier;
 
 /** Prepares one volume. Doing so again harms nothing, so a restarted agent simply does. */
-public record VolumeMaker(PodFolders folders, Optional<ApiClient> api, Amounts allocatable, Supplier<ObjectMeta> node) {
+public record VolumeMaker(
+        PodFolders folders, Optional<ApiClient> api, ResourceList allocatable, Supplier<ObjectMeta> node) {
     private static final Set<String> CLAIMED_VOLUME_FIELDS = Set.of(
             "accessModes",
             "capacity",
@@ -42,9 +43,9 @@ public record VolumeMaker(PodFolders folders, Optional<ApiClient> api, Amounts a
             "volumeMode");
 
     /** For a volume that is not projected. */
-    Mounted prepare(NodePod pod, Volume volume) throws IOException, InterruptedException {
+    MountedVolume prepare(NodePod pod, Volume volume) throws IOException, InterruptedException {
         if (volume.getHostPath() != null) {
-            return new Mounted(HostPaths.check(volume.getHostPath()), false, false);
+            return new MountedVolume(HostPaths.check(volume.getHostPath()), false, false);
         }
         if (volume.getPersistentVolumeClaim() != null) {
             PersistentVolumeClaimVolumeSource claim = volume.getPersistentVolumeClaim();
@@ -58,7 +59,7 @@ public record VolumeMaker(PodFolders folders, Optional<ApiClient> api, Amounts a
 
     AtomicFolder folderFor(NodePod pod, Volume volume, Projection projection) throws IOException {
         Path folder = folder(pod, projection.plugin(), volume);
-        Trees.make(folder, 0777);
+        Directories.make(folder, 0777);
         if (projection.staysInMemory()) {
             Mounts.tmpfs(folder, memoryFor(pod));
         }
@@ -69,21 +70,23 @@ public record VolumeMaker(PodFolders folders, Optional<ApiClient> api, Amounts a
         return files;
     }
 
-    private Mounted emptyDir(NodePod pod, Volume volume) throws IOException {
+    private MountedVolume emptyDir(NodePod pod, Volume volume) throws IOException {
         Path folder = folders.emptyDir(pod.uid(), volume.getName());
-        Trees.make(folder, 0777);
+        Directories.make(folder, 0777);
         EmptyDirVolumeSource source = volume.getEmptyDir();
         if ("Memory".equals(source.getMedium())) {
-            long asked = source.getSizeLimit() == null ? 0 : Amounts.amountOf(Amounts.MEMORY, source.getSizeLimit());
+            long asked = source.getSizeLimit() == null
+                    ? 0
+                    : ResourceList.amountOf(ResourceList.MEMORY, source.getSizeLimit());
             Mounts.tmpfs(folder, asked > 0 ? Math.min(asked, memoryFor(pod)) : memoryFor(pod));
         }
-        if (Trees.list(folder).isEmpty()) {
+        if (Directories.list(folder).isEmpty()) {
             own(pod, folder, false);
         }
-        return new Mounted(folder, false, true);
+        return new MountedVolume(folder, false, true);
     }
 
-    private Mounted claimed(NodePod pod, Volume volume, String claimName, boolean readOnly)
+    private MountedVolume claimed(NodePod pod, Volume volume, String claimName, boolean readOnly)
             throws IOException, InterruptedException {
         ApiClient server = api.orElseThrow();
         PersistentVolumeClaim claim = server.get(
@@ -98,7 +101,8 @@ public record VolumeMaker(PodFolders folders, Optional<ApiClient> api, Amounts a
             throw new IOException("PVC " + claimName + " is not bound");
         }
         String name = claim.getSpec().getVolumeName();
-        PersistentVolumeSpec spec = server.get(ApiClient.path("/api/v1/persistentvolumes/%s", name), PersistentVolume.class)
+        PersistentVolumeSpec spec = server.get(
+                        ApiClient.path("/api/v1/persistentvolumes/%s", name), PersistentVolume.class)
                 .getSpec();
         if (spec.getClaimRef() == null
                 || !claim.getMetadata().getUid().equals(spec.getClaimRef().getUid())) {
@@ -115,28 +119,29 @@ public record VolumeMaker(PodFolders folders, Optional<ApiClient> api, Amounts a
                 .map(field -> field + " in PersistentVolume " + name)
                 .toList();
         if (!unsupported.isEmpty()) {
-            throw Refusal.unsupported(unsupported);
+            throw AdmissionFailure.unsupported(unsupported);
         }
         if (spec.getHostPath() != null) {
-            return new Mounted(HostPaths.check(spec.getHostPath()), readOnly, false);
+            return new MountedVolume(HostPaths.check(spec.getHostPath()), readOnly, false);
         }
         Path path = Path.of(spec.getLocal().getPath()).toRealPath();
         if (!Files.isDirectory(path)) {
-            throw Refusal.unsupported(List.of("a local.path that is not a directory, in PersistentVolume " + name));
+            throw AdmissionFailure.unsupported(
+                    List.of("a local.path that is not a directory, in PersistentVolume " + name));
         }
         // The marker keeps a restarted agent from changing modes that the pod has set since.
         Path marker = folder(pod, "local-volume", volume);
         if (!readOnly && !Files.exists(marker)) {
             own(pod, path, false);
-            Trees.make(marker, 0750);
+            Directories.make(marker, 0750);
         }
-        return new Mounted(path, readOnly, false);
+        return new MountedVolume(path, readOnly, false);
     }
 
     private static void own(NodePod pod, Path tree, boolean readOnly) throws IOException {
         OptionalLong group = fsGroup(pod);
         if (group.isPresent()) {
-            Ownership ownership = new Ownership(group.getAsLong(), readOnly);
+            FsGroup ownership = new FsGroup(group.getAsLong(), readOnly);
             if (!"OnRootMismatch".equals(pod.security().getFsGroupChangePolicy()) || !ownership.holdsAtRoot(tree)) {
                 ownership.apply(tree);
             }
@@ -150,8 +155,8 @@ public record VolumeMaker(PodFolders folders, Optional<ApiClient> api, Amounts a
     }
 
     private long memoryFor(NodePod pod) {
-        long limit = Resources.of(pod).limits().get(Amounts.MEMORY);
-        return Math.min(limit > 0 ? limit : Long.MAX_VALUE, allocatable.get(Amounts.MEMORY));
+        long limit = Resources.of(pod).limits().get(ResourceList.MEMORY);
+        return Math.min(limit > 0 ? limit : Long.MAX_VALUE, allocatable.get(ResourceList.MEMORY));
     }
 
     private Path folder(NodePod pod, String plugin, Volume volume) {

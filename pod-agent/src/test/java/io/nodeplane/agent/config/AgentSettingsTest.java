@@ -3,7 +3,7 @@ package io.nodeplane.agent.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.nodeplane.agent.resource.Amounts;
+import io.nodeplane.agent.resource.ResourceList;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -39,7 +39,7 @@ class AgentSettingsTest {
     void reservesAndHardThresholdsAreNotAllocatable() throws IOException {
         AgentSettings settings = read(
                 "kubeReserved: {cpu: 100m, memory: 1Gi}\nevictionHard: {memory.available: 1Gi, nodefs.available: 50%}\npodsPerCore: 10");
-        Amounts machine = new Amounts(Map.of("cpu", 2000L, "memory", 8L << 30, "ephemeral-storage", 1000L));
+        ResourceList machine = new ResourceList(Map.of("cpu", 2000L, "memory", 8L << 30, "ephemeral-storage", 1000L));
 
         assertThat(Capacity.of(machine, settings.limits(), settings.eviction().thresholds())
                         .allocatable()

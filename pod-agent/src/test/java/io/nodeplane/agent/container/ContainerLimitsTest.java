@@ -2,8 +2,8 @@ package io.nodeplane.agent.container;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.nodeplane.agent.cgroup.CgroupHierarchy;
 import io.nodeplane.agent.cgroup.Cgroups;
-import io.nodeplane.agent.cgroup.Hierarchy;
 import io.nodeplane.agent.config.AgentFlags;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.proto.Cri;
@@ -40,6 +40,6 @@ class ContainerLimitsTest {
     private ContainerLimits limits() throws IOException {
         AgentSettings.Limits settings =
                 AgentSettings.read(AgentFlags.of("a", ""), _ -> {}).limits();
-        return new ContainerLimits(settings, new Cgroups(settings, new Hierarchy.Unified(folder)), 8 * GIBIBYTE);
+        return new ContainerLimits(settings, new Cgroups(settings, new CgroupHierarchy.Unified(folder)), 8 * GIBIBYTE);
     }
 }

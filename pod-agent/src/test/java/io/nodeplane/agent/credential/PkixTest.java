@@ -1,9 +1,9 @@
 package io.nodeplane.agent.credential;
 
-import io.nodeplane.document.Der;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.nodeplane.document.Der;
 import java.io.IOException;
 import java.io.StringReader;
 import java.io.StringWriter;

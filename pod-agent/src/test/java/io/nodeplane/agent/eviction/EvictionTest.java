@@ -2,7 +2,7 @@ package io.nodeplane.agent.eviction;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.nodeplane.agent.config.Signal;
+import io.nodeplane.agent.config.EvictionSignal;
 import io.nodeplane.agent.config.Threshold;
 import io.nodeplane.agent.spec.TestPods;
 import java.time.Duration;
@@ -20,17 +20,19 @@ class EvictionTest {
     @Test
     void aSoftThresholdRaisesItsConditionAtOnceAndActsAfterItsGraceUntilEnoughIsReclaimed() {
         Threshold soft = new Threshold(
-                Signal.MEMORY,
+                EvictionSignal.MEMORY,
                 new Threshold.Level(100, 0),
                 Optional.of(Duration.ofSeconds(30)),
                 new Threshold.Level(0, 0.05));
-        Shortages shortages = new Shortages(List.of(soft), Duration.ofSeconds(60));
+        ThresholdTracker shortages = new ThresholdTracker(List.of(soft), Duration.ofSeconds(60));
         BiFunction<Integer, Integer, Integer> due = (second, available) -> shortages
-                .update(Map.of(Signal.MEMORY, new Shortages.Level(available, 1000)), START.plusSeconds(second))
+                .update(
+                        Map.of(EvictionSignal.MEMORY, new ThresholdTracker.Level(available, 1000)),
+                        START.plusSeconds(second))
                 .size();
 
         assertThat(due.apply(0, 99)).isZero();
-        assertThat(shortages.pressures(START)).containsExactly(Signal.Pressure.MEMORY);
+        assertThat(shortages.pressures(START)).containsExactly(EvictionSignal.Pressure.MEMORY);
         assertThat(due.apply(30, 99)).isOne();
         assertThat(due.apply(40, 149)).isOne();
         assertThat(due.apply(50, 150)).isZero();
@@ -40,7 +42,7 @@ class EvictionTest {
 
     @Test
     void podsOverTheirRequestGoFirstThenByPriorityThenByExcess() {
-        List<Victims.Candidate> left = new ArrayList<>(List.of(
+        List<EvictionRanking.Candidate> left = new ArrayList<>(List.of(
                 candidate("within", 0, 1000, 900),
                 candidate("important", 10, 0, 500),
                 candidate("little-over", 0, 700, 800),
@@ -48,18 +50,18 @@ class EvictionTest {
                 candidate("critical", 2_000_000_000, 0, 9000)));
         List<String> order = new ArrayList<>();
 
-        for (var next = Victims.first(left, Signal.MEMORY);
+        for (var next = EvictionRanking.first(left, EvictionSignal.MEMORY);
                 next.isPresent();
-                next = Victims.first(left, Signal.MEMORY)) {
+                next = EvictionRanking.first(left, EvictionSignal.MEMORY)) {
             left.remove(next.get());
-            order.add(next.get().pod().members().getFirst().name());
+            order.add(next.get().pod().containers().getFirst().name());
         }
 
         assertThat(order).containsExactly("far-over", "little-over", "important", "within");
     }
 
-    private static Victims.Candidate candidate(String name, int priority, long request, long usage) {
-        return new Victims.Candidate(
+    private static EvictionRanking.Candidate candidate(String name, int priority, long request, long usage) {
+        return new EvictionRanking.Candidate(
                 TestPods.pod("{priority: %d, containers: [{name: %s, resources: {requests: {memory: %d}}}]}"
                         .formatted(priority, name, request)),
                 usage);

@@ -1,6 +1,5 @@
 package io.nodeplane.agent.grpc;
 
-import io.nodeplane.agent.cri.CriCalls;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -18,8 +17,8 @@ import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.nio.NioServerDomainSocketChannel;
-import io.nodeplane.agent.task.Job;
 import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.task.Job;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -93,7 +92,8 @@ class GrpcClientTest {
 
         assertThatThrownBy(() -> call("missing", message))
                 .isInstanceOfSatisfying(
-                        RpcException.class, e -> assertThat(e.is(Status.Code.NOT_FOUND)).isTrue())
+                        RpcException.class,
+                        e -> assertThat(e.is(Status.Code.NOT_FOUND)).isTrue())
                 .hasMessage("rpc error: code = NotFound desc = " + message);
     }
 
@@ -115,7 +115,8 @@ class GrpcClientTest {
     void aCallThatHangsTimesOut() {
         assertThatThrownBy(() -> rpc.call("test/hang", TEXT, TEXT, Duration.ofMillis(300)))
                 .isInstanceOfSatisfying(
-                        RpcException.class, e -> assertThat(e.is(Status.Code.DEADLINE_EXCEEDED)).isTrue());
+                        RpcException.class,
+                        e -> assertThat(e.is(Status.Code.DEADLINE_EXCEEDED)).isTrue());
     }
 
     @Test
@@ -169,7 +170,8 @@ class GrpcClientTest {
     }
 
     private String call(String method, String text) throws RpcException, InterruptedException {
-        return rpc.call("test/" + method, Cri.Text.newBuilder().setValue(text).build(), TEXT, AMPLE).getValue();
+        return rpc.call("test/" + method, Cri.Text.newBuilder().setValue(text).build(), TEXT, AMPLE)
+                .getValue();
     }
 
     private void answer(String method, String request, StreamObserver<String> replies) {
@@ -219,7 +221,8 @@ class GrpcClientTest {
     private static final class Texts implements MethodDescriptor.Marshaller<String> {
         @Override
         public InputStream stream(String text) {
-            return new ByteArrayInputStream(Cri.Text.newBuilder().setValue(text).build().toByteArray());
+            return new ByteArrayInputStream(
+                    Cri.Text.newBuilder().setValue(text).build().toByteArray());
         }
 
         @Override

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.nodeplane.agent.config.CredentialProvider;
-import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.spec.ImageName;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.TestPods;
@@ -28,7 +28,7 @@ class CredentialPluginTest {
 
     @ParameterizedTest
     @CsvSource({"Image, 1h, 3", "Registry, 1h, 2", "Global, 1h, 1", "Global, 0s, 4"})
-    void anAnswerIsKeptAsLongAndAsWidelyAsItSays(String keyType, String duration, int runs) throws Exception {
+    void anAnswerIsKeptAsLongAndAsWidelyAsItSays(String keyType, String duration, int attempts) throws Exception {
         CredentialPlugin plugin = pluginThatRuns("""
                 echo '{"apiVersion": "%s", "kind": "CredentialProviderResponse", "cacheKeyType": "%s", "cacheDuration": "%s",
                   "auth": {"*.lab.test": {"username": "'"$1"'", "password": "'"$SECRET"'"}}}'
@@ -43,7 +43,7 @@ class CredentialPluginTest {
                 .isEmpty();
 
         assertThat(Files.readAllLines(folder.resolve("requests")))
-                .hasSize(runs)
+                .hasSize(attempts)
                 .startsWith(
                         "{\"apiVersion\":\"%s\",\"kind\":\"CredentialProviderRequest\",\"image\":\"a.lab.test/one\"}"
                                 .formatted(VERSION));
@@ -68,7 +68,7 @@ class CredentialPluginTest {
     private CredentialPlugin pluginThatRuns(String script) throws IOException {
         Path program =
                 Files.writeString(folder.resolve("plugin"), "#!/bin/sh\ncat >>" + folder + "/requests\n" + script);
-        Trees.setMode(program, 0755);
+        Directories.setMode(program, 0755);
         return new CredentialPlugin(
                 new CredentialProvider(
                         program,

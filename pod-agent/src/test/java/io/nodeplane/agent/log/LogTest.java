@@ -1,13 +1,12 @@
 package io.nodeplane.agent.log;
 
-import java.time.InstantSource;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.nodeplane.agent.config.AgentSettings;
-import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.host.Directories;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -15,6 +14,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.OptionalLong;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -133,8 +133,8 @@ class LogTest {
             rotation.rotate("id", live());
         }
 
-        assertThat(Trees.list(folder))
-                .map(file -> Trees.nameOf(file).replaceFirst("\\d{8}-\\d{6}", "T"))
+        assertThat(Directories.list(folder))
+                .map(file -> Directories.nameOf(file).replaceFirst("\\d{8}-\\d{6}", "T"))
                 .containsExactly("0.log", "0.log.T.gz", "0.log.T.gz", "0.log.T");
     }
 
@@ -148,7 +148,7 @@ class LogTest {
                         .rotate("id", live()))
                 .hasMessage("down");
 
-        assertThat(Trees.list(folder)).containsExactly(live());
+        assertThat(Directories.list(folder)).containsExactly(live());
     }
 
     private LogRotation rotation(int files, LogRotation.Reopener runtime) {

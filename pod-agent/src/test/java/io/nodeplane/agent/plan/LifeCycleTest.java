@@ -38,7 +38,7 @@ class LifeCycleTest {
 
         assertThat(pauses).containsExactly(0L, 10L, 20L, 40L, 80L, 160L, 300L, 300L, 0L);
         assertThat(story.container("main").getRestartCount()).isEqualTo(9);
-        assertThat(story.view().state().runs()).hasSize(2);
+        assertThat(story.view().state().attempts()).hasSize(2);
     }
 
     @Test
@@ -102,7 +102,7 @@ class LifeCycleTest {
         Story story = new Story("{restartPolicy: OnFailure, containers: [{name: main, image: i}]}");
         story.settle();
 
-        story.notes.put("main", Notes.NONE.condemn("main0"));
+        story.notes.put("main", ContainerNotes.NONE.condemn("main0"));
         story.exit("main", 0);
 
         assertThat(story.container("main").getState().getTerminated()).isNull();
@@ -141,7 +141,7 @@ class LifeCycleTest {
         Story story = new Story("containers: [{name: main, image: i, readinessProbe: {}}]");
         story.settle();
         assertThat(story.container("main").getReady()).isFalse();
-        story.verdicts.put("main0", new Verdicts(Optional.empty(), Optional.empty(), Optional.of(true)));
+        story.verdicts.put("main0", new ProbeResults(Optional.empty(), Optional.empty(), Optional.of(true)));
         assertThat(story.container("main").getReady()).isTrue();
 
         story.verdicts.clear();

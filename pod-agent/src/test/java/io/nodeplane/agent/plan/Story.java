@@ -2,13 +2,13 @@ package io.nodeplane.agent.plan;
 
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.PodStatus;
+import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.cri.Labels;
 import io.nodeplane.agent.cri.PodState;
-import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.cri.Sandbox;
 import io.nodeplane.agent.proto.Cri;
-import io.nodeplane.agent.spec.Member;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.spec.TestPods;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -21,9 +21,9 @@ import java.util.Optional;
 final class Story {
     private final NodePod pod;
     private final List<Sandbox> sandboxes = new ArrayList<>();
-    private final List<Run> runs = new ArrayList<>();
-    final Map<String, Verdicts> verdicts = new HashMap<>();
-    final Map<String, Notes> notes = new HashMap<>();
+    private final List<ContainerAttempt> attempts = new ArrayList<>();
+    final Map<String, ProbeResults> verdicts = new HashMap<>();
+    final Map<String, ContainerNotes> notes = new HashMap<>();
     PodStatus last = new PodStatus();
     Instant now = Instant.parse("2026-01-01T00:00:00Z");
 
@@ -32,7 +32,7 @@ final class Story {
     }
 
     PodView view() {
-        return PodView.of(pod, new PodState(sandboxes, runs), verdicts, notes, last, now);
+        return PodView.of(pod, new PodState(sandboxes, attempts), verdicts, notes, last, now);
     }
 
     /** Carries out steps until there is none, and names them. */
@@ -44,34 +44,37 @@ final class Story {
                     return done;
                 }
                 case Step.NewSandbox(int attempt) -> {
-                    runs.stream().filter(Run::isRunning).toList().forEach(run -> exit(run.name(), 137));
+                    attempts.stream()
+                            .filter(ContainerAttempt::isRunning)
+                            .toList()
+                            .forEach(running -> exit(running.name(), 137));
                     sandboxes.add(new Sandbox("sandbox-" + attempt, attempt, true, now, List.of("10.0.0.1")));
                     done.add("sandbox");
                 }
-                case Step.Start(Sandbox sandbox, Member member, int attempt, int crashes) -> {
+                case Step.Start(Sandbox sandbox, PodContainer podContainer, int attempt, int crashes) -> {
                     Map<String, String> annotations =
-                            Map.of(Labels.HASH, member.hash(), Labels.CRASHES, Integer.toString(crashes));
-                    runs.add(new Run(
-                            member.name() + attempt,
+                            Map.of(Labels.HASH, podContainer.hash(), Labels.CRASHES, Integer.toString(crashes));
+                    attempts.add(new ContainerAttempt(
+                            podContainer.name() + attempt,
                             sandbox.id(),
-                            member.name(),
+                            podContainer.name(),
                             attempt,
                             Cri.ContainerState.RUNNING,
                             now,
-                            new Run.Exit(Instant.EPOCH, 0, "", ""),
+                            new ContainerAttempt.Exit(Instant.EPOCH, 0, "", ""),
                             "image",
                             "ref",
                             annotations,
                             ""));
-                    done.add(member.name());
+                    done.add(podContainer.name());
                 }
                 case Step.Stop(List<Step.Halt> halts) ->
                     halts.forEach(halt -> {
-                        exit(halt.member().name(), 137);
-                        done.add("stop " + halt.member().name());
+                        exit(halt.podContainer().name(), 137);
+                        done.add("stop " + halt.podContainer().name());
                     });
-                case Step.Prune(List<Run> deadRuns, List<Sandbox> deadSandboxes) -> {
-                    runs.removeAll(deadRuns);
+                case Step.Prune(List<ContainerAttempt> deadRuns, List<Sandbox> deadSandboxes) -> {
+                    attempts.removeAll(deadRuns);
                     sandboxes.removeAll(deadSandboxes);
                 }
             }
@@ -80,20 +83,20 @@ final class Story {
     }
 
     void exit(String name, int code) {
-        runs.replaceAll(run -> run.isRunning() && run.name().equals(name)
-                ? new Run(
-                        run.id(),
-                        run.sandboxId(),
+        attempts.replaceAll(attempt -> attempt.isRunning() && attempt.name().equals(name)
+                ? new ContainerAttempt(
+                        attempt.id(),
+                        attempt.sandboxId(),
                         name,
-                        run.attempt(),
+                        attempt.number(),
                         Cri.ContainerState.EXITED,
-                        run.started(),
-                        new Run.Exit(now, code, "", ""),
+                        attempt.started(),
+                        new ContainerAttempt.Exit(now, code, "", ""),
                         "image",
                         "ref",
-                        run.annotations(),
+                        attempt.annotations(),
                         "")
-                : run);
+                : attempt);
     }
 
     void loseSandbox() {
@@ -101,7 +104,7 @@ final class Story {
     }
 
     void forgetContainers() {
-        runs.clear();
+        attempts.clear();
     }
 
     PodStatus report(boolean released) {

@@ -1,8 +1,8 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.cri.ContainerRuntime;
 import io.nodeplane.agent.cri.PodState;
-import io.nodeplane.agent.cri.Run;
 import io.nodeplane.agent.cri.Sandbox;
 import io.nodeplane.agent.proto.Cri;
 import java.time.Duration;
@@ -23,10 +23,10 @@ final class OnePodRuntime implements ContainerRuntime {
     final AtomicInteger looks = new AtomicInteger();
 
     private volatile List<Sandbox> sandboxes = List.of(new Sandbox("sandbox", 0, true, START, List.of("10.0.0.1")));
-    private volatile List<Run> runs = List.of(main(Cri.ContainerState.RUNNING, 0));
+    private volatile List<ContainerAttempt> attempts = List.of(main(Cri.ContainerState.RUNNING, 0));
 
     PodState state() {
-        return new PodState(sandboxes, runs);
+        return new PodState(sandboxes, attempts);
     }
 
     @Override
@@ -49,12 +49,12 @@ final class OnePodRuntime implements ContainerRuntime {
         if (ignoresSigterm) {
             Thread.sleep(grace);
         }
-        runs = List.of(main(Cri.ContainerState.EXITED, ignoresSigterm ? 137 : 0));
+        attempts = List.of(main(Cri.ContainerState.EXITED, ignoresSigterm ? 137 : 0));
     }
 
     @Override
     public void remove(String id) {
-        runs = List.of();
+        attempts = List.of();
     }
 
     @Override
@@ -97,15 +97,15 @@ final class OnePodRuntime implements ContainerRuntime {
         throw new UnsupportedOperationException();
     }
 
-    private static Run main(Cri.ContainerState state, int exitCode) {
-        return new Run(
+    private static ContainerAttempt main(Cri.ContainerState state, int exitCode) {
+        return new ContainerAttempt(
                 "main0",
                 "sandbox",
                 "main",
                 0,
                 state,
                 START,
-                new Run.Exit(START, exitCode, "", ""),
+                new ContainerAttempt.Exit(START, exitCode, "", ""),
                 "i",
                 "i",
                 Map.of(),

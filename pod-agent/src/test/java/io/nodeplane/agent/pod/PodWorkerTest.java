@@ -1,17 +1,14 @@
 package io.nodeplane.agent.pod;
 
-import java.time.InstantSource;
-import io.nodeplane.kube.event.Event;
 import static io.nodeplane.agent.spec.TestPods.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
-import io.nodeplane.agent.api.Events;
-import io.nodeplane.agent.api.PayloadWatches;
+import io.nodeplane.agent.api.AgentEvents;
+import io.nodeplane.agent.cgroup.CgroupHierarchy;
 import io.nodeplane.agent.cgroup.Cgroups;
-import io.nodeplane.agent.cgroup.Hierarchy;
 import io.nodeplane.agent.config.AgentFlags;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.container.ContainerLimits;
@@ -20,15 +17,17 @@ import io.nodeplane.agent.cri.PodState;
 import io.nodeplane.agent.cri.RuntimeHealth;
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.log.LogRotation;
-import io.nodeplane.agent.probe.Checks;
-import io.nodeplane.agent.resource.Amounts;
+import io.nodeplane.agent.probe.HandlerRunner;
+import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.volume.VolumeMaker;
+import io.nodeplane.kube.event.Event;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -50,7 +49,7 @@ class PodWorkerTest {
 
     @BeforeEach
     void adopt(@TempDir Path folder) throws IOException {
-        worker = workers(folder).create(order(pod(SPEC)), () -> onProgress.run());
+        worker = workers(folder).create(desired(pod(SPEC)), () -> onProgress.run());
         worker.start();
         awaitPhase("Running");
     }
@@ -58,7 +57,7 @@ class PodWorkerTest {
     @AfterEach
     void aPodThatNoSourceHasIsErased() {
         onProgress = () -> {};
-        worker.follow(Order.toRemove(pod(SPEC)));
+        worker.follow(DesiredPod.toRemove(pod(SPEC)));
 
         await().atMost(Duration.ofMinutes(1)).until(worker::isErased);
         assertThat(runtime.state()).isEqualTo(PodState.NOTHING);
@@ -72,7 +71,7 @@ class PodWorkerTest {
             awaitPhase("Succeeded", "Failed");
         };
 
-        worker.follow(order(deleted(30)));
+        worker.follow(desired(deleted(30)));
 
         assertThat(awaitPhase("Succeeded", "Failed")).isEqualTo("Succeeded");
         assertThat(exitCode()).isZero();
@@ -81,11 +80,11 @@ class PodWorkerTest {
     @Test
     void aSecondDeletionWithLessGraceCutsTheFirstShort() {
         runtime.ignoresSigterm = true;
-        worker.follow(order(deleted(3600)));
+        worker.follow(desired(deleted(3600)));
         await().atMost(Duration.ofMinutes(1)).until(() -> runtime.signalled);
         assertThat(worker.isActive()).isTrue();
 
-        worker.follow(order(deleted(0)));
+        worker.follow(desired(deleted(0)));
 
         awaitPhase("Failed");
         assertThat(exitCode()).isEqualTo(137);
@@ -125,8 +124,8 @@ class PodWorkerTest {
         return pod;
     }
 
-    private static Order order(NodePod pod) {
-        return new Order(pod, Optional.empty(), Optional.empty(), false, false);
+    private static DesiredPod desired(NodePod pod) {
+        return new DesiredPod(pod, Optional.empty(), Optional.empty(), false, false);
     }
 
     /** A node with no API server, pod cgroups, images or network. */
@@ -136,19 +135,22 @@ class PodWorkerTest {
                 "{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, cgroupsPerQOS: false}");
         AgentSettings settings = AgentSettings.read(AgentFlags.of("node-a", config.toString()), _ -> {});
         PodFolders folders = new PodFolders(folder, folder.resolve("logs"), folder.resolve("links"));
-        Cgroups cgroups = new Cgroups(settings.limits(), new Hierarchy.Unified(folder.resolve("cgroups")));
+        Cgroups cgroups = new Cgroups(settings.limits(), new CgroupHierarchy.Unified(folder.resolve("cgroups")));
         PrometheusRegistry registry = new PrometheusRegistry();
-        Events events = notes::add;
-        return new PodWorkerFactory(Optional.empty(),
+        AgentEvents events = notes::add;
+        return new PodWorkerFactory(
+                Optional.empty(),
                 runtime,
                 () -> new RuntimeHealth("test://1", Optional.empty(), Optional.empty()),
                 new RuntimeConfigs(
                         settings.pods(), folders, new ContainerLimits(settings.limits(), cgroups, 1), List::of, events),
                 /* images= */ null,
-                new Checks(runtime, /* network= */ null, registry),
-                new VolumeMaker(folders, Optional.empty(), Amounts.NONE, ObjectMeta::new),
+                new HandlerRunner(runtime, /* network= */ null, registry),
+                new VolumeMaker(folders, Optional.empty(), ResourceList.NONE, ObjectMeta::new),
                 new LogRotation.Guard(),
                 List::of,
-                events, registry, InstantSource.system());
+                events,
+                registry,
+                InstantSource.system());
     }
 }

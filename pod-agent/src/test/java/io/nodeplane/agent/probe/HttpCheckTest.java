@@ -9,8 +9,8 @@ import io.fabric8.kubernetes.api.model.HTTPGetAction;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
-import io.nodeplane.agent.task.Job;
 import io.nodeplane.agent.spec.TestPods;
+import io.nodeplane.agent.task.Job;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.InetAddress;
@@ -150,7 +150,7 @@ class HttpCheckTest {
         List<InetAddress> addresses = List.of(InetAddress.ofLiteral("127.0.0.2"), InetAddress.getLoopbackAddress());
 
         try (SocketChannel channel =
-                Dialer.tryEach(addresses, server.getAddress().getPort(), Checks::dial)) {
+                Dialer.tryEach(addresses, server.getAddress().getPort(), HandlerRunner::dial)) {
             assertThat(channel.getRemoteAddress()).isEqualTo(server.getAddress());
         }
     }

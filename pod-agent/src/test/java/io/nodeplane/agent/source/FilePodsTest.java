@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.fabric8.kubernetes.api.model.Container;
+import io.nodeplane.agent.admission.UnsupportedFields;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
-import io.nodeplane.agent.admission.Unsupported;
 import io.nodeplane.document.YamlFile;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -48,13 +48,14 @@ class FilePodsTest {
     @Test
     void aManifestGetsTheApisDefaults() throws IOException {
         NodePod pod = scan("etcd.yaml", MANIFEST).pods().getFirst();
-        Container main = pod.members().getFirst().spec();
+        Container main = pod.containers().getFirst().spec();
 
         assertThat(pod).hasToString("default/etcd-node-a");
         assertThat(main.getImagePullPolicy()).isEqualTo("Always");
         assertThat(main.getLivenessProbe().getPeriodSeconds()).isEqualTo(10);
         assertThat(main.getLivenessProbe().getHttpGet().getPort().getIntVal()).isEqualTo(2381);
-        assertThat(pod.members().getFirst().resources().requests().get("cpu")).isEqualTo(1000);
+        assertThat(pod.containers().getFirst().resources().requests().get("cpu"))
+                .isEqualTo(1000);
     }
 
     /** A release that computed another UID would restart every static pod of a node at its upgrade. */
@@ -112,7 +113,7 @@ class FilePodsTest {
                     .until(() -> source.listing().orElseThrow().equals(before));
         }
         await().untilAsserted(() -> assertThat(
-                        source.listing().orElseThrow().pods().getFirst().members())
+                        source.listing().orElseThrow().pods().getFirst().containers())
                 .hasSize(2));
     }
 
@@ -160,7 +161,7 @@ class FilePodsTest {
 
         assertThat(pods)
                 .singleElement()
-                .satisfies(pod -> assertThat(Unsupported.in(pod)).isEmpty());
+                .satisfies(pod -> assertThat(UnsupportedFields.in(pod)).isEmpty());
         assertThat(warnings)
                 .containsExactly("etcd.yaml, line 5: spec.containers[0].livenesProbe: unknown field, ignored");
     }
@@ -195,7 +196,8 @@ class FilePodsTest {
                 .pods()
                 .getFirst();
 
-        assertThat(pod.members().getFirst().resources().requests().get("cpu")).isEqualTo(millis);
+        assertThat(pod.containers().getFirst().resources().requests().get("cpu"))
+                .isEqualTo(millis);
     }
 
     private PodSource.Listing scan() throws IOException {

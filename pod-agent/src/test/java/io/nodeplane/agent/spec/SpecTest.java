@@ -1,15 +1,15 @@
 package io.nodeplane.agent.spec;
 
-import io.nodeplane.agent.resource.Amounts;
-import io.nodeplane.agent.downward.Expansion;
-import io.nodeplane.agent.downward.DownwardApi;
-import io.nodeplane.agent.admission.Sysctls;
-import io.nodeplane.agent.admission.Unsupported;
 import static io.nodeplane.agent.spec.TestPods.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.entry;
 
 import io.fabric8.kubernetes.api.model.ObjectFieldSelector;
+import io.nodeplane.agent.admission.Sysctls;
+import io.nodeplane.agent.admission.UnsupportedFields;
+import io.nodeplane.agent.downward.DownwardApi;
+import io.nodeplane.agent.downward.Expansion;
+import io.nodeplane.agent.resource.ResourceList;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -43,7 +43,7 @@ class SpecTest {
                 "{resources: {requests: {cpu: 1, memory: 1Gi}, limits: {cpu: 1, memory: 1Gi}}, containers: [{name: main}]}");
 
         assertThat(Qos.of(pod)).isEqualTo(Qos.GUARANTEED);
-        assertThat(Resources.of(pod, pod.members().getFirst()).limits().get("memory"))
+        assertThat(Resources.of(pod, pod.containers().getFirst()).limits().get("memory"))
                 .isEqualTo(1L << 30);
     }
 
@@ -90,7 +90,7 @@ class SpecTest {
                   volumeMounts: [{name: a}, {name: b}, {name: c}]
                 """);
 
-        assertThat(Unsupported.in(pod))
+        assertThat(UnsupportedFields.in(pod))
                 .containsExactly(
                         "spec.hostUsers: false",
                         "spec.volumes{a}.nfs",
@@ -118,7 +118,7 @@ class SpecTest {
         NodePod pod = pod("containers: [{name: main}]");
         pod.metadata().setAnnotations(Map.of("b", "x\"\nc=\"y", "a", "\u00e9\u0001"));
 
-        assertThat(new DownwardApi(pod, List.of(), List.of(), Amounts.NONE)
+        assertThat(new DownwardApi(pod, List.of(), List.of(), ResourceList.NONE)
                         .field(new ObjectFieldSelector("v1", "metadata.annotations")))
                 .isEqualTo("a=\"\u00e9\\x01\"\nb=\"x\\\"\\nc=\\\"y\"");
     }

@@ -2,7 +2,7 @@ package io.nodeplane.agent.volume;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.nodeplane.agent.host.Trees;
+import io.nodeplane.agent.host.Directories;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,12 +21,12 @@ class AtomicFolderTest {
         Path disk = Files.createDirectory(folder.resolve("disk"));
         Path volume = Files.createDirectory(
                 Files.createSymbolicLink(folder.resolve("kubelet"), disk).resolve("keys"));
-        Content content = new Content();
+        ProjectedFiles content = new ProjectedFiles();
         content.add("deep/token", new byte[1], 0600, (int) Files.getAttribute(volume, "unix:uid"));
 
         new AtomicFolder(volume, OptionalLong.of((int) Files.getAttribute(volume, "unix:gid"))).write(content);
 
-        assertThat(Trees.modeOf(volume.resolve("deep/token")) & 07777).isEqualTo(0640);
-        assertThat(Trees.modeOf(volume.resolve("deep")) & 07777).isEqualTo(02755);
+        assertThat(Directories.modeOf(volume.resolve("deep/token")) & 07777).isEqualTo(0640);
+        assertThat(Directories.modeOf(volume.resolve("deep")) & 07777).isEqualTo(02755);
     }
 }

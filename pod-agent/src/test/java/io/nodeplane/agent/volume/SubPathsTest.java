@@ -3,7 +3,7 @@ package io.nodeplane.agent.volume;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.nodeplane.agent.host.Handle;
+import io.nodeplane.agent.host.PathDescriptor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -33,7 +33,7 @@ class SubPathsTest {
 
     @Test
     void linksWithinTheVolumeAreFollowedAndWhatIsMissingIsMade() throws IOException {
-        try (Handle opened = SubPaths.open(volume, "./inside/a/b/")) {
+        try (PathDescriptor opened = SubPaths.open(volume, "./inside/a/b/")) {
             assertThat(opened.location()).isEqualTo(volume.resolve("real/a/b")).isDirectory();
         }
     }

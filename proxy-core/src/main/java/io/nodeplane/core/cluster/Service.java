@@ -22,7 +22,7 @@ public record Service(
         List<IpAddress> clusterIps,
         List<IpAddress> externalIps,
         List<IpAddress> loadBalancerIps,
-        Sources loadBalancerSources,
+        SourceRanges loadBalancerSources,
         TrafficPolicy internalPolicy,
         TrafficPolicy externalPolicy,
         int healthCheckNodePort,

@@ -2,20 +2,20 @@ package io.nodeplane.core.explain;
 
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
-import io.nodeplane.core.health.Vitals;
+import io.nodeplane.core.health.ProxyProblems;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.NodeTopology;
 import io.nodeplane.core.plan.Planner;
 import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.core.plan.Vantage;
 import io.nodeplane.core.sync.Comparison;
+import io.nodeplane.core.sync.EngineView;
 import io.nodeplane.core.sync.KnownService;
-import io.nodeplane.core.sync.Logbook;
-import io.nodeplane.core.sync.Overview;
+import io.nodeplane.core.sync.SyncStatus;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -31,24 +31,24 @@ import java.util.function.Supplier;
  * @param oneRoutePerFrontend whether the mode sends all clients of a frontend to one list of endpoints
  */
 public record Explainer(
-        Overview engine,
-        Vitals vitals,
+        EngineView engine,
+        ProxyProblems proxyProblems,
         ProxySettings settings,
         Supplier<Set<IpAddress>> localAddresses,
         boolean oneRoutePerFrontend) {
     /** An address and port can belong to several Services, one for each protocol. */
-    public List<Explanation> answer(Question question) throws Unanswerable {
+    public List<Explanation> answer(ExplainQuery question) throws UnanswerableException {
         if (!engine.isListed()) {
-            throw new Unanswerable("the proxy has not read the Services yet; see nodeplane status");
+            throw new UnanswerableException("the proxy has not read the Services yet; see nodeplane status");
         }
         return switch (question) {
-            case Question.Named(ObjectName name) -> List.of(explain(name, Optional.empty()));
-            case Question.At(IpPort at) -> explainOwnersOf(at);
+            case ExplainQuery.Named(ObjectName name) -> List.of(explain(name, Optional.empty()));
+            case ExplainQuery.At(IpPort at) -> explainOwnersOf(at);
         };
     }
 
-    private List<Explanation> explainOwnersOf(IpPort at) throws Unanswerable {
-        Lookup lookup = new Lookup(at, servesNodePorts(at.address()));
+    private List<Explanation> explainOwnersOf(IpPort at) throws UnanswerableException {
+        AddressLookup lookup = new AddressLookup(at, servesNodePorts(at.address()));
         List<Service> services = engine.services();
         List<Explanation> explanations = new ArrayList<>();
         for (ObjectName owner : lookup.owners(services)) {
@@ -66,13 +66,13 @@ public record Explainer(
                 && (address.isLoopback() || localAddresses.get().contains(address));
     }
 
-    private Explanation explain(ObjectName name, Optional<Lookup> lookup) throws Unanswerable {
+    private Explanation explain(ObjectName name, Optional<AddressLookup> lookup) throws UnanswerableException {
         KnownService known = engine.service(name)
-                .orElseThrow(() -> new Unanswerable("this node serves no Service " + name
+                .orElseThrow(() -> new UnanswerableException("this node serves no Service " + name
                         + "; it may not exist, or be headless, an ExternalName, or labelled for another proxy"));
         Set<String> notes = new LinkedHashSet<>();
-        List<String> problems = new ArrayList<>(vitals.reasonsToBeStale());
-        problems.addAll(vitals.takenPorts(port -> port == known.service().healthCheckNodePort()));
+        List<String> problems = new ArrayList<>(proxyProblems.reasonsToBeStale());
+        problems.addAll(proxyProblems.takenPorts(port -> port == known.service().healthCheckNodePort()));
         known.lost().forEach((claim, winner) -> problems.add(claim.lostTo(winner)));
         List<Explanation.Family> families = new ArrayList<>();
         for (IpFamily family : IpFamily.values()) {
@@ -104,16 +104,16 @@ public record Explainer(
     private Explanation.Family family(
             KnownService known,
             IpFamily family,
-            Optional<Lookup> lookup,
+            Optional<AddressLookup> lookup,
             Consumer<String> notes,
             Consumer<String> problems) {
-        Vantage vantage = settings.vantage(family, known.node());
+        NodeTopology topology = settings.topology(family, known.node());
         NodePolicy policy = settings.policy(family, known.node(), localAddresses);
         ServicePlan whole = Planner.plan(
-                known.service(), known.slices(), vantage, known.lost().keySet());
+                known.service(), known.slices(), topology, known.lost().keySet());
         ServicePlan plan = lookup.map(asked -> narrowed(whole, asked)).orElse(whole);
-        reportSyncs(engine.logbook(family), plan.name(), problems);
-        Paths paths = new Paths(known, vantage, policy, oneRoutePerFrontend);
+        reportSyncs(engine.syncStatus(family), plan.name(), problems);
+        PortExplainer paths = new PortExplainer(known, topology, policy, oneRoutePerFrontend);
         return new Explanation.Family(
                 family.toString(),
                 plan.ports().stream().map(port -> paths.of(port, notes)).toList(),
@@ -135,14 +135,14 @@ public record Explainer(
     }
 
     /** To the ports that were asked about. A health-check port is about them all. */
-    private static ServicePlan narrowed(ServicePlan plan, Lookup asked) {
+    private static ServicePlan narrowed(ServicePlan plan, AddressLookup asked) {
         List<PortPlan> reached = plan.ports().stream()
                 .filter(port -> port.frontends().stream().anyMatch(asked::reaches))
                 .toList();
         return reached.isEmpty() ? plan : plan.with(reached, plan.healthCheck());
     }
 
-    private static void reportSyncs(Logbook.Page page, ObjectName service, Consumer<String> problems) {
+    private static void reportSyncs(SyncStatus.Report page, ObjectName service, Consumer<String> problems) {
         page.failureAsProblem().ifPresent(problems);
         page.setAside().stream()
                 .filter(entry -> entry.service().equals(service.toString()))

@@ -2,8 +2,8 @@ package io.nodeplane.core.explain;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonValue;
+import io.nodeplane.core.plan.EndpointVerdicts;
 import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.core.plan.Verdicts;
 import io.nodeplane.core.sync.Comparison;
 import java.util.List;
 import java.util.Locale;
@@ -56,8 +56,8 @@ public record Explanation(
             String policy,
             List<Entrance> frontends,
             Action action,
-            List<Verdicts.Chosen> chosen,
-            List<Verdicts.LeftOut> leftOut) {}
+            List<EndpointVerdicts.Chosen> chosen,
+            List<EndpointVerdicts.LeftOut> leftOut) {}
 
     /**
      * A frontend.

@@ -3,7 +3,7 @@ package io.nodeplane.core.health;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.cluster.ObjectName;
-import io.nodeplane.core.event.Events;
+import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
@@ -11,9 +11,9 @@ import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.NodePortAddresses;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.http.HttpReply;
+import io.nodeplane.http.HttpRequestHead;
 import io.nodeplane.http.HttpServer;
-import io.nodeplane.http.Reply;
-import io.nodeplane.http.Request;
 import io.nodeplane.http.Response;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -43,13 +43,13 @@ public final class HealthCheckPorts {
 
     private final HttpServer server;
     private final ProxyHealth health;
-    private final Events events;
+    private final ProxyEvents events;
     private final ConcurrentMap<Key, Check> checks = new ConcurrentHashMap<>();
     private final Map<Integer, Map<InetSocketAddress, HttpServer.Listener>> listeners = new HashMap<>();
     private final Set<Integer> unbound = new HashSet<>();
     private int sockets;
 
-    public HealthCheckPorts(HttpServer server, ProxyHealth health, Events events) {
+    public HealthCheckPorts(HttpServer server, ProxyHealth health, ProxyEvents events) {
         this.server = server;
         this.health = health;
         this.events = events;
@@ -156,7 +156,7 @@ public final class HealthCheckPorts {
     }
 
     /** Takes no lock of this class, because {@link #update} holds one while it waits for the server's thread. */
-    private Reply answer(Request request) {
+    private HttpReply answer(HttpRequestHead request) {
         IpAddress local = IpAddress.of(request.local().getAddress());
         int port = request.local().getPort();
         // A single-stack Service answers a probe of either family, as it does with kube-proxy.
@@ -164,7 +164,7 @@ public final class HealthCheckPorts {
                 .or(() -> checksOn(port).stream().findFirst())
                 .filter(check -> check.addresses().includes(local));
         if (found.isEmpty()) {
-            return new Reply.HangUp();
+            return new HttpReply.HangUp();
         }
         Check check = found.get();
         int count = check.plan().localEndpoints();

@@ -1,9 +1,9 @@
 package io.nodeplane.core.health;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import io.nodeplane.kube.metric.Meters;
 import io.nodeplane.http.Handler;
 import io.nodeplane.http.Response;
+import io.nodeplane.kube.metric.Meters;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Instant;

@@ -1,9 +1,9 @@
 package io.nodeplane.core.lock;
 
 import java.io.IOException;
-import java.util.Optional;
-import java.nio.file.Path;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
 
 /** A kube-proxy that runs in this network namespace. From a pod, the host's processes cannot be seen. */
 public final class KubeProxyProcess {

@@ -1,6 +1,6 @@
 package io.nodeplane.core.lock;
 
-import io.nodeplane.core.event.Events;
+import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.health.HealthCheckPorts;
 import io.nodeplane.core.sync.SyncLoop;
 import io.nodeplane.core.time.Deadline;
@@ -39,12 +39,12 @@ public final class ProxyLock implements SyncLoop.Rivals {
     private final List<StatusPort> ports;
     private final HealthCheckPorts healthChecks;
     private final Host host;
-    private final Events events;
+    private final ProxyEvents events;
     private final Deadline nextCheck = new Deadline(System::nanoTime);
     private boolean hadRulesApart = true;
 
     /** The last port is the one to offer a rival, so it should be the one that load balancers do not use. */
-    public ProxyLock(List<StatusPort> ports, HealthCheckPorts healthChecks, Host host, Events events) {
+    public ProxyLock(List<StatusPort> ports, HealthCheckPorts healthChecks, Host host, ProxyEvents events) {
         this.ports = ports;
         this.healthChecks = healthChecks;
         this.host = host;

@@ -1,9 +1,9 @@
 package io.nodeplane.core.lock;
 
-import io.nodeplane.core.task.Tasks;
-import io.nodeplane.core.event.Events;
+import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.status.OperatorRoutes;
+import io.nodeplane.core.task.Tasks;
 import io.nodeplane.http.Handler;
 import io.nodeplane.http.HttpServer;
 import java.io.IOException;
@@ -25,14 +25,19 @@ public final class StatusPort {
     private final ProxyPort kind;
     private final InetSocketAddress address;
     private final Handler handler;
-    private final Events events;
+    private final ProxyEvents events;
     private final Tasks tasks;
     private final List<HttpServer.Listener> listeners = new ArrayList<>();
     private boolean wanted;
     private boolean heldByAProxy;
 
     public StatusPort(
-            HttpServer server, ProxyPort kind, InetSocketAddress address, Handler handler, Events events, Tasks tasks) {
+            HttpServer server,
+            ProxyPort kind,
+            InetSocketAddress address,
+            Handler handler,
+            ProxyEvents events,
+            Tasks tasks) {
         this.server = server;
         this.kind = kind;
         this.address = address;

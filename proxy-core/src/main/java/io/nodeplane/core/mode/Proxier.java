@@ -1,11 +1,11 @@
 package io.nodeplane.core.mode;
 
-import java.util.Set;
-import io.nodeplane.core.sync.Dataplane;
+import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.sync.Dataplane;
 import java.io.IOException;
 import java.util.List;
-import io.nodeplane.core.event.Events;
+import java.util.Set;
 
 /** A {@link ProxyMode} on this host. */
 public interface Proxier {
@@ -38,7 +38,7 @@ public interface Proxier {
     /** Makes the mode's other settings, once its sysctls are in. */
     default void prepare() {}
 
-    Dataplane dataplane(IpFamily family, Events events);
+    Dataplane dataplane(IpFamily family, ProxyEvents events);
 
     /** Whether a proxy's rules are in the kernel, from an earlier run. */
     boolean rulesExist();

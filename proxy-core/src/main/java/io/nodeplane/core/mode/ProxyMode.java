@@ -1,11 +1,11 @@
 package io.nodeplane.core.mode;
 
-import io.nodeplane.core.plan.ServicePlan;
-import java.util.Set;
-import java.io.IOException;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.ServicePlan;
+import java.io.IOException;
 import java.util.List;
+import java.util.Set;
 
 /** A mode that nodeplane can run. Creating one touches no kernel. */
 public interface ProxyMode extends RemovableMode {

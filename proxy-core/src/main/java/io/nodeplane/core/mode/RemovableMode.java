@@ -1,8 +1,8 @@
 package io.nodeplane.core.mode;
 
 import io.nodeplane.core.net.IpFamily;
-import java.io.IOException;
 import io.nodeplane.core.sync.ModeExit;
+import java.io.IOException;
 import java.util.List;
 
 /** A way to program the kernel whose state we can remove, whether we or kube-proxy wrote it. */

@@ -4,7 +4,7 @@ import static java.util.Comparator.comparing;
 
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
-import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
@@ -22,7 +22,7 @@ public record Claim(Protocol protocol, IpPort at) {
         Set<Claim> claims = new LinkedHashSet<>();
         for (IpFamily family : IpFamily.values()) {
             for (Service.Port port : service.ports()) {
-                Planner.frontends(service, port, family, Sources.ANYONE)
+                Planner.frontends(service, port, family, SourceRanges.ANYONE)
                         .forEach(frontend -> claims.add(new Claim(port.protocol(), frontend.at())));
             }
             healthCheckOf(service, family).ifPresent(claims::add);

@@ -35,27 +35,27 @@ final class EndpointChoice {
 
     private final Collection<Candidate> candidates;
     private final List<Candidate> passedOver = new ArrayList<>();
-    private final Vantage vantage;
+    private final NodeTopology topology;
 
     /** Ties between copies go to the earlier slice, so the slices must come in a fixed order. */
-    EndpointChoice(Service.Port port, List<Slice> slices, Vantage vantage) {
+    EndpointChoice(Service.Port port, List<Slice> slices, NodeTopology topology) {
         Map<IpPort, Candidate> merged = new TreeMap<>();
         for (Slice slice : slices) {
             for (Slice.Port target : slice.ports()) {
-                if (slice.family() != vantage.family() || !target.serves(port)) {
+                if (slice.family() != topology.family() || !target.serves(port)) {
                     continue;
                 }
                 for (Endpoint endpoint : slice.endpoints()) {
                     IpPort at = new IpPort(endpoint.address(), target.number());
                     merged.merge(
                             at,
-                            new Candidate(at, endpoint, endpoint.nodeName().equals(vantage.nodeName()), slice),
+                            new Candidate(at, endpoint, endpoint.nodeName().equals(topology.nodeName()), slice),
                             this::betterCopy);
                 }
             }
         }
         this.candidates = merged.values();
-        this.vantage = vantage;
+        this.topology = topology;
     }
 
     /** The ready endpoints that the hints allow, or failing any, the draining ones. */
@@ -67,11 +67,11 @@ final class EndpointChoice {
     }
 
     Optional<List<Candidate>> byNodeHints() {
-        return vantage.nodeHints() ? hinted(Endpoint::forNodes, vantage.nodeName()) : Optional.empty();
+        return topology.nodeHints() ? hinted(Endpoint::forNodes, topology.nodeName()) : Optional.empty();
     }
 
     Optional<List<Candidate>> byZoneHints() {
-        return hinted(Endpoint::forZones, vantage.zone());
+        return hinted(Endpoint::forZones, topology.zone());
     }
 
     /** This node's ready endpoints, or failing any, its draining ones. Hints never apply. */

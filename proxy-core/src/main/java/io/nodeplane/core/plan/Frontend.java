@@ -1,6 +1,6 @@
 package io.nodeplane.core.plan;
 
-import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.net.IpPort;
 
 /** An address and port on which a Service port is reached. */
@@ -12,7 +12,7 @@ public sealed interface Frontend {
 
     record ExternalIp(IpPort at) implements Frontend {}
 
-    record LoadBalancerIp(IpPort at, Sources sources) implements Frontend {}
+    record LoadBalancerIp(IpPort at, SourceRanges sources) implements Frontend {}
 
     record NodePort(IpPort at) implements Frontend {}
 

@@ -20,7 +20,8 @@ public record NodePolicy(
         boolean localhostNodePorts,
         boolean anotherModeDrains) {
     public NodePolicy whileAnotherModeDrains() {
-        return new NodePolicy(family, localTraffic, masqueradeAll, masqueradeMark, nodePortAddresses, localhostNodePorts, true);
+        return new NodePolicy(
+                family, localTraffic, masqueradeAll, masqueradeMark, nodePortAddresses, localhostNodePorts, true);
     }
 
     public boolean servesNodePortsOn(IpAddress local) {

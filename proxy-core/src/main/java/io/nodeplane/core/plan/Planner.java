@@ -2,7 +2,7 @@ package io.nodeplane.core.plan;
 
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
-import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
@@ -27,27 +27,27 @@ public final class Planner {
      * @param slices the Service's slices of any family, sorted by name
      * @param lost the claims that another Service has won
      */
-    public static ServicePlan plan(Service service, List<Slice> slices, Vantage vantage, Set<Claim> lost) {
-        if (service.clusterIp(vantage.family()).isEmpty()) {
+    public static ServicePlan plan(Service service, List<Slice> slices, NodeTopology topology, Set<Claim> lost) {
+        if (service.clusterIp(topology.family()).isEmpty()) {
             return ServicePlan.none(service.name());
         }
-        Sources sources = loadBalancerSources(service, vantage);
-        Optional<Claim> healthCheck = Claim.healthCheckOf(service, vantage.family());
+        SourceRanges sources = loadBalancerSources(service, topology);
+        Optional<Claim> healthCheck = Claim.healthCheckOf(service, topology.family());
         Set<Claim> taken = new HashSet<>(lost);
         Set<IpAddress> localReady = new HashSet<>();
         List<PortPlan> ports = new ArrayList<>();
         for (Service.Port port : service.ports()) {
-            EndpointChoice endpoints = new EndpointChoice(port, slices, vantage);
+            EndpointChoice endpoints = new EndpointChoice(port, slices, topology);
             if (healthCheck.isPresent()) {
                 endpoints
                         .localReady()
                         .forEach(candidate -> localReady.add(candidate.at().address()));
             }
-            List<Frontend> frontends = frontends(service, port, vantage.family(), sources);
+            List<Frontend> frontends = frontends(service, port, topology.family(), sources);
             // This also settles an address that the Service lists twice, as external IP and as load balancer IP.
             frontends.removeIf(frontend -> !taken.add(new Claim(port.protocol(), frontend.at())));
             if (!frontends.isEmpty()) {
-                ports.add(planPort(service, port, List.copyOf(frontends), endpoints, vantage));
+                ports.add(planPort(service, port, List.copyOf(frontends), endpoints, topology));
             }
         }
         return new ServicePlan(
@@ -60,7 +60,7 @@ public final class Planner {
                 Optional.of(service.scheduler()).filter(name -> !name.isEmpty()));
     }
 
-    static List<Frontend> frontends(Service service, Service.Port port, IpFamily family, Sources sources) {
+    static List<Frontend> frontends(Service service, Service.Port port, IpFamily family, SourceRanges sources) {
         List<Frontend> frontends = new ArrayList<>();
         Optional<IpAddress> clusterIp = service.clusterIp(family);
         if (clusterIp.isEmpty()) {
@@ -80,9 +80,13 @@ public final class Planner {
     }
 
     private static PortPlan planPort(
-            Service service, Service.Port port, List<Frontend> frontends, EndpointChoice endpoints, Vantage vantage) {
+            Service service,
+            Service.Port port,
+            List<Frontend> frontends,
+            EndpointChoice endpoints,
+            NodeTopology topology) {
         Function<Candidate, Destination> toDestination = candidate ->
-                new Destination(candidate.at(), hairpinOf(candidate, service, vantage), candidate.weight());
+                new Destination(candidate.at(), hairpinOf(candidate, service, topology), candidate.weight());
         Route cluster = balanceOr(new Route.Reject(), endpoints.cluster(), toDestination);
         Route local = cluster instanceof Route.Reject
                 ? cluster
@@ -107,9 +111,9 @@ public final class Planner {
                 : new Route.Balance(chosen.stream().map(toDestination).toList());
     }
 
-    private static Destination.Hairpin hairpinOf(Candidate candidate, Service service, Vantage vantage) {
+    private static Destination.Hairpin hairpinOf(Candidate candidate, Service service, NodeTopology topology) {
         if (candidate.local()
-                || !vantage.nodeKnown()
+                || !topology.nodeKnown()
                 || candidate.endpoint().nodeName().isEmpty()) {
             return Destination.Hairpin.AS_A_LOCAL_POD;
         }
@@ -118,21 +122,21 @@ public final class Planner {
                 : Destination.Hairpin.NEVER;
     }
 
-    private static Sources loadBalancerSources(Service service, Vantage vantage) {
-        if (!(service.loadBalancerSources() instanceof Sources.Only(List<Cidr> listed))) {
-            return Sources.ANYONE;
+    private static SourceRanges loadBalancerSources(Service service, NodeTopology topology) {
+        if (!(service.loadBalancerSources() instanceof SourceRanges.Only(List<Cidr> listed))) {
+            return SourceRanges.ANYONE;
         }
         // Ranges of the other family alone admit nobody: whoever wrote them did not mean to open this one.
         List<Cidr> ranges = new ArrayList<>(listed);
-        ranges.removeIf(range -> range.family() != vantage.family());
+        ranges.removeIf(range -> range.family() != topology.family());
         if (ranges.stream().anyMatch(Cidr::isEverything)) {
-            return Sources.ANYONE;
+            return SourceRanges.ANYONE;
         }
         // A node that holds the load balancer's address uses that address as its source when calling it.
-        if (ranges.stream().anyMatch(range -> range.contains(vantage.nodeIp()))) {
-            only(vantage.family(), service.loadBalancerIps()).forEach(address -> ranges.add(Cidr.of(address)));
+        if (ranges.stream().anyMatch(range -> range.contains(topology.nodeIp()))) {
+            only(topology.family(), service.loadBalancerIps()).forEach(address -> ranges.add(Cidr.of(address)));
         }
-        return new Sources.Only(ranges);
+        return new SourceRanges.Only(ranges);
     }
 
     private static List<IpAddress> only(IpFamily family, List<IpAddress> addresses) {

@@ -29,8 +29,8 @@ public record ProxySettings(
         boolean localhostNodePorts,
         boolean nodeHints) {
 
-    public Vantage vantage(IpFamily family, Optional<Node> node) {
-        return new Vantage(
+    public NodeTopology topology(IpFamily family, Optional<Node> node) {
+        return new NodeTopology(
                 family, nodeName, node.isPresent(), node.map(Node::zone).orElse(""), nodeIp(family, node), nodeHints);
     }
 
@@ -52,7 +52,8 @@ public record ProxySettings(
                 masqueradeAll,
                 1 << masqueradeBit,
                 addresses,
-                nodePortsOnLoopback(family), /* anotherModeDrains= */ false);
+                nodePortsOnLoopback(family),
+                /* anotherModeDrains= */ false);
     }
 
     /** Never true for IPv6, where the kernel cannot route a packet whose source is the loopback address. */

@@ -1,20 +1,21 @@
 package io.nodeplane.core.source;
 
-import com.fasterxml.jackson.annotation.Nulls;
-import com.fasterxml.jackson.annotation.JsonProperty;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.time.Instant;
-import java.util.HashMap;
-import io.nodeplane.core.cluster.ObjectName;
-import java.util.Map;
-import io.nodeplane.core.cluster.ClusterEvent;
-import com.fasterxml.jackson.annotation.JsonSetter;
-import java.util.ArrayList;
-import java.util.List;
-import io.nodeplane.core.cluster.Weight;
 import static io.nodeplane.document.Unset.or;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
+import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.cluster.Weight;
 import io.nodeplane.core.proto.Wire;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** An object as the API writes it, with only the fields that a proxy reads. It lives until it has been converted. */
 abstract class ApiObject {
@@ -35,11 +36,11 @@ abstract class ApiObject {
     private @Nullable Instant created;
 
     /** The events that bring the engine up to date with this version of the object. */
-    abstract List<ClusterEvent> toEvents(Fields fields);
+    abstract List<ClusterEvent> toEvents(FieldReader fields);
 
     final Conversion convert() {
         List<String> problems = new ArrayList<>();
-        List<ClusterEvent> events = toEvents(new Fields((path, problem) -> problems.add(path + ": " + problem)));
+        List<ClusterEvent> events = toEvents(new FieldReader((path, problem) -> problems.add(path + ": " + problem)));
         return new Conversion(events, List.copyOf(problems));
     }
 
@@ -57,7 +58,9 @@ abstract class ApiObject {
     }
 
     final Instant creationTime() {
-        return created != null ? created : Fields.time(metadata.creationTimestamp()).orElse(Instant.EPOCH);
+        return created != null
+                ? created
+                : FieldReader.time(metadata.creationTimestamp()).orElse(Instant.EPOCH);
     }
 
     final boolean isBeingDeleted() {

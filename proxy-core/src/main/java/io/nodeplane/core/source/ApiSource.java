@@ -1,26 +1,28 @@
 package io.nodeplane.core.source;
 
-import io.prometheus.metrics.model.registry.PrometheusRegistry;
-import java.util.concurrent.CountDownLatch;
+import static io.nodeplane.document.Unset.or;
+
+import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.informer.Codec;
 import io.nodeplane.kube.informer.Informer;
 import io.nodeplane.kube.informer.ObjectKey;
-import io.nodeplane.kube.client.ApiClient;
-import java.util.function.Function;
-import io.nodeplane.kube.informer.Codec;
-import io.nodeplane.core.cluster.ObjectName;
-import org.slf4j.LoggerFactory;
-import io.nodeplane.kube.metric.Meters;
-import io.nodeplane.core.cluster.ClusterEvent;
-import org.slf4j.Logger;
-import java.util.List;
-import java.util.function.Consumer;
-import static io.nodeplane.document.Unset.or;
 import io.nodeplane.kube.informer.Resource;
+import io.nodeplane.kube.metric.Meters;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Informers on Services, EndpointSlices and this Node. They need only the rights to list and watch. */
 public final class ApiSource implements Source {
     private static final Logger log = LoggerFactory.getLogger(ApiSource.class);
-    private static final String OURS_TO_PROXY = "!" + SliceObject.HEADLESS_LABEL + ",!" + ServiceObject.PROXY_NAME_LABEL;
+    private static final String OURS_TO_PROXY =
+            "!" + SliceObject.HEADLESS_LABEL + ",!" + ServiceObject.PROXY_NAME_LABEL;
     private static final String BIND_THE_ROLE = "bind the ClusterRole system:node-proxier to this identity";
 
     private final ApiClient client;
@@ -78,7 +80,7 @@ public final class ApiSource implements Source {
     /** Passes one kind's objects on to the engine. */
     private static final class EngineFeed implements Informer.Handler<Conversion> {
         private final CountDownLatch listed = new CountDownLatch(1);
-        private final BadFields badFields = new BadFields(log::warn, System::nanoTime);
+        private final BadFieldLog badFields = new BadFieldLog(log::warn, System::nanoTime);
         private final String kind;
         private final Function<ObjectName, ClusterEvent> gone;
         private final Consumer<List<ClusterEvent>> sink;

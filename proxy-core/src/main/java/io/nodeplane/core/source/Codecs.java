@@ -1,10 +1,10 @@
 package io.nodeplane.core.source;
 
-import io.nodeplane.kube.informer.Codec;
-import tools.jackson.databind.json.JsonMapper;
-import tools.jackson.databind.JsonNode;
-import java.io.IOException;
 import io.nodeplane.core.proto.Wire;
+import io.nodeplane.kube.informer.Codec;
+import java.io.IOException;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
 
 /** How each kind of API object becomes the engine's events. */
 public enum Codecs implements Codec.WithProtobuf<Conversion> {

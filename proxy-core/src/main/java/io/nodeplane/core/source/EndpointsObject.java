@@ -25,9 +25,9 @@ final class EndpointsObject extends ApiObject {
     private @Nullable List<Subset> subsets;
 
     @Override
-    List<ClusterEvent> toEvents(Fields fields) {
+    List<ClusterEvent> toEvents(FieldReader fields) {
         List<ClusterEvent> events = new ArrayList<>();
-        List<Subset> all = Fields.list(subsets);
+        List<Subset> all = FieldReader.list(subsets);
         for (int i = 0; i < all.size(); i++) {
             String path = "subsets." + i;
             Subset subset = all.get(i);
@@ -51,8 +51,8 @@ final class EndpointsObject extends ApiObject {
     }
 
     private static List<Endpoint> endpoints(
-            String path, @Nullable List<Address> addresses, Endpoint.Condition condition, Fields fields) {
-        return Fields.each(
+            String path, @Nullable List<Address> addresses, Endpoint.Condition condition, FieldReader fields) {
+        return FieldReader.each(
                 path,
                 addresses,
                 (at, entry) -> fields.address(at + ".ip", entry.ip())

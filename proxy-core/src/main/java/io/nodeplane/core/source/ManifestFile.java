@@ -167,7 +167,7 @@ final class ManifestFile {
                     "metadata.labels", "needs " + SliceObject.SERVICE_NAME_LABEL + " to name the slice's Service");
         }
         List<DocumentException> problems = new ArrayList<>();
-        List<ClusterEvent> events = object.toEvents(new Fields((path, problem) -> {
+        List<ClusterEvent> events = object.toEvents(new FieldReader((path, problem) -> {
             if (problems.isEmpty()) {
                 problems.add(document.problem(path, problem));
             }

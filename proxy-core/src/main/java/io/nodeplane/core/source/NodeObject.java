@@ -3,10 +3,6 @@ package io.nodeplane.core.source;
 import static io.nodeplane.document.Unset.or;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.fabric8.kubernetes.model.annotation.Group;
-import io.fabric8.kubernetes.model.annotation.Kind;
-import io.fabric8.kubernetes.model.annotation.Plural;
-import io.fabric8.kubernetes.model.annotation.Version;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Node;
 import io.nodeplane.core.net.Cidr;
@@ -38,18 +34,18 @@ final class NodeObject extends ApiObject {
     private Status status = new Status(null);
 
     @Override
-    List<ClusterEvent> toEvents(Fields fields) {
+    List<ClusterEvent> toEvents(FieldReader fields) {
         boolean leaving = isBeingDeleted()
-                || Fields.list(spec.taints()).stream()
+                || FieldReader.list(spec.taints()).stream()
                         .anyMatch(taint -> "ToBeDeletedByClusterAutoscaler".equals(taint.key()));
         return List.of(new ClusterEvent.NodeSet(new Node(
                 label("topology.kubernetes.io/zone").orElse(""), addresses(fields), podCidrs(fields), !leaving)));
     }
 
-    private List<IpAddress> addresses(Fields fields) {
+    private List<IpAddress> addresses(FieldReader fields) {
         Map<IpFamily, IpAddress> firstOfFamily = new LinkedHashMap<>();
         for (String type : List.of("InternalIP", "ExternalIP")) {
-            Fields.each(
+            FieldReader.each(
                             "status.addresses",
                             status.addresses(),
                             (path, entry) -> type.equals(entry.type())
@@ -60,10 +56,10 @@ final class NodeObject extends ApiObject {
         return List.copyOf(firstOfFamily.values());
     }
 
-    private List<Cidr> podCidrs(Fields fields) {
+    private List<Cidr> podCidrs(FieldReader fields) {
         String single = or(spec.podCIDR(), "");
-        return Fields.list(spec.podCIDRs()).isEmpty() && !single.isEmpty()
+        return FieldReader.list(spec.podCIDRs()).isEmpty() && !single.isEmpty()
                 ? fields.range("spec.podCIDR", single).stream().toList()
-                : Fields.each("spec.podCIDRs", spec.podCIDRs(), fields::range);
+                : FieldReader.each("spec.podCIDRs", spec.podCIDRs(), fields::range);
     }
 }

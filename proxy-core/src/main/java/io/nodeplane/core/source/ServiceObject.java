@@ -1,19 +1,14 @@
 package io.nodeplane.core.source;
 
-import io.nodeplane.core.proto.Wire;
 import static io.nodeplane.document.Unset.or;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.fabric8.kubernetes.api.model.Namespaced;
-import io.fabric8.kubernetes.model.annotation.Group;
-import io.fabric8.kubernetes.model.annotation.Kind;
-import io.fabric8.kubernetes.model.annotation.Plural;
-import io.fabric8.kubernetes.model.annotation.Version;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Service;
-import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.proto.Wire;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -68,10 +63,11 @@ final class ServiceObject extends ApiObject {
         ServiceObject service = new ServiceObject();
         service.readMetadata(in.getMetadata());
         Wire.Service.Spec spec = in.getSpec();
-        Wire.Service.AffinityConfig.ClientIp affinity = spec.getSessionAffinityConfig().getClientIp();
+        Wire.Service.AffinityConfig.ClientIp affinity =
+                spec.getSessionAffinityConfig().getClientIp();
         service.spec = new Spec(
                 spec.getType(),
-                Fields.map(
+                FieldReader.map(
                         spec.getPortsList(),
                         port -> new Port(port.getName(), port.getProtocol(), port.getPort(), port.getNodePort())),
                 spec.getClusterIp(),
@@ -83,14 +79,14 @@ final class ServiceObject extends ApiObject {
                 spec.getHealthCheckNodePort(),
                 spec.getSessionAffinity(),
                 new AffinityConfig(new ClientIp(affinity.hasTimeoutSeconds() ? affinity.getTimeoutSeconds() : null)));
-        service.status = new Status(new LoadBalancer(Fields.map(
+        service.status = new Status(new LoadBalancer(FieldReader.map(
                 in.getStatus().getLoadBalancer().getIngressList(),
                 ingress -> new Ingress(ingress.getIp(), ingress.getIpMode()))));
         return service;
     }
 
     @Override
-    List<ClusterEvent> toEvents(Fields fields) {
+    List<ClusterEvent> toEvents(FieldReader fields) {
         Optional<Service> service = spec == null ? fields.problem("spec", "is missing") : convert(spec, fields);
         return List.of(service.<ClusterEvent>map(ClusterEvent.ServiceSet::new).orElseGet(this::gone));
     }
@@ -99,11 +95,11 @@ final class ServiceObject extends ApiObject {
         return new ClusterEvent.ServiceGone(objectName());
     }
 
-    private Optional<Service> convert(Spec spec, Fields fields) {
+    private Optional<Service> convert(Spec spec, FieldReader fields) {
         String type = fields.oneOf("spec.type", spec.type(), "ClusterIP", "NodePort", "LoadBalancer", "ExternalName")
                 .orElse("ClusterIP");
         boolean headless = "None".equals(spec.clusterIP())
-                || Fields.list(spec.clusterIPs()).contains("None");
+                || FieldReader.list(spec.clusterIPs()).contains("None");
         if (headless || type.equals("ExternalName") || label(PROXY_NAME_LABEL).isPresent()) {
             return Optional.empty();
         }
@@ -111,7 +107,7 @@ final class ServiceObject extends ApiObject {
         if (clusterIps.isEmpty()) {
             return Optional.empty();
         }
-        List<IpAddress> externalIps = Fields.each("spec.externalIPs", spec.externalIPs(), fields::address);
+        List<IpAddress> externalIps = FieldReader.each("spec.externalIPs", spec.externalIPs(), fields::address);
         boolean reachedFromOutside = !type.equals("ClusterIP") || !externalIps.isEmpty();
         TrafficPolicy externalPolicy = reachedFromOutside
                 ? policy("spec.externalTrafficPolicy", spec.externalTrafficPolicy(), fields)
@@ -133,24 +129,25 @@ final class ServiceObject extends ApiObject {
                 annotation(SCHEDULER_ANNOTATION).orElse("").strip()));
     }
 
-    private static List<IpAddress> clusterIps(Spec spec, Fields fields) {
+    private static List<IpAddress> clusterIps(Spec spec, FieldReader fields) {
         String primary = or(spec.clusterIP(), "");
-        if (Fields.list(spec.clusterIPs()).isEmpty()) {
+        if (FieldReader.list(spec.clusterIPs()).isEmpty()) {
             Optional<IpAddress> only = primary.isEmpty()
                     ? fields.problem(
                             "spec.clusterIP", "is missing; without an API server to allocate one, it must be given")
                     : fields.address("spec.clusterIP", primary);
             return only.stream().toList();
         }
-        if (!primary.isEmpty() && !primary.equals(Fields.list(spec.clusterIPs()).getFirst())) {
+        if (!primary.isEmpty()
+                && !primary.equals(FieldReader.list(spec.clusterIPs()).getFirst())) {
             fields.problem("spec.clusterIP", "must equal the first of spec.clusterIPs");
         }
-        return Fields.each("spec.clusterIPs", spec.clusterIPs(), fields::address);
+        return FieldReader.each("spec.clusterIPs", spec.clusterIPs(), fields::address);
     }
 
-    private static List<Service.Port> ports(Spec spec, Fields fields) {
+    private static List<Service.Port> ports(Spec spec, FieldReader fields) {
         Set<String> names = new HashSet<>();
-        return Fields.each("spec.ports", spec.ports(), (path, port) -> {
+        return FieldReader.each("spec.ports", spec.ports(), (path, port) -> {
             String name = or(port.name(), "").intern();
             if (!names.add(name)) {
                 return fields.problem(path, "each port of a Service needs a name of its own");
@@ -163,11 +160,11 @@ final class ServiceObject extends ApiObject {
     }
 
     /** In mode Proxy the load balancer must see the traffic itself, so its address is not ours to short-cut. */
-    private List<IpAddress> loadBalancerIps(Fields fields) {
+    private List<IpAddress> loadBalancerIps(FieldReader fields) {
         List<Ingress> entries = status == null || status.loadBalancer() == null
                 ? null
                 : status.loadBalancer().ingress();
-        return Fields.each("status.loadBalancer.ingress", entries, (path, ingress) -> {
+        return FieldReader.each("status.loadBalancer.ingress", entries, (path, ingress) -> {
             boolean ours = fields.oneOf(path + ".ipMode", ingress.ipMode(), "VIP", "Proxy")
                     .filter("VIP"::equals)
                     .isPresent();
@@ -177,14 +174,14 @@ final class ServiceObject extends ApiObject {
         });
     }
 
-    private static Sources sources(Spec spec, Fields fields) {
-        return Fields.list(spec.loadBalancerSourceRanges()).isEmpty()
-                ? Sources.ANYONE
-                : new Sources.Only(
-                        Fields.each("spec.loadBalancerSourceRanges", spec.loadBalancerSourceRanges(), fields::range));
+    private static SourceRanges sources(Spec spec, FieldReader fields) {
+        return FieldReader.list(spec.loadBalancerSourceRanges()).isEmpty()
+                ? SourceRanges.ANYONE
+                : new SourceRanges.Only(FieldReader.each(
+                        "spec.loadBalancerSourceRanges", spec.loadBalancerSourceRanges(), fields::range));
     }
 
-    private static TrafficPolicy policy(String path, @Nullable String text, Fields fields) {
+    private static TrafficPolicy policy(String path, @Nullable String text, FieldReader fields) {
         return fields.oneOf(path, text, "Cluster", "Local")
                         .filter("Local"::equals)
                         .isPresent()
@@ -192,7 +189,7 @@ final class ServiceObject extends ApiObject {
                 : TrafficPolicy.CLUSTER;
     }
 
-    private static int affinitySeconds(Spec spec, Fields fields) {
+    private static int affinitySeconds(Spec spec, FieldReader fields) {
         if (fields.oneOf("spec.sessionAffinity", spec.sessionAffinity(), "None", "ClientIP")
                 .filter("ClientIP"::equals)
                 .isEmpty()) {

@@ -1,20 +1,15 @@
 package io.nodeplane.core.source;
 
-import io.nodeplane.core.proto.Wire;
 import static io.nodeplane.document.Unset.or;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.fabric8.kubernetes.api.model.Namespaced;
-import io.fabric8.kubernetes.model.annotation.Group;
-import io.fabric8.kubernetes.model.annotation.Kind;
-import io.fabric8.kubernetes.model.annotation.Plural;
-import io.fabric8.kubernetes.model.annotation.Version;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Endpoint;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Slice;
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.proto.Wire;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -54,15 +49,15 @@ final class SliceObject extends ApiObject {
     static SliceObject of(Wire.EndpointSlice in) {
         SliceObject slice = new SliceObject();
         slice.readMetadata(in.getMetadata());
-        slice.endpoints = Fields.map(in.getEndpointsList(), SliceObject::entryOf);
-        slice.ports = Fields.map(
+        slice.endpoints = FieldReader.map(in.getEndpointsList(), SliceObject::entryOf);
+        slice.ports = FieldReader.map(
                 in.getPortsList(), port -> new SlicePort(port.getName(), port.getProtocol(), port.getPort()));
         slice.addressType = in.getAddressType();
         return slice;
     }
 
     @Override
-    List<ClusterEvent> toEvents(Fields fields) {
+    List<ClusterEvent> toEvents(FieldReader fields) {
         Optional<String> service = label(SERVICE_NAME_LABEL)
                 .filter(name -> !name.isEmpty() && label(HEADLESS_LABEL).isEmpty());
         Optional<IpFamily> family = family(fields);
@@ -75,9 +70,9 @@ final class SliceObject extends ApiObject {
                 new ObjectName(name.namespace(), service.get()),
                 family.get(),
                 SlicePort.convert("ports", ports, fields),
-                Fields.each("endpoints", endpoints, (path, entry) -> endpoint(path, entry, family.get(), fields)),
+                FieldReader.each("endpoints", endpoints, (path, entry) -> endpoint(path, entry, family.get(), fields)),
                 weight(),
-                annotation(TRIGGER_TIME).flatMap(Fields::time).orElse(null))));
+                annotation(TRIGGER_TIME).flatMap(FieldReader::time).orElse(null))));
     }
 
     private static Entry entryOf(Wire.EndpointSlice.Endpoint in) {
@@ -88,12 +83,12 @@ final class SliceObject extends ApiObject {
                 in.getNodeName(),
                 in.hasHints()
                         ? new Hints(
-                                Fields.map(in.getHints().getForZonesList(), zone -> new Named(zone.getName())),
-                                Fields.map(in.getHints().getForNodesList(), node -> new Named(node.getName())))
+                                FieldReader.map(in.getHints().getForZonesList(), zone -> new Named(zone.getName())),
+                                FieldReader.map(in.getHints().getForNodesList(), node -> new Named(node.getName())))
                         : null);
     }
 
-    private Optional<IpFamily> family(Fields fields) {
+    private Optional<IpFamily> family(FieldReader fields) {
         return switch (or(addressType, "")) {
             case "IPv4" -> Optional.of(IpFamily.IPV4);
             case "IPv6" -> Optional.of(IpFamily.IPV6);
@@ -102,10 +97,10 @@ final class SliceObject extends ApiObject {
         };
     }
 
-    private static Optional<Endpoint> endpoint(String path, Entry entry, IpFamily family, Fields fields) {
+    private static Optional<Endpoint> endpoint(String path, Entry entry, IpFamily family, FieldReader fields) {
         Conditions conditions = requireNonNullElse(entry.conditions(), new Conditions(null, null, null));
         Hints hints = requireNonNullElse(entry.hints(), new Hints(null, null));
-        List<String> addresses = Fields.list(entry.addresses());
+        List<String> addresses = FieldReader.list(entry.addresses());
         String addressPath = path + ".addresses.0";
         // The API gives no meaning to any address but the first.
         return fields.address(addressPath, addresses.isEmpty() ? null : addresses.getFirst())

@@ -12,8 +12,8 @@ record SlicePort(
         @Nullable String protocol,
         @Nullable Integer port) {
     /** A port without a number stands for "all ports" to other consumers, and means nothing to a proxy. */
-    static List<Slice.Port> convert(String path, @Nullable List<SlicePort> ports, Fields fields) {
-        return Fields.each(path, ports, (at, port) -> {
+    static List<Slice.Port> convert(String path, @Nullable List<SlicePort> ports, FieldReader fields) {
+        return FieldReader.each(path, ports, (at, port) -> {
             int number = fields.optionalPort(at + ".port", port.port());
             return fields.protocol(at + ".protocol", port.protocol())
                     .filter(_ -> number != 0)

@@ -2,13 +2,13 @@ package io.nodeplane.core.status;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.nodeplane.core.explain.ExplainQuery;
 import io.nodeplane.core.explain.Explainer;
 import io.nodeplane.core.explain.Explanation;
-import io.nodeplane.core.explain.Question;
-import io.nodeplane.core.explain.Unanswerable;
+import io.nodeplane.core.explain.UnanswerableException;
 import io.nodeplane.http.Handler;
-import io.nodeplane.http.Reply;
-import io.nodeplane.http.Request;
+import io.nodeplane.http.HttpReply;
+import io.nodeplane.http.HttpRequestHead;
 import io.nodeplane.http.Response;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -60,32 +60,33 @@ public final class OperatorRoutes {
             if (!isOnLoopback(request)) {
                 return Response.text(403, "this route answers on loopback only\n");
             }
-            return new Reply.Deferred(() -> path.equals(STATUS) ? json(status.read()) : explain(request.rawQuery()));
+            return new HttpReply.Deferred(
+                    () -> path.equals(STATUS) ? json(status.read()) : explain(request.rawQuery()));
         };
     }
 
     /** With route_localnet set, a neighbour's packet can be addressed to loopback, so both ends count. */
-    private static boolean isOnLoopback(Request request) {
+    private static boolean isOnLoopback(HttpRequestHead request) {
         return request.remote().getAddress().isLoopbackAddress()
                 && request.local().getAddress().isLoopbackAddress();
     }
 
     private Response explain(String query) throws InterruptedException {
         try {
-            Question question = Question.parse(URLDecoder.decode(query, UTF_8));
+            ExplainQuery question = ExplainQuery.parse(URLDecoder.decode(query, UTF_8));
             List<Explanation> answer = answer(question);
             if (answer.stream().anyMatch(Explanation::kernelDiffers)) {
                 Thread.sleep(SECOND_LOOK);
                 answer = answer(question);
             }
             return json(new Explanations(answer));
-        } catch (Unanswerable | IllegalArgumentException | UncheckedIOException e) {
+        } catch (UnanswerableException | IllegalArgumentException | UncheckedIOException e) {
             return Response.text(UNANSWERABLE, String.valueOf(e.getMessage()));
         }
     }
 
     /** Any user of the node may ask, and must not be able to start processes by the hundred. */
-    private List<Explanation> answer(Question question) throws Unanswerable, InterruptedException {
+    private List<Explanation> answer(ExplainQuery question) throws UnanswerableException, InterruptedException {
         oneAtATime.acquire();
         try {
             return explainer.answer(question);

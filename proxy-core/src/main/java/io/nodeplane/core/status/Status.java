@@ -1,6 +1,6 @@
 package io.nodeplane.core.status;
 
-import io.nodeplane.core.sync.Logbook;
+import io.nodeplane.core.sync.SyncStatus;
 import java.time.Instant;
 import java.util.List;
 
@@ -17,5 +17,5 @@ public record Status(
         String tools,
         String source,
         Instant started,
-        List<Logbook.Page> families,
+        List<SyncStatus.Report> families,
         List<String> problems) {}

@@ -1,8 +1,8 @@
 package io.nodeplane.core.status;
 
-import io.nodeplane.core.health.Vitals;
-import io.nodeplane.core.sync.Logbook;
-import io.nodeplane.core.sync.Overview;
+import io.nodeplane.core.health.ProxyProblems;
+import io.nodeplane.core.sync.EngineView;
+import io.nodeplane.core.sync.SyncStatus;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,32 +20,24 @@ public record StatusReader(
         String source,
         boolean needsNode,
         Instant started,
-        Overview engine,
-        Vitals vitals) {
+        EngineView engine,
+        ProxyProblems proxyProblems) {
     Status read() {
-        List<Logbook.Page> families =
-                engine.families().stream().map(engine::logbook).toList();
-        List<String> problems = new ArrayList<>(vitals.reasonsToBeStale());
-        if (!vitals.health().isReady()) {
+        List<SyncStatus.Report> families =
+                engine.families().stream().map(engine::syncStatus).toList();
+        List<String> problems = new ArrayList<>(proxyProblems.reasonsToBeStale());
+        if (!proxyProblems.health().isReady()) {
             problems.add("the first sync has not finished");
         } else if (needsNode && engine.node().isEmpty()) {
             problems.add("there is no Node named " + nodeName + "; check --hostname-override");
         }
-        for (Logbook.Page family : families) {
+        for (SyncStatus.Report family : families) {
             family.failureAsProblem().ifPresent(problems::add);
             if (!family.setAside().isEmpty()) {
                 problems.add("the " + family.family() + " rules of the Services that are set aside cannot be written");
             }
         }
-        problems.addAll(vitals.takenPorts(_ -> true));
-        return new Status(
-                version,
-                nodeName,
-                mode,
-                tools,
-                source,
-                started,
-                families,
-                problems);
+        problems.addAll(proxyProblems.takenPorts(_ -> true));
+        return new Status(version, nodeName, mode, tools, source, started, families, problems);
     }
 }

@@ -55,7 +55,8 @@ final class Auditor {
         followUp = null;
         audit = null;
         // A repair that does not hold, because the kernel or a tool shows our rules differently, must not spin.
-        nextQuickCheck.setAfter(QUICK_CHECK_PERIOD.multipliedBy(Math.clamp(reconcilesInARow++, 1, MOST_CHECKS_SKIPPED)));
+        nextQuickCheck.setAfter(
+                QUICK_CHECK_PERIOD.multipliedBy(Math.clamp(reconcilesInARow++, 1, MOST_CHECKS_SKIPPED)));
         if (lastCost == null) {
             restAfter(USUAL_COST_OF_A_SERVICE.multipliedBy(services));
         } else {

@@ -1,13 +1,13 @@
 package io.nodeplane.core.sync;
 
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.ServicePlan;
-import java.util.Set;
 import java.io.IOException;
-import io.nodeplane.core.net.IpPort;
 import java.util.Collection;
-import io.nodeplane.core.plan.NodePolicy;
 import java.util.List;
+import java.util.Set;
 
 /** Writes plans into the kernel, for one family. It decides nothing. Only the sync thread calls it. */
 public interface Backend {

@@ -9,11 +9,11 @@ import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
 import io.nodeplane.core.cluster.Weight;
-import io.nodeplane.core.event.Events;
+import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.plan.Claim;
+import io.nodeplane.core.plan.NodeTopology;
 import io.nodeplane.core.plan.Planner;
 import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.core.plan.Vantage;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -26,18 +26,18 @@ import java.util.function.Consumer;
 /**
  * The latest version of every object, indexed so that an event leads straight to the Services it touches.
  *
- * <p>Only the sync thread changes it. The lock is for the methods that {@link Overview} calls from others.
+ * <p>Only the sync thread changes it. The lock is for the methods that {@link EngineView} calls from others.
  */
 final class ClusterState {
     private final Map<ObjectName, Service> services = new HashMap<>();
     private final Map<ObjectName, Slice> slices = new HashMap<>();
     private final Map<ObjectName, List<Slice>> slicesByService = new HashMap<>();
     private final Claims claims = new Claims();
-    private final Events events;
+    private final ProxyEvents events;
     private Optional<Node> node = Optional.empty();
     private boolean listed;
 
-    ClusterState(Events events) {
+    ClusterState(ProxyEvents events) {
         this.events = events;
     }
 
@@ -72,7 +72,7 @@ final class ClusterState {
         }
     }
 
-    ServicePlan plan(ObjectName name, Vantage vantage) {
+    ServicePlan plan(ObjectName name, NodeTopology topology) {
         Service service = services.get(name);
         if (service == null) {
             return ServicePlan.none(name);
@@ -93,7 +93,7 @@ final class ClusterState {
                                     + ", not \"" + text + "\"; using "
                                     + slice.weight().value()));
         }
-        return Planner.plan(service, its, vantage, lost.keySet());
+        return Planner.plan(service, its, topology, lost.keySet());
     }
 
     boolean hasTriggerOf(Slice slice) {

@@ -1,24 +1,24 @@
 package io.nodeplane.core.sync;
 
-import io.nodeplane.core.net.IpPort;
-import java.util.HashSet;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.health.ProxyHealth;
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.NodeTopology;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.core.plan.Vantage;
-import io.nodeplane.kube.retry.Backoff;
 import io.nodeplane.core.time.Deadline;
+import io.nodeplane.kube.retry.Backoff;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -45,7 +45,7 @@ public final class FamilySync {
     private final List<SyncObserver> observers;
     private final ProxyHealth health;
     private final SyncMetrics.Family metrics;
-    private final Logbook logbook;
+    private final SyncStatus syncStatus;
     private final Auditor auditor;
     private final Quarantine quarantine;
     private final Deadline nextAttempt;
@@ -53,14 +53,19 @@ public final class FamilySync {
     private final Deadline nextFullSync;
     private final Map<ObjectName, ServicePlan> desired = new HashMap<>();
     private Map<ObjectName, PlanChange> unapplied = new LinkedHashMap<>();
-    private @Nullable Vantage vantage;
+    private @Nullable NodeTopology topology;
     private @Nullable NodePolicy policy;
     private Optional<String> drift = Optional.empty();
     private boolean mustReconcile = true;
     private boolean kernelIsOurs;
     private int failures;
 
-    public FamilySync(IpFamily family, Dataplane dataplane, List<ModeExit> otherModes, List<SyncObserver> observers, SyncContext context) {
+    public FamilySync(
+            IpFamily family,
+            Dataplane dataplane,
+            List<ModeExit> otherModes,
+            List<SyncObserver> observers,
+            SyncContext context) {
         this.family = family;
         this.dataplane = dataplane;
         this.otherModes = otherModes;
@@ -68,8 +73,8 @@ public final class FamilySync {
         this.health = context.health();
         this.metrics = context.metrics().family(family);
         this.auditor = new Auditor(family, dataplane.drift(), context);
-        this.logbook = new Logbook(family);
-        this.quarantine = new Quarantine(family, dataplane.validator(), logbook, context);
+        this.syncStatus = new SyncStatus(family);
+        this.quarantine = new Quarantine(family, dataplane.validator(), syncStatus, context);
         this.nextAttempt = new Deadline(context.nanoTime());
         this.nextTend = new Deadline(context.nanoTime());
         this.nextFullSync = new Deadline(context.nanoTime());
@@ -83,8 +88,8 @@ public final class FamilySync {
         return dataplane.inspector();
     }
 
-    Logbook logbook() {
-        return logbook;
+    SyncStatus syncStatus() {
+        return syncStatus;
     }
 
     void setPolicy(NodePolicy wanted) {
@@ -92,12 +97,12 @@ public final class FamilySync {
         policy = wanted;
     }
 
-    void replan(Set<ObjectName> dirty, ClusterState cluster, Vantage wanted) {
+    void replan(Set<ObjectName> dirty, ClusterState cluster, NodeTopology wanted) {
         dirty.forEach(name -> declare(quarantine.admit(cluster.plan(name, wanted))));
-        if (vantage != null && !wanted.equals(vantage)) {
+        if (topology != null && !wanted.equals(topology)) {
             cluster.serviceNames().forEach(name -> declare(quarantine.admit(cluster.plan(name, wanted))));
         }
-        vantage = wanted;
+        topology = wanted;
     }
 
     void noteTrigger(Instant triggered) {
@@ -186,7 +191,7 @@ public final class FamilySync {
         quarantine.screen(changes(false), !kernelIsOurs).forEach(this::declare);
         if (failures > 0) {
             // A plan that the kernel has taken before is an unlikely cause, and trying them all is slow.
-            quarantine.sift(current, changes(failures > 2), !kernelIsOurs).forEach(this::declare);
+            quarantine.bisect(current, changes(failures > 2), !kernelIsOurs).forEach(this::declare);
         }
         List<PlanChange> changes = changes(full);
         observers.forEach(observer -> observer.applying(changes));
@@ -229,7 +234,7 @@ public final class FamilySync {
     }
 
     private void succeeded(SyncObserver.Applied applied, Duration took) {
-        logbook.synced(applied, took, drift);
+        syncStatus.synced(applied, took, drift);
         drift.ifPresent(_ -> metrics.repaired());
         if (applied.full()) {
             auditor.reconciled(desired.size());
@@ -257,6 +262,6 @@ public final class FamilySync {
         mustReconcile = true;
         nextAttempt.setAfter(delay);
         health.queued(family);
-        logbook.failed(cause, failures, delay);
+        syncStatus.failed(cause, failures, delay);
     }
 }

@@ -1,16 +1,16 @@
 package io.nodeplane.core.sync;
 
-import java.time.Duration;
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.PortName;
+import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.ServicePlan;
 import java.io.IOException;
-import java.util.Optional;
-import io.nodeplane.core.cluster.ObjectName;
-import java.util.Map;
+import java.time.Duration;
 import java.util.Collection;
-import io.nodeplane.core.plan.PortName;
-import io.nodeplane.core.plan.NodePolicy;
 import java.util.List;
-import io.nodeplane.core.plan.PortPlan;
+import java.util.Map;
+import java.util.Optional;
 
 /** Finds the Services that make a {@link Backend}'s writes fail, so that the others can go on. Only the sync thread calls it. */
 public interface PlanValidator {
@@ -24,9 +24,9 @@ public interface PlanValidator {
      *
      * @param budget how long to spend on telling which of several is refused
      */
-    Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget)
+    Map<ObjectName, PlanRejection> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget)
             throws IOException;
 
     /** What an earlier process left in the kernel for these ports, to fall back on. Those with nothing are left out. */
-    Map<PortName, Remains> recall(List<PortPlan> ports) throws IOException;
+    Map<PortName, FormerRoutes> recall(List<PortPlan> ports) throws IOException;
 }

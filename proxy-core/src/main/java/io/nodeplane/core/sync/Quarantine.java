@@ -9,8 +9,8 @@ import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortName;
 import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.kube.retry.Backoff;
 import io.nodeplane.core.time.Deadline;
+import io.nodeplane.kube.retry.Backoff;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -36,7 +36,7 @@ final class Quarantine {
     private static final Backoff RETRIES = new Backoff(Duration.ofSeconds(1), Duration.ofMinutes(1));
 
     /** Changes and repairs wait meanwhile. */
-    private static final Duration SIFT_BUDGET = Duration.ofSeconds(10);
+    private static final Duration BISECT_BUDGET = Duration.ofSeconds(10);
 
     private static final Duration RETRY_BUDGET = Duration.ofMillis(500);
 
@@ -63,7 +63,7 @@ final class Quarantine {
 
     private final IpFamily family;
     private final PlanValidator validator;
-    private final Logbook logbook;
+    private final SyncStatus syncStatus;
     private final SyncContext context;
     private final Map<ObjectName, Case> cases = new HashMap<>();
     private final Set<ObjectName> changed = new HashSet<>();
@@ -71,10 +71,10 @@ final class Quarantine {
     private final Deadline rested;
     private int failedRetries;
 
-    Quarantine(IpFamily family, PlanValidator validator, Logbook logbook, SyncContext context) {
+    Quarantine(IpFamily family, PlanValidator validator, SyncStatus syncStatus, SyncContext context) {
         this.family = family;
         this.validator = validator;
-        this.logbook = logbook;
+        this.syncStatus = syncStatus;
         this.context = context;
         this.nextRetry = new Deadline(context.nanoTime());
         this.rested = new Deadline(context.nanoTime());
@@ -101,45 +101,49 @@ final class Quarantine {
      *
      * @param firstWrite whether the kernel's rules are an earlier process's, of which the changes know nothing
      */
-    List<ServicePlan> sift(NodePolicy policy, Collection<PlanChange> suspects, boolean firstWrite) throws IOException {
+    List<ServicePlan> bisect(NodePolicy policy, Collection<PlanChange> suspects, boolean firstWrite)
+            throws IOException {
         return setAside(
                 suspects,
                 validator.findRefused(
-                        policy, suspects.stream().map(PlanChange::after).toList(), SIFT_BUDGET),
+                        policy, suspects.stream().map(PlanChange::after).toList(), BISECT_BUDGET),
                 firstWrite);
     }
 
-    /** As {@link #sift}, for the changes that are past a limit of the backend's. It offers nothing to the kernel. */
+    /** As {@link #bisect}, for the changes that are past a limit of the backend's. It offers nothing to the kernel. */
     List<ServicePlan> screen(Collection<PlanChange> changes, boolean firstWrite) throws IOException {
-        Map<ObjectName, Refusal> refusals = pastALimit(changes.stream()
+        Map<ObjectName, PlanRejection> refusals = pastALimit(changes.stream()
                 .map(PlanChange::after)
                 .filter(plan -> !cases.containsKey(plan.name()))
                 .toList());
         return refusals.isEmpty() ? List.of() : setAside(changes, refusals, firstWrite);
     }
 
-    private Map<ObjectName, Refusal> pastALimit(List<ServicePlan> plans) {
-        Map<ObjectName, Refusal> refusals = new HashMap<>();
+    private Map<ObjectName, PlanRejection> pastALimit(List<ServicePlan> plans) {
+        Map<ObjectName, PlanRejection> refusals = new HashMap<>();
         for (ServicePlan plan : plans) {
-            validator.limitExceededBy(plan).ifPresent(reason -> refusals.put(plan.name(), new Refusal.TooSlow(reason)));
+            validator
+                    .limitExceededBy(plan)
+                    .ifPresent(reason -> refusals.put(plan.name(), new PlanRejection.TooSlow(reason)));
         }
         return refusals;
     }
 
     private List<ServicePlan> setAside(
-            Collection<PlanChange> suspects, Map<ObjectName, Refusal> refusals, boolean firstWrite) throws IOException {
+            Collection<PlanChange> suspects, Map<ObjectName, PlanRejection> refusals, boolean firstWrite)
+            throws IOException {
         // Holding a change back is harmless, but only certainty may cost a Service the rules that it has.
         List<PlanChange> refused = suspects.stream()
                 .filter(change -> switch (refusals.get(change.after().name())) {
                     case null -> false;
-                    case Refusal.Certain _ -> true;
-                    case Refusal.TooSlow _, Refusal.Undecided _ -> !isLastGood(change);
+                    case PlanRejection.Certain _ -> true;
+                    case PlanRejection.TooSlow _, PlanRejection.Undecided _ -> !isLastGood(change);
                 })
                 .toList();
         if (refused.isEmpty()) {
             return List.of();
         }
-        Map<PortName, Remains> remains = firstWrite
+        Map<PortName, FormerRoutes> remains = firstWrite
                 ? validator.recall(refused.stream()
                         .flatMap(change -> change.after().ports().stream())
                         .toList())
@@ -173,7 +177,7 @@ final class Quarantine {
         changed.clear();
         long start = context.nanoTime().getAsLong();
         try {
-            Map<ObjectName, Refusal> refusals = pastALimit(wanted);
+            Map<ObjectName, PlanRejection> refusals = pastALimit(wanted);
             wanted.removeIf(plan -> refusals.containsKey(plan.name()));
             refusals.putAll(validator.findRefused(policy, wanted, RETRY_BUDGET));
             report(refusals);
@@ -214,21 +218,22 @@ final class Quarantine {
     private void close(ObjectName name) {
         cases.remove(name);
         changed.remove(name);
-        logbook.released(name);
+        syncStatus.released(name);
         context.metrics().setAside(family, cases.size());
     }
 
-    private void report(Map<ObjectName, Refusal> refusals) {
+    private void report(Map<ObjectName, PlanRejection> refusals) {
         refusals.forEach((name, refusal) -> {
             Case held = cases.get(name);
             if (held == null) {
                 return; // The refusal was not certain, so it keeps the rules that it has.
             }
-            logbook.setAside(name, refusal);
+            syncStatus.setAside(name, refusal);
             switch (refusal) {
-                case Refusal.Certain(String reason) -> warn(held, "this node's kernel refuses", reason);
-                case Refusal.TooSlow(String reason) -> warn(held, "this node would take too long to write", reason);
-                case Refusal.Undecided() -> {}
+                case PlanRejection.Certain(String reason) -> warn(held, "this node's kernel refuses", reason);
+                case PlanRejection.TooSlow(String reason) ->
+                    warn(held, "this node would take too long to write", reason);
+                case PlanRejection.Undecided() -> {}
             }
         });
     }
@@ -243,7 +248,7 @@ final class Quarantine {
                         trouble + " its " + family + " rules, so the last good ones stay: " + reason);
     }
 
-    private static ServicePlan recalled(ServicePlan wanted, Map<PortName, Remains> remains) {
+    private static ServicePlan recalled(ServicePlan wanted, Map<PortName, FormerRoutes> remains) {
         return wanted.with(
                 wanted.ports().stream()
                         .flatMap(port ->

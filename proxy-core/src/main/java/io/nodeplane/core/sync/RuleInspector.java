@@ -1,8 +1,8 @@
 package io.nodeplane.core.sync;
 
-import java.io.IOException;
-import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.ServicePlan;
+import java.io.IOException;
 
 /** Reads what the kernel holds for one Service, for {@code explain}. Any thread may call it, and no write waits for it. */
 @FunctionalInterface

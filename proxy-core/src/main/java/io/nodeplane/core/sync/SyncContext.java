@@ -1,6 +1,6 @@
 package io.nodeplane.core.sync;
 
-import io.nodeplane.core.event.Events;
+import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.health.ProxyHealth;
 import java.time.Duration;
 import java.util.concurrent.Executor;
@@ -16,14 +16,14 @@ import java.util.function.LongSupplier;
 public record SyncContext(
         ProxyHealth health,
         SyncMetrics metrics,
-        Events events,
+        ProxyEvents events,
         Duration auditPeriod,
         Executor background,
         LongSupplier nanoTime,
         LongSupplier cpuTime) {
 
     public static SyncContext real(
-            ProxyHealth health, SyncMetrics metrics, Events events, Duration auditPeriod, LongSupplier cpuTime) {
+            ProxyHealth health, SyncMetrics metrics, ProxyEvents events, Duration auditPeriod, LongSupplier cpuTime) {
         return new SyncContext(
                 health,
                 metrics,

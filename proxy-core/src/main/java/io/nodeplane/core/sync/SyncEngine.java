@@ -66,7 +66,7 @@ public final class SyncEngine {
 
         boolean wrote = false;
         for (FamilySync family : families) {
-            family.replan(dirty, cluster, settings.vantage(family.family(), cluster.node()));
+            family.replan(dirty, cluster, settings.topology(family.family(), cluster.node()));
             wrote |= family.sync();
         }
         return wrote;
@@ -83,8 +83,8 @@ public final class SyncEngine {
         }
     }
 
-    public Overview overview() {
-        return new Overview(cluster, families);
+    public EngineView view() {
+        return new EngineView(cluster, families);
     }
 
     /** How long the engine can be left alone if no event comes. */

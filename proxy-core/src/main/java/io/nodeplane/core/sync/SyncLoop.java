@@ -16,13 +16,13 @@ public final class SyncLoop {
         boolean giveWay() throws IOException, InterruptedException;
     }
 
-    private final Inbox inbox;
+    private final EventQueue queue;
     private final SyncEngine engine;
     private final Rivals rivals;
     private final Duration minSyncPeriod;
 
-    public SyncLoop(Inbox inbox, SyncEngine engine, Rivals rivals, Duration minSyncPeriod) {
-        this.inbox = inbox;
+    public SyncLoop(EventQueue queue, SyncEngine engine, Rivals rivals, Duration minSyncPeriod) {
+        this.queue = queue;
         this.engine = engine;
         this.rivals = rivals;
         this.minSyncPeriod = minSyncPeriod;
@@ -33,7 +33,7 @@ public final class SyncLoop {
         Deadline pause = new Deadline(System::nanoTime);
         while (true) {
             if (pause.isDue()) {
-                inbox.awaitWork(engine.idleTime());
+                queue.awaitWork(engine.idleTime());
             } else {
                 // A pause holds back changes, but not the checks, nor the repair that they ask for.
                 Thread.sleep(Collections.min(List.of(pause.remaining(), engine.idleTime())));
@@ -42,9 +42,9 @@ public final class SyncLoop {
                 engine.startOver();
             }
             long start = System.nanoTime();
-            if (((pause.isDue() && inbox.hasWork()) || engine.isBehind()) && engine.syncProxyRules(inbox.drain())) {
+            if (((pause.isDue() && queue.hasWork()) || engine.isBehind()) && engine.syncProxyRules(queue.drain())) {
                 pause.setAfter(Debounce.pauseAfter(
-                        Duration.ofNanos(System.nanoTime() - start), inbox.hasWork(), minSyncPeriod));
+                        Duration.ofNanos(System.nanoTime() - start), queue.hasWork(), minSyncPeriod));
             }
             engine.tend();
         }

@@ -1,12 +1,12 @@
 package io.nodeplane.core.sync;
 
 import io.nodeplane.core.cluster.ClusterEvent;
-import io.nodeplane.kube.metric.Meters;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.Route;
 import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.kube.metric.Meters;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.core.metrics.Histogram;

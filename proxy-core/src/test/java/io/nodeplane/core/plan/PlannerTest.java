@@ -8,7 +8,7 @@ import io.nodeplane.core.cluster.Node;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
-import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.cluster.Weight;
 import io.nodeplane.core.net.IpAddress;
@@ -25,8 +25,8 @@ import org.junit.jupiter.api.Test;
 
 class PlannerTest {
     private static final ObjectName WEB = new ObjectName("default", "web");
-    private static final Vantage HERE =
-            new Vantage(IpFamily.IPV4, "here", true, "zone-a", IpAddress.parse("192.168.0.1"), true);
+    private static final NodeTopology HERE =
+            new NodeTopology(IpFamily.IPV4, "here", true, "zone-a", IpAddress.parse("192.168.0.1"), true);
 
     @Test
     void aDeadCopyInOneSliceDoesNotHideTheReadyOneInAnother() {
@@ -71,7 +71,7 @@ class PlannerTest {
                 endpoint(4, Condition.DEAD, "far"));
 
         assertThat(hosts(plan(HERE, slice).cluster())).containsExactly(1);
-        assertThat(hosts(plan(new Vantage(IpFamily.IPV4, "here", true, "zone-a", HERE.nodeIp(), false), slice)
+        assertThat(hosts(plan(new NodeTopology(IpFamily.IPV4, "here", true, "zone-a", HERE.nodeIp(), false), slice)
                         .cluster()))
                 .containsExactly(1, 2);
     }
@@ -82,7 +82,7 @@ class PlannerTest {
                 endpoint(1, Condition.READY, "here"),
                 endpoint(2, Condition.READY, ""),
                 endpoint(3, Condition.READY, "there"));
-        Vantage unknownNode = new Vantage(IpFamily.IPV4, "typo", false, "", HERE.nodeIp(), true);
+        NodeTopology unknownNode = new NodeTopology(IpFamily.IPV4, "typo", false, "", HERE.nodeIp(), true);
 
         assertThat(((Route.Balance) plan(HERE, slice).cluster()).destinations())
                 .extracting(Destination::mayHairpin)
@@ -113,8 +113,8 @@ class PlannerTest {
                 .isEqualTo(new NodePortAddresses.All());
     }
 
-    private static PortPlan plan(Vantage vantage, Slice... slices) {
-        return Planner.plan(service("web", 0, "10.96.0.1"), List.of(slices), vantage, Set.of())
+    private static PortPlan plan(NodeTopology topology, Slice... slices) {
+        return Planner.plan(service("web", 0, "10.96.0.1"), List.of(slices), topology, Set.of())
                 .ports()
                 .getFirst();
     }
@@ -128,7 +128,7 @@ class PlannerTest {
                 List.of(IpAddress.parse(clusterIp)),
                 Stream.of(externalIps).map(IpAddress::parse).toList(),
                 List.of(),
-                Sources.ANYONE,
+                SourceRanges.ANYONE,
                 TrafficPolicy.CLUSTER,
                 TrafficPolicy.CLUSTER,
                 0,

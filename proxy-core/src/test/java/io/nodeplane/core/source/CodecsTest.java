@@ -1,22 +1,21 @@
 package io.nodeplane.core.source;
 
-import io.nodeplane.kube.informer.Codec;
-import tools.jackson.databind.json.JsonMapper;
-import java.io.IOException;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.fabric8.kubernetes.api.model.WatchEvent;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Endpoint;
 import io.nodeplane.core.cluster.Node;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Slice;
-import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.Protocol;
+import io.nodeplane.kube.informer.Codec;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import tools.jackson.databind.json.JsonMapper;
 
 class CodecsTest {
     private final List<ClusterEvent> events = new ArrayList<>();
@@ -40,12 +39,13 @@ class CodecsTest {
                 {"kind": "Service", "metadata": {"name": "a"}, "spec": {"clusterIP": "10.0.0.1", "loadBalancerSourceRanges": ["x"]}}""");
 
         assertThat(((ClusterEvent.ServiceSet) events.getFirst()).service().loadBalancerSources())
-                .isEqualTo(new Sources.Only(List.of()));
+                .isEqualTo(new SourceRanges.Only(List.of()));
     }
 
     @Test
     void aServiceThatBecomesAnExternalNameIsGone() throws IOException {
-        convert(Codecs.SERVICE, 
+        convert(
+                Codecs.SERVICE,
                 "{\"kind\": \"Service\", \"metadata\": {\"name\": \"a\"}, \"spec\": {\"type\": \"ExternalName\"}}");
 
         assertThat(events).containsExactly(new ClusterEvent.ServiceGone(new ObjectName("default", "a")));

@@ -8,7 +8,7 @@ import io.nodeplane.core.cluster.Endpoint;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
-import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.Protocol;
@@ -92,7 +92,7 @@ class ManifestDirectoryTest {
             List.of(IpAddress.parse("10.96.0.1")),
             List.of(),
             List.of(),
-            Sources.ANYONE,
+            SourceRanges.ANYONE,
             TrafficPolicy.CLUSTER,
             TrafficPolicy.CLUSTER,
             0,
@@ -118,8 +118,7 @@ class ManifestDirectoryTest {
                 "{kind: List, items: [" + WEB_JSON + "]}",
                 "{kind: ServiceList, items: [" + WEB_JSON.replace("\"kind\": \"Service\",", "") + "]}",
                 "x: &base {clusterIP: 10.96.0.9, sessionAffinity: ClientIP}\nkind: Service\nmetadata: {name: web, labels: null}\nspec: {<<: *base, clusterIP: 010.96.0.1, ports: [{port: '80'}]}");
-        Stream<byte[]> wide =
-                Stream.of("UTF-16", "x-UTF-16LE-BOM").map(name -> WEB.getBytes(Charset.forName(name)));
+        Stream<byte[]> wide = Stream.of("UTF-16", "x-UTF-16LE-BOM").map(name -> WEB.getBytes(Charset.forName(name)));
         return Stream.concat(texts.map(text -> text.getBytes(UTF_8)), wide);
     }
 

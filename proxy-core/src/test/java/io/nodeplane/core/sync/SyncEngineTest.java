@@ -6,10 +6,10 @@ import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
-import io.nodeplane.core.cluster.Sources;
+import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.cluster.Weight;
-import io.nodeplane.core.event.EventRecorder;
+import io.nodeplane.core.event.ProxyEventRecorder;
 import io.nodeplane.core.health.ProxyHealth;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
@@ -57,12 +57,12 @@ class SyncEngineTest {
             new ProxyHealth(Set.of(IpFamily.values()), SYNC_PERIOD.multipliedBy(2), now::get);
     private final PrometheusRegistry registry = new PrometheusRegistry();
     private final SyncMetrics metrics = new SyncMetrics(registry);
-    private final Inbox inbox = new Inbox(health, metrics);
+    private final EventQueue queue = new EventQueue(health, metrics);
     private final Kernel v4 = new Kernel();
     private final Kernel v6 = new Kernel();
     private final List<SyncObserver.Applied> observed = new ArrayList<>();
     private final SyncContext context = new SyncContext(
-            health, metrics, new EventRecorder("here", _ -> {}), SYNC_PERIOD, Runnable::run, now::get, now::get);
+            health, metrics, new ProxyEventRecorder("here", _ -> {}), SYNC_PERIOD, Runnable::run, now::get, now::get);
     private final SyncEngine engine = new SyncEngine(
             SETTINGS,
             List.of(
@@ -160,7 +160,7 @@ class SyncEngineTest {
     void aSyncThreadThatHangsTurnsUnhealthy() {
         sync(new ClusterEvent.Listed());
 
-        inbox.accept(List.of(service("a", 1)));
+        queue.accept(List.of(service("a", 1)));
         now.addAndGet(SYNC_PERIOD.multipliedBy(2).toNanos());
 
         assertThat(health.isLive()).isFalse();
@@ -178,9 +178,9 @@ class SyncEngineTest {
 
     @Test
     void onlyTheLatestVersionOfAnObjectWaits() {
-        inbox.accept(List.of(service("a", 1), service("a", 2), new ClusterEvent.Listed()));
+        queue.accept(List.of(service("a", 1), service("a", 2), new ClusterEvent.Listed()));
 
-        assertThat(inbox.drain()).containsExactly(service("a", 2), new ClusterEvent.Listed());
+        assertThat(queue.drain()).containsExactly(service("a", 2), new ClusterEvent.Listed());
     }
 
     @Test
@@ -224,14 +224,14 @@ class SyncEngineTest {
     }
 
     private boolean sync(ClusterEvent... events) {
-        inbox.accept(List.of(events));
-        return engine.syncProxyRules(inbox.drain());
+        queue.accept(List.of(events));
+        return engine.syncProxyRules(queue.drain());
     }
 
     private void pass(Duration time) {
         now.addAndGet(time.toNanos());
         engine.tend();
-        engine.syncProxyRules(inbox.drain());
+        engine.syncProxyRules(queue.drain());
     }
 
     private static ClusterEvent service(String name, int host) {
@@ -243,7 +243,7 @@ class SyncEngineTest {
                 List.of(IpAddress.parse("10.96.0." + host)),
                 List.of(),
                 List.of(),
-                Sources.ANYONE,
+                SourceRanges.ANYONE,
                 TrafficPolicy.CLUSTER,
                 TrafficPolicy.CLUSTER,
                 0,
@@ -283,12 +283,13 @@ class SyncEngineTest {
         }
 
         @Override
-        public Map<ObjectName, Refusal> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget) {
+        public Map<ObjectName, PlanRejection> findRefused(
+                NodePolicy policy, Collection<ServicePlan> plans, Duration budget) {
             return Map.of();
         }
 
         @Override
-        public Map<PortName, Remains> recall(List<PortPlan> ports) {
+        public Map<PortName, FormerRoutes> recall(List<PortPlan> ports) {
             return Map.of();
         }
 

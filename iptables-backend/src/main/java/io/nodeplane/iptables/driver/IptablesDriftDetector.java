@@ -1,0 +1,106 @@
+package io.nodeplane.iptables.driver;
+
+import static java.util.stream.Collectors.toMap;
+
+import io.nodeplane.core.sync.Audit;
+import io.nodeplane.iptables.rule.ChainId;
+import io.nodeplane.iptables.rule.Hook;
+import io.nodeplane.iptables.rule.Table;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Finds out whether another program has changed what one adopting commit, and the updates since, have written. */
+final class IptablesDriftDetector {
+    /** With the hooks, these show a flush or another proxy's work. */
+    private static final List<ChainId> ENTRANCES = List.of(ProxyChains.MARK_MASQ, ProxyChains.NAT_SERVICES);
+
+    private final Iptables tools;
+    private final TableGeneration stamp;
+    private final HookOrder order;
+    private final AppliedChains applied;
+    private final List<Hook> required;
+    private final List<ChainId> hooked;
+    private OptionalLong lastIntact = OptionalLong.empty();
+
+    /** The required rules are ours in chains that are not: the hooks, and those in a shared chain. */
+    IptablesDriftDetector(
+            Iptables tools, TableGeneration stamp, HookOrder order, AppliedChains applied, List<Hook> required) {
+        this.tools = tools;
+        this.stamp = stamp;
+        this.order = order;
+        this.applied = applied;
+        this.required = required;
+        this.hooked = required.stream().map(Hook::builtIn).distinct().toList();
+    }
+
+    Optional<Audit> quickCheck() throws IOException {
+        OptionalLong now = OptionalLong.of(stamp.take(hooked, applied.chainsIn(Table.NAT), applied.rulesIn(Table.NAT)));
+        if (now.equals(lastIntact)) {
+            return Optional.empty();
+        }
+        Map<ChainId, Fingerprint> all = applied.all();
+        // The newest chains show a reload of rules that were saved earlier.
+        Audit audit = auditOf(Stream.concat(ENTRANCES.stream(), applied.newest().stream())
+                .distinct()
+                .filter(all::containsKey)
+                .collect(toMap(chain -> chain, all::get)));
+        return Optional.of(() -> {
+            Audit.Reading reading = audit.read();
+            return () -> {
+                Optional<String> drift = reading.drift();
+                lastIntact = drift.isEmpty() ? now : OptionalLong.empty();
+                return drift;
+            };
+        });
+    }
+
+    Audit audit() {
+        return auditOf(new HashMap<>(applied.all()));
+    }
+
+    private Audit auditOf(Map<ChainId, Fingerprint> expected) {
+        AppliedChains.Version start = applied.version();
+        return () -> {
+            TableSnapshot found = new TableSnapshot(tools.family());
+            Set<ChainId> passedOver = tools.tables()
+                    .list(
+                            Stream.concat(hooked.stream(), expected.keySet().stream())
+                                    .toList(),
+                            found);
+            List<Hook> sharedRules = found.sharedRules(required);
+            Optional<String> lost = required.stream()
+                    .filter(rule -> !sharedRules.contains(rule))
+                    .findFirst()
+                    .map(rule -> "our rule in " + rule.builtIn().name() + " of the "
+                            + rule.builtIn().table() + " table was gone");
+            if (lost.isPresent()) {
+                return () -> lost;
+            }
+            List<ChainId> different = expected.entrySet().stream()
+                    .filter(chain -> differs(
+                            chain.getValue(), found.owned.get(chain.getKey()), passedOver.contains(chain.getKey())))
+                    .map(Map.Entry::getKey)
+                    .toList();
+            return () -> {
+                order.remember(sharedRules);
+                Set<ChainId> written = start.writtenSince();
+                return different.stream()
+                        .filter(chain -> !written.contains(chain))
+                        .findFirst()
+                        .map(chain -> chain.name() + " in the " + chain.table() + " table was not as we wrote it");
+            };
+        };
+    }
+
+    /** Of a chain that the tools did not get to print, only the length is known. */
+    private static boolean differs(Fingerprint expected, @Nullable Fingerprint found, boolean passedOver) {
+        return found == null || (passedOver ? found.rules() != expected.rules() : !found.equals(expected));
+    }
+}

@@ -1,0 +1,41 @@
+package io.nodeplane.iptables.driver;
+
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.iptables.rule.ChainId;
+import io.nodeplane.iptables.rule.Table;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Collection;
+import java.util.List;
+
+/** A legacy table is one block, whose header says where each built-in chain starts and ends and how many entries there are. */
+record LegacyGeneration(IpFamily family) implements TableGeneration {
+    private static final int IPT_SO_GET_INFO = 64;
+
+    // The layout of struct ipt_getinfo, which ip6t_getinfo shares.
+    private static final int HOOK_ENTRY = 36;
+    private static final int UNDERFLOW = 56;
+    private static final int NUM_ENTRIES = 76;
+    private static final int GETINFO_SIZE = 84;
+    private static final int NF_INET_NUMHOOKS = 5;
+
+    /** Besides its rules, a chain has an entry for its name and one for its end. */
+    private static final int ENTRIES_PER_CHAIN = 2;
+
+    @Override
+    public long take(Collection<ChainId> builtIn, int natChains, int natRules) throws IOException {
+        ByteBuffer nat = info(Table.NAT);
+        long stamp = nat.getInt(NUM_ENTRIES) - natRules - (long) ENTRIES_PER_CHAIN * natChains;
+        for (ByteBuffer table : List.of(nat, info(Table.FILTER))) {
+            for (int hook = 0; hook < NF_INET_NUMHOOKS; hook++) {
+                stamp = stamp * 1_000_003 + table.getInt(UNDERFLOW + 4 * hook) - table.getInt(HOOK_ENTRY + 4 * hook);
+            }
+        }
+        return stamp;
+    }
+
+    private ByteBuffer info(Table table) throws IOException {
+        return Xtables.query(
+                "measure the " + table + " table", family, IPT_SO_GET_INFO, table.toString(), GETINFO_SIZE);
+    }
+}

@@ -1,0 +1,109 @@
+package io.nodeplane.ipvs.kernel;
+
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.netlink.Attributes;
+import io.nodeplane.netlink.Errno;
+import io.nodeplane.netlink.Netlink;
+import io.nodeplane.netlink.NetlinkException;
+import io.nodeplane.netlink.Request;
+import java.nio.ByteBuffer;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Service addresses that stay local, by a route, while the last IPVS connections drain.
+ *
+ * <p>The node's own programs take a bound address as their source when they call it, and every such connection dies
+ * with the address. A parked address is never taken, so connections made during the drain outlive it.
+ */
+public final class LocalRoutes {
+    private static final int RTM_NEWROUTE = 24;
+    private static final int RTM_DELROUTE = 25;
+    private static final int RTM_GETROUTE = 26;
+    private static final int RTA_DST = 1;
+    private static final int RTA_OIF = 4;
+    private static final int RTA_PREFSRC = 7;
+    private static final byte RT_TABLE_LOCAL = (byte) 255;
+    private static final byte RT_SCOPE_HOST = (byte) 254;
+    private static final byte RTN_LOCAL = 2;
+    private static final int LOOPBACK_IFINDEX = 1;
+    private static final int RTMSG_SIZE = 12;
+
+    /** Marks the routes as ours. No routing daemon has registered this number. */
+    public static final byte OUR_PROTOCOL = 110;
+
+    private final Netlink netlink;
+
+    /** The conversation must be on {@link Netlink#NETLINK_ROUTE}. */
+    LocalRoutes(Netlink netlink) {
+        this.netlink = netlink;
+    }
+
+    /** Those of both families. */
+    public List<IpAddress> list() throws NetlinkException {
+        return netlink.dump(new Request("list the routes", RTM_GETROUTE, 0).header(new byte[RTMSG_SIZE]), reply -> {
+            ByteBuffer header = reply.header(RTMSG_SIZE);
+            Attributes attributes = reply.attributesAfter(RTMSG_SIZE);
+            boolean ours = header.get(4) == RT_TABLE_LOCAL
+                    && header.get(5) == OUR_PROTOCOL
+                    && header.get(7) == RTN_LOCAL
+                    && attributes.has(RTA_DST);
+            return ours ? Optional.of(IpAddress.of(attributes.address(RTA_DST))) : Optional.empty();
+        });
+    }
+
+    /** Local programs then call from the first of the node's own addresses that the kernel accepts as a source. */
+    public void park(Collection<IpAddress> addresses, Set<IpAddress> own) throws NetlinkException {
+        for (IpAddress source :
+                own.stream().filter(address -> !address.isLoopback()).sorted().toList()) {
+            try {
+                park(addresses, Optional.of(source));
+                return;
+            } catch (NetlinkException e) {
+                // That is the answer for an address that is still tentative, or has just gone.
+                if (e.errno() != Errno.EINVAL) {
+                    throw e;
+                }
+            }
+        }
+        park(addresses, Optional.empty());
+    }
+
+    private void park(Collection<IpAddress> addresses, Optional<IpAddress> source) throws NetlinkException {
+        netlink.execute(addresses.stream()
+                .map(address -> route("add", RTM_NEWROUTE, Request.NLM_F_CREATE, address)
+                        .tolerating(Errno.EEXIST))
+                .map(route ->
+                        source.map(own -> route.bytes(RTA_PREFSRC, own.bytes())).orElse(route))
+                .toList());
+    }
+
+    public void release(Collection<IpAddress> addresses) throws NetlinkException {
+        netlink.execute(addresses.stream()
+                .map(address -> route("delete", RTM_DELROUTE, 0, address).tolerating(Errno.ESRCH))
+                .toList());
+    }
+
+    private static Request route(String verb, int type, int flags, IpAddress address) {
+        byte[] header = {
+            address.family().number(),
+            (byte) address.family().bits(),
+            0,
+            0,
+            RT_TABLE_LOCAL,
+            OUR_PROTOCOL,
+            RT_SCOPE_HOST,
+            RTN_LOCAL,
+            0,
+            0,
+            0,
+            0
+        };
+        return new Request(verb + " the local route to " + address, type, flags)
+                .header(header)
+                .bytes(RTA_DST, address.bytes())
+                .u32(RTA_OIF, LOOPBACK_IFINDEX);
+    }
+}

@@ -1,0 +1,291 @@
+package io.nodeplane.ipvs.mode;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
+
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.net.Protocol;
+import io.nodeplane.core.plan.Claim;
+import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.time.Deadline;
+import io.nodeplane.ipvs.kernel.IpvsEdit;
+import io.nodeplane.ipvs.kernel.IpvsTable;
+import io.nodeplane.ipvs.kernel.RealServer;
+import io.nodeplane.ipvs.kernel.Scheduling;
+import io.nodeplane.ipvs.kernel.VirtualServer;
+import io.nodeplane.netlink.NetlinkException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SequencedMap;
+import java.util.Set;
+import java.util.function.LongSupplier;
+
+/**
+ * The virtual servers that are ours, kept in step with the kernel.
+ *
+ * <p>A TCP endpoint that is no longer wanted gets weight 0, which keeps its connections and gives it no new ones. The
+ * kernel holds that mark, so a restart finds every draining server again.
+ *
+ * <p>The kernel searches a virtual server's whole list for each real server that it adds, so 20,000 take seconds. A
+ * very long list is therefore written in parts, between which other Services get their turn.
+ */
+final class VirtualServers {
+    /** Bounds what one look at the draining servers can cost the sync thread. */
+    private static final int LOOKS_PER_ROUND = 200;
+
+    /** Looking at the draining servers may take one part in this many of the sync thread's time. */
+    private static final int LOOK_SHARE = 20;
+
+    /** A list is filled to this length at once. Beyond it, where each addition is dear, it grows by one part at a time. */
+    private static final int REALS_AT_ONCE = 5_000;
+
+    private static final int REALS_PER_PART = 500;
+
+    /** How long one call may spend on later parts. */
+    private static final Duration BACKLOG_BUDGET = Duration.ofMillis(400);
+
+    /** Stands for a real server that someone has set to forward without NAT, so that it gets rewritten. */
+    private static final int WRONG_METHOD = -1;
+
+    record Applied(Scheduling scheduling, List<Destination> destinations) {
+        /** Whether the kernel has the server like this. Draining real servers do not count. */
+        boolean isIn(IpvsTable table, Claim key) throws NetlinkException {
+            if (table.server(key)
+                    .filter(server -> server.scheduling().equals(scheduling))
+                    .isEmpty()) {
+                return false;
+            }
+            Map<IpPort, Integer> weights = new HashMap<>();
+            table.realServers(key).stream()
+                    .filter(real -> real.weight() != 0)
+                    .forEach(real -> weights.put(real.at(), weightOf(real)));
+            return weights.equals(destinations.stream().collect(toMap(Destination::at, Destination::weight)));
+        }
+    }
+
+    private final IpvsTable table;
+    private final Optional<Duration> drainTimeout;
+    private final LongSupplier nanoTime;
+    private final Map<Claim, Applied> applied = new LinkedHashMap<>();
+
+    /** When each draining server lost its weight. Virtual servers stand in the order of their next look. */
+    private final Map<Claim, Map<IpPort, Long>> draining = new LinkedHashMap<>();
+
+    /** The real servers that are wanted and not yet written. Virtual servers stand in the order of their next part. */
+    private final SequencedMap<Claim, List<Destination>> backlog = new LinkedHashMap<>();
+
+    private final Deadline nextLook;
+
+    VirtualServers(IpvsTable table, Optional<Duration> drainTimeout, LongSupplier nanoTime) {
+        this.table = table;
+        this.drainTimeout = drainTimeout;
+        this.nanoTime = nanoTime;
+        this.nextLook = new Deadline(nanoTime);
+    }
+
+    /** Starts again from these servers of the kernel's. A drain that was under way keeps its clock. */
+    void adopt(List<VirtualServer> ours) throws NetlinkException {
+        Map<Claim, Map<IpPort, Long>> stillDraining = new LinkedHashMap<>();
+        applied.clear();
+        backlog.clear();
+        for (VirtualServer server : ours) {
+            List<Destination> weighted = new ArrayList<>();
+            for (RealServer real : table.realServers(server.key())) {
+                if (real.weight() == 0) {
+                    long since =
+                            draining.getOrDefault(server.key(), Map.of()).getOrDefault(real.at(), nanoTime.getAsLong());
+                    stillDraining
+                            .computeIfAbsent(server.key(), _ -> new HashMap<>())
+                            .put(real.at(), since);
+                } else {
+                    weighted.add(new Destination(real.at(), Destination.Hairpin.NEVER, weightOf(real)));
+                }
+            }
+            applied.put(server.key(), new Applied(server.scheduling(), weighted));
+        }
+        draining.clear();
+        draining.putAll(stillDraining);
+    }
+
+    /** Oldest first. */
+    Set<Claim> keys() {
+        return applied.keySet();
+    }
+
+    Map<Claim, Applied> copy() {
+        return new HashMap<>(applied);
+    }
+
+    /** Describes the first of these that is ours and that the kernel does not have as we wrote it. */
+    Optional<String> findChanged(List<Claim> suspects) throws NetlinkException {
+        for (Claim key : suspects) {
+            Applied expected = applied.get(key);
+            if (expected != null && !expected.isIn(table, key)) {
+                return Optional.of("the virtual server " + key + " was not as we wrote it");
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** Adds or changes the servers. New real servers come before old ones go, and a long list may leave a backlog. */
+    void put(List<ServiceState.Server> wanted) throws NetlinkException {
+        List<IpvsEdit> edits = new ArrayList<>();
+        List<IpvsEdit> retirements = new ArrayList<>();
+        List<Claim> newlyDraining = new ArrayList<>();
+        for (ServiceState.Server server : wanted) {
+            Applied before = applied.get(server.key());
+            if (before == null) {
+                edits.add(new IpvsEdit.Add(server.key(), server.scheduling()));
+            } else if (!before.scheduling().equals(server.scheduling())) {
+                edits.add(new IpvsEdit.Reschedule(server.key(), server.scheduling()));
+            }
+            List<Destination> present = before == null ? List.of() : before.destinations();
+            List<Destination> now = deferExcess(server, present);
+            applied.put(server.key(), new Applied(server.scheduling(), now));
+            if (diffRealServers(server.key(), present, now, edits, retirements)) {
+                newlyDraining.add(server.key());
+            }
+        }
+        // The kernel judges each edit alone. If it refuses a new real server, the old ones must still be there.
+        table.apply(edits);
+        table.apply(retirements);
+        deleteDrained(newlyDraining);
+    }
+
+    void delete(List<Claim> unwanted) throws NetlinkException {
+        unwanted.forEach(draining::remove);
+        unwanted.forEach(backlog::remove);
+        table.apply(unwanted.stream()
+                .filter(key -> applied.remove(key) != null)
+                .<IpvsEdit>map(IpvsEdit.Delete::new)
+                .toList());
+    }
+
+    /** Writes more of the backlog, and looks at the draining servers that have waited longest for it. */
+    void tend() throws NetlinkException {
+        writeBacklog();
+        if (nextLook.isDue()) {
+            long start = nanoTime.getAsLong();
+            deleteDrained(draining.keySet().stream().limit(LOOKS_PER_ROUND).toList());
+            nextLook.setAfter(Duration.ofNanos(nanoTime.getAsLong() - start).multipliedBy(LOOK_SHARE));
+        }
+    }
+
+    /** Writes parts of long lists until none is left or the time for it is up. */
+    private void writeBacklog() throws NetlinkException {
+        Deadline end = new Deadline(nanoTime);
+        end.setAfter(BACKLOG_BUDGET);
+        while (!backlog.isEmpty() && !end.isDue()) {
+            Claim key = backlog.firstEntry().getKey();
+            List<Destination> waiting = requireNonNull(backlog.remove(key));
+            List<Destination> part = waiting.subList(0, Math.min(waiting.size(), REALS_PER_PART));
+            if (part.size() < waiting.size()) {
+                backlog.put(key, waiting.subList(part.size(), waiting.size()));
+            }
+            Applied before = requireNonNull(applied.get(key));
+            List<Destination> both = new ArrayList<>(before.destinations());
+            both.addAll(part);
+            applied.put(key, new Applied(before.scheduling(), both));
+            table.apply(part.stream()
+                    .<IpvsEdit>map(real -> new IpvsEdit.AddReal(key, real.at(), real.weight()))
+                    .toList());
+        }
+    }
+
+    /** Returns the destinations to write now. New ones beyond the first part go to the backlog. */
+    private List<Destination> deferExcess(ServiceState.Server server, List<Destination> present) {
+        backlog.remove(server.key());
+        if (server.destinations().size() <= REALS_AT_ONCE) {
+            return server.destinations();
+        }
+        Set<IpPort> inKernel =
+                new HashSet<>(draining.getOrDefault(server.key(), Map.of()).keySet());
+        present.forEach(destination -> inKernel.add(destination.at()));
+        List<Destination> now = new ArrayList<>();
+        List<Destination> later = new ArrayList<>();
+        long kept = server.destinations().stream()
+                .map(Destination::at)
+                .filter(inKernel::contains)
+                .count();
+        long allowance = Math.max(REALS_PER_PART, REALS_AT_ONCE - kept);
+        int added = 0;
+        for (Destination destination : server.destinations()) {
+            (inKernel.contains(destination.at()) || added++ < allowance ? now : later).add(destination);
+        }
+        if (later.isEmpty()) {
+            return server.destinations();
+        }
+        backlog.put(server.key(), later);
+        return now;
+    }
+
+    private static int weightOf(RealServer real) {
+        return real.translated() ? real.weight() : WRONG_METHOD;
+    }
+
+    /** Returns whether a real server has begun to drain. */
+    private boolean diffRealServers(
+            Claim key,
+            List<Destination> before,
+            List<Destination> after,
+            List<IpvsEdit> edits,
+            List<IpvsEdit> retirements) {
+        Map<IpPort, Integer> weights = new LinkedHashMap<>();
+        before.forEach(destination -> weights.put(destination.at(), destination.weight()));
+        Map<IpPort, Long> drains = requireNonNullElse(draining.remove(key), new HashMap<>());
+        for (Destination destination : after) {
+            Integer weight =
+                    drains.remove(destination.at()) != null ? Integer.valueOf(0) : weights.remove(destination.at());
+            if (weight == null) {
+                edits.add(new IpvsEdit.AddReal(key, destination.at(), destination.weight()));
+            } else if (weight != destination.weight()) {
+                edits.add(new IpvsEdit.Reweigh(key, destination.at(), destination.weight()));
+            }
+        }
+        boolean drainsFirst = key.protocol() == Protocol.TCP;
+        for (IpPort gone : weights.keySet()) {
+            retirements.add(drainsFirst ? new IpvsEdit.Reweigh(key, gone, 0) : new IpvsEdit.DeleteReal(key, gone));
+            if (drainsFirst) {
+                drains.put(gone, nanoTime.getAsLong());
+            }
+        }
+        if (!drains.isEmpty()) {
+            draining.put(key, drains);
+        }
+        return drainsFirst && !weights.isEmpty();
+    }
+
+    /** Inactive connections count too: a half-closed one still carries data. */
+    private void deleteDrained(List<Claim> keys) throws NetlinkException {
+        List<IpvsEdit> edits = new ArrayList<>();
+        for (Claim key : keys) {
+            Set<IpPort> busy = table.realServers(key).stream()
+                    .filter(real -> real.active() + real.inactive() > 0)
+                    .map(RealServer::at)
+                    .collect(toSet());
+            Map<IpPort, Long> remaining = new HashMap<>();
+            requireNonNull(draining.remove(key)).forEach((real, since) -> {
+                boolean overdue = drainTimeout
+                        .filter(timeout -> nanoTime.getAsLong() - since >= timeout.toNanos())
+                        .isPresent();
+                if (busy.contains(real) && !overdue && key.protocol() == Protocol.TCP) {
+                    remaining.put(real, since);
+                } else {
+                    edits.add(new IpvsEdit.DeleteReal(key, real));
+                }
+            });
+            if (!remaining.isEmpty()) {
+                draining.put(key, remaining);
+            }
+        }
+        table.apply(edits);
+    }
+}

@@ -1,0 +1,137 @@
+package io.nodeplane.agent.admission;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.EnvVar;
+import io.fabric8.kubernetes.api.model.PodSpec;
+import io.fabric8.kubernetes.api.model.Volume;
+import io.fabric8.kubernetes.api.model.VolumeMount;
+import io.fabric8.kubernetes.api.model.VolumeProjection;
+import io.nodeplane.agent.json.Json;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.PodContainer;
+import io.nodeplane.agent.spec.Resources;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Finds what a pod asks for and the agent cannot give. Running it without would cost its owner security or data. */
+public final class UnsupportedFields {
+    private static final Set<String> VOLUME_FIELDS = Set.of(
+            "name",
+            "emptyDir",
+            "hostPath",
+            "configMap",
+            "secret",
+            "downwardAPI",
+            "projected",
+            "persistentVolumeClaim",
+            "ephemeral");
+    private static final Set<String> PROJECTIONS = Set.of("configMap", "secret", "downwardAPI", "serviceAccountToken");
+
+    private static final Set<Object> EMPTY = Set.of("", List.of(), Map.of());
+
+    private final List<String> found = new ArrayList<>();
+
+    private UnsupportedFields() {}
+
+    /** Leaves out ephemeral containers, which come later and must not end the pod. */
+    public static List<String> in(NodePod pod) {
+        UnsupportedFields search = new UnsupportedFields();
+        PodSpec spec = pod.spec();
+        search.note(Boolean.FALSE.equals(spec.getHostUsers()), "spec.hostUsers: false");
+        search.note(!spec.getResourceClaims().isEmpty(), "spec.resourceClaims");
+        search.note(spec.getHostnameOverride() != null, "spec.hostnameOverride");
+        search.note(
+                "Strict".equals(pod.security().getSupplementalGroupsPolicy()),
+                "spec.securityContext.supplementalGroupsPolicy: Strict");
+        search.unknown("spec", spec.getAdditionalProperties());
+        search.unknown("spec.securityContext", pod.security().getAdditionalProperties());
+        search.hugePages("spec", Resources.of(spec.getResources()));
+        spec.getVolumes().stream().filter(pod::needs).forEach(search::volume);
+        pod.regularMembers().forEach(podContainer -> search.container(pod, podContainer));
+        return search.found;
+    }
+
+    public static List<String> in(NodePod pod, PodContainer podContainer) {
+        UnsupportedFields search = new UnsupportedFields();
+        search.container(pod, podContainer);
+        pod.spec().getVolumes().stream().filter(podContainer::mounts).forEach(search::volume);
+        return search.found;
+    }
+
+    public static List<String> in(Volume volume) {
+        UnsupportedFields search = new UnsupportedFields();
+        search.volume(volume);
+        return search.found;
+    }
+
+    public static String explain(List<String> fields) {
+        return "this node's agent does not support " + String.join(", ", fields);
+    }
+
+    private void volume(Volume volume) {
+        String path = "spec.volumes{" + volume.getName() + "}.";
+        Json.fieldsOf(volume).forEach(type -> note(!VOLUME_FIELDS.contains(type), path + type));
+        if (volume.getProjected() != null) {
+            for (VolumeProjection source : volume.getProjected().getSources()) {
+                Json.fieldsOf(source).forEach(type -> note(!PROJECTIONS.contains(type), path + "projected." + type));
+            }
+        }
+        if (volume.getEmptyDir() != null) {
+            String medium = requireNonNullElse(volume.getEmptyDir().getMedium(), "");
+            note(!medium.isEmpty() && !medium.equals("Memory"), path + "emptyDir.medium: " + medium);
+        }
+    }
+
+    private void container(NodePod pod, PodContainer podContainer) {
+        Container spec = podContainer.spec();
+        String path = podContainer.fieldPath();
+        note(!spec.getVolumeDevices().isEmpty(), path + ".volumeDevices");
+        note(!spec.getRestartPolicyRules().isEmpty(), path + ".restartPolicyRules");
+        note(
+                spec.getRestartPolicy() != null
+                        && !podContainer.is(PodContainer.Role.SIDECAR)
+                        && !spec.getRestartPolicy()
+                                .equals(requireNonNullElse(pod.spec().getRestartPolicy(), "Always")),
+                path + ".restartPolicy");
+        note(podContainer.hooks().getStopSignal() != null, path + ".lifecycle.stopSignal");
+        note("Unmasked".equals(podContainer.security().getProcMount()), path + ".securityContext.procMount: Unmasked");
+        unknown(path + ".securityContext", podContainer.security().getAdditionalProperties());
+        if (!podContainer.is(PodContainer.Role.EPHEMERAL)) {
+            unknown(path, spec.getAdditionalProperties());
+        }
+        for (VolumeMount mount : spec.getVolumeMounts()) {
+            note("Enabled".equals(mount.getRecursiveReadOnly()), path + ".volumeMounts.recursiveReadOnly: Enabled");
+            note(!mount.getBindMountOptions().isEmpty(), path + ".volumeMounts.bindMountOptions");
+            unknown(path + ".volumeMounts", mount.getAdditionalProperties());
+        }
+        for (EnvVar variable : spec.getEnv()) {
+            note(
+                    variable.getValueFrom() != null && variable.getValueFrom().getFileKeyRef() != null,
+                    path + ".env.valueFrom.fileKeyRef");
+        }
+        hugePages(path, podContainer.resources());
+    }
+
+    private void hugePages(String path, Resources resources) {
+        resources
+                .limits()
+                .byResource()
+                .forEach((name, amount) ->
+                        note(name.startsWith("hugepages-") && amount > 0, path + ".resources." + name));
+    }
+
+    /** Fields from an API newer than we are. An empty one asks for nothing. */
+    private void unknown(String path, Map<String, Object> fields) {
+        fields.forEach((field, value) -> note(value != null && !EMPTY.contains(value), path + "." + field));
+    }
+
+    private void note(boolean present, String field) {
+        if (present) {
+            found.add(field);
+        }
+    }
+}

@@ -1,0 +1,64 @@
+package io.nodeplane.agent.cri;
+
+import io.nodeplane.agent.proto.Cri;
+import java.time.Instant;
+import java.util.Map;
+
+/**
+ * One attempt to run a container. Times that have not come yet are the epoch.
+ *
+ * @param messageFile where on the host it may leave its last words; empty if nowhere
+ */
+public record ContainerAttempt(
+        String id,
+        String sandboxId,
+        String name,
+        int number,
+        Cri.ContainerState state,
+        Instant started,
+        Exit exit,
+        String image,
+        String imageRef,
+        Map<String, String> annotations,
+        String messageFile) {
+    /** Meaningful once it has exited. */
+    public record Exit(Instant time, int code, String reason, String message) {}
+
+    public boolean isRunning() {
+        return state == Cri.ContainerState.RUNNING;
+    }
+
+    public boolean hasExited() {
+        return state == Cri.ContainerState.EXITED && !neverStarted();
+    }
+
+    /** A start that was cancelled, because the agent died during the call, is no failure of the container's. */
+    public boolean neverStarted() {
+        return state == Cri.ContainerState.CREATED
+                || (exit.reason().equals("StartError") && exit.message().contains("context canceled"));
+    }
+
+    /** A runtime that has lost track of it may still be running it. */
+    public boolean mayBeRunning() {
+        return !hasExited() && !neverStarted();
+    }
+
+    public boolean succeeded() {
+        return hasExited() && exit.code() == 0;
+    }
+
+    /** With its own last words after what the runtime says. */
+    public ContainerAttempt withMessage(String words) {
+        Exit told = new Exit(
+                exit.time(),
+                exit.code(),
+                exit.reason(),
+                exit.message().isEmpty() ? words : exit.message() + ": " + words);
+        return new ContainerAttempt(
+                id, sandboxId, name, number, state, started, told, image, imageRef, annotations, messageFile);
+    }
+
+    public String annotation(String key) {
+        return annotations.getOrDefault(key, "");
+    }
+}

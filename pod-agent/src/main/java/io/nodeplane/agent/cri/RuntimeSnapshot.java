@@ -1,0 +1,48 @@
+package io.nodeplane.agent.cri;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.nodeplane.agent.proto.Cri;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** Everything in the runtime at one moment, without the details. */
+public record RuntimeSnapshot(List<Cri.Sandboxes.Item> sandboxes, List<Cri.Containers.Item> containers) {
+    public static final RuntimeSnapshot NOTHING = new RuntimeSnapshot(List.of(), List.of());
+
+    /** The UIDs of the pods that have something which the other census lacks, or has in another state. */
+    Set<String> podsChangedSince(RuntimeSnapshot earlier) {
+        Set<Item> now = items();
+        Set<Item> before = earlier.items();
+        return Stream.concat(now.stream(), before.stream())
+                .filter(item -> now.contains(item) != before.contains(item))
+                .map(Item::podUid)
+                .collect(toSet());
+    }
+
+    Set<String> runningIds() {
+        return Stream.concat(
+                        sandboxes.stream()
+                                .filter(each -> each.getState() == Cri.SandboxState.READY)
+                                .map(Cri.Sandboxes.Item::getId),
+                        containers.stream()
+                                .filter(each -> each.getState() != Cri.ContainerState.EXITED)
+                                .map(Cri.Containers.Item::getId))
+                .collect(toSet());
+    }
+
+    private record Item(String podUid, String id, int state) {}
+
+    private Set<Item> items() {
+        return Stream.concat(
+                        sandboxes.stream()
+                                .map(each -> new Item(each.getMetadata().getUid(), each.getId(), each.getStateValue())),
+                        containers.stream()
+                                .map(each -> new Item(
+                                        each.getLabelsOrDefault(Labels.POD_UID, ""),
+                                        each.getId(),
+                                        each.getStateValue())))
+                .collect(toSet());
+    }
+}

@@ -1,0 +1,218 @@
+package io.nodeplane.agent.eviction;
+
+import static java.util.Objects.requireNonNull;
+
+import io.nodeplane.agent.api.AgentEvents;
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.config.EvictionSignal;
+import io.nodeplane.agent.image.ImageCollector;
+import io.nodeplane.agent.plan.PodTermination;
+import io.nodeplane.agent.pod.PodManager;
+import io.nodeplane.agent.pod.PodReport;
+import io.nodeplane.agent.pod.PodWorker;
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.stats.StatsProvider;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.agent.time.Times;
+import io.nodeplane.kube.metric.Meters;
+import io.prometheus.metrics.core.metrics.Counter;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+
+/** Raises the node's pressure conditions, and evicts one pod at a time until there is room again. */
+public final class EvictionManager {
+    private static final Duration PERIOD = Duration.ofSeconds(10);
+    private static final Duration HARD_GRACE = Duration.ofSeconds(1);
+    private static final Duration WHILE_EVICTING = Duration.ofSeconds(1);
+
+    /** After so long, a victim that will not go no longer holds up the next. */
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(30);
+
+    private record Victim(PodWorker worker, Instant patience) {
+
+        boolean isAwaited(Instant now) {
+            return worker.holdsResources() && patience.isAfter(now);
+        }
+    }
+
+    private final AgentSettings.Eviction settings;
+    private final InstantSource clock;
+    private final SignalObserver meter;
+    private final ImageCollector images;
+    private final PodManager pods;
+    private final AgentEvents.About events;
+    private final Runnable onChange;
+    private final ThresholdTracker shortages;
+    private final Counter evictions;
+    private Optional<Victim> victim = Optional.empty();
+    private volatile Set<EvictionSignal.Pressure> pressures = Set.of();
+
+    /** The listener hears when the pressures change. */
+    public EvictionManager(
+            AgentSettings.Eviction settings,
+            StatsProvider statsProvider,
+            ImageCollector images,
+            PodManager pods,
+            AgentEvents.About events,
+            PrometheusRegistry registry,
+            Runnable onChange,
+            InstantSource clock) {
+        this.clock = clock;
+        this.settings = settings;
+        this.meter = new SignalObserver(statsProvider);
+        this.images = images;
+        this.pods = pods;
+        this.events = events;
+        this.onChange = onChange;
+        this.shortages = new ThresholdTracker(settings.thresholds(), settings.linger());
+        this.evictions = new Meters(registry).counter("kubelet_evictions_total", "Pods evicted", "eviction_signal");
+    }
+
+    /** The supplier says whether the runtime answers. */
+    public void start(BooleanSupplier runtimeUp) {
+        new Loop("check the node for pressure", () -> runtimeUp.getAsBoolean() ? check() : WHILE_EVICTING).start();
+    }
+
+    public Set<EvictionSignal.Pressure> pressures() {
+        return pressures;
+    }
+
+    private Duration check() throws IOException, InterruptedException {
+        // Asked first, so that a shortage is never one which the last victim has just ended.
+        boolean awaitsVictim =
+                victim.filter(last -> last.isAwaited(clock.instant())).isPresent();
+        List<ThresholdTracker.Shortage> due = measure();
+        if (awaitsVictim) {
+            return WHILE_EVICTING;
+        }
+        if (!pods.allSourcesRead()) {
+            return PERIOD;
+        }
+        boolean shortOfMemory =
+                due.stream().anyMatch(each -> each.threshold().signal().pressure() == EvictionSignal.Pressure.MEMORY);
+        if (!shortOfMemory && settings.storageLimits() && enforceOwnLimits()) {
+            return WHILE_EVICTING;
+        }
+        if (due.isEmpty()) {
+            return PERIOD;
+        }
+        ThresholdTracker.Shortage first = due.getFirst();
+        events.warning(
+                "EvictionThresholdMet",
+                "Attempting to reclaim " + first.threshold().signal().resource());
+        if (first.threshold().signal().pressure() == EvictionSignal.Pressure.DISK) {
+            freeGarbage(first.threshold().signal());
+            due = measure();
+        }
+        return !due.isEmpty() && evictFor(due.getFirst()) ? WHILE_EVICTING : PERIOD;
+    }
+
+    private List<ThresholdTracker.Shortage> measure() throws IOException, InterruptedException {
+        Map<EvictionSignal, ThresholdTracker.Level> levels = meter.levels();
+        Instant now = clock.instant();
+        List<ThresholdTracker.Shortage> due = shortages.update(levels, now);
+        Set<EvictionSignal.Pressure> current = shortages.pressures(now);
+        if (!current.equals(pressures)) {
+            pressures = current;
+            onChange.run();
+        }
+        return due;
+    }
+
+    /** Finished pods go first, since their containers keep images in use. Images help only the disk that they are on. */
+    private void freeGarbage(EvictionSignal signal) throws IOException, InterruptedException {
+        List<PodWorker> finished =
+                pods.workers().stream().filter(worker -> !worker.isActive()).toList();
+        finished.forEach(PodWorker::discardRemains);
+        Instant patience = clock.instant().plus(PERIOD);
+        while (finished.stream().anyMatch(PodWorker::holdsResources) && patience.isAfter(clock.instant())) {
+            Thread.sleep(WHILE_EVICTING.dividedBy(10));
+        }
+        if (meter.countsImages(signal)) {
+            try {
+                images.freeAll();
+            } catch (IOException e) {
+                events.warning("ImageGCFailed", Failures.describe(e));
+            }
+        }
+    }
+
+    private boolean evictFor(ThresholdTracker.Shortage shortage) throws IOException, InterruptedException {
+        EvictionSignal signal = shortage.threshold().signal();
+        Map<String, Cri.ContainerStats> containers = meter.containers();
+        Map<EvictionRanking.Candidate, PodWorker> candidates = new HashMap<>();
+        for (PodWorker worker : running()) {
+            candidates.put(
+                    new EvictionRanking.Candidate(
+                            worker.report().pod(), meter.usage(signal, worker.report(), containers)),
+                    worker);
+        }
+        Optional<EvictionRanking.Candidate> chosen = EvictionRanking.first(List.copyOf(candidates.keySet()), signal);
+        if (chosen.isEmpty()) {
+            return false;
+        }
+        ThresholdTracker.Level level = shortage.level();
+        Duration grace = shortage.threshold().isHard() ? HARD_GRACE : Times.max(HARD_GRACE, settings.softGrace());
+        String message =
+                "The node was low on resource: %s. Threshold quantity: %d, available: %d. The pod was using %d. "
+                        .formatted(
+                                signal.resource(),
+                                shortage.threshold().least().of(level.capacity()),
+                                level.available(),
+                                chosen.get().usage());
+        evict(
+                requireNonNull(candidates.get(chosen.get())),
+                new PodTermination(PodTermination.Cause.PRESSURE, PodTermination.EVICTED, message, grace),
+                signal.toString());
+        return true;
+    }
+
+    /** Only pods that have a limit are measured. Says whether any was evicted. */
+    private boolean enforceOwnLimits() throws IOException, InterruptedException {
+        List<PodWorker> limited = running().stream()
+                .filter(worker ->
+                        EvictionRanking.hasStorageLimit(worker.report().pod()))
+                .toList();
+        Map<String, Cri.ContainerStats> containers = limited.isEmpty() ? Map.of() : meter.containers();
+        boolean any = false;
+        for (PodWorker worker : limited) {
+            PodReport report = worker.report();
+            Optional<String> over = EvictionRanking.overItsLimit(report.pod(), meter.storage(report, containers));
+            if (over.isPresent()) {
+                evict(
+                        worker,
+                        new PodTermination(
+                                PodTermination.Cause.OWN_LIMIT, PodTermination.EVICTED, over.get(), HARD_GRACE),
+                        "ephemeralpodfs.limit");
+                any = true;
+            }
+        }
+        return any;
+    }
+
+    private void evict(PodWorker worker, PodTermination why, String signal) {
+        worker.end(why);
+        evictions.labelValues(signal).inc();
+        victim = Optional.of(new Victim(
+                worker,
+                clock.instant()
+                        .plus(Times.min(why.grace(), worker.report().pod().grace()))
+                        .plus(LONGEST_WAIT)));
+    }
+
+    private List<PodWorker> running() {
+        return pods.workers().stream()
+                .filter(worker -> worker.isActive() && !worker.wasEnded())
+                .toList();
+    }
+}

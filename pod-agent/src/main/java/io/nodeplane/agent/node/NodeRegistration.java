@@ -1,0 +1,177 @@
+package io.nodeplane.agent.node;
+
+import static java.util.stream.Collectors.joining;
+
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.NodeSpec;
+import io.fabric8.kubernetes.api.model.NodeStatus;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Taint;
+import io.netty.util.NetUtil;
+import io.nodeplane.agent.api.Requests;
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.host.Machine;
+import io.nodeplane.agent.json.Json;
+import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.informer.ObjectCache;
+import io.nodeplane.kube.informer.Resource;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Registers the Node, or adopts the one that is there, and keeps the newest copy of it. */
+public final class NodeRegistration {
+    private static final Logger log = LoggerFactory.getLogger(NodeRegistration.class);
+    private static final String ATTACH_ANNOTATION = "volumes.kubernetes.io/controller-managed-attach-detach";
+    private static final String PROVIDED_IP_ANNOTATION = "alpha.kubernetes.io/provided-node-ip";
+    private static final String UNINITIALIZED_TAINT = "node.cloudprovider.kubernetes.io/uninitialized";
+
+    /** Of {@code --node-labels}, these are set again at each start. */
+    private static final Pattern WELL_KNOWN_LABEL = Pattern.compile(
+            "((beta|node)\\.)?kubernetes\\.io/(hostname|os|arch|instance-type)|(topology|failure-domain\\.beta)\\.kubernetes\\.io/(zone|region)");
+
+    private final AgentSettings.Identity identity;
+    private final Optional<ApiClient> api;
+    private final Optional<ObjectCache<Node>> watch;
+    private volatile Optional<Node> lastRead = Optional.empty();
+    private boolean registered;
+
+    /** The listener must not block. */
+    public NodeRegistration(AgentSettings.Identity identity, Optional<ApiClient> api, Runnable onChange) {
+        this.identity = identity;
+        this.api = api;
+        this.watch = api.map(server -> new ObjectCache<>(
+                server,
+                Resource.at("/api/v1/nodes").withField("metadata.name", identity.name()),
+                Requests.codec(Node.class, node -> node),
+                onChange));
+    }
+
+    public void start() {
+        watch.ifPresent(ObjectCache::start);
+    }
+
+    public boolean isListed() {
+        return watch.filter(ObjectCache::isListed).isPresent();
+    }
+
+    /** Empty while the API has no such Node, or has not said. */
+    public Optional<Node> known() {
+        Optional<Node> watched = watch.flatMap(each -> each.values().stream().findFirst());
+        return watched.map(
+                node -> lastRead.filter(read -> Requests.isNewer(read, node)).orElse(node));
+    }
+
+    /** As it would be registered. */
+    public Node planned() {
+        Node node = new Node();
+        node.setMetadata(new ObjectMeta());
+        node.getMetadata().setName(identity.name());
+        node.getMetadata().getLabels().putAll(standardLabels());
+        node.getMetadata().getLabels().putAll(identity.labels());
+        annotate(node.getMetadata());
+        node.setSpec(new NodeSpec());
+        node.getSpec().getTaints().addAll(identity.taints());
+        if (identity.externalCloudProvider()) {
+            node.getSpec().getTaints().add(new Taint("NoSchedule", UNINITIALIZED_TAINT, null, "true"));
+        }
+        node.getSpec().setProviderID(identity.providerId().isEmpty() ? null : identity.providerId());
+        return node;
+    }
+
+    public Node read() throws IOException, InterruptedException {
+        return remember(api.orElseThrow().get(path(), Node.class));
+    }
+
+    /** Only once in the life of the process, so a Node that an operator deletes stays deleted. */
+    void register(NodeStatus status) throws IOException, InterruptedException {
+        if (registered || !identity.register()) {
+            return;
+        }
+        ApiClient server = api.orElseThrow();
+        Optional<Node> existing = server.find(path(), Node.class);
+        if (existing.isEmpty()) {
+            Node node = planned();
+            node.setStatus(status);
+            remember(server.post("/api/v1/nodes", node, Node.class));
+            log.info("Registered the Node {}", identity.name());
+        } else {
+            adopt(server, existing.get());
+        }
+        registered = true;
+    }
+
+    void writeStatus(Node current, NodeStatus status) throws IOException, InterruptedException {
+        replace(current, path() + "/status", "status", status);
+    }
+
+    /** Puts back what a wrong value would have pods scheduled by, and returns the Node as it is then. */
+    Node keepPlatformLabels(Node node) throws IOException, InterruptedException {
+        Map<String, String> platform = new HashMap<>(planned().getMetadata().getLabels());
+        platform.keySet().retainAll(Set.of("kubernetes.io/os", "kubernetes.io/arch"));
+        return edit(node, metadata -> metadata.getLabels().putAll(platform));
+    }
+
+    /** Its other labels and its taints may have been changed on purpose since. */
+    private void adopt(ApiClient server, Node node) throws IOException, InterruptedException {
+        Map<String, String> labels = new HashMap<>(planned().getMetadata().getLabels());
+        labels.keySet().removeIf(key -> !WELL_KNOWN_LABEL.matcher(key).matches());
+        KubeletLeftovers.withdrawCsiDrivers(server, node);
+        edit(node, metadata -> {
+            metadata.getLabels().putAll(labels);
+            metadata.getAnnotations().remove(KubeletLeftovers.CSI_ANNOTATION);
+            annotate(metadata);
+        });
+    }
+
+    private void annotate(ObjectMeta metadata) {
+        metadata.getAnnotations().put(ATTACH_ANNOTATION, "true");
+        // It tells the cloud's controller which of the machine's addresses are the Node's.
+        String given = identity.ips().stream()
+                .filter(ip -> identity.externalCloudProvider() && !ip.isAnyLocalAddress())
+                .map(NetUtil::toAddressString)
+                .collect(joining(","));
+        metadata.getAnnotations().compute(PROVIDED_IP_ANNOTATION, (_, _) -> given.isEmpty() ? null : given);
+    }
+
+    private Node edit(Node node, Consumer<ObjectMeta> change) throws IOException, InterruptedException {
+        ObjectMeta metadata = Json.copy(node.getMetadata(), ObjectMeta.class);
+        change.accept(metadata);
+        if (metadata.equals(node.getMetadata())) {
+            return node;
+        }
+        return replace(node, path(), "metadata", metadata);
+    }
+
+    /** A whole Node could carry taints that a controller has just changed, which is refused as if we were changing them. */
+    private Node replace(Node node, String path, String field, Object value) throws IOException, InterruptedException {
+        return remember(api.orElseThrow()
+                .replaceField(path, node.getMetadata().getResourceVersion(), field, value, Node.class));
+    }
+
+    private Map<String, String> standardLabels() {
+        return Map.of(
+                "kubernetes.io/hostname", identity.name(),
+                "kubernetes.io/os", "linux",
+                "kubernetes.io/arch", Machine.architecture(),
+                "beta.kubernetes.io/os", "linux",
+                "beta.kubernetes.io/arch", Machine.architecture());
+    }
+
+    private Node remember(Node node) {
+        node.getMetadata().setManagedFields(List.of());
+        lastRead = Optional.of(node);
+        return node;
+    }
+
+    private String path() {
+        return ApiClient.path("/api/v1/nodes/%s", identity.name());
+    }
+}

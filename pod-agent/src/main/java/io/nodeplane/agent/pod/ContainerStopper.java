@@ -1,0 +1,137 @@
+package io.nodeplane.agent.pod;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
+
+import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.LifecycleHandler;
+import io.nodeplane.agent.api.AgentEvents;
+import io.nodeplane.agent.cri.ContainerAttempt;
+import io.nodeplane.agent.cri.ContainerRuntime;
+import io.nodeplane.agent.cri.Sandbox;
+import io.nodeplane.agent.plan.PodView;
+import io.nodeplane.agent.plan.Step;
+import io.nodeplane.agent.probe.HandlerRunner;
+import io.nodeplane.agent.probe.ProbeTarget;
+import io.nodeplane.agent.spec.PodContainer;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.task.Job;
+import io.nodeplane.agent.time.Times;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import java.util.function.ToIntFunction;
+
+/** Stops a pod's containers gracefully. */
+record ContainerStopper(
+        ContainerRuntime runtime,
+        HandlerRunner handlers,
+        AgentEvents recorder,
+        Supplier<List<String>> hostIps,
+        InstantSource clock) {
+    /** A container gets this long after its signal, however much its hook has used. */
+    private static final Duration LEAST_GRACE = Duration.ofSeconds(2);
+
+    void halt(PodView view, List<Step.Halt> halts, ReasonCache reasonCache) throws IOException, InterruptedException {
+        Job.all(halts.stream()
+                .<Job.Work>map(halt -> () -> {
+                    reasonCache.edit(
+                            halt.podContainer(),
+                            notes -> notes.condemn(halt.attempt().id()));
+                    one(
+                            view,
+                            halt.podContainer(),
+                            halt.attempt().id(),
+                            clock.instant().plus(halt.grace()),
+                            "Container " + halt.podContainer().name() + " " + halt.why());
+                })
+                .toList());
+    }
+
+    /** All hooks run at once. Sidecars get their signal after the others have exited, the last one first. */
+    void everything(PodView view, Instant deadline) throws IOException, InterruptedException {
+        List<ContainerAttempt> live = view.state().attempts().stream()
+                .filter(ContainerAttempt::mayBeRunning)
+                .toList();
+        List<String> sidecars = view.pod()
+                .containers(PodContainer.Role.SIDECAR)
+                .map(PodContainer::name)
+                .toList();
+        ToIntFunction<ContainerAttempt> turn = attempt -> sidecars.reversed().indexOf(attempt.name());
+        Map<ContainerAttempt, CountDownLatch> stopped =
+                live.stream().collect(toMap(attempt -> attempt, _ -> new CountDownLatch(1)));
+        Job.all(live.stream()
+                .<Job.Work>map(attempt -> () -> {
+                    try {
+                        Optional<PodContainer> podContainer = view.pod().container(attempt.name());
+                        if (podContainer.isPresent()) {
+                            announce(
+                                    view,
+                                    podContainer.get(),
+                                    attempt.id(),
+                                    deadline,
+                                    "Stopping container " + attempt.name());
+                        }
+                        for (Map.Entry<ContainerAttempt, CountDownLatch> other : stopped.entrySet()) {
+                            if (turn.applyAsInt(other.getKey()) < turn.applyAsInt(attempt)) {
+                                var _ = other.getValue().await(until(deadline).toMillis(), TimeUnit.MILLISECONDS);
+                            }
+                        }
+                        signal(attempt.id(), deadline);
+                    } finally {
+                        requireNonNull(stopped.get(attempt)).countDown();
+                    }
+                })
+                .toList());
+        // A sandbox that died by itself still holds its address.
+        for (Sandbox sandbox : view.state().sandboxes()) {
+            try {
+                runtime.stopSandbox(sandbox.id());
+            } catch (IOException e) {
+                recorder.about(view.pod()).warning("FailedKillPod", "error killing pod: " + Failures.describe(e));
+                throw e;
+            }
+        }
+    }
+
+    void one(PodView view, PodContainer podContainer, String id, Instant deadline, String message)
+            throws IOException, InterruptedException {
+        announce(view, podContainer, id, deadline, message);
+        signal(id, deadline);
+    }
+
+    ProbeTarget target(PodView view, Container spec, String id) {
+        return new ProbeTarget(id, spec, view.address(hostIps.get()));
+    }
+
+    private void announce(PodView view, PodContainer podContainer, String id, Instant deadline, String message)
+            throws InterruptedException {
+        AgentEvents.About events = recorder.about(view.pod(), podContainer);
+        events.normal("Killing", message);
+        LifecycleHandler hook = podContainer.hooks().getPreStop();
+        try {
+            if (hook != null && until(deadline).isPositive()) {
+                Job.within(
+                        until(deadline),
+                        () -> handlers.hook(hook, target(view, podContainer.spec(), id), recorder.about(view.pod())));
+            }
+        } catch (IOException e) {
+            events.warning("FailedPreStopHook", "PreStopHook failed: " + Failures.describe(e));
+        }
+    }
+
+    private void signal(String id, Instant deadline) throws IOException, InterruptedException {
+        runtime.stop(id, Times.max(until(deadline), LEAST_GRACE));
+    }
+
+    private Duration until(Instant deadline) {
+        return Duration.between(clock.instant(), deadline);
+    }
+}

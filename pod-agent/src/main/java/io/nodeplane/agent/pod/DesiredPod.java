@@ -1,0 +1,25 @@
+package io.nodeplane.agent.pod;
+
+import io.fabric8.kubernetes.api.model.Pod;
+import io.nodeplane.agent.admission.Admission;
+import io.nodeplane.agent.spec.NodePod;
+import java.util.Optional;
+
+/**
+ * What the node wants of a pod.
+ *
+ * @param pod with the resources that it has been granted
+ * @param inApi where its status goes: its own object, or its mirror's
+ * @param gone whether no source has it any more, so that all of it is to be removed
+ * @param blocked whether it must wait for an earlier pod of its name to stop
+ */
+record DesiredPod(
+        NodePod pod, Optional<Pod> inApi, Optional<Admission.HeldResize> heldResize, boolean gone, boolean blocked) {
+    boolean isToStop() {
+        return gone || pod.isDeleted() || NodePod.isTerminal(pod.status());
+    }
+
+    static DesiredPod toRemove(NodePod pod) {
+        return new DesiredPod(pod, Optional.empty(), Optional.empty(), true, false);
+    }
+}

@@ -1,0 +1,68 @@
+package io.nodeplane.agent.pod;
+
+import io.nodeplane.agent.cgroup.Cgroups;
+import io.nodeplane.agent.cri.Labels;
+import io.nodeplane.agent.cri.RuntimeSnapshot;
+import io.nodeplane.agent.cri.RuntimeWatch;
+import io.nodeplane.agent.host.PodFolders;
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Origin;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Finds what pods have left in the runtime, on disk and among the cgroups. */
+public record OrphanFinder(RuntimeWatch runtime, PodFolders folders, Cgroups cgroups) {
+    /** A pod that has left something. Its origin is known only if it has a sandbox. */
+    record Found(NodePod pod, boolean fromFile) {}
+
+    /** The namespace and name of the pod whose sandbox has this UID. */
+    Optional<String> holderOf(String uid) {
+        return runtime.snapshot().sandboxes().stream()
+                .map(Cri.Sandboxes.Item::getMetadata)
+                .filter(pod -> pod.getUid().equals(uid))
+                .map(pod -> pod.getNamespace() + "/" + pod.getName())
+                .findFirst();
+    }
+
+    /** Those that its manifest made before it was edited, or under a kubelet. They must stop before it starts. */
+    List<NodePod> earlierVersionsOf(NodePod pod) {
+        return runtime.snapshot().sandboxes().stream()
+                .filter(sandbox -> sandbox.getAnnotationsOrDefault(Origin.ANNOTATION, "")
+                        .equals(pod.origin().toString()))
+                .map(Cri.Sandboxes.Item::getMetadata)
+                .filter(old -> old.getNamespace().equals(pod.namespace())
+                        && old.getName().equals(pod.name()))
+                .filter(old -> !old.getUid().equals(pod.uid()) && PodFolders.isUid(old.getUid()))
+                .map(old -> NodePod.remains(old.getUid(), old.getNamespace(), old.getName()))
+                .toList();
+    }
+
+    Collection<Found> findAll() throws IOException, InterruptedException {
+        Map<String, Found> byUid = new HashMap<>();
+        RuntimeSnapshot snapshot = runtime.freshSnapshot();
+        Stream.of(
+                        folders.uids().stream(),
+                        cgroups.podUids().stream(),
+                        snapshot.containers().stream()
+                                .map(container -> container.getLabelsOrDefault(Labels.POD_UID, "")))
+                .flatMap(uids -> uids)
+                .forEach(uid -> byUid.put(uid, new Found(NodePod.remains(uid, "", ""), false)));
+        for (Cri.Sandboxes.Item sandbox : snapshot.sandboxes()) {
+            Cri.SandboxMetadata pod = sandbox.getMetadata();
+            byUid.put(
+                    pod.getUid(),
+                    new Found(
+                            NodePod.remains(pod.getUid(), pod.getNamespace(), pod.getName()),
+                            sandbox.getAnnotationsOrDefault(Origin.ANNOTATION, "")
+                                    .equals(Origin.FILE.toString())));
+        }
+        byUid.keySet().removeIf(uid -> !PodFolders.isUid(uid));
+        return byUid.values();
+    }
+}

@@ -1,0 +1,46 @@
+package io.nodeplane.agent.pod;
+
+import io.nodeplane.agent.cgroup.Cgroups;
+import io.nodeplane.agent.cri.ContainerAttempt;
+import io.nodeplane.agent.cri.ContainerRuntime;
+import io.nodeplane.agent.cri.PodState;
+import io.nodeplane.agent.cri.Sandbox;
+import io.nodeplane.agent.host.Directories;
+import io.nodeplane.agent.host.PodFolders;
+import io.nodeplane.agent.log.LogRotation;
+import io.nodeplane.agent.spec.NodePod;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.List;
+
+/** Takes back what a pod was given. Each part can be done again, so a crash in between loses nothing. */
+record PodCleaner(ContainerRuntime runtime, PodFolders folders, Cgroups cgroups) {
+    void prune(NodePod pod, List<ContainerAttempt> attempts, List<Sandbox> sandboxes)
+            throws IOException, InterruptedException {
+        for (ContainerAttempt attempt : attempts) {
+            runtime.remove(attempt.id());
+            if (pod.container(attempt.name()).isPresent()) {
+                LogRotation.delete(folders.log(pod, attempt.name(), attempt.number()));
+                Files.deleteIfExists(folders.logLink(pod, attempt.name(), attempt.id()));
+                Files.deleteIfExists(folders.messageFile(pod.uid(), attempt.name(), attempt.number()));
+            }
+        }
+        for (Sandbox sandbox : sandboxes) {
+            runtime.stopSandbox(sandbox.id());
+            runtime.removeSandbox(sandbox.id());
+        }
+    }
+
+    /** For a pod that has stopped. Its dead containers and their logs stay. */
+    void release(String uid) throws IOException {
+        cgroups.remove(uid);
+        Directories.delete(folders.subPaths(uid));
+        Directories.delete(folders.volumes(uid));
+    }
+
+    void erase(NodePod pod, PodState state) throws IOException, InterruptedException {
+        prune(pod, state.attempts(), state.sandboxes());
+        folders.deleteLogs(pod.uid());
+        Directories.delete(folders.of(pod.uid()));
+    }
+}

@@ -1,0 +1,286 @@
+package io.nodeplane.agent.pod;
+
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.nodeplane.agent.admission.Admission;
+import io.nodeplane.agent.admission.AdmissionFailure;
+import io.nodeplane.agent.admission.UnsupportedFields;
+import io.nodeplane.agent.api.AgentEvents;
+import io.nodeplane.agent.config.EvictionSignal;
+import io.nodeplane.agent.plan.PendingReason;
+import io.nodeplane.agent.resource.ResourceList;
+import io.nodeplane.agent.source.PodSource;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.Origin;
+import io.nodeplane.agent.spec.Resizes;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.task.Loop;
+import io.nodeplane.kube.client.ApiClient;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Gives each pod that a source wants a worker, admitted or refused, and has the workers of all others remove them. */
+public final class PodManager {
+    private static final Logger log = LoggerFactory.getLogger(PodManager.class);
+    private static final Duration PERIOD = Duration.ofMinutes(1);
+
+    /** What admission needs to know of the node. */
+    public interface Host {
+        /** The Node as last seen, or as it would be registered. */
+        Node node();
+
+        /** The same, but asked for now. */
+        Node freshNode() throws InterruptedException;
+
+        Set<EvictionSignal.Pressure> pressures();
+
+        ResourceList allocatable();
+
+        List<String> unsafeSysctls();
+    }
+
+    private final PodWorkerFactory factory;
+    private final AgentEvents events;
+    private final InstantSource clock;
+    private final Host host;
+    private final OrphanFinder remains;
+    private final Optional<MirrorPods> mirrors;
+    private final Loop loop = new Loop("reconcile the pods", this::reconcile);
+    private final OrphanCollector orphanCollector;
+    private final Map<String, PodWorker> workers = new ConcurrentHashMap<>();
+
+    /** The UIDs of the pods that could not be handed to a worker, and have been told so. */
+    private final Set<String> failed = new HashSet<>();
+
+    private volatile List<PodSource> sources = List.of();
+    private volatile boolean allRead;
+    private volatile Instant lastRound;
+
+    public PodManager(
+            PodWorkerFactory factory,
+            Host host,
+            OrphanFinder remains,
+            Optional<ApiClient> api,
+            AgentEvents events,
+            InstantSource clock) {
+        this.factory = factory;
+        this.events = events;
+        this.clock = clock;
+        this.lastRound = clock.instant();
+        this.host = host;
+        this.remains = remains;
+        this.mirrors = api.map(MirrorPods::new);
+        this.orphanCollector = new OrphanCollector(remains, () -> Set.copyOf(workers.keySet()), loop::wake);
+    }
+
+    /** Each source must call {@link #wake} when it changes. */
+    public void start(List<PodSource> all) {
+        sources = all;
+        mirrors.ifPresent(MirrorPods::start);
+        loop.start();
+        orphanCollector.start();
+    }
+
+    public void wake() {
+        loop.wake();
+    }
+
+    public boolean allSourcesRead() {
+        return allRead;
+    }
+
+    public Instant lastRound() {
+        return lastRound;
+    }
+
+    /** Those that a source wants, or did until a moment ago. */
+    public List<PodWorker> workers() {
+        return workers.values().stream()
+                .filter(worker -> !worker.desired().pod().containers().isEmpty())
+                .toList();
+    }
+
+    /** Of two with one name, the one that is wanted. */
+    public Optional<PodWorker> find(String namespace, String name) {
+        return workers().stream()
+                .filter(worker -> worker.desired().pod().namespace().equals(namespace)
+                        && worker.desired().pod().name().equals(name))
+                .min(comparing(worker -> worker.desired().gone()));
+    }
+
+    /** Something has changed for every pod. */
+    public void wakeAll() {
+        workers.values().forEach(PodWorker::wake);
+        loop.wake();
+        orphanCollector.wake();
+    }
+
+    public void podChanged(String uid) {
+        Optional.ofNullable(workers.get(uid)).ifPresent(PodWorker::wake);
+    }
+
+    private Duration reconcile() throws InterruptedException {
+        lastRound = clock.instant();
+        if (remains.runtime().health().version().isEmpty()) {
+            return PERIOD; // Admission must know which pods are running already.
+        }
+        List<PodSource.Listing> listings =
+                sources.stream().flatMap(source -> source.listing().stream()).toList();
+        Map<Boolean, List<NodePod>> byMirror = listings.stream()
+                .flatMap(listing -> listing.pods().stream())
+                .collect(Collectors.partitioningBy(NodePod::isMirror));
+        List<NodePod> copies = byMirror.getOrDefault(true, List.of());
+        List<NodePod> wanted = StaticUids.settle(byMirror.getOrDefault(false, List.of()), this::holderOf);
+        Set<String> uids = wanted.stream().map(NodePod::uid).collect(toSet());
+
+        workers.values().removeIf(PodWorker::isErased);
+        failed.retainAll(uids);
+        workers.forEach((uid, worker) -> {
+            if (!uids.contains(uid)) {
+                worker.follow(DesiredPod.toRemove(worker.desired().pod()));
+            }
+        });
+        for (NodePod pod : inOrderOfAdmission(wanted)) {
+            try {
+                direct(pod, pod.isStatic() ? MirrorPods.mirrorOf(pod, copies) : Optional.of(pod.object()));
+            } catch (RuntimeException e) {
+                if (failed.add(pod.uid())) {
+                    log.warn("Pod {} is left as it is: {}", pod, Failures.describe(e));
+                    PendingReason bug = PendingReason.ofBug(Failures.describe(e));
+                    events.about(pod).warning(bug.reason(), bug.message());
+                }
+            }
+        }
+
+        allRead = listings.size() == sources.size();
+        boolean whole = allRead && listings.stream().allMatch(PodSource.Listing::whole);
+        orphanCollector.sourcesAre(allRead, whole);
+        if (allRead) {
+            orphanCollector.takeStrays().stream()
+                    .filter(stray -> !uids.contains(stray.uid()))
+                    .forEach(this::remove);
+        }
+        if (mayMirror()) {
+            mirrors.ifPresent(target -> target.want(new MirrorPods.Wanted(
+                    wanted.stream().filter(NodePod::isStatic).toList(), copies, whole, host.node())));
+        }
+        return PERIOD;
+    }
+
+    /** Those that run already come first, so that a newcomer cannot take their room. */
+    private List<NodePod> inOrderOfAdmission(List<NodePod> pods) {
+        return pods.stream()
+                .sorted(comparing((NodePod pod) -> !isUnderWay(pod))
+                        // The API writes every time in UTC and whole seconds, so the text sorts as the time does.
+                        .thenComparing(pod -> requireNonNullElse(pod.metadata().getCreationTimestamp(), "")))
+                .toList();
+    }
+
+    /** That takes the mirrors that exist, and a registered Node to own new ones. */
+    private boolean mayMirror() {
+        return sources.stream()
+                        .anyMatch(source -> source.origin() == Origin.API
+                                && source.listing().isPresent())
+                && host.node().getMetadata().getUid() != null;
+    }
+
+    private void direct(NodePod pod, Optional<Pod> inApi) throws InterruptedException {
+        PodWorker worker = workers.get(pod.uid());
+        if (worker != null) {
+            // A manifest that is put back waits until its earlier self is erased, and then starts afresh.
+            if (!worker.desired().gone()) {
+                worker.follow(desiredFor(pod, worker.desired().pod(), inApi));
+            }
+            return;
+        }
+        if (pod.isStatic()) {
+            remains.earlierVersionsOf(pod).forEach(this::remove);
+        }
+        boolean underWay = isUnderWay(pod);
+        worker = factory.create(desiredFor(pod, underWay ? Resizes.asReported(pod) : pod, inApi), loop::wake);
+        if (!NodePod.isTerminal(pod.status()) && !pod.isDeleted()) {
+            try {
+                admit(pod, underWay, worker);
+            } catch (RuntimeException e) {
+                worker.hold(PendingReason.ofBug(Failures.describe(e)));
+            }
+        }
+        workers.put(pod.uid(), worker);
+        worker.start();
+    }
+
+    private void admit(NodePod pod, boolean underWay, PodWorker worker) throws InterruptedException {
+        if (underWay) {
+            admission(pod, host.node()).objection(pod).ifPresent(worker::object);
+        } else {
+            refusal(pod).ifPresent(worker::refuse);
+        }
+        List<String> unsupported = UnsupportedFields.in(pod);
+        if (!unsupported.isEmpty() && !worker.wasRefused()) {
+            worker.hold(PendingReason.of(AdmissionFailure.unsupported(unsupported)));
+        }
+    }
+
+    private DesiredPod desiredFor(NodePod pod, NodePod granted, Optional<Pod> inApi) {
+        Optional<Admission.HeldResize> held =
+                Resizes.between(granted, pod) ? admission(pod, host.node()).holdResize(pod) : Optional.empty();
+        boolean blocked = pod.isStatic()
+                && workers.values().stream()
+                        .anyMatch(other -> other.desired().gone()
+                                && other.isActive()
+                                && other.desired().pod().toString().equals(pod.toString()));
+        return new DesiredPod(held.isPresent() ? Resizes.heldAt(granted, pod) : pod, inApi, held, false, blocked);
+    }
+
+    /** A refusal is final, so it is not left to a watch that may be behind the scheduler's. */
+    private Optional<AdmissionFailure> refusal(NodePod pod) throws InterruptedException {
+        Optional<AdmissionFailure> refusal = admission(pod, host.node()).refusal(pod);
+        return refusal.isEmpty() || pod.isStatic()
+                ? refusal
+                : admission(pod, host.freshNode()).refusal(pod);
+    }
+
+    private Admission admission(NodePod candidate, Node node) {
+        List<NodePod> active = workers.values().stream()
+                .filter(worker -> worker.isActive() && !worker.desired().gone() && !worker.wasRefused())
+                .filter(worker -> !worker.isHeldByABug())
+                .map(worker -> worker.desired().pod())
+                .filter(pod -> !pod.uid().equals(candidate.uid()) && !NodePod.isTerminal(pod.status()))
+                .toList();
+        return new Admission(node, host.allocatable(), active, host.pressures(), host.unsafeSysctls());
+    }
+
+    private Optional<String> holderOf(String uid) {
+        return Optional.ofNullable(workers.get(uid))
+                .map(worker -> worker.desired().pod().toString())
+                .or(() -> remains.holderOf(uid));
+    }
+
+    private boolean isUnderWay(NodePod pod) {
+        return holderOf(pod.uid()).isPresent()
+                || !pod.status().getContainerStatuses().isEmpty();
+    }
+
+    private void remove(NodePod stray) {
+        if (!workers.containsKey(stray.uid())) {
+            log.info("Removing what is left of pod {}, which no source has", stray);
+            PodWorker worker = factory.create(DesiredPod.toRemove(stray), loop::wake);
+            workers.put(stray.uid(), worker);
+            worker.start();
+        }
+    }
+}

@@ -1,0 +1,18 @@
+package io.nodeplane.core.cluster;
+
+import io.nodeplane.core.net.Cidr;
+import java.util.List;
+
+/** Who may reach a load balancer's address. */
+public sealed interface SourceRanges {
+    SourceRanges ANYONE = new Anyone();
+
+    record Anyone() implements SourceRanges {}
+
+    /** With no ranges, nobody may. */
+    record Only(List<Cidr> ranges) implements SourceRanges {
+        public Only {
+            ranges = ranges.stream().distinct().toList();
+        }
+    }
+}

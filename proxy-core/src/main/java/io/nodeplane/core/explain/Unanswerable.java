@@ -1,8 +1,0 @@
-package io.nodeplane.core.explain;
-
-/** There is nothing to explain. The message says why, and what comes close. */
-public final class Unanswerable extends Exception {
-    Unanswerable(String message) {
-        super(message);
-    }
-}

@@ -1,0 +1,113 @@
+package io.nodeplane.core.plan;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.nodeplane.core.cluster.Endpoint;
+import io.nodeplane.core.cluster.Endpoint.Condition;
+import io.nodeplane.core.cluster.Service;
+import io.nodeplane.core.cluster.Slice;
+import io.nodeplane.core.cluster.TrafficPolicy;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.plan.EndpointChoice.Candidate;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * What one traffic policy makes of each endpoint of a Service port, in words.
+ *
+ * <p>The choice itself is {@link EndpointChoice}'s, so what is said here cannot differ from what the packets do.
+ *
+ * @param hintsIgnored whether ready endpoints have topology hints that had no say
+ */
+public record EndpointVerdicts(List<Chosen> chosen, List<LeftOut> leftOut, boolean hintsIgnored) {
+    /** The node is empty if the slice names none. */
+    public record Chosen(String address, String node, String slice, int weight, boolean terminating) {}
+
+    public record LeftOut(String address, String node, String slice, String reason) {}
+
+    /** The slices are as {@link Planner#plan} takes them. */
+    public static EndpointVerdicts of(
+            Service.Port port, List<Slice> slices, NodeTopology topology, TrafficPolicy policy) {
+        EndpointChoice choice = new EndpointChoice(port, slices, topology);
+        List<Candidate> chosen = policy == TrafficPolicy.LOCAL ? choice.local() : choice.cluster();
+        Set<IpPort> used = chosen.stream().map(Candidate::at).collect(toSet());
+        boolean byNode = choice.byNodeHints().isPresent();
+        List<LeftOut> leftOut = new ArrayList<>();
+        for (Candidate candidate : choice.all()) {
+            if (!used.contains(candidate.at())) {
+                leftOut.add(asLeftOut(candidate, reason(candidate, policy, byNode, topology)));
+            }
+        }
+        for (Candidate copy : choice.passedOverCopies()) {
+            leftOut.add(asLeftOut(copy, "it is listed twice, and its other entry counts"));
+        }
+        slices.stream()
+                .filter(slice -> slice.family() == topology.family()
+                        && slice.ports().stream().noneMatch(target -> target.serves(port)))
+                .forEach(slice -> leftOut.addAll(withoutThePort(slice, port)));
+        return new EndpointVerdicts(
+                chosen.stream().map(EndpointVerdicts::asChosen).toList(),
+                leftOut,
+                policy == TrafficPolicy.CLUSTER
+                        && !byNode
+                        && choice.byZoneHints().isEmpty()
+                        && chosen.stream().anyMatch(EndpointVerdicts::isReadyAndHinted));
+    }
+
+    private static String reason(Candidate candidate, TrafficPolicy policy, boolean byNode, NodeTopology topology) {
+        Endpoint endpoint = candidate.endpoint();
+        boolean usable = candidate.is(Condition.READY) || candidate.is(Condition.DRAINING);
+        if (usable && policy == TrafficPolicy.LOCAL && !candidate.local()) {
+            return endpoint.nodeName().isEmpty()
+                    ? "its slice does not say that it is on this node"
+                    : "it is on another node";
+        }
+        return switch (endpoint.condition()) {
+            case DEAD -> "it is not ready";
+            case WITHDRAWN -> "it is serving, but not ready";
+            case DRAINING -> "it is terminating, and a ready endpoint can be used";
+            case READY ->
+                byNode
+                        ? "its hints are for the node " + String.join(", ", endpoint.forNodes()) + ", not "
+                                + topology.nodeName()
+                        : "its hints are for the zone " + String.join(", ", endpoint.forZones()) + ", not "
+                                + topology.zone();
+        };
+    }
+
+    private static List<LeftOut> withoutThePort(Slice slice, Service.Port port) {
+        String reason = "its slice has no " + port.protocol() + " port "
+                + (port.name().isEmpty() ? "without a name" : "named " + port.name());
+        return slice.endpoints().stream()
+                .map(endpoint -> new LeftOut(
+                        endpoint.address().toString(),
+                        endpoint.nodeName(),
+                        slice.name().name(),
+                        reason))
+                .toList();
+    }
+
+    private static boolean isReadyAndHinted(Candidate candidate) {
+        return candidate.is(Condition.READY)
+                && !(candidate.endpoint().forZones().isEmpty()
+                        && candidate.endpoint().forNodes().isEmpty());
+    }
+
+    private static Chosen asChosen(Candidate candidate) {
+        return new Chosen(
+                candidate.at().toString(),
+                candidate.endpoint().nodeName(),
+                candidate.slice().name().name(),
+                candidate.weight(),
+                candidate.is(Condition.DRAINING));
+    }
+
+    private static LeftOut asLeftOut(Candidate candidate, String reason) {
+        return new LeftOut(
+                candidate.at().toString(),
+                candidate.endpoint().nodeName(),
+                candidate.slice().name().name(),
+                reason);
+    }
+}

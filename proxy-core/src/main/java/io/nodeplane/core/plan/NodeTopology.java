@@ -1,0 +1,13 @@
+package io.nodeplane.core.plan;
+
+import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+
+/**
+ * What plans depend on besides the Service and its slices. When it changes, every Service is planned again.
+ *
+ * @param nodeKnown false if the cluster has no Node of this name, so that we cannot tell which endpoints are local
+ * @param nodeHints whether {@code hints.forNodes} is honoured
+ */
+public record NodeTopology(
+        IpFamily family, String nodeName, boolean nodeKnown, String zone, IpAddress nodeIp, boolean nodeHints) {}

@@ -1,0 +1,86 @@
+package io.nodeplane.core.sync;
+
+import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.cluster.Node;
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.cluster.Service;
+import io.nodeplane.core.cluster.Slice;
+import io.nodeplane.core.health.ProxyHealth;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Holds events on their way from a source's threads to the sync thread. */
+public final class EventQueue implements Consumer<List<ClusterEvent>> {
+    /** What an event is about. Only the latest event about each waits, so a long wait takes bounded memory. */
+    private record Subject(Class<?> kind, @Nullable ObjectName name) {
+        static Subject of(ClusterEvent event) {
+            return switch (event) {
+                case ClusterEvent.ServiceSet(Service service) -> new Subject(Service.class, service.name());
+                case ClusterEvent.ServiceGone(ObjectName name) -> new Subject(Service.class, name);
+                case ClusterEvent.SliceSet(Slice slice) -> new Subject(Slice.class, slice.name());
+                case ClusterEvent.SliceGone(ObjectName name) -> new Subject(Slice.class, name);
+                case ClusterEvent.NodeSet _, ClusterEvent.NodeGone _ -> new Subject(Node.class, null);
+                case ClusterEvent.Listed _ -> new Subject(ClusterEvent.Listed.class, null);
+            };
+        }
+    }
+
+    private final ProxyHealth health;
+    private final SyncMetrics metrics;
+    private Map<Subject, ClusterEvent> waiting = new LinkedHashMap<>();
+    private boolean listed;
+
+    public EventQueue(ProxyHealth health, SyncMetrics metrics) {
+        this.health = health;
+        this.metrics = metrics;
+    }
+
+    /** Events that arrive together are applied in one sync. */
+    @Override
+    public synchronized void accept(List<ClusterEvent> events) {
+        for (ClusterEvent event : events) {
+            metrics.received(event);
+            waiting.put(Subject.of(event), event);
+            switch (event) {
+                case ClusterEvent.Listed() -> listed = true;
+                case ClusterEvent.NodeSet(Node node) -> health.setNodeEligible(node.eligible());
+                case ClusterEvent.NodeGone() -> health.setNodeEligible(false);
+                default -> {}
+            }
+        }
+
+        if (hasWork()) {
+            health.queued();
+            notifyAll();
+        }
+    }
+
+    /** Hands out nothing before the first lists are complete, because a sync would take the rest for deleted. */
+    public synchronized List<ClusterEvent> drain() {
+        if (!hasWork()) {
+            return List.of();
+        }
+        // The sync that ran while these arrived has cleared the mark that they set.
+        health.queued();
+        metrics.drained();
+        List<ClusterEvent> events = List.copyOf(waiting.values());
+        waiting = new LinkedHashMap<>();
+        return events;
+    }
+
+    synchronized boolean hasWork() {
+        return listed && !waiting.isEmpty();
+    }
+
+    synchronized void awaitWork(Duration longest) throws InterruptedException {
+        long deadline = System.nanoTime() + longest.toNanos();
+        while (!hasWork() && deadline - System.nanoTime() > 0) {
+            TimeUnit.NANOSECONDS.timedWait(this, deadline - System.nanoTime());
+        }
+    }
+}
