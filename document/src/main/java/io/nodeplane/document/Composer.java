@@ -43,6 +43,11 @@ final class Composer {
 
     private static final String NO_BREAK_ADVICE = " holds a no-break space (U+00A0); replace it with a plain one";
 
+    /** Files that were joined have one at the start of each part. The reader drops only the first. */
+    private static final char BYTE_ORDER_MARK = '\uFEFF';
+
+    private static final String MARK_ADVICE = " holds a byte order mark (U+FEFF); remove it";
+
     private record Anchored(YamlNode node, long values, long characters, int height) {}
 
     private final String origin;
@@ -166,7 +171,7 @@ final class Composer {
                 merged.addAll(sources(value, keyLine));
             } else {
                 String spelling = key instanceof ScalarEvent written ? written.getValue() : "";
-                fields.add(new YamlNode.Field(keyLine, requireNonNullElse(name.text(), spelling), value));
+                fields.add(new YamlNode.Field(keyLine, withoutMark(requireNonNullElse(name.text(), spelling)), value));
             }
         }
         return new YamlNode.Mapping(start, List.copyOf(fields), List.copyOf(merged));
@@ -214,9 +219,8 @@ final class Composer {
                     ? ""
                     : " (" + e.getContext() + " that starts on line " + lineOf(e.getContextMark()) + ")";
             int at = lineOf(e.getProblemMark());
-            int suspect = firstLineWith(NO_BREAK_SPACE);
-            String advice = suspect > 0 && suspect <= at ? "; line " + suspect + NO_BREAK_ADVICE : "";
-            throw new DocumentException(origin, at, e.getProblem() + context + advice);
+            String advice = adviceOn(NO_BREAK_SPACE, NO_BREAK_ADVICE, at) + adviceOn(BYTE_ORDER_MARK, MARK_ADVICE, at);
+            throw new DocumentException(origin, at, e.getProblem().replace("\t", "\\t") + context + advice);
         } catch (ReaderException e) {
             throw new DocumentException(
                     origin,
@@ -243,14 +247,27 @@ final class Composer {
         return new DocumentException(origin, line, problem);
     }
 
+    /** YAML allows a mark at the start of any document, and the scanner takes it for part of the first name. */
+    private static String withoutMark(String name) {
+        return name.indexOf(BYTE_ORDER_MARK) == 0 ? name.substring(1) : name;
+    }
+
+    private String adviceOn(char suspect, String advice, int upToLine) {
+        int found = firstLineWith(suspect);
+        return found > 0 && found <= upToLine ? "; line " + found + advice : "";
+    }
+
     /** Or 0 if there is none. Bytes that are no text count as U+FFFD. */
     private int firstLineWith(int character) {
         try (LineNumberReader lines =
                 new LineNumberReader(new InputStreamReader(new ByteArrayInputStream(bytes), unicode.getEncoding()))) {
-            int read;
-            do {
+            int read = lines.read();
+            if (read == BYTE_ORDER_MARK) {
                 read = lines.read();
-            } while (read >= 0 && read != character);
+            }
+            while (read >= 0 && read != character) {
+                read = lines.read();
+            }
             return read < 0 ? 0 : lines.getLineNumber() + 1;
         } catch (IOException e) {
             throw new AssertionError("the bytes are in memory", e);

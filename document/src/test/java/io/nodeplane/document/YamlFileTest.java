@@ -72,9 +72,11 @@ class YamlFileTest {
 
     @Test
     void joinedFilesKeepTheirFirstFields() throws IOException {
-        assertThat(read("\uFEFFa: 1\n\uFEFF---\n\uFEFFa: 2\n"))
+        assertThat(read("\uFEFFa: 1\n---\n\uFEFFa: 2\n"))
                 .extracting(document -> document.text("a"))
                 .containsExactly("1", "2");
+        assertThatThrownBy(() -> read("\uFEFFa: 1\n\uFEFF---\na: 2\n"))
+                .hasMessageContaining("line 2 holds a byte order mark");
     }
 
     @Test

@@ -21,11 +21,11 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** What IPVS mode would write into an empty kernel, as a shell script. It asks no kernel anything. */
-public final class IpvsScript {
+final class IpvsScript {
     private IpvsScript() {}
 
     /** Each of the node's own addresses gets a virtual server for every node port. */
-    public static List<String> of(NodePolicy policy, List<ServicePlan> plans, IpvsSettings settings, Set<IpAddress> own)
+    static List<String> of(NodePolicy policy, List<ServicePlan> plans, IpvsSettings settings, Set<IpAddress> own)
             throws IOException {
         IpFamily family = policy.family();
         AddressPolicy addressPolicy =

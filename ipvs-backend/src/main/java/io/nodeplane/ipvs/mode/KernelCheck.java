@@ -12,7 +12,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Finds out whether the kernel can run IPVS mode, loading modules where it can. It leaves nothing behind. */
-public final class KernelCheck {
+final class KernelCheck {
     private static final Logger log = LoggerFactory.getLogger(KernelCheck.class);
 
     /** A module that the kernel lacks, and how that showed. */
@@ -33,7 +33,7 @@ public final class KernelCheck {
 
     private KernelCheck() {}
 
-    public static List<Missing> missingModules(IpvsKernel kernel, String scheduler) {
+    static List<Missing> missingModules(IpvsKernel kernel, String scheduler) {
         List<Missing> missing = new ArrayList<>();
         check("ip_vs", kernel.table()::probe)
                 .or(() -> check("ip_vs_" + scheduler, () -> ServerProbe.ofScheduler(kernel.table(), scheduler)))

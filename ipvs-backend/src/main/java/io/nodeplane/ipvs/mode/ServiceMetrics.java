@@ -20,13 +20,13 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Each Service port's traffic, summed over its frontends. The kernel is asked at each scrape, and never between. */
-public final class ServiceMetrics implements MultiCollector {
+final class ServiceMetrics implements MultiCollector {
     private static final Logger log = LoggerFactory.getLogger(ServiceMetrics.class);
 
     private final IpvsTable table = IpvsKernel.real().table();
     private final List<IpvsBackend> backends = new CopyOnWriteArrayList<>();
 
-    public void follow(IpvsBackend backend) {
+    void follow(IpvsBackend backend) {
         backends.add(backend);
     }
 

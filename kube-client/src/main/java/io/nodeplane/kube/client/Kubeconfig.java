@@ -233,7 +233,7 @@ final class Kubeconfig {
         if (entry.text(field).isEmpty()) {
             return "";
         }
-        Path file = folder.resolve(entry.text(field));
+        Path file = folder.resolve(entry.text(field).replaceFirst("^\\./", ""));
         if (!Files.isReadable(file)) {
             throw entry.problem(field, "cannot read " + file + "; check the path and the mounts");
         }

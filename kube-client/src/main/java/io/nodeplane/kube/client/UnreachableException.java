@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.net.ConnectException;
 
 /** A request that got no answer. */
-public final class UnreachableException extends IOException {
+final class UnreachableException extends IOException {
     private final String reason;
 
     UnreachableException(IOException cause) {
@@ -14,7 +14,7 @@ public final class UnreachableException extends IOException {
         this.reason = describe(cause);
     }
 
-    public String reason() {
+    String reason() {
         return reason;
     }
 

@@ -21,7 +21,7 @@ import org.slf4j.LoggerFactory;
  * @param bootstrap also the way back for a node that was off until its certificate expired
  * @param onIssued called after each new certificate is stored
  */
-public record ClientCertificate(
+record ClientCertificate(
         IdentityStore store,
         String nodeName,
         ApiClient node,
@@ -30,7 +30,7 @@ public record ClientCertificate(
         Job.Work onIssued) {
     private static final Logger log = LoggerFactory.getLogger(ClientCertificate.class);
 
-    public void start(PrometheusRegistry registry) {
+    void start(PrometheusRegistry registry) {
         new Meters(registry)
                 .gauge(
                         "kubelet_certificate_manager_client_ttl_seconds",

@@ -10,10 +10,10 @@ import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 
 /** Writes a file that only root can read, in one step, so that a crash leaves the old content or the new. */
-public final class SecretFile {
+final class SecretFile {
     private SecretFile() {}
 
-    public static void write(Path file, String text) throws IOException {
+    static void write(Path file, String text) throws IOException {
         Path folder = file.toAbsolutePath().resolveSibling("");
         Directories.make(folder, 0700);
         Path draft = folder.resolve("." + Directories.nameOf(file) + ".tmp");

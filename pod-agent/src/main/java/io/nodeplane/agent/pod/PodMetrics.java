@@ -7,7 +7,7 @@ import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 
 /** The kubelet's metrics of the life cycle. */
-public final class PodMetrics {
+final class PodMetrics {
     final Histogram startDuration;
     final Counter startedPods;
     final Counter failedPods;
@@ -15,7 +15,7 @@ public final class PodMetrics {
     final Counter failedContainers;
     final Counter refusals;
 
-    public PodMetrics(PrometheusRegistry registry) {
+    PodMetrics(PrometheusRegistry registry) {
         Meters meters = new Meters(registry);
         startDuration =
                 meters.durations("kubelet_pod_start_duration_seconds", "Time from first seeing a pod until it runs");

@@ -155,7 +155,7 @@ class GrpcClientTest {
     }
 
     @Test
-    void aServerThatSpeaksAnotherProtocolIsUnavailable() throws Exception {
+    void aServerThatSpeaksAnotherProtocolFailsTheCall() throws Exception {
         Path other = socket.resolveSibling("other");
         try (ServerSocketChannel listener =
                         ServerSocketChannel.open(StandardProtocolFamily.UNIX).bind(UnixDomainSocketAddress.of(other));
@@ -164,7 +164,7 @@ class GrpcClientTest {
             try (SocketChannel peer = listener.accept()) {
                 peer.write(ByteBuffer.wrap("HTTP/1.1 400 Bad Request\r\n\r\n".getBytes(StandardCharsets.US_ASCII)));
 
-                assertThat(end.join().getCode()).isEqualTo(Status.Code.UNAVAILABLE);
+                assertThat(end.join().getCode()).isEqualTo(Status.Code.INTERNAL);
             }
         }
     }

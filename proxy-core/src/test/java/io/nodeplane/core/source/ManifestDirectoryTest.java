@@ -116,7 +116,7 @@ class ManifestDirectoryTest {
                 "\uFEFF" + WEB.replace("\n", "\r\n"),
                 "# a comment\n---\n---\n" + WEB + "---\n",
                 "{kind: List, items: [" + WEB_JSON + "]}",
-                "{kind: ServiceList, items: [" + WEB_JSON.replace("\"kind\": \"Service\",", "") + "]}",
+                "{kind: ServiceList, items: [" + WEB_JSON.replace("\"kind\": \"Service\", ", "") + "]}",
                 "x: &base {clusterIP: 10.96.0.9, sessionAffinity: ClientIP}\nkind: Service\nmetadata: {name: web, labels: null}\nspec: {<<: *base, clusterIP: 010.96.0.1, ports: [{port: '80'}]}");
         Stream<byte[]> wide = Stream.of("UTF-16", "x-UTF-16LE-BOM").map(name -> WEB.getBytes(Charset.forName(name)));
         return Stream.concat(texts.map(text -> text.getBytes(UTF_8)), wide);
