@@ -55,7 +55,8 @@ public record Image(String name, Path archive) {
     public static Image ofProgram(String name, Path program) {
         return build(name, """
                 install -D --target-directory=bin '%s'
-                ldd bin/* 2>&1 | grep -o '/[^ ]*\\.so[^ ]*' | xargs -r cp --dereference --parents -t .
+                # ldd does not name the loader of a program that needs no library, so the shell's is taken too.
+                ldd bin/* /bin/sh 2>&1 | grep -o '/[^ ]*\\.so[^ ]*' | xargs -r cp --dereference --parents -t .
                 """.formatted(program));
     }
 
