@@ -15,6 +15,6 @@ public sealed interface ClusterEvent {
 
     record NodeGone() implements ClusterEvent {}
 
-    /** Every object that existed at the start has now been delivered. Until then, absence means nothing. */
+    /** Every object that existed at the start has now been delivered. Until then, an absent object may still exist. */
     record Listed() implements ClusterEvent {}
 }

@@ -11,7 +11,7 @@ import java.util.List;
 public record Endpoint(
         IpAddress address, Condition condition, String nodeName, List<String> forZones, List<String> forNodes) {
 
-    /** What the three conditions of the API amount to, from most to least useful. */
+    /** The API's ready, serving and terminating conditions as one value, from most to least useful. */
     public enum Condition {
         READY,
         /** Terminating but still serving: used when nothing is ready. */

@@ -9,7 +9,7 @@ public sealed interface SourceRanges {
 
     record Anyone() implements SourceRanges {}
 
-    /** With no ranges, nobody may. */
+    /** With an empty list, no source is admitted. */
     record Only(List<Cidr> ranges) implements SourceRanges {
         public Only {
             ranges = ranges.stream().distinct().toList();

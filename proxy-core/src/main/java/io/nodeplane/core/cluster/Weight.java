@@ -5,7 +5,7 @@ import java.util.Optional;
 /**
  * How large a share each endpoint of a slice gets, relative to the Service's others.
  *
- * @param rejected the text of an annotation that was no weight, in which case the value is the default
+ * @param rejected the text of an annotation that was not a valid weight, in which case the value is the default
  */
 public record Weight(int value, Optional<String> rejected) {
     public static final String ANNOTATION = "nodeplane.io/weight";

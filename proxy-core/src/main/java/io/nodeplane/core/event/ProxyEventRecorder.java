@@ -9,7 +9,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
 
-/** Logs each warning and passes each Event on, but the same one only once in ten minutes. */
+/** Logs each warning and forwards each Event, but an identical Event only once in ten minutes. */
 public final class ProxyEventRecorder implements ProxyEvents {
     private static final Logger log = LoggerFactory.getLogger(ProxyEventRecorder.class);
 

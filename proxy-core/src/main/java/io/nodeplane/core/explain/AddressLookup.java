@@ -23,7 +23,7 @@ import java.util.stream.Stream;
 record AddressLookup(IpPort at, boolean servesNodePorts) {
     private static final int MOST_NAMED = 5;
 
-    /** One for each protocol at most. An address that a Service has beats a node port. */
+    /** Returns at most one Service for each protocol. A Service's own address wins over a node port. */
     List<ObjectName> owners(List<Service> services) {
         return Stream.of(Protocol.values())
                 .flatMap(protocol -> winner(new Claim(protocol, at), services)
@@ -38,7 +38,7 @@ record AddressLookup(IpPort at, boolean servesNodePorts) {
         return frontend.at().equals(at) || (servesNodePorts && frontend.at().equals(nodePort()));
     }
 
-    /** Names what the asker may have meant. */
+    /** The error for an address that no Service has, with hints at what the user may have meant. */
     UnanswerableException nothingThere(List<Service> services, List<Slice> slices) {
         String problem = "no Service has " + at + " on this node";
         Stream<ObjectName> withEndpoint = slices.stream()

@@ -26,7 +26,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**
- * Plans a Service anew, as the engine does, and sets the kernel's rules beside the result.
+ * Plans a Service again, as the engine does, and compares the result with the kernel's rules.
  *
  * @param oneRoutePerFrontend whether the mode sends all clients of a frontend to one list of endpoints
  */
@@ -134,7 +134,7 @@ public record Explainer(
         }
     }
 
-    /** To the ports that were asked about. A health-check port is about them all. */
+    /** Narrows the plan to the ports that were asked about. A health-check port selects all ports. */
     private static ServicePlan narrowed(ServicePlan plan, AddressLookup asked) {
         List<PortPlan> reached = plan.ports().stream()
                 .filter(port -> port.frontends().stream().anyMatch(asked::reaches))

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * One Service as this node serves it. The field names, here and in the parts, are those of {@code explain -o json}.
  *
  * @param affinitySeconds 0 for no affinity
- * @param notes what may surprise, and is as it should be
+ * @param notes behaviour that is correct but may surprise
  * @param problems why packets may not do what the Service asks for
  */
 public record Explanation(
@@ -37,7 +37,7 @@ public record Explanation(
         DROP
     }
 
-    /** Whose packets a frontend sends this way. Pods count as outside unless the proxy can recognise them. */
+    /** The clients that a path applies to. Pods count as outside clients unless the proxy can recognise them. */
     public enum Clients {
         ALL,
         OUTSIDE,

@@ -26,7 +26,7 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /**
- * Sorts a port's frontends by the policy that decides for them.
+ * Groups a port's frontends by the traffic policy that applies to them.
  *
  * @param oneRoutePerFrontend whether the mode sends all clients of a frontend to one list of endpoints
  */

@@ -1,6 +1,6 @@
 package io.nodeplane.core.explain;
 
-/** There is nothing to explain. The message says why, and what comes close. */
+/** The query matches nothing. The message says why, and names near matches. */
 public final class UnanswerableException extends Exception {
     UnanswerableException(String message) {
         super(message);

@@ -128,7 +128,7 @@ public final class HealthCheckPorts {
         }
     }
 
-    /** Taking the last descriptors would stop every sync, which is worse than a port that does not answer. */
+    /** Using up the last file descriptors would stop every sync, which is worse than a port that does not answer. */
     private HttpServer.Listener listen(InetSocketAddress address) throws IOException {
         if (sockets >= server.limits().listeners()) {
             throw new IOException("too few file descriptors are left; raise the limit on open files");

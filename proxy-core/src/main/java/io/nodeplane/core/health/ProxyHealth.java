@@ -30,7 +30,7 @@ public final class ProxyHealth {
     /** How Go prints a time that was never set. */
     static final Instant NEVER = Instant.parse("0001-01-01T00:00:00Z");
 
-    /** Twice what a repair may take. */
+    /** Twice the time that a repair is allowed to take. */
     private static final Duration PATIENCE_FOR_A_REPAIR = Duration.ofSeconds(10);
 
     private final Duration patience;
@@ -59,7 +59,7 @@ public final class ProxyHealth {
         broken.add(family);
     }
 
-    /** The changes that waited needed no write. */
+    /** Records that the queued changes needed no write. */
     public synchronized void settled(IpFamily family) {
         waitingSince.remove(family);
         broken.remove(family);

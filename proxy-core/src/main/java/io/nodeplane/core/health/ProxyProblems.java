@@ -11,7 +11,7 @@ import java.util.function.IntPredicate;
  * @param sourceIsUp whether changes to the cluster reach us
  */
 public record ProxyProblems(ProxyHealth health, HealthCheckPorts healthChecks, BooleanSupplier sourceIsUp) {
-    /** Why what we know of the cluster may be out of date. */
+    /** Why our view of the cluster may be out of date. */
     public List<String> reasonsToBeStale() {
         List<String> reasons = new ArrayList<>();
         if (!sourceIsUp.getAsBoolean()) {
@@ -23,7 +23,7 @@ public record ProxyProblems(ProxyHealth health, HealthCheckPorts healthChecks, B
         return reasons;
     }
 
-    /** A line for each health-check port of these that another program holds. */
+    /** One line for each of these health-check ports that another program holds. */
     public List<String> takenPorts(IntPredicate among) {
         return healthChecks.unbound().stream()
                 .filter(among::test)

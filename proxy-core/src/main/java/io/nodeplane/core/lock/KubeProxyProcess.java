@@ -13,7 +13,7 @@ public final class KubeProxyProcess {
         return ProcessHandle.allProcesses().filter(KubeProxyProcess::isOne).findAny();
     }
 
-    /** False once it has ended. */
+    /** False once the process has ended. */
     static boolean isOne(ProcessHandle process) {
         Path folder = Path.of("/proc", Long.toString(process.pid()));
         try {

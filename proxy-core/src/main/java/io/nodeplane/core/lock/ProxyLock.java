@@ -12,10 +12,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps to one proxy on the node, as two would undo each other's rules for ever. nodeplane is the one that gives way.
+ * Allows only one proxy on the node, as two would undo each other's rules for ever. nodeplane is the one that gives
+ * way.
  *
- * <p>Another nodeplane shows by a lock. kube-proxy takes none, so it shows by its process, where we can see the
- * host's, or else by holding the health or metrics port, which it tries to get every five seconds.
+ * <p>Another nodeplane is detected by a lock. kube-proxy takes no lock, so it is detected by its process, if we can see
+ * the host's processes, or else by its holding the health or metrics port, which it tries to bind every five seconds.
  */
 public final class ProxyLock implements SyncLoop.Rivals {
     private static final Logger log = LoggerFactory.getLogger(ProxyLock.class);
@@ -26,13 +27,18 @@ public final class ProxyLock implements SyncLoop.Rivals {
 
     /** What the kernel shows of other proxies. */
     public interface Host {
-        /** Says whether this process is now the node's one nodeplane, which it stays until it ends. */
+        /**
+         * Takes the lock that only one nodeplane on the node can hold, until the process ends. Returns whether we hold
+         * it.
+         */
         boolean tryLock() throws IOException;
 
         /** Whether kube-proxy has written over our rules. */
         boolean kubeProxyHasWritten();
 
-        /** Whether kube-proxy has rules beside ours, in a mode that shares no table with them. It must be cheap. */
+        /**
+         * Whether kube-proxy has rules in a table that we do not use, as in nftables mode. This check must be cheap.
+         */
         boolean kubeProxyHasRulesApart();
     }
 
@@ -43,7 +49,9 @@ public final class ProxyLock implements SyncLoop.Rivals {
     private final Deadline nextCheck = new Deadline(System::nanoTime);
     private boolean hadRulesApart = true;
 
-    /** The last port is the one to offer a rival, so it should be the one that load balancers do not use. */
+    /**
+     * The last port is freed to see whether another proxy takes it, so load balancers should not be using that port.
+     */
     public ProxyLock(List<StatusPort> ports, HealthCheckPorts healthChecks, Host host, ProxyEvents events) {
         this.ports = ports;
         this.healthChecks = healthChecks;
@@ -65,7 +73,7 @@ public final class ProxyLock implements SyncLoop.Rivals {
         }
     }
 
-    /** Rules that were there at our start are leftovers. */
+    /** kube-proxy's rules count only if they appear after our start. Earlier ones are leftovers. */
     @Override
     public boolean haveAppeared() {
         if (!nextCheck.renewIfDue(CHECK_PERIOD)) {

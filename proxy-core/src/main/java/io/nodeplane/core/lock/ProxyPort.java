@@ -13,7 +13,7 @@ import java.net.SocketTimeoutException;
 import java.util.Locale;
 import java.util.regex.Pattern;
 
-/** The two ports that every proxy serves, which is also how one can find another. */
+/** The health and metrics ports. Every proxy serves them, so they also show whether another proxy is running. */
 public enum ProxyPort {
     HEALTH("/healthz", "\"lastUpdated\""),
     METRICS("/proxyMode", "\r\n\r\n(iptables|ipvs|nftables)");
@@ -30,7 +30,7 @@ public enum ProxyPort {
     private final String path;
     private final String telltale;
 
-    /** A proxy's answer on the path matches the telltale, and few other programs' would. */
+    /** {@code telltale} matches a proxy's response on {@code path}, and is unlikely to match another program's. */
     ProxyPort(String path, String telltale) {
         this.path = path;
         this.telltale = telltale;
@@ -48,7 +48,7 @@ public enum ProxyPort {
         }
     }
 
-    /** Tells which proxy holds a port, by a route that kube-proxy has on neither. */
+    /** Tells kube-proxy from nodeplane on a port, by requesting a route that kube-proxy serves on neither port. */
     public static boolean isKubeProxys(InetSocketAddress address) throws IOException {
         return get(address, "/readyz").matches("(?s)HTTP/\\S+ 404.*");
     }

@@ -84,7 +84,7 @@ public final class StatusPort {
         listeners.clear();
     }
 
-    /** A holder that is slow to answer is taken for what it was before. */
+    /** If the port's holder is too slow to answer, the previous result stands. */
     boolean isHeldByAProxy() {
         heldByAProxy = switch (kind.holderOf(address)) {
             case A_PROXY -> true;
@@ -106,7 +106,7 @@ public final class StatusPort {
         }
     }
 
-    /** They ask on loopback, which metrics that are bound to one of the node's addresses would not reach. */
+    /** Subcommands connect on loopback, so listen there too if metrics are bound to one of the node's addresses. */
     private void listenForSubcommands() {
         if (kind == ProxyPort.METRICS
                 && !address.getAddress().isAnyLocalAddress()

@@ -1,4 +1,4 @@
-/** Keeps to one proxy on a node, and holds the health and metrics ports, by which proxies find each other. */
+/** Allows only one proxy on a node, and holds the health and metrics ports, by which proxies find each other. */
 @NullMarked
 package io.nodeplane.core.lock;
 

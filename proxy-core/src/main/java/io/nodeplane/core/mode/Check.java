@@ -18,7 +18,7 @@ public final class Check {
         return "run modprobe " + module + " on the host, and list it in /etc/modules-load.d";
     }
 
-    /** Says so only if nothing has been found wrong. */
+    /** Reports success, unless a problem has been reported already. */
     public void otherwiseOk(String message) {
         if (!troubled) {
             findings.add(new Finding(name, Finding.Level.OK, message, null));
@@ -33,7 +33,7 @@ public final class Check {
         add(Finding.Level.ERROR, message, fix);
     }
 
-    /** Our errors end in "; what to do" where they can tell. The fallback is for the others. */
+    /** Takes the fix from a message of the form "cause; fix", and uses {@code fallbackFix} if the message has none. */
     public void error(Exception refusal, String fallbackFix) {
         String text = String.valueOf(refusal.getMessage());
         int split = text.lastIndexOf("; ");

@@ -18,7 +18,7 @@ public interface Proxier {
 
     Set<IpFamily> families();
 
-    /** What it programs the kernel with, for {@code status}. */
+    /** The tools that this mode programs the kernel with, for {@code status}. */
     String tools();
 
     List<KernelSetting> kernelSettings();
@@ -26,10 +26,12 @@ public interface Proxier {
     /** Whether all clients of a frontend share one list of endpoints. */
     boolean hasOneRoutePerFrontend();
 
-    /** Throws if the kernel cannot run it. Asking leaves nothing behind. */
+    /** Throws if the kernel cannot run this mode. The check leaves no state behind. */
     default void requireKernelSupport() throws IOException {}
 
-    /** For {@code doctor}: whatever is wrong with the tools, and with what other programs have written by them. */
+    /**
+     * For {@code doctor}: reports problems with the tools, and with rules that other programs have written with them.
+     */
     void checkTools(Check check);
 
     /** For {@code doctor}: the kernel modules that are missing. */
@@ -46,6 +48,6 @@ public interface Proxier {
     /** Whether kube-proxy has written over our rules. */
     boolean kubeProxyHasWritten();
 
-    /** Keeps what other programs expect the kubelet to write, until interrupted. Called only in the kubelet's place. */
+    /** Maintains the rules that other programs expect from the kubelet, until interrupted. Only for the pod agent. */
     void keepKubeletRules() throws InterruptedException;
 }

@@ -9,9 +9,9 @@ import java.util.Set;
 
 /** A mode that nodeplane can run. Creating one touches no kernel. */
 public interface ProxyMode extends RemovableMode {
-    /** Finds the tools and families that this host offers it, and changes nothing. Throws if there are none. */
+    /** Finds the tools and families that this host offers the mode, and changes nothing. Throws if there are none. */
     Proxier onThisHost() throws IOException;
 
-    /** What a start would write into an empty kernel, for a node with these addresses of its own. */
+    /** What a start would write into an empty kernel. {@code own} holds the node's addresses. */
     List<String> render(NodePolicy policy, List<ServicePlan> plans, Set<IpAddress> own) throws IOException;
 }

@@ -10,10 +10,13 @@ public interface RemovableMode {
     /** The value of {@code --proxy-mode}. */
     String name();
 
-    /** Removes the state step by step, behind another mode that has taken over. */
+    /** Removes this mode's state step by step, after another mode has taken over. */
     ModeExit exit(IpFamily family);
 
-    /** For {@code --cleanup}: the steps that remove it all at once. Each is tried, even if another has failed. */
+    /**
+     * For {@code --cleanup}: the steps that remove all of this mode's state at once. Each is tried, even if another has
+     * failed.
+     */
     List<Step> cleanupSteps() throws IOException;
 
     @FunctionalInterface

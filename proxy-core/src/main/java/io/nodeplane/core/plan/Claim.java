@@ -17,7 +17,7 @@ import java.util.Set;
 
 /** An address and port that only one Service can have. Node ports claim the wildcard address. */
 public record Claim(Protocol protocol, IpPort at) {
-    /** Everything that the Service asks for, in both families. */
+    /** Every address and port that the Service asks for, in both families. */
     public static Set<Claim> allOf(Service service) {
         Set<Claim> claims = new LinkedHashSet<>();
         for (IpFamily family : IpFamily.values()) {
@@ -50,7 +50,7 @@ public record Claim(Protocol protocol, IpPort at) {
         return at.address().isWildcard();
     }
 
-    /** What to tell the Service that does not get it. */
+    /** The message for a Service that loses this claim. */
     public String lostTo(ObjectName winner) {
         return this + " is not served for this Service, because " + winner + " has it";
     }

@@ -8,12 +8,14 @@ import io.nodeplane.core.net.IpPort;
  * @param weight its share of new connections, relative to the others
  */
 public record Destination(IpPort at, Hairpin hairpin, int weight) {
-    /** How it could reach itself through this node, which works only if it is masqueraded. */
+    /** How the endpoint could reach itself through this node. Such a connection works only if it is masqueraded. */
     public enum Hairpin {
         NEVER,
-        /** It runs here, or may, so any call of its own to the Service comes through this node. */
+        /**
+         * The endpoint runs on this node, or may do so, so all its own connections to the Service pass through here.
+         */
         AS_A_LOCAL_POD,
-        /** It runs elsewhere, and may call this node's port, where an external Local policy masquerades no pod. */
+        /** The endpoint is remote, and may call this node's port, where an external Local policy masquerades no pod. */
         FROM_ANOTHER_NODE
     }
 

@@ -29,7 +29,7 @@ final class EndpointChoice {
         }
     }
 
-    /** While a pod moves between slices it stands in two, and a dead copy must not hide a ready one. */
+    /** A pod that moves between slices is briefly in both, and an unready copy must not hide a ready one. */
     private static final Comparator<Candidate> BEST_COPY_FIRST =
             comparing((Candidate copy) -> copy.endpoint().condition()).thenComparing(copy -> !copy.local());
 
@@ -58,7 +58,7 @@ final class EndpointChoice {
         this.topology = topology;
     }
 
-    /** The ready endpoints that the hints allow, or failing any, the draining ones. */
+    /** The ready endpoints that the topology hints allow or, if there are none, the draining ones. */
     List<Candidate> cluster() {
         List<Candidate> ready = ready();
         return ready.isEmpty()
@@ -74,7 +74,7 @@ final class EndpointChoice {
         return hinted(Endpoint::forZones, topology.zone());
     }
 
-    /** This node's ready endpoints, or failing any, its draining ones. Hints never apply. */
+    /** This node's ready endpoints or, if there are none, its draining ones. Topology hints never apply. */
     List<Candidate> local() {
         List<Candidate> ready = localReady();
         return ready.isEmpty() ? where(candidate -> candidate.local() && candidate.is(Condition.DRAINING)) : ready;
@@ -92,7 +92,7 @@ final class EndpointChoice {
         return candidates;
     }
 
-    /** The entries for an address and port that a better one has replaced. */
+    /** Duplicate entries for an address and port that lost to a better copy. */
     List<Candidate> passedOverCopies() {
         return passedOver;
     }
@@ -107,7 +107,7 @@ final class EndpointChoice {
         return replace ? other : kept;
     }
 
-    /** Hints count only when every ready endpoint has some, and at least one names us. */
+    /** Hints apply only if every ready endpoint has some, and at least one names this node or its zone. */
     private Optional<List<Candidate>> hinted(Function<Endpoint, List<String>> hints, String us) {
         List<Candidate> ours = new ArrayList<>();
         for (Candidate candidate : candidates) {

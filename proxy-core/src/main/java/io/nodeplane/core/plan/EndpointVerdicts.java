@@ -14,11 +14,11 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * What one traffic policy makes of each endpoint of a Service port, in words.
+ * Says in words why a traffic policy chose or left out each endpoint of a Service port.
  *
  * <p>The choice itself is {@link EndpointChoice}'s, so what is said here cannot differ from what the packets do.
  *
- * @param hintsIgnored whether ready endpoints have topology hints that had no say
+ * @param hintsIgnored whether ready endpoints have topology hints that were not applied
  */
 public record EndpointVerdicts(List<Chosen> chosen, List<LeftOut> leftOut, boolean hintsIgnored) {
     /** The node is empty if the slice names none. */
@@ -26,7 +26,7 @@ public record EndpointVerdicts(List<Chosen> chosen, List<LeftOut> leftOut, boole
 
     public record LeftOut(String address, String node, String slice, String reason) {}
 
-    /** The slices are as {@link Planner#plan} takes them. */
+    /** {@code slices} must be sorted by name, as for {@link Planner#plan}. */
     public static EndpointVerdicts of(
             Service.Port port, List<Slice> slices, NodeTopology topology, TrafficPolicy policy) {
         EndpointChoice choice = new EndpointChoice(port, slices, topology);

@@ -4,7 +4,7 @@ import io.nodeplane.core.net.Cidr;
 
 /** How a packet from one of the cluster's pods is recognised. */
 public sealed interface LocalTraffic {
-    /** It cannot be. */
+    /** Pod traffic cannot be recognised. */
     record Unknown() implements LocalTraffic {}
 
     record FromRange(Cidr range) implements LocalTraffic {}

@@ -22,7 +22,7 @@ public final class Planner {
     private Planner() {}
 
     /**
-     * Plans one Service for the vantage's family.
+     * Plans one Service for the topology's family.
      *
      * @param slices the Service's slices of any family, sorted by name
      * @param lost the claims that another Service has won
@@ -44,7 +44,7 @@ public final class Planner {
                         .forEach(candidate -> localReady.add(candidate.at().address()));
             }
             List<Frontend> frontends = frontends(service, port, topology.family(), sources);
-            // This also settles an address that the Service lists twice, as external IP and as load balancer IP.
+            // This also removes the duplicate if the Service lists an address as both external IP and load balancer IP.
             frontends.removeIf(frontend -> !taken.add(new Claim(port.protocol(), frontend.at())));
             if (!frontends.isEmpty()) {
                 ports.add(planPort(service, port, List.copyOf(frontends), endpoints, topology));
@@ -126,7 +126,7 @@ public final class Planner {
         if (!(service.loadBalancerSources() instanceof SourceRanges.Only(List<Cidr> listed))) {
             return SourceRanges.ANYONE;
         }
-        // Ranges of the other family alone admit nobody: whoever wrote them did not mean to open this one.
+        // If all ranges are of the other family, admit nobody: their author did not mean to open this family.
         List<Cidr> ranges = new ArrayList<>(listed);
         ranges.removeIf(range -> range.family() != topology.family());
         if (ranges.stream().anyMatch(Cidr::isEverything)) {

@@ -34,7 +34,7 @@ public record ProxySettings(
                 family, nodeName, node.isPresent(), node.map(Node::zone).orElse(""), nodeIp(family, node), nodeHints);
     }
 
-    /** Asks for the local addresses only if node ports are held to some of them. */
+    /** Calls {@code localAddresses} only if node ports are restricted to some of the node's addresses. */
     public NodePolicy policy(IpFamily family, Optional<Node> node, Supplier<Set<IpAddress>> localAddresses) {
         List<Cidr> ranges = new ArrayList<>(nodePortRanges(family));
         IpAddress nodeIp = nodeIp(family, node);

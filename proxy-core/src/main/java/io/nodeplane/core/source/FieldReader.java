@@ -32,7 +32,7 @@ record FieldReader(BiConsumer<String, String> problems) {
         return values == null ? List.of() : values;
     }
 
-    /** As {@code stream().map()}, which would be much of the cost of a list. */
+    /** The same as {@code stream().map()}, whose overhead would be much of the cost of decoding a list. */
     static <S, T> List<T> map(List<S> values, Function<S, T> convert) {
         List<T> converted = new ArrayList<>(values.size());
         for (S value : values) {
@@ -51,7 +51,7 @@ record FieldReader(BiConsumer<String, String> problems) {
         return List.copyOf(converted);
     }
 
-    /** Parses an RFC 3339 time. Ours are all advisory, so a bad one counts as absent. */
+    /** Parses an RFC 3339 time. The times that we read are all advisory, so a bad one counts as absent. */
     static Optional<Instant> time(@Nullable String text) {
         try {
             return Optional.ofNullable(text).map(FieldReader::parseTime);
@@ -60,7 +60,9 @@ record FieldReader(BiConsumer<String, String> problems) {
         }
     }
 
-    /** The general parser takes a tenth of the time that a list does, so the API server's own form goes past it. */
+    /**
+     * {@link Instant#parse} would take a tenth of a list's decoding time, so the API server's format has a fast path.
+     */
     private static Instant parseTime(String text) {
         if (!WHOLE_SECONDS.matcher(text).matches()) {
             return Instant.parse(text);
@@ -99,7 +101,7 @@ record FieldReader(BiConsumer<String, String> problems) {
                 : problem(path, "expected a port from 1 to 65535");
     }
 
-    /** A port that may be absent, which is 0. */
+    /** Reads a port that may be absent, in which case it returns 0. */
     int optionalPort(String path, @Nullable Integer number) {
         return number == null || number == 0 ? 0 : port(path, number).orElse(0);
     }
@@ -108,7 +110,7 @@ record FieldReader(BiConsumer<String, String> problems) {
         return oneOf(path, text, "TCP", "UDP", "SCTP").map(Protocol::valueOf);
     }
 
-    /** One of the allowed words, of which the first is the API's default. */
+    /** Reads one of the allowed words. The first is the API's default. */
     Optional<String> oneOf(String path, @Nullable String text, String... allowed) {
         String word = or(text, allowed[0]);
         return List.of(allowed).contains(word)

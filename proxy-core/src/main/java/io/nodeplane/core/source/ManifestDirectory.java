@@ -42,7 +42,9 @@ final class ManifestDirectory {
         this.complaints = complaints;
     }
 
-    /** Reads the files that look changed, and those named, whose clock may be too coarse to show it. */
+    /**
+     * Reads the files that look changed, and those in {@code touched}, whose timestamps may be too coarse to show it.
+     */
     void scan(Set<Path> touched) throws IOException {
         Map<Path, Stamp> found = list();
         boolean changed = !found.keySet().equals(stamps.keySet());
@@ -93,7 +95,7 @@ final class ManifestDirectory {
         return events;
     }
 
-    /** Sorted by name. A link that leads nowhere is among them. */
+    /** The manifest files, sorted by name, including dangling symlinks. */
     static List<Path> manifestsIn(Path directory) throws IOException {
         try (Stream<Path> entries = Files.list(directory)) {
             return entries.filter(entry ->
@@ -104,7 +106,7 @@ final class ManifestDirectory {
         }
     }
 
-    /** Without those that have just gone, whose content is kept in case they return. */
+    /** Leaves out files that have just disappeared, whose content is kept in case they return. */
     private List<ManifestFile> present() {
         return files.entrySet().stream()
                 .filter(file -> stamps.containsKey(file.getKey()))
@@ -127,7 +129,7 @@ final class ManifestDirectory {
                     ? Optional.of(new Stamp(attributes.lastModifiedTime(), attributes.size(), attributes.fileKey()))
                     : Optional.empty();
         } catch (IOException e) {
-            // A link that leads nowhere is a broken file, which reading will report, and not a deleted one.
+            // A dangling symlink counts as a broken file, which reading will report, and not as a deleted one.
             return Files.isSymbolicLink(path)
                     ? Optional.of(new Stamp(FileTime.fromMillis(0), 0, null))
                     : Optional.empty();

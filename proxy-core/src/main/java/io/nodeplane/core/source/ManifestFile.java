@@ -19,10 +19,10 @@ import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
 /**
- * The objects of one file, as far as they were ever good.
+ * The last valid version of each object in one file.
  *
- * <p>A file that does not parse keeps its last content. In one that does, a bad object keeps its own last version,
- * and the others go on.
+ * <p>A file that does not parse keeps its last content. In one that does, a bad object keeps its own last version, and
+ * the others are updated.
  */
 final class ManifestFile {
     /** Identifies an object across files and versions. */
@@ -31,7 +31,7 @@ final class ManifestFile {
     private static final Pattern MISSPELT_KIND =
             Pattern.compile("(?i)\\W*(service|endpoint|endpointslice|node|list)s?\\W*");
 
-    /** An ordinary save is over long before so many readings, and is not worth a line in the log. */
+    /** An unfinished file is logged only after this many reads. An ordinary save is over long before that. */
     private static final int PATIENT_READINGS = 20;
 
     private final Path file;
@@ -72,7 +72,7 @@ final class ManifestFile {
         return hasUnknownContent;
     }
 
-    /** Whether it was being written at the last reading, and so must be read again. */
+    /** Whether the file was being written at the last read, and so must be read again. */
     boolean isUnfinished() {
         return unfinishedReadings > 0;
     }
@@ -118,7 +118,7 @@ final class ManifestFile {
                 }
             }
             default -> {
-                // Ignoring it would delete the object, for a slip in an edit.
+                // Ignoring a misspelt kind would delete the object because of a typo.
                 if (MISSPELT_KIND
                         .matcher(Normalizer.normalize(kind, Normalizer.Form.NFKC))
                         .matches()) {

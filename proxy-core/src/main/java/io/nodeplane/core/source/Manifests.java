@@ -18,7 +18,7 @@ import java.util.function.Consumer;
 public record Manifests(List<ClusterEvent> objects, boolean complete) {
     private static final Duration POLL = Duration.ofMillis(100);
 
-    /** Longer than a file takes to count as finished where no lease tells. */
+    /** Enough polls for a file to count as finished on a file system without read leases. */
     private static final int MOST_POLLS = 30;
 
     /** Of two files that define one object, the earlier counts. */

@@ -60,7 +60,9 @@ public final class NodeGuard implements Consumer<List<ClusterEvent>> {
         events.forEach(this::note);
     }
 
-    /** Without its pod ranges, the NodeCIDR detector would masquerade differently until they came. */
+    /**
+     * Waits for the Node's pod CIDRs if the NodeCIDR detector needs them, or masquerading would change when they came.
+     */
     public void awaitUsableNode() throws InterruptedException, IOException {
         listed.await();
         if (needsPodCidrs && hasPodCidrs.getCount() > 0) {

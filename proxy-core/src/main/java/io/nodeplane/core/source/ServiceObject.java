@@ -159,7 +159,9 @@ final class ServiceObject extends ApiObject {
         });
     }
 
-    /** In mode Proxy the load balancer must see the traffic itself, so its address is not ours to short-cut. */
+    /**
+     * With {@code ipMode: Proxy} the load balancer must see the traffic itself, so we must not intercept its address.
+     */
     private List<IpAddress> loadBalancerIps(FieldReader fields) {
         List<Ingress> entries = status == null || status.loadBalancer() == null
                 ? null

@@ -10,7 +10,7 @@ public interface Source {
     /** Delivers until interrupted, riding out outages. The sink may be called from any thread. */
     void run(Consumer<List<ClusterEvent>> sink) throws InterruptedException, IOException;
 
-    /** Whether it would hear of a change now. */
+    /** Whether the source would notice a change right now. */
     boolean isCurrent();
 
     /** The API server's URL, or the directory. */

@@ -28,14 +28,16 @@ public final class OperatorRoutes {
     /** The query is the question, URL-encoded. */
     public static final String EXPLAIN = "/nodeplane/explain";
 
-    /** The status of an answer that says why there is nothing to explain. 404 would be any other program's too. */
+    /**
+     * The HTTP status for a query that matches nothing. Not 404, which any other program on the port would return too.
+     */
     public static final int UNANSWERABLE = 422;
 
     /** Where the subcommands look, in this order. */
     public static final List<InetAddress> LOOPBACK =
             List.of(InetAddress.ofLiteral("127.0.0.1"), InetAddress.ofLiteral("::1"));
 
-    /** Time for a change that was on its way to reach the kernel. */
+    /** How long to wait before comparing again, so that a pending change can reach the kernel. */
     private static final Duration SECOND_LOOK = Duration.ofSeconds(1);
 
     /** The body of {@link #EXPLAIN}. */
@@ -50,7 +52,7 @@ public final class OperatorRoutes {
         this.explainer = explainer;
     }
 
-    /** Passes every other path on. */
+    /** Serves these routes, and passes every other path to {@code others}. */
     public Handler before(Handler others) {
         return request -> {
             String path = request.path();
@@ -85,7 +87,7 @@ public final class OperatorRoutes {
         }
     }
 
-    /** Any user of the node may ask, and must not be able to start processes by the hundred. */
+    /** Limits concurrent queries: any user of the node may ask, and must not be able to start hundreds of processes. */
     private List<Explanation> answer(ExplainQuery question) throws UnanswerableException, InterruptedException {
         oneAtATime.acquire();
         try {

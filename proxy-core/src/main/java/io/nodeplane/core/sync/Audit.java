@@ -9,14 +9,14 @@ public interface Audit {
     /** The slow half, for any thread. */
     Reading read() throws IOException;
 
-    /** The quick half, for the sync thread. It is dropped if a reconcile has come between. */
+    /** The quick half, for the sync thread. It is dropped if a reconcile has run since the audit began. */
     @FunctionalInterface
     interface Reading {
         /** The first difference that our own writes since the audit began do not explain. */
         Optional<String> drift() throws IOException;
     }
 
-    /** Both as one. */
+    /** Combines two audits into one, which reports the first drift that either finds. */
     default Audit then(Audit other) {
         return () -> {
             Reading first = read();
@@ -28,7 +28,7 @@ public interface Audit {
         };
     }
 
-    /** An audit with nothing left to read. */
+    /** An audit that reads nothing, and reports this drift. */
     static Audit thatFound(String drift) {
         return () -> () -> Optional.of(drift);
     }

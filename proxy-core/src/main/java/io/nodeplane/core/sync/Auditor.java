@@ -22,10 +22,10 @@ final class Auditor {
     private static final Duration LONGEST_REST = Duration.ofMinutes(15);
     private static final Duration COMPLAINT_PERIOD = Duration.ofMinutes(10);
 
-    /** Resting this many times as long as an audit took keeps both families together under 2% of a core. */
+    /** The pause after an audit is this many times its cost, which keeps both families together under 2% of a core. */
     private static final int REST_FACTOR = 120;
 
-    /** Paces the first audit. */
+    /** The estimated audit cost per Service, which decides when the first audit runs. */
     private static final Duration USUAL_COST_OF_A_SERVICE = Duration.ofNanos(200_000);
 
     private record Finished(Audit.Reading reading, Duration took) {}
@@ -50,7 +50,7 @@ final class Auditor {
         this.nextComplaint = new Deadline(context.nanoTime());
     }
 
-    /** A reconcile has read and written everything, so what is being read says nothing any more. */
+    /** A reconcile has just read and written everything, so any audit in progress is out of date. */
     void reconciled(int services) {
         followUp = null;
         audit = null;
@@ -64,7 +64,7 @@ final class Auditor {
         }
     }
 
-    /** Starts what is due, and returns the drift that a finished reading shows. */
+    /** Starts the checks that are due, and returns the drift that a finished audit has found. */
     Optional<String> poll() {
         try {
             Optional<String> drift = pollQuickCheck();
@@ -86,7 +86,7 @@ final class Auditor {
                     ? Optional.empty()
                     : suspicion.get().read().drift();
         } catch (IOException e) {
-            return Optional.empty(); // The failure itself is reported.
+            return Optional.empty(); // The caller reports the failed write.
         }
     }
 
@@ -117,7 +117,7 @@ final class Auditor {
         }
         Finished finished = audit.join();
         audit = null;
-        // One audit that met a busy moment must not put the next one off for minutes.
+        // One audit that was slowed by a busy machine must not put the next one off for minutes.
         restAfter(
                 lastCost == null
                         ? finished.took()
@@ -138,7 +138,7 @@ final class Auditor {
                     long start = context.nanoTime().getAsLong();
                     long cpuBefore = context.cpuTime().getAsLong();
                     Audit.Reading reading = readOrDeferFailure(wanted);
-                    // Each overstates its cost: the one by waiting, the other by what else we did meanwhile.
+                    // Both overstate the cost: wall time includes waiting, and CPU time includes our other work.
                     long cost = Math.min(
                             context.nanoTime().getAsLong() - start,
                             context.cpuTime().getAsLong() - cpuBefore);

@@ -23,8 +23,8 @@ public interface Backend {
     void update(List<PlanChange> changes) throws IOException;
 
     /**
-     * Does the work that time brings, such as removing drained endpoints. Called about once a second, while the last
-     * write has succeeded.
+     * Does periodic work, such as removing drained endpoints. Called about once a second, while the last write has
+     * succeeded.
      *
      * @return whether a {@link #reconcile} should follow
      */

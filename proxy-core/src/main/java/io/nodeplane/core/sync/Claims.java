@@ -16,7 +16,7 @@ import java.util.function.Consumer;
 final class Claims {
     private final Map<Claim, List<Service>> claimants = new HashMap<>();
 
-    /** How many claims have rivals. Nearly always none, and then planning need not look. */
+    /** How many claims more than one Service makes. Nearly always zero, and then planning skips the conflict check. */
     private int contested;
 
     /** Adds the Service's claims, and names every Service that shares one. */

@@ -1,4 +1,4 @@
 package io.nodeplane.core.sync;
 
-/** One mode's hold on one family's kernel state: the part that writes it, and the three that read it back. */
+/** One mode's access to one family's kernel state: the backend that writes it, and the three parts that check it. */
 public record Dataplane(Backend backend, DriftDetector drift, PlanValidator validator, RuleInspector inspector) {}

@@ -5,7 +5,7 @@ import java.util.Optional;
 
 /** Finds out whether another program has changed what a {@link Backend} wrote. Only the sync thread calls it. */
 public interface DriftDetector {
-    /** Looks for a flush, at next to no cost. If there is a sign of one, the audit that it returns will tell. */
+    /** Looks for signs of a flush, at almost no cost. If there is one, returns an audit that will confirm it. */
     Optional<Audit> quickCheck() throws IOException;
 
     /** An audit of everything that we wrote. */

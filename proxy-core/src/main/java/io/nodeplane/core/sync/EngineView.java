@@ -21,7 +21,7 @@ public final class EngineView {
         this.families = families;
     }
 
-    /** Until then, that an object is unknown means nothing. */
+    /** Whether the first lists are complete. Until then, an unknown object may still exist. */
     public boolean isListed() {
         return cluster.isListed();
     }

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Holds events on their way from a source's threads to the sync thread. */
 public final class EventQueue implements Consumer<List<ClusterEvent>> {
-    /** What an event is about. Only the latest event about each waits, so a long wait takes bounded memory. */
+    /** The object that an event is about. Only the latest event for each is queued, so memory stays bounded. */
     private record Subject(Class<?> kind, @Nullable ObjectName name) {
         static Subject of(ClusterEvent event) {
             return switch (event) {
@@ -60,12 +60,12 @@ public final class EventQueue implements Consumer<List<ClusterEvent>> {
         }
     }
 
-    /** Hands out nothing before the first lists are complete, because a sync would take the rest for deleted. */
+    /** Returns nothing until the first lists are complete, because a sync would treat unlisted objects as deleted. */
     public synchronized List<ClusterEvent> drain() {
         if (!hasWork()) {
             return List.of();
         }
-        // The sync that ran while these arrived has cleared the mark that they set.
+        // A sync that ran while these events arrived has cleared the "change queued" mark, so set it again.
         health.queued();
         metrics.drained();
         List<ClusterEvent> events = List.copyOf(waiting.values());

@@ -36,7 +36,7 @@ public final class FamilySync {
     private static final Backoff RETRIES = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(5));
     private static final Duration TEND_PERIOD = Duration.ofSeconds(1);
 
-    /** For what no audit reads: sysctls, and modules that were loaded since. */
+    /** A periodic full sync picks up what no audit reads: sysctls, and newly loaded modules. */
     private static final Duration FULL_SYNC_PERIOD = Duration.ofHours(1);
 
     private final IpFamily family;
@@ -124,7 +124,7 @@ public final class FamilySync {
         metrics.starting();
         try {
             SyncObserver.Applied applied = write(full);
-            unapplied = new LinkedHashMap<>(); // Clearing would cost the size that the map once had, each time.
+            unapplied = new LinkedHashMap<>(); // clear() costs as much as the map's largest size, each time.
             observers.forEach(observer -> observer.applied(applied));
             succeeded(applied, Duration.ofNanos(System.nanoTime() - start));
         } catch (IOException e) {
@@ -190,7 +190,7 @@ public final class FamilySync {
         NodePolicy current = requireNonNull(policy);
         quarantine.screen(changes(false), !kernelIsOurs).forEach(this::declare);
         if (failures > 0) {
-            // A plan that the kernel has taken before is an unlikely cause, and trying them all is slow.
+            // A plan that the kernel has accepted before is an unlikely cause, and probing all plans is slow.
             quarantine.bisect(current, changes(failures > 2), !kernelIsOurs).forEach(this::declare);
         }
         List<PlanChange> changes = changes(full);
@@ -202,7 +202,9 @@ public final class FamilySync {
         return new SyncObserver.Applied(current, changes, false, Set.of());
     }
 
-    /** Switching is the same for every pair of modes: this one takes the traffic, and then the others leave. */
+    /**
+     * Every mode switch works the same way: this mode takes the traffic, and then the other modes' state is removed.
+     */
     private Set<IpPort> reconcile(NodePolicy current) throws IOException {
         boolean draining = false;
         for (ModeExit mode : otherModes) {

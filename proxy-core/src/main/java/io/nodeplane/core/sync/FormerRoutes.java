@@ -22,7 +22,7 @@ public record FormerRoutes(List<IpPort> cluster, List<IpPort> local, boolean aff
         return cluster.isEmpty() && local.isEmpty();
     }
 
-    /** The wanted frontends and policies, on these endpoints. */
+    /** The wanted plan's frontends and policies, routed to these former endpoints. */
     PortPlan behind(PortPlan wanted) {
         List<IpPort> any = cluster.isEmpty() ? local : cluster;
         Map<IpPort, Destination.Hairpin> hairpins = wanted.cluster() instanceof Route.Balance(List<Destination> all)
@@ -41,7 +41,9 @@ public record FormerRoutes(List<IpPort> cluster, List<IpPort> local, boolean aff
                         : List.of());
     }
 
-    /** The kernel does not say where an endpoint runs. One that the Service has lost may be local. */
+    /**
+     * The kernel does not record an endpoint's node, so one that is no longer in the Service is assumed to be local.
+     */
     private static Route route(List<IpPort> endpoints, Map<IpPort, Destination.Hairpin> known) {
         return endpoints.isEmpty()
                 ? new Route.Drop()

@@ -21,7 +21,7 @@ public final class OfflinePlanner {
         return cluster.node();
     }
 
-    /** In the order of their names. */
+    /** The plans, sorted by Service name. */
     public List<ServicePlan> plans(NodeTopology topology) {
         return cluster.serviceNames().stream()
                 .sorted()

@@ -1,13 +1,13 @@
 package io.nodeplane.core.sync;
 
-/** What a trial has found out about a Service whose rules it could not get the kernel to take. */
+/** What probing has found out about a Service whose rules the kernel did not accept. */
 public sealed interface PlanRejection {
-    /** Its rules are refused, time and again. */
+    /** The kernel refuses the Service's rules repeatedly. */
     record Certain(String reason) implements PlanRejection {}
 
-    /** Its rules take too long to write, which may be the machine's fault. */
+    /** The Service's rules take too long to write, which may be the machine's fault. */
     record TooSlow(String reason) implements PlanRejection {}
 
-    /** Time ran out with the Service among others, of which at least one is refused. */
+    /** Bisecting ran out of time. At least one Service in this one's group is refused. */
     record Undecided() implements PlanRejection {}
 }

@@ -14,19 +14,21 @@ import java.util.Optional;
 
 /** Finds the Services that make a {@link Backend}'s writes fail, so that the others can go on. Only the sync thread calls it. */
 public interface PlanValidator {
-    /** Why the plan is too large to be offered to the kernel at all, if it is. It asks no kernel. */
+    /** Why the plan is too large to be tried at all, if it is. This does not touch the kernel. */
     default Optional<String> limitExceededBy(ServicePlan plan) {
         return Optional.empty();
     }
 
     /**
-     * Offers the plans to the kernel where no packet meets them, and returns those that it does not take.
+     * Writes the plans where no packet reaches them, and returns those that the kernel does not accept.
      *
      * @param budget how long to spend on telling which of several is refused
      */
     Map<ObjectName, PlanRejection> findRefused(NodePolicy policy, Collection<ServicePlan> plans, Duration budget)
             throws IOException;
 
-    /** What an earlier process left in the kernel for these ports, to fall back on. Those with nothing are left out. */
+    /**
+     * What an earlier process left in the kernel for these ports, to fall back on. Ports with no rules are left out.
+     */
     Map<PortName, FormerRoutes> recall(List<PortPlan> ports) throws IOException;
 }

@@ -27,24 +27,28 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The Services that the kernel refuses, or cannot take in time. Each keeps its last good rules, so that all others can go on.
+ * The Services that the kernel refuses, or cannot take in time. Each keeps its last good rules, so that all others can
+ * go on.
  *
- * <p>Their wanted plans are tried again where no packet meets them, so a retry that fails disturbs nothing.
+ * <p>Their wanted plans are tried again where no packet reaches them, so a retry that fails disturbs nothing.
  */
 final class Quarantine {
     private static final Logger log = LoggerFactory.getLogger(Quarantine.class);
     private static final Backoff RETRIES = new Backoff(Duration.ofSeconds(1), Duration.ofMinutes(1));
 
-    /** Changes and repairs wait meanwhile. */
+    /** Bounds how long changes and repairs wait for a bisect. */
     private static final Duration BISECT_BUDGET = Duration.ofSeconds(10);
 
     private static final Duration RETRY_BUDGET = Duration.ofMillis(500);
 
-    /** Retries may take one part in this many of the sync thread's time. */
+    /** Retries may take at most 1/{@code REST_FACTOR} of the sync thread's time. */
     private static final int REST_FACTOR = 10;
 
     private record Case(ServicePlan wanted, ServicePlan lastGood) {
-        /** The last good plan, without the frontends that the Service has given up, which another may have by now. */
+        /**
+         * The last good plan, without the frontends that the Service has given up, which another Service may own by
+         * now.
+         */
         ServicePlan held() {
             Set<Claim> claimed = wanted.ports().stream()
                     .flatMap(port ->
@@ -80,7 +84,7 @@ final class Quarantine {
         this.rested = new Deadline(context.nanoTime());
     }
 
-    /** The plan that the kernel should carry in place of this one, which is usually itself. */
+    /** The plan to write: {@code wanted} itself, or the last good plan if the Service is set aside. */
     ServicePlan admit(ServicePlan wanted) {
         Case known = cases.get(wanted.name());
         if (known == null) {
@@ -110,7 +114,7 @@ final class Quarantine {
                 firstWrite);
     }
 
-    /** As {@link #bisect}, for the changes that are past a limit of the backend's. It offers nothing to the kernel. */
+    /** Like {@link #bisect}, for changes that exceed one of the backend's limits. It writes nothing to the kernel. */
     List<ServicePlan> screen(Collection<PlanChange> changes, boolean firstWrite) throws IOException {
         Map<ObjectName, PlanRejection> refusals = pastALimit(changes.stream()
                 .map(PlanChange::after)
@@ -132,7 +136,7 @@ final class Quarantine {
     private List<ServicePlan> setAside(
             Collection<PlanChange> suspects, Map<ObjectName, PlanRejection> refusals, boolean firstWrite)
             throws IOException {
-        // Holding a change back is harmless, but only certainty may cost a Service the rules that it has.
+        // Holding a change back is harmless, but a Service loses its current rules only if the refusal is certain.
         List<PlanChange> refused = suspects.stream()
                 .filter(change -> switch (refusals.get(change.after().name())) {
                     case null -> false;
@@ -164,7 +168,7 @@ final class Quarantine {
         return instead;
     }
 
-    /** If a retry is due, makes it, and returns the wanted plans that the kernel takes now. */
+    /** Runs a retry if one is due, and returns the wanted plans that the kernel now accepts. */
     List<ServicePlan> retry(NodePolicy policy) {
         if (untilRetry().filter(Duration::isZero).isEmpty()) {
             return List.of();
@@ -226,7 +230,7 @@ final class Quarantine {
         refusals.forEach((name, refusal) -> {
             Case held = cases.get(name);
             if (held == null) {
-                return; // The refusal was not certain, so it keeps the rules that it has.
+                return; // The refusal was not certain, so the Service keeps its rules.
             }
             syncStatus.setAside(name, refusal);
             switch (refusal) {

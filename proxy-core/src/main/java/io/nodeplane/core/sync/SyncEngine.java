@@ -99,12 +99,12 @@ public final class SyncEngine {
         return families.stream().anyMatch(FamilySync::isAboutToRepair);
     }
 
-    /** Whether a write is due that no new event has asked for. */
+    /** Whether a write is due even without a new event. */
     boolean isBehind() {
         return started && families.stream().anyMatch(FamilySync::isBehind);
     }
 
-    /** Another proxy has had the kernel, so nothing that we know of it holds. */
+    /** Another proxy has written to the kernel, so all that we know of the kernel's state is invalid. */
     void startOver() {
         families.forEach(FamilySync::startOver);
     }

@@ -10,9 +10,12 @@ import java.util.List;
 public final class SyncLoop {
     /** Other proxies on this node. */
     public interface Rivals {
-        /** Whether one may have started that leaves our rules alone. It is asked at every step, so it must be cheap. */
+        /**
+         * Whether another proxy may have started that leaves our rules alone. Called at every step, so it must be
+         * cheap.
+         */
         boolean haveAppeared();
-        /** If another proxy has written over our rules, returns true, but only once it has stopped. */
+        /** If another proxy has written over our rules, waits until it has stopped and returns true. */
         boolean giveWay() throws IOException, InterruptedException;
     }
 

@@ -127,7 +127,7 @@ public final class SyncMetrics {
         return new Family(family.toString());
     }
 
-    /** One family's share. */
+    /** The metrics of one IP family. */
     final class Family {
         /** Bounds the memory that a long run of failed syncs can take. */
         private static final int MOST_TRIGGERS = 100_000;
@@ -146,7 +146,7 @@ public final class SyncMetrics {
             noLocalEndpoints.initLabelValues(label, "external");
         }
 
-        /** Anyone who can write a slice can write its time, so one far in the future is no measurement. */
+        /** Anyone who can write a slice can set its trigger time, so a time far in the future is ignored. */
         void triggered(Instant time) {
             if (time.isAfter(started)
                     && time.isBefore(Instant.now().plusSeconds(60))

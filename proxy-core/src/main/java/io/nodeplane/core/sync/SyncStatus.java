@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What has become of one family's syncs, told to the log and kept for whoever asks. Any thread may read it. */
+/** The outcome of one family's syncs, logged and kept for queries. Any thread may read it. */
 public final class SyncStatus {
     private static final Logger log = LoggerFactory.getLogger(SyncStatus.class);
     private static final int REPAIRS_KEPT = 10;
@@ -35,7 +35,7 @@ public final class SyncStatus {
     public record SetAside(String service, Instant since, String reason) {}
 
     /**
-     * The state of things at one moment.
+     * A snapshot of the sync status.
      *
      * @param endpoints those that a Cluster policy would choose, summed over the ports
      * @param failure null unless the last attempt failed

@@ -3,7 +3,7 @@ package io.nodeplane.core.time;
 import java.time.Duration;
 import java.util.function.LongSupplier;
 
-/** A moment on the monotonic clock. A new one is due at once. */
+/** A moment on the monotonic clock. A new deadline is due at once. */
 public final class Deadline {
     private final LongSupplier nanoTime;
     private long due;
@@ -22,7 +22,7 @@ public final class Deadline {
         due = now - Math.floorMod(now, period.toNanos()) + period.toNanos();
     }
 
-    /** Makes it no sooner than that. */
+    /** Moves the deadline to at least {@code delay} from now. */
     public void postponeTo(Duration delay) {
         if (remaining().compareTo(delay) < 0) {
             setAfter(delay);
@@ -37,7 +37,7 @@ public final class Deadline {
         return due - nanoTime.getAsLong() <= 0;
     }
 
-    /** If it is due, sets it one period ahead and says so. */
+    /** If the deadline is due, moves it one period ahead and returns true. */
     public boolean renewIfDue(Duration period) {
         boolean wasDue = isDue();
         if (wasDue) {
