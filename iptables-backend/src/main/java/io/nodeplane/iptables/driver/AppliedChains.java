@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Our chains as the kernel has them, as far as we know. */
 final class AppliedChains {
-    /** One commit in a chain of them. Only an audit holds on to an old one, so the history is as long as it needs. */
+    /** One commit in a linked list of commits. Only an audit refers to an old one, so unneeded history is collected. */
     static final class Version {
         private Set<ChainId> writtenNext = Set.of();
         private @Nullable Version next;

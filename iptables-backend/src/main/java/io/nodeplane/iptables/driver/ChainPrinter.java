@@ -23,7 +23,7 @@ import java.util.function.Predicate;
  *
  * <p>They read what a command needs, and start again if any program has committed meanwhile. A restore that holds only
  * {@code -S} commands reads anew for each {@code COMMIT}. So one process prints thousands of chains, in sections that
- * are short enough to fit between two commits of a busy neighbour.
+ * are short enough to fit between two commits of another busy program.
  */
 final class ChainPrinter {
     /** A longer chain may never fit between two commits, so it must not hold up others. */
@@ -37,7 +37,7 @@ final class ChainPrinter {
     private static final Duration LEAST_DEADLINE = Duration.ofSeconds(2);
     private static final int RULES_PER_SECOND = 10_000;
 
-    /** After that many, the rest is likely to fail too, at a process for each chain. */
+    /** After this many failures the remaining chains are likely to fail too, each at the cost of a process. */
     private static final int MOST_FAILURES = 16;
 
     private record Wanted(ChainId id, int rules) {}
@@ -54,7 +54,7 @@ final class ChainPrinter {
         this.listing = listing;
     }
 
-    /** Shows each chain whole or not at all. The numbers say roughly how many rules each has. */
+    /** Passes each chain to the listing whole or not at all. The map gives each chain's approximate number of rules. */
     void print(Map<ChainId, Integer> chains) throws IOException {
         divide(chains);
         while (!batches.isEmpty() && failures < MOST_FAILURES) {
@@ -74,7 +74,7 @@ final class ChainPrinter {
         return undecodable;
     }
 
-    /** The chains that the tools did not get to. */
+    /** The chains that were skipped, after a timeout or too many failures. */
     Set<ChainId> passedOver() {
         return passedOver;
     }

@@ -26,13 +26,13 @@ import org.apache.commons.exec.Watchdog;
 
 /** Runs a program with a deadline. Arguments go to it as they are, never through a shell. Any thread may use it. */
 public final class Command {
-    /** Three times the wait for the xtables lock. */
+    /** The usual deadline: three times the wait for the xtables lock. */
     private static final Duration USUAL_PATIENCE = Duration.ofSeconds(15);
 
     private static final Duration MOST_PATIENCE = Duration.ofMinutes(8);
     private static final Duration MEMORY_OF_A_TIMEOUT = Duration.ofMinutes(30);
 
-    /** A tenth of what the tools take in on a slow machine. */
+    /** Extends the deadline for large input. It is a tenth of the rate at which the tools read on a slow machine. */
     private static final int INPUT_BYTES_PER_SECOND = 200_000;
 
     /** Searched when there is no PATH at all. */
@@ -89,7 +89,7 @@ public final class Command {
         return Duration.ofSeconds(bytes / INPUT_BYTES_PER_SECOND);
     }
 
-    /** For a caller that can do without the result, and so will not wait as long. */
+    /** Runs with the given deadline, for a caller that can do without the result and so will not wait as long. */
     Result run(List<String> arguments, ByteArrayInputStream input, Duration deadline) throws IOException {
         Output output = new Output();
         Output errors = new Output();
@@ -125,7 +125,9 @@ public final class Command {
         return new Backoff(USUAL_PATIENCE, MOST_PATIENCE).after(recentTimeouts + 1);
     }
 
-    /** The program may be slow rather than hung, and then a fixed deadline would never let it finish. */
+    /**
+     * Lengthens later deadlines: the program may be slow rather than hung, and a fixed one would never let it finish.
+     */
     private synchronized void timedOut() {
         recentTimeouts++;
         forgetTimeouts.setAfter(MEMORY_OF_A_TIMEOUT);

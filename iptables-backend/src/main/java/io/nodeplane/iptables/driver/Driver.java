@@ -79,7 +79,7 @@ public final class Driver implements DriftDetector {
     /**
      * The rules of some chains. Any thread may call this.
      *
-     * @param alsoUseful which others to keep, where the tools print them anyway
+     * @param alsoUseful which other chains to keep, if the tools print them anyway
      */
     public Map<ChainId, List<Rule>> rulesOf(List<ChainId> chains, Predicate<ChainId> alsoUseful) throws IOException {
         Set<ChainId> asked = Set.copyOf(chains);
@@ -142,19 +142,19 @@ public final class Driver implements DriftDetector {
         }
     }
 
-    /** Of the owners whose chains the kernel would refuse, each with the reason. Changes no rule that a packet meets. */
+    /** Returns the owners whose chains the kernel refuses, each with the reason. Changes no rule that packets reach. */
     public <K> Map<K, PlanRejection> findRefused(
             Collection<K> owners, Duration budget, Function<K, List<Chain>> chainsOf) throws IOException {
         return new RuleBisector<>(tools, budget, chainsOf).findRefused(owners);
     }
 
-    /** Only after a commit. */
+    /** Call only after a commit. */
     @Override
     public Optional<Audit> quickCheck() throws IOException {
         return requireNonNull(driftDetector).quickCheck();
     }
 
-    /** Only after a commit. */
+    /** Call only after a commit. */
     @Override
     public Audit audit() {
         return requireNonNull(driftDetector).audit();
@@ -175,7 +175,9 @@ public final class Driver implements DriftDetector {
         return HookEdits.between(snapshot, transaction, hookOrder);
     }
 
-    /** The tools name our line that failed, and not the other program's doing that made it fail. */
+    /**
+     * Adds the cause to a failure: the tools name our failed line, but not the other program's state that made it fail.
+     */
     private IOException explained(IOException failure, Transaction transaction) {
         try {
             return obstaclesTo(tools, transaction.hooks).stream()
@@ -199,7 +201,9 @@ public final class Driver implements DriftDetector {
                         .toList());
     }
 
-    /** A chain that another program jumps to cannot be deleted. It is emptied, except the one that they use on purpose. */
+    /**
+     * A chain that another program jumps to cannot be deleted. It is emptied, except KUBE-MARK-MASQ, which they need.
+     */
     private static void keepBorrowed(Transaction transaction, TableSnapshot snapshot) {
         for (ChainId chain : snapshot.borrowed) {
             if (transaction.removed.remove(chain) && !chain.equals(ProxyChains.MARK_MASQ)) {
@@ -230,7 +234,7 @@ public final class Driver implements DriftDetector {
         script.run();
     }
 
-    /** Gives a filter chain the wanted rules without taking any away, and says whether it then holds no others. */
+    /** Adds the wanted rules to a filter chain without removing any, and returns whether it then holds only those. */
     private boolean grow(ChainId chain, List<Rule> wanted) throws IOException {
         List<Rule> present = appliedFilterRules.get(chain);
         if (present != null && Set.copyOf(present).containsAll(wanted)) {

@@ -54,7 +54,7 @@ public enum Extension {
         } catch (NetlinkException e) {
             return switch (e.errno()) {
                 case Errno.ENOENT -> false;
-                case Errno.EPROTONOSUPPORT -> true; // It is there, in another revision.
+                case Errno.EPROTONOSUPPORT -> true; // It exists, in another revision.
                 default -> throw e;
             };
         }
@@ -78,7 +78,7 @@ public enum Extension {
         }
     }
 
-    /** The option for targets follows that for matches. */
+    /** The socket option for targets is the one for matches plus one. */
     private void askXtables(IpFamily family) throws NetlinkException {
         int option = (family == IpFamily.IPV4 ? IPT_SO_GET_REVISION_MATCH : IP6T_SO_GET_REVISION_MATCH)
                 + (isTarget() ? 1 : 0);

@@ -3,7 +3,7 @@ package io.nodeplane.iptables.driver;
 import io.nodeplane.iptables.rule.Rule;
 import java.util.List;
 
-/** Stands for a chain's rules, so that the driver can tell a change without keeping their text. */
+/** A hash and a count of a chain's rules, so that the driver can detect a change without keeping their text. */
 record Fingerprint(long hash, int rules) {
     private static final long FNV_OFFSET = 0xcbf29ce484222325L;
     private static final long FNV_PRIME = 0x100000001b3L;

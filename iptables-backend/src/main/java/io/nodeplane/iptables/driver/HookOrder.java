@@ -10,8 +10,8 @@ import java.util.Map;
 import java.util.stream.IntStream;
 
 /**
- * Where our hooks stand among other programs' rules. A position is never drift, but a hook that we must insert goes
- * where it stood, or where its fellows do: at the top, it would let packets past a network policy.
+ * Our hooks' positions among other programs' rules. A changed position is never drift, but a missing hook is inserted
+ * where it was, or next to our other hooks: at the top, it would let packets bypass a network policy.
  */
 final class HookOrder {
     /** A hook, and how many rules of its chain stay ahead of it. */
@@ -45,7 +45,7 @@ final class HookOrder {
                     .findFirst()
                     .orElse(0);
         }
-        // Calico puts a hash into each comment, which may be another when its rules come back.
+        // Calico puts a hash into each comment, which may differ when its rules come back.
         List<Rule> bare = present.stream().map(Rule::withoutComments).toList();
         return before.subList(0, before.indexOf(hook.rule())).stream()
                 .mapToInt(predecessor -> bare.indexOf(predecessor.withoutComments()) + 1)

@@ -8,9 +8,9 @@ sealed interface InstalledTables extends TableReader permits NftTables, LegacyTa
     /** Every table that the tools know, also those that no proxy uses. */
     List<String> ALL = List.of("filter", "nat", "mangle", "raw", "security");
 
-    /** Whether the kernel holds any of them. */
+    /** Whether the kernel holds any of these tables. */
     boolean exist() throws IOException;
 
-    /** Creates no table. */
+    /** The signs that this flavor is in use. Looking creates no table. */
     FlavorSigns evidence() throws IOException;
 }

@@ -26,7 +26,7 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
     private static final Pattern BLAMED_LINE = Pattern.compile("line:? (\\d{1,9})");
     private static final Pattern LINE_NUMBER = Pattern.compile("line:? \\d+:? ?");
 
-    /** Finds them under their explicit names, or under the plain ones if those are of this flavor. */
+    /** Finds the tools under their flavor-specific names, or under the plain names if those are of this flavor. */
     static Optional<InstalledTools> find(IpFamily family, Flavor flavor) {
         String plain = Iptables.programFor(family);
         return named(family, flavor, plain + "-" + flavor)
@@ -59,7 +59,7 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
     Optional<String> whyUnusable() throws IOException {
         Command.Result result = iptables.run(waiting(List.of("-t", "nat", "-S", "POSTROUTING")));
         if (result.errors().contains("xtables lock")) {
-            // That says nothing of the tools, and a wrong guess would last until the next restart.
+            // A held lock does not show whether the tools work, and a wrong guess would last until a restart.
             throw new IOException("another program has held the xtables lock for 5 s; start again once it lets go");
         }
         return result.status() == 0 || holdsAnUndecodableRule()
@@ -67,7 +67,7 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
                 : Optional.of(result.program() + " does not work: " + result.errors());
     }
 
-    /** If so, the kernel does NAT, and the listing has failed on another program's rule. */
+    /** If true, the kernel does support NAT, and the listing failed only on another program's rule. */
     private boolean holdsAnUndecodableRule() {
         ChainId postrouting = ChainId.nat("POSTROUTING");
         AtomicBoolean found = new AtomicBoolean();
@@ -113,7 +113,7 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
                     .orElse("");
             throw new RefusedException(
                     result.program() + " refused \"" + line + "\": " + result.errors(),
-                    // Without the number, the reason stays the same as the Service changes.
+                    // Without the line number, the reason stays the same as the Service changes.
                     LINE_NUMBER.matcher(result.errors()).replaceAll(""));
         }
         result.orThrow();

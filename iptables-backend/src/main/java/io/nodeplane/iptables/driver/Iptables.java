@@ -26,7 +26,7 @@ public interface Iptables {
     /** Feeds the first {@code length} bytes to {@code iptables-restore --noflush}. */
     void restore(byte[] script, int length) throws IOException;
 
-    /** The same, for a caller that will not wait as long as usual. */
+    /** Restores with the given deadline, for a caller that will not wait as long as usual. */
     default void restore(byte[] script, int length, Duration deadline) throws IOException {
         restore(script, length);
     }
@@ -38,11 +38,12 @@ public interface Iptables {
     void deleteByHandle(Hook hook) throws IOException;
 
     /**
-     * Moves a rule that was appended to a shared chain up, so that it has this many ahead of it. Only for the nft flavor.
-     * To find a position, its {@code -I} reads all the table's sets, which may never end beside a busy neighbour.
+     * Moves a rule that was appended to a shared chain up, so that it has {@code after} rules ahead of it. Only for the
+     * nft flavor. To find a position, its {@code -I} reads all the table's sets, which may never end while another
+     * program commits often.
      */
     void moveByHandle(Hook hook, int after) throws IOException;
 
-    /** A new one, for one thread. */
+    /** A new {@link TableGeneration}, for use by one thread. */
     TableGeneration stamp();
 }

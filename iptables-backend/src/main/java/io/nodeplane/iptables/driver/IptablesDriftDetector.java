@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds out whether another program has changed what one adopting commit, and the updates since, have written. */
 final class IptablesDriftDetector {
-    /** With the hooks, these show a flush or another proxy's work. */
+    /** Checking these chains and the hooks is enough to detect a flush or another proxy's writes. */
     private static final List<ChainId> ENTRANCES = List.of(ProxyChains.MARK_MASQ, ProxyChains.NAT_SERVICES);
 
     private final Iptables tools;
@@ -29,7 +29,7 @@ final class IptablesDriftDetector {
     private final List<ChainId> hooked;
     private OptionalLong lastIntact = OptionalLong.empty();
 
-    /** The required rules are ours in chains that are not: the hooks, and those in a shared chain. */
+    /** {@code required} holds our rules in chains that we do not own: the hooks, and our rules in a shared chain. */
     IptablesDriftDetector(
             Iptables tools, TableGeneration stamp, HookOrder order, AppliedChains applied, List<Hook> required) {
         this.tools = tools;
@@ -46,7 +46,7 @@ final class IptablesDriftDetector {
             return Optional.empty();
         }
         Map<ChainId, Fingerprint> all = applied.all();
-        // The newest chains show a reload of rules that were saved earlier.
+        // The newest chains reveal whether another program has restored rules that it saved earlier.
         Audit audit = auditOf(Stream.concat(ENTRANCES.stream(), applied.newest().stream())
                 .distinct()
                 .filter(all::containsKey)
@@ -99,7 +99,7 @@ final class IptablesDriftDetector {
         };
     }
 
-    /** Of a chain that the tools did not get to print, only the length is known. */
+    /** For a chain that the tools skipped, only the number of rules can be compared. */
     private static boolean differs(Fingerprint expected, @Nullable Fingerprint found, boolean passedOver) {
         return found == null || (passedOver ? found.rules() != expected.rules() : !found.equals(expected));
     }

@@ -35,7 +35,7 @@ public final class IptablesMetrics {
         return new Family(family.toString());
     }
 
-    /** One family's share. */
+    /** The metrics of one IP family. */
     final class Family {
         private final String label;
 

@@ -77,7 +77,7 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
         return found;
     }
 
-    /** Naming a table that is not among these would create it. */
+    /** The tables that exist. Naming any other table to the tools would create it. */
     private List<String> names() throws IOException {
         Path list = Path.of(family == IpFamily.IPV4 ? "/proc/net/ip_tables_names" : "/proc/net/ip6_tables_names");
         return Files.exists(list) ? Files.readAllLines(list) : List.of();
@@ -127,7 +127,9 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
         }
     }
 
-    /** A whole chain, or with {@code after} above 0 some of its rules by number. One past its end prints nothing. */
+    /**
+     * A whole chain, or with {@code after} above 0 some of its rules by number. A number past the end prints nothing.
+     */
     private record Part(ChainId chain, int after) {
         Stream<String> subjects() {
             return after == 0
@@ -159,7 +161,7 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
         return restorer.run(InstalledTools.NO_FLUSH, new ByteArrayInputStream(script.getBytes(ISO_8859_1)));
     }
 
-    /** Throws any other failure. */
+    /** Whether the tools stopped at a rule whose extension library they lack. Throws on any other failure. */
     private static boolean stoppedAtARule(Command.Result result) throws IOException {
         if (result.status() != 0 && result.errors().contains(MISSING_LIBRARY)) {
             return true;

@@ -8,9 +8,9 @@ import io.nodeplane.iptables.rule.Rule;
 public interface Listing {
     void rule(ChainId chain, Rule rule);
 
-    /** Comes before the chain's rules. */
+    /** Called before the chain's rules. */
     default void chain(ChainId chain) {}
 
-    /** Something that the listing does not show leads to the chain. */
+    /** Something outside the listing jumps to the chain. */
     default void usedElsewhere(ChainId chain) {}
 }

@@ -15,12 +15,12 @@ import java.util.Optional;
 
 /** Reads what the tools print. */
 final class ListingParser {
-    /** The output of {@code -S} names no table, and those who read it know their chains. */
+    /** A placeholder: the output of {@code -S} names no table, and callers know which chains they asked for. */
     private static final Optional<Table> ANY_TABLE = Optional.of(Table.NAT);
 
     private ListingParser() {}
 
-    /** Reads a save. Tables that no proxy uses are passed over. */
+    /** Reads the output of {@code iptables-save}. Tables that no proxy uses are skipped. */
     static void parse(InputStream save, Listing listing) throws IOException {
         parse(save, Optional.empty(), listing);
     }

@@ -90,13 +90,13 @@ record NftTables(IpFamily family, Command restorer) implements InstalledTables {
         return evidence(family);
     }
 
-    /** Needs no tools. */
+    /** The signs that the nft flavor is in use. It reads over netlink, and needs no tools. */
     static FlavorSigns evidence(IpFamily family) throws IOException {
         try (Nftables nftables = new Nftables(family)) {
             FlavorSigns all = FlavorSigns.NONE;
             for (NftChain chain :
                     nftables.chains(chain -> ALL.contains(chain.table()) && !ProxyChains.isPerService(chain.name()))) {
-                // The use count takes jumps for rules too, which is near enough, except where an empty chain matters.
+                // The use count includes jumps as well as rules. That is close enough, except where emptiness matters.
                 int rules = chain.name().equals(ProxyChains.NAT_SERVICES.name())
                         ? nftables.ruleHandles(chain.table(), chain.name()).size()
                         : chain.use();
@@ -145,7 +145,9 @@ record NftTables(IpFamily family, Command restorer) implements InstalledTables {
         return Table.named(chain.table()).map(table -> new ChainId(table, chain.name()));
     }
 
-    /** Finds the chains that other programs lead to without reading their chains: the kernel counts uses that we did not see. */
+    /**
+     * Finds our chains that other programs jump to, without reading theirs: the use count exceeds the uses that we saw.
+     */
     private static final class UseCounts implements Listing {
         private final Map<ChainId, Integer> unexplained = new HashMap<>();
         private final Listing next;

@@ -24,7 +24,7 @@ public final class ProxyChains {
     /** The kubelet writes this chain and its hooks too. */
     public static final ChainId KUBELET_FIREWALL = ChainId.filter("KUBE-FIREWALL");
 
-    // IPVS mode's.
+    // The chains of IPVS mode.
     public static final ChainId NAT_NODE_PORT = ChainId.nat("KUBE-NODE-PORT");
     public static final ChainId LOAD_BALANCER = ChainId.nat("KUBE-LOAD-BALANCER");
     public static final ChainId FILTER_NODE_PORT = ChainId.filter("KUBE-NODE-PORT");
@@ -66,7 +66,7 @@ public final class ProxyChains {
 
     private ProxyChains() {}
 
-    /** Whether kube-proxy was the last to write them. */
+    /** Whether kube-proxy was the last to write the proxy chains. */
     public static boolean areKubeProxys(Iptables tools) throws IOException {
         AtomicBoolean found = new AtomicBoolean();
         tools.tables().list(List.of(NAT_SERVICES), (chain, rule) -> {

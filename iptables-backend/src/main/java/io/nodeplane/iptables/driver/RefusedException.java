@@ -2,7 +2,7 @@ package io.nodeplane.iptables.driver;
 
 import java.io.IOException;
 
-/** The tools ran and turned a line down, as opposed to not getting to judge it. */
+/** The tools ran and rejected a line, as opposed to failing before they got to it. */
 public final class RefusedException extends IOException {
     private final String reason;
 
@@ -11,7 +11,7 @@ public final class RefusedException extends IOException {
         this.reason = reason;
     }
 
-    /** The tools' own words, without the rule. */
+    /** The tools' error message, without the rule. */
     String reason() {
         return reason;
     }

@@ -12,7 +12,7 @@ import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Turns a sequence of edits into as few restores as the tools like, through one reused buffer. */
+/** Turns a sequence of edits into as few restores as the tools' batch limits allow, through one reused buffer. */
 final class RestoreScript {
     private static final int USUAL_SIZE = 64 * 1024;
 
@@ -123,7 +123,7 @@ final class RestoreScript {
                 && rules <= tools.flavor().rulesPerRestore - moreRules;
     }
 
-    /** For one chain. */
+    /** Runs the pending restore first if one more chain with this many rules would not fit. */
     private void makeRoom(int itsRules) throws IOException {
         if (!hasRoom(1, itsRules)) {
             run();

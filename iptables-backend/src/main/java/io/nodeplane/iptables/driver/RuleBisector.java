@@ -23,7 +23,10 @@ import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Finds the owners whose rules the kernel refuses or takes too long over, by writing them into chains that nothing jumps to. */
+/**
+ * Finds the owners whose rules the kernel refuses or takes too long to load, by writing them into chains that nothing
+ * jumps to.
+ */
 final class RuleBisector<K> {
     private static final String CHAIN = "KUBE-SVC-TRIAL";
 
@@ -60,7 +63,7 @@ final class RuleBisector<K> {
         if (owners.isEmpty()) {
             return refused;
         }
-        // Tools that refuse everything or hang say nothing about any one Service, and that failure is the caller's.
+        // If the tools refuse everything or hang, no one Service is the cause, so the caller gets that failure.
         long start = System.nanoTime();
         write(List.of(ChainId.nat(CHAIN).with(Rule.of(Target.RETURN))));
         deadline = LEAST_DEADLINE.plusNanos(SLOWDOWN * (System.nanoTime() - start));
@@ -78,7 +81,7 @@ final class RuleBisector<K> {
         return refused;
     }
 
-    /** The first group is divided whatever the budget, or trial after trial could end without progress. */
+    /** The first group is split even past the budget, or one bisect after another could end without progress. */
     private void bisect(List<K> group, boolean isFirst) throws IOException {
         long start = System.nanoTime();
         List<Chain> chains =
@@ -151,7 +154,7 @@ final class RuleBisector<K> {
         } catch (RefusedException e) {
             return Optional.of(new PlanRejection.Certain(e.reason()));
         } catch (TimedOutException e) {
-            // Without the time, the reason stays the same from one trial to the next.
+            // Leave the elapsed time out, so that the reason is the same at each retry.
             return Optional.of(
                     new PlanRejection.TooSlow(Iptables.programFor(tools.family()) + "-restore hangs on them"));
         }
@@ -173,7 +176,7 @@ final class RuleBisector<K> {
                     .flatMap(chain -> chain.rules().stream())
                     .map(rule -> rule.target().startsWith("KUBE-") ? rule.leadingTo(Target.RETURN) : rule)
                     .toList();
-            // Each part takes the place of the last, so no restore is larger than a real one.
+            // Each part replaces the previous one, so no restore is larger than in a real sync.
             int part = Math.min(rules.size(), tools.flavor().rulesPerRestore);
             for (int from = 0; from < rules.size(); from += part) {
                 Chain trial = new ChainId(table, CHAIN).with(rules.subList(from, Math.min(rules.size(), from + part)));

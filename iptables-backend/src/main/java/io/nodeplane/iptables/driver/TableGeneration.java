@@ -10,6 +10,6 @@ import java.util.Collection;
  */
 @FunctionalInterface
 public interface TableGeneration {
-    /** The counts are of our own chains in the nat table, and of their rules. */
+    /** Returns the current generation. The counts are of our own chains in the nat table, and of their rules. */
     long take(Collection<ChainId> builtIn, int natChains, int natRules) throws IOException;
 }

@@ -10,7 +10,7 @@ import java.util.Set;
 public interface TableReader {
     /**
      * Shows at least a proxy's chains, the built-in ones and {@code KUBE-FIREWALL}. A rule that the tools cannot print
-     * comes as an {@linkplain Rule#outline outline}.
+     * comes as an {@linkplain io.nodeplane.iptables.rule.Rule#outline outline}.
      */
     void scan(Listing listing) throws IOException;
 

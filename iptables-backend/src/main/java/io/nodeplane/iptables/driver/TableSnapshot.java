@@ -50,7 +50,7 @@ public final class TableSnapshot implements Listing {
         return udpFrontends;
     }
 
-    /** The rules of the shared chains, in order. Each outline that stands for one of ours is replaced by that. */
+    /** The rules of the shared chains, in order. An outline that matches one of our hooks is replaced by that hook. */
     List<Hook> sharedRules(List<Hook> ours) {
         return sharedRules.stream()
                 .map(found -> ours.stream()

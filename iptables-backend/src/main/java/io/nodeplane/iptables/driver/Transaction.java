@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Chains as they should be, collected for one {@link Driver#commit}. Those that the kernel has already cost nothing. */
+/** Chains as they should be, collected for one {@link Driver#commit}. Unchanged chains cost nothing. */
 public final class Transaction {
     private final Map<ChainId, Fingerprint> applied;
 
@@ -34,8 +34,8 @@ public final class Transaction {
     }
 
     /**
-     * Declares nat chains that should change in the same instant, each after those that it jumps to. Only more than one
-     * restore can take are split, in that order.
+     * Declares nat chains that should change in the same instant, each after those that it jumps to. They are split, in
+     * that order, only if they exceed one restore.
      */
     public void declareTogether(List<Chain> chains) {
         List<Chain> natChains = new ArrayList<>();

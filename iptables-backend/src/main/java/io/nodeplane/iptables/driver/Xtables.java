@@ -8,14 +8,14 @@ import io.nodeplane.netlink.Request;
 import io.nodeplane.netlink.SocketOptions;
 import java.nio.ByteBuffer;
 
-/** Questions to the legacy tables, which are older than netlink. */
+/** Queries the legacy tables through {@code getsockopt}, as they have no netlink interface. */
 final class Xtables {
     private static final int SOL_IP = 0;
     private static final int SOL_IPV6 = 41;
 
     private Xtables() {}
 
-    /** Each of their structs starts with the name of what it is about. Returns the struct as the kernel has filled it. */
+    /** Each query's struct starts with a table or extension name. Returns the struct as the kernel has filled it. */
     static ByteBuffer query(String action, IpFamily family, int option, String name, int size) throws NetlinkException {
         ByteBuffer struct = Request.hostOrder(size).put(0, name.getBytes(US_ASCII));
         SocketOptions.query(action, family.number(), family == IpFamily.IPV4 ? SOL_IP : SOL_IPV6, option, struct);

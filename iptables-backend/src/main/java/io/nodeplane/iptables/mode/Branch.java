@@ -25,7 +25,7 @@ record Branch(String name, Supplier<List<Match>> admits) {
         return frontend.isNodePort() ? PORT_LEVELS : ADDRESS_LEVELS;
     }
 
-    /** The one that the frontend takes from a node at this depth. */
+    /** The branch that the frontend takes from a tree node at this depth. */
     static Branch towards(Claim frontend, int depth) {
         return frontend.isNodePort()
                 ? byPort(frontend.protocol(), frontend.at().port(), depth)

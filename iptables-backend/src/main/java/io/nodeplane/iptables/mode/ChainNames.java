@@ -34,7 +34,7 @@ final class ChainNames {
         return ChainId.nat(prefixOf(policy) + suffix);
     }
 
-    /** Picks among a group of those. */
+    /** Picks among one group of those endpoints. */
     ChainId balancer(TrafficPolicy policy, EndpointTree group) {
         return ChainId.nat(prefixOf(policy) + hash(port + " group " + group.path()));
     }

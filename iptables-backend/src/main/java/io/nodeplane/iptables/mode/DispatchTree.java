@@ -30,7 +30,7 @@ final class DispatchTree {
     private final Node root;
     private final List<ChainId> abandoned = new ArrayList<>();
 
-    /** The tail's rules end the root chain, whatever its shape. */
+    /** The rules in {@code tail} always come last in the root chain, whatever the tree's shape. */
     DispatchTree(Dispatcher dispatcher, List<Rule> tail) {
         this.dispatcher = dispatcher;
         this.tail = tail;

@@ -6,7 +6,7 @@ import io.nodeplane.iptables.rule.Table;
 
 /** The top-level chains that look a frontend up. Each is the root of a {@link DispatchTree}. */
 enum Dispatcher {
-    /** First, because the next one jumps to it and chains are written in this order. */
+    /** Must come first: TRANSLATE_ADDRESS jumps to it, and chains are written in this order. */
     TRANSLATE_NODE_PORT(ProxyChains.NAT_NODE_PORTS, "KUBE-SVC-"),
     TRANSLATE_ADDRESS(ProxyChains.NAT_SERVICES, "KUBE-SVC-"),
     REFUSE_CLUSTER_IP(ProxyChains.FILTER_SERVICES, "KUBE-SVC-"),

@@ -49,8 +49,8 @@ final class FixedRules {
     }
 
     /**
-     * An out-of-window packet is not translated, and the stranger who then receives it resets the connection. So
-     * invalid packets are dropped, unless the kernel is liberal and never calls those invalid.
+     * An out-of-window packet is not translated, so its receiver does not know the connection and resets it. Invalid
+     * packets are therefore dropped, unless conntrack is liberal and never marks such packets invalid.
      */
     static Chain forward(NodePolicy policy, boolean dropInvalid, boolean counted) {
         List<Rule> rules = new ArrayList<>();

@@ -26,17 +26,21 @@ import org.jspecify.annotations.Nullable;
 
 /** Keeps one family's iptables rules equal to the plans. */
 public final class IptablesBackend implements Backend {
-    /** Nothing jumps here. The chain is proof that the kernel has the nfacct match, so a restart need not try again. */
+    /**
+     * Nothing jumps here. The chain records that the kernel has the nfacct match, so a restart need not probe again.
+     */
     private static final Chain COUNTER_PROBE = ChainId.filter("KUBE-FW-NFACCT-WORKS")
             .with(Rule.of(Target.RETURN, Match.count(PacketCounters.INVALID_DROPPED)));
 
-    /** The node may call a Service from an address that is local only here, to which no other node would answer. */
+    /**
+     * The node may call a Service from an address that is local only on this node, to which other nodes cannot reply.
+     */
     private static final Rule MASQUERADE_OWN_CALLS =
             Rule.of(Target.MASQUERADE, Match.localSource(), Match.state(Match.State.DNAT));
 
     private final Driver driver;
     private final KernelFeatures kernel;
-    /** Kept across failed attempts, which may already have removed the rules that showed them. */
+    /** Kept across failed syncs, which may already have removed the rules that these frontends were read from. */
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
 
     private @Nullable Layout layout;
@@ -46,7 +50,7 @@ public final class IptablesBackend implements Backend {
         this.kernel = kernel;
     }
 
-    /** With all that reads its rules back. */
+    /** Creates the backend, together with its drift detector, validator and inspector. */
     public static Dataplane dataplane(Driver driver, KernelFeatures kernel) {
         return new Dataplane(
                 new IptablesBackend(driver, kernel),
@@ -79,7 +83,7 @@ public final class IptablesBackend implements Backend {
         driver.commit(transaction);
 
         if (policy.localhostNodePorts()) {
-            kernel.routeLoopback(); // Only now that the guard is in.
+            kernel.routeLoopback(); // Safe only now that the loopback guard is in place.
         }
         Set<IpPort> found = Set.copyOf(formerUdpFrontends);
         formerUdpFrontends.clear();

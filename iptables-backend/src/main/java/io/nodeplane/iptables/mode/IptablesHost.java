@@ -49,7 +49,7 @@ public abstract class IptablesHost implements Proxier {
     private final List<Iptables> tools;
     private final IptablesMetrics metrics;
 
-    /** With no flavor given, it follows the node's other programs. */
+    /** If no flavor is given, uses the one that the node's other programs use. */
     protected IptablesHost(Optional<Flavor> flavor, PrometheusRegistry registry) throws IOException {
         this.tools = ToolChoice.choose(flavor);
         this.metrics = new IptablesMetrics(registry);
@@ -93,7 +93,7 @@ public abstract class IptablesHost implements Proxier {
         return false;
     }
 
-    /** Writes the hint again and again, in case a firewall reload has removed it. */
+    /** Rewrites the hint chain periodically, in case a firewall reload has removed it. */
     @Override
     public final void keepKubeletRules() throws InterruptedException {
         while (true) {
@@ -134,7 +134,9 @@ public abstract class IptablesHost implements Proxier {
                 metrics);
     }
 
-    /** The needed extensions are those beyond every mode's. Without an optional one, only some Services fail. */
+    /**
+     * {@code needed} is in addition to what every mode needs. Without an {@code optional} one, only some Services fail.
+     */
     protected final void checkExtensions(List<Extension> needed, List<Extension> optional, Check check) {
         try {
             for (String module : missing(

@@ -45,7 +45,10 @@ public record IptablesMode(Optional<Flavor> flavor, ProxySettings settings, Prom
                 policy.family(), driver -> new IptablesBackend(driver, new DryRunKernel()).reconcile(policy, plans));
     }
 
-    /** The driver deletes every chain of a proxy's that the present mode does not declare, which leaves the counters. */
+    /**
+     * Removes only the packet counters: the driver already deletes every proxy chain that the new mode does not
+     * declare.
+     */
     @Override
     public ModeExit exit(IpFamily family) {
         return () -> {

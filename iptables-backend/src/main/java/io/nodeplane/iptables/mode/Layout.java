@@ -17,7 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Where each Service stands in the tables, so that a new plan leads straight to the chains that it changes. */
+/** Tracks each Service's chains and dispatch rules, so that a new plan leads straight to the chains that it changes. */
 final class Layout {
     private record Placement(List<ChainId> chains, List<Dispatch> dispatches) {}
 
@@ -40,7 +40,7 @@ final class Layout {
         }
     }
 
-    /** Puts each plan in the place of its Service's last one. */
+    /** Replaces each Service's previous plan with the new one. */
     void place(Collection<ServicePlan> plans, Transaction transaction) {
         List<Dispatch> added = new ArrayList<>();
         for (ServicePlan plan : plans) {

@@ -27,7 +27,7 @@ public record LinuxKernel(PacketCounters counters) implements KernelFeatures {
         try {
             Sysctl.of(ROUTE_LOCALNET, 1).apply();
         } catch (IOException e) {
-            // Someone has reset it since --init-only. A failed sync would take the whole node out of load balancers.
+            // route_localnet was reset since --init-only. Failing the sync would take the node out of load balancers.
             log.warn("Node ports do not answer on localhost: {}", e.getMessage());
         }
     }

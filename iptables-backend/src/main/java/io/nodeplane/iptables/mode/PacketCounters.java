@@ -41,7 +41,7 @@ public final class PacketCounters {
                 registry);
     }
 
-    /** Deletes the counters, unless a rule still uses them. They do nothing by themselves, so a failure is no matter. */
+    /** Deletes the counters, unless a rule still uses them. They do nothing by themselves, so a failure is ignored. */
     public static void remove() {
         try (Netlink netlink = new Netlink(Netlink.NETLINK_NETFILTER)) {
             netlink.execute(Stream.of(INVALID_DROPPED, LOCALHOST_NODE_PORTS)

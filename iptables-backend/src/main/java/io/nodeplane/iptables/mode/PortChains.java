@@ -130,8 +130,8 @@ final class PortChains {
     }
 
     /**
-     * A remote endpoint's call is masqueraded if it goes to any remote endpoint of its group, not only to itself. That
-     * takes no chain, and loses nothing: the answer would not come back through this node otherwise.
+     * A remote endpoint's connection is masqueraded if it goes to any remote endpoint of its group, not only to itself.
+     * That needs no extra chain, and loses nothing: otherwise the reply would not come back through this node.
      */
     private boolean isMasqueradedBySource(Destination destination) {
         return destination.hairpin() == Destination.Hairpin.FROM_ANOTHER_NODE && podsAreRecognised && !hasAffinity();
@@ -194,7 +194,7 @@ final class PortChains {
         return chain;
     }
 
-    /** The conditions under which each of a row of rules takes its share of the packets that reach the first. */
+    /** Computes the random match for each rule in a sequence, so that each takes its weight's share of the packets. */
     private static final class Draw {
         private long remaining;
 

@@ -94,7 +94,9 @@ final class RuleTrace {
                 steps.stream().map(step -> line(step.chain(), step.rule())).toList(), List.copyOf(wanted), unexpected);
     }
 
-    /** Ends with those of the Service's chains that nothing leads to, as behind a firewall that admits nobody. */
+    /**
+     * The rules that packets pass, then the Service's unreachable chains, as behind a firewall that admits no source.
+     */
     private List<Step> walk() {
         visited.clear();
         Stream<ChainId> roots = Stream.of(Dispatcher.values())

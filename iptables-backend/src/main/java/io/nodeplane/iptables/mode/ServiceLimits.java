@@ -14,12 +14,12 @@ final class ServiceLimits {
     private static final int MOST_ENDPOINTS = 250_000;
 
     /**
-     * Each has a list of clients, and xt_recent finds a list by going through all of them. It does that for every rule
-     * that is written, and for every rule that a new connection meets, so both take quadratic time.
+     * Each endpoint has a list of clients, and xt_recent finds a list by going through all of them. It does that for
+     * every rule that is written, and for every rule that a new connection meets, so both take quadratic time.
      */
     private static final int MOST_ENDPOINTS_WITH_AFFINITY = 8_000;
 
-    /** Each needs a chain for its calls to itself. One counts as local if its slice names no node for it. */
+    /** Each local endpoint needs a hairpin chain. An endpoint without a {@code nodeName} counts as local. */
     private static final int MOST_LOCAL_ENDPOINTS = 25_000;
 
     private ServiceLimits() {}

@@ -17,7 +17,7 @@ public final class KubeProxyTable implements RemovableMode {
     private static final Logger log = LoggerFactory.getLogger(KubeProxyTable.class);
     private static final String NAME = "kube-proxy";
 
-    /** Kept open, as the table is asked after every few seconds. */
+    /** Kept open, as the table is checked every few seconds. */
     private final Map<IpFamily, Nftables> sockets = new EnumMap<>(IpFamily.class);
 
     @Override
@@ -25,7 +25,7 @@ public final class KubeProxyTable implements RemovableMode {
         return "nftables";
     }
 
-    /** A kernel that cannot be asked has none. */
+    /** Whether the table exists. False if the kernel cannot be queried. */
     public synchronized boolean exists(IpFamily family) {
         try {
             return sockets.computeIfAbsent(family, Nftables::new).table(NAME).isPresent();
@@ -56,7 +56,7 @@ public final class KubeProxyTable implements RemovableMode {
                 .toList();
     }
 
-    /** Says whether there was a table. */
+    /** Returns whether there was a table to remove. */
     private static boolean remove(IpFamily family) throws NetlinkException {
         try (Nftables nftables = new Nftables(family)) {
             boolean exists = nftables.table(NAME).isPresent();

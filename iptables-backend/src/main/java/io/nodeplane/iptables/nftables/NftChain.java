@@ -26,7 +26,7 @@ public record NftChain(String table, String name, int use, Optional<BaseHook> ho
         private static final List<String> NF_INET_HOOKS =
                 List.of("prerouting", "input", "forward", "output", "postrouting");
 
-        /** As {@code nft} prints it. */
+        /** The hook in the syntax of {@code nft}. */
         @Override
         public String toString() {
             return "type " + type + " hook " + hook + " priority " + priority;

@@ -35,7 +35,7 @@ public record NftRule(long handle, Rule outline) {
     private static final int NF_ACCEPT = 1;
     private static final int NFT_RETURN = -5;
 
-    /** Their data holds a state that packets change, so only their names tell one rule from another. */
+    /** These expressions hold state that packets change, so only their names are used to compare rules. */
     private static final Set<String> STATEFUL = Set.of("quota", "last");
 
     static NftRule decode(Attributes rule) throws NetlinkException {
@@ -84,7 +84,10 @@ public record NftRule(long handle, Rule outline) {
         };
     }
 
-    /** Where {@code nft} keeps a comment: among records of a type, a length and a value, which the kernel does not check. */
+    /**
+     * Finds the comment that {@code nft} keeps in a rule's user data: type-length-value records that the kernel does
+     * not check.
+     */
     private static String commentIn(byte[] userData) {
         for (int at = 0; at + 2 <= userData.length; at += 2 + Byte.toUnsignedInt(userData[at + 1])) {
             if (userData[at] == NFTNL_UDATA_RULE_COMMENT) {

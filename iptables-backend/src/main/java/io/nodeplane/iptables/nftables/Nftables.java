@@ -47,7 +47,7 @@ public final class Nftables implements AutoCloseable {
     private static final int NFTA_GEN_ID = 1;
     private static final int NFGENMSG_SIZE = 4;
 
-    /** What a kernel answers for a thing that it does not have, with or without nftables. */
+    /** The errnos by which a kernel, with or without nftables, reports that an object does not exist. */
     private static final List<Integer> ABSENT =
             List.of(Errno.ENOENT, Errno.EINVAL, Errno.EOPNOTSUPP, Errno.EAFNOSUPPORT);
 
@@ -94,8 +94,8 @@ public final class Nftables implements AutoCloseable {
     /**
      * The chains of every table that pass the test.
      *
-     * <p>A dump skips a chain if another program deletes an earlier one meanwhile. So after an interrupted dump, more
-     * are added to it until one shows nothing new.
+     * <p>A dump skips a chain if another program deletes an earlier one meanwhile. So after an interrupted dump,
+     * further dumps are merged in until one shows nothing new.
      */
     public List<NftChain> chains(Predicate<NftChain> wanted) throws NetlinkException {
         record Name(String table, String chain) {}
@@ -125,12 +125,12 @@ public final class Nftables implements AutoCloseable {
         return dumpRules(table, chain, rule -> rule.be64(NFTA_RULE_HANDLE));
     }
 
-    /** A handle is never used again, so whatever others do meanwhile, no other rule can go in its place. */
+    /** Handles are never reused, so this cannot delete another rule, whatever other programs do meanwhile. */
     public void deleteRule(String table, String chain, long handle) throws NetlinkException {
         commit(deletionOf(table, chain, handle).tolerating(Errno.ENOENT));
     }
 
-    /** Puts a rule right behind another of its chain, or with none at the top, in one step. */
+    /** Moves a rule right behind another rule of its chain, or to the top if {@code behind} is empty, atomically. */
     public void moveRule(String table, String chain, long handle, Optional<Long> behind) throws NetlinkException {
         Request copy = inChain(
                 "move a rule",
@@ -159,7 +159,10 @@ public final class Nftables implements AutoCloseable {
         T decode(Attributes rule) throws NetlinkException;
     }
 
-    /** Only a commit to this very chain can tear its dump, so two dumps that agree are as good as a whole one. */
+    /**
+     * Only a commit to this chain can make its dump inconsistent, so two equal dumps are as good as an uninterrupted
+     * one.
+     */
     private <T> List<T> dumpRules(String table, String chain, RuleDecoder<T> decoder) throws NetlinkException {
         Request request =
                 inChain("list the rules", NFT_MSG_GETRULE, 0, table, chain).tolerating(Errno.ENOENT);
@@ -217,7 +220,10 @@ public final class Nftables implements AutoCloseable {
         return reply.attributesAfter(NFGENMSG_SIZE);
     }
 
-    /** nftables takes changes only inside a transaction, whose brackets older kernels never acknowledge. */
+    /**
+     * The begin or end message of a batch. nftables takes changes only in a batch, and older kernels never acknowledge
+     * these.
+     */
     private static Request bracket(int type) {
         return new Request("make an nftables transaction", type, 0)
                 .header(new byte[] {0, 0, 0, NFNL_SUBSYS_NFTABLES})

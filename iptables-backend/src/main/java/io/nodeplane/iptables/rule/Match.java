@@ -39,7 +39,7 @@ public final class Match {
         return new Match(Place.SOURCE, range.isEverything() ? "" : "-s " + range);
     }
 
-    /** The range must not be everything: no packet could match, and the tools refuse to say so. */
+    /** The range must not be everything: no packet could match, and the tools refuse such a rule. */
     public static Match notSource(Cidr range) {
         return new Match(Place.SOURCE, "! -s " + range);
     }
@@ -147,7 +147,10 @@ public final class Match {
         return extension("mark ! --mark 0x%x/0x%x".formatted(mark, mark));
     }
 
-    /** Holds for {@code part} out of every {@code whole} packets, at random. The part must be the smaller. */
+    /**
+     * Holds for {@code part} out of every {@code whole} packets, at random. {@code part} must be less than
+     * {@code whole}.
+     */
     public static Match chance(long part, long whole) {
         // The kernel keeps round(p * 2^31), and the tools print that fraction with eleven decimals, ties to even.
         long kept = Math.clamp(Math.round((double) part / whole * 0x1p31), 1, (1L << 31) - 1);

@@ -56,7 +56,7 @@ public record Rule(String text) {
         return text.startsWith(UNDECODED);
     }
 
-    /** Whether this is that rule, or what its outline would be. */
+    /** Whether this rule equals {@code exact}, or is its outline. */
     public boolean standsFor(Rule exact) {
         if (!isOutline()) {
             return equals(exact);
