@@ -53,7 +53,7 @@ public final class DummyInterface {
     private final Netlink netlink;
     private int index = ABSENT;
 
-    /** The conversation must be on {@link Netlink#NETLINK_ROUTE}. */
+    /** {@code netlink} must use the protocol {@link Netlink#NETLINK_ROUTE}. */
     DummyInterface(Netlink netlink) {
         this.netlink = netlink;
     }
@@ -66,7 +66,7 @@ public final class DummyInterface {
         return index != ABSENT;
     }
 
-    /** Fails if the kernel has no dummy links, and leaves none behind. */
+    /** Fails if the kernel does not support dummy links. Leaves no link behind. */
     public void probe() throws NetlinkException {
         if (!exists()) {
             netlink.execute(creation("kube-ipvs-probe"));
@@ -99,7 +99,7 @@ public final class DummyInterface {
         return new Addresses(bound, own);
     }
 
-    /** Whether packets to the address stay on this node. Unlike a list of the addresses, it costs the same for any number. */
+    /** Whether packets to the address stay on this node. Unlike listing the addresses, this takes constant time. */
     public boolean isLocal(IpAddress address) throws NetlinkException {
         byte[] header = new byte[RTMSG_SIZE];
         header[0] = address.family().number();
@@ -107,7 +107,7 @@ public final class DummyInterface {
         Request route = new Request("look up the route to " + address, RTM_GETROUTE, 0)
                 .header(header)
                 .bytes(RTA_DST, address.bytes())
-                // The answers for no route, and for an unreachable, prohibit or blackhole one.
+                // The errnos for no route, and for an unreachable, prohibit or blackhole route.
                 .tolerating(Errno.ENETUNREACH, Errno.EHOSTUNREACH, Errno.EACCES, Errno.EINVAL);
         return netlink.get(route, reply -> Optional.of(reply.header(RTMSG_SIZE).get(7)))
                 .filter(type -> type == RTN_LOCAL || type == RTN_BROADCAST)

@@ -7,7 +7,7 @@ import io.nodeplane.core.plan.Claim;
 public sealed interface IpvsEdit {
     record Add(Claim server, Scheduling scheduling) implements IpvsEdit {}
 
-    /** In place, which keeps the server's connections. */
+    /** Changes the scheduling in place, which keeps the virtual server's connections. */
     record Reschedule(Claim server, Scheduling scheduling) implements IpvsEdit {}
 
     record Delete(Claim server) implements IpvsEdit {}

@@ -16,7 +16,8 @@ import java.util.Set;
  * Service addresses that stay local, by a route, while the last IPVS connections drain.
  *
  * <p>The node's own programs take a bound address as their source when they call it, and every such connection dies
- * with the address. A parked address is never taken, so connections made during the drain outlive it.
+ * with the address. An address that is parked, that is, local by a route alone, is never taken, so connections made
+ * during the drain outlive it.
  */
 public final class LocalRoutes {
     private static final int RTM_NEWROUTE = 24;
@@ -36,12 +37,12 @@ public final class LocalRoutes {
 
     private final Netlink netlink;
 
-    /** The conversation must be on {@link Netlink#NETLINK_ROUTE}. */
+    /** {@code netlink} must use the protocol {@link Netlink#NETLINK_ROUTE}. */
     LocalRoutes(Netlink netlink) {
         this.netlink = netlink;
     }
 
-    /** Those of both families. */
+    /** The parked addresses of both families. */
     public List<IpAddress> list() throws NetlinkException {
         return netlink.dump(new Request("list the routes", RTM_GETROUTE, 0).header(new byte[RTMSG_SIZE]), reply -> {
             ByteBuffer header = reply.header(RTMSG_SIZE);
@@ -54,7 +55,9 @@ public final class LocalRoutes {
         });
     }
 
-    /** Local programs then call from the first of the node's own addresses that the kernel accepts as a source. */
+    /**
+     * Adds a local route for each address. Its source is the first of the node's own addresses that the kernel accepts.
+     */
     public void park(Collection<IpAddress> addresses, Set<IpAddress> own) throws NetlinkException {
         for (IpAddress source :
                 own.stream().filter(address -> !address.isLoopback()).sorted().toList()) {
@@ -62,7 +65,7 @@ public final class LocalRoutes {
                 park(addresses, Optional.of(source));
                 return;
             } catch (NetlinkException e) {
-                // That is the answer for an address that is still tentative, or has just gone.
+                // EINVAL means that the source address is still tentative, or has just been removed.
                 if (e.errno() != Errno.EINVAL) {
                     throw e;
                 }

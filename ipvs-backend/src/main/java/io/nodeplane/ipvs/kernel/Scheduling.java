@@ -37,7 +37,10 @@ public record Scheduling(String scheduler, int schedulerFlags, int persistenceSe
                 .toList();
     }
 
-    /** Whether the text could name a scheduler. The kernel makes a module's name of it, and takes "none" for no scheduling at all. */
+    /**
+     * Whether the text could name a scheduler. The kernel builds a module name from it, and takes "none" for no
+     * scheduling at all.
+     */
     public static boolean isName(String text) {
         return text.matches("[a-z0-9_]{1,15}") && !text.equals("none");
     }

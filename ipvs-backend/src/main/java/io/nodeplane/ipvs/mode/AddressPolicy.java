@@ -16,7 +16,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** The addresses of the node and around it, which decide how each frontend's packets come to IPVS. */
+/** Decides how each frontend's packets reach IPVS, from the node's, the API server's and the bindable addresses. */
 final class AddressPolicy {
     private static final ObjectName API_SERVICE = new ObjectName("default", "kubernetes");
 
@@ -63,7 +63,7 @@ final class AddressPolicy {
                 hasNetmap);
     }
 
-    /** Each gets a virtual server for every node port. */
+    /** The addresses that get a virtual server for every node port. */
     List<IpAddress> nodePortAddresses() {
         return nodePortAddresses;
     }
@@ -97,7 +97,7 @@ final class AddressPolicy {
         return aliased;
     }
 
-    /** Takes in the changes. It returns false if they bear on other Services, and the surroundings must be made anew. */
+    /** Records the changes. Returns false if they affect other Services, and the address policy must be rebuilt. */
     boolean admit(List<PlanChange> changes, NodePolicy policy) {
         List<ServicePlan> after = changes.stream().map(PlanChange::after).toList();
         return apiServersIn(after).allMatch(apiServer::contains)

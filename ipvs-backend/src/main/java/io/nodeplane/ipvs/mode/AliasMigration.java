@@ -30,10 +30,12 @@ import org.slf4j.LoggerFactory;
 final class AliasMigration {
     private static final Logger log = LoggerFactory.getLogger(AliasMigration.class);
 
-    /** Bounds what one look at the old servers can cost the sync thread. */
+    /** Bounds how many old servers one round checks on the sync thread. */
     private static final int LOOKS_PER_ROUND = 200;
 
-    /** New clients get affinity in the old server too, so a busy one would never be rid of them. */
+    /**
+     * New clients get affinity in the old server too, so without this limit a busy server would stay pinned for ever.
+     */
     private static final Duration LONGEST_PINNING = Duration.ofMinutes(15);
 
     enum Stage {
@@ -58,7 +60,7 @@ final class AliasMigration {
         this.settings = settings;
     }
 
-    /** Starts again from what the kernel holds for these frontends. A handover that was under way keeps its clock. */
+    /** Starts again from what the kernel holds for these frontends. A migration in progress keeps its start time. */
     void adopt(KernelState found, Set<Claim> aliased) throws NetlinkException {
         Map<Claim, Progress> read = new HashMap<>();
         for (VirtualServer server : found.servers()) {
@@ -84,7 +86,7 @@ final class AliasMigration {
         found.parked().stream().filter(address -> !keepsLocal(address)).forEach(unneededRoutes::add);
     }
 
-    /** Any thread may ask. */
+    /** The frontend's migration stage. Any thread may call this. */
     Stage stageOf(Claim frontend) {
         Progress progress = unfinished.get(frontend);
         return progress == null ? Stage.DONE : progress.stage();
@@ -95,7 +97,10 @@ final class AliasMigration {
         return serversAt.containsKey(address);
     }
 
-    /** Call before the aliases take connections, or the node would make some from an address that is about to go. */
+    /**
+     * Call before the aliases take connections, or the node would open some from an address that is about to be
+     * removed.
+     */
     void park(KernelState found, AppliedState state) throws NetlinkException {
         Set<IpAddress> addresses = serversAt.keySet();
         List<IpAddress> fresh = addresses.stream()
@@ -113,7 +118,9 @@ final class AliasMigration {
         }
     }
 
-    /** Looks at the old servers that have waited longest for it, and returns those that have reached their next stage. */
+    /**
+     * Checks the old servers that were checked least recently, and returns those that have reached their next stage.
+     */
     Set<Claim> advance() throws NetlinkException {
         Set<Claim> advanced = new HashSet<>();
         for (int looks = Math.min(nextLooks.size(), LOOKS_PER_ROUND); looks > 0; looks--) {
@@ -136,7 +143,9 @@ final class AliasMigration {
         return advanced;
     }
 
-    /** Ends the handover of the servers that are no longer wanted, and removes the routes that none needs any more. */
+    /**
+     * Ends the migration of servers that are no longer wanted, and removes the routes that no server needs any more.
+     */
     void release(Collection<Claim> unwanted) throws NetlinkException {
         unwanted.forEach(this::finish);
         kernel.parked().release(unneededRoutes);

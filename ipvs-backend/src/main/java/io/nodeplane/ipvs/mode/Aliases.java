@@ -40,12 +40,12 @@ final class Aliases {
     private final Cidr range;
     private final Optional<Cidr> podRange;
 
-    /** Whom each taken address of the range stands for. One that is really in use stands for itself. */
+    /** Maps each taken address of the alias range to the address that it stands for. One in real use maps to itself. */
     private final Map<IpAddress, IpAddress> holders = new HashMap<>();
 
     private final SortedMap<IpAddress, IpAddress> exceptions = new TreeMap<>();
 
-    /** The addresses that have an exception, or are the cause of one. */
+    /** The addresses that cannot have their usual alias, or that keep another address from having it. */
     private final Set<IpAddress> contested = new HashSet<>();
 
     /**
@@ -62,7 +62,7 @@ final class Aliases {
         reserve(BROADCAST);
         inUse.forEach(this::reserve);
         aliased.stream().distinct().collect(groupingBy(this::usualAliasOf)).forEach((alias, claimants) -> {
-            // If one claimant got it, the other's clients could meet its endpoints until the rules have changed.
+            // If one claimant got the alias, the other's clients could reach its endpoints until the rules change.
             if (claimants.size() > 1 || !takeUsualAlias(claimants.getFirst())) {
                 reserve(alias);
                 contested.add(alias);
@@ -70,7 +70,7 @@ final class Aliases {
                 claimants.forEach(address -> exceptions.put(address, address));
             }
         });
-        // Only now, so that an exception takes nobody's usual alias.
+        // Spares are assigned last, so that none takes another address's usual alias.
         exceptions.replaceAll((address, _) -> takeSpareAliasFor(address));
         if (!hasNetmap) {
             aliased.forEach(address -> exceptions.putIfAbsent(address, usualAliasOf(address)));
@@ -86,7 +86,7 @@ final class Aliases {
         return family == IpFamily.IPV4 ? IPV4_RANGE : IPV6_RANGE;
     }
 
-    /** Any thread may ask. */
+    /** The address's alias. Any thread may call this. */
     IpAddress of(IpAddress address) {
         return exceptions.getOrDefault(address, usualAliasOf(address));
     }
@@ -113,7 +113,7 @@ final class Aliases {
                 || holders.computeIfAbsent(address, _ -> address).equals(address);
     }
 
-    /** Whether an exception may end when this address goes. */
+    /** Whether removing this address may let another one have its usual alias. */
     boolean isContested(IpAddress address) {
         return contested.contains(address);
     }
@@ -131,11 +131,14 @@ final class Aliases {
         return IpAddress.of(bytes);
     }
 
-    /** From the last sixteenth of the range, which a cluster that uses the range is the least likely to reach. */
+    /**
+     * Takes a spare alias from the last sixteenth of the range, which a cluster that uses the range is least likely to
+     * use.
+     */
     private IpAddress takeSpareAliasFor(IpAddress address) {
         byte[] bytes = usualAliasOf(address).bytes();
         bytes[0] |= 0x0f;
-        // Those with one usual alias differ in their first byte. So each keeps its spare while others come and go.
+        // Addresses with the same usual alias differ in their first byte, so each keeps its spare as others change.
         bytes[1] ^= address.bytes()[0];
         IpAddress spare = IpAddress.of(bytes);
         while (holders.putIfAbsent(spare, address) != null) {

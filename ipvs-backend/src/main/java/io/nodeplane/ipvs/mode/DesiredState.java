@@ -12,9 +12,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** The sum of all Services' footprints, and which parts of it have changed since the kernel was last written. */
+/** The sum of every {@link ServiceState}, and which parts of it have changed since the kernel was last written. */
 final class DesiredState {
-    /** What to look at again. Each may now be wanted, unwanted or different. */
+    /** The servers and set entries to compare again. Each may now be wanted, unwanted or different. */
     record Touched(Set<Claim> servers, Set<ProxySetEntry> memberships) {}
 
     private final Map<ObjectName, ServiceState> services = new HashMap<>();
@@ -27,7 +27,7 @@ final class DesiredState {
 
     Touched replace(Map<ObjectName, ServiceState> changed) {
         Touched touched = new Touched(new LinkedHashSet<>(), new LinkedHashSet<>());
-        // All the old go first, because a frontend may be moving from one Service of the batch to another.
+        // Remove all old states first, because a frontend may be moving between two Services of the batch.
         for (ObjectName name : changed.keySet()) {
             ServiceState old = requireNonNullElse(services.remove(name), ServiceState.NONE);
             old.servers().forEach(server -> {

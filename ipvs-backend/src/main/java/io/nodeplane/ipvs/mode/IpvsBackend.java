@@ -57,7 +57,7 @@ public final class IpvsBackend implements Backend {
     private final AliasMigration migration;
     private final Deadline nextAddressPoll = new Deadline(System::nanoTime);
 
-    /** Kept across failed attempts, which may already have removed the servers that showed them. */
+    /** Kept across failed syncs, which may already have removed the servers that these frontends were read from. */
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
 
     private volatile DesiredState desired = new DesiredState();
@@ -118,7 +118,7 @@ public final class IpvsBackend implements Backend {
         return nextAddressPoll.renewIfDue(ADDRESS_POLL_PERIOD) && ownAddressesChanged(state);
     }
 
-    /** With all that reads its state back. */
+    /** This backend, together with its drift detector, validator and inspector. */
     public Dataplane dataplane() {
         return new Dataplane(
                 this,
@@ -209,7 +209,7 @@ public final class IpvsBackend implements Backend {
                         .filter(this::readdressesInVain)
                         .toList());
         grow(touched, state);
-        // Only now, so that flushed servers and sets are back before any process has to start.
+        // Read iptables only now, so that flushed servers and sets are restored before any process has to start.
         TableSnapshot tables = driver.read();
         formerUdpFrontends.addAll(tables.udpFrontends());
         openFrontends(touched, found, tables, state);

@@ -25,7 +25,7 @@ final class IpvsDriftDetector implements DriftDetector {
     private final DriftDetector rules;
     private final Supplier<AppliedState> adopted;
 
-    /** An audit's own sockets. */
+    /** Separate netlink sockets for audits. */
     private final IpvsKernel reader;
 
     IpvsDriftDetector(IpvsKernel kernel, VirtualServers servers, DriftDetector rules, Supplier<AppliedState> adopted) {
@@ -49,7 +49,7 @@ final class IpvsDriftDetector implements DriftDetector {
         return whileCurrent(auditOf(adopted.get()).then(rules.audit()));
     }
 
-    /** An update may read the kernel anew, and the engine would not know to drop the audit. */
+    /** Discards the audit's result if an update re-reads the kernel meanwhile, which the engine would not know of. */
     @SuppressWarnings("ReferenceEquality") // Each reading of the kernel makes a new object.
     private Audit whileCurrent(Audit audit) {
         AppliedState began = adopted.get();
@@ -59,7 +59,7 @@ final class IpvsDriftDetector implements DriftDetector {
         };
     }
 
-    /** Asks after the oldest server and address: newer ones may have been written since the flush. */
+    /** Checks the oldest server and address, as newer ones may have been written after the flush. */
     private Optional<String> findFlush(AppliedState state) throws NetlinkException {
         if (!kernel.link().exists()) {
             return Optional.of(DummyInterface.NAME + " was gone");
@@ -70,7 +70,7 @@ final class IpvsDriftDetector implements DriftDetector {
                 () -> state.sets().findWrongSize(false)));
     }
 
-    /** A dump can skip entries while we write, so it only names suspects, and the sync thread asks after each. */
+    /** A dump can skip entries while we write, so it only finds suspects, and the sync thread then checks each. */
     private Audit auditOf(AppliedState state) {
         Map<Claim, VirtualServers.Applied> expectedServers = servers.copy();
         Set<ProxySetEntry> expectedEntries = new HashSet<>(state.sets().memberships());

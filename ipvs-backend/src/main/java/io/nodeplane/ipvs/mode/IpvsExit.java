@@ -44,7 +44,7 @@ final class IpvsExit implements ModeExit {
     private enum Phase {
         UNKNOWN,
         DRAINING,
-        /** The next full sync drops the rules that served the drain. */
+        /** The next full sync removes the rules that were needed for the drain. */
         DRAINED,
         /** Those rules are gone, so the sets can go. */
         SWEEPING,
@@ -110,7 +110,7 @@ final class IpvsExit implements ModeExit {
                 .apply(found.proxyServers().stream()
                         .<IpvsEdit>map(IpvsEdit.Delete::new)
                         .toList());
-        // Not only those that were found: kube-proxy's cleanup takes the link, and leaves these.
+        // Not only the addresses found: kube-proxy's cleanup removes the link, but leaves parked addresses.
         kernel.parked()
                 .release(kernel.parked().list().stream()
                         .filter(address -> address.family() == family)
@@ -125,7 +125,7 @@ final class IpvsExit implements ModeExit {
     }
 
     private void survey() throws IOException {
-        // Once all is gone, only another proxy's turn on this node can have brought some back.
+        // Once all is removed, IPVS state can be back only if another proxy has run on this node since.
         if (phase == Phase.DONE && !kernel.link().exists()) {
             return;
         }
@@ -209,7 +209,7 @@ final class IpvsExit implements ModeExit {
         }
     }
 
-    /** The link is the last thing to go, as it is what tells a later run to look for parked addresses. */
+    /** The link is removed last, as its presence tells a later run to look for parked addresses. */
     private static boolean isUnused(IpvsKernel kernel) throws NetlinkException {
         for (IpFamily family : IpFamily.values()) {
             if (!kernel.link().addresses(family).bound().isEmpty()) {

@@ -54,7 +54,9 @@ final class IpvsRules {
         this.discard = IpAddress.parse(policy.family() == IpFamily.IPV4 ? "192.0.0.8" : "100::1");
     }
 
-    /** What must be in before an address is bound. It works beside another mode's rules. */
+    /**
+     * Declares the rules that must be in place before an address is bound. They also work beside another mode's rules.
+     */
     void declareGuards(Transaction transaction) {
         List<Rule> first = new ArrayList<>(each(ProxySet.LOOP_BACK, SetKey.DESTINATION_AND_SOURCE, Target.MASQUERADE));
         // The node calls a bound address from that same address, to which no other node would send the answer.
@@ -132,7 +134,7 @@ final class IpvsRules {
         List<Rule> rules = new ArrayList<>();
         List<Match> fromNode = List.of(Match.localSource());
         rules.addAll(each(ProxySet.NP_DROP, SetKey.DESTINATION, Target.dnat(discard), fromNode));
-        // Whoever called an alias itself would get round its frontend's source ranges.
+        // A client that connected to an alias directly would bypass the frontend's source ranges.
         rules.addAll(each(ProxySet.NP_ALIASES, SetKey.DESTINATION_ONE, Target.dnat(discard), fromNode));
         rules.addAll(each(
                 ProxySet.LOAD_BALANCER_FW,
@@ -140,7 +142,7 @@ final class IpvsRules {
                 Target.dnat(discard),
                 join(fromNode, outsideSourceRanges())));
         rules.add(Rule.of(Target.RETURN, Match.source(policy.family().loopback())));
-        // These keep their address and get no mark, so that the filter table knows them and drops them.
+        // These packets keep their address and get no mark, so that the filter table recognises and drops them.
         rules.addAll(each(ProxySet.LOAD_BALANCER_FW, SetKey.DESTINATION, Target.ACCEPT, outsideSourceRanges()));
         rules.addAll(fromOutside(ProxySet.NP_DROP_OUTSIDE, Target.ACCEPT, List.of()));
         rules.addAll(each(ProxySet.LOAD_BALANCER, SetKey.DESTINATION, LOAD_BALANCER.jump()));
@@ -149,21 +151,21 @@ final class IpvsRules {
                 .forEach(set -> Masquerade.ofClusterIp(policy, List.of(Match.inSet(set.name(), SetKey.DESTINATION)))
                         .ifPresent(rules::add));
         rules.addAll(each(ProxySet.EXTERNAL_IP, SetKey.DESTINATION, Masquerade.MARK));
-        // The node picked its source for the way to the external address, which may not be the way to the endpoint.
+        // The node chose its source address for the route to the external address, which may not suit the endpoint.
         rules.addAll(each(ProxySet.NP_ALIASED, SetKey.DESTINATION, Masquerade.MARK, fromNode));
         rules.addAll(toAlias((target, also) -> each(ProxySet.NP_ALIASED, SetKey.DESTINATION, target, also)));
         // A Service address is local here, so node ports and other programs' host ports would take it for the node's.
         BOUND.forEach(bound -> rules.addAll(each(bound, SetKey.DESTINATION_ONE, Target.ACCEPT)));
         Stream.of(ProxySet.LOAD_BALANCER, ProxySet.EXTERNAL_IP, ProxySet.EXTERNAL_IP_LOCAL)
                 .forEach(served -> rules.addAll(each(served, SetKey.DESTINATION, Target.ACCEPT)));
-        // A cloud's probe that was delivered here is for this node. A pod's is for whichever host has the address.
+        // A cloud's health check that arrives here is for this node. A pod's is for the host that has the address.
         rules.addAll(toAlias((target, also) ->
                 fromOutside(ProxySet.NP_HEALTH_CHECK, target, join(also, List.of(Match.notLocalDestination())))));
         rules.add(Rule.of(NAT_NODE_PORT.jump(), Match.localDestination()));
         return NAT_SERVICES.with(rules);
     }
 
-    /** The function gives the rules that pick the packets, for a target and further conditions. */
+    /** The rules that send packets to their alias. {@code picking} builds the rules for a target and extra matches. */
     private List<Rule> toAlias(BiFunction<Target, List<Match>, List<Rule>> picking) {
         List<Rule> rules = new ArrayList<>();
         aliases.exceptions()

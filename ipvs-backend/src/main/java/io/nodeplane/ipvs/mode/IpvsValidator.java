@@ -19,7 +19,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * Tries Services' endpoints on a virtual server that no packet meets.
+ * Tries Services' endpoints on a virtual server that no packet reaches.
  *
  * @param adopted empty until a sync has read the kernel
  */

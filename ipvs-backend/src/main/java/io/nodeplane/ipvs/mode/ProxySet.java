@@ -14,8 +14,8 @@ import java.util.List;
 /**
  * The sets that the fixed rules consult.
  *
- * <p>kube-proxy's keep its names and exact sizes, because it cannot sync over a set of another size. What does not fit
- * into one goes to an overflow set of ours, which every rule consults too.
+ * <p>The sets shared with kube-proxy keep its names and exact sizes, because it cannot sync over a set of another size.
+ * What does not fit into one goes to an overflow set of ours, which every rule consults too.
  */
 enum ProxySet {
     /** An endpoint, and the same address as the source: a hairpin. */

@@ -23,7 +23,7 @@ record ProxySetEntry(ProxySet set, SetEntry entry) {
         return new ProxySetEntry(ProxySet.NP_ALIASES, new SetEntry.Ip(alias.toInetAddress()));
     }
 
-    /** Either of them puts the address on the dummy link. */
+    /** The two entries, of which either causes the address to be bound to the dummy link. */
     static Stream<ProxySetEntry> thatBind(IpAddress address) {
         return Stream.of(ofAddress(address), ofAlias(address));
     }
@@ -72,7 +72,7 @@ record ProxySetEntry(ProxySet set, SetEntry entry) {
         return set == ProxySet.NP_ALIASED;
     }
 
-    /** The address, if this says that one is on the dummy link. */
+    /** The entry's address, if the entry marks it as bound to the dummy link. */
     Optional<IpAddress> boundAddress() {
         return address().filter(_ -> set == ProxySet.IPVS_IPS || set == ProxySet.NP_ALIASES);
     }

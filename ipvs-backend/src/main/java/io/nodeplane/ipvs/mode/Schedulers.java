@@ -24,7 +24,7 @@ final class Schedulers {
         this.events = events;
     }
 
-    /** Starts afresh, since a module may have been loaded. Those in use need no trial. */
+    /** Forgets earlier probes, since a module may have been loaded. Schedulers that are in use need no probe. */
     void reset(Collection<VirtualServer> present) {
         available.clear();
         available.put(fallback, true);
@@ -48,7 +48,7 @@ final class Schedulers {
         return fallback;
     }
 
-    /** The one that {@link #of} gives, as far as trials so far have shown. Any thread may ask. */
+    /** The scheduler that {@link #of} would return, going by the probes so far. Any thread may call this. */
     String expectedOf(ServicePlan plan) {
         return plan.scheduler()
                 .filter(wish -> Scheduling.isName(wish) && available.getOrDefault(wish, true))

@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** Asks the kernel what it will take, on a virtual server that no packet meets. There is no way to ask but to write. */
+/** Finds out what the kernel accepts by writing a virtual server that no packet reaches. IPVS has no dry run. */
 final class ServerProbe {
     /** Addresses reserved for documentation. */
     private static final IpPort V4 = new IpPort(IpAddress.parse("198.51.100.0"), 20000);
@@ -26,7 +26,9 @@ final class ServerProbe {
 
     private ServerProbe() {}
 
-    /** Fails with ENOENT if the kernel lacks the scheduler. The port is random, as doctor asks beside a running proxy. */
+    /**
+     * Fails with ENOENT if the kernel lacks the scheduler. The port is random, as doctor probes beside a running proxy.
+     */
     static void ofScheduler(IpvsTable table, String scheduler) throws NetlinkException {
         IpPort at = new IpPort(V4.address(), ThreadLocalRandom.current().nextInt(V4.port() + 1, 30000));
         run(table, new Claim(Protocol.TCP, at), scheduler, List.of());

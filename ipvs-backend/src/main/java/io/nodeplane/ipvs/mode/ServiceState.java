@@ -24,7 +24,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
 
-/** Everything that one Service needs in the kernel. Other Services may need some of the same memberships. */
+/** Everything that one Service needs in the kernel. Other Services may need some of the same set entries. */
 record ServiceState(List<Server> servers, List<ProxySetEntry> memberships) {
     static final ServiceState NONE = new ServiceState(List.of(), List.of());
 
@@ -104,7 +104,10 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> memberships) {
         return new ServiceState(List.copyOf(servers), List.copyOf(memberships));
     }
 
-    /** An empty virtual server refuses. An external one that drops outsiders still serves pods and the node. */
+    /**
+     * A virtual server without destinations refuses connections. One that drops outside clients still serves pods and
+     * the node.
+     */
     static List<Destination> destinations(PortPlan port, Frontend frontend) {
         Route used = port.route(port.sharedPolicyOf(frontend));
         return used instanceof Route.Balance(List<Destination> destinations) ? destinations : List.of();
@@ -130,7 +133,7 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> memberships) {
             case Frontend.ExternalIp _ ->
                 memberships.add(ProxySetEntry.of(local ? ProxySet.EXTERNAL_IP_LOCAL : ProxySet.EXTERNAL_IP, key));
             case Frontend.LoadBalancerIp balancer -> {
-                // Ranges come first, so that switching the firewall on never shuts out those whom it admits.
+                // Ranges come first, so that enabling the firewall never blocks a source that it should admit.
                 if (balancer.sources() instanceof SourceRanges.Only(List<Cidr> ranges)) {
                     ranges.forEach(range -> memberships.add(new ProxySetEntry(
                             ProxySet.LOAD_BALANCER_SOURCE_CIDR,

@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** Asks the kernel after each part of one Service's footprint. */
+/** Reads each part of one {@link ServiceState} back from the kernel. */
 final class ServiceStateReader {
     /** An entry in one of these stops packets, so it matters even if no plan asks for it. */
     private static final List<ProxySet> BARRIERS =

@@ -28,7 +28,7 @@ final class SetContents {
     /** kube-proxy refills its sets without looking at the overflow, so after a swap an entry can stand in both. */
     private final List<IpSets.Member> doubles = new ArrayList<>();
 
-    /** Stays set if a write fails, when a wrong size is our own doing. */
+    /** True during a write, and after a failed one, when a wrong set size is not another program's doing. */
     private boolean writing;
 
     SetContents(IpSets kernel, IpFamily family) throws NetlinkException {
@@ -119,7 +119,7 @@ final class SetContents {
         writing = false;
     }
 
-    /** A firewall entry goes before the ranges that it admits, which is the reverse of the order they came in. */
+    /** Removes a firewall entry before the source ranges that it admits, the reverse of the order of adding. */
     void remove(List<ProxySetEntry> unwanted) throws NetlinkException {
         List<IpSets.Member> present = new ArrayList<>();
         for (ProxySetEntry membership :

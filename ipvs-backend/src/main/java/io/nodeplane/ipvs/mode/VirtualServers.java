@@ -38,13 +38,15 @@ import java.util.function.LongSupplier;
  * very long list is therefore written in parts, between which other Services get their turn.
  */
 final class VirtualServers {
-    /** Bounds what one look at the draining servers can cost the sync thread. */
+    /** Bounds how many virtual servers with draining endpoints one round checks on the sync thread. */
     private static final int LOOKS_PER_ROUND = 200;
 
-    /** Looking at the draining servers may take one part in this many of the sync thread's time. */
+    /** Checking the draining servers may take at most 1/{@code LOOK_SHARE} of the sync thread's time. */
     private static final int LOOK_SHARE = 20;
 
-    /** A list is filled to this length at once. Beyond it, where each addition is dear, it grows by one part at a time. */
+    /**
+     * A list is filled to this length at once. Beyond it, where each addition is slow, it grows by one part at a time.
+     */
     private static final int REALS_AT_ONCE = 5_000;
 
     private static final int REALS_PER_PART = 500;
@@ -56,7 +58,7 @@ final class VirtualServers {
     private static final int WRONG_METHOD = -1;
 
     record Applied(Scheduling scheduling, List<Destination> destinations) {
-        /** Whether the kernel has the server like this. Draining real servers do not count. */
+        /** Whether the kernel's virtual server matches this one. Draining real servers are ignored. */
         boolean isIn(IpvsTable table, Claim key) throws NetlinkException {
             if (table.server(key)
                     .filter(server -> server.scheduling().equals(scheduling))
@@ -76,10 +78,10 @@ final class VirtualServers {
     private final LongSupplier nanoTime;
     private final Map<Claim, Applied> applied = new LinkedHashMap<>();
 
-    /** When each draining server lost its weight. Virtual servers stand in the order of their next look. */
+    /** When each draining real server got weight 0. The virtual server to check next comes first. */
     private final Map<Claim, Map<IpPort, Long>> draining = new LinkedHashMap<>();
 
-    /** The real servers that are wanted and not yet written. Virtual servers stand in the order of their next part. */
+    /** The real servers that are wanted and not yet written. The virtual server to write next comes first. */
     private final SequencedMap<Claim, List<Destination>> backlog = new LinkedHashMap<>();
 
     private final Deadline nextLook;
@@ -91,7 +93,7 @@ final class VirtualServers {
         this.nextLook = new Deadline(nanoTime);
     }
 
-    /** Starts again from these servers of the kernel's. A drain that was under way keeps its clock. */
+    /** Starts again from these virtual servers, as read from the kernel. A drain in progress keeps its start time. */
     void adopt(List<VirtualServer> ours) throws NetlinkException {
         Map<Claim, Map<IpPort, Long>> stillDraining = new LinkedHashMap<>();
         applied.clear();
@@ -115,7 +117,7 @@ final class VirtualServers {
         draining.putAll(stillDraining);
     }
 
-    /** Oldest first. */
+    /** The keys of our virtual servers, oldest first. */
     Set<Claim> keys() {
         return applied.keySet();
     }
@@ -169,7 +171,7 @@ final class VirtualServers {
                 .toList());
     }
 
-    /** Writes more of the backlog, and looks at the draining servers that have waited longest for it. */
+    /** Writes more of the backlog, and checks the draining servers that were checked least recently. */
     void tend() throws NetlinkException {
         writeBacklog();
         if (nextLook.isDue()) {
