@@ -86,7 +86,7 @@ public final class PodAgent {
     private final String version;
     private final InstantSource clock;
 
-    @SuppressWarnings("unused") // The lock is held for as long as it is reachable.
+    @SuppressWarnings("unused") // Kept only so that the lock is not garbage collected.
     private final FileLock lock;
 
     private final EventLoopGroup network = eventLoop("agent-io");
@@ -190,7 +190,7 @@ public final class PodAgent {
         new Meters(registry).gauge("kubelet_node_name", "Always 1", sample -> sample.call(1, identity.name()), "node");
     }
 
-    /** Starts all that runs without an API server, which may be one of its static pods. */
+    /** Starts the parts that work without an API server, which may itself be one of the static pods. */
     public void start() throws IOException, InterruptedException {
         // A thread of its own, or a flood of handshakes could make probes time out.
         server.open(eventLoop("agent-server"));
@@ -282,7 +282,7 @@ public final class PodAgent {
                 clock);
     }
 
-    /** Returns all sources, of which the API's starts later. */
+    /** Starts the static pod sources, and returns all sources. The API source starts later. */
     private List<PodSource> startLocalSources() {
         AgentSettings.StaticPods statics = settings.staticPods();
         String name = settings.node().name();

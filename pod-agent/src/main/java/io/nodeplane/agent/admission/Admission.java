@@ -32,10 +32,10 @@ public record Admission(
         List<NodePod> active,
         Set<EvictionSignal.Pressure> pressures,
         List<String> unsafeSysctls) {
-    /** New resources that are not granted: for now if {@code Deferred}, and for ever if {@code Infeasible}. */
+    /** A resize that is not granted: for now if {@code Deferred}, and for ever if {@code Infeasible}. */
     public record HeldResize(String reason, String message) {}
 
-    /** What stops even a pod that is running already. */
+    /** The admission failures that apply even to a pod that is already running. */
     public Optional<AdmissionFailure> objection(NodePod pod) {
         if (pod.spec().getOs() != null && !"linux".equals(pod.spec().getOs().getName())) {
             return refuse("PodOSNotSupported", "the OS field doesn't match the node's OS");
@@ -50,7 +50,7 @@ public record Admission(
                 .or(() -> misplaced(pod));
     }
 
-    /** The pod itself must not be among the active ones. */
+    /** Why the resize cannot be granted, if so. The pod itself must not be among the active pods. */
     public Optional<HeldResize> holdResize(NodePod resized) {
         ResourceList wanted = Resources.of(resized).requests();
         for (String resource : List.of(ResourceList.CPU, ResourceList.MEMORY)) {

@@ -47,7 +47,7 @@ public final class NodeAffinities {
         };
     }
 
-    /** Zero unless both are numbers. */
+    /** Compares as numbers. Returns zero unless the value and the one bound are both numbers. */
     private static int compare(@Nullable String value, List<String> bound) {
         try {
             return value == null || bound.size() != 1

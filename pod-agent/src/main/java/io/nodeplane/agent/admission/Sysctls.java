@@ -15,7 +15,7 @@ public final class Sysctls {
 
     private Sysctls() {}
 
-    /** A name may be written with slashes, and then has dots where the other form has slashes. */
+    /** Converts a sysctl name to its dotted form. In the slash form, dots and slashes are swapped. */
     public static String dotted(String name) {
         return name.matches("[^.]*/.*")
                 ? name.replace('.', '\0').replace('/', '.').replace('\0', '/')

@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Finds what a pod asks for and the agent cannot give. Running it without would cost its owner security or data. */
+/** Finds the fields that a pod sets and the agent does not support. Ignoring them would cost security or data. */
 public final class UnsupportedFields {
     private static final Set<String> VOLUME_FIELDS = Set.of(
             "name",
@@ -124,7 +124,7 @@ public final class UnsupportedFields {
                         note(name.startsWith("hugepages-") && amount > 0, path + ".resources." + name));
     }
 
-    /** Fields from an API newer than we are. An empty one asks for nothing. */
+    /** Reports fields from a newer API version. An empty field asks for nothing, and is ignored. */
     private void unknown(String path, Map<String, Object> fields) {
         fields.forEach((field, value) -> note(value != null && !EMPTY.contains(value), path + "." + field));
     }

@@ -25,7 +25,10 @@ public interface ConfigData {
         }
     }
 
-    /** The keys of one object. Only {@code text} can fill variables: it leaves out a ConfigMap's binary data. */
+    /**
+     * The data of one ConfigMap or Secret. Only keys in {@code text} can fill variables: it leaves out a ConfigMap's
+     * binary data.
+     */
     record Payload(Map<String, byte[]> files, Set<String> text) {
         public static final Payload EMPTY = new Payload(Map.of(), Set.of());
     }

@@ -23,10 +23,10 @@ sealed interface CgroupDriver {
 
     void ensure(List<String> name, CgroupLimits bounds) throws IOException;
 
-    /** Comes before the removal of its directories, and also if there are none. */
+    /** Called before the cgroup's directories are removed, even if there are none. */
     void forget(List<String> name) throws IOException;
 
-    /** We write the files ourselves. */
+    /** The cgroupfs driver: we write the cgroup files ourselves. */
     record Files(CgroupHierarchy hierarchy) implements CgroupDriver {
         @Override
         public String path(List<String> name) {
@@ -56,7 +56,7 @@ sealed interface CgroupDriver {
         @Override
         public void ensure(List<String> name, CgroupLimits bounds) throws IOException {
             boolean unified = hierarchy instanceof CgroupHierarchy.Unified;
-            // systemd keeps a quota in whole percent, and would write that over an exact one at times of its own.
+            // systemd keeps a quota in whole percent, and could overwrite a more exact one at any time.
             long percent = Math.ceilDiv(bounds.cpuQuotaMicros() * 100, CgroupLimits.PERIOD_MICROS);
             systemctl("start", slice(name));
             systemctl(
@@ -76,7 +76,7 @@ sealed interface CgroupDriver {
 
         @Override
         public void forget(List<String> name) throws IOException {
-            // The drop-ins go first: after a crash, it is the group by which we find what is left of a pod.
+            // Delete the drop-ins first: after a crash, a pod's leftovers are found by its cgroup.
             Directories.delete(Path.of("/run/systemd/system.control", slice(name) + ".d"));
             if (hierarchy.has(path(name))) {
                 systemctl("stop", slice(name));

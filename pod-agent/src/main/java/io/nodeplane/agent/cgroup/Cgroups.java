@@ -42,7 +42,10 @@ public final class Cgroups {
         this.driver = driverFor(settings.systemd());
     }
 
-    /** Takes the runtime's driver, or the configured one if it names none, and makes the top of the tree. Says whether it made that now. */
+    /**
+     * Uses the runtime's cgroup driver, or the configured one if the runtime names none, and creates the top-level
+     * cgroups. Returns whether this call created them.
+     */
     public synchronized boolean follow(Optional<Boolean> runtimeUsesSystemd, ResourceList capacity) throws IOException {
         if (prepared) {
             if (runtimeUsesSystemd.equals(Optional.of(!(driver instanceof CgroupDriver.Systemd)))) {
@@ -72,7 +75,7 @@ public final class Cgroups {
                         || Files.exists(root.resolve(driver.path(allPods())).resolve("memory.swap.max")));
     }
 
-    /** The eviction threshold is not held back here, so that pods can cross it and be evicted before the kernel kills. */
+    /** The eviction threshold is not subtracted here, so that pods can cross it and be evicted before an OOM kill. */
     private void prepare(ResourceList capacity) throws IOException {
         if (!settings.perQos()) {
             return;
@@ -92,7 +95,7 @@ public final class Cgroups {
         }
     }
 
-    /** What the runtime is told to put the pod's containers under. */
+    /** The cgroup parent that the runtime gets for the pod's containers. */
     public String parentFor(NodePod pod) {
         return settings.perQos() ? "/" + driver.path(nameOf(pod)) : "";
     }
@@ -101,12 +104,12 @@ public final class Cgroups {
         ensure(pod, Resources.of(pod));
     }
 
-    /** For the time of a resize, as version 1 refuses a container more than its pod has, and the reverse. */
+    /** Lifts the pod's limits during a resize, as cgroup v1 never lets a container's limit exceed its pod's. */
     public void lift(NodePod pod) throws IOException {
         ensure(pod, new Resources(Resources.of(pod).requests(), ResourceList.NONE));
     }
 
-    /** Kills what is left in the pod's group. It fails until that has died. */
+    /** Kills the processes left in the pod's cgroup, and removes it. Fails until they have died. */
     public void remove(String uid) throws IOException {
         if (!settings.perQos()) {
             return;

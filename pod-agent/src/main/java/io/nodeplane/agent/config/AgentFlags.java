@@ -6,7 +6,7 @@ import java.util.Map;
 /**
  * The agent's part of the command line. A flag that was not given is empty.
  *
- * @param others those that stand for config fields, or are ignored
+ * @param others the flags that stand for config fields, or are ignored
  */
 public record AgentFlags(
         String nodeName,
@@ -23,7 +23,7 @@ public record AgentFlags(
         String credentialProviderDir,
         List<KubeletFlag.Given> others) {
 
-    /** With no other flag. */
+    /** The flags when only the node name and the config file are given. */
     public static AgentFlags of(String nodeName, String configFile) {
         return new AgentFlags(nodeName, configFile, "", "", Map.of(), List.of(), "", "", "", "", "", "", List.of());
     }

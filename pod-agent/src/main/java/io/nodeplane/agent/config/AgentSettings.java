@@ -38,7 +38,7 @@ public record AgentSettings(
         return new AgentSettingsReader(flags, new ConfigFile(flags, warnings)).read();
     }
 
-    /** The Node object. */
+    /** The settings for the Node object. */
     public record Identity(
             String name,
             List<InetAddress> ips,
@@ -57,7 +57,7 @@ public record AgentSettings(
     /** The container runtime's sockets, which are usually one. */
     public record Endpoint(Path socket, Path imageSocket, Duration timeout) {}
 
-    /** Where pods come from besides the API. */
+    /** The sources of static pods. */
     public record StaticPods(
             Optional<Path> path,
             Duration pathPeriod,
@@ -65,7 +65,7 @@ public record AgentSettings(
             Map<String, List<String>> headers,
             Duration urlPeriod) {}
 
-    /** What every pod gets. */
+    /** The settings that apply to every pod. */
     public record PodDefaults(
             String clusterDomain,
             List<String> clusterDns,
@@ -91,10 +91,10 @@ public record AgentSettings(
             long podPids,
             boolean killWholeContainer) {}
 
-    /** Rotation. The count includes the live file. */
+    /** Log rotation. {@code mostFiles} includes the live file. */
     public record Logs(long largestFile, int mostFiles, Duration period) {}
 
-    /** Pulls and collection. An {@code oldest} of zero is no limit. */
+    /** Image pulls and garbage collection. An {@code oldest} of zero means no age limit. */
     public record Images(
             int parallelPulls,
             Duration youngest,
@@ -104,7 +104,7 @@ public record AgentSettings(
             List<String> keep,
             List<CredentialProvider> credentialProviders) {}
 
-    /** When pods must go. */
+    /** When pods are evicted. */
     public record Eviction(List<Threshold> thresholds, Duration softGrace, Duration linger, boolean storageLimits) {}
 
     /** The two ports, and who may use the secure one. */

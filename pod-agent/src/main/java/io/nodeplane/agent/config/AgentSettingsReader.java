@@ -65,7 +65,7 @@ final class AgentSettingsReader {
                 Json.write(Map.of("kubeletconfig", fields)));
     }
 
-    /** Zero, for a negative size too, is no rotation. */
+    /** The size at which a log is rotated. Zero, also returned for a negative size, means no rotation. */
     private long largestLog() throws IOException {
         String size = or(fields.containerLogMaxSize, DEFAULTS.containerLogMaxSize);
         long bytes = file.quantity(ResourceList.STORAGE, size.replaceFirst("^-", ""), "containerLogMaxSize");

@@ -31,7 +31,7 @@ final class ConfigFile {
 
     final KubeletConfiguration fields;
 
-    /** A later one wins. */
+    /** A later layer overrides an earlier one. */
     private final List<Layer> layers = new ArrayList<>();
 
     private final Consumer<String> warnings;
@@ -139,7 +139,7 @@ final class ConfigFile {
                 .orElse(layers.getFirst());
     }
 
-    /** In the order of their names, those of subfolders among them. */
+    /** The drop-in files, including those in subfolders, sorted by name. */
     private static List<Path> dropInsOf(Path folder) throws IOException {
         if (!Files.isDirectory(folder)) {
             throw new IOException("--config-dir: " + folder + " is not a directory; check the path");

@@ -40,7 +40,7 @@ final class KubeletConfiguration implements IgnoredFields {
     String staticPodPath = "";
     String staticPodURL = "";
 
-    /** They may hold a password, so {@code /configz} leaves them out. */
+    /** These headers may hold a password, so {@code /configz} leaves them out. */
     @JsonProperty(access = JsonProperty.Access.WRITE_ONLY)
     Map<String, List<String>> staticPodURLHeader = Map.of();
 
@@ -78,7 +78,7 @@ final class KubeletConfiguration implements IgnoredFields {
     int imageGCHighThresholdPercent = 85;
     int imageGCLowThresholdPercent = 80;
 
-    /** Ours alone. */
+    /** Images that are never garbage collected. The kubelet has no such field. */
     List<String> imageKeepList = List.of();
 
     @Nullable

@@ -63,7 +63,7 @@ final class Thresholds {
                 .findFirst()
                 .orElseThrow(() -> file.wrong(field, name + " is not one of " + List.of(EvictionSignal.values())));
         if (least.equals("0%") || least.equals("100%")) {
-            return; // Both switch the threshold off.
+            return; // 0% and 100% both switch the threshold off.
         }
         String extra = fields.evictionMinimumReclaim.get(name);
         Threshold.Level reclaim = extra == null ? Threshold.Level.ZERO : level(extra, "evictionMinimumReclaim");

@@ -10,7 +10,7 @@ import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.spec.Qos;
 import io.nodeplane.agent.spec.Resources;
 
-/** A container's CPU and memory, and its place in the out-of-memory killer's order. */
+/** A container's CPU and memory limits, and its OOM score adjustment. */
 public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, long nodeMemory) {
     private static final int LAST_TO_DIE = -997;
     private static final int FIRST_TO_DIE = 1000;
@@ -29,7 +29,7 @@ public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, lo
         return resources.build();
     }
 
-    /** The sum of the containers', by which a runtime sizes a virtual machine. */
+    /** The sum of the containers' resources, by which a runtime sizes a virtual machine. */
     Cri.Resources ofSandbox(NodePod pod) {
         Resources all = Resources.of(pod);
         ResourceList overhead = ResourceList.of(pod.spec().getOverhead());

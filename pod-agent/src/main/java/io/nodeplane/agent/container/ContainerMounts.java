@@ -25,7 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** A container's mounts, with the files that the agent provides: the hosts file and the one for last words. */
+/** A container's mounts, with the files that the agent provides: the hosts file and the termination message file. */
 record ContainerMounts(PodFolders folders, NodePod pod, PodContainer podContainer) {
     private static final String HOSTS = "/etc/hosts";
 

@@ -22,7 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A container's variables. A later one wins, and those of Services fill only the names that are left. */
+/** A container's environment variables. A later one overrides an earlier one, and Service variables override none. */
 record Environment(DownwardApi self, ConfigData configData, Collection<ServiceLink> services) {
     Map<String, String> of(PodContainer podContainer) throws IOException, InterruptedException {
         Map<String, String> variables = new LinkedHashMap<>(ServiceLink.variablesFor(self.pod(), services));
@@ -77,7 +77,7 @@ record Environment(DownwardApi self, ConfigData configData, Collection<ServiceLi
                         + self.pod().namespace() + "/" + name);
     }
 
-    /** The runtime would quote a value that it cannot take in its error, and so in the pod's status. */
+    /** Refuses data that is not text. The runtime would quote the value in its error, and so in the pod's status. */
     private static String textOf(ConfigData.Payload payload, String key) throws IOException {
         byte[] bytes = requireNonNull(payload.files().get(key));
         String text = new String(bytes, UTF_8);

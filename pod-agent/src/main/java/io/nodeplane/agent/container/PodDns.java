@@ -18,14 +18,14 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** How a pod is called, and how it resolves the names of others. */
+/** A pod's host name and DNS configuration. */
 record PodDns(NodePod pod, AgentSettings.PodDefaults node) {
     private static final int LONGEST_HOSTNAME = 63;
     private static final int MOST_SERVERS = 3;
     private static final int MOST_SEARCHES = 32;
     private static final int LONGEST_SEARCH_LINE = 2048;
 
-    /** As the kernel has it. */
+    /** The host name as the pod's kernel reports it. */
     String nodename() throws IOException {
         String name = Boolean.TRUE.equals(pod.spec().getSetHostnameAsFQDN())
                 ? fullName().orElseGet(this::hostname)
@@ -36,7 +36,7 @@ record PodDns(NodePod pod, AgentSettings.PodDefaults node) {
         return name;
     }
 
-    /** The node's own file is used for a pod on its network. */
+    /** The pod's {@code /etc/hosts}. A pod on the host network gets the node's own file. */
     String hostsFile(List<String> podIps, String nodeHosts) {
         StringBuilder hosts = new StringBuilder();
         if (pod.usesHostNetwork()) {

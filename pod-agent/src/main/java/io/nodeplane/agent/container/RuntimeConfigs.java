@@ -42,7 +42,7 @@ public record RuntimeConfigs(
     /**
      * One attempt to run a container.
      *
-     * @param crashes how many short runs came before it
+     * @param crashes how many short-lived attempts came before it
      * @param target the ID of the container whose processes it sees
      */
     public record Attempt(

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A pod's and a container's security context, as the runtime takes them. The container's values win. */
 record SecurityContexts(NodePod pod, boolean seccompDefault, Path seccompProfiles) {
-    /** The runtime hides nothing unless told to. */
+    /** The paths to mask in a container. The runtime masks none unless told to. */
     private static final List<String> MASKED = Stream.concat(
                     Stream.of(
                             "/proc/asound",
@@ -152,7 +152,7 @@ record SecurityContexts(NodePod pod, boolean seccompDefault, Path seccompProfile
                         .orElse(""));
     }
 
-    /** The annotation is the older way to ask. */
+    /** The container's AppArmor profile, from its security context or the older annotation. */
     private Optional<Cri.Profile> appArmor(PodContainer podContainer) throws IOException {
         String annotation = pod.metadata()
                 .getAnnotations()

@@ -27,7 +27,7 @@ record CertificateRequester(ApiClient api, String nodeName, String signer, Strin
     private static final String REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
     private static final Backoff POLLS = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(5));
 
-    /** A denied request is not made again at once, or an operator could never be rid of it. */
+    /** A denied request is not made again at once, or an operator who denies it would see it come straight back. */
     private static final Duration AFTER_DENIAL = Duration.ofMinutes(1);
 
     static CertificateRequester ofClient(ApiClient api, String nodeName) {
@@ -73,7 +73,7 @@ record CertificateRequester(ApiClient api, String nodeName, String signer, Strin
         }
     }
 
-    /** An outage leaves the request pending, and a second one would be one more for someone to approve. */
+    /** Keeps polling through an outage: the request is still pending, and a second one would need approving too. */
     private CertificateSigningRequestStatus poll(String name) throws IOException, InterruptedException {
         try {
             return requireNonNullElseGet(

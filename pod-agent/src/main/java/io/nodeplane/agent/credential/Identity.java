@@ -16,7 +16,7 @@ import java.util.Optional;
 /** A certificate chain and its key. */
 public record Identity(List<X509Certificate> chain, PrivateKey key) {
 
-    /** From text that holds both, in any order. */
+    /** Parses PEM text that holds the chain and the key, in any order. */
     public static Identity parse(String pem) throws IOException {
         Optional<String> block = Pem.keyBlock(pem);
         List<X509Certificate> chain = certificates(pem);
@@ -30,7 +30,7 @@ public record Identity(List<X509Certificate> chain, PrivateKey key) {
         }
     }
 
-    /** The hosts are names and addresses. */
+    /** {@code hosts} may hold DNS names and IP addresses. */
     public static Identity selfSigned(String nodeName, List<String> hosts) throws IOException {
         return Pkix.selfSigned(nodeName, hosts);
     }
@@ -51,7 +51,7 @@ public record Identity(List<X509Certificate> chain, PrivateKey key) {
         return chain.getFirst().getNotAfter().toInstant();
     }
 
-    /** The time at which so much of its life has passed. */
+    /** The time at which this share of the certificate's lifetime has passed. */
     Instant after(double share) {
         return start().plusMillis((long) (Duration.between(start(), expiry()).toMillis() * share));
     }
@@ -77,7 +77,7 @@ public record Identity(List<X509Certificate> chain, PrivateKey key) {
                 .formatted(type, Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(der));
     }
 
-    /** The record's own would print the key. */
+    /** Overridden because the record's default would print the private key. */
     @Override
     public String toString() {
         return chain.getFirst().getSubjectX500Principal().toString();

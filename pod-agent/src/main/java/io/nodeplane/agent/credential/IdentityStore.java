@@ -25,12 +25,12 @@ public record IdentityStore(Path folder, String purpose) {
         return new IdentityStore(folder, "server");
     }
 
-    /** It holds the certificate and the key. */
+    /** The link to the file in use, which holds both the certificate and the key. */
     public Path current() {
         return folder.resolve("kubelet-" + purpose + "-current.pem");
     }
 
-    /** Empty if there is none, or if it is broken, since a new one is then the cure too. */
+    /** Empty if the file is missing or broken, since either way a new certificate is needed. */
     public Optional<Identity> read() {
         try {
             return Optional.of(Identity.parse(Files.readString(current(), ISO_8859_1)));
@@ -39,7 +39,7 @@ public record IdentityStore(Path folder, String purpose) {
         }
     }
 
-    /** Keeps the one before, and removes older ones. */
+    /** Stores the identity, keeps the previous file, and removes older ones. */
     public void write(Identity identity) throws IOException {
         Path dated = folder.resolve("kubelet-" + purpose + "-" + DATE.format(Instant.now()) + ".pem");
         Path before = Files.exists(current()) ? current().toRealPath().getFileName() : dated.getFileName();

@@ -32,7 +32,9 @@ public final class NodeCredentials {
         this.seed = seed;
     }
 
-    /** Writes nothing. kubeadm removes the bootstrap file after the join, and leaves the flag. */
+    /**
+     * Chooses the credential, and writes nothing. The bootstrap file may be missing: kubeadm removes it after the join.
+     */
     public static NodeCredentials choose(
             ClientConfig given, Optional<Path> bootstrapFile, AgentSettings.Certificates certificates)
             throws IOException {

@@ -49,7 +49,7 @@ public final class Pkix {
         }
     }
 
-    /** A signing request for the node, in PEM (RFC 2986). A client's has no hosts. */
+    /** A signing request for the node, in PEM (RFC 2986). A request for a client certificate has no hosts. */
     static String request(KeyPair key, String nodeName, List<String> hosts) throws IOException {
         byte[] attributes = hosts.isEmpty()
                 ? Der.tagged(0)
@@ -60,7 +60,7 @@ public final class Pkix {
         return Identity.block("CERTIFICATE REQUEST", signed(request, key));
     }
 
-    /** RFC 5280. */
+    /** A self-signed certificate (RFC 5280). */
     static Identity selfSigned(String nodeName, List<String> hosts) throws IOException {
         KeyPair key = newKey();
         Instant start = Instant.now().minus(Duration.ofHours(1));
@@ -78,7 +78,7 @@ public final class Pkix {
                 Identity.certificates(Identity.block("CERTIFICATE", signed(certificate, key))), key.getPrivate());
     }
 
-    /** A certificate with this one's key and nothing else of it, whose signature is worthless. */
+    /** A certificate that has only the given one's public key, and a worthless signature. */
     public static byte[] standInFor(byte[] certificate) throws IOException {
         List<byte[]> fields;
         try {
@@ -86,7 +86,7 @@ public final class Pkix {
         } catch (IndexOutOfBoundsException | NoSuchElementException | ArithmeticException e) {
             throw new IOException("the certificate is malformed", e);
         }
-        // Only the version is tagged, and the first version has none.
+        // The version is the only tagged field before the key, and X.509 v1 leaves it out.
         int keyAt = !fields.isEmpty() && fields.getFirst()[0] == Der.tagged(0)[0] ? KEY_FIELD : KEY_FIELD - 1;
         if (keyAt >= fields.size()) {
             throw new IOException("the certificate has no key");

@@ -18,7 +18,7 @@ record RotationDeadline(double share) {
         return new RotationDeadline(ThreadLocalRandom.current().nextDouble(0.7, 0.9));
     }
 
-    /** Empty if it is due. */
+    /** The time until renewal, or empty if renewal is due. */
     Optional<Duration> remaining(Identity identity) {
         return Optional.of(Times.min(Duration.between(Instant.now(), identity.after(share)), LONGEST_WAIT))
                 .filter(Duration::isPositive);

@@ -23,7 +23,7 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What port 10250 presents: the operator's files, or else one that the cluster signs, or else one that signs itself. */
+/** What port 10250 presents: the operator's files, or else a cluster-signed certificate, or else a self-signed one. */
 public final class ServingCertificate {
     private static final Logger log = LoggerFactory.getLogger(ServingCertificate.class);
     private static final Duration CHECK_PERIOD = Duration.ofSeconds(10);
@@ -65,7 +65,7 @@ public final class ServingCertificate {
                 .start();
     }
 
-    /** Empty until there is one. */
+    /** Empty until a certificate is available. */
     public Optional<Identity> current() {
         return current;
     }
@@ -106,7 +106,7 @@ public final class ServingCertificate {
         if (remaining.isEmpty()) {
             Identity made = Identity.selfSigned(nodeName, hosts());
             current = Optional.of(made);
-            // Without the certificate first, a crash cannot leave it beside a key that is not its own.
+            // Delete the certificate first, so that a crash cannot leave it beside a key that is not its own.
             Files.deleteIfExists(certificate);
             SecretFile.write(key, made.keyPem());
             SecretFile.write(certificate, made.chainPem());

@@ -7,7 +7,7 @@ import java.util.Map;
 /**
  * One attempt to run a container. Times that have not come yet are the epoch.
  *
- * @param messageFile where on the host it may leave its last words; empty if nowhere
+ * @param messageFile the host path of its termination message; empty if there is none
  */
 public record ContainerAttempt(
         String id,
@@ -21,7 +21,7 @@ public record ContainerAttempt(
         String imageRef,
         Map<String, String> annotations,
         String messageFile) {
-    /** Meaningful once it has exited. */
+    /** Meaningful only once the container has exited. */
     public record Exit(Instant time, int code, String reason, String message) {}
 
     public boolean isRunning() {
@@ -38,7 +38,7 @@ public record ContainerAttempt(
                 || (exit.reason().equals("StartError") && exit.message().contains("context canceled"));
     }
 
-    /** A runtime that has lost track of it may still be running it. */
+    /** A container that the runtime has lost track of may still be running. */
     public boolean mayBeRunning() {
         return !hasExited() && !neverStarted();
     }
@@ -47,7 +47,7 @@ public record ContainerAttempt(
         return hasExited() && exit.code() == 0;
     }
 
-    /** With its own last words after what the runtime says. */
+    /** A copy with the termination message appended to the runtime's exit message. */
     public ContainerAttempt withMessage(String words) {
         Exit told = new Exit(
                 exit.time(),

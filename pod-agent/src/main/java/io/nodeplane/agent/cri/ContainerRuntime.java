@@ -12,7 +12,7 @@ public interface ContainerRuntime {
     /** The prefix of a container ID in the API, such as {@code containerd}. */
     String name() throws IOException, InterruptedException;
 
-    /** What has not changed is taken from {@code known}, and not asked for again. */
+    /** Reads the pod's state from the runtime. Whatever has not changed is taken from {@code known}. */
     PodState observe(String podUid, PodState known) throws IOException, InterruptedException;
 
     void runSandbox(Cri.SandboxConfig config, String handler) throws IOException, InterruptedException;
@@ -33,7 +33,7 @@ public interface ContainerRuntime {
 
     void resize(String id, Cri.Resources resources) throws IOException, InterruptedException;
 
-    /** By container ID. */
+    /** The stats of all containers, by container ID. */
     Map<String, Cri.ContainerStats> stats() throws IOException, InterruptedException;
 
     /** Empty if the command outlasts the timeout. A timeout of zero is none. */

@@ -67,7 +67,7 @@ public final class CriCalls {
         }
     }
 
-    /** For a stop or a removal, which has nothing to do if its subject is gone. */
+    /** Makes a stop or remove call, for which NOT_FOUND counts as success. */
     void end(String method, MessageLite request, Duration deadline) throws RpcException, InterruptedException {
         try {
             call(method, request, Cri.Empty.getDefaultInstance(), deadline);
@@ -78,7 +78,7 @@ public final class CriCalls {
         }
     }
 
-    /** RunPodSandbox is {@code run_podsandbox}. */
+    /** The metric label for a method: RunPodSandbox becomes {@code run_podsandbox}. */
     private static String operationType(String method) {
         StringBuilder name = new StringBuilder();
         for (char letter : method.replace("PodSandbox", "Podsandbox").toCharArray()) {

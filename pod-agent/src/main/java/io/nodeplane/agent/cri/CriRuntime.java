@@ -21,7 +21,7 @@ public final class CriRuntime implements ContainerRuntime {
     private static final Cri.Empty EMPTY = Cri.Empty.getDefaultInstance();
     private static final Cri.Text TEXT = Cri.Text.getDefaultInstance();
 
-    /** For questions whose askers can do without the answer. */
+    /** The timeout for queries whose callers can do without the answer. */
     private static final Duration SHORT_TIMEOUT = Duration.ofSeconds(10);
 
     private final CriCalls cri;
@@ -135,7 +135,7 @@ public final class CriRuntime implements ContainerRuntime {
         }
     }
 
-    /** Returns the URL that serves the stream, once. */
+    /** Returns the stream's URL, which can be used once. */
     public URI exec(Cri.ExecRequest request) throws IOException, InterruptedException {
         return URI.create(cri.call("Exec", request, TEXT).getValue());
     }
@@ -215,7 +215,7 @@ public final class CriRuntime implements ContainerRuntime {
                 listed.getId(), attempt, status.getState() == Cri.SandboxState.READY, time(status.getCreatedAt()), ips);
     }
 
-    /** Empty if it was removed since it was listed. */
+    /** Empty if the container was removed after it was listed. */
     private Optional<ContainerAttempt> inspect(Cri.Containers.Item listed) throws IOException, InterruptedException {
         Cri.ContainerStatusReply.Status status;
         try {

@@ -24,7 +24,7 @@ public final class ImageStore {
         return cri.call("ListImages", EMPTY, Cri.Images.getDefaultInstance()).getItemsList();
     }
 
-    /** By name or ID. */
+    /** Finds an image by name or ID. */
     public Optional<Cri.Image> find(String image) throws IOException, InterruptedException {
         return find(spec(image));
     }
@@ -58,7 +58,7 @@ public final class ImageStore {
         return Path.of(filesystem().getMountPoint().getValue());
     }
 
-    /** containerd names it up to version 1.7. */
+    /** The pause image from the runtime's config. containerd reports it up to version 1.7. */
     public Optional<String> configuredPauseImage() throws IOException, InterruptedException {
         var request = Cri.StatusRequest.newBuilder().setVerbose(true).build();
         var reply = cri.call("Status", request, Cri.StatusReply.getDefaultInstance());

@@ -16,7 +16,7 @@ public final class Labels {
     public static final String PORTS = "io.kubernetes.container.ports";
     public static final String GRACE = "io.kubernetes.pod.terminationGracePeriod";
 
-    /** How many short runs came before this one, so that a restarted agent keeps its back-off. */
+    /** How many short-lived attempts came before this one, so that a restarted agent keeps its back-off. */
     public static final String CRASHES = "nodeplane.io/crashes";
 
     private Labels() {}

@@ -34,7 +34,7 @@ public record PodState(List<Sandbox> sandboxes, List<ContainerAttempt> attempts)
                 .findFirst();
     }
 
-    /** Its latest run, if that is running. */
+    /** The container's latest attempt, if it is running. */
     public Optional<ContainerAttempt> running(String container) {
         return latest(container).filter(ContainerAttempt::isRunning);
     }

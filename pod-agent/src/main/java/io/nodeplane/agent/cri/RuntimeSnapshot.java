@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 public record RuntimeSnapshot(List<Cri.Sandboxes.Item> sandboxes, List<Cri.Containers.Item> containers) {
     public static final RuntimeSnapshot NOTHING = new RuntimeSnapshot(List.of(), List.of());
 
-    /** The UIDs of the pods that have something which the other census lacks, or has in another state. */
+    /** The UIDs of the pods with a sandbox or container that differs between the two snapshots. */
     Set<String> podsChangedSince(RuntimeSnapshot earlier) {
         Set<Item> now = items();
         Set<Item> before = earlier.items();

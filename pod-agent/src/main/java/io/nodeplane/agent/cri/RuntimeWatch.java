@@ -36,13 +36,13 @@ public final class RuntimeWatch {
     private static final Duration POLL_WITHOUT_EVENTS = Duration.ofSeconds(1);
     private static final Backoff RECHECKS = new Backoff(Duration.ofMillis(20), POLL_WITHOUT_EVENTS);
 
-    /** Short of the time after which the control plane would give up on the node. */
+    /** Shorter than the time after which the control plane would give up on the node. */
     private static final Duration TIMEOUT = Duration.ofSeconds(30);
 
-    /** A Node that is NotReady for a moment has all its pods taken out of their Services. */
+    /** A short outage is not reported, as even a moment of NotReady takes all the Node's pods out of their Services. */
     private static final Duration OUTAGE_TOLERATED = Duration.ofSeconds(30);
 
-    /** Hears the runtime's cgroup driver each time that the runtime is back. No pod runs while it throws. */
+    /** Told the runtime's cgroup driver each time the runtime comes up. No pod runs for as long as it throws. */
     @FunctionalInterface
     public interface DriverListener {
         void follow(Optional<Boolean> usesSystemd) throws IOException;
@@ -59,7 +59,7 @@ public final class RuntimeWatch {
 
     private final Loop loop = new Loop("poll the container runtime", this::poll);
 
-    /** containerd has announced their exits. CRI learns of those a moment later. */
+    /** The containers whose exit containerd has announced. CRI shows the exit a moment later. */
     private final Set<String> exiting = ConcurrentHashMap.newKeySet();
 
     private CompletableFuture<Status> subscription = CompletableFuture.completedFuture(Status.OK);
@@ -99,7 +99,7 @@ public final class RuntimeWatch {
                 "container_state");
     }
 
-    /** The second listener gets a pod's UID. Neither may block. */
+    /** {@code podListener} gets the UID of each pod that has changed. Neither listener may block. */
     public void start(Runnable healthListener, Consumer<String> podListener) {
         onHealthChange = healthListener;
         onPodChange = podListener;
@@ -110,14 +110,14 @@ public final class RuntimeWatch {
         return health;
     }
 
-    /** As {@link #health}, but a runtime that has only just gone still counts as there. It may be restarting. */
+    /** Like {@link #health}, but ignores an outage that has only just begun, as the runtime may be restarting. */
     public RuntimeHealth lastingHealth() {
         return lastUp.filter(up -> up.time().plus(OUTAGE_TOLERATED).isAfter(clock.instant()))
                 .map(Up::health)
                 .orElse(health);
     }
 
-    /** As of the last poll. */
+    /** The runtime snapshot from the last poll. */
     public RuntimeSnapshot snapshot() {
         return snapshot;
     }
@@ -190,7 +190,7 @@ public final class RuntimeWatch {
                 Containerd.ExitEvent.getDefaultInstance(),
                 event -> {
                     Containerd.ExitEvent.Exit exit = event.getPayload().getExit();
-                    if (exit.getProcessId().equals(exit.getContainerId())) { // Otherwise it was an exec.
+                    if (exit.getProcessId().equals(exit.getContainerId())) { // Otherwise an exec has exited.
                         exiting.add(exit.getContainerId());
                         loop.wake();
                     }

@@ -35,7 +35,7 @@ public final class EvictionManager {
     private static final Duration HARD_GRACE = Duration.ofSeconds(1);
     private static final Duration WHILE_EVICTING = Duration.ofSeconds(1);
 
-    /** After so long, a victim that will not go no longer holds up the next. */
+    /** After this long, an evicted pod that has not stopped no longer delays the next eviction. */
     private static final Duration LONGEST_WAIT = Duration.ofSeconds(30);
 
     private record Victim(PodWorker worker, Instant patience) {
@@ -88,7 +88,7 @@ public final class EvictionManager {
     }
 
     private Duration check() throws IOException, InterruptedException {
-        // Asked first, so that a shortage is never one which the last victim has just ended.
+        // Checked before measuring, so that no pod is evicted for a shortage that the last eviction has just ended.
         boolean awaitsVictim =
                 victim.filter(last -> last.isAwaited(clock.instant())).isPresent();
         List<ThresholdTracker.Shortage> due = measure();
@@ -177,7 +177,9 @@ public final class EvictionManager {
         return true;
     }
 
-    /** Only pods that have a limit are measured. Says whether any was evicted. */
+    /**
+     * Evicts pods over their own storage limits, and returns whether there were any. Skips pods with no limit.
+     */
     private boolean enforceOwnLimits() throws IOException, InterruptedException {
         List<PodWorker> limited = running().stream()
                 .filter(worker ->

@@ -15,14 +15,14 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.ToLongFunction;
 
-/** Decides which pod must go. A static or critical pod never does. */
+/** Decides which pod to evict. A static or critical pod is never chosen. */
 final class EvictionRanking {
-    /** A pod, and how much it uses of what is short. */
+    /** A pod, and its usage of the scarce resource. */
     record Candidate(NodePod pod, long usage) {}
 
     private EvictionRanking() {}
 
-    /** Those over their request come first, then those of lower priority, then those that are furthest over. */
+    /** Pods over their request come first, then pods of lower priority, then those furthest over their request. */
     static Optional<Candidate> first(List<Candidate> candidates, EvictionSignal signal) {
         ToLongFunction<Candidate> excess =
                 each -> each.usage() - Resources.of(each.pod()).requests().get(signal.resource());

@@ -17,9 +17,10 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Measures the node and its pods in the terms of the signals.
+ * Measures the node and its pods for each eviction signal.
  *
- * <p>A node that needs an eviction may well have a runtime that is stuck. The cgroups and the disks still tell.
+ * <p>A node that needs an eviction may well have a runtime that is stuck. The cgroups and the disks can still be
+ * measured.
  */
 final class SignalObserver {
 
@@ -53,7 +54,7 @@ final class SignalObserver {
         return levels;
     }
 
-    /** By container ID. Empty if the runtime does not answer. */
+    /** The containers' stats by container ID. Empty if the runtime does not answer. */
     Map<String, Cri.ContainerStats> containers() throws InterruptedException {
         try {
             return statsProvider.runtime().stats();
@@ -62,7 +63,7 @@ final class SignalObserver {
         }
     }
 
-    /** How much the pod takes of what the signal counts. */
+    /** The pod's usage of the resource that the signal measures. */
     long usage(EvictionSignal signal, PodReport pod, Map<String, Cri.ContainerStats> containers)
             throws IOException, InterruptedException {
         if (signal.pressure() != EvictionSignal.Pressure.DISK) {

@@ -33,7 +33,7 @@ final class ThresholdTracker {
         this.linger = linger;
     }
 
-    /** Returns those past their grace: memory first, and hard before soft. */
+    /** Returns the shortages that have outlasted their grace period: memory first, and hard thresholds before soft. */
     List<Shortage> update(Map<EvictionSignal, Level> levels, Instant now) {
         List<Shortage> due = new ArrayList<>();
         for (Threshold threshold : thresholds) {

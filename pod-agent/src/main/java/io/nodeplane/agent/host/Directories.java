@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Whole directories. Nothing here follows a link or reaches into another mount. */
 public final class Directories {
-    /** What a tree takes of its disk. */
+    /** The disk usage of a directory tree. */
     public record Size(long bytes, long inodes) {
         public static final Size NOTHING = new Size(0, 0);
 
@@ -40,7 +40,7 @@ public final class Directories {
     /** Half of PATH_MAX. A pod can nest directories until no path reaches them. */
     private static final int LONGEST_PATH = 2048;
 
-    /** What cannot be reached counts as more than any limit, or depth would hide a pod's use of the disk. */
+    /** A tree too deep to measure counts as over any limit, or a pod could hide its disk usage by nesting. */
     private static final Size UNREACHABLE = new Size(1L << 40, 1L << 30);
 
     private static final long BLOCK = 4096;
@@ -60,7 +60,7 @@ public final class Directories {
         return String.valueOf(file.getFileName());
     }
 
-    /** Unmounts whatever is mounted in the tree first, and deletes nothing unless all of that went. */
+    /** Unmounts whatever is mounted in the tree first, and deletes nothing unless every unmount succeeds. */
     public static void delete(Path tree) throws IOException {
         if (!Files.exists(tree, NOFOLLOW_LINKS)) {
             return;
@@ -104,7 +104,7 @@ public final class Directories {
         return directory.toString().getBytes(UTF_8).length > LONGEST_PATH;
     }
 
-    /** In whole blocks. Files may come and go meanwhile, and so may the tree. */
+    /** Measures the tree in whole blocks. Files may come and go meanwhile, and so may the tree. */
     public static Size measure(Path tree) throws IOException {
         Object device;
         try {
@@ -153,7 +153,7 @@ public final class Directories {
         return adder.size;
     }
 
-    /** Makes the directory if it is missing, with exactly this mode. Says whether it did. */
+    /** Makes the directory if it is missing, with exactly this mode. Returns whether it was created. */
     public static boolean make(Path directory, int mode) throws IOException {
         if (Files.isDirectory(directory)) {
             return false;

@@ -17,7 +17,7 @@ final class FileSyscalls {
     private static final int AT_SYMLINK_NOFOLLOW = 0x100;
     private static final int STATX_BLOCKS = 0x400;
 
-    /** Its position in struct statx, counted in longs. */
+    /** The offset of stx_blocks in struct statx, counted in longs. */
     private static final int STX_BLOCKS = 6;
 
     private FileSyscalls() {}

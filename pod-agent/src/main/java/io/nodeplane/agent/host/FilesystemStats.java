@@ -4,7 +4,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** How full one file system is. One that keeps no count of inodes has none. */
+/** How full one file system is. If it does not count inodes, the inode figures are zero. */
 public record FilesystemStats(long id, long capacity, long available, long used, long inodes, long inodesFree) {
     // Positions in struct statvfs, which on 64-bit Linux starts with longs only.
     private static final int F_FRSIZE = 1;

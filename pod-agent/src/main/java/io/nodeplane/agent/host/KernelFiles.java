@@ -15,7 +15,7 @@ import java.util.StringTokenizer;
 public final class KernelFiles {
     private KernelFiles() {}
 
-    /** Empty if it cannot be read. */
+    /** The file's text, or empty if it cannot be read. */
     public static String text(Path file) {
         try (InputStream in = Files.newInputStream(file)) {
             // Buffered, because a sysctl gives its whole value to the first read, and nothing to a second.
@@ -25,12 +25,12 @@ public final class KernelFiles {
         }
     }
 
-    /** Zero if it holds no number. */
+    /** The number in the file, or zero if there is none. */
     public static long number(Path file) {
         return parse(text(file));
     }
 
-    /** For files with a name and a number on each line. */
+    /** Reads a file with a name and a number on each line. */
     public static Map<String, Long> table(Path file) {
         Map<String, Long> table = new HashMap<>();
         text(file)

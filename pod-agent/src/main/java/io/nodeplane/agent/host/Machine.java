@@ -14,7 +14,7 @@ public final class Machine {
 
     private Machine() {}
 
-    /** All that the machine has, whatever this process may use of it. */
+    /** The whole machine's capacity, whatever limits this process runs under. */
     public static ResourceList capacity(Path root, int pods) throws IOException {
         return new ResourceList(Map.of(
                 ResourceList.CPU,
@@ -37,7 +37,7 @@ public final class Machine {
                 KernelFiles.number(Path.of("/proc/sys/kernel/threads-max")));
     }
 
-    /** Processes and threads. */
+    /** The number of processes and threads. */
     public static long tasks() {
         return Long.parseLong(read("/proc/loadavg").replaceFirst(".*/(\\d+) .*", "$1"));
     }
@@ -55,7 +55,7 @@ public final class Machine {
                         .sum();
     }
 
-    /** In Go's spelling. */
+    /** The CPU architecture under Go's name, such as {@code amd64}. */
     public static String architecture() {
         return System.getProperty("os.arch", "").replace("aarch64", "arm64");
     }

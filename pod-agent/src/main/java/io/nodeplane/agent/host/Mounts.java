@@ -67,7 +67,9 @@ public final class Mounts {
                 List.of(fields.getLast().split(",", -1)));
     }
 
-    /** A name that Java cannot spell still counts as a mount in its tree: its unmounting fails, so nothing is deleted. */
+    /**
+     * A path that Java cannot encode still counts as a mount in its tree: unmounting it fails, so nothing is deleted.
+     */
     private static Path pathOf(String point) {
         try {
             return Path.of(point);

@@ -24,14 +24,14 @@ public final class NodeAddresses {
     private final String nodeName;
     private volatile List<String> current;
 
-    /** Throws if one that is given is not this host's. */
+    /** Throws if a given address is not one of this host's. */
     public NodeAddresses(List<InetAddress> given, String nodeName) throws IOException {
         this.given = given;
         this.nodeName = nodeName;
         this.current = choose();
     }
 
-    /** Empty until the node has one. */
+    /** Empty until the node has an address. */
     public List<String> current() {
         return current;
     }
@@ -53,8 +53,8 @@ public final class NodeAddresses {
     }
 
     /**
-     * Those given, or else that of the node's name, or else that of the default route's link. A wildcard only says
-     * which family to prefer. Empty if the node has no address yet.
+     * The given addresses, or else the one that the node's name resolves to, or else that of the default route's link.
+     * A wildcard only says which family to prefer. Empty if the node has no address yet.
      */
     private List<String> choose() throws IOException {
         if (!given.isEmpty() && !given.getFirst().isAnyLocalAddress()) {

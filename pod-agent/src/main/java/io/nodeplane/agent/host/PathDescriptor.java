@@ -17,7 +17,7 @@ public final class PathDescriptor implements AutoCloseable {
                 FileSyscalls.CALLS.open(file.toString(), O_PATH | O_CLOEXEC), "open " + file.getFileName());
     }
 
-    /** A path that leads to the very file. */
+    /** A path that leads to this same file, even after a rename. */
     public Path pinned() {
         return Path.of("/proc/self/fd/" + descriptor);
     }

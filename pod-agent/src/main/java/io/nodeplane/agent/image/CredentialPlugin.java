@@ -38,7 +38,7 @@ public final class CredentialPlugin {
             String serviceAccountToken,
             Map<String, String> serviceAccountAnnotations) {}
 
-    /** The scope is a repository, a registry, or empty for all. */
+    /** A cache key. The scope is a repository, a registry, or empty for all images. */
     private record Key(String account, String scope) {}
 
     private record Answer(DockerKeyring logins, Duration lifetime) {}
@@ -63,7 +63,7 @@ public final class CredentialPlugin {
         this.api = api;
     }
 
-    /** The most specific first. */
+    /** The logins for the image, the most specific first. */
     List<Cri.Login> loginsFor(NodePod pod, ImageName image) throws IOException, InterruptedException {
         if (provider.patterns().stream().noneMatch(pattern -> DockerKeyring.covers(pattern, image))) {
             return List.of();
@@ -88,7 +88,10 @@ public final class CredentialPlugin {
         return Directories.nameOf(provider.program());
     }
 
-    /** Pulls of one image share a run, which has a thread of its own, so that a cancelled pull takes no other with it. */
+    /**
+     * Pulls of one image share one plugin call. It has its own thread, so that cancelling one pull does not fail the
+     * others.
+     */
     private DockerKeyring askOnce(PodAccount account, ImageName image) throws IOException, InterruptedException {
         Key key = new Key(account.cacheScope(), image.repository());
         CompletableFuture<DockerKeyring> mine = new CompletableFuture<>();

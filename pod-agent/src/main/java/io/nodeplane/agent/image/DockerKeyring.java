@@ -34,7 +34,7 @@ final class DockerKeyring {
         }
     }
 
-    /** The most specific first. */
+    /** The logins that match the image, the most specific first. */
     List<Cri.Login> matching(ImageName image) {
         return entries.stream()
                 .filter(entry -> covers(entry.scope(), image))

@@ -37,7 +37,7 @@ public final class ImageCollector {
     /** Covers the time between finding an image and creating a container from it. */
     private static final Duration RECENT = Duration.ofSeconds(10);
 
-    /** The runtime keeps neither time, so both start again with the agent. */
+    /** The runtime records neither time, so both are reset when the agent restarts. */
     private record History(Instant firstSeen, Instant lastUsed) {}
 
     private final AgentSettings.Images settings;
@@ -65,7 +65,7 @@ public final class ImageCollector {
         this.events = events;
     }
 
-    /** Nothing is removed until {@code allowed}, which says that every pod is known. */
+    /** Nothing is removed until {@code allowed} is true, which means that every pod is known. */
     public void start(BooleanSupplier allowed) {
         new Loop("collect unused images", () -> {
                     if (!allowed.getAsBoolean() || runtime.health().problem().isPresent()) {
@@ -77,7 +77,7 @@ public final class ImageCollector {
                 .start();
     }
 
-    /** As of the last collection, the largest first. */
+    /** The images as of the last collection, the largest first. */
     public List<Cri.Image> largest(int most) {
         return lastListed.stream()
                 .sorted(comparingLong(Cri.Image::getSize).reversed().thenComparing(Cri.Image::getId))
@@ -85,7 +85,7 @@ public final class ImageCollector {
                 .toList();
     }
 
-    /** For a disk that is short already, so a young image goes too. */
+    /** Removes unused images under disk pressure, even those below the minimum age. */
     public synchronized void freeAll() throws IOException, InterruptedException {
         remove(unused(), Long.MAX_VALUE, "the disk is nearly full");
     }
@@ -119,7 +119,7 @@ public final class ImageCollector {
     }
 
     private List<Cri.Image> unused() throws IOException, InterruptedException {
-        // What is there at the start is of unknown age, and counts as old.
+        // Images that exist at the agent's start are of unknown age, and count as old.
         Instant seen = lastListed.isEmpty() ? Instant.EPOCH : clock.instant();
         lastListed = store.list();
         histories.keySet().retainAll(lastListed.stream().map(Cri.Image::getId).collect(toSet()));
@@ -146,7 +146,7 @@ public final class ImageCollector {
                 .toList();
     }
 
-    /** Returns how many bytes went. */
+    /** Returns how many bytes were freed. */
     private long remove(List<Cri.Image> candidates, long wanted, String why) throws IOException, InterruptedException {
         long freed = 0;
         for (Cri.Image image : candidates) {

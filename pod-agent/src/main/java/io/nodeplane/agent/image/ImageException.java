@@ -2,7 +2,7 @@ package io.nodeplane.agent.image;
 
 import java.io.IOException;
 
-/** An image that is not to be had. The reason is the container's, while it waits. */
+/** An image that is not available. The reason becomes the container's waiting reason. */
 public final class ImageException extends IOException {
 
     private final String reason;

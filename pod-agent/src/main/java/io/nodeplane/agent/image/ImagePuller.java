@@ -34,7 +34,7 @@ import org.slf4j.LoggerFactory;
 public final class ImagePuller {
     private static final Logger log = LoggerFactory.getLogger(ImagePuller.class);
 
-    /** After this a pull goes ahead out of turn, since the one before it may hang for ever. */
+    /** After waiting this long a pull starts out of turn, since the one before it may hang for ever. */
     private static final Duration LONGEST_QUEUE = Duration.ofMinutes(1);
 
     private final ImageStore store;
@@ -141,7 +141,10 @@ public final class ImagePuller {
         }
     }
 
-    /** The pod's own come first. A source that fails is reported and passed over, as the image may not need it. */
+    /**
+     * The logins to try, the pod's own first. A source that fails is reported and skipped, as the image may not need
+     * it.
+     */
     private List<Cri.Login> logins(NodePod pod, ConfigData secrets, ImageName image) throws InterruptedException {
         List<Cri.Login> logins = new ArrayList<>(podLogins(pod, secrets).matching(image));
         logins.addAll(nodeLogins(pod).matching(image));

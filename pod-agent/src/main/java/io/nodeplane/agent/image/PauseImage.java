@@ -10,19 +10,19 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Finds the image that the runtime makes sandboxes from. A node that cannot pull it again starts no pod without it.
+ * Finds the image that the runtime makes sandboxes from. If it is removed and cannot be pulled again, no pod starts.
  * containerd pins one that it has pulled itself, but not one that was imported.
  */
 final class PauseImage {
     private final ImageStore store;
-    /** Kept, as the last sandbox may go. */
+    /** Remembered, as the last sandbox that shows it may be removed. */
     private Optional<String> name = Optional.empty();
 
     PauseImage(ImageStore store) {
         this.store = store;
     }
 
-    /** Its ID. Until the runtime has told which it is, those of all images with the customary name. */
+    /** The pause image's ID. Until the runtime has named that image, the IDs of all images with the customary name. */
     List<String> among(List<Cri.Image> images, RuntimeSnapshot snapshot) throws IOException, InterruptedException {
         Optional<String> told = store.configuredPauseImage();
         Optional<Cri.Sandboxes.Item> newest =

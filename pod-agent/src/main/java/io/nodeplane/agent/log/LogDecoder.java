@@ -34,7 +34,7 @@ final class LogDecoder {
         return room == 0;
     }
 
-    /** A record that is half written waits for the next call. */
+    /** A half-written record is kept for the next call. */
     void decode(byte[] block, int length, ByteArrayOutputStream out) {
         int start = 0;
         for (int end = find('\n', block, 0, length); end < length; end = find('\n', block, start, length)) {
@@ -83,7 +83,7 @@ final class LogDecoder {
         return Arrays.equals(line, at, at + word.length, word, 0, word.length);
     }
 
-    /** Returns {@code end} if it is not there. */
+    /** The index of the character, or {@code end} if it is not found. */
     private static int find(char wanted, byte[] bytes, int start, int end) {
         int at = start;
         while (at < end && bytes[at] != wanted) {

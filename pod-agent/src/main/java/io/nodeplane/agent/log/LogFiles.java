@@ -15,14 +15,16 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.zip.GZIPInputStream;
 
-/** One run's log: the live file, and beside it those rotated away, each with the time in its name. */
+/**
+ * The log of one container attempt: the live file, and beside it those rotated away, each with the time in its name.
+ */
 record LogFiles(Path live) {
     static final String COMPRESSED = ".gz";
 
     private static final DateTimeFormatter STAMP =
             DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss").withZone(ZoneOffset.UTC);
 
-    /** The oldest first, without the ending of those that are compressed. */
+    /** The rotated files, oldest first. Compressed ones are named without their suffix. */
     List<Path> rotated() throws IOException {
         Pattern name = Pattern.compile("(" + Pattern.quote(Directories.nameOf(live)) + "\\.\\d{8}-\\d{6})(\\.gz)?");
         return Directories.list(live.resolveSibling("")).stream()
@@ -33,7 +35,10 @@ record LogFiles(Path live) {
                 .toList();
     }
 
-    /** It sorts after every earlier name, even within one second or after the clock was set back. */
+    /**
+     * The name for the next rotated file. It sorts after all earlier ones, even within a second or if the clock went
+     * back.
+     */
     Path nextName(Instant now) throws IOException {
         Instant earliest = rotated().reversed().stream()
                 .findFirst()
@@ -51,7 +56,7 @@ record LogFiles(Path live) {
         return rotated.resolveSibling(Directories.nameOf(rotated) + COMPRESSED);
     }
 
-    /** It may be compressed at any moment. */
+    /** Opens a rotated file, which may get compressed at any moment. */
     static InputStream open(Path rotated) throws IOException {
         try {
             return Files.newInputStream(rotated);

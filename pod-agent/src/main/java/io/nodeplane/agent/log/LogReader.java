@@ -12,7 +12,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 
-/** Reads a run's log from its live file on, and can follow it through any number of rotations. */
+/** Reads a container attempt's log from its live file on, and can follow it through any number of rotations. */
 public final class LogReader {
     /** A busy log is read in batches, not after each line. */
     private static final Duration BETWEEN_READS = Duration.ofMillis(20);
@@ -51,7 +51,7 @@ public final class LogReader {
                         .position(startOfTail(current.channel(), query.tail().getAsLong()));
             }
             while (!printer.isFull()) {
-                // Both are asked before the read, so that the read sees all that was written until then.
+                // Check both before the read, so that the read sees all that was written until then.
                 boolean grows = mayGrow.getAsBoolean();
                 boolean rotated = !rotatedSince(current).isEmpty();
                 printer.drain(Channels.newInputStream(current.channel()));
@@ -69,7 +69,10 @@ public final class LogReader {
         }
     }
 
-    /** The first file rotated since is the one just read. A slow reader may have missed more after it. */
+    /**
+     * Catches up after a rotation. The first newly rotated file is the one just read; a slow reader may have missed
+     * more.
+     */
     private Opened catchUp(Opened done, LogPrinter printer) throws IOException, InterruptedException {
         Thread.sleep(
                 AFTER_ROTATION); // The runtime may finish a write to the old file just after it has opened the new one.
@@ -105,7 +108,7 @@ public final class LogReader {
                 .toList();
     }
 
-    /** An unfinished last record does not count. */
+    /** The offset of the last {@code records} records. An unfinished last record does not count. */
     private long startOfTail(FileChannel file, long records) throws IOException {
         ByteBuffer block = ByteBuffer.allocate(BLOCK);
         long ends = 0;

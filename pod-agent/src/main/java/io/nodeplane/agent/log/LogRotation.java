@@ -16,7 +16,7 @@ import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.zip.GZIPOutputStream;
 
-/** Keeps each run's log within its size and count. All rotated files but the newest are compressed. */
+/** Keeps each container attempt's log within its size and count. All rotated files but the newest are compressed. */
 public final class LogRotation {
     /** Asks the runtime to open the live file anew. */
     @FunctionalInterface
@@ -24,7 +24,9 @@ public final class LogRotation {
         void reopen(String id) throws IOException, InterruptedException;
     }
 
-    /** What all readers share. It keeps them from the moment in which a log has been renamed, and has no live file yet. */
+    /**
+     * The locks that all readers share. They keep readers out while a log has been renamed and has no live file yet.
+     */
     public static final class Guard {
         /** See {@link LogPrinter}. */
         final Lock turn = new ReentrantLock(/* fair= */ true);
@@ -104,7 +106,7 @@ public final class LogRotation {
         }
     }
 
-    /** With all that was rotated from it. */
+    /** Deletes the live file and all its rotated files. */
     public static void delete(Path live) throws IOException {
         for (Path file : Directories.list(live.resolveSibling(""))) {
             if (Directories.nameOf(file).startsWith(Directories.nameOf(live))) {

@@ -18,7 +18,10 @@ public final class LogWatcher {
     private final Map<WatchKey, Set<Runnable>> listeners = new HashMap<>();
     private @Nullable WatchService service;
 
-    /** The listener must not block. Returns what ends the subscription. Fails if the user's watches are used up. */
+    /**
+     * The listener must not block. Returns a callback that unsubscribes. Fails if the user's inotify watches are used
+     * up.
+     */
     public synchronized Runnable subscribe(Path log, Runnable listener) throws IOException {
         if (service == null) {
             WatchService opened = log.getFileSystem().newWatchService();

@@ -8,7 +8,7 @@ import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeParseException;
 import java.util.Arrays;
 
-/** The time of the record in hand. Parsing one is dear, so that is done only when the minute or the zone changes. */
+/** The timestamp of the current log record. Parsing is slow, so it is done only when the minute or the zone changes. */
 final class RecordTime {
     private static final DateTimeFormatter STAMP =
             DateTimeFormatter.ofPattern("yyyy-MM-dd'T'HH:mm':00.000000000Z '").withZone(ZoneOffset.UTC);
@@ -49,7 +49,7 @@ final class RecordTime {
         return second < other.getEpochSecond() || (second == other.getEpochSecond() && nanos < other.getNano());
     }
 
-    /** In UTC, with nine decimals and a space after it. The next call overwrites it. */
+    /** The timestamp in UTC, with nine decimals and a trailing space. The next call overwrites the array. */
     byte[] stamp() {
         int end = stamp.length - "Z ".length();
         writeDigits(nanos, end, NANO_DIGITS);

@@ -9,7 +9,10 @@ import java.util.stream.Stream;
 
 /** The addresses by which the cluster knows this node: its own, unless a cloud's controller decides. */
 public record ClusterAddresses(AgentSettings.Identity identity, NodeAddresses own, NodeRegistration record) {
-    /** What the agent puts into the Node. With a cloud provider it guesses none, as the guess could be wrong for good. */
+    /**
+     * The addresses that the agent reports in the Node. With a cloud provider it guesses none, as a wrong guess could
+     * stay for good.
+     */
     public List<String> toReport() {
         return identity.externalCloudProvider() && identity.ips().isEmpty() ? List.of() : own.current();
     }
@@ -28,7 +31,7 @@ public record ClusterAddresses(AgentSettings.Identity identity, NodeAddresses ow
                 .toList();
     }
 
-    /** All that a serving certificate must name, besides the Node. */
+    /** The names and addresses that a serving certificate must cover, besides the Node's name. */
     public List<String> hosts() {
         return Stream.concat(toReport().stream(), fromCloud(".*"))
                 .filter(host -> !host.equals(identity.name()))

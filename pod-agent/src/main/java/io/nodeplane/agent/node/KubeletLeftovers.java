@@ -16,7 +16,7 @@ import tools.jackson.databind.JsonNode;
 public final class KubeletLeftovers {
     static final String CSI_ANNOTATION = "csi.volume.kubernetes.io/nodeid";
 
-    /** It is here whatever the kubelet's root directory is. */
+    /** The kubelet keeps this file here whatever its root directory is. */
     private static final Path DEVICE_CHECKPOINT =
             Path.of("/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint");
 
@@ -32,7 +32,7 @@ public final class KubeletLeftovers {
         }
     }
 
-    /** A kubelet lists each driver again when that registers. */
+    /** Removes the CSI drivers from the CSINode. A returning kubelet lists each driver again when it registers. */
     static void withdrawCsiDrivers(ApiClient api, Node node) throws IOException, InterruptedException {
         if (!node.getMetadata().getAnnotations().containsKey(CSI_ANNOTATION)) {
             return;

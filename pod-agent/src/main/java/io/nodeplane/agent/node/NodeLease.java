@@ -17,7 +17,7 @@ import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The heartbeat. It has a thread of the system's to itself and waits for no other part, so nothing else can stall it. */
+/** The node's heartbeat. It has its own platform thread and waits for no other part, so nothing else can stall it. */
 public final class NodeLease {
     private static final Logger log = LoggerFactory.getLogger(NodeLease.class);
     private static final String LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
@@ -57,7 +57,7 @@ public final class NodeLease {
                 }
             }
         } catch (InterruptedException _) {
-            // Nothing interrupts it.
+            // Nothing interrupts this thread.
         }
     }
 

@@ -69,7 +69,7 @@ public final class NodeRegistration {
                 node -> lastRead.filter(read -> Requests.isNewer(read, node)).orElse(node));
     }
 
-    /** As it would be registered. */
+    /** The Node as the agent would register it. */
     public Node planned() {
         Node node = new Node();
         node.setMetadata(new ObjectMeta());
@@ -90,7 +90,7 @@ public final class NodeRegistration {
         return remember(api.orElseThrow().get(path(), Node.class));
     }
 
-    /** Only once in the life of the process, so a Node that an operator deletes stays deleted. */
+    /** Registers only once in the life of the process, so a Node that an operator deletes stays deleted. */
     void register(NodeStatus status) throws IOException, InterruptedException {
         if (registered || !identity.register()) {
             return;
@@ -112,14 +112,16 @@ public final class NodeRegistration {
         replace(current, path() + "/status", "status", status);
     }
 
-    /** Puts back what a wrong value would have pods scheduled by, and returns the Node as it is then. */
+    /** Restores the OS and architecture labels, which pods are scheduled by, and returns the updated Node. */
     Node keepPlatformLabels(Node node) throws IOException, InterruptedException {
         Map<String, String> platform = new HashMap<>(planned().getMetadata().getLabels());
         platform.keySet().retainAll(Set.of("kubernetes.io/os", "kubernetes.io/arch"));
         return edit(node, metadata -> metadata.getLabels().putAll(platform));
     }
 
-    /** Its other labels and its taints may have been changed on purpose since. */
+    /**
+     * Sets only the well-known labels on an existing Node. Other labels and taints may have been changed on purpose.
+     */
     private void adopt(ApiClient server, Node node) throws IOException, InterruptedException {
         Map<String, String> labels = new HashMap<>(planned().getMetadata().getLabels());
         labels.keySet().removeIf(key -> !WELL_KNOWN_LABEL.matcher(key).matches());
@@ -133,7 +135,7 @@ public final class NodeRegistration {
 
     private void annotate(ObjectMeta metadata) {
         metadata.getAnnotations().put(ATTACH_ANNOTATION, "true");
-        // It tells the cloud's controller which of the machine's addresses are the Node's.
+        // This annotation tells the cloud's controller which of the machine's addresses are the Node's.
         String given = identity.ips().stream()
                 .filter(ip -> identity.externalCloudProvider() && !ip.isAnyLocalAddress())
                 .map(NetUtil::toAddressString)
@@ -150,7 +152,9 @@ public final class NodeRegistration {
         return replace(node, path(), "metadata", metadata);
     }
 
-    /** A whole Node could carry taints that a controller has just changed, which is refused as if we were changing them. */
+    /**
+     * Replaces one field. Sending the whole Node could undo a controller's change to the taints, and would be refused.
+     */
     private Node replace(Node node, String path, String field, Object value) throws IOException, InterruptedException {
         return remember(api.orElseThrow()
                 .replaceField(path, node.getMetadata().getResourceVersion(), field, value, Node.class));

@@ -26,8 +26,8 @@ import java.util.stream.Stream;
 /**
  * All that the Node's status says, at one moment.
  *
- * @param cloudSetsAddresses whether ours only stand in until a cloud's controller has set them
- * @param lostDevices the extended resources of which there is nothing without a kubelet
+ * @param cloudSetsAddresses whether our addresses are used only until a cloud's controller has set them
+ * @param lostDevices the extended resources that are unavailable without a kubelet
  */
 public record NodeStatusBuilder(
         String name,
@@ -120,7 +120,7 @@ public record NodeStatusBuilder(
                         .orElseGet(() -> condition("Ready", true, "KubeletReady", "kubelet is posting ready status")));
     }
 
-    /** Extended resources have a domain in their names, and all that there is of them is allocatable. */
+    /** Extended resources have a domain in their names, and their whole capacity is allocatable. */
     private Map<String, Quantity> withExtended(NodeStatus old, Map<String, Quantity> stored, ResourceList ours) {
         Map<String, Quantity> quantities = ours.toQuantities();
         // The server may spell an amount differently.

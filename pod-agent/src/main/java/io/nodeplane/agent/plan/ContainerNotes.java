@@ -11,17 +11,17 @@ import java.util.Optional;
  * What the agent knows of one container and the runtime does not. A restart loses it, at the cost of an early retry.
  *
  * @param setback why it could not be started
- * @param failedPulls how many in a row
+ * @param failedPulls how many pulls have failed in a row
  * @param inHook true from its creation until its postStart hook has returned
- * @param condemned the ID of a run that the agent stopped in order to replace it
- * @param applied the ID of a run, and the resources that it was last given
+ * @param condemned the ID of an attempt that the agent stopped in order to replace it
+ * @param applied the ID of an attempt, and the resources that it was last given
  */
 public record ContainerNotes(
         Optional<Setback> setback, int failedPulls, boolean inHook, String condemned, Optional<Applied> applied) {
     public static final String PULL_FAILED = "ErrImagePull";
     public static final ContainerNotes NONE = new ContainerNotes(Optional.empty(), 0, false, "", Optional.empty());
 
-    /** It is forgotten when the container's image changes, which is what {@code hash} tells. */
+    /** A failure to start. It is forgotten when the container's image changes, which {@code hash} shows. */
     public record Setback(String reason, String message, String hash, Instant time, Instant retry) {}
 
     record Applied(String id, ResourceRequirements resources) {}

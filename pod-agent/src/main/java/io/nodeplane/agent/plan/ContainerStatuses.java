@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * @param over whether the pod has ended, so that nothing in it is waiting any more
  */
 record ContainerStatuses(PodView view, String runtimeName, boolean over) {
-    /** For so long a failed pull shows its own error, and then the back-off. */
+    /** How long a failed pull shows its own error before the status changes to the back-off. */
     static final Duration PULL_ERROR_SHOWN = Duration.ofSeconds(5);
 
     List<ContainerStatus> of(Predicate<PodContainer> which) {
@@ -76,7 +76,10 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
         return status;
     }
 
-    /** What an init container kept from starting did not fail, and a Job's failure policy must not find an exit code there. */
+    /**
+     * A container that an init container kept from starting has not failed, so a Job's failure policy must find no exit
+     * code.
+     */
     private Optional<ContainerStateWaiting> neverReached(ContainerView container) {
         return container.latest().isEmpty() && view.blocker().isPresent()
                 ? waiting("PodInitializing", null)
@@ -118,7 +121,7 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
                                     + why.message())
                     : waiting(why.reason(), why.message());
         }
-        // The API takes such an exit for final, and would refuse every status in which the container runs again.
+        // The API treats such an exit as final, and would refuse every status in which the container runs again.
         boolean looksFinal = podContainer.is(PodContainer.Role.MAIN)
                 && !view.isDone(container)
                 && container
@@ -134,7 +137,7 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
         return Optional.of(new ContainerStateWaiting(message, reason));
     }
 
-    /** The run before the latest, from the runtime or else from the last status. */
+    /** The state of the attempt before the latest, from the runtime or else from the last status. */
     private ContainerState earlier(ContainerView container) {
         if (container.attempts().size() > 1) {
             return stateOf(container.attempts().get(1));

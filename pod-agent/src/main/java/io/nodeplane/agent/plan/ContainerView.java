@@ -38,7 +38,7 @@ public record ContainerView(
         ProbeResults verdicts,
         ContainerNotes notes,
         Optional<ContainerStatus> reported) {
-    /** The sandbox ID of a run that only the status remembers. */
+    /** The sandbox ID of an attempt that is known only from the status. */
     static final String FORGOTTEN = "";
 
     private static final Duration LONG_RUN = Duration.ofMinutes(10);
@@ -78,7 +78,9 @@ public record ContainerView(
         return latest().filter(ContainerAttempt::isRunning);
     }
 
-    /** Until a probe has a verdict, the last status counts, so that a restart of the agent turns nothing unready. */
+    /**
+     * Until a probe has a result, the last status counts, so that a restart of the agent makes no container unready.
+     */
     public boolean hasStarted() {
         return running().isPresent()
                 && !notes.inHook()
@@ -102,7 +104,7 @@ public record ContainerView(
                 .orElseGet(ResourceRequirements::new);
     }
 
-    /** Of CPU and memory, those that the running container lacks the pod's numbers for. */
+    /** Which of CPU and memory differ between the pod's spec and the running container. */
     List<String> resized() {
         return running().isEmpty()
                 ? List.of()
@@ -111,7 +113,7 @@ public record ContainerView(
                         .toList();
     }
 
-    /** Whether a run that has exited is to be followed by another. */
+    /** Whether the container restarts after this attempt has exited. */
     boolean restartsAfter(ContainerAttempt attempt, String policy) {
         boolean failed = !attempt.succeeded() || notes.condemned().equals(attempt.id());
         return switch (podContainer.role()) {
@@ -130,7 +132,7 @@ public record ContainerView(
                 && !attempt.annotation(Labels.HASH).equals(podContainer.hash());
     }
 
-    /** How many short runs came before the latest. A long run or a new image starts the count again. */
+    /** How many short-lived attempts came before the latest. A long-lived attempt or a new image resets the count. */
     int crashes() {
         return latest().filter(attempt -> !isOutdated(attempt)
                         && (attempt.started().equals(Instant.EPOCH)
@@ -152,7 +154,7 @@ public record ContainerView(
         return notes.setback().filter(setback -> setback.hash().equals(podContainer.hash()));
     }
 
-    /** Without the runtime's name in front. */
+    /** The container ID without its runtime prefix, such as {@code containerd://}. */
     public static String bareId(@Nullable String containerId) {
         return containerId == null ? "" : containerId.substring(containerId.lastIndexOf('/') + 1);
     }
@@ -171,7 +173,9 @@ public record ContainerView(
         return latest().filter(attempt -> attempt.id().equals(id)).isPresent();
     }
 
-    /** A container that was removed behind our back must not start again as if it had never run. */
+    /**
+     * Rebuilds an attempt from the status. A container that someone else removed must not start as if it had never run.
+     */
     private static Optional<ContainerAttempt> remembered(ContainerStatus status) {
         if (bareId(status.getContainerID()).isEmpty() || status.getState() == null) {
             return Optional.empty();

@@ -26,7 +26,7 @@ public record PendingReason(String reason, String message) {
         return reason.equals(BUG);
     }
 
-    /** The status with this in it, where {@code kubectl get} and {@code describe} look. */
+    /** A copy of the status that shows this reason where {@code kubectl get} and {@code describe} look. */
     public PodStatus shownIn(PodStatus plain) {
         if (NodePod.isTerminal(plain)) {
             return plain;

@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * Describes a pod as the API does.
  *
  * @param released whether all of it has stopped and its resources are free. Only then is its phase terminal, because
- *     the scheduler takes that for room to fill.
+ *     the scheduler then treats its resources as available.
  * @param gates the conditions that the API has, for the readiness gates among them
  * @param heldResize why the pod's new resources are not granted, if so
  * @param resizeFailure why granted ones could not be applied, if so
@@ -45,7 +45,7 @@ public record PodStatuses(
     /** The conditions that are ours to remove. */
     static final Set<String> RESIZE_CONDITIONS = Set.of("PodResizePending", "PodResizeInProgress");
 
-    /** When the status changes by time alone. */
+    /** The next time at which the status changes without any event. */
     public static Optional<Instant> nextChange(PodView view) {
         return view.containers().stream()
                 .flatMap(container -> container.setback().stream())
@@ -155,7 +155,7 @@ public record PodStatuses(
         return conditions;
     }
 
-    /** Once true it stays true, even while a new sandbox is initialised. */
+    /** The Initialized condition. Once true it stays true, even while a new sandbox is initialised. */
     private PodCondition initialized(String phase) {
         Optional<ContainerView> blocker = view.blocker()
                 .filter(_ -> view.with(PodContainer.Role.MAIN)

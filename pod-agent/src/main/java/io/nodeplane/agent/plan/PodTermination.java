@@ -9,10 +9,10 @@ import java.util.Optional;
 /**
  * The node's own decision to end a pod, which then fails with this reason.
  *
- * @param grace the most that its containers get
+ * @param grace the longest grace period that its containers get
  */
 public record PodTermination(Cause cause, String reason, String message, Duration grace) {
-    /** Why. */
+    /** Why the node ends the pod. */
     public enum Cause {
         REFUSAL,
         DEADLINE,

@@ -26,7 +26,7 @@ import java.util.stream.Stream;
  * @param last the status made before, which after a restart of the agent is the API's
  */
 public record PodView(NodePod pod, PodState state, List<ContainerView> containers, PodStatus last, Instant now) {
-    /** The verdicts are by run ID, and the notes by container name. */
+    /** Probe results are keyed by container ID, and notes by container name. */
     public static PodView of(
             NodePod pod,
             PodState state,
@@ -49,14 +49,14 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
                 now);
     }
 
-    /** Empty if the pod needs a new one. */
+    /** The pod's usable sandbox. Empty if it needs a new one. */
     public Optional<Sandbox> sandbox() {
         return state.readySandbox()
                 .filter(newest -> pod.usesHostNetwork() || !newest.ips().isEmpty())
                 .filter(_ -> state.sandboxes().stream().filter(Sandbox::ready).count() == 1);
     }
 
-    /** They stay in the status of a pod that has ended. */
+    /** The pod's IPs. They stay in the status of a pod that has ended. */
     public List<String> ips(List<String> hostIps) {
         return pod.usesHostNetwork()
                 ? hostIps
@@ -66,12 +66,12 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
                                 last.getPodIPs().stream().map(PodIP::getIp).toList());
     }
 
-    /** Where probes and hooks find it. Empty if nowhere. */
+    /** The address at which probes and hooks reach the pod. Empty if it has none. */
     public String address(List<String> hostIps) {
         return ips(hostIps).stream().findFirst().orElse(pod.usesHostNetwork() ? "127.0.0.1" : "");
     }
 
-    /** For a pod of which only remains are known, the longest that its containers were promised. */
+    /** The termination grace period. For an orphan, which has no spec, the longest one recorded on its containers. */
     public Duration grace() {
         return !containers.isEmpty()
                 ? pod.grace()
@@ -96,7 +96,7 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
                         .orElse(now);
     }
 
-    /** Whether the containers have done all that they ever will. */
+    /** Whether all containers have ended, and none will start again. */
     public boolean isFinished() {
         boolean hasRun =
                 containers.stream().anyMatch(container -> container.latest().isPresent());
@@ -134,7 +134,7 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
                 .findFirst();
     }
 
-    /** In the newest sandbox. */
+    /** Whether the container's latest attempt was in the newest sandbox. */
     boolean ranHere(ContainerView container) {
         String here = state.sandboxes().stream().findFirst().map(Sandbox::id).orElse(ContainerView.FORGOTTEN);
         return container
@@ -153,7 +153,7 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
                                 .isPresent();
     }
 
-    /** The API takes no more. The node's own family comes first. */
+    /** The API accepts at most one IP of each family. The node's own family comes first. */
     private static List<String> oneOfEachFamily(List<String> ips, List<String> hostIps) {
         boolean v6First = !hostIps.isEmpty() && hostIps.getFirst().contains(":");
         return Stream.of(v6First, !v6First)

@@ -44,7 +44,7 @@ public final class StatusMerge {
                 own.setLastTransitionTime(old.getLastTransitionTime());
             } else if (own != null
                     && Times.parse(own.getLastTransitionTime()).isBefore(Times.parse(old.getLastTransitionTime()))) {
-                own.setLastTransitionTime(Times.stamp(now)); // The node controller flipped it during an outage.
+                own.setLastTransitionTime(Times.stamp(now)); // The node controller changed it during an outage.
             }
         }
         merged.setConditions(List.copyOf(byType.values()));

@@ -28,6 +28,6 @@ public sealed interface Step {
     /** Remove what no status and no {@code kubectl logs --previous} refers to. */
     record Prune(List<ContainerAttempt> attempts, List<Sandbox> sandboxes) implements Step {}
 
-    /** One run to stop. The message completes "Container NAME ...". */
+    /** One container attempt to stop. The message completes "Container NAME ...". */
     record Halt(PodContainer podContainer, ContainerAttempt attempt, Duration grace, String why) {}
 }

@@ -18,7 +18,7 @@ import java.util.stream.IntStream;
 
 /** Chooses a pod's next step. The worker carries it out, looks again, and asks again. */
 public final class Steps {
-    /** The kubelet's, for a container that keeps crashing and for an image that cannot be pulled. */
+    /** The kubelet's back-off, for a container that keeps crashing and for an image that cannot be pulled. */
     public static final Backoff CONTAINER_BACKOFF = new Backoff(Duration.ofSeconds(10), Duration.ofMinutes(5));
 
     private static final int RUNS_KEPT = 2;
@@ -28,7 +28,10 @@ public final class Steps {
 
     private Steps() {}
 
-    /** Without {@code mayStart}, which says that its volumes and network are there, a pod can only lose containers. */
+    /**
+     * {@code mayStart} means that the pod's volumes and network are ready. Without it, containers are only stopped or
+     * removed.
+     */
     public static Step next(PodView view, boolean mayStart) {
         List<Step.Halt> halts = view.containers().stream()
                 .flatMap(container -> halt(container, view.pod()).stream())
@@ -36,8 +39,8 @@ public final class Steps {
         if (!halts.isEmpty()) {
             return new Step.Stop(halts);
         }
-        // These hold the names of the next attempts. Any other pruning comes last, as one that fails must stall
-        // nothing.
+        // Containers that never started hold the names that the next attempts need. Other pruning comes last, so that
+        // its failure stalls nothing.
         List<ContainerAttempt> unborn = view.state().attempts().stream()
                 .filter(ContainerAttempt::neverStarted)
                 .toList();
@@ -48,7 +51,7 @@ public final class Steps {
         return forward instanceof Step.Wait ? prune(view.state()).orElse(forward) : forward;
     }
 
-    /** Whether it lacks its sandbox or a container, be that held back for now or not. */
+    /** Whether the pod lacks its sandbox or a container, even if a back-off delays the start. */
     public static boolean needsAStart(PodView view) {
         return view.sandbox().isEmpty() || !wanted(view).isEmpty();
     }
@@ -86,7 +89,7 @@ public final class Steps {
                 : new Step.Resize(resized);
     }
 
-    /** Those that should run and do not. */
+    /** The containers that should be running and are not. */
     static List<ContainerView> wanted(PodView view) {
         Optional<ContainerView> blocker = view.blocker();
         int reached = blocker.map(view.containers()::indexOf).orElse(Integer.MAX_VALUE);

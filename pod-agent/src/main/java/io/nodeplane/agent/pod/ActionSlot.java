@@ -16,7 +16,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
 
-/** A pod's one action under way, and the pause after one has failed. Only the pod's worker calls it. */
+/** Holds a pod's one running action, and the back-off after a failed one. Only the pod's worker calls it. */
 final class ActionSlot {
     private static final Logger log = LoggerFactory.getLogger(ActionSlot.class);
     private static final Backoff RETRIES = new Backoff(Duration.ofMillis(250), Duration.ofSeconds(10));
@@ -51,7 +51,7 @@ final class ActionSlot {
         return bug;
     }
 
-    /** For when the action that failed is no longer needed. */
+    /** Clears {@link #bug}, once the action that failed is no longer needed. */
     void forgetBug() {
         if (bug.isPresent()) {
             bug = Optional.empty();
@@ -63,7 +63,7 @@ final class ActionSlot {
         return retryAt;
     }
 
-    /** It is cut short once {@code obsolete} holds for the pod. */
+    /** Starts an action that is cancelled once {@code obsolete} holds for the pod. */
     void begin(Predicate<PodView> obsolete, Task task) {
         Cancellation cancellation = new Cancellation();
         Job job = Job.start(() -> task.run(cancellation));
@@ -71,7 +71,7 @@ final class ActionSlot {
         job.onEnd(onEnd);
     }
 
-    /** For work that is always seen through. */
+    /** Starts an action that is never cancelled. */
     void begin(Job.Work work) {
         begin(_ -> false, _ -> work.run());
     }
@@ -81,7 +81,10 @@ final class ActionSlot {
                 .ifPresent(under -> under.cancellation().ask());
     }
 
-    /** Only this frees the slot, so an observation made after it has seen all that the action did. Says whether one had ended. */
+    /**
+     * Frees the slot if its action has ended, and returns whether it had. Nothing else frees the slot, so a later
+     * observation sees all that the action did.
+     */
     boolean collect() throws InterruptedException {
         Optional<Job> ended = action.map(Action::job).filter(Job::hasEnded);
         if (ended.isEmpty()) {

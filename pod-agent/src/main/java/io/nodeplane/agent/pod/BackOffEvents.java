@@ -5,7 +5,7 @@ import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.PodContainer;
 
-/** Announces each back-off when it begins. A back-off is no action, so only the status shows it. */
+/** Records an Event when a back-off begins. A back-off is not an action, so it is detected from the status. */
 record BackOffEvents(AgentEvents events, NodePod pod) {
     void between(PodStatus before, PodStatus after) {
         for (PodContainer podContainer : pod.containers()) {

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Lets the worker cut an action short, but only where that is safe: in a pull, a hook or a wait for containers to stop.
  *
- * <p>A runtime call that creates something is always seen through, or its result could appear after the clean-up.
+ * <p>A runtime call that creates something is never cancelled, or its result could appear after the clean-up.
  */
 final class Cancellation {
     @FunctionalInterface

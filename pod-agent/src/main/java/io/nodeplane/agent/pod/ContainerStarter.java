@@ -55,7 +55,7 @@ record ContainerStarter(
         String stage = "CreateContainerConfigError";
         metrics.startedContainers.labelValues(PodMetrics.typeOf(podContainer)).inc();
         try {
-            // CRI wants it again with each container, and cannot give it back. A restarted agent has only the spec.
+            // CRI needs the sandbox config with each container and cannot return it, so it is rebuilt from the spec.
             Cri.SandboxConfig sandbox = configs.sandbox(pod, start.sandbox().attempt());
             Cri.Image image =
                     cancellation.allowFor(() -> images.ensure(pod, podContainer, volumes.configData(), sandbox));
@@ -137,7 +137,7 @@ record ContainerStarter(
                         now.plus(pull ? Steps.CONTAINER_BACKOFF.after(notes.failedPulls() + 1) : RETRY))));
     }
 
-    /** The runtime may have forgotten earlier runs whose logs are still here. */
+    /** The runtime may have forgotten earlier attempts whose logs are still here. */
     private int attemptAfterLogs(NodePod pod, PodContainer podContainer) throws IOException {
         return Directories.list(configs.folders().logs(pod).resolve(podContainer.name())).stream()
                 .map(Directories::nameOf)

@@ -36,7 +36,7 @@ record ContainerStopper(
         AgentEvents recorder,
         Supplier<List<String>> hostIps,
         InstantSource clock) {
-    /** A container gets this long after its signal, however much its hook has used. */
+    /** A container gets at least this long after its stop signal, however long its preStop hook took. */
     private static final Duration LEAST_GRACE = Duration.ofSeconds(2);
 
     void halt(PodView view, List<Step.Halt> halts, ReasonCache reasonCache) throws IOException, InterruptedException {

@@ -6,7 +6,7 @@ import io.nodeplane.agent.spec.NodePod;
 import java.util.Optional;
 
 /**
- * What the node wants of a pod.
+ * The desired state of a pod on this node.
  *
  * @param pod with the resources that it has been granted
  * @param inApi where its status goes: its own object, or its mirror's

@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 
 /** Keeps one copy of each static pod in the API, so that it shows in {@code kubectl}. Deleting the copy stops nothing. */
 final class MirrorPods {
-    /** Without {@code mayDelete}, a mirror's pod may be running although no source lists it. */
+    /** {@code mayDelete} is false while a mirror's static pod may be running although no source lists it. */
     record Wanted(List<NodePod> statics, List<NodePod> mirrors, boolean mayDelete, Node node) {}
 
     private final ApiClient api;

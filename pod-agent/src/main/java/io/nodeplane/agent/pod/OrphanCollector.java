@@ -44,7 +44,7 @@ final class OrphanCollector {
         loop.wake();
     }
 
-    /** Says whether every source has a listing, and whether all of those are whole. */
+    /** Records whether every source has been read, and whether all their listings are complete. */
     void sourcesAre(boolean read, boolean whole) {
         if (read != allRead || whole != allWhole) {
             allRead = read;
@@ -53,11 +53,11 @@ final class OrphanCollector {
         }
     }
 
-    /** What was found since the last call. A source may have come to want it meanwhile. */
+    /** The orphans found since the last call. A source may have listed one of them meanwhile. */
     List<NodePod> takeStrays() {
         List<NodePod> taken = new ArrayList<>();
         for (OrphanFinder.Found stray = strays.poll(); stray != null; stray = strays.poll()) {
-            // One from a file may be the pod of a manifest that is broken now.
+            // An orphan that came from a file may belong to a manifest that is broken now.
             if (allWhole || !stray.fromFile()) {
                 taken.add(stray.pod());
             }

@@ -18,7 +18,7 @@ import java.util.stream.Stream;
 
 /** Finds what pods have left in the runtime, on disk and among the cgroups. */
 public record OrphanFinder(RuntimeWatch runtime, PodFolders folders, Cgroups cgroups) {
-    /** A pod that has left something. Its origin is known only if it has a sandbox. */
+    /** An orphaned pod. Its origin is known only if it has a sandbox. */
     record Found(NodePod pod, boolean fromFile) {}
 
     /** The namespace and name of the pod whose sandbox has this UID. */
@@ -30,7 +30,10 @@ public record OrphanFinder(RuntimeWatch runtime, PodFolders folders, Cgroups cgr
                 .findFirst();
     }
 
-    /** Those that its manifest made before it was edited, or under a kubelet. They must stop before it starts. */
+    /**
+     * The pods that this static pod's manifest made before an edit, or under a kubelet. They must stop before it
+     * starts.
+     */
     List<NodePod> earlierVersionsOf(NodePod pod) {
         return runtime.snapshot().sandboxes().stream()
                 .filter(sandbox -> sandbox.getAnnotationsOrDefault(Origin.ANNOTATION, "")

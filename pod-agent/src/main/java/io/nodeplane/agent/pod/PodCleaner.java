@@ -13,7 +13,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
 
-/** Takes back what a pod was given. Each part can be done again, so a crash in between loses nothing. */
+/** Frees a pod's resources on the node. Each step is idempotent, so a crash in between loses nothing. */
 record PodCleaner(ContainerRuntime runtime, PodFolders folders, Cgroups cgroups) {
     void prune(NodePod pod, List<ContainerAttempt> attempts, List<Sandbox> sandboxes)
             throws IOException, InterruptedException {
@@ -31,7 +31,7 @@ record PodCleaner(ContainerRuntime runtime, PodFolders folders, Cgroups cgroups)
         }
     }
 
-    /** For a pod that has stopped. Its dead containers and their logs stay. */
+    /** Frees the resources of a pod that has stopped. Its dead containers and their logs stay. */
     void release(String uid) throws IOException {
         cgroups.remove(uid);
         Directories.delete(folders.subPaths(uid));

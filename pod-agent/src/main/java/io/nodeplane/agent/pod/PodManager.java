@@ -33,7 +33,10 @@ import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Gives each pod that a source wants a worker, admitted or refused, and has the workers of all others remove them. */
+/**
+ * Gives each pod that a source lists a worker, whether admitted or refused, and tells all other workers to remove their
+ * pods.
+ */
 public final class PodManager {
     private static final Logger log = LoggerFactory.getLogger(PodManager.class);
     private static final Duration PERIOD = Duration.ofMinutes(1);
@@ -43,7 +46,7 @@ public final class PodManager {
         /** The Node as last seen, or as it would be registered. */
         Node node();
 
-        /** The same, but asked for now. */
+        /** The Node, fetched from the API server now. */
         Node freshNode() throws InterruptedException;
 
         Set<EvictionSignal.Pressure> pressures();
@@ -63,7 +66,7 @@ public final class PodManager {
     private final OrphanCollector orphanCollector;
     private final Map<String, PodWorker> workers = new ConcurrentHashMap<>();
 
-    /** The UIDs of the pods that could not be handed to a worker, and have been told so. */
+    /** The UIDs of the pods that could not be handed to a worker, and whose failure has been reported. */
     private final Set<String> failed = new HashSet<>();
 
     private volatile List<PodSource> sources = List.of();
@@ -107,14 +110,14 @@ public final class PodManager {
         return lastRound;
     }
 
-    /** Those that a source wants, or did until a moment ago. */
+    /** The workers of the pods that a source lists, or did until a moment ago. */
     public List<PodWorker> workers() {
         return workers.values().stream()
                 .filter(worker -> !worker.desired().pod().containers().isEmpty())
                 .toList();
     }
 
-    /** Of two with one name, the one that is wanted. */
+    /** Finds a pod's worker by name. If two pods have the name, prefers the one that a source still lists. */
     public Optional<PodWorker> find(String namespace, String name) {
         return workers().stream()
                 .filter(worker -> worker.desired().pod().namespace().equals(namespace)
@@ -122,7 +125,7 @@ public final class PodManager {
                 .min(comparing(worker -> worker.desired().gone()));
     }
 
-    /** Something has changed for every pod. */
+    /** Wakes every worker, after a change that affects all pods. */
     public void wakeAll() {
         workers.values().forEach(PodWorker::wake);
         loop.wake();
@@ -181,7 +184,7 @@ public final class PodManager {
         return PERIOD;
     }
 
-    /** Those that run already come first, so that a newcomer cannot take their room. */
+    /** Pods that are already running come first, so that a new pod cannot take their resources. */
     private List<NodePod> inOrderOfAdmission(List<NodePod> pods) {
         return pods.stream()
                 .sorted(comparing((NodePod pod) -> !isUnderWay(pod))
@@ -190,7 +193,7 @@ public final class PodManager {
                 .toList();
     }
 
-    /** That takes the mirrors that exist, and a registered Node to own new ones. */
+    /** Mirroring needs the list of existing mirror pods, and a registered Node to own new ones. */
     private boolean mayMirror() {
         return sources.stream()
                         .anyMatch(source -> source.origin() == Origin.API
@@ -201,7 +204,7 @@ public final class PodManager {
     private void direct(NodePod pod, Optional<Pod> inApi) throws InterruptedException {
         PodWorker worker = workers.get(pod.uid());
         if (worker != null) {
-            // A manifest that is put back waits until its earlier self is erased, and then starts afresh.
+            // A restored manifest waits until its earlier pod is erased, and then starts afresh.
             if (!worker.desired().gone()) {
                 worker.follow(desiredFor(pod, worker.desired().pod(), inApi));
             }
@@ -246,7 +249,7 @@ public final class PodManager {
         return new DesiredPod(held.isPresent() ? Resizes.heldAt(granted, pod) : pod, inApi, held, false, blocked);
     }
 
-    /** A refusal is final, so it is not left to a watch that may be behind the scheduler's. */
+    /** A refusal is final, so it is checked against a fresh Node: our watch may be behind the scheduler's. */
     private Optional<AdmissionFailure> refusal(NodePod pod) throws InterruptedException {
         Optional<AdmissionFailure> refusal = admission(pod, host.node()).refusal(pod);
         return refusal.isEmpty() || pod.isStatic()

@@ -88,7 +88,7 @@ final class PodObserver {
         metrics.refusals.labelValues(reason).inc();
     }
 
-    /** Returns what ends the subscription. */
+    /** Returns a callback that unsubscribes. */
     Runnable subscribe(Runnable stateListener) {
         stateListeners.add(stateListener);
         return () -> stateListeners.remove(stateListener);
@@ -142,7 +142,7 @@ final class PodObserver {
         publisher.offer(wanted.inApi(), status, released);
     }
 
-    /** For a round that got no further. The rest of the last status stands. */
+    /** Publishes only the obstacle, for a round that could not observe the pod. The rest of the last status stands. */
     void publishOnly(DesiredPod wanted, PendingReason obstacle) {
         PodStatus status = announced(obstacle).shownIn(report.status());
         report(new PodReport(report.pod(), report.state(), status));
@@ -179,7 +179,9 @@ final class PodObserver {
         return seen;
     }
 
-    /** A restarted agent learns from a static pod's mirror, when that comes, what it had reported of these containers. */
+    /**
+     * After a restart, recovers a static pod's last reported container statuses from its mirror pod, once that arrives.
+     */
     private Optional<PodStatus> recall(DesiredPod wanted, PodState state) {
         if (recalled || !wanted.pod().isStatic() || wanted.inApi().isEmpty()) {
             return Optional.empty();

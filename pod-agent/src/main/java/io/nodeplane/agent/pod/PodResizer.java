@@ -25,7 +25,7 @@ record PodResizer(ContainerRuntime runtime, ContainerLimits limits, Cgroups cgro
         }
     }
 
-    /** On cgroup v2 a limit below the usage is not refused, but kills. */
+    /** On cgroup v2, a memory limit below the current usage is not refused: it causes an OOM kill. */
     void apply(NodePod pod, List<ContainerView> containers, ReasonCache reasonCache)
             throws IOException, InterruptedException {
         requireRoom(

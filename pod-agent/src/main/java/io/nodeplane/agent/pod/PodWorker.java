@@ -38,8 +38,8 @@ import java.util.stream.Stream;
  * own, so the status stays current through a long pull, hook or stop, and a deletion can cut it short. There is never
  * more than one, and the next is chosen only from an observation made after the last has ended.
  *
- * <p>A pod runs until it is deleted, finished or ended by the node. Then its {@link Teardown} begins. It is
- * reported as terminal only once it is released, and its remains are erased when no source has it any more.
+ * <p>A pod runs until it is deleted, finished or ended by the node. Then its {@link Teardown} begins. It is reported as
+ * terminal only once it is released, and its containers and files are erased when no source has it any more.
  */
 public final class PodWorker {
 
@@ -102,12 +102,12 @@ public final class PodWorker {
         return observer.report();
     }
 
-    /** Whether it may still use CPU, memory or ports. */
+    /** Whether the pod may still use CPU, memory or ports. */
     public boolean isActive() {
         return !teardown.isReleased();
     }
 
-    /** The first ending counts. A pod that has ended by itself keeps its result. */
+    /** Ends the pod. Only the first call counts, and a pod that has ended by itself keeps its result. */
     public void end(PodTermination why) {
         if (!finished && isActive() && ending.compareAndSet(Optional.empty(), Optional.of(why))) {
             AgentEvents.About about = events.about(desired.pod());
@@ -120,7 +120,7 @@ public final class PodWorker {
         }
     }
 
-    /** Whether the node has decided to end it. */
+    /** Whether the node has decided to end the pod. */
     public boolean wasEnded() {
         return ending.get().isPresent();
     }
@@ -136,7 +136,7 @@ public final class PodWorker {
         loop.wake();
     }
 
-    /** Refuses the pod when it next needs a sandbox or a container. What runs already is no better for being stopped. */
+    /** Refuses the pod when it next needs a sandbox or a container. Running containers are left alone. */
     void object(AdmissionFailure refusal) {
         objection = Optional.of(refusal);
     }
@@ -147,12 +147,12 @@ public final class PodWorker {
         hold = Optional.of(obstacle);
     }
 
-    /** The listener hears when a container starts or ends, and must not block. Returns what ends the subscription. */
+    /** The listener hears when a container starts or ends, and must not block. Returns a callback that unsubscribes. */
     public Runnable subscribe(Runnable listener) {
         return observer.subscribe(listener);
     }
 
-    /** Whether no source has it any more. */
+    /** Whether no source lists the pod any more. */
     public boolean isGone() {
         return desired.gone();
     }
@@ -171,7 +171,7 @@ public final class PodWorker {
         observer.start();
     }
 
-    /** For news of the runtime. */
+    /** Wakes the worker after a change in the runtime. */
     void wake() {
         observer.outdate();
         loop.wake();
@@ -198,7 +198,9 @@ public final class PodWorker {
                 .isPresent();
     }
 
-    /** What its own admission could not read would fail that of every later pod too. */
+    /**
+     * Whether a bug broke this pod's admission. Counting such a pod would break the admission of every later pod too.
+     */
     boolean isHeldByABug() {
         return hold.filter(PendingReason::isBug).isPresent();
     }
@@ -230,7 +232,7 @@ public final class PodWorker {
             return Duration.ZERO;
         }
         if (health.get().problem().isPresent()) {
-            return Loop.WHEN_WOKEN; // Its last status stands, for its containers run on without the runtime.
+            return Loop.WHEN_WOKEN; // The last status stands, as containers outlive the runtime.
         }
         DesiredPod wanted = desired;
         // Read before the observation, or a terminal status could be made of containers that still ran.
@@ -277,7 +279,7 @@ public final class PodWorker {
         if (!volumesStarted) {
             volumesStarted = true;
             volumes.start();
-            // An adopted pod's share of its class must be counted again.
+            // An adopted pod must be counted again in its QoS class's cgroup.
             view.sandbox().ifPresent(_ -> slot.begin(() -> actions.resizer().fitCgroup(view)));
         }
         if (!slot.isFree(view.now())) {

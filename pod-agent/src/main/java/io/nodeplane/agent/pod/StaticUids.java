@@ -10,13 +10,13 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
-/** Decides which of its two UIDs a static pod runs under. */
+/** Decides whether a static pod runs under its current UID or the one that the first release gave it. */
 final class StaticUids {
     private StaticUids() {}
 
     /**
-     * A pod keeps the UID that the first release gave it while it runs under that. It takes that one too if its manifest
-     * names a UID that is another pod's, as a copied manifest does.
+     * A pod keeps the UID that the first release gave it for as long as it runs under that UID. It also takes that UID
+     * if its manifest names a UID that is another pod's, as a copied manifest does.
      *
      * @param holder the namespace and name of the pod that has a UID on this node
      */

@@ -22,7 +22,7 @@ import java.util.Optional;
  * <p>It has its own thread, so an outage of the API delays no container, and only the newest status is ever sent.
  */
 final class StatusPublisher {
-    /** A status that the server stores differently from how it was sent must not be sent for ever. */
+    /** The last write and its result, so that a status which the server stores differently is not resent for ever. */
     private record Written(PodStatus ours, Pod result) {}
 
     private record Offer(Pod inApi, PodStatus status, boolean released) {}

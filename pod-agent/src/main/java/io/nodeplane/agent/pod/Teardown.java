@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/** A pod's way out, from which there is no way back: it is stopped, then released, and at last erased. */
+/** A pod's irreversible shutdown: it is stopped, then its resources are released, and at last it is erased. */
 final class Teardown {
 
     private final PodCleaner cleaner;
@@ -90,19 +90,19 @@ final class Teardown {
     private void release(NodePod pod) throws IOException, InterruptedException {
         volumes.close();
         cleaner.release(pod.uid());
-        observer.outdate(); // Whoever sees the release must see the containers as they ended.
+        observer.outdate(); // A reader that sees the release must see the containers' final state.
         released = true;
         onProgress.run();
     }
 
-    /** A later deletion or an eviction can bring it forward. */
+    /** The deadline for stopping the pod. A later deletion or an eviction can bring it forward. */
     private Instant stopsBy(PodView view) {
         Duration grace = view.grace();
         return begun.orElseThrow()
                 .plus(Times.min(grace, ending.get().map(PodTermination::grace).orElse(grace)));
     }
 
-    /** The terminal status comes first, as it is made from them. */
+    /** Whether to remove the dead containers early. The terminal status must come first, as it is built from them. */
     private boolean remainsAreUnwanted() {
         PodStatus status = observer.report().status();
         return NodePod.isTerminal(status) && (discard || PodTermination.EVICTED.equals(status.getReason()));

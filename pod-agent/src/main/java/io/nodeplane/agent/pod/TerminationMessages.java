@@ -22,14 +22,14 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.OptionalLong;
 
-/** Adds a container's termination message to the run that has just exited. */
+/** Adds a container's termination message to the attempt that has just exited. */
 record TerminationMessages(PodFolders folders, LogRotation.Guard guard) {
     private static final int LONGEST = 4096;
     private static final int LONGEST_FOR_A_POD = 12 << 10;
     private static final int LOG_LINES = 80;
     private static final int LOG_BYTES = 2048;
 
-    /** Runs that are in {@code known} have theirs already. */
+    /** Attempts that are in {@code known} have their message already. */
     PodState addTo(PodState state, PodState known, NodePod pod) throws InterruptedException {
         List<ContainerAttempt> attempts = new ArrayList<>();
         for (ContainerAttempt attempt : state.attempts()) {

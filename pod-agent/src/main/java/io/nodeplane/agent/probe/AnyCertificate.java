@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 final class AnyCertificate extends Provider {
     private static final ScopedValue<Boolean> IN_PROBE = ScopedValue.newInstance();
 
-    /** For the delegated tasks of a handshake. */
+    /** Runs the delegated tasks of a probe's TLS handshake. */
     static final Executor HANDSHAKES = task ->
             Thread.startVirtualThread(() -> ScopedValue.where(IN_PROBE, true).run(task));
 

@@ -66,7 +66,7 @@ final class HttpCheck {
         this.network = network;
     }
 
-    /** The last answer's head, and whether its body was what the head had promised. */
+    /** The last response's status and location, and whether its body arrived as its headers promised. */
     record Answer(int status, String location, boolean intact) {}
 
     /** A redirect is followed only on the same host. The caller sets the deadline, by an interrupt. */
@@ -193,7 +193,7 @@ final class HttpCheck {
         return tls;
     }
 
-    /** Has the reply once its body has ended, or once enough of the body has come. */
+    /** Completes {@code reply} once the body has ended, or once enough of it has arrived. */
     private static final class Reader extends SimpleChannelInboundHandler<HttpObject> {
         final CompletableFuture<Answer> reply = new CompletableFuture<>();
         private final FullHttpRequest request;

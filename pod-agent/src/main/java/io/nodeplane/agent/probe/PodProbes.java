@@ -25,7 +25,7 @@ public final class PodProbes {
     private final Runnable listener;
     private final Map<Key, Prober> probers = new HashMap<>();
 
-    /** The listener hears of each new verdict, and must not block. */
+    /** The listener is called for each new probe result, and must not block. */
     public PodProbes(HandlerRunner handlers, AgentEvents events, Runnable listener, InstantSource clock) {
         this.clock = clock;
         this.handlers = handlers;
@@ -33,7 +33,7 @@ public final class PodProbes {
         this.listener = listener;
     }
 
-    /** By run ID. */
+    /** The probe results, by container ID. */
     public Map<String, ProbeResults> verdicts() {
         return probers.keySet().stream()
                 .map(Key::containerId)

@@ -24,7 +24,7 @@ record ProbeUrl(boolean secure, String host, int port, String target) {
     private static final Pattern ORIGIN = Pattern.compile("(?:([a-zA-Z][a-zA-Z\\d+.-]*):)?//([^/?#]+)");
     private static final Pattern AUTHORITY = Pattern.compile("(?:.*@)?(?:\\[(.+)]|([^:]+))(?::(\\d{0,5}))?");
 
-    /** As for the kubelet, a scheme and a host in the path count for nothing. */
+    /** As in the kubelet, a scheme or host inside the path is ignored. */
     static ProbeUrl of(HTTPGetAction action, InetSocketAddress address) {
         String path = requireNonNullElse(action.getPath(), "");
         Matcher origin = ORIGIN.matcher(path);
@@ -77,7 +77,9 @@ record ProbeUrl(boolean secure, String host, int port, String target) {
         return target.startsWith("/") ? target : "/" + target;
     }
 
-    /** By RFC 3986. {@link URI#normalize} would keep a {@code ..} at the root, and merge slashes. */
+    /**
+     * Removes dot segments by RFC 3986. {@link URI#normalize} would keep a {@code ..} at the root, and merge slashes.
+     */
     private static String withoutDots(String target) {
         String path = target.split("\\?", 2)[0];
         Deque<String> kept = new ArrayDeque<>();

@@ -12,10 +12,10 @@ import java.time.InstantSource;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Repeats one probe of one run, and counts its results against the thresholds. */
+/** Repeats one probe of one container attempt, and counts its results against the thresholds. */
 final class Prober {
 
-    /** Named as the Events name them. */
+    /** The kinds of probe, spelt as in Events. */
     enum Kind {
         STARTUP("Startup"),
         LIVENESS("Liveness"),
@@ -64,7 +64,7 @@ final class Prober {
         loop.start();
     }
 
-    /** The verdict stays. */
+    /** Stops probing, and keeps the last result. */
     void stop() {
         stopped = true;
         loop.stop();

@@ -10,7 +10,7 @@ import java.util.TreeMap;
 import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** So much of each resource: millicores of CPU, and bytes or pieces of the others. What is not listed is zero. */
+/** An amount of each resource: millicores of CPU, and bytes or counts of the others. What is not listed is zero. */
 public record ResourceList(Map<String, Long> byResource) {
     public static final String CPU = "cpu";
     public static final String MEMORY = "memory";
@@ -33,19 +33,19 @@ public record ResourceList(Map<String, Long> byResource) {
         return new ResourceList(amounts);
     }
 
-    /** Rounded up, and capped so that no sum over a node overflows. */
+    /** The quantity as a number, rounded up, and capped so that no sum over a node overflows. */
     public static long amountOf(String resource, Quantity quantity) {
         BigDecimal amount = quantity.getNumericalAmount()
                 .scaleByPowerOfTen(resource.equals(CPU) ? 3 : 0)
                 .min(LARGEST)
                 .max(LARGEST.negate());
-        // Rounding 1e-99999999 would take as many digits.
+        // Rounding a value such as 1e-99999999 would compute that many digits.
         return amount.abs().compareTo(BigDecimal.ONE) < 0
                 ? Math.max(amount.signum(), 0)
                 : amount.setScale(0, RoundingMode.CEILING).longValue();
     }
 
-    /** In the API's canonical form, so that a status compares equal to the one that the server returns. */
+    /** The amount in the API's canonical form, so that a status compares equal to the one that the server returns. */
     public static Quantity quantityOf(String resource, long amount) {
         if (resource.equals(CPU)) {
             return new Quantity(amount % 1000 == 0 ? Long.toString(amount / 1000) : amount + "m");
@@ -71,7 +71,7 @@ public record ResourceList(Map<String, Long> byResource) {
         return merge(other, Math::max);
     }
 
-    /** Never below zero, and only of the resources listed here. */
+    /** Subtracts, never going below zero. The result has only the resources listed here. */
     public ResourceList minus(ResourceList other) {
         Map<String, Long> rest = new TreeMap<>(byResource);
         rest.replaceAll((resource, amount) -> Math.max(0, amount - other.get(resource)));

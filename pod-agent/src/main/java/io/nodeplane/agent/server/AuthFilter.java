@@ -20,11 +20,11 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
-/** Lets a request through only if the API server says that its sender may. Answers are remembered for a while. */
+/** Authenticates and authorizes each request through the API server, and caches the answers for a while. */
 final class AuthFilter {
     private static final int MOST_REMEMBERED = 1024;
 
-    /** Nobody, if the token is not valid. */
+    /** The result of a TokenReview. The user is empty if the token is not valid. */
     private record Bearer(Optional<UserInfo> user) {}
 
     private record Question(UserInfo user, String verb, String subresource) {}

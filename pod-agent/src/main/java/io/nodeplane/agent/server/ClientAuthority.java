@@ -34,7 +34,7 @@ final class ClientAuthority {
         this.loaded = load(file);
     }
 
-    /** Empty unless the authority has signed it for a client, and it is valid now. */
+    /** The certificate's user. Empty unless the CA has signed it for client use, and it is valid now. */
     Optional<UserInfo> identify(List<X509Certificate> chain) {
         if (chain.isEmpty()) {
             return Optional.empty();
@@ -75,7 +75,7 @@ final class ClientAuthority {
                 loaded = load(file);
             }
         } catch (IOException _) {
-            // It may be half written, so the last good content stays.
+            // The file may be half written, so the last good content stays.
         }
         return loaded.trust();
     }

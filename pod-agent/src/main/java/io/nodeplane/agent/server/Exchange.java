@@ -63,7 +63,7 @@ final class Exchange {
         return request.headers();
     }
 
-    /** Without empty ones, so a trailing slash makes no difference. */
+    /** The path's segments, without empty ones, so a trailing slash makes no difference. */
     List<String> segments() {
         return Stream.of(url.path().split("/", -1))
                 .filter(segment -> !segment.isEmpty())
@@ -86,7 +86,7 @@ final class Exchange {
         return text.stream().mapToLong(Long::parseLong).findFirst();
     }
 
-    /** What the client presented, which the handshake has not checked. */
+    /** The certificate chain that the client presented. The handshake has not verified it. */
     List<X509Certificate> clientChain() {
         try {
             Certificate[] chain = channel.pipeline()

@@ -34,7 +34,7 @@ final class Listener {
     private static final int LONGEST_HEADERS = 64 << 10;
     private static final int MOST_CONNECTIONS = 512;
 
-    /** The heap for unfinished requests. It holds about 16 of the longest. */
+    /** The heap for unfinished requests. It fits about 16 requests of the maximum size. */
     private static final int MOST_REQUEST_BYTES = 12 << 20;
 
     private static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(10);
@@ -44,7 +44,7 @@ final class Listener {
         void handle(Exchange exchange) throws IOException, InterruptedException;
     }
 
-    /** Adds what must come before HTTP. A connection for which it throws is closed. */
+    /** Adds the handlers that come before HTTP, such as TLS. If it throws, the connection is closed. */
     @FunctionalInterface
     interface Preparer {
         void prepare(Channel channel) throws IOException;
@@ -109,7 +109,7 @@ final class Listener {
                     drop(context, new IOException("no request came in time"));
                 }
             };
-            // A crowd's handshakes can use up the time, so the loop first gets a turn to read what has come meanwhile.
+            // Many handshakes at once can use up the timeout, so let the event loop read pending input first.
             Runnable afterATurn = () -> {
                 var _ = context.executor().schedule(dropIfSilent, 100, TimeUnit.MILLISECONDS);
             };

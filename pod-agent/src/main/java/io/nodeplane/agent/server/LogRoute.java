@@ -91,7 +91,7 @@ record LogRoute(PodFolders folders, LogRotation.Guard guard, LogWatcher watcher,
                 .anyMatch(each -> each.id().equals(attempt.id()) && each.mayBeRunning());
     }
 
-    /** While a container waits, its last run is both the current and the previous one. */
+    /** While a container waits, its last attempt is both the current and the previous one. */
     private static ContainerAttempt choose(PodReport report, String container, boolean previous) throws HttpError {
         Optional<ContainerStatus> status = NodePod.statusOf(container, report.status());
         Optional<String> waiting = NodePod.waitingReason(container, report.status());

@@ -26,7 +26,7 @@ final class Pipe extends ChannelInboundHandlerAdapter {
         this.other = other;
     }
 
-    /** Whether nothing has come since the last call, and not because the other end held it up. */
+    /** Whether nothing has been read since the last call, for a reason other than backpressure from the other end. */
     boolean hasPaused() {
         boolean paused = !active && other.isWritable();
         active = !other.isWritable();

@@ -53,7 +53,7 @@ final class Tls implements Listener.Preparer {
                             .build()));
         }
         SslHandler handler = prepared.orElseThrow().context().newHandler(channel.alloc());
-        handler.setHandshakeTimeoutMillis(0); // The listener's deadline for a request covers it.
+        handler.setHandshakeTimeoutMillis(0); // The listener's request timeout covers the handshake.
         channel.pipeline().addLast(handler);
     }
 

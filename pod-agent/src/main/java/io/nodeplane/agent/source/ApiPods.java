@@ -16,7 +16,9 @@ public final class ApiPods implements PodSource {
     private final ObjectCache<NodePod> watch;
     private final BooleanSupplier mayStart;
 
-    /** Nothing is listed until {@code mayStart}, which says that all else a pod needs of the API has come. */
+    /**
+     * No pod is listed until {@code mayStart} is true, which means that the other API data that pods need has arrived.
+     */
     public ApiPods(ApiClient api, String nodeName, BooleanSupplier mayStart, Runnable onChange) {
         this.watch = new ObjectCache<>(
                 api,

@@ -30,7 +30,7 @@ public final class FilePods implements PodSource {
     private static final Pattern BACKUP = Pattern.compile(
             "[.#].*|.*(~|\\.(bak|backup|old|orig|rej|save|swp|swo|tmp|rpmnew|rpmsave|dpkg-\\w+))|4913", Pattern.DOTALL);
 
-    /** Editors empty or move a file before they write it again, so it is read only after so long a quiet. */
+    /** Editors empty or move a file before they write it again, so it is read only after this long without changes. */
     private static final Duration SETTLE = Duration.ofMillis(200);
 
     /** Java's watcher does not tell when a writer closes its file. */
@@ -74,7 +74,7 @@ public final class FilePods implements PodSource {
         Set<String> warnings = new TreeSet<>();
         List<Path> files;
         Optional<Path> version;
-        // A pod that moves from one file of a ConfigMap to another is in neither if the two are of different versions.
+        // If a ConfigMap is swapped during the read, a pod that moves between two of its files could be in neither.
         do {
             version = configMapVersion();
             files = manifests();

@@ -38,7 +38,10 @@ final class ManifestChecks {
         this.document = document;
     }
 
-    /** What would be refused counts as broken too, or an edit would replace a running pod by one that cannot run. */
+    /**
+     * A pod that admission would refuse counts as broken too, or an edit would replace a running pod by one that cannot
+     * run.
+     */
     static void check(Document document, NodePod pod, List<String> unsafeSysctls) throws DocumentException {
         ManifestChecks handlers = new ManifestChecks(document);
         handlers.pod(pod);

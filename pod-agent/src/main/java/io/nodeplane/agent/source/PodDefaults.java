@@ -64,7 +64,10 @@ final class PodDefaults {
                 .forEach(hook -> numberPorts(hook.getHttpGet(), hook.getTcpSocket()));
     }
 
-    /** The reader leaves every value as text for its field to type, and a port's field takes text as well. */
+    /**
+     * Turns numeric ports into numbers. The YAML reader leaves scalars as text, and a port field accepts text as a
+     * name.
+     */
     private static void numberPorts(@Nullable HTTPGetAction http, @Nullable TCPSocketAction tcp) {
         Stream.concat(
                         Stream.ofNullable(http).map(HTTPGetAction::getPort),

@@ -60,7 +60,7 @@ public record StaticManifest(String nodeName, Origin origin, List<String> unsafe
                             .getMessage()));
             ownUid = "";
         }
-        // Before the defaults, so that a later release which fills in more still finds its pods running.
+        // Hash before applying defaults, so that a later release with more defaults still finds its pods running.
         String hash = hash(bound(pod));
         var _ = UnknownFields.removeFrom(pod);
         ObjectMeta metadata = pod.getMetadata();
@@ -93,7 +93,7 @@ public record StaticManifest(String nodeName, Origin origin, List<String> unsafe
         return pod;
     }
 
-    /** Empty if that release could not read the manifest. */
+    /** The UID that the first release gave this pod. Empty if that release could not read the manifest. */
     private Optional<String> firstReleaseUid(Document document) {
         try {
             return Optional.of(hash(bound(document.bindAsDecimal(Pod.class))));
@@ -102,7 +102,7 @@ public record StaticManifest(String nodeName, Origin origin, List<String> unsafe
         }
     }
 
-    /** Of the content alone, so that a comment, a reformatting or a new file name restarts nothing. */
+    /** Hashes the content alone, so that a comment, a reformatting or a new file name restarts nothing. */
     private String hash(Pod pod) {
         String content = origin + canonical(Json.copy(pod, JsonNode.class));
         return UUID.nameUUIDFromBytes(content.getBytes(UTF_8)).toString().replace("-", "");

@@ -37,7 +37,10 @@ public record ImageName(String repository, String version) {
                 .filter(name -> name.toString().length() <= LONGEST);
     }
 
-    /** As it was written, but for a missing tag. The runtime may have its own idea of which registry a short name means. */
+    /**
+     * Adds the default tag if there is none, and changes nothing else. The runtime may have its own idea of which
+     * registry a short name means.
+     */
     public static String withDefaultTag(String written) {
         return written.substring(written.lastIndexOf('/') + 1).contains(":") ? written : written + ":latest";
     }

@@ -26,7 +26,7 @@ import java.util.stream.Stream;
  * A pod that a source wants on this node.
  *
  * @param containers init containers and sidecars in their order, then the main containers, then the ephemeral ones
- * @param firstReleaseUid the UID that the first release gave this static pod, where that was another
+ * @param firstReleaseUid the UID that the first release gave this static pod, if it differs
  */
 public record NodePod(Pod object, Origin origin, List<PodContainer> containers, Optional<String> firstReleaseUid) {
     public static final String HASH_ANNOTATION = "kubernetes.io/config.hash";
@@ -65,7 +65,7 @@ public record NodePod(Pod object, Origin origin, List<PodContainer> containers, 
         return of(copy, origin);
     }
 
-    /** Stands for a pod of which only remains were found, so that they can be removed like any other pod's. */
+    /** A placeholder for an orphaned pod, so that its leftovers can be removed like any other pod's. */
     public static NodePod remains(String uid, String namespace, String name) {
         Pod object = new Pod();
         object.setMetadata(new ObjectMeta());
@@ -115,12 +115,12 @@ public record NodePod(Pod object, Origin origin, List<PodContainer> containers, 
         return containers.stream().filter(podContainer -> podContainer.is(role));
     }
 
-    /** Without the ephemeral containers, which come later and change nothing about the pod. */
+    /** All containers but the ephemeral ones, which are added later and change nothing about the pod. */
     public Stream<PodContainer> regularMembers() {
         return containers.stream().filter(podContainer -> !podContainer.is(PodContainer.Role.EPHEMERAL));
     }
 
-    /** The others have no effect. */
+    /** The volumes that some container mounts. The others have no effect. */
     public Stream<Volume> mountedVolumes() {
         return spec().getVolumes().stream()
                 .filter(volume -> containers.stream().anyMatch(podContainer -> podContainer.mounts(volume)));
@@ -131,14 +131,14 @@ public record NodePod(Pod object, Origin origin, List<PodContainer> containers, 
         return regularMembers().anyMatch(podContainer -> podContainer.mounts(volume));
     }
 
-    /** Those of the containers that keep running. */
+    /** The ports of the containers that keep running: main containers and sidecars. */
     public Stream<ContainerPort> ports() {
         return containers.stream()
                 .filter(PodContainer::serves)
                 .flatMap(podContainer -> podContainer.spec().getPorts().stream());
     }
 
-    /** Whether the two would put the same in a downward API volume. */
+    /** Whether both pods would give a downward API volume the same content. */
     public boolean readsTheSameAs(NodePod other) {
         return metadata().getLabels().equals(other.metadata().getLabels())
                 && metadata().getAnnotations().equals(other.metadata().getAnnotations())
@@ -161,7 +161,7 @@ public record NodePod(Pod object, Origin origin, List<PodContainer> containers, 
         return requireNonNullElse(spec().getPriority(), 0);
     }
 
-    /** Such a pod is never evicted, nor refused for want of room. */
+    /** A critical pod is never evicted, nor refused for lack of resources. */
     public boolean isCritical() {
         return isStatic() || priority() >= LOWEST_CRITICAL_PRIORITY;
     }

@@ -36,7 +36,7 @@ public record PodContainer(Container spec, Role role, String target) {
         return role == Role.INIT || role == Role.SIDECAR;
     }
 
-    /** Whether the pod's readiness waits for it. */
+    /** Whether the pod's readiness depends on this container. */
     public boolean serves() {
         return role == Role.MAIN || role == Role.SIDECAR;
     }
@@ -58,7 +58,7 @@ public record PodContainer(Container spec, Role role, String target) {
         return requireNonNullElseGet(spec.getLifecycle(), Lifecycle::new);
     }
 
-    /** How an Event points at it. */
+    /** The {@code fieldPath} by which an Event refers to this container. */
     public String fieldPath() {
         String list = switch (role) {
             case INIT, SIDECAR -> "initContainers";

@@ -27,7 +27,7 @@ public final class Resizes {
                         .map(podContainer -> podContainer.spec().getResources()));
     }
 
-    /** What an earlier run of the agent had granted. */
+    /** The pod with the resources from its status, which the agent granted before it restarted. */
     public static NodePod asReported(NodePod pod) {
         return with(pod, name -> NodePod.statusOf(name, pod.status()).map(ContainerStatus::getResources));
     }

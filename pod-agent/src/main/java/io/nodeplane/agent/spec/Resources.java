@@ -17,7 +17,9 @@ public record Resources(ResourceList requests, ResourceList limits) {
                 : new Resources(ResourceList.of(requirements.getRequests()), ResourceList.of(requirements.getLimits()));
     }
 
-    /** The most that the pod needs at any time. It has a CPU or memory limit only if nothing in it goes without. */
+    /**
+     * The most that the pod needs at any time. It has a CPU or memory limit only if it or all containers set one.
+     */
     public static Resources of(NodePod pod) {
         Resources own = of(pod.spec().getResources());
         ResourceList overhead = ResourceList.of(pod.spec().getOverhead());
@@ -47,7 +49,7 @@ public record Resources(ResourceList requests, ResourceList limits) {
         return new Resources(own.requests, limits);
     }
 
-    /** What the pod as a whole requests beyond its containers. */
+    /** The memory that the pod as a whole requests beyond its containers' requests. */
     public static long unclaimedMemory(NodePod pod) {
         long own = of(pod.spec().getResources()).requests.get(ResourceList.MEMORY);
         return Math.max(0, own - peak(pod, Resources::requests).get(ResourceList.MEMORY));

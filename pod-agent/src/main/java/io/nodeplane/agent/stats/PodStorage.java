@@ -24,7 +24,7 @@ public record PodStorage(
         Map<String, Directories.Size> layers,
         Directories.Size others) {
     static final PodStorage NONE = new PodStorage(Map.of(), Map.of(), Map.of(), Directories.Size.NOTHING);
-    /** The runtime's figures are by container ID. */
+    /** The runtime's stats are keyed by container ID. */
     public static PodStorage measure(
             NodePod pod, PodState state, PodFolders folders, Map<String, Cri.ContainerStats> runtime)
             throws IOException {

@@ -27,7 +27,7 @@ public record StatsProvider(
         return FilesystemStats.of(folders.root());
     }
 
-    /** What the cgroup of all pods may use. */
+    /** The memory that the cgroup of all pods may use. */
     public long podMemory() {
         return capacity.total().minus(reserved).get(ResourceList.MEMORY);
     }

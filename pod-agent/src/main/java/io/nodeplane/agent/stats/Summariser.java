@@ -31,7 +31,7 @@ import java.util.function.Supplier;
 
 /** Measures the node and its pods for the two routes of statistics. */
 public final class Summariser {
-    /** A rate over less would be mostly noise. */
+    /** A CPU rate over a shorter window would be mostly noise. */
     private static final Duration SHORTEST_WINDOW = Duration.ofSeconds(1);
 
     private record Sample(Instant time, long cpuNanos, long rate) {}
@@ -74,7 +74,7 @@ public final class Summariser {
         List<Summary.PodStats> ofPods = new ArrayList<>();
         for (PodWorker worker : pods.get()) {
             PodReport report = worker.report();
-            // One that is gone may share its name with its successor.
+            // A deleted pod may have the same name as its replacement.
             if (worker.isActive()
                     && !worker.isGone()
                     && report.state().readySandbox().isPresent()) {
@@ -84,7 +84,7 @@ public final class Summariser {
         return new Summary(reading.node(), ofPods);
     }
 
-    /** One moment. */
+    /** The measurements taken at one moment. */
     private final class Reading {
         private final Instant now;
         private final Map<String, Cri.ContainerStats> containers;

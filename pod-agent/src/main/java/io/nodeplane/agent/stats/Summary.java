@@ -46,7 +46,7 @@ record Summary(NodeStats node, List<PodStats> pods) {
     /** The rate is over the time since an earlier request, or else since the start. */
     record Cpu(String time, long usageNanoCores, long usageCoreNanoSeconds) {}
 
-    /** What is available is known only where there is a limit. */
+    /** Available memory is known only where there is a limit. */
     @JsonInclude(JsonInclude.Include.NON_NULL)
     record Memory(
             String time,
@@ -57,7 +57,7 @@ record Summary(NodeStats node, List<PodStats> pods) {
             long pageFaults,
             long majorPageFaults) {}
 
-    /** What is used is the subject's, and the rest is its file system's. */
+    /** The used figures are those of the measured object. The others describe its whole file system. */
     record Filesystem(
             String time,
             long availableBytes,

@@ -1,4 +1,4 @@
-/** What the node and its pods use. It is measured only when a client or the evictor asks. */
+/** What the node and its pods use. It is measured only when a client or the eviction manager asks. */
 @NullMarked
 package io.nodeplane.agent.stats;
 

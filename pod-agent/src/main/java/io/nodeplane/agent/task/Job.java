@@ -11,7 +11,7 @@ import java.util.concurrent.ExecutionException;
 
 /** Work that runs once, beside its caller. */
 public final class Job {
-    /** It must give up soon after an interrupt. */
+    /** The work must give up soon after an interrupt. */
     @FunctionalInterface
     public interface Work {
         void run() throws IOException, InterruptedException;

@@ -5,7 +5,7 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Small sums on times and durations. */
+/** Small helpers for times and durations. */
 public final class Times {
 
     private Times() {}
@@ -18,12 +18,12 @@ public final class Times {
         return a.compareTo(b) >= 0 ? a : b;
     }
 
-    /** As the API writes times, in whole seconds. */
+    /** Formats a time as the API does, in whole seconds. */
     public static String stamp(Instant time) {
         return time.truncatedTo(ChronoUnit.SECONDS).toString();
     }
 
-    /** The epoch, if the API has no time. */
+    /** Parses an API time. A missing one is the epoch. */
     public static Instant parse(@Nullable String stamp) {
         return stamp == null ? Instant.EPOCH : Instant.parse(stamp);
     }

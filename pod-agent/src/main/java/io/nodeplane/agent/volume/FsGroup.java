@@ -16,7 +16,7 @@ record FsGroup(long group, boolean readOnly) {
 
     /** The root goes last, so that {@link #holdsAtRoot} is true only of a finished tree. */
     void apply(Path root) throws IOException {
-        Path tree = root.toRealPath(); // As a handle gives its location.
+        Path tree = root.toRealPath(); // PathDescriptor.location() is a real path too.
         Files.walkFileTree(tree, new SimpleFileVisitor<>() {
             @Override
             public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) throws IOException {

@@ -15,10 +15,10 @@ public final class MountPoints {
     /** The path is relative to the volume. A file is mounted on a file, and anything else on a directory. */
     public static void make(Path volume, Path path, boolean forDirectory) throws IOException {
         if (!forDirectory && Files.isRegularFile(volume.resolve(path))) {
-            return; // It may be one of the volume's keys, which other containers read.
+            return; // Leave it: it may be a key that other containers read.
         }
         Path top = volume.resolve(path.getName(0));
-        // It leads into the current version of a projected volume, and the next update would take the mount with it.
+        // This link points into a projected volume's current version, so the next update would remove the mount.
         if (AtomicFolder.isVisibleName(top)) {
             Files.delete(top);
         }

@@ -27,7 +27,7 @@ import java.util.function.Supplier;
 public final class PodVolumes {
     private static final Backoff RETRIES = new Backoff(Duration.ofMillis(200), Duration.ofSeconds(30));
 
-    /** The rights to a new pod's token reach the API server's authorizer a moment late, which is worth no Event. */
+    /** The API server authorizes a new pod's token a moment late, so this many failures cause no Event. */
     private static final int QUIET_FAILURES = 2;
 
     private final VolumeMaker maker;
@@ -64,12 +64,14 @@ public final class PodVolumes {
         loop.start();
     }
 
-    /** The pod has changed. */
+    /** Call when the pod has changed. */
     public void refresh() {
         loop.wake();
     }
 
-    /** A volume that only an ephemeral container mounts, and that can never be had, holds up no other container. */
+    /**
+     * A volume that only an ephemeral container mounts, and that can never be prepared, holds up no other container.
+     */
     public boolean areReady() {
         NodePod current = pod.get();
         return current.mountedVolumes()
@@ -77,12 +79,12 @@ public final class PodVolumes {
                         || (obstacles.containsKey(volume.getName()) && !current.needs(volume)));
     }
 
-    /** Why waiting for the volumes is of no use, if so. */
+    /** Why the volumes will never be ready, if so. */
     public Optional<PendingReason> obstacle() {
         return areReady() ? Optional.empty() : obstacles.values().stream().findFirst();
     }
 
-    /** Present too for a volume that is in use, and can no longer be kept up to date. */
+    /** A bug met in preparing a volume, even one that is already in use and can no longer be updated. */
     public Optional<PendingReason> bug() {
         return obstacles.values().stream().filter(PendingReason::isBug).findFirst();
     }
@@ -91,7 +93,7 @@ public final class PodVolumes {
         return mounted;
     }
 
-    /** For variables and pull secrets too, which then share the watches. */
+    /** The pod's ConfigMaps and Secrets. Variables and pull secrets use this too, and so share the watches. */
     public ConfigData configData() {
         return configData;
     }
@@ -156,7 +158,7 @@ public final class PodVolumes {
             DownwardApi self = new DownwardApi(current, List.of(), List.of(), maker.allocatable());
             files.write(projection.get().content(new Projection.Inputs(self, configData, tokens)));
         } finally {
-            // What an earlier run wrote serves a restarting container, even if its source is gone or out of reach.
+            // Files written earlier are good enough for a restarting container, even if their source is unavailable.
             if (files.hasContent()) {
                 mounted.put(volume.getName(), new MountedVolume(files.folder(), true, true));
             }

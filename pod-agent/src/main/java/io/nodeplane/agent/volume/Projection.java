@@ -64,7 +64,7 @@ record Projection(String plugin, int defaultMode, List<VolumeProjection> sources
         return Optional.of(new Projection(plugin, requireNonNullElse(mode, 0644), sources));
     }
 
-    /** What may be secret never reaches a disk. */
+    /** Whether the volume may hold secrets, and so must never be written to a disk. */
     boolean staysInMemory() {
         return !plugin.equals("configmap");
     }
@@ -137,7 +137,7 @@ record Projection(String plugin, int defaultMode, List<VolumeProjection> sources
         }
     }
 
-    /** The user that all containers name, if they do. */
+    /** The {@code runAsUser} of all containers, if they have the same one. */
     private static Optional<Long> soleUser(NodePod pod) {
         Set<Optional<Long>> users = pod.regularMembers()
                 .map(podContainer -> Optional.ofNullable(podContainer.security().getRunAsUser())

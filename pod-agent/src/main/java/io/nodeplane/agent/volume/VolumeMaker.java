@@ -27,7 +27,7 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Supplier;
 
-/** Prepares one volume. Doing so again harms nothing, so a restarted agent simply does. */
+/** Prepares one volume. This is idempotent, so a restarted agent simply prepares it again. */
 public record VolumeMaker(
         PodFolders folders, Optional<ApiClient> api, ResourceList allocatable, Supplier<ObjectMeta> node) {
     private static final Set<String> CLAIMED_VOLUME_FIELDS = Set.of(
@@ -42,7 +42,7 @@ public record VolumeMaker(
             "volumeAttributesClassName",
             "volumeMode");
 
-    /** For a volume that is not projected. */
+    /** Prepares a volume that is not projected. */
     MountedVolume prepare(NodePod pod, Volume volume) throws IOException, InterruptedException {
         if (volume.getHostPath() != null) {
             return new MountedVolume(HostPaths.check(volume.getHostPath()), false, false);
