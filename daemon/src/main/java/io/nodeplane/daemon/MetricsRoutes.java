@@ -33,7 +33,7 @@ final class MetricsRoutes {
                 "/readyz", health::readiness));
     }
 
-    /** Scrapes take turns, so that a crowd of them needs no more CPU or memory at once than one does. */
+    /** Scrapes run one at a time, so that many at once need no more CPU or memory than one does. */
     private static HttpReply scrape(Supplier<MetricSnapshots> metrics, Semaphore oneAtATime) {
         return new HttpReply.Deferred(() -> {
             oneAtATime.acquire();

@@ -45,7 +45,7 @@ final class NodeDaemon {
     private final boolean proxyNeedsNodeLogin;
     private final PodAgent agent;
 
-    /** Whatever is wrong with either half's input shows here, before anything runs. */
+    /** Validates the input of both the agent and the proxy, before anything runs. */
     NodeDaemon(Configuration configuration, Settings settings) throws IOException, InterruptedException {
         Privileges.requireNetAdmin();
         AgentOptions options = configuration.agentOptions();
@@ -105,7 +105,9 @@ final class NodeDaemon {
         }
     }
 
-    /** A host that cannot proxy may still have a control plane to run. */
+    /**
+     * The proxy's task. On a host that cannot run the proxy, the agent still runs, as it may host the control plane.
+     */
     private Tasks.Task proxy(Configuration configuration, Settings settings, ClientConfig who) throws IOException {
         try {
             return new ProxyDaemon(configuration, settings, clients, who, registry)::run;

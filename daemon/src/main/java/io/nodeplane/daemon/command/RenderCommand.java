@@ -109,7 +109,7 @@ final class RenderCommand extends Subcommand {
         return used.isEmpty() ? List.of(IpFamily.IPV4) : used;
     }
 
-    /** Those of the Node and of --bind-address, or failing any, this machine's. */
+    /** The addresses of the Node and of --bind-address or, if there are none, this machine's. */
     private static Set<IpAddress> ownAddresses(IpFamily family, OfflinePlanner planner, Settings settings) {
         List<IpAddress> given = Stream.concat(
                         settings.proxy().nodeIpOverride().stream(),
@@ -120,7 +120,7 @@ final class RenderCommand extends Subcommand {
                 .collect(toSet());
     }
 
-    /** A sandbox may forbid even the socket that it takes to ask. */
+    /** A sandbox may forbid even the socket that is needed to list the addresses. */
     private static List<IpAddress> machineAddresses() {
         try {
             return List.copyOf(LocalAddresses.forNodePorts());

@@ -12,9 +12,9 @@ abstract class Subcommand {
     }
 
     /**
-     * The same facts twice.
+     * A subcommand's result, both as JSON and as text.
      *
-     * @param allWell false if they show something wrong
+     * @param allWell false if it shows something wrong
      */
     record Answer(Record json, List<String> text, boolean allWell) {}
 

@@ -20,12 +20,12 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** Picks a subcommand, runs it, and prints its answer. */
 public final class Subcommands {
-    /** 1 is taken by "no answer", and 2 by a bug, as for the proxy itself. */
+    /** The exit status for a result that shows a problem. 1 means no answer, and 2 a bug, as for the proxy itself. */
     private static final int SOMETHING_IS_WRONG = 3;
 
     private Subcommands() {}
 
-    /** Whether the arguments start with one. kube-proxy takes flags alone, so no command line of its can. */
+    /** Whether the arguments start with a subcommand. kube-proxy takes only flags, so its command lines never do. */
     public static boolean isNamedIn(List<String> arguments) {
         return !arguments.isEmpty() && !arguments.getFirst().startsWith("-");
     }
@@ -80,7 +80,7 @@ public final class Subcommands {
                 .writeValueAsString(value);
     }
 
-    /** Not through {@code System.out}, which would hide a full disk. */
+    /** Bypasses {@code System.out}, which would hide a write error such as a full disk. */
     private static void print(Stream<String> lines) throws IOException {
         try (Writer out = new BufferedWriter(new OutputStreamWriter(new FileOutputStream(FileDescriptor.out), UTF_8))) {
             for (String line : lines.toList()) {

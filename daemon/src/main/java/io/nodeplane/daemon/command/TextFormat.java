@@ -18,13 +18,13 @@ final class TextFormat {
         lines.add(line);
     }
 
-    /** A blank line, and then this one. */
+    /** Adds a blank line, and then the heading. */
     void heading(String heading) {
         lines.add("");
         lines.add(heading);
     }
 
-    /** Nothing, if there are no items. */
+    /** Adds a heading and its items, or nothing if there are no items. */
     void section(String heading, List<String> items) {
         if (!items.isEmpty()) {
             heading(heading);

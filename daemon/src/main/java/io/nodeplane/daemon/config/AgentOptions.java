@@ -88,7 +88,7 @@ public final class AgentOptions {
             description = "Agent: where those programs are.")
     public String credentialProviderDir = "";
 
-    /** kubeadm passes it. The runtime's own setting is what counts, for the kubelet too. */
+    /** Accepted because kubeadm passes it. As with the kubelet, the runtime's own setting decides. */
     @Option(names = "--pod-infra-container-image", hidden = true)
     String pauseImage = "";
 

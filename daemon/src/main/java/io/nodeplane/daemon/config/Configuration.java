@@ -86,12 +86,12 @@ public final class Configuration {
         return HEALTH_FLAGS.contains(flag) && !sharedForTheAgent.contains(flag);
     }
 
-    /** The agent's. The flag counts even beside a config file, whose own kubeconfig is then the proxy's. */
+    /** The agent's kubeconfig. The flag applies even with a config file, whose own kubeconfig is then the proxy's. */
     public Optional<Path> nodeKubeconfig() {
         return pathOf(or(flags.configuration.clientConnection.kubeconfig, fields.clientConnection.kubeconfig));
     }
 
-    /** The proxy's beside the agent, if it does not share the node's. */
+    /** The proxy's kubeconfig when the agent runs too, unless the proxy shares the node's. */
     public Optional<Path> proxyKubeconfig() {
         return pathOf(flags.agent.proxyKubeconfig)
                 .or(() -> pathOf(fields.clientConnection.kubeconfig)
@@ -127,7 +127,7 @@ public final class Configuration {
         return JsonMapper.shared().writeValueAsString(Map.of("kubeproxy.config.k8s.io", fields));
     }
 
-    /** Puts a complaint next to where the value came from. */
+    /** Prefixes a problem with the flag or config field that the value came from. */
     String blame(String flag, String field, String problem) {
         boolean fromFlag = WIN_OVER_FILE.contains(flag) && flags.has(flag);
         return document == null || fromFlag
@@ -139,7 +139,7 @@ public final class Configuration {
         return text.isEmpty() ? Optional.empty() : Optional.of(Path.of(text));
     }
 
-    /** A command line that was written for the kubelet means the kubelet's config file and health port. */
+    /** If the command line was written for the kubelet, gives {@code --config} and the health flags to the agent. */
     private void leaveToTheAgent() throws IOException {
         boolean kubeletsFile = !flags.configFile.isEmpty()
                 && YamlFile.readOne(Path.of(flags.configFile)).text("kind").equals("KubeletConfiguration");
@@ -250,7 +250,7 @@ public final class Configuration {
         try {
             return new IpPort(IpAddress.parse(address), port).toString();
         } catch (IllegalArgumentException e) {
-            return address; // It has a port already, or it is wrong and Settings will say so.
+            return address; // Has a port already, or is invalid and Settings will say so.
         }
     }
 }

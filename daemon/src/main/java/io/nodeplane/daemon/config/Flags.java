@@ -182,7 +182,7 @@ public final class Flags {
                             : "unexpected argument \"" + first + "\"; write flags as --name=value, see --help",
                     e);
         } catch (CommandLine.PicocliException e) {
-            // What a flag's own method throws comes wrapped in the method's signature.
+            // picocli wraps an exception from a flag's setter in a message with the method's signature.
             Throwable reason = e.getCause() instanceof IllegalArgumentException invalid
                             && !(invalid instanceof NumberFormatException)
                     ? invalid
@@ -211,7 +211,9 @@ public final class Flags {
                 .anyMatch(path -> !path.isEmpty() && !path.startsWith("/"));
     }
 
-    /** A unit that passes on a kubelet's flags marks their end, as both programs have health flags of the same names. */
+    /**
+     * Renames the health flags before {@code --end-of-kubelet-flags}, as the kubelet and kube-proxy use the same names.
+     */
     private static String[] withKubeletsNamed(List<String> words) {
         int end = words.indexOf("--end-of-kubelet-flags");
         return IntStream.range(0, words.size())
@@ -254,7 +256,7 @@ public final class Flags {
                 .toList();
     }
 
-    /** The flag that starts most alike, if any shares more than a few letters. */
+    /** The flag with the longest common prefix, if that is more than a few letters. */
     private Optional<String> closestTo(String mistyped) {
         ToIntFunction<String> shared = name -> Arrays.mismatch(name.toCharArray(), mistyped.toCharArray());
         return parser.getCommandSpec().options().stream()

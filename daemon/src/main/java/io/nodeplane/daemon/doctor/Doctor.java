@@ -15,7 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Runs every check that the ones before it leave possible. */
+/** Runs every check, except those that an earlier failure makes impossible. */
 public final class Doctor {
     private final List<Finding> findings = new ArrayList<>();
 

@@ -99,7 +99,9 @@ final class KernelChecks {
         check.otherwiseOk("each is right, or the proxy can set it");
     }
 
-    /** For a setting that is the node's or the network plugin's to make, unless the proxy makes it anyway. */
+    /**
+     * Warns if a sysctl that the node or the network plugin should enable is off, unless the proxy enables it anyway.
+     */
     private static void expectOn(String name, String consequence, List<Sysctl> ours, Check check) {
         String set = "run sysctl -w " + name + "=1, and keep it in /etc/sysctl.d";
         try {

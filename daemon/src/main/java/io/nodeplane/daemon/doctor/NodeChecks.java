@@ -11,7 +11,7 @@ import tools.jackson.databind.JsonNode;
 final class NodeChecks {
     private NodeChecks() {}
 
-    /** With no families, the host's are not known. */
+    /** {@code families} is empty if the host's IP families are not known. */
     static void run(JsonNode node, ProxySettings settings, List<IpFamily> families, Check check) {
         if (node.isMissingNode()) {
             check.warning(

@@ -111,7 +111,7 @@ final class SourceChecks {
         }
     }
 
-    /** Returns whether it may read all that it needs. */
+    /** Returns whether the proxy may read all that it needs. */
     private boolean rights() throws IOException, InterruptedException {
         List<String> denied = new ArrayList<>();
         for (String verb : List.of("list", "watch")) {
@@ -153,7 +153,7 @@ final class SourceChecks {
                 .asBoolean(false);
     }
 
-    /** By a list, as the proxy has no right to get. */
+    /** Fetches one object through a list, as the proxy has no right to get. */
     private JsonNode named(String name, String collection) throws IOException, InterruptedException {
         return client.get(collection + ApiClient.path("?fieldSelector=%s", "metadata.name=" + name), JsonNode.class)
                 .at("/items/0");

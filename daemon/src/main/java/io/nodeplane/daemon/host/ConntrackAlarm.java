@@ -30,7 +30,7 @@ public final class ConntrackAlarm {
                 .scheduleWithFixedDelay(() -> check(events), PERIOD_SECONDS, PERIOD_SECONDS, TimeUnit.SECONDS);
     }
 
-    /** The note leaves the count out, so that a lasting fault is one Event. */
+    /** The Event's message leaves the count out, so that a lasting fault is one Event. */
     private static void check(ProxyEvents events) {
         usage().filter(TableUsage::isFull)
                 .ifPresent(

@@ -92,7 +92,7 @@ public final class HostSetup {
         }
     }
 
-    /** Sets all that a later run with CAP_NET_ADMIN alone could not. */
+    /** Makes the settings that a later run with only CAP_NET_ADMIN could not make. */
     public void initOnly() throws IOException {
         apply(new ProxyEventRecorder(settings.proxy().nodeName(), _ -> {}));
         Sysctl.applyAll(allSysctls(settings, proxier));

@@ -34,7 +34,7 @@ public final class Modes {
         this(settings, Optional.empty(), new PrometheusRegistry());
     }
 
-    /** The one that {@code --proxy-mode} names. */
+    /** The mode that {@code --proxy-mode} names. */
     public ProxyMode chosen() {
         return runnable.stream()
                 .filter(mode -> mode.name().equals(chosen))

@@ -13,7 +13,7 @@ import java.util.Optional;
 
 /** The nodeplane processes in this network namespace, and the lock that only one of them holds. */
 public final class NodeplaneProcesses {
-    /** "npln". */
+    /** The lock's number: "npln" in ASCII. */
     private static final int LOCK = 0x6e706c6e;
 
     private static final String MAIN_CLASS = "io.nodeplane.daemon.Main";
@@ -23,7 +23,9 @@ public final class NodeplaneProcesses {
 
     private NodeplaneProcesses() {}
 
-    /** Says whether this process is now the node's one nodeplane, which it stays until it ends. */
+    /**
+     * Takes the lock that only one nodeplane on the node can hold, until the process ends. Returns whether we hold it.
+     */
     public static boolean tryLock() throws IOException {
         return NamespaceLock.tryAcquire(LOCK);
     }
@@ -32,7 +34,10 @@ public final class NodeplaneProcesses {
         return NamespaceLock.isHeld(LOCK);
     }
 
-    /** Each nodeplane that this user runs from this installation, oldest first. Anyone else's could name any credential plugin. */
+    /**
+     * Each nodeplane that this user runs from this installation, oldest first. Other processes are not trusted, as
+     * their flags could name any credential plugin.
+     */
     public static List<Invocation> nodeplanes() {
         return ProcessHandle.allProcesses()
                 .sorted(comparing(process -> process.info().startInstant().orElse(Instant.MAX)))

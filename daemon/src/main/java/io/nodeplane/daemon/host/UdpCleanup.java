@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 
 /** Tells the UDP cleaner which frontends a sync has changed. */
 public final class UdpCleanup implements SyncObserver {
-    /** Routes count too: while a port had none, its clients made untranslated entries. */
+    /** The routes are compared too: while a port had no route, its clients created untranslated conntrack entries. */
     private record Served(List<IpPort> serving, Route cluster, Route local, TrafficPolicy policy, Frontend frontend) {
         Set<InetSocketAddress> backends() {
             return serving.stream().map(IpPort::toSocketAddress).collect(toSet());

@@ -25,7 +25,7 @@ public final class CpuClock {
                             .mapToLong(Long::parseLong)
                             .sum();
         } catch (IOException e) {
-            return System.nanoTime(); // As if it had been busy all the time.
+            return System.nanoTime(); // Assume that the process was busy all the time.
         }
     }
 }

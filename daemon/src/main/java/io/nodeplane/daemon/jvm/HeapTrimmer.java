@@ -14,14 +14,14 @@ public final class HeapTrimmer {
     private static final Duration PERIOD = Duration.ofSeconds(2);
     private static final long MEBIBYTE = 1 << 20;
 
-    /** A period in which less is allocated is a good time to stop every thread for a moment. */
+    /** A period with less allocation than this counts as quiet, and is a good time for a stop-the-world collection. */
     private static final long QUIET = 2 * MEBIBYTE;
 
     private static final long GROWTH_WHEN_QUIET = 2 * MEBIBYTE;
     private static final long LEAST_GROWTH_WHEN_BUSY = 16 * MEBIBYTE;
     private static final long GROWTH_AT_START = 96 * MEBIBYTE;
 
-    /** Collections may take one part in this many of the time. */
+    /** Collections may take at most 1/{@code REST_FACTOR} of the time. */
     private static final int REST_FACTOR = 30;
 
     private HeapTrimmer() {}

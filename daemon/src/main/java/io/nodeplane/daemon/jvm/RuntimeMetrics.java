@@ -27,7 +27,7 @@ public final class RuntimeMetrics {
         JvmMemoryMetrics.builder().register(registry);
         JvmRuntimeInfoMetric.builder().register(registry);
         ProcessMetrics.builder().register(registry);
-        // Without that option these have no series, and finding that out would start a whole JMX server.
+        // Without NativeMemoryTracking these metrics are empty, and finding that out would start a JMX server.
         if (ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
                 .anyMatch(option -> option.contains("NativeMemoryTracking"))) {
             JvmNativeMemoryMetrics.builder().register(registry);
