@@ -21,7 +21,7 @@ public record ConntrackTuning(
     private static final String PREFIX = "net.netfilter.nf_conntrack_";
     private static final Path HASH_SIZE = Path.of("/sys/module/nf_conntrack/parameters/hashsize");
 
-    /** On a machine with hundreds of cores the product would reserve memory that no node needs. */
+    /** Caps the per-core size, which on a machine with hundreds of cores would reserve memory that no node needs. */
     private static final long LARGEST_AUTOMATIC_SIZE = 1 << 20;
 
     /** Whether the kernel accepts out-of-window TCP packets rather than calling them invalid. */

@@ -93,7 +93,9 @@ public final class UdpCleaner {
         work.release();
     }
 
-    /** Deletes the translated flows of a frontend that is gone. Untranslated ones are its next owner's. */
+    /**
+     * Deletes the translated flows of a frontend that is gone. Untranslated flows belong to the address's next owner.
+     */
     public void retire(InetSocketAddress frontend) {
         current.remove(frontend);
         pending.put(frontend, new Order(false, Set.of()));
@@ -107,7 +109,7 @@ public final class UdpCleaner {
             work.acquire();
             work.drainPermits();
             try {
-                // Resting as long as the pass took keeps a huge table from costing a whole core.
+                // Pausing for as long as the pass took keeps a huge table from costing a whole core.
                 Thread.sleep(pass());
                 retry = FIRST_RETRY;
             } catch (IOException | UncheckedIOException e) {

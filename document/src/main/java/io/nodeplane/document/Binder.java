@@ -29,7 +29,7 @@ final class Binder {
 
     static final Binder YAML_1_1 = new Binder(true);
 
-    /** Takes {@code 0440} for 440, as the first release did. */
+    /** Reads {@code 0440} as decimal 440, as the first release did. */
     static final Binder DECIMAL = new Binder(false);
 
     final boolean readsSpelledIntegers;

@@ -31,19 +31,20 @@ import org.snakeyaml.engine.v2.scanner.StreamReader;
 /**
  * Makes nodes of the parser's events, and stops at the first limit.
  *
- * <p>An alias is charged all that it stands for, so no later walk over the nodes can cost more than the limits allow.
+ * <p>An alias counts against the limits at its expanded size, so no later walk over the nodes can cost more than the
+ * limits allow.
  */
 final class Composer {
     private static final Set<String> NULLS = Set.of("", "~", "null", "Null", "NULL");
     private static final int MOST_ANCHORS = 100_000;
     private static final int SHARED_TEXTS = 4096;
 
-    /** Text copied from a web page has them. They look like indentation, and YAML takes them for letters. */
+    /** Common in text copied from a web page. It looks like indentation, but YAML treats it as a letter. */
     private static final char NO_BREAK_SPACE = '\u00A0';
 
     private static final String NO_BREAK_ADVICE = " holds a no-break space (U+00A0); replace it with a plain one";
 
-    /** Files that were joined have one at the start of each part. The reader drops only the first. */
+    /** Concatenated files have one at the start of each part. The reader drops only the first. */
     private static final char BYTE_ORDER_MARK = '\uFEFF';
 
     private static final String MARK_ADVICE = " holds a byte order mark (U+FEFF); remove it";
@@ -58,7 +59,7 @@ final class Composer {
     private final Map<Anchor, Anchored> anchors = new HashMap<>();
     private final List<Anchor> enclosing = new ArrayList<>();
 
-    /** Most of a long file repeats the words of its first objects. */
+    /** Interns strings, as most of a long file repeats the words of its first objects. */
     private final Map<String, String> shared = new HashMap<>();
 
     private long values;
@@ -79,7 +80,7 @@ final class Composer {
         this.parser = new ParserImpl(settings, new StreamReader(settings, text));
     }
 
-    /** Without the empty ones. */
+    /** The file's documents, without the empty ones. */
     List<Document> documents() throws DocumentException {
         List<Document> documents = new ArrayList<>();
         for (Event event = next(); event.getEventId() != Event.ID.StreamEnd; event = next()) {
@@ -234,7 +235,7 @@ final class Composer {
                         firstLineWith('\uFFFD'),
                         "this is not " + unicode.getEncoding() + " text; save the file as UTF-8");
             }
-            // The reader's complaints come wrapped, and the scanner lets a few of the JDK's through.
+            // The reader's errors come wrapped, and the scanner lets a few of the JDK's exceptions through.
             throw problem(String.valueOf(requireNonNullElse(e.getCause(), e).getMessage()));
         }
     }
@@ -247,7 +248,9 @@ final class Composer {
         return new DocumentException(origin, line, problem);
     }
 
-    /** YAML allows a mark at the start of any document, and the scanner takes it for part of the first name. */
+    /**
+     * YAML allows a byte order mark at the start of any document, and the scanner reads it as part of the first name.
+     */
     private static String withoutMark(String name) {
         return name.indexOf(BYTE_ORDER_MARK) == 0 ? name.substring(1) : name;
     }
@@ -257,7 +260,7 @@ final class Composer {
         return found > 0 && found <= upToLine ? "; line " + found + advice : "";
     }
 
-    /** Or 0 if there is none. Bytes that are no text count as U+FFFD. */
+    /** The first line that has the character, or 0 if none does. Undecodable bytes count as U+FFFD. */
     private int firstLineWith(int character) {
         try (LineNumberReader lines =
                 new LineNumberReader(new InputStreamReader(new ByteArrayInputStream(bytes), unicode.getEncoding()))) {

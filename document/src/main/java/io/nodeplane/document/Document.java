@@ -67,12 +67,18 @@ public final class Document {
         return bind(type, new Warnings(DocumentLimits.WARNINGS, warnings), Binder.YAML_1_1);
     }
 
-    /** As {@link #bind}, but takes {@code 0440} for 440. What the first release derived from a file depends on that. */
+    /**
+     * Like {@link #bind}, but reads {@code 0440} as decimal 440, to reproduce what the first release derived from a
+     * file.
+     */
     public <T> T bindAsDecimal(Class<T> type) throws DocumentException {
         return bind(type, new Warnings(0, _ -> {}), Binder.DECIMAL);
     }
 
-    /** Applies a merge patch: mappings are merged, a null removes its field, and all else replaces. The lines are then of either file. */
+    /**
+     * Applies a merge patch: mappings are merged, a null removes its field, and all else replaces. Line numbers in the
+     * result may refer to either file.
+     */
     public Document patchedBy(Document patch) {
         return new Document(origin, YamlNode.patch(root, patch.root));
     }

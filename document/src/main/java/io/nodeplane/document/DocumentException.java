@@ -14,7 +14,7 @@ public sealed class DocumentException extends IOException permits UnfinishedFile
         this(line == 0 ? origin : origin + ", line " + line, problem);
     }
 
-    /** A problem quotes the file, which may hold anything. */
+    /** Makes a message safe to print, as it may quote anything from the file. */
     private static String printable(String problem) {
         String brief = problem.length() <= LONGEST_PROBLEM
                 ? problem

@@ -1,8 +1,8 @@
 package io.nodeplane.document;
 
-/** How much a file may hold. A file past a limit is refused, where one past the heap would end the process. */
+/** How much a file may hold. A file past a limit is refused, so that it cannot exhaust the heap and end the process. */
 final class DocumentLimits {
-    /** The least limits all fit a heap of 256 MiB together. */
+    /** Scales the limits: the heap size in units of 256 MiB. The smallest limits together fit one unit. */
     private static final int HEAPS = Math.clamp(Runtime.getRuntime().maxMemory() >> 28, 1, 8);
 
     static final int FILE_MEBIBYTES = Math.min(32 * HEAPS, 64);
@@ -14,7 +14,7 @@ final class DocumentLimits {
     static final int OBJECT_VALUES = Math.min(200_000 * HEAPS, 1_000_000);
     static final int DEPTH = 100;
 
-    /** The API server stores no whole object as large. */
+    /** The limit for one value. It is more than the API server stores for a whole object. */
     static final int VALUE_MEBIBYTES = 2;
 
     static final int WARNINGS = 100;

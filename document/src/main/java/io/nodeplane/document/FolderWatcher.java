@@ -23,10 +23,10 @@ import org.jspecify.annotations.Nullable;
  * inotify misses a link whose target has changed, and a folder that was replaced.
  */
 public final class FolderWatcher implements AutoCloseable {
-    /** For when the folder is missing, or the user's inotify watches are used up. */
+    /** Used when the folder is missing, or the user's inotify watches are used up. */
     private static final Duration POLL_PERIOD = Duration.ofSeconds(2);
 
-    /** A folder that is written all the time is still read. */
+    /** Bounds the wait for quiet, so that a folder which is written all the time is still read. */
     private static final int MOST_SETTLES = 10;
 
     private final Duration settle;

@@ -34,7 +34,7 @@ public final class Pem {
 
     private Pem() {}
 
-    /** The first that is not encrypted. */
+    /** The first private key block that is not encrypted. */
     public static Optional<String> keyBlock(String text) {
         return PRIVATE_KEY.matcher(text).results().map(MatchResult::group).findFirst();
     }
@@ -48,7 +48,10 @@ public final class Pem {
         return found;
     }
 
-    /** The key of that certificate. The JDK reads only PKCS #8, and kubeadm and the kubelet write the older forms. */
+    /**
+     * Reads the certificate's private key. The JDK reads only PKCS #8, and kubeadm and the kubelet write the older
+     * forms.
+     */
     public static PrivateKey privateKey(String text, Certificate certificate) throws GeneralSecurityException {
         String block = keyBlock(text).orElse("");
         PublicKey publicHalf = certificate.getPublicKey();
@@ -88,7 +91,9 @@ public final class Pem {
         return (X509TrustManager) factory.getTrustManagers()[0];
     }
 
-    /** PKCS #8 is the older form with its algorithm in front, which the public half has too (RFC 5208). */
+    /**
+     * PKCS #8 is the older form with the algorithm identifier in front, which is copied from the public key (RFC 5208).
+     */
     private static byte[] toPkcs8(byte[] olderForm, PublicKey publicHalf) {
         return Der.sequence(
                 Der.integer(0), Der.elementsOf(publicHalf.getEncoded()).getFirst(), Der.octets(olderForm));

@@ -12,8 +12,8 @@ import jnr.ffi.annotations.Variadic;
  * Proves that nobody is writing a file.
  *
  * <p>The kernel grants a read lease only while no process has the file open for writing, and makes a new writer wait
- * until the lease is closed. It grants none to a stranger without CAP_LEASE, and cannot know the writers of a network
- * file system. There a quiet time has to do.
+ * until the lease is closed. It grants none on another user's file without CAP_LEASE, and cannot know the writers of a
+ * network file system. In those cases, a file counts as finished once it has not changed for a while.
  */
 final class ReadLease implements AutoCloseable {
     static final Duration QUIET = Duration.ofSeconds(2);
@@ -39,7 +39,7 @@ final class ReadLease implements AutoCloseable {
         this.descriptor = CALLS.open(file.toString(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     }
 
-    /** Returns a path that leads to the very file, whatever is renamed meanwhile. */
+    /** Returns a path that leads to this same file, whatever is renamed meanwhile. */
     Path acquire() throws IOException {
         if (descriptor < 0) {
             return file;
@@ -65,7 +65,7 @@ final class ReadLease implements AutoCloseable {
         }
     }
 
-    /** These answer EAGAIN whenever the server has not delegated the file, writer or not. */
+    /** Network file systems answer EAGAIN whenever the server has not delegated the file, even with no writer. */
     private boolean isRemote() {
         try {
             return Files.getFileStore(file).type().matches("nfs.*|cifs|smb.*");

@@ -12,7 +12,9 @@ import tools.jackson.databind.deser.ValueDeserializerModifier;
 import tools.jackson.databind.deser.std.DelegatingDeserializer;
 import tools.jackson.databind.module.SimpleModule;
 
-/** Has text fields and whole numbers read YAML 1.1's scalars. The context's {@link JsonNode} attribute is the whole tree. */
+/**
+ * Makes text and integer fields read YAML 1.1's scalars. The context's {@link JsonNode} attribute is the whole tree.
+ */
 final class ScalarModule extends SimpleModule {
     private static final Set<Class<?>> WHOLE_NUMBERS = Set.of(int.class, Integer.class, long.class, Long.class);
 

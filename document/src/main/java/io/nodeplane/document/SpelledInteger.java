@@ -20,7 +20,7 @@ final class SpelledInteger extends LongNode {
         this.spelling = spelling;
     }
 
-    /** A field that takes a port's number or its name asks for this. */
+    /** A field that takes either a port number or a port name calls this. */
     @Override
     public JsonParser.NumberType numberType() {
         return canConvertToInt() ? JsonParser.NumberType.INT : JsonParser.NumberType.LONG;
@@ -52,7 +52,7 @@ final class SpelledInteger extends LongNode {
         }
     }
 
-    /** Quick, as every value of a file comes here. */
+    /** A cheap first check, as every value of a file passes through here. */
     private static boolean mayBeOne(String text) {
         int first = text.startsWith("-") || text.startsWith("+") ? 1 : 0;
         return text.length() > first + 1

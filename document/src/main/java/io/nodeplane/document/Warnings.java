@@ -3,7 +3,10 @@ package io.nodeplane.document;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
-/** Passes on the first few warnings about a document. The rest are not even worded, as finding a line takes a search. */
+/**
+ * Passes on the first few warnings about a document. The rest are never formatted, as finding a line number takes a
+ * search.
+ */
 final class Warnings {
     private final Consumer<String> sink;
     private int room;

@@ -15,7 +15,7 @@ import org.slf4j.LoggerFactory;
 public final class YamlFile {
     private static final Logger log = LoggerFactory.getLogger(YamlFile.class);
 
-    /** A start does not wait for a writer that has been silent for so long. */
+    /** A start stops waiting for a writer that has not written for this long. */
     private static final Duration LONGEST_STALL = Duration.ofMinutes(1);
 
     private static final Duration POLL = Duration.ofMillis(100);
@@ -31,7 +31,7 @@ public final class YamlFile {
         return read(file.toString(), bytesOf(file, true));
     }
 
-    /** The same for bytes from elsewhere. Complaints start with {@code origin}. */
+    /** Reads documents from bytes that come from no file. Error messages start with {@code origin}. */
     public static List<Document> read(String origin, byte[] bytes) throws DocumentException {
         return new Composer(origin, bytes).documents();
     }

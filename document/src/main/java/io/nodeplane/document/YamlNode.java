@@ -52,7 +52,7 @@ sealed interface YamlNode {
         };
     }
 
-    /** RFC 7386. A null stays in the result, where it counts as absent. */
+    /** Applies a JSON merge patch (RFC 7386). A null stays in the result, where it counts as absent. */
     static YamlNode patch(YamlNode base, YamlNode patch) {
         if (!(base instanceof Mapping below && patch instanceof Mapping above)) {
             return patch;

@@ -31,7 +31,9 @@ public final class ConnectionLimiter {
         this.mostBytes = mostBytes;
     }
 
-    /** Makes room for a new connection, which starts as idle. Returns false if all the others are hard at work. */
+    /**
+     * Makes room for a new connection, which starts as idle. Returns false if no other connection is idle or stalled.
+     */
     public boolean admit(Channel channel) {
         if (held.size() >= mostConnections && !shedIdle() && !shedStalled()) {
             return false;
@@ -71,7 +73,9 @@ public final class ConnectionLimiter {
         }
     }
 
-    /** Breaks off the oldest work once half of the connections are busy, so that a new client always finds room. */
+    /**
+     * Closes the oldest busy connection once over half of the limit are busy, so that a new client always finds room.
+     */
     void limitBusy() {
         if (busy.size() > mostConnections / 2) {
             close(busy.getFirst());
@@ -90,7 +94,7 @@ public final class ConnectionLimiter {
         chosen.forEach(this::close);
     }
 
-    /** A stream whose client has stopped reading is the next best thing to an idle connection. */
+    /** With no idle connection to close, closes a stream whose client has stopped reading. */
     private boolean shedStalled() {
         return shed(busy.stream()
                 .filter(channel ->
@@ -117,7 +121,7 @@ public final class ConnectionLimiter {
         return chosen.isPresent();
     }
 
-    /** Goes past the pipeline's handlers, because TLS would first wait for the client to take a goodbye. */
+    /** Bypasses the pipeline's handlers, because TLS would first wait for the client to read its close_notify. */
     private void close(Channel channel) {
         forget(channel);
         var first = channel.pipeline().firstContext();

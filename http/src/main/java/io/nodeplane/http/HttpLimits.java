@@ -21,7 +21,7 @@ public record HttpLimits(
         Duration answerTimeout,
         Duration idleTimeout) {
 
-    /** For jars, netlink sockets, the API server, and the pipes of child processes. */
+    /** File descriptors kept free for jars, netlink sockets, the API server, and the pipes of child processes. */
     private static final int RESERVED_DESCRIPTORS = 256;
 
     public static HttpLimits forThisProcess() {

@@ -45,7 +45,7 @@ public final class IpSets {
     private static final int NFPROTO_IPV6 = 10;
     private static final int NFGENMSG_SIZE = 4;
 
-    /** Where the hash starts. The kernel grows it as needed. */
+    /** The initial hash size. The kernel grows it as needed. */
     private static final int HASH_SIZE = 1024;
 
     /** An entry of a set. */
@@ -53,14 +53,14 @@ public final class IpSets {
 
     private final Netlink netlink;
 
-    /** The conversation must be on {@link Netlink#NETLINK_NETFILTER}. */
+    /** {@code netlink} must use the protocol {@link Netlink#NETLINK_NETFILTER}. */
     public IpSets(Netlink netlink) {
         this.netlink = netlink;
     }
 
     /**
-     * The oldest revision of the type that serves and that the kernel has. An {@code ipset} program cannot list a set
-     * whose revision is newer than it knows. Fails if the kernel lacks the type, and changes nothing.
+     * The oldest revision of the type that supports our entries and that the kernel has. An {@code ipset} program
+     * cannot list a set whose revision is newer than it knows. Fails if the kernel lacks the type, and changes nothing.
      */
     public int revisionOf(SetType type) throws NetlinkException {
         Request query = request("look up the set type " + type.kernelName(), IPSET_CMD_TYPE)

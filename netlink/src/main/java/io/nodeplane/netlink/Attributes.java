@@ -10,7 +10,9 @@ import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A run of netlink attributes. It is a view of the receive buffer, valid only while its reply is being handled. */
+/**
+ * A sequence of netlink attributes. It is a view of the receive buffer, valid only while its reply is being handled.
+ */
 public final class Attributes {
     static final int HEADER = 4;
 

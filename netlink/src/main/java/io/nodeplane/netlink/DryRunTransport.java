@@ -5,7 +5,7 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 
-/** A kernel that holds nothing and agrees to everything. What it is sent goes to a stream. */
+/** A fake kernel that holds nothing and acknowledges every request. The requests are written to a stream. */
 final class DryRunTransport implements Transport {
     private static final int NLMSG_DONE = 3;
 

@@ -37,7 +37,7 @@ record Frame(int type, int flags, int sequence, Reply body) {
         return frames;
     }
 
-    /** Whether this is the last word on a request: an acknowledgement, an error, or the end of a dump. */
+    /** Whether this is the final reply to a request: an acknowledgement, an error, or the end of a dump. */
     boolean isVerdict() {
         return type == NLMSG_ERROR || type == NLMSG_DONE;
     }
@@ -46,12 +46,12 @@ record Frame(int type, int flags, int sequence, Reply body) {
         return (flags & NLM_F_DUMP_INTR) != 0;
     }
 
-    /** A verdict's error number, 0 for success. */
+    /** The error number of a final reply, 0 for success. */
     int errno() throws NetlinkException {
         return -body.header(4).getInt();
     }
 
-    /** The text that the kernel attached to a verdict, or empty. */
+    /** The text that the kernel attached to a final reply, or empty. */
     String explanation() throws NetlinkException {
         if ((flags & NLM_F_ACK_TLVS) == 0) {
             return "";

@@ -57,7 +57,7 @@ final class KernelSocket implements Transport {
         descriptor = LibC.socket(LibC.AF_NETLINK, LibC.SOCK_RAW, protocol);
         ByteBuffer timeval = Request.hostOrder(16).putLong(0, ANSWER_TIMEOUT_SECONDS);
         call("set a netlink timeout", () -> CALLS.setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, timeval, 16));
-        // Both only improve error messages, so a kernel that lacks them is fine.
+        // Both options only improve error messages, so a kernel that lacks them is fine.
         ByteBuffer on = Request.hostOrder(4).putInt(0, 1);
         CALLS.setsockopt(descriptor, SOL_NETLINK, NETLINK_CAP_ACK, on, 4);
         CALLS.setsockopt(descriptor, SOL_NETLINK, NETLINK_EXT_ACK, on, 4);

@@ -11,7 +11,7 @@ public final class NamespaceLock {
 
     private NamespaceLock() {}
 
-    /** Whether any process holds it. Looking does not take it, even for a moment. */
+    /** Whether any process holds the lock. Checking does not take it, even for a moment. */
     public static boolean isHeld(int number) throws IOException {
         // The second and third columns are the protocol and the address.
         return Files.readAllLines(Path.of("/proc/net/netlink")).stream()

@@ -35,7 +35,7 @@ public final class Request {
         return this;
     }
 
-    /** For a message that the kernel answers only if it fails. */
+    /** Requests no acknowledgement, for a message that the kernel answers only if it fails. */
     public Request unacknowledged() {
         acknowledged = false;
         return this;

@@ -8,7 +8,7 @@ public final class SocketOptions {
 
     private SocketOptions() {}
 
-    /** The struct holds the question, and afterwards the answer. */
+    /** {@code struct} holds the query, and the kernel overwrites it with the result. */
     public static void query(String action, int domain, int level, int option, ByteBuffer struct)
             throws NetlinkException {
         int socket = LibC.socket(domain, SOCK_DGRAM, 0);
