@@ -133,6 +133,8 @@ public final class EventWriter implements Consumer<Event> {
             log.atLevel(String.valueOf(e.getMessage()).contains("cannot create") ? Level.WARN : Level.DEBUG)
                     .log("The API server refused the Event {}: {}", event.reason(), e.getMessage());
             written.invalidate(event);
+        } catch (RuntimeException e) {
+            log.warn("Cannot write the Event {}", event.reason(), e);
         }
         forget(event, times.count());
         return true;

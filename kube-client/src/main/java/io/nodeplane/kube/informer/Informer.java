@@ -116,7 +116,6 @@ public final class Informer<V> implements AutoCloseable {
                 list.setMetadata(new ListMeta());
                 list.getMetadata().setResourceVersion(listing.version());
                 result.complete(list);
-                listing.items().clear(); // They have been delivered, and the informer's futures would keep them.
             });
             return result;
         }
