@@ -29,14 +29,14 @@ class CgroupV2IT {
     void aDeploymentRollsOutServesRollsAgainAndScalesDown(Scenario lab) {
         joinNode(lab, "{}");
 
-        new WorkloadsIT().aDeploymentRollsOutServesRollsAgainAndScalesDown(lab);
+        WorkloadsIT.rollADeployment(lab);
     }
 
     @Test
     void statisticsReportWhatAPodUses(Scenario lab) {
         joinNode(lab, "volumeStatsAggPeriod: 2s");
 
-        new StatisticsIT().bothEndpointsReportWhatAPodUses(lab);
+        StatisticsIT.measureAPod(lab);
     }
 
     @Test

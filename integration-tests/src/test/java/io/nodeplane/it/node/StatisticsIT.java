@@ -18,6 +18,11 @@ class StatisticsIT {
 
     @Test
     void bothEndpointsReportWhatAPodUses(Scenario lab) {
+        measureAPod(lab);
+    }
+
+    /** {@link CgroupV2IT} runs it too. */
+    static void measureAPod(Scenario lab) {
         // dd holds its block while it waits for a reader that never reads.
         LabPod pod = lab.pod("busy", """
                 volumes: [{name: work, emptyDir: {}}]

@@ -14,6 +14,11 @@ import org.junit.jupiter.api.Test;
 class WorkloadsIT {
     @Test
     void aDeploymentRollsOutServesRollsAgainAndScalesDown(Scenario lab) {
+        rollADeployment(lab);
+    }
+
+    /** {@link CgroupV2IT} runs it too. */
+    static void rollADeployment(Scenario lab) {
         String service = lab.expose("web");
         lab.apply("""
                 apiVersion: apps/v1

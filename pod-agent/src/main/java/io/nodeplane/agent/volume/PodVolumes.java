@@ -31,7 +31,6 @@ public final class PodVolumes {
     private static final int QUIET_FAILURES = 2;
 
     private final VolumeMaker maker;
-    private final InstantSource clock;
     private final Supplier<NodePod> pod;
     private final AgentEvents.About events;
     private final Runnable listener;
@@ -50,7 +49,6 @@ public final class PodVolumes {
             AgentEvents events,
             Runnable listener,
             InstantSource clock) {
-        this.clock = clock;
         this.maker = maker;
         this.pod = pod;
         this.events = events.about(pod.get());
