@@ -35,7 +35,7 @@ public final class Netlink implements AutoCloseable {
         this(new KernelSocket(protocol));
     }
 
-    Netlink(Transport transport) {
+    public Netlink(Transport transport) {
         this.transport = transport;
     }
 

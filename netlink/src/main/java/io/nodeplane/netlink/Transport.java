@@ -3,7 +3,7 @@ package io.nodeplane.netlink;
 import java.nio.ByteBuffer;
 
 /** Carries datagrams to and from the kernel. */
-interface Transport extends AutoCloseable {
+public interface Transport extends AutoCloseable {
     /** Sends the bytes between 0 and the buffer's limit. */
     void send(ByteBuffer datagram) throws NetlinkException;
 

@@ -47,7 +47,7 @@ public final class IpvsTable {
     }
 
     /** Whether the module is loaded. Any other question would make the kernel load it. */
-    public static boolean isLoaded() {
+    static boolean isLoaded() {
         return Files.exists(Path.of("/proc/net/ip_vs"));
     }
 

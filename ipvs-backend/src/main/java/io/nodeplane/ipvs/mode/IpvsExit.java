@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -54,8 +55,8 @@ final class IpvsExit implements ModeExit {
     private final IpvsKernel kernel;
     private final IpvsSettings settings;
     private final IpFamily family;
-    private final Deadline nextStep = new Deadline(System::nanoTime);
-    private final Deadline drainEnd = new Deadline(System::nanoTime);
+    private final Deadline nextStep;
+    private final Deadline drainEnd;
     private final Set<Claim> servers = new HashSet<>();
 
     /** Conntrack alone carries the connections of these servers, so they need no drain. */
@@ -65,10 +66,12 @@ final class IpvsExit implements ModeExit {
     private Phase phase = Phase.UNKNOWN;
     private @Nullable KernelState unparked;
 
-    IpvsExit(IpvsKernel kernel, IpvsSettings settings, IpFamily family) {
+    IpvsExit(IpvsKernel kernel, IpvsSettings settings, IpFamily family, LongSupplier nanoTime) {
         this.kernel = kernel;
         this.settings = settings;
         this.family = family;
+        this.nextStep = new Deadline(nanoTime);
+        this.drainEnd = new Deadline(nanoTime);
     }
 
     @Override

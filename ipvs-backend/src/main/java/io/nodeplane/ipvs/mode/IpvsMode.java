@@ -55,7 +55,7 @@ public record IpvsMode(
 
     @Override
     public ModeExit exit(IpFamily family) {
-        return new IpvsExit(IpvsKernel.real(), settings, family);
+        return new IpvsExit(IpvsKernel.real(), settings, family, System::nanoTime);
     }
 
     /** A set cannot go while a rule uses it, so the iptables rules must have been removed. */

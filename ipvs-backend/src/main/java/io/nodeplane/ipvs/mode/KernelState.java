@@ -10,7 +10,6 @@ import io.nodeplane.core.plan.Claim;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.ipvs.kernel.DummyInterface;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
-import io.nodeplane.ipvs.kernel.IpvsTable;
 import io.nodeplane.ipvs.kernel.VirtualServer;
 import io.nodeplane.netlink.NetlinkException;
 import java.util.List;
@@ -43,7 +42,7 @@ record KernelState(
                                 .filter(address -> address.family() == family)
                                 .collect(toSet())
                         : Set.of(),
-                IpvsTable.isLoaded()
+                kernel.isIpvsLoaded()
                         ? kernel.table().servers().stream()
                                 .filter(server -> server.key().at().address().family() == family)
                                 .toList()
