@@ -44,17 +44,20 @@ record KernelState(
                         : Set.of(),
                 kernel.isIpvsLoaded()
                         ? kernel.table().servers().stream()
-                                .filter(server -> server.key().at().address().family() == family)
+                                // A scheduler's probe is IPv4 even on a node that proxies only IPv6.
+                                .filter(server -> server.key().at().address().family() == family
+                                        || ServerProbe.isProbe(server.key()))
                                 .toList()
                         : List.of(),
                 settings);
     }
 
-    /** Those that the dummy link or a proxy's sets show to be a proxy's. Any other is another program's. */
+    /** Our probes, and those that the dummy link or a proxy's sets show to be a proxy's. Any other is another program's. */
     List<Claim> proxyServers() {
         return servers.stream()
                 .map(VirtualServer::key)
-                .filter(key -> !settings.excludes(key.at().address()) && (isOnServiceAddress(key) || isNodePort(key)))
+                .filter(key -> !settings.excludes(key.at().address())
+                        && (isOnServiceAddress(key) || isNodePort(key) || ServerProbe.isProbe(key)))
                 .toList();
     }
 
@@ -69,7 +72,7 @@ record KernelState(
         Stream<Claim> aliased = sets.memberships().stream()
                 .filter(ProxySetEntry::readdresses)
                 .flatMap(membership -> membership.frontend().stream());
-        return Stream.concat(proxyServers().stream().filter(key -> !isAlias(key)), aliased)
+        return Stream.concat(proxyServers().stream().filter(key -> !isAlias(key) && !ServerProbe.isProbe(key)), aliased)
                 .filter(key -> key.protocol() == Protocol.UDP)
                 .map(key -> isOnServiceAddress(key)
                         ? key.at()

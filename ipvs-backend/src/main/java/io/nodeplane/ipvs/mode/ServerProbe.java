@@ -24,11 +24,20 @@ final class ServerProbe {
 
     private static final IpPort V6 = new IpPort(IpAddress.parse("2001:db8::"), 20000);
 
+    private static final int END_OF_PORTS = 30000;
+
     private ServerProbe() {}
+
+    /** Such a server stays behind if its deletion fails. */
+    static boolean isProbe(Claim server) {
+        IpPort at = server.at();
+        return at.equals(V6)
+                || (at.address().equals(V4.address()) && at.port() >= V4.port() && at.port() < END_OF_PORTS);
+    }
 
     /** Fails with ENOENT if the kernel lacks the scheduler. The port is random, as doctor asks beside a running proxy. */
     static void ofScheduler(IpvsTable table, String scheduler) throws NetlinkException {
-        IpPort at = new IpPort(V4.address(), ThreadLocalRandom.current().nextInt(V4.port() + 1, 30000));
+        IpPort at = new IpPort(V4.address(), ThreadLocalRandom.current().nextInt(V4.port() + 1, END_OF_PORTS));
         run(table, new Claim(Protocol.TCP, at), scheduler, List.of());
     }
 
