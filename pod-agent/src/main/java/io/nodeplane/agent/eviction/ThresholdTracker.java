@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -26,6 +27,7 @@ final class ThresholdTracker {
     private final List<Threshold> thresholds;
     private final Duration linger;
     private final Map<Threshold, Instant> missedSince = new HashMap<>();
+    private final Set<Threshold> reclaiming = new HashSet<>();
     private final Map<EvictionSignal.Pressure, Instant> lastSeen = new EnumMap<>(EvictionSignal.Pressure.class);
 
     ThresholdTracker(List<Threshold> thresholds, Duration linger) {
@@ -43,13 +45,15 @@ final class ThresholdTracker {
             }
             long least = threshold.least().of(level.capacity());
             long goal = least + threshold.reclaim().of(level.capacity());
-            if (level.available() >= (isDue(threshold, now) ? goal : least)) {
+            if (level.available() >= (reclaiming.contains(threshold) ? goal : least)) {
                 missedSince.remove(threshold);
+                reclaiming.remove(threshold);
                 continue;
             }
             missedSince.putIfAbsent(threshold, now);
             lastSeen.put(threshold.signal().pressure(), now);
             if (isDue(threshold, now)) {
+                reclaiming.add(threshold);
                 due.add(new Shortage(threshold, level));
             }
         }
