@@ -1,0 +1,150 @@
+package io.nodeplane.agent.pod;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.fabric8.kubernetes.api.model.ContainerStatus;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.PodStatus;
+import io.nodeplane.agent.api.AgentEvents;
+import io.nodeplane.agent.cgroup.CgroupHierarchy;
+import io.nodeplane.agent.cgroup.Cgroups;
+import io.nodeplane.agent.config.AgentFlags;
+import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.container.ContainerLimits;
+import io.nodeplane.agent.container.RuntimeConfigs;
+import io.nodeplane.agent.cri.ImageStore;
+import io.nodeplane.agent.cri.RuntimeHealth;
+import io.nodeplane.agent.host.PodFolders;
+import io.nodeplane.agent.image.ImageCollector;
+import io.nodeplane.agent.image.ImagePuller;
+import io.nodeplane.agent.log.LogRotation;
+import io.nodeplane.agent.probe.HandlerRunner;
+import io.nodeplane.agent.resource.ResourceList;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.TestPods;
+import io.nodeplane.agent.volume.VolumeMaker;
+import io.nodeplane.kube.event.Event;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicReference;
+
+/** One pod's real worker, on a model runtime and a clock that only the test moves. */
+final class ModelNode {
+    static final Instant START = Instant.parse("2026-01-01T00:00:00Z");
+
+    private final AtomicReference<Instant> now = new AtomicReference<>(START);
+    private final InstantSource clock = now::get;
+    private final List<Event> events = new CopyOnWriteArrayList<>();
+    private final PodWorkerFactory workers;
+    private PodWorker worker;
+
+    final ModelRuntime runtime = new ModelRuntime(clock);
+    final ModelImageService images;
+
+    ModelNode(Path folder) throws IOException {
+        images = new ModelImageService(folder.resolve("socket"), clock);
+        workers = workers(folder);
+    }
+
+    void run(String spec) {
+        worker = workers.create(
+                new DesiredPod(TestPods.pod(spec), Optional.empty(), Optional.empty(), false, false), () -> {});
+        worker.start();
+    }
+
+    void pass(int seconds) {
+        now.set(now.get().plusSeconds(seconds));
+        worker.wake();
+    }
+
+    void exit(String container, int code) {
+        runtime.exit(container, code);
+        worker.wake();
+    }
+
+    PodStatus status() {
+        return worker.report().status();
+    }
+
+    ContainerStatus statusOf(String container) {
+        return NodePod.statusOf(container, status()).orElseThrow();
+    }
+
+    /** Each as "reason: message". */
+    List<String> events() {
+        return events.stream()
+                .map(event -> event.reason() + ": " + event.message())
+                .toList();
+    }
+
+    /** A state is {@code Running}, {@code Terminated} or a waiting reason. */
+    void awaitState(String container, String state) {
+        eventually(() -> assertThat(stateOf(container)).as(container).isEqualTo(state));
+    }
+
+    /** The worker has threads of its own. */
+    static void eventually(Runnable assertion) {
+        await().atMost(Duration.ofMinutes(1))
+                .pollInterval(Duration.ofMillis(10))
+                .untilAsserted(assertion::run);
+    }
+
+    void stop() throws InterruptedException {
+        worker.follow(DesiredPod.toRemove(worker.desired().pod()));
+        eventually(() -> {
+            pass(1);
+            assertThat(worker.isErased()).isTrue();
+        });
+        images.stop();
+    }
+
+    private String stateOf(String container) {
+        PodStatus status = status();
+        return NodePod.waitingReason(container, status)
+                .or(() -> NodePod.statusOf(container, status)
+                        .map(found -> found.getState().getRunning() != null ? "Running" : "Terminated"))
+                .orElse("unreported");
+    }
+
+    /** With no API server, pod cgroups or network, and none of this machine's resolvers or registry logins. */
+    private PodWorkerFactory workers(Path folder) throws IOException {
+        Files.writeString(folder.resolve("config.json"), "{\"auths\": {}}");
+        Path config = Files.writeString(folder.resolve("config.yaml"), """
+                apiVersion: kubelet.config.k8s.io/v1beta1
+                kind: KubeletConfiguration
+                cgroupsPerQOS: false
+                resolvConf: ""
+                """);
+        AgentSettings settings = AgentSettings.read(AgentFlags.of("node-a", config.toString()), _ -> {});
+        PodFolders folders = new PodFolders(folder, folder.resolve("logs"), folder.resolve("links"));
+        Cgroups cgroups = new Cgroups(settings.limits(), new CgroupHierarchy.Unified(folder.resolve("cgroups")));
+        PrometheusRegistry registry = new PrometheusRegistry();
+        AgentEvents recorder = events::add;
+        ImageStore store = images.store(registry);
+        ImageCollector collector =
+                new ImageCollector(settings.images(), store, /* runtime= */ null, recorder.aboutNode("node-a"), clock);
+        ContainerLimits limits = new ContainerLimits(settings.limits(), cgroups, 1);
+        return new PodWorkerFactory(
+                Optional.empty(),
+                runtime,
+                () -> new RuntimeHealth("test://1", Optional.empty(), Optional.empty()),
+                new RuntimeConfigs(settings.pods(), folders, limits, List::of, recorder),
+                new ImagePuller(store, collector, 1, folder, List.of(), recorder, clock),
+                new HandlerRunner(runtime, /* network= */ null, registry),
+                new VolumeMaker(folders, Optional.empty(), ResourceList.NONE, ObjectMeta::new),
+                new LogRotation.Guard(),
+                List::of,
+                recorder,
+                registry,
+                clock);
+    }
+}
