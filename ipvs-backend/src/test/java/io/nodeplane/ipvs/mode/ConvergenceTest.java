@@ -72,7 +72,7 @@ class ConvergenceTest {
         ModelNode node = ModelNode.started(lived, List.of());
         for (int step = 0; step < 25; step++) {
             if (history.oneIn(3)) {
-                lived.failAfter(history.below(40), Fault.values()[history.below(Fault.values().length)]);
+                lived.failAfter(history.below(40), history.pick(Fault.values()));
             }
             node.sync(history.next());
             lived.heal();

@@ -133,7 +133,7 @@ final class History {
     }
 
     @SafeVarargs
-    private <T> T pick(T... choices) {
+    final <T> T pick(T... choices) {
         return choices[below(choices.length)];
     }
 }

@@ -23,7 +23,9 @@ final class ModelKernel {
     /** A request, without its netlink header. */
     record Message(int type, int flags, ByteBuffer payload) {
         Wire attributesAfter(int headerSize) {
-            return new Wire(payload.array(), headerSize);
+            byte[] bytes = new byte[payload.limit()];
+            payload.get(0, bytes);
+            return new Wire(bytes, headerSize);
         }
 
         boolean isDump() {
