@@ -39,11 +39,11 @@ public final class UdpCleaner {
     }
 
     /** Compared by identity, so that a pass can tell whether a frontend was named again while it ran. */
-    private static final class Order {
+    private static final class PendingCleanup {
         final boolean stillOurs;
         final Set<InetSocketAddress> serving = ConcurrentHashMap.newKeySet();
 
-        Order(boolean stillOurs, Set<InetSocketAddress> serving) {
+        PendingCleanup(boolean stillOurs, Set<InetSocketAddress> serving) {
             this.stillOurs = stillOurs;
             this.serving.addAll(serving);
         }
@@ -53,7 +53,7 @@ public final class UdpCleaner {
     private final InetAddress wildcard;
     private final Supplier<Set<InetAddress>> localAddresses;
     private final Listener listener;
-    private final ConcurrentMap<InetSocketAddress, Order> pending = new ConcurrentHashMap<>();
+    private final ConcurrentMap<InetSocketAddress, PendingCleanup> pending = new ConcurrentHashMap<>();
     private final Set<InetSocketAddress> current = ConcurrentHashMap.newKeySet();
     private final Semaphore work = new Semaphore(0);
 
@@ -80,7 +80,7 @@ public final class UdpCleaner {
     /** Call before rules begin to use these backends, so that a pass under way leaves their new flows alone. */
     public void spare(InetSocketAddress frontend, Set<InetSocketAddress> serving) {
         current.add(frontend);
-        Order order = pending.get(frontend);
+        PendingCleanup order = pending.get(frontend);
         if (order != null) {
             order.serving.addAll(serving);
         }
@@ -89,7 +89,7 @@ public final class UdpCleaner {
     /** Deletes the frontend's flows to any other backend, and those made before it had a rule. */
     public void keepOnly(InetSocketAddress frontend, Set<InetSocketAddress> serving) {
         current.add(frontend);
-        pending.put(frontend, new Order(true, serving));
+        pending.put(frontend, new PendingCleanup(true, serving));
         work.release();
     }
 
@@ -98,7 +98,7 @@ public final class UdpCleaner {
      */
     public void retire(InetSocketAddress frontend) {
         current.remove(frontend);
-        pending.put(frontend, new Order(false, Set.of()));
+        pending.put(frontend, new PendingCleanup(false, Set.of()));
         work.release();
     }
 
@@ -122,7 +122,7 @@ public final class UdpCleaner {
     }
 
     Duration pass() throws IOException {
-        Map<InetSocketAddress, Order> covered = Map.copyOf(pending);
+        Map<InetSocketAddress, PendingCleanup> covered = Map.copyOf(pending);
         if (covered.isEmpty()) {
             return Duration.ZERO;
         }
@@ -140,7 +140,7 @@ public final class UdpCleaner {
 
     private boolean isStale(UdpFlow flow, Set<InetAddress> local) {
         InetAddress address = flow.destination().getAddress();
-        Order order = pending.get(flow.destination());
+        PendingCleanup order = pending.get(flow.destination());
         // An external IP can be the node's own address, and then it beats a node port of the same number.
         if (order == null
                 && (address.isLoopbackAddress() || local.contains(address))

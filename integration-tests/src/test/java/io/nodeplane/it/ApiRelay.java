@@ -127,7 +127,8 @@ final class ApiRelay implements AutoCloseable {
                     forward(client, closing(head).replace("application/vnd.kubernetes.protobuf, ", ""));
                 case Fault.StallLists() when !isWatch -> stall(client);
                 case Fault.ExpireWatches()
-                when isWatch -> forward(client, closing(head).replaceFirst("resourceVersion=\\d+", "resourceVersion=1"));
+                when isWatch ->
+                    forward(client, closing(head).replaceFirst("resourceVersion=\\d+", "resourceVersion=1"));
                 default -> forward(client, closing(head));
             }
         } finally {

@@ -99,7 +99,7 @@ final class ExplainCommand extends Subcommand {
         return TextFormat.table(rows);
     }
 
-    private static String clientsOf(Explanation.Entrance frontend) {
+    private static String clientsOf(Explanation.FrontendInfo frontend) {
         List<String> parts = new ArrayList<>();
         if (frontend.clients() != Explanation.Clients.ALL) {
             parts.add("from " + frontend.clients());

@@ -38,7 +38,7 @@ public final class Doctor {
         Modes modes = new Modes(settings);
         List<IpFamily> families = doctor.examineKernel(settings, modes.chosen());
         SourceChecks.run(configuration, settings, families, doctor.check("source"));
-        RivalChecks.run(settings, modes, families, doctor.check("rivals"));
+        OtherProxyChecks.run(settings, modes, families, doctor.check("rivals"));
         return doctor.findings;
     }
 

@@ -22,7 +22,7 @@ public final class HeapTrimmer {
     private static final long GROWTH_AT_START = 96 * MEBIBYTE;
 
     /** Collections may take at most 1/{@code REST_FACTOR} of the time. */
-    private static final int REST_FACTOR = 30;
+    private static final int PAUSE_FACTOR = 30;
 
     private HeapTrimmer() {}
 
@@ -42,7 +42,7 @@ public final class HeapTrimmer {
                 System.gc();
                 trimmedSize = Runtime.getRuntime().totalMemory();
                 trimmedWhenQuiet = quiet;
-                Thread.sleep(Duration.ofNanos(System.nanoTime() - start).multipliedBy(REST_FACTOR));
+                Thread.sleep(Duration.ofNanos(System.nanoTime() - start).multipliedBy(PAUSE_FACTOR));
             }
         }
     }

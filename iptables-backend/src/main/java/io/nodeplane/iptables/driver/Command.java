@@ -27,9 +27,9 @@ import org.apache.commons.exec.Watchdog;
 /** Runs a program with a deadline. Arguments go to it as they are, never through a shell. Any thread may use it. */
 public final class Command {
     /** The usual deadline: three times the wait for the xtables lock. */
-    private static final Duration USUAL_PATIENCE = Duration.ofSeconds(15);
+    private static final Duration USUAL_TIMEOUT = Duration.ofSeconds(15);
 
-    private static final Duration MOST_PATIENCE = Duration.ofMinutes(8);
+    private static final Duration LONGEST_TIMEOUT = Duration.ofMinutes(8);
     private static final Duration MEMORY_OF_A_TIMEOUT = Duration.ofMinutes(30);
 
     /** Extends the deadline for large input. It is a tenth of the rate at which the tools read on a slow machine. */
@@ -122,7 +122,7 @@ public final class Command {
         if (forgetTimeouts.isDue()) {
             recentTimeouts = 0;
         }
-        return new Backoff(USUAL_PATIENCE, MOST_PATIENCE).after(recentTimeouts + 1);
+        return new Backoff(USUAL_TIMEOUT, LONGEST_TIMEOUT).after(recentTimeouts + 1);
     }
 
     /**

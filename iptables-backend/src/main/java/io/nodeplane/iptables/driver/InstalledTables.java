@@ -12,5 +12,5 @@ sealed interface InstalledTables extends TableReader permits NftTables, LegacyTa
     boolean exist() throws IOException;
 
     /** The signs that this flavor is in use. Looking creates no table. */
-    FlavorSigns evidence() throws IOException;
+    FlavorSigns flavorSigns() throws IOException;
 }

@@ -65,7 +65,7 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
     }
 
     @Override
-    public FlavorSigns evidence() throws IOException {
+    public FlavorSigns flavorSigns() throws IOException {
         Command.Result all = saver.run(List.of());
         if (!stoppedAtARule(all)) {
             return evidenceIn(all);

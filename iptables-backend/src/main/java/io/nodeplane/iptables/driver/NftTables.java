@@ -86,12 +86,12 @@ record NftTables(IpFamily family, Command restorer) implements InstalledTables {
     }
 
     @Override
-    public FlavorSigns evidence() throws IOException {
-        return evidence(family);
+    public FlavorSigns flavorSigns() throws IOException {
+        return flavorSigns(family);
     }
 
     /** The signs that the nft flavor is in use. It reads over netlink, and needs no tools. */
-    static FlavorSigns evidence(IpFamily family) throws IOException {
+    static FlavorSigns flavorSigns(IpFamily family) throws IOException {
         try (Nftables nftables = new Nftables(family)) {
             FlavorSigns all = FlavorSigns.NONE;
             for (NftChain chain :

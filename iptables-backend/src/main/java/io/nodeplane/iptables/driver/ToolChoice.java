@@ -40,7 +40,7 @@ public final class ToolChoice {
     }
 
     public static boolean proxyRulesExist(Flavor flavor) {
-        return evidence(flavor).proxyRules();
+        return flavorSigns(flavor).proxyRules();
     }
 
     /** For a cleanup: every set of tools that is installed, and whose tables the kernel holds. */
@@ -64,7 +64,7 @@ public final class ToolChoice {
     public static void requireNoRulesBeyondTheTools() throws IOException {
         for (IpFamily family : hostFamilies()) {
             if (InstalledTools.find(family, Flavor.NFT).isEmpty()
-                    && NftTables.evidence(family).proxyRules()) {
+                    && NftTables.flavorSigns(family).proxyRules()) {
                 throw new IOException("nftables holds a proxy's " + family + " rules; put "
                         + Iptables.programFor(family) + "-nft on PATH, with its -save and -restore tools");
             }
@@ -85,7 +85,7 @@ public final class ToolChoice {
     }
 
     private static List<Flavor> byPreference() {
-        int order = FlavorSigns.STRENGTH.compare(evidence(Flavor.NFT), evidence(Flavor.LEGACY));
+        int order = FlavorSigns.STRENGTH.compare(flavorSigns(Flavor.NFT), flavorSigns(Flavor.LEGACY));
         if (order != 0) {
             return List.of(order > 0 ? Flavor.NFT : Flavor.LEGACY);
         }
@@ -93,11 +93,11 @@ public final class ToolChoice {
         return nftFirst ? List.of(Flavor.NFT, Flavor.LEGACY) : List.of(Flavor.LEGACY, Flavor.NFT);
     }
 
-    private static FlavorSigns evidence(Flavor flavor) {
+    private static FlavorSigns flavorSigns(Flavor flavor) {
         FlavorSigns all = FlavorSigns.NONE;
         for (InstalledTools tools : installed(flavor)) {
             try {
-                all = all.plus(tools.tables().evidence());
+                all = all.plus(tools.tables().flavorSigns());
             } catch (IOException e) {
                 log.debug("The {} tools show no {} rules: {}", flavor, tools.family(), e.getMessage());
             }

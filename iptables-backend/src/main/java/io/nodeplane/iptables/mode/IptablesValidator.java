@@ -38,7 +38,7 @@ record IptablesValidator(Driver driver) implements PlanValidator {
     }
 
     @Override
-    public Map<PortName, FormerRoutes> recall(List<PortPlan> ports) throws IOException {
+    public Map<PortName, FormerRoutes> readFormerRoutes(List<PortPlan> ports) throws IOException {
         return new FormerEndpoints(driver).of(ports);
     }
 }

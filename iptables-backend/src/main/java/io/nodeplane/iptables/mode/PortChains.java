@@ -112,7 +112,7 @@ final class PortChains {
     }
 
     private List<Rule> newClients(EndpointTree tree, TrafficPolicy scope) {
-        Draw draw = new Draw(tree.weight());
+        WeightedSplit draw = new WeightedSplit(tree.weight());
         List<Rule> rules = new ArrayList<>();
         for (EndpointTree branch : tree.branches()) {
             ChainId chain = once(names.balancer(scope, branch), () -> newClients(branch, scope));
@@ -195,10 +195,10 @@ final class PortChains {
     }
 
     /** Computes the random match for each rule in a sequence, so that each takes its weight's share of the packets. */
-    private static final class Draw {
+    private static final class WeightedSplit {
         private long remaining;
 
-        Draw(long totalWeight) {
+        WeightedSplit(long totalWeight) {
             this.remaining = totalWeight;
         }
 

@@ -109,14 +109,14 @@ final class ModelNode {
     /** Lets two minutes pass, in which every check and retry comes round. */
     void idle() {
         for (int i = 0; i < 12; i++) {
-            engine.tend();
+            engine.runPeriodicWork();
             sync(List.of());
         }
     }
 
     void pass(Duration time) {
         now.addAndGet(time.toNanos());
-        engine.tend();
+        engine.runPeriodicWork();
         engine.syncProxyRules(List.of());
     }
 

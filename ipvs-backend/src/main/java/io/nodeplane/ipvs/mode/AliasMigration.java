@@ -31,7 +31,7 @@ final class AliasMigration {
     private static final Logger log = LoggerFactory.getLogger(AliasMigration.class);
 
     /** Bounds how many old servers one round checks on the sync thread. */
-    private static final int LOOKS_PER_ROUND = 200;
+    private static final int CHECKS_PER_ROUND = 200;
 
     /**
      * New clients get affinity in the old server too, so without this limit a busy server would stay pinned for ever.
@@ -66,7 +66,7 @@ final class AliasMigration {
         for (VirtualServer server : found.servers()) {
             Claim key = server.key();
             if (aliased.contains(key) && found.wasBound(key.at().address())) {
-                boolean pinned = !found.sets().memberships().contains(ProxySetEntry.of(ProxySet.NP_ALIASED, key))
+                boolean pinned = !found.sets().setEntries().contains(ProxySetEntry.of(ProxySet.NP_ALIASED, key))
                         && server.scheduling().persistenceSeconds() > 0;
                 Progress earlier = unfinished.get(key);
                 read.put(
@@ -123,7 +123,7 @@ final class AliasMigration {
      */
     Set<Claim> advance() throws NetlinkException {
         Set<Claim> advanced = new HashSet<>();
-        for (int looks = Math.min(nextLooks.size(), LOOKS_PER_ROUND); looks > 0; looks--) {
+        for (int looks = Math.min(nextLooks.size(), CHECKS_PER_ROUND); looks > 0; looks--) {
             Claim key = nextLooks.remove();
             Progress progress = unfinished.get(key);
             if (progress == null) {

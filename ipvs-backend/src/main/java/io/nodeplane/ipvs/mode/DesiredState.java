@@ -15,7 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
 /** The sum of every {@link ServiceState}, and which parts of it have changed since the kernel was last written. */
 final class DesiredState {
     /** The servers and set entries to compare again. Each may now be wanted, unwanted or different. */
-    record Touched(Set<Claim> servers, Set<ProxySetEntry> memberships) {}
+    record Touched(Set<Claim> servers, Set<ProxySetEntry> setEntries) {}
 
     private final Map<ObjectName, ServiceState> services = new HashMap<>();
     private final Map<ProxySetEntry, Integer> users = new HashMap<>();
@@ -34,10 +34,9 @@ final class DesiredState {
                 index(server).remove(server.key());
                 touched.servers().add(server.key());
             });
-            old.memberships()
-                    .forEach(membership ->
-                            users.computeIfPresent(membership, (_, count) -> count == 1 ? null : count - 1));
-            touched.memberships().addAll(old.memberships());
+            old.setEntries()
+                    .forEach(setEntry -> users.computeIfPresent(setEntry, (_, count) -> count == 1 ? null : count - 1));
+            touched.setEntries().addAll(old.setEntries());
         }
         changed.forEach((name, service) -> {
             if (!service.equals(ServiceState.NONE)) {
@@ -47,8 +46,8 @@ final class DesiredState {
                 index(server).put(server.key(), server);
                 touched.servers().add(server.key());
             });
-            service.memberships().forEach(membership -> users.merge(membership, 1, Integer::sum));
-            touched.memberships().addAll(service.memberships());
+            service.setEntries().forEach(setEntry -> users.merge(setEntry, 1, Integer::sum));
+            touched.setEntries().addAll(service.setEntries());
         });
         return touched;
     }
@@ -58,8 +57,8 @@ final class DesiredState {
         return Optional.ofNullable(byAddress.get(key)).or(() -> Optional.ofNullable(byNodePort.get(key)));
     }
 
-    boolean wants(ProxySetEntry membership) {
-        return users.containsKey(membership);
+    boolean wants(ProxySetEntry setEntry) {
+        return users.containsKey(setEntry);
     }
 
     boolean wantsBound(IpAddress address) {

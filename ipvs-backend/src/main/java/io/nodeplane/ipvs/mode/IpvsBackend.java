@@ -103,9 +103,9 @@ public final class IpvsBackend implements Backend {
     }
 
     @Override
-    public boolean tend() throws IOException {
+    public boolean runPeriodicWork() throws IOException {
         AppliedState state = requireNonNull(adopted);
-        servers.tend();
+        servers.runPeriodicWork();
         List<ServicePlan> handedOver = migration.advance().stream()
                 .flatMap(server -> ownerOf(server).stream())
                 .map(PortName::service)
@@ -152,7 +152,7 @@ public final class IpvsBackend implements Backend {
                                 .map(ServiceState.Server::isNodePort)
                                 .orElse(true))
                 .toList();
-        return new ServiceState(its, wanted.memberships());
+        return new ServiceState(its, wanted.setEntries());
     }
 
     private void write(List<ServicePlan> plans, AppliedState state) throws NetlinkException {
@@ -193,10 +193,10 @@ public final class IpvsBackend implements Backend {
         // An excluded address that no Service has stays bound, so it keeps the entries that guard it too.
         Predicate<IpAddress> leftAlone = address ->
                 settings.excludes(address) && found.addresses().bound().contains(address) && !fresh.wantsBound(address);
-        found.sets().memberships().stream()
-                .filter(membership -> membership.address().filter(leftAlone).isEmpty())
-                .forEach(touched.memberships()::add);
-        found.proxyAddresses().forEach(address -> touched.memberships().add(ProxySetEntry.ofAddress(address)));
+        found.sets().setEntries().stream()
+                .filter(setEntry -> setEntry.address().filter(leftAlone).isEmpty())
+                .forEach(touched.setEntries()::add);
+        found.proxyAddresses().forEach(address -> touched.setEntries().add(ProxySetEntry.ofAddress(address)));
         desired = fresh;
         servers.adopt(found.servers().stream()
                 .filter(server -> touched.servers().contains(server.key()))
@@ -205,7 +205,7 @@ public final class IpvsBackend implements Backend {
         found.sets().createMissingSets();
         // The alias of a frontend that has gone may now be another's.
         found.sets()
-                .remove(touched.memberships().stream()
+                .remove(touched.setEntries().stream()
                         .filter(this::readdressesInVain)
                         .toList());
         grow(touched, state);
@@ -228,7 +228,7 @@ public final class IpvsBackend implements Backend {
         List<IpAddress> unbound = unbound(touched, state);
         boolean twoCommits = !inIpvsMode
                 && !(unbound.isEmpty()
-                        && readdressings(touched).allMatch(state.sets().memberships()::contains));
+                        && readdressings(touched).allMatch(state.sets().setEntries()::contains));
         if (inIpvsMode) {
             // The commit may move a live frontend to another alias.
             bind(
@@ -267,8 +267,8 @@ public final class IpvsBackend implements Backend {
 
     private void grow(DesiredState.Touched touched, AppliedState state) throws NetlinkException {
         state.sets()
-                .add(touched.memberships().stream()
-                        .filter(membership -> !membership.readdresses() && desired.wants(membership))
+                .add(touched.setEntries().stream()
+                        .filter(setEntry -> !setEntry.readdresses() && desired.wants(setEntry))
                         .toList());
         servers.put(touched.servers().stream()
                 .flatMap(key -> desired.server(key).stream())
@@ -285,18 +285,18 @@ public final class IpvsBackend implements Backend {
     }
 
     private Stream<ProxySetEntry> readdressings(DesiredState.Touched touched) {
-        return touched.memberships().stream().filter(ProxySetEntry::readdresses).filter(desired::wants);
+        return touched.setEntries().stream().filter(ProxySetEntry::readdresses).filter(desired::wants);
     }
 
-    private boolean readdressesInVain(ProxySetEntry membership) {
-        return membership.readdresses()
-                && !desired.wants(membership)
-                && membership.frontend().flatMap(desired::server).isEmpty();
+    private boolean readdressesInVain(ProxySetEntry setEntry) {
+        return setEntry.readdresses()
+                && !desired.wants(setEntry)
+                && setEntry.frontend().flatMap(desired::server).isEmpty();
     }
 
     private void shrink(DesiredState.Touched touched, AppliedState state) throws NetlinkException {
-        List<ProxySetEntry> unwanted = touched.memberships().stream()
-                .filter(membership -> !desired.wants(membership))
+        List<ProxySetEntry> unwanted = touched.setEntries().stream()
+                .filter(setEntry -> !desired.wants(setEntry))
                 .toList();
         List<Claim> unwantedServers = touched.servers().stream()
                 .filter(key -> desired.server(key).isEmpty())
@@ -313,7 +313,7 @@ public final class IpvsBackend implements Backend {
     }
 
     private List<IpAddress> unbound(DesiredState.Touched touched, AppliedState state) {
-        return addressesIn(touched.memberships().stream().filter(desired::wants))
+        return addressesIn(touched.setEntries().stream().filter(desired::wants))
                 .filter(address -> !state.bound().contains(address) && !migration.keepsLocal(address))
                 .toList();
     }
@@ -333,7 +333,7 @@ public final class IpvsBackend implements Backend {
                         && !state.bound().contains(frontend.at().address()));
     }
 
-    private static Stream<IpAddress> addressesIn(Stream<ProxySetEntry> memberships) {
-        return memberships.flatMap(membership -> membership.boundAddress().stream());
+    private static Stream<IpAddress> addressesIn(Stream<ProxySetEntry> setEntries) {
+        return setEntries.flatMap(setEntry -> setEntry.boundAddress().stream());
     }
 }

@@ -73,7 +73,7 @@ final class IpvsDriftDetector implements DriftDetector {
     /** A dump can skip entries while we write, so it only finds suspects, and the sync thread then checks each. */
     private Audit auditOf(AppliedState state) {
         Map<Claim, VirtualServers.Applied> expectedServers = servers.copy();
-        Set<ProxySetEntry> expectedEntries = new HashSet<>(state.sets().memberships());
+        Set<ProxySetEntry> expectedEntries = new HashSet<>(state.sets().setEntries());
         Set<IpAddress> addresses = new HashSet<>(state.bound());
         IpFamily family = state.policy().family();
         return () -> {
@@ -84,7 +84,7 @@ final class IpvsDriftDetector implements DriftDetector {
                         suspectServers.add(server.getKey());
                     }
                 }
-                expectedEntries.removeAll(new SetContents(reader.sets(), family).memberships());
+                expectedEntries.removeAll(new SetContents(reader.sets(), family).setEntries());
                 addresses.removeAll(reader.link().addresses(family).bound());
             }
             // An entry that was added shows in its set's size, unless another is missing.

@@ -96,7 +96,7 @@ final class IpvsExit implements ModeExit {
     }
 
     @Override
-    public boolean tend() {
+    public boolean runPeriodicWork() {
         if (phase == Phase.DRAINING && nextStep.isDue()) {
             attempt(unparked != null ? this::park : this::drain);
         } else if (phase == Phase.SWEEPING && nextStep.isDue()) {

@@ -39,7 +39,7 @@ final class IpvsScript {
         DesiredState.Touched all = desired.replace(services);
         SetContents sets = new SetContents(
                 IpvsKernel.dryRun(OutputStream.nullOutputStream()).sets(), family);
-        sets.add(List.copyOf(all.memberships()));
+        sets.add(List.copyOf(all.setEntries()));
 
         List<String> script = new ArrayList<>();
         script.add("ip link show " + DummyInterface.NAME + " >/dev/null 2>&1 || ip link add " + DummyInterface.NAME
@@ -48,14 +48,13 @@ final class IpvsScript {
                 .flatMap(kind -> kind.in(family).stream())
                 .map(IpvsCommands::set)
                 .forEach(script::add);
-        all.memberships()
-                .forEach(membership -> script.add(IpvsCommands.member(sets.placeOf(membership), membership.entry())));
+        all.setEntries().forEach(setEntry -> script.add(IpvsCommands.member(sets.placeOf(setEntry), setEntry.entry())));
         all.servers().stream()
                 .flatMap(key -> desired.server(key).stream())
                 .map(IpvsCommands::serverWithItsRealOnes)
                 .forEach(script::addAll);
-        all.memberships().stream()
-                .flatMap(membership -> membership.boundAddress().stream())
+        all.setEntries().stream()
+                .flatMap(setEntry -> setEntry.boundAddress().stream())
                 .map(IpvsCommands::address)
                 .forEach(script::add);
         script.add(Iptables.programFor(family) + "-restore --noflush <<'END'");

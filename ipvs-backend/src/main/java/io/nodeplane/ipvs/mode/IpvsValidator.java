@@ -39,7 +39,7 @@ record IpvsValidator(IpvsTable table, String scheduler, Supplier<Optional<Applie
     }
 
     @Override
-    public Map<PortName, FormerRoutes> recall(List<PortPlan> ports) throws IOException {
+    public Map<PortName, FormerRoutes> readFormerRoutes(List<PortPlan> ports) throws IOException {
         Optional<AppliedState> state = adopted.get();
         return state.isEmpty() ? Map.of() : new FormerServers(table, state.get().addressPolicy()).remains(ports);
     }

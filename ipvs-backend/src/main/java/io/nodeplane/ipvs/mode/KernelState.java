@@ -69,9 +69,9 @@ record KernelState(
 
     /** As {@link Backend#reconcile} reports them: a node port under the wildcard address. */
     Set<IpPort> udpFrontends() {
-        Stream<Claim> aliased = sets.memberships().stream()
+        Stream<Claim> aliased = sets.setEntries().stream()
                 .filter(ProxySetEntry::readdresses)
-                .flatMap(membership -> membership.frontend().stream());
+                .flatMap(setEntry -> setEntry.frontend().stream());
         return Stream.concat(proxyServers().stream().filter(key -> !isAlias(key) && !ServerProbe.isProbe(key)), aliased)
                 .filter(key -> key.protocol() == Protocol.UDP)
                 .map(key -> isOnServiceAddress(key)
@@ -86,16 +86,16 @@ record KernelState(
     boolean wasBound(IpAddress address) {
         return addresses.bound().contains(address)
                 || parked.contains(address)
-                || ProxySetEntry.thatBind(address).anyMatch(sets.memberships()::contains);
+                || ProxySetEntry.thatBind(address).anyMatch(sets.setEntries()::contains);
     }
 
     /** The entries that lead to aliases which kube-proxy or the first release has removed. Neither knows their set. */
     List<ProxySetEntry> staleReaddressings() {
         boolean hasAliases = servers.stream().map(VirtualServer::key).anyMatch(this::isAlias)
-                || addresses.bound().stream().map(ProxySetEntry::ofAlias).anyMatch(sets.memberships()::contains);
+                || addresses.bound().stream().map(ProxySetEntry::ofAlias).anyMatch(sets.setEntries()::contains);
         return hasAliases
                 ? List.of()
-                : sets.memberships().stream().filter(ProxySetEntry::readdresses).toList();
+                : sets.setEntries().stream().filter(ProxySetEntry::readdresses).toList();
     }
 
     /** An excluded address that is bound stays so, as another program may have a virtual server on it. */
@@ -118,11 +118,11 @@ record KernelState(
     }
 
     private boolean isListedFrontend(Claim key) {
-        return FRONTEND_SETS.stream().anyMatch(set -> sets.memberships().contains(ProxySetEntry.of(set, key)));
+        return FRONTEND_SETS.stream().anyMatch(set -> sets.setEntries().contains(ProxySetEntry.of(set, key)));
     }
 
     private boolean isNodePort(Claim key) {
         return addresses.own().contains(key.at().address())
-                && sets.memberships().contains(ProxySetEntry.ofNodePort(key, false));
+                && sets.setEntries().contains(ProxySetEntry.ofNodePort(key, false));
     }
 }

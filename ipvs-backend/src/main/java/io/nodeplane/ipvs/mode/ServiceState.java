@@ -25,7 +25,7 @@ import java.util.Set;
 import java.util.function.Function;
 
 /** Everything that one Service needs in the kernel. Other Services may need some of the same set entries. */
-record ServiceState(List<Server> servers, List<ProxySetEntry> memberships) {
+record ServiceState(List<Server> servers, List<ProxySetEntry> setEntries) {
     static final ServiceState NONE = new ServiceState(List.of(), List.of());
 
     /**
@@ -47,7 +47,7 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> memberships) {
             AddressPolicy addressPolicy,
             Function<Claim, AliasMigration.Stage> migration) {
         List<Server> servers = new ArrayList<>();
-        Set<ProxySetEntry> memberships = new LinkedHashSet<>();
+        Set<ProxySetEntry> setEntries = new LinkedHashSet<>();
         for (PortPlan port : plan.ports()) {
             Scheduling scheduling = Scheduling.of(scheduler, port.affinitySeconds());
             Set<List<Destination>> seen = Collections.newSetFromMap(new IdentityHashMap<>());
@@ -55,14 +55,14 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> memberships) {
                 List<Destination> destinations = destinations(port, frontend);
                 Capture capture = addressPolicy.captureOf(frontend);
                 for (Claim called : keys(port, frontend, addressPolicy)) {
-                    classify(port, frontend, called, memberships);
+                    classify(port, frontend, called, setEntries);
                     List<Claim> keys = List.of(called);
                     if (capture == Capture.ALIASED) {
                         AliasMigration.Stage stage = migration.apply(called);
                         Claim alias = addressPolicy.aliases().of(called);
                         keys = stage == AliasMigration.Stage.DONE ? List.of(alias) : List.of(alias, called);
                         if (stage != AliasMigration.Stage.PINNED) {
-                            memberships.add(ProxySetEntry.of(ProxySet.NP_ALIASED, called));
+                            setEntries.add(ProxySetEntry.of(ProxySet.NP_ALIASED, called));
                         }
                     }
                     for (Claim key : keys) {
@@ -75,7 +75,7 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> memberships) {
                                 destinations));
                         if (capture != Capture.AS_IT_IS) {
                             IpAddress address = key.at().address();
-                            memberships.add(
+                            setEntries.add(
                                     key.equals(called)
                                             ? ProxySetEntry.ofAddress(address)
                                             : ProxySetEntry.ofAlias(address));
@@ -84,7 +84,7 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> memberships) {
                 }
                 if (frontend instanceof Frontend.LoadBalancerIp) {
                     plan.healthCheck()
-                            .ifPresent(check -> memberships.add(ProxySetEntry.of(
+                            .ifPresent(check -> setEntries.add(ProxySetEntry.of(
                                     ProxySet.NP_HEALTH_CHECK,
                                     new Claim(
                                             Protocol.TCP,
@@ -94,14 +94,14 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> memberships) {
                 if (seen.add(destinations)) {
                     destinations.stream()
                             .filter(Destination::mayHairpin)
-                            .forEach(destination -> memberships.add(hairpin(port.protocol(), destination.at())));
+                            .forEach(destination -> setEntries.add(hairpin(port.protocol(), destination.at())));
                 }
             }
         }
         plan.healthCheck()
-                .ifPresent(check -> memberships.add(
+                .ifPresent(check -> setEntries.add(
                         new ProxySetEntry(ProxySet.HEALTH_CHECK_NODE_PORT, new SetEntry.Port(check.port()))));
-        return new ServiceState(List.copyOf(servers), List.copyOf(memberships));
+        return new ServiceState(List.copyOf(servers), List.copyOf(setEntries));
     }
 
     /**
@@ -123,33 +123,33 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> memberships) {
                 .toList();
     }
 
-    private static void classify(PortPlan port, Frontend frontend, Claim key, Set<ProxySetEntry> memberships) {
+    private static void classify(PortPlan port, Frontend frontend, Claim key, Set<ProxySetEntry> setEntries) {
         boolean local = port.policyOf(frontend) == TrafficPolicy.LOCAL;
         if (port.routeOf(frontend) instanceof Route.Drop) {
-            memberships.add(ProxySetEntry.of(frontend.isExternal() ? ProxySet.NP_DROP_OUTSIDE : ProxySet.NP_DROP, key));
+            setEntries.add(ProxySetEntry.of(frontend.isExternal() ? ProxySet.NP_DROP_OUTSIDE : ProxySet.NP_DROP, key));
         }
         switch (frontend) {
-            case Frontend.ClusterIp _ -> memberships.add(ProxySetEntry.of(ProxySet.CLUSTER_IP, key));
+            case Frontend.ClusterIp _ -> setEntries.add(ProxySetEntry.of(ProxySet.CLUSTER_IP, key));
             case Frontend.ExternalIp _ ->
-                memberships.add(ProxySetEntry.of(local ? ProxySet.EXTERNAL_IP_LOCAL : ProxySet.EXTERNAL_IP, key));
+                setEntries.add(ProxySetEntry.of(local ? ProxySet.EXTERNAL_IP_LOCAL : ProxySet.EXTERNAL_IP, key));
             case Frontend.LoadBalancerIp balancer -> {
                 // Ranges come first, so that enabling the firewall never blocks a source that it should admit.
                 if (balancer.sources() instanceof SourceRanges.Only(List<Cidr> ranges)) {
-                    ranges.forEach(range -> memberships.add(new ProxySetEntry(
+                    ranges.forEach(range -> setEntries.add(new ProxySetEntry(
                             ProxySet.LOAD_BALANCER_SOURCE_CIDR,
                             new SetEntry.WithNet(
                                     ProxySetEntry.entryOf(key), range.base().toInetAddress(), range.prefixLength()))));
-                    memberships.add(ProxySetEntry.of(ProxySet.LOAD_BALANCER_FW, key));
+                    setEntries.add(ProxySetEntry.of(ProxySet.LOAD_BALANCER_FW, key));
                 }
-                memberships.add(ProxySetEntry.of(ProxySet.LOAD_BALANCER, key));
+                setEntries.add(ProxySetEntry.of(ProxySet.LOAD_BALANCER, key));
                 if (local) {
-                    memberships.add(ProxySetEntry.of(ProxySet.LOAD_BALANCER_LOCAL, key));
+                    setEntries.add(ProxySetEntry.of(ProxySet.LOAD_BALANCER_LOCAL, key));
                 }
             }
             case Frontend.NodePort _ -> {
-                memberships.add(ProxySetEntry.ofNodePort(key, false));
+                setEntries.add(ProxySetEntry.ofNodePort(key, false));
                 if (local) {
-                    memberships.add(ProxySetEntry.ofNodePort(key, true));
+                    setEntries.add(ProxySetEntry.ofNodePort(key, true));
                 }
             }
         }

@@ -34,7 +34,7 @@ final class ServiceStateReader {
 
     static Comparison compare(IpvsKernel kernel, IpFamily family, ServiceState service) throws NetlinkException {
         ServiceStateReader reader = new ServiceStateReader(kernel);
-        Set<ProxySetEntry> entries = new LinkedHashSet<>(service.memberships());
+        Set<ProxySetEntry> entries = new LinkedHashSet<>(service.setEntries());
         Set<ProxySetEntry> wanted = Set.copyOf(entries);
         for (ServiceState.Server server : service.servers()) {
             reader.readServer(server);

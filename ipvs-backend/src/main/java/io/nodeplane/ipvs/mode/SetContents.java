@@ -49,7 +49,7 @@ final class SetContents {
         return !existing.isEmpty();
     }
 
-    Set<ProxySetEntry> memberships() {
+    Set<ProxySetEntry> setEntries() {
         return places.keySet();
     }
 
@@ -73,9 +73,9 @@ final class SetContents {
 
     /** Describes the first of these that a set should hold and does not. */
     Optional<String> findMissing(Collection<ProxySetEntry> suspects) throws NetlinkException {
-        for (ProxySetEntry membership : suspects) {
-            IpSet place = places.get(membership);
-            if (place != null && !kernel.contains(new IpSets.Member(place, membership.entry()))) {
+        for (ProxySetEntry setEntry : suspects) {
+            IpSet place = places.get(setEntry);
+            if (place != null && !kernel.contains(new IpSets.Member(place, setEntry.entry()))) {
                 return Optional.of("an entry was gone from the IP set " + place.name());
             }
         }
@@ -105,13 +105,13 @@ final class SetContents {
 
     void add(List<ProxySetEntry> wanted) throws NetlinkException {
         List<IpSets.Member> missing = new ArrayList<>();
-        for (ProxySetEntry membership : wanted) {
-            if (!places.containsKey(membership)) {
-                List<IpSet> choices = requireNonNull(sets.get(membership.set()));
+        for (ProxySetEntry setEntry : wanted) {
+            if (!places.containsKey(setEntry)) {
+                List<IpSet> choices = requireNonNull(sets.get(setEntry.set()));
                 IpSet main = choices.getFirst();
                 IpSet place = sizes.getOrDefault(main, 0) < main.capacity() ? main : choices.getLast();
-                note(membership, place);
-                missing.add(new IpSets.Member(place, membership.entry()));
+                note(setEntry, place);
+                missing.add(new IpSets.Member(place, setEntry.entry()));
             }
         }
         writing = true;
@@ -122,12 +122,12 @@ final class SetContents {
     /** Removes a firewall entry before the source ranges that it admits, the reverse of the order of adding. */
     void remove(List<ProxySetEntry> unwanted) throws NetlinkException {
         List<IpSets.Member> present = new ArrayList<>();
-        for (ProxySetEntry membership :
+        for (ProxySetEntry setEntry :
                 unwanted.stream().sorted(comparing(ProxySetEntry::set)).toList()) {
-            IpSet place = places.remove(membership);
+            IpSet place = places.remove(setEntry);
             if (place != null) {
                 sizes.merge(place, -1, Integer::sum);
-                present.add(new IpSets.Member(place, membership.entry()));
+                present.add(new IpSets.Member(place, setEntry.entry()));
             }
         }
         writing = true;
@@ -135,11 +135,11 @@ final class SetContents {
         writing = false;
     }
 
-    private void note(ProxySetEntry membership, IpSet place) {
-        if (places.putIfAbsent(membership, place) == null) {
+    private void note(ProxySetEntry setEntry, IpSet place) {
+        if (places.putIfAbsent(setEntry, place) == null) {
             sizes.merge(place, 1, Integer::sum);
         } else {
-            doubles.add(new IpSets.Member(place, membership.entry()));
+            doubles.add(new IpSets.Member(place, setEntry.entry()));
         }
     }
 }

@@ -39,7 +39,7 @@ import java.util.function.LongSupplier;
  */
 final class VirtualServers {
     /** Bounds how many virtual servers with draining endpoints one round checks on the sync thread. */
-    private static final int LOOKS_PER_ROUND = 200;
+    private static final int CHECKS_PER_ROUND = 200;
 
     /** Checking the draining servers may take at most 1/{@code LOOK_SHARE} of the sync thread's time. */
     private static final int LOOK_SHARE = 20;
@@ -172,11 +172,11 @@ final class VirtualServers {
     }
 
     /** Writes more of the backlog, and checks the draining servers that were checked least recently. */
-    void tend() throws NetlinkException {
+    void runPeriodicWork() throws NetlinkException {
         writeBacklog();
         if (nextLook.isDue()) {
             long start = nanoTime.getAsLong();
-            deleteDrained(draining.keySet().stream().limit(LOOKS_PER_ROUND).toList());
+            deleteDrained(draining.keySet().stream().limit(CHECKS_PER_ROUND).toList());
             nextLook.setAfter(Duration.ofNanos(nanoTime.getAsLong() - start).multipliedBy(LOOK_SHARE));
         }
     }

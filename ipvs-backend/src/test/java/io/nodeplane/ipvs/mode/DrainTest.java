@@ -98,11 +98,11 @@ class DrainTest {
 
         now.set(Duration.ofSeconds(59).toNanos());
         servers.adopt(table.servers());
-        servers.tend();
+        servers.runPeriodicWork();
         assertThat(webWeights()).containsKey(POD_A);
 
         now.set(Duration.ofSeconds(60).toNanos());
-        servers.tend();
+        servers.runPeriodicWork();
         assertThat(webWeights()).isEqualTo(Map.of(POD_B, 1));
     }
 

@@ -147,7 +147,7 @@ class IpvsExitTest {
     private void pass(Duration time) {
         for (long second = 0; second < time.toSeconds(); second++) {
             now.addAndGet(Duration.ofSeconds(1).toNanos());
-            if (exit.tend()) {
+            if (exit.runPeriodicWork()) {
                 fullSync();
             }
         }

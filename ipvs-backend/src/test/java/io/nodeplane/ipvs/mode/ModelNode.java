@@ -83,14 +83,14 @@ final class ModelNode {
     /** Lets two minutes pass, in which every check and retry comes round. */
     void idle() {
         for (int i = 0; i < 12; i++) {
-            engine.tend();
+            engine.runPeriodicWork();
             sync(List.of());
         }
     }
 
     /** The backend's own periodic work, without the audits. The first call looks at the draining servers. */
     void tendBackend() throws IOException {
-        dataplane.backend().tend();
+        dataplane.backend().runPeriodicWork();
     }
 
     Optional<String> quickCheck() throws IOException {

@@ -42,7 +42,7 @@ class VirtualServersTest {
         servers.put(List.of(changed));
         assertThat(written(changed)).hasSize(4_900 + 500);
         for (int round = 0; round < 40; round++) {
-            servers.tend();
+            servers.runPeriodicWork();
         }
         assertThat(written(changed)).isEqualTo(changed.destinations());
     }
@@ -54,7 +54,7 @@ class VirtualServersTest {
         servers.delete(List.of(large.key()));
         int before = sent.size();
 
-        servers.tend();
+        servers.runPeriodicWork();
 
         assertThat(sent.size()).isEqualTo(before);
     }

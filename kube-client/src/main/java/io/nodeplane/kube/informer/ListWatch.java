@@ -1,7 +1,7 @@
 package io.nodeplane.kube.informer;
 
-import static java.util.Objects.requireNonNullElse;
 import static io.nodeplane.document.Unset.or;
+import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.client.Watcher;
 import io.nodeplane.kube.client.ApiClient;
@@ -133,7 +133,8 @@ final class ListWatch<V> {
         } catch (IOException e) {
             // A connection that breaks in its time is no refusal. If the server is gone, the next request will tell.
             if (!hasServed(from, opened) || Thread.currentThread().isInterrupted()) {
-                throw new IOException("the watch broke at once: " + requireNonNullElse(e.getMessage(), "it was cut short"), e);
+                throw new IOException(
+                        "the watch broke at once: " + requireNonNullElse(e.getMessage(), "it was cut short"), e);
             }
         }
         if (!hasServed(from, opened)) {

@@ -51,7 +51,7 @@ public final class UnsupportedFields {
         search.unknown("spec.securityContext", pod.security().getAdditionalProperties());
         search.hugePages("spec", Resources.of(spec.getResources()));
         spec.getVolumes().stream().filter(pod::needs).forEach(search::volume);
-        pod.regularMembers().forEach(podContainer -> search.container(pod, podContainer));
+        pod.regularContainers().forEach(podContainer -> search.container(pod, podContainer));
         return search.found;
     }
 

@@ -29,18 +29,18 @@ public interface ConfigData {
      * The data of one ConfigMap or Secret. Only keys in {@code text} can fill variables: it leaves out a ConfigMap's
      * binary data.
      */
-    record Payload(Map<String, byte[]> files, Set<String> text) {
-        public static final Payload EMPTY = new Payload(Map.of(), Set.of());
+    record Data(Map<String, byte[]> files, Set<String> text) {
+        public static final Data EMPTY = new Data(Map.of(), Set.of());
     }
 
-    Optional<Payload> find(Kind kind, String name) throws IOException, InterruptedException;
+    Optional<Data> find(Kind kind, String name) throws IOException, InterruptedException;
 
     /** A missing object that is optional counts as empty. */
-    default Payload get(Kind kind, String name, @Nullable Boolean optional) throws IOException, InterruptedException {
-        Optional<Payload> found = find(kind, name);
+    default Data get(Kind kind, String name, @Nullable Boolean optional) throws IOException, InterruptedException {
+        Optional<Data> found = find(kind, name);
         if (found.isEmpty() && !Boolean.TRUE.equals(optional)) {
             throw new IOException(kind + " \"" + name + "\" not found");
         }
-        return found.orElse(Payload.EMPTY);
+        return found.orElse(Data.EMPTY);
     }
 }

@@ -29,7 +29,7 @@ public final class ConfigDataWatches {
 
     private record Key(ConfigData.Kind kind, String namespace, String name) {}
 
-    private record Shared(ObjectCache<ConfigData.Payload> watch, Set<Subscription> users) {}
+    private record Shared(ObjectCache<ConfigData.Data> watch, Set<Subscription> users) {}
 
     private final Optional<ApiClient> api;
     private final Map<Key, Shared> watches = new HashMap<>();
@@ -54,9 +54,9 @@ public final class ConfigDataWatches {
         }
 
         @Override
-        public Optional<ConfigData.Payload> find(ConfigData.Kind kind, String name)
+        public Optional<ConfigData.Data> find(ConfigData.Kind kind, String name)
                 throws IOException, InterruptedException {
-            ObjectCache<ConfigData.Payload> watch = join(new Key(kind, namespace, name), this);
+            ObjectCache<ConfigData.Data> watch = join(new Key(kind, namespace, name), this);
             try {
                 watch.awaitListed(FIRST_LIST);
             } catch (IOException e) {
@@ -71,7 +71,7 @@ public final class ConfigDataWatches {
         }
     }
 
-    private synchronized ObjectCache<ConfigData.Payload> join(Key key, Subscription user) throws IOException {
+    private synchronized ObjectCache<ConfigData.Data> join(Key key, Subscription user) throws IOException {
         ApiClient server = api.orElseThrow(
                 () -> new IOException("there is no API server to read " + key.kind() + " \"" + key.name() + "\" from"));
         Shared shared = watches.computeIfAbsent(key, _ -> open(server, key));
@@ -92,7 +92,7 @@ public final class ConfigDataWatches {
     private static Shared open(ApiClient api, Key key) {
         Set<Subscription> users = ConcurrentHashMap.newKeySet();
         Runnable tell = () -> users.forEach(user -> user.listener.run());
-        Codec<ConfigData.Payload> codec = switch (key.kind()) {
+        Codec<ConfigData.Data> codec = switch (key.kind()) {
             case CONFIG_MAP -> Requests.codec(ConfigMap.class, ConfigDataWatches::contentOf);
             case SECRET -> Requests.codec(Secret.class, ConfigDataWatches::contentOf);
         };
@@ -100,20 +100,20 @@ public final class ConfigDataWatches {
                         "/api/v1/namespaces/%s/%ss", key.namespace(), key.kind().toString()))
                 .withField("metadata.name", key.name())
                 .withFirstRetry(FIRST_RETRY);
-        ObjectCache<ConfigData.Payload> watch = new ObjectCache<>(api, resource, codec, tell);
+        ObjectCache<ConfigData.Data> watch = new ObjectCache<>(api, resource, codec, tell);
         watch.start();
         return new Shared(watch, users);
     }
 
-    private static ConfigData.Payload contentOf(ConfigMap map) {
+    private static ConfigData.Data contentOf(ConfigMap map) {
         Map<String, byte[]> files = decode(map.getBinaryData());
         map.getData().forEach((key, text) -> files.put(key, text.getBytes(UTF_8)));
-        return new ConfigData.Payload(files, new TreeSet<>(map.getData().keySet()));
+        return new ConfigData.Data(files, new TreeSet<>(map.getData().keySet()));
     }
 
-    private static ConfigData.Payload contentOf(Secret secret) {
+    private static ConfigData.Data contentOf(Secret secret) {
         Map<String, byte[]> files = decode(secret.getData());
-        return new ConfigData.Payload(files, files.keySet());
+        return new ConfigData.Data(files, files.keySet());
     }
 
     private static Map<String, byte[]> decode(Map<String, String> base64) {

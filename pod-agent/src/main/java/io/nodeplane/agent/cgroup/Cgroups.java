@@ -105,7 +105,7 @@ public final class Cgroups {
     }
 
     /** Lifts the pod's limits during a resize, as cgroup v1 never lets a container's limit exceed its pod's. */
-    public void lift(NodePod pod) throws IOException {
+    public void liftLimits(NodePod pod) throws IOException {
         ensure(pod, new Resources(Resources.of(pod).requests(), ResourceList.NONE));
     }
 

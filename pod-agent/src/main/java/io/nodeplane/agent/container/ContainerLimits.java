@@ -68,7 +68,7 @@ public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, lo
                             .min()
                             .orElse(0));
         }
-        request += Resources.unclaimedMemory(pod) / pod.regularMembers().count();
+        request += Resources.unclaimedMemory(pod) / pod.regularContainers().count();
         return switch (Qos.of(pod)) {
             case GUARANTEED -> LAST_TO_DIE;
             case BEST_EFFORT -> FIRST_TO_DIE;

@@ -28,7 +28,7 @@ record Environment(DownwardApi self, ConfigData configData, Collection<ServiceLi
         Map<String, String> variables = new LinkedHashMap<>(ServiceLink.variablesFor(self.pod(), services));
         for (EnvFromSource source : podContainer.spec().getEnvFrom()) {
             ConfigMapEnvSource map = source.getConfigMapRef();
-            ConfigData.Payload payload = map != null
+            ConfigData.Data payload = map != null
                     ? configData.get(ConfigData.Kind.CONFIG_MAP, map.getName(), map.getOptional())
                     : configData.get(
                             ConfigData.Kind.SECRET,
@@ -65,7 +65,7 @@ record Environment(DownwardApi self, ConfigData configData, Collection<ServiceLi
 
     private Optional<String> key(ConfigData.Kind kind, String name, String key, @Nullable Boolean optional)
             throws IOException, InterruptedException {
-        ConfigData.Payload payload = configData.get(kind, name, optional);
+        ConfigData.Data payload = configData.get(kind, name, optional);
         if (payload.text().contains(key)) {
             return Optional.of(textOf(payload, key));
         }
@@ -78,7 +78,7 @@ record Environment(DownwardApi self, ConfigData configData, Collection<ServiceLi
     }
 
     /** Refuses data that is not text. The runtime would quote the value in its error, and so in the pod's status. */
-    private static String textOf(ConfigData.Payload payload, String key) throws IOException {
+    private static String textOf(ConfigData.Data payload, String key) throws IOException {
         byte[] bytes = requireNonNull(payload.files().get(key));
         String text = new String(bytes, UTF_8);
         if (text.contains("\0") || !Arrays.equals(bytes, text.getBytes(UTF_8))) {

@@ -68,7 +68,8 @@ public final class CriCalls {
     }
 
     /** Makes a stop or remove call, for which NOT_FOUND counts as success. */
-    void end(String method, MessageLite request, Duration deadline) throws RpcException, InterruptedException {
+    void callIgnoringNotFound(String method, MessageLite request, Duration deadline)
+            throws RpcException, InterruptedException {
         try {
             call(method, request, Cri.Empty.getDefaultInstance(), deadline);
         } catch (RpcException e) {

@@ -68,12 +68,12 @@ public final class CriRuntime implements ContainerRuntime {
 
     @Override
     public void stopSandbox(String id) throws IOException, InterruptedException {
-        cri.end("StopPodSandbox", text(id), cri.timeout());
+        cri.callIgnoringNotFound("StopPodSandbox", text(id), cri.timeout());
     }
 
     @Override
     public void removeSandbox(String id) throws IOException, InterruptedException {
-        cri.end("RemovePodSandbox", text(id), cri.timeout());
+        cri.callIgnoringNotFound("RemovePodSandbox", text(id), cri.timeout());
     }
 
     @Override
@@ -95,12 +95,12 @@ public final class CriRuntime implements ContainerRuntime {
     public void stop(String id, Duration grace) throws IOException, InterruptedException {
         var request =
                 Cri.StopContainerRequest.newBuilder().setId(id).setTimeoutSeconds(Math.ceilDiv(grace.toMillis(), 1000));
-        cri.end("StopContainer", request.build(), cri.timeout().plus(grace));
+        cri.callIgnoringNotFound("StopContainer", request.build(), cri.timeout().plus(grace));
     }
 
     @Override
     public void remove(String id) throws IOException, InterruptedException {
-        cri.end("RemoveContainer", text(id), cri.timeout());
+        cri.callIgnoringNotFound("RemoveContainer", text(id), cri.timeout());
     }
 
     @Override

@@ -44,7 +44,7 @@ public final class ImageStore {
     }
 
     public void remove(String id) throws IOException, InterruptedException {
-        cri.end("RemoveImage", request(spec(id)), cri.timeout());
+        cri.callIgnoringNotFound("RemoveImage", request(spec(id)), cri.timeout());
     }
 
     public Cri.FilesystemUsage filesystem() throws IOException, InterruptedException {

@@ -133,7 +133,7 @@ public final class EvictionManager {
     private void freeGarbage(EvictionSignal signal) throws IOException, InterruptedException {
         List<PodWorker> finished =
                 pods.workers().stream().filter(worker -> !worker.isActive()).toList();
-        finished.forEach(PodWorker::discardRemains);
+        finished.forEach(PodWorker::discardDeadContainers);
         Instant patience = clock.instant().plus(PERIOD);
         while (finished.stream().anyMatch(PodWorker::holdsResources) && patience.isAfter(clock.instant())) {
             Thread.sleep(WHILE_EVICTING.dividedBy(10));

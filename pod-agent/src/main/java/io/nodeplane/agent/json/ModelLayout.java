@@ -36,8 +36,8 @@ record ModelLayout(Constructor<?> constructor, List<Property> properties, VarHan
         protected Optional<ModelLayout> computeValue(Class<?> type) {
             try {
                 return inspect(type);
-            } catch (ReflectiveOperationException _) {
-                return Optional.empty();
+            } catch (ReflectiveOperationException e) {
+                throw new LinkageError("fabric8 has changed the fields of " + type.getName(), e);
             }
         }
     };

@@ -17,16 +17,16 @@ import java.util.Optional;
  * @param applied the ID of an attempt, and the resources that it was last given
  */
 public record ContainerNotes(
-        Optional<Setback> setback, int failedPulls, boolean inHook, String condemned, Optional<Applied> applied) {
+        Optional<StartFailure> setback, int failedPulls, boolean inHook, String condemned, Optional<Applied> applied) {
     public static final String PULL_FAILED = "ErrImagePull";
     public static final ContainerNotes NONE = new ContainerNotes(Optional.empty(), 0, false, "", Optional.empty());
 
     /** A failure to start. It is forgotten when the container's image changes, which {@code hash} shows. */
-    public record Setback(String reason, String message, String hash, Instant time, Instant retry) {}
+    public record StartFailure(String reason, String message, String hash, Instant time, Instant retry) {}
 
     record Applied(String id, ResourceRequirements resources) {}
 
-    public ContainerNotes failed(Setback why) {
+    public ContainerNotes failed(StartFailure why) {
         boolean pull = why.reason().equals(PULL_FAILED);
         return new ContainerNotes(Optional.of(why), pull ? failedPulls + 1 : 0, false, condemned, applied);
     }

@@ -95,7 +95,7 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
         if (container.running().isPresent()) {
             return container.notes().inHook() ? creating : Optional.empty();
         }
-        Optional<ContainerNotes.Setback> setback = container.setback().filter(_ -> !view.isDone(container));
+        Optional<ContainerNotes.StartFailure> setback = container.setback().filter(_ -> !view.isDone(container));
         Instant backOff = Steps.endOfBackOff(container, view);
         if (!view.pod().isDeleted()
                 && backOff.isAfter(view.now())
@@ -112,7 +112,7 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
                                     pod.uid()));
         }
         if (setback.isPresent()) {
-            ContainerNotes.Setback why = setback.get();
+            ContainerNotes.StartFailure why = setback.get();
             return why.reason().equals(ContainerNotes.PULL_FAILED)
                             && !why.time().plus(PULL_ERROR_SHOWN).isAfter(view.now())
                     ? waiting(

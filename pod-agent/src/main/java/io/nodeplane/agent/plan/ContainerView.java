@@ -150,7 +150,7 @@ public record ContainerView(
                 .orElse(Instant.EPOCH);
     }
 
-    Optional<ContainerNotes.Setback> setback() {
+    Optional<ContainerNotes.StartFailure> setback() {
         return notes.setback().filter(setback -> setback.hash().equals(podContainer.hash()));
     }
 

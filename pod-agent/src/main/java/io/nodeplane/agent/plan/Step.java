@@ -17,7 +17,7 @@ public sealed interface Step {
     record NewSandbox(int attempt) implements Step {}
 
     /** Stop containers. Whether they start again is decided when they have. */
-    record Stop(List<Halt> halts) implements Step {}
+    record Stop(List<ContainerStop> halts) implements Step {}
 
     /** Start one container. */
     record Start(Sandbox sandbox, PodContainer podContainer, int attempt, int crashes) implements Step {}
@@ -29,5 +29,5 @@ public sealed interface Step {
     record Prune(List<ContainerAttempt> attempts, List<Sandbox> sandboxes) implements Step {}
 
     /** One container attempt to stop. The message completes "Container NAME ...". */
-    record Halt(PodContainer podContainer, ContainerAttempt attempt, Duration grace, String why) {}
+    record ContainerStop(PodContainer podContainer, ContainerAttempt attempt, Duration grace, String why) {}
 }

@@ -33,7 +33,7 @@ public final class Steps {
      * removed.
      */
     public static Step next(PodView view, boolean mayStart) {
-        List<Step.Halt> halts = view.containers().stream()
+        List<Step.ContainerStop> halts = view.containers().stream()
                 .flatMap(container -> halt(container, view.pod()).stream())
                 .toList();
         if (!halts.isEmpty()) {
@@ -113,18 +113,18 @@ public final class Steps {
     private static Instant dueAt(ContainerView container, PodView view) {
         return Collections.max(List.of(
                 endOfBackOff(container, view),
-                container.setback().map(ContainerNotes.Setback::retry).orElse(Instant.EPOCH)));
+                container.setback().map(ContainerNotes.StartFailure::retry).orElse(Instant.EPOCH)));
     }
 
-    private static Optional<Step.Halt> halt(ContainerView container, NodePod pod) {
+    private static Optional<Step.ContainerStop> halt(ContainerView container, NodePod pod) {
         Optional<ContainerAttempt> live = container.latest().filter(ContainerAttempt::mayBeRunning);
         if (live.isEmpty()) {
             return Optional.empty();
         }
         ContainerAttempt attempt = live.get();
         PodContainer podContainer = container.podContainer();
-        Function<String, Optional<Step.Halt>> because =
-                why -> Optional.of(new Step.Halt(podContainer, attempt, pod.grace(), why));
+        Function<String, Optional<Step.ContainerStop>> because =
+                why -> Optional.of(new Step.ContainerStop(podContainer, attempt, pod.grace(), why));
         if (!attempt.isRunning()) {
             return because.apply("is in an unknown state, will be restarted");
         }
@@ -145,12 +145,12 @@ public final class Steps {
         return needsRestart ? because.apply("resize requires restart") : Optional.empty();
     }
 
-    private static Step.Halt failedProbe(
+    private static Step.ContainerStop failedProbe(
             PodContainer podContainer, ContainerAttempt attempt, NodePod pod, Probe probe, String kind) {
         Long own = probe.getTerminationGracePeriodSeconds();
         boolean restarts = podContainer.is(PodContainer.Role.SIDECAR)
                 || !"Never".equals(pod.spec().getRestartPolicy());
-        return new Step.Halt(
+        return new Step.ContainerStop(
                 podContainer,
                 attempt,
                 own == null ? pod.grace() : Duration.ofSeconds(Math.min(own, Integer.MAX_VALUE)),

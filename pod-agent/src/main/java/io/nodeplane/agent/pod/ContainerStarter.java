@@ -129,7 +129,7 @@ record ContainerStarter(
         Instant now = clock.instant();
         reasonCache.edit(
                 podContainer,
-                notes -> notes.failed(new ContainerNotes.Setback(
+                notes -> notes.failed(new ContainerNotes.StartFailure(
                         reason,
                         message,
                         podContainer.hash(),

@@ -39,7 +39,8 @@ record ContainerStopper(
     /** A container gets at least this long after its stop signal, however long its preStop hook took. */
     private static final Duration LEAST_GRACE = Duration.ofSeconds(2);
 
-    void halt(PodView view, List<Step.Halt> halts, ReasonCache reasonCache) throws IOException, InterruptedException {
+    void halt(PodView view, List<Step.ContainerStop> halts, ReasonCache reasonCache)
+            throws IOException, InterruptedException {
         Job.all(halts.stream()
                 .<Job.Work>map(halt -> () -> {
                     reasonCache.edit(
@@ -56,7 +57,7 @@ record ContainerStopper(
     }
 
     /** All hooks run at once. Sidecars get their signal after the others have exited, the last one first. */
-    void everything(PodView view, Instant deadline) throws IOException, InterruptedException {
+    void stopAll(PodView view, Instant deadline) throws IOException, InterruptedException {
         List<ContainerAttempt> live = view.state().attempts().stream()
                 .filter(ContainerAttempt::mayBeRunning)
                 .toList();

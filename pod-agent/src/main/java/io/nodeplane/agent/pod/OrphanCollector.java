@@ -24,7 +24,7 @@ final class OrphanCollector {
     private final Supplier<Set<String>> attended;
     private final Runnable onSweep;
     private final Loop loop = new Loop("look for the remains of pods", this::sweep);
-    private final Queue<OrphanFinder.Found> strays = new ConcurrentLinkedQueue<>();
+    private final Queue<OrphanFinder.Found> orphans = new ConcurrentLinkedQueue<>();
 
     private volatile boolean allRead;
     private boolean allWhole;
@@ -54,12 +54,12 @@ final class OrphanCollector {
     }
 
     /** The orphans found since the last call. A source may have listed one of them meanwhile. */
-    List<NodePod> takeStrays() {
+    List<NodePod> takeOrphans() {
         List<NodePod> taken = new ArrayList<>();
-        for (OrphanFinder.Found stray = strays.poll(); stray != null; stray = strays.poll()) {
+        for (OrphanFinder.Found orphan = orphans.poll(); orphan != null; orphan = orphans.poll()) {
             // An orphan that came from a file may belong to a manifest that is broken now.
-            if (allWhole || !stray.fromFile()) {
-                taken.add(stray.pod());
+            if (allWhole || !orphan.fromFile()) {
+                taken.add(orphan.pod());
             }
         }
         return taken;
@@ -70,7 +70,7 @@ final class OrphanCollector {
             Set<String> known = attended.get();
             remains.findAll().stream()
                     .filter(found -> !known.contains(found.pod().uid()))
-                    .forEach(strays::add);
+                    .forEach(orphans::add);
             remains.folders().deleteDanglingLinks();
             onSweep.run();
         }

@@ -42,7 +42,7 @@ public record OrphanFinder(RuntimeWatch runtime, PodFolders folders, Cgroups cgr
                 .filter(old -> old.getNamespace().equals(pod.namespace())
                         && old.getName().equals(pod.name()))
                 .filter(old -> !old.getUid().equals(pod.uid()) && PodFolders.isUid(old.getUid()))
-                .map(old -> NodePod.remains(old.getUid(), old.getNamespace(), old.getName()))
+                .map(old -> NodePod.orphan(old.getUid(), old.getNamespace(), old.getName()))
                 .toList();
     }
 
@@ -55,13 +55,13 @@ public record OrphanFinder(RuntimeWatch runtime, PodFolders folders, Cgroups cgr
                         snapshot.containers().stream()
                                 .map(container -> container.getLabelsOrDefault(Labels.POD_UID, "")))
                 .flatMap(uids -> uids)
-                .forEach(uid -> byUid.put(uid, new Found(NodePod.remains(uid, "", ""), false)));
+                .forEach(uid -> byUid.put(uid, new Found(NodePod.orphan(uid, "", ""), false)));
         for (Cri.Sandboxes.Item sandbox : snapshot.sandboxes()) {
             Cri.SandboxMetadata pod = sandbox.getMetadata();
             byUid.put(
                     pod.getUid(),
                     new Found(
-                            NodePod.remains(pod.getUid(), pod.getNamespace(), pod.getName()),
+                            NodePod.orphan(pod.getUid(), pod.getNamespace(), pod.getName()),
                             sandbox.getAnnotationsOrDefault(Origin.ANNOTATION, "")
                                     .equals(Origin.FILE.toString())));
         }

@@ -173,8 +173,8 @@ public final class PodManager {
         boolean whole = allRead && listings.stream().allMatch(PodSource.Listing::whole);
         orphanCollector.sourcesAre(allRead, whole);
         if (allRead) {
-            orphanCollector.takeStrays().stream()
-                    .filter(stray -> !uids.contains(stray.uid()))
+            orphanCollector.takeOrphans().stream()
+                    .filter(orphan -> !uids.contains(orphan.uid()))
                     .forEach(this::remove);
         }
         if (mayMirror()) {
@@ -228,7 +228,7 @@ public final class PodManager {
 
     private void admit(NodePod pod, boolean underWay, PodWorker worker) throws InterruptedException {
         if (underWay) {
-            admission(pod, host.node()).objection(pod).ifPresent(worker::object);
+            admission(pod, host.node()).objection(pod).ifPresent(worker::refuseAtNextStart);
         } else {
             refusal(pod).ifPresent(worker::refuse);
         }
@@ -278,11 +278,11 @@ public final class PodManager {
                 || !pod.status().getContainerStatuses().isEmpty();
     }
 
-    private void remove(NodePod stray) {
-        if (!workers.containsKey(stray.uid())) {
-            log.info("Removing what is left of pod {}, which no source has", stray);
-            PodWorker worker = factory.create(DesiredPod.toRemove(stray), loop::wake);
-            workers.put(stray.uid(), worker);
+    private void remove(NodePod orphan) {
+        if (!workers.containsKey(orphan.uid())) {
+            log.info("Removing what is left of pod {}, which no source has", orphan);
+            PodWorker worker = factory.create(DesiredPod.toRemove(orphan), loop::wake);
+            workers.put(orphan.uid(), worker);
             worker.start();
         }
     }

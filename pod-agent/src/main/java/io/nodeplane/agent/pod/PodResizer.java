@@ -19,7 +19,7 @@ record PodResizer(ContainerRuntime runtime, ContainerLimits limits, Cgroups cgro
     /** The pod's own limits wait for a resize that is under way, which checks first that they are safe. */
     void fitCgroup(PodView view) throws IOException {
         if (view.isResizing()) {
-            cgroups.lift(view.pod());
+            cgroups.liftLimits(view.pod());
         } else {
             cgroups.ensure(view.pod());
         }
@@ -41,7 +41,7 @@ record PodResizer(ContainerRuntime runtime, ContainerLimits limits, Cgroups cgro
                     container.podContainer().resources(),
                     used.getMemory().getWorkingSetBytes().getValue());
         }
-        cgroups.lift(pod);
+        cgroups.liftLimits(pod);
         for (ContainerView container : containers) {
             String id = container.running().orElseThrow().id();
             runtime.resize(id, limits.of(pod, container.podContainer()));

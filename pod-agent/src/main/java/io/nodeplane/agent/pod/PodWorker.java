@@ -131,13 +131,13 @@ public final class PodWorker {
     }
 
     /** Removes a released pod's dead containers and logs ahead of its deletion, to free the disk. */
-    public void discardRemains() {
-        teardown.discardRemains();
+    public void discardDeadContainers() {
+        teardown.discardDeadContainers();
         loop.wake();
     }
 
     /** Refuses the pod when it next needs a sandbox or a container. Running containers are left alone. */
-    void object(AdmissionFailure refusal) {
+    void refuseAtNextStart(AdmissionFailure refusal) {
         objection = Optional.of(refusal);
     }
 
@@ -303,7 +303,7 @@ public final class PodWorker {
                 slot.begin(
                         later -> teardown.hasBegun() || hasNewImage(later.pod(), start.podContainer()),
                         cancellation -> actions.containers().start(view, start, volumes, reasonCache, cancellation));
-            case Step.Stop(List<Step.Halt> halts) ->
+            case Step.Stop(List<Step.ContainerStop> halts) ->
                 slot.begin(
                         _ -> teardown.hasBegun(),
                         cancellation ->

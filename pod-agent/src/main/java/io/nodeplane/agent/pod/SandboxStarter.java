@@ -30,7 +30,7 @@ record SandboxStarter(
         NodePod pod = view.pod();
         if (attempt > 0) {
             recorder.about(pod).normal("SandboxChanged", "Pod sandbox changed, it will be killed and re-created.");
-            stopper.everything(view, clock.instant().plus(pod.grace()));
+            stopper.stopAll(view, clock.instant().plus(pod.grace()));
         }
         metrics.startedPods.inc();
         try {

@@ -65,7 +65,7 @@ final class Teardown {
     }
 
     /** Has the dead containers and logs removed although a source still has the pod. */
-    void discardRemains() {
+    void discardDeadContainers() {
         discard = true;
     }
 
@@ -75,10 +75,10 @@ final class Teardown {
         if (!released || sandboxes.stream().anyMatch(Sandbox::ready)) {
             Instant deadline = stopsBy(view);
             slot.begin(later -> stopsBy(later).isBefore(deadline), cancellation -> {
-                cancellation.allow(() -> stopper.everything(view, deadline));
+                cancellation.allow(() -> stopper.stopAll(view, deadline));
                 release(view.pod());
             });
-        } else if (wanted.gone() || (remainsAreUnwanted() && !sandboxes.isEmpty())) {
+        } else if (wanted.gone() || (shouldDiscardDeadContainers() && !sandboxes.isEmpty())) {
             slot.begin(() -> {
                 cleaner.erase(view.pod(), view.state());
                 erased = wanted.gone();
@@ -103,7 +103,7 @@ final class Teardown {
     }
 
     /** Whether to remove the dead containers early. The terminal status must come first, as it is built from them. */
-    private boolean remainsAreUnwanted() {
+    private boolean shouldDiscardDeadContainers() {
         PodStatus status = observer.report().status();
         return NodePod.isTerminal(status) && (discard || PodTermination.EVICTED.equals(status.getReason()));
     }

@@ -68,10 +68,10 @@ public record StaticManifest(String nodeName, Origin origin, List<String> unsafe
         metadata.getAnnotations().put(Origin.ANNOTATION, origin.toString());
         metadata.getAnnotations().put(NodePod.HASH_ANNOTATION, metadata.getUid());
         if (origin == Origin.FILE) {
-            Toleration everything = new Toleration();
-            everything.setOperator("Exists");
-            everything.setEffect("NoExecute");
-            pod.getSpec().getTolerations().add(everything);
+            Toleration stopAll = new Toleration();
+            stopAll.setOperator("Exists");
+            stopAll.setEffect("NoExecute");
+            pod.getSpec().getTolerations().add(stopAll);
         }
         ManifestChecks.check(document, NodePod.of(pod, origin), unsafeSysctls);
         PodDefaults.apply(pod.getSpec());

@@ -66,7 +66,7 @@ public record NodePod(Pod object, Origin origin, List<PodContainer> containers, 
     }
 
     /** A placeholder for an orphaned pod, so that its leftovers can be removed like any other pod's. */
-    public static NodePod remains(String uid, String namespace, String name) {
+    public static NodePod orphan(String uid, String namespace, String name) {
         Pod object = new Pod();
         object.setMetadata(new ObjectMeta());
         object.getMetadata().setUid(uid);
@@ -116,7 +116,7 @@ public record NodePod(Pod object, Origin origin, List<PodContainer> containers, 
     }
 
     /** All containers but the ephemeral ones, which are added later and change nothing about the pod. */
-    public Stream<PodContainer> regularMembers() {
+    public Stream<PodContainer> regularContainers() {
         return containers.stream().filter(podContainer -> !podContainer.is(PodContainer.Role.EPHEMERAL));
     }
 
@@ -128,7 +128,7 @@ public record NodePod(Pod object, Origin origin, List<PodContainer> containers, 
 
     /** Whether a container other than an ephemeral one mounts the volume. */
     public boolean needs(Volume volume) {
-        return regularMembers().anyMatch(podContainer -> podContainer.mounts(volume));
+        return regularContainers().anyMatch(podContainer -> podContainer.mounts(volume));
     }
 
     /** The ports of the containers that keep running: main containers and sidecars. */

@@ -61,7 +61,7 @@ public record Resources(ResourceList requests, ResourceList limits) {
     }
 
     static Stream<Resources> ofContainers(NodePod pod) {
-        return pod.regularMembers().map(PodContainer::resources);
+        return pod.regularContainers().map(PodContainer::resources);
     }
 
     private static ResourceList peak(NodePod pod, Function<Resources, ResourceList> side) {

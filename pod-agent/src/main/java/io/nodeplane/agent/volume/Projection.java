@@ -117,7 +117,7 @@ record Projection(String plugin, int defaultMode, List<VolumeProjection> sources
 
     private void addKeys(
             ProjectedFiles content,
-            ConfigData.Payload payload,
+            ConfigData.Data payload,
             List<KeyToPath> items,
             @Nullable Boolean optional,
             String complaint)
@@ -139,7 +139,7 @@ record Projection(String plugin, int defaultMode, List<VolumeProjection> sources
 
     /** The {@code runAsUser} of all containers, if they have the same one. */
     private static Optional<Long> soleUser(NodePod pod) {
-        Set<Optional<Long>> users = pod.regularMembers()
+        Set<Optional<Long>> users = pod.regularContainers()
                 .map(podContainer -> Optional.ofNullable(podContainer.security().getRunAsUser())
                         .or(() -> Optional.ofNullable(pod.security().getRunAsUser())))
                 .collect(toSet());

@@ -68,7 +68,7 @@ final class Story {
                             ""));
                     done.add(podContainer.name());
                 }
-                case Step.Stop(List<Step.Halt> halts) ->
+                case Step.Stop(List<Step.ContainerStop> halts) ->
                     halts.forEach(halt -> {
                         exit(halt.podContainer().name(), 137);
                         done.add("stop " + halt.podContainer().name());

@@ -13,7 +13,7 @@ public final class TestPods {
     private TestPods() {}
 
     public static NodePod pod(String spec) {
-        Pod pod = NodePod.remains("uid-1", "shop", "web").object();
+        Pod pod = NodePod.orphan("uid-1", "shop", "web").object();
         pod.setSpec(parse(spec, PodSpec.class));
         return NodePod.of(pod, Origin.API);
     }

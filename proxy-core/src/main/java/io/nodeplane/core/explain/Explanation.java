@@ -54,7 +54,7 @@ public record Explanation(
     /** The frontends under one traffic policy, and where they lead. */
     public record Path(
             String policy,
-            List<Entrance> frontends,
+            List<FrontendInfo> frontends,
             Action action,
             List<EndpointVerdicts.Chosen> chosen,
             List<EndpointVerdicts.LeftOut> leftOut) {}
@@ -64,7 +64,7 @@ public record Explanation(
      *
      * @param sourceRanges null if any source may connect
      */
-    public record Entrance(
+    public record FrontendInfo(
             String type,
             String address,
             Clients clients,

@@ -32,7 +32,7 @@ import java.util.function.Consumer;
  */
 record PortExplainer(KnownService known, NodeTopology topology, NodePolicy policy, boolean oneRoutePerFrontend) {
     Explanation.Port of(PortPlan plan, Consumer<String> notes) {
-        Map<TrafficPolicy, List<Explanation.Entrance>> entrances = new EnumMap<>(TrafficPolicy.class);
+        Map<TrafficPolicy, List<Explanation.FrontendInfo>> entrances = new EnumMap<>(TrafficPolicy.class);
         for (Frontend frontend : plan.frontends()) {
             if (frontend instanceof Frontend.NodePort
                     && policy.nodePortAddresses() instanceof NodePortAddresses.Only(List<IpAddress> some)) {
@@ -85,14 +85,15 @@ record PortExplainer(KnownService known, NodeTopology topology, NodePolicy polic
                 + ", as --nodeport-addresses has it";
     }
 
-    private static Explanation.Entrance entrance(Frontend frontend, Clients clients) {
+    private static Explanation.FrontendInfo entrance(Frontend frontend, Clients clients) {
         String address = frontend.at().toString();
         return switch (frontend) {
-            case Frontend.ClusterIp _ -> new Explanation.Entrance("cluster IP", address, clients, null);
-            case Frontend.ExternalIp _ -> new Explanation.Entrance("external IP", address, clients, null);
-            case Frontend.NodePort(IpPort at) -> new Explanation.Entrance("node port", ":" + at.port(), clients, null);
+            case Frontend.ClusterIp _ -> new Explanation.FrontendInfo("cluster IP", address, clients, null);
+            case Frontend.ExternalIp _ -> new Explanation.FrontendInfo("external IP", address, clients, null);
+            case Frontend.NodePort(IpPort at) ->
+                new Explanation.FrontendInfo("node port", ":" + at.port(), clients, null);
             case Frontend.LoadBalancerIp(IpPort _, SourceRanges sources) ->
-                new Explanation.Entrance(
+                new Explanation.FrontendInfo(
                         "load balancer",
                         address,
                         clients,

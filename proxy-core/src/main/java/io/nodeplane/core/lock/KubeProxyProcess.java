@@ -10,11 +10,13 @@ public final class KubeProxyProcess {
     private KubeProxyProcess() {}
 
     public static Optional<ProcessHandle> find() {
-        return ProcessHandle.allProcesses().filter(KubeProxyProcess::isOne).findAny();
+        return ProcessHandle.allProcesses()
+                .filter(KubeProxyProcess::isKubeProxy)
+                .findAny();
     }
 
     /** False once the process has ended. */
-    static boolean isOne(ProcessHandle process) {
+    static boolean isKubeProxy(ProcessHandle process) {
         Path folder = Path.of("/proc", Long.toString(process.pid()));
         try {
             return Files.readSymbolicLink(folder.resolve("exe")).endsWith("kube-proxy")

@@ -18,7 +18,7 @@ import org.slf4j.LoggerFactory;
  * <p>Another nodeplane is detected by a lock. kube-proxy takes no lock, so it is detected by its process, if we can see
  * the host's processes, or else by its holding the health or metrics port, which it tries to bind every five seconds.
  */
-public final class ProxyLock implements SyncLoop.Rivals {
+public final class ProxyLock implements SyncLoop.OtherProxies {
     private static final Logger log = LoggerFactory.getLogger(ProxyLock.class);
 
     private static final Duration POLL = Duration.ofMillis(250);
@@ -94,7 +94,7 @@ public final class ProxyLock implements SyncLoop.Rivals {
             announceWait();
             ports.forEach(StatusPort::close);
             healthChecks.suspend();
-            while (process.filter(KubeProxyProcess::isOne).isPresent()
+            while (process.filter(KubeProxyProcess::isKubeProxy).isPresent()
                     || ports.stream().anyMatch(StatusPort::isHeldByAProxy)) {
                 Thread.sleep(POLL);
             }

@@ -25,20 +25,22 @@ public enum ProxyPort {
         TOO_SLOW_TO_TELL
     }
 
-    private static final int PATIENCE_MILLIS = 2000;
+    private static final int TIMEOUT_MILLIS = 2000;
 
     private final String path;
-    private final String telltale;
+    private final String responsePattern;
 
     /** {@code telltale} matches a proxy's response on {@code path}, and is unlikely to match another program's. */
-    ProxyPort(String path, String telltale) {
+    ProxyPort(String path, String responsePattern) {
         this.path = path;
-        this.telltale = telltale;
+        this.responsePattern = responsePattern;
     }
 
     public Holder holderOf(InetSocketAddress address) {
         try {
-            return Pattern.compile(telltale).matcher(get(address, path)).find() ? Holder.A_PROXY : Holder.OTHER_PROGRAM;
+            return Pattern.compile(responsePattern).matcher(get(address, path)).find()
+                    ? Holder.A_PROXY
+                    : Holder.OTHER_PROGRAM;
         } catch (SocketTimeoutException e) {
             return Holder.TOO_SLOW_TO_TELL;
         } catch (ConnectException | NoRouteToHostException e) {
@@ -62,8 +64,8 @@ public enum ProxyPort {
         InetAddress host =
                 address.getAddress().isAnyLocalAddress() ? InetAddress.getLoopbackAddress() : address.getAddress();
         try (Socket socket = new Socket()) {
-            socket.connect(new InetSocketAddress(host, address.getPort()), PATIENCE_MILLIS);
-            socket.setSoTimeout(PATIENCE_MILLIS);
+            socket.connect(new InetSocketAddress(host, address.getPort()), TIMEOUT_MILLIS);
+            socket.setSoTimeout(TIMEOUT_MILLIS);
             socket.getOutputStream().write(("GET " + path + " HTTP/1.0\r\n\r\n").getBytes(US_ASCII));
             return new String(socket.getInputStream().readNBytes(4096), ISO_8859_1);
         }

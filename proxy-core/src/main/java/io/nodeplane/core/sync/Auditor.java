@@ -23,7 +23,7 @@ final class Auditor {
     private static final Duration COMPLAINT_PERIOD = Duration.ofMinutes(10);
 
     /** The pause after an audit is this many times its cost, which keeps both families together under 2% of a core. */
-    private static final int REST_FACTOR = 120;
+    private static final int PAUSE_FACTOR = 120;
 
     /** The estimated audit cost per Service, which decides when the first audit runs. */
     private static final Duration USUAL_COST_OF_A_SERVICE = Duration.ofNanos(200_000);
@@ -128,7 +128,7 @@ final class Auditor {
     }
 
     private void restAfter(Duration cost) {
-        nextAudit.setAfter(Collections.min(List.of(cost.multipliedBy(REST_FACTOR), LONGEST_REST)));
+        nextAudit.setAfter(Collections.min(List.of(cost.multipliedBy(PAUSE_FACTOR), LONGEST_REST)));
         nextAudit.postponeTo(context.auditPeriod());
     }
 

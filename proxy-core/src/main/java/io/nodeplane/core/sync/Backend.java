@@ -28,7 +28,7 @@ public interface Backend {
      *
      * @return whether a {@link #reconcile} should follow
      */
-    default boolean tend() throws IOException {
+    default boolean runPeriodicWork() throws IOException {
         return false;
     }
 }

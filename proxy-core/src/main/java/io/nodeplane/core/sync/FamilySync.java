@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class FamilySync {
     private static final Backoff RETRIES = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(5));
-    private static final Duration TEND_PERIOD = Duration.ofSeconds(1);
+    private static final Duration WORK_PERIOD = Duration.ofSeconds(1);
 
     /** A periodic full sync picks up what no audit reads: sysctls, and newly loaded modules. */
     private static final Duration FULL_SYNC_PERIOD = Duration.ofHours(1);
@@ -49,7 +49,7 @@ public final class FamilySync {
     private final Auditor auditor;
     private final Quarantine quarantine;
     private final Deadline nextAttempt;
-    private final Deadline nextTend;
+    private final Deadline nextPeriodicWork;
     private final Deadline nextFullSync;
     private final Map<ObjectName, ServicePlan> desired = new HashMap<>();
     private Map<ObjectName, PlanChange> unapplied = new LinkedHashMap<>();
@@ -76,7 +76,7 @@ public final class FamilySync {
         this.syncStatus = new SyncStatus(family);
         this.quarantine = new Quarantine(family, dataplane.validator(), syncStatus, context);
         this.nextAttempt = new Deadline(context.nanoTime());
-        this.nextTend = new Deadline(context.nanoTime());
+        this.nextPeriodicWork = new Deadline(context.nanoTime());
         this.nextFullSync = new Deadline(context.nanoTime());
     }
 
@@ -134,15 +134,16 @@ public final class FamilySync {
     }
 
     /** Does the periodic work that is due. What it finds is written by the next {@link #sync}. */
-    void tend() {
+    void runPeriodicWork() {
         if (mustReconcile) {
             return;
         }
         drift = auditor.poll();
         drift.ifPresent(_ -> health.queued(family));
         try {
-            mustReconcile =
-                    drift.isPresent() || nextFullSync.isDue() || (nextTend.renewIfDue(TEND_PERIOD) && tendKernel());
+            mustReconcile = drift.isPresent()
+                    || nextFullSync.isDue()
+                    || (nextPeriodicWork.renewIfDue(WORK_PERIOD) && runKernelsPeriodicWork());
         } catch (IOException e) {
             retryLater(e);
         }
@@ -188,7 +189,7 @@ public final class FamilySync {
 
     private SyncObserver.Applied write(boolean full) throws IOException {
         NodePolicy current = requireNonNull(policy);
-        quarantine.screen(changes(false), !kernelIsOurs).forEach(this::declare);
+        quarantine.setAsideOversized(changes(false), !kernelIsOurs).forEach(this::declare);
         if (failures > 0) {
             // A plan that the kernel has accepted before is an unlikely cause, and probing all plans is slow.
             quarantine.bisect(current, changes(failures > 2), !kernelIsOurs).forEach(this::declare);
@@ -217,10 +218,10 @@ public final class FamilySync {
     }
 
     /** Returns whether a full sync should follow. */
-    private boolean tendKernel() throws IOException {
-        boolean wanted = dataplane.backend().tend();
+    private boolean runKernelsPeriodicWork() throws IOException {
+        boolean wanted = dataplane.backend().runPeriodicWork();
         for (ModeExit mode : otherModes) {
-            wanted |= mode.tend();
+            wanted |= mode.runPeriodicWork();
         }
         return wanted;
     }

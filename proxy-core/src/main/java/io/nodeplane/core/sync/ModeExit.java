@@ -18,7 +18,7 @@ public interface ModeExit {
     Set<IpPort> replaced();
 
     /** Called about once a second. Returns whether a full sync should follow. */
-    default boolean tend() {
+    default boolean runPeriodicWork() {
         return false;
     }
 }

@@ -30,5 +30,5 @@ public interface PlanValidator {
     /**
      * What an earlier process left in the kernel for these ports, to fall back on. Ports with no rules are left out.
      */
-    Map<PortName, FormerRoutes> recall(List<PortPlan> ports) throws IOException;
+    Map<PortName, FormerRoutes> readFormerRoutes(List<PortPlan> ports) throws IOException;
 }

@@ -42,7 +42,7 @@ final class Quarantine {
     private static final Duration RETRY_BUDGET = Duration.ofMillis(500);
 
     /** Retries may take at most 1/{@code REST_FACTOR} of the sync thread's time. */
-    private static final int REST_FACTOR = 10;
+    private static final int PAUSE_FACTOR = 10;
 
     private record Case(ServicePlan wanted, ServicePlan lastGood) {
         /**
@@ -115,7 +115,7 @@ final class Quarantine {
     }
 
     /** Like {@link #bisect}, for changes that exceed one of the backend's limits. It writes nothing to the kernel. */
-    List<ServicePlan> screen(Collection<PlanChange> changes, boolean firstWrite) throws IOException {
+    List<ServicePlan> setAsideOversized(Collection<PlanChange> changes, boolean firstWrite) throws IOException {
         Map<ObjectName, PlanRejection> refusals = pastALimit(changes.stream()
                 .map(PlanChange::after)
                 .filter(plan -> !cases.containsKey(plan.name()))
@@ -148,7 +148,7 @@ final class Quarantine {
             return List.of();
         }
         Map<PortName, FormerRoutes> remains = firstWrite
-                ? validator.recall(refused.stream()
+                ? validator.readFormerRoutes(refused.stream()
                         .flatMap(change -> change.after().ports().stream())
                         .toList())
                 : Map.of();
@@ -190,7 +190,7 @@ final class Quarantine {
             log.debug("Cannot retry the {} Services that are set aside: {}", family, e.getMessage());
             wanted.clear();
         }
-        rested.setAfter(Duration.ofNanos(context.nanoTime().getAsLong() - start).multipliedBy(REST_FACTOR));
+        rested.setAfter(Duration.ofNanos(context.nanoTime().getAsLong() - start).multipliedBy(PAUSE_FACTOR));
         if (all) {
             if (!wanted.isEmpty()) {
                 failedRetries = 0;
@@ -256,7 +256,7 @@ final class Quarantine {
         return wanted.with(
                 wanted.ports().stream()
                         .flatMap(port ->
-                                Stream.ofNullable(remains.get(port.name())).map(found -> found.behind(port)))
+                                Stream.ofNullable(remains.get(port.name())).map(found -> found.applyTo(port)))
                         .toList(),
                 wanted.healthCheck()
                         .filter(_ -> wanted.ports().stream().anyMatch(port -> remains.containsKey(port.name()))));

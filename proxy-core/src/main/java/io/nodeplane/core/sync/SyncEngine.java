@@ -73,11 +73,11 @@ public final class SyncEngine {
     }
 
     /** Does the periodic checks that are due. What they find is written by the next {@link #syncProxyRules}. */
-    public void tend() {
+    public void runPeriodicWork() {
         if (!started) {
             return;
         }
-        families.forEach(FamilySync::tend);
+        families.forEach(FamilySync::runPeriodicWork);
         if (nextAddressPoll.renewIfDue(ADDRESS_POLL_PERIOD)) {
             refreshPolicies();
         }

@@ -9,7 +9,7 @@ import java.util.List;
 /** The sync thread: waits for work, runs one step of the engine, and pauses. */
 public final class SyncLoop {
     /** Other proxies on this node. */
-    public interface Rivals {
+    public interface OtherProxies {
         /**
          * Whether another proxy may have started that leaves our rules alone. Called at every step, so it must be
          * cheap.
@@ -21,13 +21,13 @@ public final class SyncLoop {
 
     private final EventQueue queue;
     private final SyncEngine engine;
-    private final Rivals rivals;
+    private final OtherProxies otherProxies;
     private final Duration minSyncPeriod;
 
-    public SyncLoop(EventQueue queue, SyncEngine engine, Rivals rivals, Duration minSyncPeriod) {
+    public SyncLoop(EventQueue queue, SyncEngine engine, OtherProxies otherProxies, Duration minSyncPeriod) {
         this.queue = queue;
         this.engine = engine;
-        this.rivals = rivals;
+        this.otherProxies = otherProxies;
         this.minSyncPeriod = minSyncPeriod;
     }
 
@@ -41,7 +41,7 @@ public final class SyncLoop {
                 // A pause holds back changes, but not the checks, nor the repair that they ask for.
                 Thread.sleep(Collections.min(List.of(pause.remaining(), engine.idleTime())));
             }
-            if ((engine.isAboutToRepair() || rivals.haveAppeared()) && rivals.giveWay()) {
+            if ((engine.isAboutToRepair() || otherProxies.haveAppeared()) && otherProxies.giveWay()) {
                 engine.startOver();
             }
             long start = System.nanoTime();
@@ -49,7 +49,7 @@ public final class SyncLoop {
                 pause.setAfter(Debounce.pauseAfter(
                         Duration.ofNanos(System.nanoTime() - start), queue.hasWork(), minSyncPeriod));
             }
-            engine.tend();
+            engine.runPeriodicWork();
         }
     }
 }

@@ -230,7 +230,7 @@ class SyncEngineTest {
 
     private void pass(Duration time) {
         now.addAndGet(time.toNanos());
-        engine.tend();
+        engine.runPeriodicWork();
         engine.syncProxyRules(queue.drain());
     }
 
@@ -289,7 +289,7 @@ class SyncEngineTest {
         }
 
         @Override
-        public Map<PortName, FormerRoutes> recall(List<PortPlan> ports) {
+        public Map<PortName, FormerRoutes> readFormerRoutes(List<PortPlan> ports) {
             return Map.of();
         }
 

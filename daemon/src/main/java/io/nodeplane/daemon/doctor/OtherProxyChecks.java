@@ -17,11 +17,11 @@ import java.util.Optional;
 import java.util.function.BiConsumer;
 
 /** Whether another proxy, or another program, stands in the way. */
-final class RivalChecks {
+final class OtherProxyChecks {
     private static final String STOP_IT =
             "stop it on this node, by its DaemonSet or its service; nodeplane writes nothing until then";
 
-    private RivalChecks() {}
+    private OtherProxyChecks() {}
 
     /** The families are those whose tables can be read. */
     static void run(Settings settings, Modes modes, List<IpFamily> families, Check check) {
