@@ -21,10 +21,11 @@ class StreamsIT {
     }
 
     /**
-     * The API server pings the node every five seconds, by when the runtime has closed its end. The reader then catches
-     * up at once, because the API server itself loses the tail of a stream to a client that is slow at the end.
+     * The API server pings the node every five seconds, by when the runtime has closed its end, and the kubelet then
+     * loses the tail. The reader catches up at once, as the API server itself loses it if a client is slow at the end.
      */
     @Test
+    @OursOnly
     void aReaderThatStallsGetsAllItsOutput(Scenario lab) {
         String size = Shell.run("sh", "-c", largeExec(lab) + " | (head -c 1; sleep 6; cat) | wc -c");
 
