@@ -19,6 +19,7 @@ import tools.jackson.databind.JsonNode;
 
 /** {@code explain} and {@code status} on a running proxy, held against its packets and the independent tools. */
 @Tag("repair")
+@Tag("slow-in-guest")
 class ExplainIT {
     @RegisterExtension
     static final Lab lab = new Lab();

@@ -11,6 +11,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** A Service that the kernel refuses affects only itself. */
 @Tag("repair")
+@Tag("slow-in-guest")
 class IsolationIT {
     @RegisterExtension
     static final Lab lab = new Lab();

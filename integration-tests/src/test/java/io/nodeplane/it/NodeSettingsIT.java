@@ -18,6 +18,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** The flags that change what packets do. Each test restarts the proxy over the rules of the one before. */
 @Tag("packets")
+@Tag("slow-in-guest")
 class NodeSettingsIT {
     @RegisterExtension
     static final Lab lab = new Lab();

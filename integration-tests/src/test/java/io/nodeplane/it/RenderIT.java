@@ -16,6 +16,7 @@ import tools.jackson.databind.JsonNode;
 
 /** What {@code render} prints is what the proxy writes. */
 @Tag("repair")
+@Tag("slow-in-guest")
 class RenderIT {
     @RegisterExtension
     static final Lab lab = new Lab();

@@ -2,10 +2,12 @@ package io.nodeplane.agent.server;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.RecvByteBufAllocator;
 import io.netty.channel.socket.ChannelOutputShutdownEvent;
 import io.netty.channel.socket.DuplexChannel;
 import io.netty.handler.ssl.SslHandler;
@@ -18,6 +20,10 @@ import java.util.concurrent.TimeUnit;
 final class Pipe extends ChannelInboundHandlerAdapter {
     /** How long a peer has to read what the kernel holds for it, and to hang up. */
     private static final Duration LINGER = Duration.ofMinutes(10);
+
+    /** All streams share one thread. At Netty's usual megabyte a turn, a few busy ones keep a new one from starting. */
+    static final RecvByteBufAllocator SHORT_TURNS =
+            new AdaptiveRecvByteBufAllocator(64, 1024, 32 << 10).maxMessagesPerRead(1);
 
     private final Channel other;
     private boolean active;

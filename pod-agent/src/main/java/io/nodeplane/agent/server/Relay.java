@@ -6,6 +6,7 @@ import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.handler.codec.http.DefaultFullHttpRequest;
@@ -50,6 +51,7 @@ final class Relay extends SimpleChannelInboundHandler<FullHttpResponse> {
         Channel runtime = new Bootstrap()
                 .group(exchange.channel().eventLoop())
                 .channel(NioSocketChannel.class)
+                .option(ChannelOption.RECVBUF_ALLOCATOR, Pipe.SHORT_TURNS)
                 .handler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel channel) {

@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
+import javax.net.ssl.SSLEngine;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +25,9 @@ import org.jspecify.annotations.Nullable;
  * connection, and may still come with a good token.
  */
 final class Tls implements Listener.Preparer {
+    /** Only the optimising compiler, which is off, uses the processor's AES. Without it, this is over twice as fast. */
+    private static final String FASTEST_CIPHER = "TLS_CHACHA20_POLY1305_SHA256";
+
     private record Prepared(Identity identity, SslContext context) {}
 
     private final AgentSettings.Serving settings;
@@ -54,6 +58,11 @@ final class Tls implements Listener.Preparer {
         }
         SslHandler handler = prepared.orElseThrow().context().newHandler(channel.alloc());
         handler.setHandshakeTimeoutMillis(0); // The listener's request timeout covers the handshake.
+        SSLEngine engine = handler.engine();
+        engine.setEnabledCipherSuites(
+                Stream.concat(Stream.of(FASTEST_CIPHER), Stream.of(engine.getEnabledCipherSuites()))
+                        .distinct()
+                        .toArray(String[]::new));
         channel.pipeline().addLast(handler);
     }
 
@@ -62,10 +71,7 @@ final class Tls implements Listener.Preparer {
         return settings.ciphers().isEmpty()
                 ? null
                 : Stream.concat(
-                                Stream.of(
-                                        "TLS_AES_128_GCM_SHA256",
-                                        "TLS_AES_256_GCM_SHA384",
-                                        "TLS_CHACHA20_POLY1305_SHA256"),
+                                Stream.of("TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384"),
                                 settings.ciphers().stream()
                                         .map(name -> name.replaceFirst("POLY1305$", "POLY1305_SHA256")))
                         .toList();
