@@ -31,7 +31,8 @@ public final class FilesTarget {
         try {
             List<Document> documents = YamlFile.read(FILE.toString(), input);
             for (Document document : documents) {
-                survivesJsonAndUtf16(document.bind(JsonNode.class));
+                var _ = document.bind(JsonNode.class);
+                survivesJsonAndUtf16(document.bindAsDecimal(JsonNode.class)); // There, every scalar is text.
             }
             Files.write(FILE, input);
             switch (documents.isEmpty() ? "" : documents.getFirst().text("kind")) {
@@ -54,7 +55,7 @@ public final class FilesTarget {
         if (json.length() < 1024 && json.chars().allMatch(c -> c < 0x7f)) {
             assertThatCode(() -> assertThat(YamlFile.read("JSON", json.getBytes(UTF_16))
                                     .getFirst()
-                                    .bind(JsonNode.class))
+                                    .bindAsDecimal(JsonNode.class))
                             .isEqualTo(tree))
                     .doesNotThrowAnyException();
         }
