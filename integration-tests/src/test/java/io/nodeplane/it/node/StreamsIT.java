@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.node.LabNode;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Port 10250 under load. */
@@ -13,11 +15,15 @@ class StreamsIT {
     private static final int BYTES = 10_000_000;
 
     @Test
-    void manyExecsAtOnceGetAllTheirOutput(Scenario lab) {
-        String sizes =
-                Shell.run("sh", "-c", "for i in $(seq 20); do %s | wc -c & done; wait".formatted(largeExec(lab)));
+    void aFewExecsAtOnceGetAllTheirOutput(Scenario lab) {
+        assertThat(outputSizes(lab, 6)).hasSize(6).containsOnly("" + BYTES);
+    }
 
-        assertThat(sizes.lines()).hasSize(20).containsOnly("" + BYTES);
+    /** Keeps two cores busy for about a minute, which starves the scenarios that run beside it. */
+    @Test
+    @Tag("slow")
+    void twentyExecsAtOnceGetAllTheirOutput(Scenario lab) {
+        assertThat(outputSizes(lab, 20)).hasSize(20).containsOnly("" + BYTES);
     }
 
     /**
@@ -59,5 +65,10 @@ class StreamsIT {
     private static String largeExec(Scenario lab) {
         lab.pod("source", "containers: [{name: main}]").awaitReady();
         return String.join(" ", lab.kubectl().command("exec", "source", "--", "head", "-c", "" + BYTES, "/dev/zero"));
+    }
+
+    private static List<String> outputSizes(Scenario lab, int execs) {
+        String script = "for i in $(seq %d); do %s | wc -c & done; wait".formatted(execs, largeExec(lab));
+        return Shell.run("sh", "-c", script).lines().toList();
     }
 }
