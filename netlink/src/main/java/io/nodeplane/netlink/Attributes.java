@@ -16,6 +16,7 @@ import java.util.List;
 public final class Attributes {
     static final int HEADER = 4;
 
+    static final int NLA_F_NESTED = 0x8000;
     private static final int NLA_TYPE_MASK = 0x3fff;
 
     private final ByteBuffer data;
@@ -90,6 +91,30 @@ public final class Attributes {
 
     public long be64(int type) throws NetlinkException {
         return value(type, 8).getLong();
+    }
+
+    /**
+     * Whether these attributes, which the kernel has dumped, hold all that a request sent. The kernel adds defaults and
+     * has an order of its own, but the attributes of one type, such as a list's items, must match one for one.
+     */
+    public boolean include(Attributes sent) throws NetlinkException {
+        for (int at = 0; at < sent.data.limit(); at += Frame.align(sent.lengthAt(at))) {
+            int type = sent.data.getShort(at + 2) & NLA_TYPE_MASK;
+            boolean nested = (sent.data.getShort(at + 2) & NLA_F_NESTED) != 0;
+            if (sent.find(type, 0) == at && !match(allNested(type), sent.allNested(type), nested)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private static boolean match(List<Attributes> dumped, List<Attributes> sent, boolean nested)
+            throws NetlinkException {
+        boolean same = dumped.size() == sent.size();
+        for (int i = 0; same && i < sent.size(); i++) {
+            same = nested ? dumped.get(i).include(sent.get(i)) : dumped.get(i).data.equals(sent.get(i).data);
+        }
+        return same;
     }
 
     private ByteBuffer value(int type, int leastSize) throws NetlinkException {

@@ -13,13 +13,14 @@ public final class Errno {
     public static final int ENODEV = 19;
     public static final int EINVAL = 22;
     static final int EBADMSG = 74;
-    static final int EMSGSIZE = 90;
+    public static final int EMSGSIZE = 90;
     public static final int EPROTONOSUPPORT = 93;
     public static final int EOPNOTSUPP = 95;
     public static final int EAFNOSUPPORT = 97;
     static final int EADDRINUSE = 98;
     public static final int EADDRNOTAVAIL = 99;
     public static final int ENETUNREACH = 101;
+    static final int ENOBUFS = 105;
     public static final int EHOSTUNREACH = 113;
 
     private Errno() {}
@@ -41,7 +42,7 @@ public final class Errno {
             case EPROTONOSUPPORT -> "protocol not supported";
             case EOPNOTSUPP -> "not supported";
             case EADDRNOTAVAIL -> "no such address";
-            case 105 -> "socket buffer overrun";
+            case ENOBUFS -> "socket buffer overrun";
             default -> "kernel error";
         };
         return name + " (errno " + errno + ")";

@@ -5,7 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** One message as it stands in a received datagram. */
-record Frame(int type, int flags, int sequence, Reply body) {
+record Frame(int type, int flags, int sequence, int port, Reply body) {
     static final int HEADER = 16;
 
     private static final int NLMSG_ERROR = 2;
@@ -31,6 +31,7 @@ record Frame(int type, int flags, int sequence, Reply body) {
                     Short.toUnsignedInt(datagram.getShort(at + 4)),
                     Short.toUnsignedInt(datagram.getShort(at + 6)),
                     datagram.getInt(at + 8),
+datagram.getInt(at + 12),
                     new Reply(datagram.slice(at + HEADER, length - HEADER))));
             at += align(length);
         }

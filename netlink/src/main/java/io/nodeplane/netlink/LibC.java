@@ -17,11 +17,26 @@ final class LibC {
     static final int AF_NETLINK = 16;
     static final int SOCK_RAW = 3;
     private static final int SOCK_CLOEXEC = 0x80000;
+    private static final int SOCKADDR_NL_SIZE = 12;
 
     private LibC() {}
 
     static int socket(int domain, int type, int protocol) throws NetlinkException {
         return (int) call("open a socket", () -> CALLS.socket(domain, type | SOCK_CLOEXEC, protocol));
+    }
+
+    /** Gives a netlink socket its port ID, or any free one for 0, and joins the groups whose bits are set. */
+    static void bind(int socket, int port, int groups) throws NetlinkException {
+        ByteBuffer address = Request.hostOrder(SOCKADDR_NL_SIZE)
+                .putShort(0, (short) AF_NETLINK)
+                .putInt(4, port)
+                .putInt(8, groups);
+        call("bind a netlink socket", () -> CALLS.bind(socket, address, SOCKADDR_NL_SIZE));
+    }
+
+    /** The error of this thread's last call. */
+    static int errno() {
+        return jnr.ffi.Runtime.getRuntime(CALLS).getLastError();
     }
 
     /** Repeats a call that a signal interrupts, and throws its error. */
@@ -31,7 +46,7 @@ final class LibC {
             if (result >= 0) {
                 return result;
             }
-            int errno = jnr.ffi.Runtime.getRuntime(CALLS).getLastError();
+            int errno = errno();
             if (errno != Errno.EINTR) {
                 throw new NetlinkException(action, errno, "");
             }

@@ -7,8 +7,6 @@ import java.nio.file.Path;
 
 /** A lock that one process in a network namespace can hold, until it ends. It is a netlink socket's address. */
 public final class NamespaceLock {
-    private static final int SOCKADDR_NL_SIZE = 12;
-
     private NamespaceLock() {}
 
     /** Whether any process holds the lock. Checking does not take it, even for a moment. */
@@ -21,11 +19,8 @@ public final class NamespaceLock {
     /** Says whether this process now holds the lock. The number must be above every process id, which sockets take by default. */
     public static boolean tryAcquire(int number) throws NetlinkException {
         int socket = LibC.socket(LibC.AF_NETLINK, LibC.SOCK_RAW, Netlink.NETLINK_ROUTE);
-        ByteBuffer address = Request.hostOrder(SOCKADDR_NL_SIZE)
-                .putShort(0, (short) LibC.AF_NETLINK)
-                .putInt(4, number);
         try {
-            LibC.call("bind a netlink socket", () -> LibC.CALLS.bind(socket, address, SOCKADDR_NL_SIZE));
+            LibC.bind(socket, number, 0);
             return true;
         } catch (NetlinkException e) {
             LibC.CALLS.close(socket);

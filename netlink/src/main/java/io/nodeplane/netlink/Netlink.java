@@ -1,5 +1,7 @@
 package io.nodeplane.netlink;
 
+import java.util.function.IntUnaryOperator;
+import java.lang.foreign.Arena;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -26,10 +28,13 @@ public final class Netlink implements AutoCloseable {
     private static final int REQUESTS_PER_WRITE = 128;
 
     private static final int DUMP_ATTEMPTS = 10;
+    private static final int NFNL_MSG_BATCH_BEGIN = 16;
+    private static final int NFNL_MSG_BATCH_END = 17;
 
     private final Transport transport;
     private final ByteBuffer outgoing = ByteBuffer.allocateDirect(32 * 1024).order(ByteOrder.nativeOrder());
     private int nextSequence = 1;
+    private int port;
 
     public Netlink(int protocol) {
         this(new KernelSocket(protocol));
@@ -59,11 +64,29 @@ public final class Netlink implements AutoCloseable {
         int sent = 0;
         while (sent < requests.size()) {
             List<Request> batch = nextBatch(requests.subList(sent, requests.size()));
-            exchange(batch, NLM_F_ACK, _ -> {}, verdicts);
+            exchange(batch, _ -> NLM_F_ACK, _ -> {}, verdicts);
             sent += batch.size();
         }
         verdicts.throwFirstRefusal();
         return verdicts.accepted;
+    }
+
+    /**
+     * Makes all the changes in a netfilter subsystem or, if the kernel refuses one, none. They go in one datagram of any
+     * size, as the kernel discards a batch whose end is in another, even though it acknowledges the changes.
+     */
+    public void commit(int subsystem, List<Request> changes) throws NetlinkException {
+        transact(subsystem, changes, List.of(bracket(NFNL_MSG_BATCH_END, subsystem)));
+    }
+
+    /** Throws as {@link #commit} would, but sends no end, so that the kernel undoes the changes. */
+    public void rehearse(int subsystem, List<Request> changes) throws NetlinkException {
+        transact(subsystem, changes, List.of());
+    }
+
+    /** The port ID of the last answer, by which the kernel's notifications tell this socket's changes from others'. */
+    public int port() {
+        return port;
     }
 
     /** Asks for one object. It is empty when the kernel answers with a tolerated error. */
@@ -101,7 +124,7 @@ public final class Netlink implements AutoCloseable {
 
     private Verdicts ask(Request request, int flags, Reply.Handler handler) throws NetlinkException {
         Verdicts verdicts = new Verdicts();
-        exchange(List.of(request), flags, handler, verdicts);
+        exchange(List.of(request), _ -> flags, handler, verdicts);
         verdicts.throwFirstRefusal();
         return verdicts;
     }
@@ -116,33 +139,47 @@ public final class Netlink implements AutoCloseable {
         return waiting.subList(0, count);
     }
 
-    private void exchange(List<Request> batch, int flags, Reply.Handler handler, Verdicts verdicts)
+    /** Errors come unasked, and an acknowledgement for each change would overrun the socket. So only the last gets one. */
+    private void transact(int subsystem, List<Request> changes, List<Request> end) throws NetlinkException {
+        if (changes.isEmpty()) {
+            return;
+        }
+        List<Request> batch = new ArrayList<>(List.of(bracket(NFNL_MSG_BATCH_BEGIN, subsystem)));
+        batch.addAll(changes);
+        batch.addAll(end);
+        Verdicts verdicts = new Verdicts();
+        exchange(batch, index -> index == changes.size() ? NLM_F_ACK : 0, _ -> {}, verdicts);
+        verdicts.throwFirstRefusal();
+    }
+
+    private static Request bracket(int type, int subsystem) {
+        return new Request("commit a netfilter transaction", type, 0).header(new byte[] {0, 0, 0, (byte) subsystem});
+    }
+
+    /** {@code flagsAt} gives each request's flags by its index. One that gets none is answered only if it fails. */
+    private void exchange(List<Request> batch, IntUnaryOperator flagsAt, Reply.Handler handler, Verdicts verdicts)
             throws NetlinkException {
         int firstSequence = nextSequence;
-        outgoing.clear();
-        int unanswered = 0;
-        for (Request request : batch) {
-            request.writeTo(outgoing, request.isAcknowledged() ? flags : 0, nextSequence++);
-            unanswered += request.isAcknowledged() ? 1 : 0;
-        }
+        int unanswered = 1;
         try {
-            transport.send(outgoing.flip());
+            unanswered = send(batch, flagsAt);
             while (unanswered > 0) {
-                for (Frame frame : Frame.split(transport.receive())) {
+                for (Frame frame : Frame.split(receive(batch.size() > REQUESTS_PER_WRITE))) {
                     int index = frame.sequence() - firstSequence;
                     if (index < 0 || index >= batch.size()) {
                         continue;
                     }
+                    port = frame.port();
                     verdicts.interrupted |= frame.dumpWasInterrupted();
-                    if (frame.isVerdict()) {
-                        verdicts.add(batch.get(index), frame);
-                        if (batch.get(index).isAcknowledged()) {
-                            unanswered--;
-                        } else {
-                            verdicts.throwFirstRefusal(); // The kernel gives up on the rest, and will not answer it.
-                        }
-                    } else {
+                    if (!frame.isVerdict()) {
                         handler.accept(frame.body());
+                        continue;
+                    }
+                    verdicts.add(batch.get(index), frame);
+                    if (flagsAt.applyAsInt(index) != 0) {
+                        unanswered--;
+                    } else {
+                        verdicts.throwFirstRefusal(); // The kernel may give up on the rest, and never answer it.
                     }
                 }
             }
@@ -150,6 +187,43 @@ public final class Netlink implements AutoCloseable {
             if (unanswered > 0) {
                 transport.close();
             }
+        }
+    }
+
+    /** Returns how many answers to wait for. */
+    private int send(List<Request> batch, IntUnaryOperator flagsAt) throws NetlinkException {
+        long size = 0;
+        for (Request request : batch) {
+            size += request.size();
+        }
+        if (size <= outgoing.capacity()) {
+            return send(batch, flagsAt, outgoing.clear());
+        }
+        try (Arena arena = Arena.ofConfined()) {
+            return send(batch, flagsAt, arena.allocate(size).asByteBuffer().order(ByteOrder.nativeOrder()));
+        }
+    }
+
+    private int send(List<Request> batch, IntUnaryOperator flagsAt, ByteBuffer datagram) throws NetlinkException {
+        int answers = 0;
+        for (int index = 0; index < batch.size(); index++) {
+            int flags = flagsAt.applyAsInt(index);
+            batch.get(index).writeTo(datagram, flags, nextSequence++);
+            answers += flags == 0 ? 0 : 1;
+        }
+        transport.send(datagram.flip());
+        return answers;
+    }
+
+    /** The errors of a long transaction can overrun the socket. The first of them is still there, and names the cause. */
+    private ByteBuffer receive(boolean mayOverrun) throws NetlinkException {
+        try {
+            return transport.receive();
+        } catch (NetlinkException e) {
+            if (mayOverrun && e.errno() == Errno.ENOBUFS) {
+                return transport.receive();
+            }
+            throw e;
         }
     }
 

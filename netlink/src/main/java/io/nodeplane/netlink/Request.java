@@ -13,14 +13,13 @@ public final class Request {
     public static final int NLM_F_CREATE = 0x400;
 
     private static final int NLM_F_REQUEST = 0x1;
-    private static final int NLA_F_NESTED = 0x8000;
+    private static final int LONGEST_ATTRIBUTE = 0xffff;
 
     private final String action;
     private final int type;
     private final int flags;
     private ByteBuffer payload = ByteBuffer.allocate(128).order(ByteOrder.nativeOrder());
     private Set<Integer> harmless = Set.of();
-    private boolean acknowledged = true;
 
     /** @param action what the message does, for errors: "delete a conntrack entry" */
     public Request(String action, int type, int flags) {
@@ -35,12 +34,6 @@ public final class Request {
         return this;
     }
 
-    /** Requests no acknowledgement, for a message that the kernel answers only if it fails. */
-    public Request unacknowledged() {
-        acknowledged = false;
-        return this;
-    }
-
     /** Appends bytes as they are, padded to netlink's alignment. */
     public Request header(byte... bytes) {
         room(bytes.length).put(bytes).position(Frame.align(payload.position()));
@@ -49,7 +42,7 @@ public final class Request {
 
     public Request bytes(int attribute, byte... value) {
         room(Attributes.HEADER)
-                .putShort((short) (Attributes.HEADER + value.length))
+                .putShort(lengthField(Attributes.HEADER + value.length))
                 .putShort((short) attribute);
         return header(value);
     }
@@ -78,12 +71,16 @@ public final class Request {
         return bytes(attribute, ByteBuffer.allocate(4).putInt(value).array());
     }
 
+    public Request be64(int attribute, long value) {
+        return bytes(attribute, ByteBuffer.allocate(8).putLong(value).array());
+    }
+
     /** Wraps the attributes that {@code content} appends. */
     public Request nested(int attribute, Consumer<Request> content) {
         int start = payload.position();
-        bytes(attribute | NLA_F_NESTED);
+        bytes(attribute | Attributes.NLA_F_NESTED);
         content.accept(this);
-        payload.putShort(start, (short) (payload.position() - start));
+        payload.putShort(start, lengthField(payload.position() - start));
         return this;
     }
 
@@ -92,16 +89,17 @@ public final class Request {
         return ByteBuffer.allocate(size).order(ByteOrder.nativeOrder());
     }
 
+    /** The attributes appended so far, to compare with the kernel's. */
+    public Attributes attributesAfter(int headerSize) {
+        return new Attributes(payload.slice(headerSize, payload.position() - headerSize));
+    }
+
     public String action() {
         return action;
     }
 
     boolean tolerates(int errno) {
         return harmless.contains(errno);
-    }
-
-    boolean isAcknowledged() {
-        return acknowledged;
     }
 
     int size() {
@@ -115,6 +113,14 @@ public final class Request {
                 .putInt(sequence)
                 .putInt(0)
                 .put(payload.array(), 0, payload.position());
+    }
+
+    private short lengthField(int length) {
+        if (length > LONGEST_ATTRIBUTE) {
+            throw new IllegalArgumentException(
+                    "cannot " + action + ": an attribute has " + length + " bytes, and " + LONGEST_ATTRIBUTE + " fit");
+        }
+        return (short) length;
     }
 
     private ByteBuffer room(int bytes) {

@@ -1,5 +1,8 @@
 package io.nodeplane.netlink;
 
+import java.util.function.Consumer;
+import java.util.ArrayList;
+import java.util.function.Function;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -46,6 +49,65 @@ class NetlinkTest {
 
         assertThat(netlink.execute(Collections.nCopies(1000, request("add")))).isEqualTo(1000);
         assertThat(kernel.writes).isEqualTo(8);
+    }
+
+    @Test
+    void aTransactionOfAnySizeIsOneDatagramWithOneAcknowledgement() throws NetlinkException {
+        List<Request> changes = Collections.nCopies(1000, request("add").bytes(1, new byte[1000]));
+        kernel.answer = sequence -> sequence == 1001 ? List.of(verdict(ERROR, sequence, 0)) : List.of();
+
+        netlink.commit(10, changes);
+
+        assertThat(kernel.writes).isEqualTo(1);
+        assertThat(kernel.types).hasSize(1002).startsWith(16, DATA).endsWith(DATA, 17);
+        assertThat(kernel.acknowledgementsAskedFor).isEqualTo(1);
+    }
+
+    @Test
+    void aRehearsalHasNoEnd() throws NetlinkException {
+        kernel.answer = sequence -> sequence == 2 ? List.of(verdict(ERROR, sequence, 0)) : List.of();
+
+        netlink.rehearse(10, List.of(request("add")));
+
+        assertThat(kernel.types).containsExactly(16, DATA);
+    }
+
+    @Test
+    void aTransactionFailsWithItsRefusedChangeThoughTheLastOneIsAcknowledged() {
+        kernel.answer = sequence -> switch (sequence) {
+            case 2 -> List.of(verdict(ERROR, sequence, Errno.ENOENT));
+            case 3 -> List.of(verdict(ERROR, sequence, 0));
+            default -> List.of();
+        };
+
+        assertThatThrownBy(() -> netlink.commit(10, List.of(request("delete an element"), request("add"))))
+                .hasMessageStartingWith("cannot delete an element: no such entry");
+        assertThat(kernel.unread).isEmpty();
+    }
+
+    @Test
+    void anAttributeThatOutgrowsItsLengthFieldIsRefused() {
+        request("add").bytes(1, new byte[65_531]);
+
+        assertThatThrownBy(() -> request("add").bytes(1, new byte[65_532]))
+                .hasMessage("cannot add: an attribute has 65536 bytes, and 65535 fit");
+        assertThatThrownBy(() -> request("add")
+                        .nested(1, list -> list.bytes(1, new byte[40_000]).bytes(1, new byte[40_000])))
+                .hasMessageContaining("80012 bytes");
+    }
+
+    @Test
+    void aDumpIncludesARequestIfItOnlyAddsAndReordersAttributes() throws NetlinkException {
+        Attributes sent = request("")
+                .nested(1, list -> list.u32(1, 7).u32(1, 8))
+                .u32(2, 9)
+                .attributesAfter(0);
+        Function<Consumer<Request>, Attributes> dump =
+                list -> request("").u32(3, 0).u32(2, 9).nested(1, list).attributesAfter(0);
+
+        assertThat(dump.apply(list -> list.u32(1, 7).u32(2, 0).u32(1, 8)).include(sent)).isTrue();
+        assertThat(dump.apply(list -> list.u32(1, 8).u32(1, 7)).include(sent)).isFalse();
+        assertThat(dump.apply(list -> list.u32(1, 7).u32(1, 8).u32(1, 9)).include(sent)).isFalse();
     }
 
     @Test
@@ -135,12 +197,18 @@ class NetlinkTest {
     private static final class ScriptedKernel implements Transport {
         final Deque<ByteBuffer> unread = new ArrayDeque<>();
         IntFunction<List<ByteBuffer>> answer = _ -> List.of();
+        final List<Integer> types = new ArrayList<>();
         int writes;
+        int acknowledgementsAskedFor;
 
         @Override
         public void send(ByteBuffer datagram) throws NetlinkException {
             writes++;
-            Frame.split(datagram).forEach(frame -> unread.addAll(answer.apply(frame.sequence())));
+            for (Frame frame : Frame.split(datagram)) {
+                types.add(frame.type());
+                acknowledgementsAskedFor += (frame.flags() & 4) == 0 ? 0 : 1;
+                unread.addAll(answer.apply(frame.sequence()));
+            }
         }
 
         @Override

@@ -28,8 +28,6 @@ import java.util.function.Predicate;
  * is every long dump, so no method here waits for one that is not.
  */
 public final class Nftables implements AutoCloseable {
-    private static final int NFNL_MSG_BATCH_BEGIN = 16;
-    private static final int NFNL_MSG_BATCH_END = 17;
     private static final byte NFNL_SUBSYS_NFTABLES = 10;
     private static final int NFT_MSG_GETTABLE = 1;
     private static final int NFT_MSG_DELTABLE = 2;
@@ -138,9 +136,9 @@ public final class Nftables implements AutoCloseable {
                 Request.NLM_F_CREATE | (behind.isPresent() ? NLM_F_APPEND : 0),
                 table,
                 chain);
-        behind.ifPresent(predecessor -> copy.bytes(NFTA_RULE_POSITION, be64(predecessor)));
+        behind.ifPresent(predecessor -> copy.be64(NFTA_RULE_POSITION, predecessor));
         var _ = netlink.get(
-                inChain("read a rule", NFT_MSG_GETRULE, 0, table, chain).bytes(NFTA_RULE_HANDLE, be64(handle)),
+                inChain("read a rule", NFT_MSG_GETRULE, 0, table, chain).be64(NFTA_RULE_HANDLE, handle),
                 reply -> Optional.of(NftRule.copyContent(attributesOf(reply), copy)));
         commit(copy, deletionOf(table, chain, handle));
     }
@@ -179,14 +177,11 @@ public final class Nftables implements AutoCloseable {
     }
 
     private void commit(Request... changes) throws NetlinkException {
-        List<Request> batch = new ArrayList<>(List.of(changes));
-        batch.addFirst(bracket(NFNL_MSG_BATCH_BEGIN));
-        batch.addLast(bracket(NFNL_MSG_BATCH_END));
-        netlink.execute(batch);
+        netlink.commit(NFNL_SUBSYS_NFTABLES, List.of(changes));
     }
 
     private Request deletionOf(String table, String chain, long handle) {
-        return inChain("delete a rule", NFT_MSG_DELRULE, 0, table, chain).bytes(NFTA_RULE_HANDLE, be64(handle));
+        return inChain("delete a rule", NFT_MSG_DELRULE, 0, table, chain).be64(NFTA_RULE_HANDLE, handle);
     }
 
     private Request inChain(String action, int command, int flags, String table, String chain) {
@@ -208,25 +203,11 @@ public final class Nftables implements AutoCloseable {
         return new Request(action, (NFNL_SUBSYS_NFTABLES << 8) | command, flags).header(family.number());
     }
 
-    private static byte[] be64(long value) {
-        return ByteBuffer.allocate(8).putLong(value).array();
-    }
-
     private static Request orAbsent(Request request) {
         return request.tolerating(ABSENT.toArray(Integer[]::new));
     }
 
     private static Attributes attributesOf(Reply reply) throws NetlinkException {
         return reply.attributesAfter(NFGENMSG_SIZE);
-    }
-
-    /**
-     * The begin or end message of a batch. nftables takes changes only in a batch, and older kernels never acknowledge
-     * these.
-     */
-    private static Request bracket(int type) {
-        return new Request("make an nftables transaction", type, 0)
-                .header(new byte[] {0, 0, 0, NFNL_SUBSYS_NFTABLES})
-                .unacknowledged();
     }
 }
