@@ -25,6 +25,7 @@
     <module>proxy-core</module>
     <module>iptables-backend</module>
     <module>ipvs-backend</module>
+    <module>nftables-backend</module>
     <module>pod-agent</module>
     <module>daemon</module>
     <module>fuzz</module>

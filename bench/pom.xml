@@ -19,6 +19,11 @@
     </dependency>
     <dependency>
       <groupId>io.nodeplane</groupId>
+      <artifactId>nftables-backend</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.nodeplane</groupId>
       <artifactId>integration-tests</artifactId>
       <version>${project.version}</version>
     </dependency>

@@ -136,6 +136,7 @@ need_lab() {
   need_seal
   need nft:nftables conntrack:conntrack strace:strace openssl:openssl '/usr/lib/*/libsctp.so.1:libsctp1'
   need_unpacked etcd:etcd-server
+  need_newer_nft
   need_kubernetes
   export NODEPLANE_BIN=$PWD/daemon/target/nodeplane/bin/nodeplane
   case ${LAB_IPTABLES:-} in
@@ -155,6 +156,13 @@ need_newer_iptables() {
   printf '%s\n' 1.8.11 "$version" | sort --version-sort --check=quiet ||
     die "iptables is $version, not 1.8.11 or newer; remove $folder and try again"
   say "Using iptables $version from $folder"
+}
+
+# Exports LAB_NEWER_NFT, a folder with nft 1.1 for PATH.
+need_newer_nft() {
+  local folder=$cache/nft-trixie
+  [ -d "$folder" ] || scripts/lib/unpack-nft trixie "$folder"
+  export LAB_NEWER_NFT=$folder/path
 }
 
 # What the lab needs on top of that to run pods. Exports CNI_BIN, the folder with the CNI plugins.

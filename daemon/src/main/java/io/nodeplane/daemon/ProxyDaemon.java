@@ -1,5 +1,11 @@
 package io.nodeplane.daemon;
 
+import java.util.EnumMap;
+import java.util.Map;
+import io.nodeplane.core.sync.ModeExit;
+import java.util.function.Predicate;
+import static java.util.Objects.requireNonNull;
+
 import io.nodeplane.conntrack.UdpCleaner;
 import io.nodeplane.core.event.ProxyEventRecorder;
 import io.nodeplane.core.event.ProxyEvents;
@@ -72,7 +78,7 @@ final class ProxyDaemon {
     private final Source source;
     private final Optional<EventWriter> eventWriter;
     private final ProxyEvents events;
-    private final Modes modes;
+    private final Map<IpFamily, List<ModeExit>> exits = new EnumMap<>(IpFamily.class);
     private final HostSetup host;
     private final Proxier proxier;
     private final ProxyHealth health;
@@ -94,15 +100,17 @@ final class ProxyDaemon {
         Optional<Path> directory = settings.servicesDir();
         Optional<ApiClient> api =
                 directory.isPresent() ? Optional.empty() : Optional.of(clients.create(login, JsonMapper.shared()));
-        source = api.isPresent()
-                ? new ApiSource(api.get(), nodeName, registry)
+        Modes modes = new Modes(settings, api.map(client -> client.server().getHost()), registry);
+source = api.isPresent()
+                ? new ApiSource(api.get(), nodeName, modes.chosen().usesServiceCidrs(), registry)
                 : new DirectorySource(directory.orElseThrow(), nodeName, this::rulesExist);
         eventWriter = api.map(
                 client -> new EventWriter(client, Reporter.KUBE_PROXY, nodeName, settings.eventsPerSecond(), 1));
         events = new ProxyEventRecorder(nodeName, event -> eventWriter.ifPresent(writer -> writer.accept(event)));
-        modes = new Modes(settings, api.map(client -> client.server().getHost()), registry);
+        
         host = HostSetup.check(settings, modes.chosen());
         proxier = host.proxier();
+proxier.families().forEach(family -> exits.put(family, modes.exitsOfTheOthers(family, proxier)));
         health = new ProxyHealth(proxier.families(), settings.syncPeriod().multipliedBy(2), System::nanoTime);
     }
 
@@ -189,13 +197,17 @@ final class ProxyDaemon {
             List<SyncObserver> observers =
                     List.of(udpCleanup(family), sync -> healthChecks.update(sync.policy(), sync.changes()));
             families.add(new FamilySync(
-                    family, proxier.dataplane(family, events), modes.exitsOfTheOthers(family), observers, context));
+                    family, proxier.dataplane(family, events), requireNonNull(exits.get(family)), observers, context));
         }
         return new SyncEngine(settings.proxy(), families, LocalAddresses::forNodePorts, context);
     }
 
     private boolean rulesExist() {
-        return proxier.rulesExist();
+        return proxier.rulesExist() || anyExit(ModeExit::hasRulesApart);
+    }
+
+    private boolean anyExit(Predicate<ModeExit> test) {
+        return exits.values().stream().flatMap(List::stream).anyMatch(test);
     }
 
     private SyncObserver udpCleanup(IpFamily family) {
@@ -219,8 +231,13 @@ final class ProxyDaemon {
         }
 
         @Override
-        public boolean kubeProxyHasRulesApart() {
-            return proxier.families().stream().anyMatch(modes::kubeProxyHasItsTable);
+        public boolean anotherModeHasReturned() {
+            return anyExit(ModeExit::hasReturned);
         }
+
+        @Override
+        public void removeRules() throws IOException {
+            proxier.removeRules();
+}
     }
 }

@@ -43,11 +43,19 @@ public record Variant(boolean upstream, String mode, String tools, Optional<Path
         return new Variant(false, mode, tools, Optional.of(other));
     }
 
-    public boolean ipvs() {
+    public boolean iptables() {
+return mode.equals("iptables");
+}
+
+public boolean ipvs() {
         return mode.equals("ipvs");
     }
 
-    public String program() {
+    public boolean nftables() {
+return mode.equals("nftables");
+}
+
+public String program() {
         return upstream
                 ? Shell.variable("KUBERNETES_BIN") + "/kube-proxy"
                 : launcher.map(Path::toString).orElseGet(() -> Shell.variable("NODEPLANE_BIN"));

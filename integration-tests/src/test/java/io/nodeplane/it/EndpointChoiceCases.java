@@ -133,8 +133,9 @@ abstract class EndpointChoiceCases {
         if (lab.variant.ipvs()) {
             assertThat(net.node.namespace().run("ipvsadm", "-S", "-n"))
                     .contains("-A -t " + web.clusterIp().ip() + ":80 -s rr -p 77");
-        } else {
-            assertThat(lab.rules()).anyMatch(rule -> rule.contains("--rcheck --seconds 77 --reap --name KUBE-SEP-"));
+        } else if (lab.variant.nftables()) {
+            assertThat(lab.rules()).anyMatch(rule -> rule.contains("timeout 1m17s"));
+        } else { assertThat(lab.rules()).anyMatch(rule -> rule.contains("--rcheck --seconds 77 --reap --name KUBE-SEP-"));
         }
     }
 }

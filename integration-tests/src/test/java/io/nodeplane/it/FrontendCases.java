@@ -138,6 +138,15 @@ abstract class FrontendCases {
         lab.expect(net.localA, web.clusterIp(), net.remoteA);
     }
 
+    /** Only nftables mode checks cluster IPs. IPVS mode makes them local, and so refuses too. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void anUnknownPortOfAClusterIpLeadsNowhere(boolean v6) {
+        var web = cluster.service("web").backedBy(net.remoteA);
+        lab.expect(net.localA, web.clusterIp(v6), net.remoteA);
+        lab.expect(net.localA, web.clusterIp(v6).withPort(99), lab.variant.iptables() ? SILENCE : REFUSED);
+    }
+
     @Test
     void aHeadlessServiceGetsNoRules() {
         var headless = cluster.service("headless")
@@ -159,10 +168,13 @@ abstract class FrontendCases {
             lab.expect(net.localA, web.clusterIp(true), net.remoteA, net.remoteB);
             web.externalFrontends(net.node, false)
                     .forEach(frontend -> lab.expect(net.outsider, frontend, net.remoteA, net.remoteB));
-        } else {
+        } else if (lab.variant.nftables()) {
             assertThat(lab.rules())
-                    .anyMatch(rule -> rule.matches(
-                            ".*-d " + web.clusterIp().ip() + "/32 -p sctp .*-m sctp --dport 80 -j KUBE-SVC-.*"))
+                    .anyMatch(rule -> rule.contains(": " + web.clusterIp().ip() + " . sctp . 80"))
+                    .anyMatch(rule -> rule.contains(": sctp . " + web.nodePort("").port()))
+                    .anyMatch(rule -> rule.matches(".*sctp.*10.244.2.2( . |:)8080"))
+                    .anyMatch(rule -> rule.matches(".*sctp.*fd00:244:2::3( . |]:)8080"));
+        } else { assertThat(lab.rules()) .anyMatch(rule -> rule.matches( ".*-d " + web.clusterIp().ip() + "/32 -p sctp .*-m sctp --dport 80 -j KUBE-SVC-.*"))
                     .anyMatch(rule -> rule.matches(
                             ".*-p sctp .*-m sctp --dport " + web.nodePort("").port() + " -j KUBE-EXT-.*"))
                     .anyMatch(rule -> rule.matches(".*-p sctp .*-j DNAT --to-destination 10.244.2.2:8080"))
@@ -170,12 +182,17 @@ abstract class FrontendCases {
         }
     }
 
-    @Test
-    void serviceTrafficPassesAFirewallThatForwardsNothingElse() {
+    /** In nftables mode it cannot, as no table can undo another's drop. */
+@Test void serviceTrafficPassesAFirewallThatForwardsNothingElse() {
         var web = cluster.service("web").exposed().backedBy(net.remoteA);
+        lab.expect(net.outsider, web.nodePort(net.node.v4()), net.remoteA);
         lab.iptables("-P", "FORWARD", "DROP");
         try {
-            lab.expect(net.outsider, web.nodePort(net.node.v4()), net.remoteA);
+            if (lab.variant.nftables()) {
+                lab.expect(net.outsider, web.nodePort(net.node.v4()), SILENCE);
+            } else {
+                lab.expect(net.outsider, web.nodePort(net.node.v4()), net.remoteA);
+            }
         } finally {
             lab.iptables("-P", "FORWARD", "ACCEPT");
         }

@@ -73,12 +73,12 @@ class NodeSettingsIT {
     }
 
     @Test
-    void nodePortsAnswerOnEveryAddressAndOnLocalhostInIptablesMode() {
+    void byDefaultTheModeDecidesOnWhichAddressesNodePortsAnswer() {
         lab.startProxy();
-
-        lab.expect(net.outsider, web.nodePort(Network.SECOND_NODE_ADDRESS), net.remoteA);
+        lab.expect(net.outsider, web.nodePort(net.node.v4()), net.remoteA);
+        assertThat(net.outsider.connect(web.nodePort(Network.SECOND_NODE_ADDRESS)).label()).isEqualTo(lab.variant.nftables() ? "refused" : "remoteA");
         assertThat(net.node.connect(web.nodePort("127.0.0.1")).label())
-                .isEqualTo(lab.variant.ipvs() ? "refused" : "remoteA");
+                .isEqualTo(lab.variant.iptables() ? "remoteA" : "refused");
         assertThat(net.node.connect(web.nodePort("::1"))).isEqualTo(REFUSED);
     }
 
@@ -93,7 +93,7 @@ class NodeSettingsIT {
             assertThat(net.outsider.connect(Address.tcp("127.0.0.9", 9000))).isEqualTo(SILENCE);
         }
         assertThat(net.node.namespace().get("net.ipv4.conf.all.route_localnet"))
-                .isEqualTo(lab.variant.ipvs() ? "0" : "1");
+                .isEqualTo(lab.variant.iptables() ? "1" : "0");
     }
 
     @Test

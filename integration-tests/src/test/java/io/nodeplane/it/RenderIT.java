@@ -28,6 +28,8 @@ class RenderIT {
                healthCheckNodePort: 31999, sessionAffinity: ClientIP, loadBalancerSourceRanges: [10.0.0.0/8, 'fd00::/8'],
                ports: [{name: a, port: 80, nodePort: 31080}, {name: b, port: 53, protocol: UDP, nodePort: 31053}, {name: c, port: 9, protocol: SCTP, nodePort: 31009}]}}
             ---
+            {kind: ServiceCIDR, metadata: {name: kubernetes}, spec: {cidrs: [10.96.0.0/16, 'fd00:96::/108']}}
+            ---
             {kind: Endpoints, metadata: {name: all}, subsets: [{ports: [{name: a, port: 1}, {name: c, port: 2, protocol: SCTP}],
               addresses: [{ip: 10.244.1.2, nodeName: node-a}, {ip: 10.244.2.2, nodeName: node-b}, {ip: 'fd00:244:2::2', nodeName: node-b}]}]}
             """;
@@ -43,7 +45,7 @@ class RenderIT {
                             .backedBy(lab.net.remoteA)
                             .text());
         }
-        lab.launch(lab.variant.command(List.of("--services-dir=" + folder)));
+        lab.launch(lab.variant.command(List.of("--services-dir=" + folder, "--nodeport-addresses=all")));
         lab.awaitReady();
 
         JsonNode rendered = new Operator(lab.variant, lab.net.node.namespace())
@@ -55,7 +57,7 @@ class RenderIT {
                         "json",
                         "--proxy-mode",
                         lab.variant.mode(),
-                        "--hostname-override=node-a",
+                        "--hostname-override=node-a", "--nodeport-addresses=all",
                         "--cluster-cidr=" + Network.CLUSTER_CIDRS)
                 .expect(0)
                 .json();
@@ -70,10 +72,12 @@ class RenderIT {
                                 .collect(joining("\n", "", "\n")));
                 String restore =
                         family.get("family").asString().equals("IPv4") ? "iptables-restore" : "ip6tables-restore";
-                empty.attempt(lab.variant.withTools(
-                                lab.variant.ipvs() ? "sh" : restore,
-                                List.of(lab.variant.ipvs() ? "-e" : "--noflush", script.toString())))
-                        .orThrow();
+                List<String> load = switch (lab.variant.mode()) {
+                    case "ipvs" -> List.of("sh", "-e");
+                    case "nftables" -> List.of("nft", "-f");
+                    default -> List.of(restore, "--noflush");
+                };
+                empty.attempt(lab.variant.withTools(load.getFirst(), List.of(load.getLast(), script.toString()))).orThrow();
             }
             assertThat(withoutCounters(new KernelState(empty, lab.variant).all()))
                     .hasSizeGreaterThan(200)

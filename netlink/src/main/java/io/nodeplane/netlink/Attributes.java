@@ -112,7 +112,9 @@ public final class Attributes {
             throws NetlinkException {
         boolean same = dumped.size() == sent.size();
         for (int i = 0; same && i < sent.size(); i++) {
-            same = nested ? dumped.get(i).include(sent.get(i)) : dumped.get(i).data.equals(sent.get(i).data);
+            same = nested
+                    ? dumped.get(i).include(sent.get(i))
+                    : dumped.get(i).data.equals(sent.get(i).data);
         }
         return same;
     }

@@ -31,7 +31,7 @@ record Frame(int type, int flags, int sequence, int port, Reply body) {
                     Short.toUnsignedInt(datagram.getShort(at + 4)),
                     Short.toUnsignedInt(datagram.getShort(at + 6)),
                     datagram.getInt(at + 8),
-datagram.getInt(at + 12),
+                    datagram.getInt(at + 12),
                     new Reply(datagram.slice(at + HEADER, length - HEADER))));
             at += align(length);
         }

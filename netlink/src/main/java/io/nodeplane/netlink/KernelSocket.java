@@ -1,11 +1,11 @@
 package io.nodeplane.netlink;
 
-import java.util.Optional;
 import static io.nodeplane.netlink.LibC.CALLS;
 import static io.nodeplane.netlink.LibC.call;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Optional;
 
 /** A netlink socket, opened on first use. */
 final class KernelSocket implements Transport {

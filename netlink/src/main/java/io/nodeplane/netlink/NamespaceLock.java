@@ -1,7 +1,6 @@
 package io.nodeplane.netlink;
 
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 

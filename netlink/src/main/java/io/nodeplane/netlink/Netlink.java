@@ -1,13 +1,13 @@
 package io.nodeplane.netlink;
 
-import java.util.function.IntUnaryOperator;
-import java.lang.foreign.Arena;
 import java.io.OutputStream;
+import java.lang.foreign.Arena;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**

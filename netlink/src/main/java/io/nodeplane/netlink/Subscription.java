@@ -1,7 +1,7 @@
 package io.nodeplane.netlink;
 
-import java.util.Optional;
 import java.nio.ByteBuffer;
+import java.util.Optional;
 
 /** The notifications of one multicast group. They wait in the kernel until they are drained. Not thread-safe. */
 public final class Subscription implements AutoCloseable {

@@ -1,17 +1,17 @@
 package io.nodeplane.netlink;
 
-import java.util.function.Consumer;
-import java.util.ArrayList;
-import java.util.function.Function;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
@@ -105,9 +105,11 @@ class NetlinkTest {
         Function<Consumer<Request>, Attributes> dump =
                 list -> request("").u32(3, 0).u32(2, 9).nested(1, list).attributesAfter(0);
 
-        assertThat(dump.apply(list -> list.u32(1, 7).u32(2, 0).u32(1, 8)).include(sent)).isTrue();
+        assertThat(dump.apply(list -> list.u32(1, 7).u32(2, 0).u32(1, 8)).include(sent))
+                .isTrue();
         assertThat(dump.apply(list -> list.u32(1, 8).u32(1, 7)).include(sent)).isFalse();
-        assertThat(dump.apply(list -> list.u32(1, 7).u32(1, 8).u32(1, 9)).include(sent)).isFalse();
+        assertThat(dump.apply(list -> list.u32(1, 7).u32(1, 8).u32(1, 9)).include(sent))
+                .isFalse();
     }
 
     @Test

@@ -28,18 +28,15 @@ public final class Configuration {
             Set.of("--proxy-mode", "--hostname-override", "--v", "--logging-format", "--vmodule");
     private static final Set<String> HEALTH_FLAGS = Set.of("--healthz-port", "--healthz-bind-address");
     private static final int AGENT_HEALTH_PORT = 10248;
-    private static final GoDuration UPSTREAM_MIN_SYNC_PERIOD = GoDuration.parse("1s");
+    
 
     final Flags flags;
     final KubeProxyConfiguration fields;
     final List<String> warnings = new ArrayList<>();
 
-    /** The periods of the mode in use. The minimum is zero unless the operator set one. */
-    final GoDuration syncPeriod;
+    final ModeSettings mode;
 
-    final GoDuration minSyncPeriod;
-
-    /** Flags that both the kubelet and kube-proxy have, and that are meant for the agent. */
+/** Flags that both the kubelet and kube-proxy have, and that are meant for the agent. */
     private final Set<String> sharedForTheAgent = new HashSet<>();
 
     private @Nullable Document document;
@@ -55,16 +52,14 @@ public final class Configuration {
             leaveToTheAgent();
         }
         fields = flags.configFile.isEmpty() ? fromFlags() : fromFile(Path.of(flags.configFile));
-        fields.mode = or(fields.mode, "iptables");
+        String writtenFor = or(fields.mode, "iptables");
+        fields.mode = or(flags.configuration.mode, writtenFor);
         fields.detectLocalMode = or(fields.detectLocalMode, "ClusterCIDR");
         fields.hostnameOverride = fields.hostnameOverride.strip().toLowerCase(Locale.ROOT);
 
-        boolean ipvs = fields.mode.equals("ipvs");
-        syncPeriod = ipvs ? fields.ipvs.syncPeriod : fields.iptables.syncPeriod;
-        minSyncPeriod =
-                requireNonNullElse(ipvs ? fields.ipvs.minSyncPeriod : fields.iptables.minSyncPeriod, GoDuration.ZERO);
-        presentAsUpstream(ipvs);
-    }
+        fields.portRange = "";
+        mode = ModeSettings.takeFrom(fields, file().map(_ -> writtenFor), warnings::add);
+}
 
     public boolean wantsCleanup() {
         return flags.cleanup;
@@ -190,6 +185,7 @@ public final class Configuration {
         read.configSyncPeriod = read.configSyncPeriod.orIfZero(defaults.configSyncPeriod);
         read.iptables.syncPeriod = read.iptables.syncPeriod.orIfZero(defaults.iptables.syncPeriod);
         read.ipvs.syncPeriod = read.ipvs.syncPeriod.orIfZero(defaults.ipvs.syncPeriod);
+read.nftables.syncPeriod = read.nftables.syncPeriod.orIfZero(defaults.iptables.syncPeriod);
         if (GoDuration.ZERO.equals(read.iptables.minSyncPeriod)) {
             read.iptables.minSyncPeriod = null;
         }
@@ -209,7 +205,7 @@ public final class Configuration {
 
     private void overrideFromFlags(KubeProxyConfiguration read) {
         KubeProxyConfiguration given = flags.configuration;
-        read.mode = or(given.mode, read.mode);
+        
         read.hostnameOverride = or(given.hostnameOverride, read.hostnameOverride);
         if (flags.has("--v")) {
             read.logging.verbosity = given.logging.verbosity;
@@ -228,22 +224,6 @@ public final class Configuration {
                 .filter(flag -> !sharedForTheAgent.contains(flag))
                 .filter(flag -> !(flags.agent.enabled && flag.equals("--kubeconfig")))
                 .forEach(flag -> warnings.add(flag + " is ignored beside --config; set it in " + flags.configFile));
-    }
-
-    /** kube-proxy shows the periods of its own mode only, with its default minimum, and forgets the unused sections. */
-    private void presentAsUpstream(boolean ipvs) {
-        fields.nftables = new KubeProxyConfiguration.Nftables();
-        fields.portRange = "";
-        if (ipvs) {
-            fields.ipvs.minSyncPeriod = requireNonNullElse(
-                    fields.ipvs.minSyncPeriod, file().isPresent() ? GoDuration.ZERO : UPSTREAM_MIN_SYNC_PERIOD);
-            fields.iptables.syncPeriod = GoDuration.ZERO;
-            fields.iptables.minSyncPeriod = GoDuration.ZERO;
-        } else {
-            fields.iptables.minSyncPeriod = minSyncPeriod.orIfZero(UPSTREAM_MIN_SYNC_PERIOD);
-            fields.ipvs.syncPeriod = GoDuration.ZERO;
-            fields.ipvs.minSyncPeriod = GoDuration.ZERO;
-        }
     }
 
     private static String withPort(String address, int port) {

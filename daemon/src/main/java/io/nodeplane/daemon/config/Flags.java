@@ -103,9 +103,9 @@ public final class Flags {
     List<String> ipvsBindCidrs = new ArrayList<>();
 
     @Option(
-            names = "--ipvs-service-metrics",
-            description = "Export connections, packets and bytes for each Service port, in IPVS mode.")
-    boolean ipvsServiceMetrics;
+            names = {"--service-metrics", "--ipvs-service-metrics"},
+            description = "Count each Service port's connections; in IPVS mode, its packets and bytes too. Not in iptables mode.")
+    boolean serviceMetrics;
 
     @Option(names = "--cleanup", description = "Remove all that a proxy has left on this node, and exit.")
     boolean cleanup;

@@ -30,7 +30,7 @@ final class KubeProxyConfiguration implements Section {
     @Option(
             names = "--proxy-mode",
             paramLabel = "MODE",
-            description = "iptables (the default) or ipvs. Wins over --config.")
+            description = "iptables (the default), ipvs or nftables. Wins over --config.")
     String mode = "";
 
     @Option(
@@ -82,7 +82,7 @@ final class KubeProxyConfiguration implements Section {
             names = "--nodeport-addresses",
             split = ",",
             paramLabel = "CIDR",
-            description = "Where node ports answer: ranges, or primary, localhost or all (the default).")
+            description = "Where node ports answer: ranges, or primary, localhost or all. Default: all, but primary in nftables mode.")
     @Nullable
     List<String> nodePortAddresses;
 
@@ -92,7 +92,9 @@ final class KubeProxyConfiguration implements Section {
     @Mixin
     Ipvs ipvs = new Ipvs();
 
-    @Mixin
+    Nftables nftables = new Nftables();
+
+@Mixin
     Conntrack conntrack = new Conntrack();
 
     @Mixin
@@ -133,7 +135,7 @@ final class KubeProxyConfiguration implements Section {
     String showHiddenMetricsForVersion = "";
 
     String portRange = "";
-    Nftables nftables = new Nftables();
+    
     Winkernel winkernel = new Winkernel();
 
     @JsonInclude(NON_DEFAULT)

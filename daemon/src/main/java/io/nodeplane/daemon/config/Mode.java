@@ -5,7 +5,8 @@ import java.util.Locale;
 /** The ways to program the kernel. */
 public enum Mode {
     IPTABLES,
-    IPVS;
+    IPVS,
+ NFTABLES;
 
     @Override
     public String toString() {

@@ -28,7 +28,7 @@ public record Settings(
         Duration syncPeriod,
         Duration minSyncPeriod,
         ConntrackTuning conntrack,
-        IpvsSettings ipvs,
+        IpvsSettings ipvs, boolean serviceMetrics,
         Optional<InetSocketAddress> healthAddress,
         Optional<InetSocketAddress> metricsAddress,
         boolean bindHardFail,

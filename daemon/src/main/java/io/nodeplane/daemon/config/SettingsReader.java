@@ -47,14 +47,15 @@ final class SettingsReader {
 
     Settings read() throws ConfigException {
         Mode mode = mode();
-        Duration syncPeriod = positive(configuration.syncPeriod, "--" + mode + "-sync-period", mode + ".syncPeriod");
-        String minFlag = "--" + mode + "-min-sync-period";
-        Duration minSyncPeriod = notNegative(configuration.minSyncPeriod, minFlag, mode + ".minSyncPeriod");
+        String flag = mode == Mode.IPVS ? "--ipvs" : "--iptables";
+        GoDuration period = configuration.mode.syncPeriod();
+        Duration syncPeriod = positive(period, flag + "-sync-period", mode + ".syncPeriod");
+        String minFlag = flag + "-min-sync-period";
+        Duration minSyncPeriod = notNegative(configuration.mode.minSyncPeriod(), minFlag, mode + ".minSyncPeriod");
         if (minSyncPeriod.compareTo(syncPeriod) > 0) {
-            throw wrong(
-                    minFlag, mode + ".minSyncPeriod", "must not exceed the sync period, " + configuration.syncPeriod);
+            throw wrong(minFlag, mode + ".minSyncPeriod", "must not exceed the sync period, " + period);
         }
-        positive(fields.configSyncPeriod, "--config-sync-period", "configSyncPeriod");
+positive(fields.configSyncPeriod, "--config-sync-period", "configSyncPeriod");
         within(0, Integer.MAX_VALUE, fields.clientConnection.burst, "--kube-api-burst", "clientConnection.burst");
         within(0, Integer.MAX_VALUE, fields.logging.verbosity, "--v", "logging.verbosity");
         parsed(fields.logging.flushFrequency, GoDuration::parse, "--log-flush-frequency", "logging.flushFrequency");
@@ -76,8 +77,7 @@ final class SettingsReader {
                 syncPeriod,
                 minSyncPeriod,
                 conntrack(),
-                ipvs(),
-                listenAddress(fields.healthzBindAddress, "--healthz-bind-address", "healthzBindAddress"),
+                ipvs(), flags.serviceMetrics, listenAddress(fields.healthzBindAddress, "--healthz-bind-address", "healthzBindAddress"),
                 listenAddress(fields.metricsBindAddress, "--metrics-bind-address", "metricsBindAddress"),
                 fields.bindAddressHardFail,
                 within(-1000, 1000, fields.oomScoreAdj, "--oom-score-adj", "oomScoreAdj"));
@@ -118,8 +118,7 @@ final class SettingsReader {
                 nodeName(),
                 Optional.of(bindAddress).filter(address -> !address.isWildcard()),
                 localDetector(),
-                fields.iptables.masqueradeAll,
-                within(0, 31, fields.iptables.masqueradeBit, "--iptables-masquerade-bit", "iptables.masqueradeBit"),
+                configuration.mode.masqueradeAll(), within(0, 31, configuration.mode.masqueradeBit(), "--iptables-masquerade-bit", (fields.mode.equals("nftables") ? "nftables" : "iptables") + ".masqueradeBit"),
                 nodePortRanges,
                 nodePortAddresses.contains("primary"),
                 fields.iptables.localhostNodePorts && fields.mode.equals("iptables"),
@@ -243,7 +242,7 @@ final class SettingsReader {
                 notNegative(given.tcpFinTimeout, "--ipvs-tcpfin-timeout", "ipvs.tcpFinTimeout"),
                 notNegative(given.udpTimeout, "--ipvs-udp-timeout", "ipvs.udpTimeout"),
                 Optional.of(flags.ipvsDrainTimeout.value()).filter(Duration::isPositive),
-                flags.ipvsServiceMetrics);
+                flags.serviceMetrics);
     }
 
     private Optional<Flavor> flavor() throws ConfigException {

@@ -1,5 +1,8 @@
 package io.nodeplane.daemon.doctor;
 
+import io.nodeplane.core.sync.ModeExit;
+import java.util.Optional;
+
 import io.nodeplane.core.mode.Check;
 import io.nodeplane.core.mode.Finding;
 import io.nodeplane.core.mode.Proxier;
@@ -36,14 +39,18 @@ public final class Doctor {
         configuration.warnings().forEach(warning -> check.warning(warning, "remove it, or move it to where it counts"));
         check.otherwiseOk(settings.mode() + " mode on Node " + settings.proxy().nodeName());
         Modes modes = new Modes(settings);
-        List<IpFamily> families = doctor.examineKernel(settings, modes.chosen());
-        SourceChecks.run(configuration, settings, families, doctor.check("source"));
-        OtherProxyChecks.run(settings, modes, families, doctor.check("rivals"));
+        Optional<Proxier> proxier = doctor.examineKernel(settings, modes.chosen());
+        List<IpFamily> families = proxier.map(found -> List.copyOf(found.families())).orElse(List.of());
+        SourceChecks.run(configuration, settings, families, modes.chosen().usesServiceCidrs(), doctor.check("source"));
+        List<IpFamily> withRulesApart = families.stream()
+                .filter(family -> modes.exitsOfTheOthers(family, proxier.orElseThrow()).stream().anyMatch(ModeExit::hasRulesApart))
+                .toList();
+        OtherProxyChecks.run(settings, withRulesApart, doctor.check("rivals"));
         return doctor.findings;
     }
 
-    /** Returns the families whose tables can be read. */
-    private List<IpFamily> examineKernel(Settings settings, ProxyMode mode) {
+    /** Empty if the mode's tables cannot be read. */
+    private Optional<Proxier> examineKernel(Settings settings, ProxyMode mode) {
         Check toolsCheck = check("tools");
         Proxier proxier;
         try {
@@ -54,13 +61,12 @@ public final class Doctor {
             Stream.of("modules", "sysctls")
                     .forEach(name ->
                             check(name).error("not checked", "mend the finding on tools, and run doctor again"));
-            return List.of();
-        }
+            return Optional.empty(); }
         KernelChecks kernel = new KernelChecks(settings, proxier);
         kernel.tools(toolsCheck);
         kernel.modules(check("modules"));
         kernel.sysctls(check("sysctls"));
-        return List.copyOf(proxier.families());
+        return Optional.of(proxier);
     }
 
     private Check check(String name) {

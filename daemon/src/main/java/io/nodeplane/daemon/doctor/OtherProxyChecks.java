@@ -23,21 +23,17 @@ final class OtherProxyChecks {
 
     private OtherProxyChecks() {}
 
-    /** The families are those whose tables can be read. */
-    static void run(Settings settings, Modes modes, List<IpFamily> families, Check check) {
+    /** The families are those in which another mode has rules that stand apart from ours. */
+    static void run(Settings settings, List<IpFamily> withRulesApart, Check check) {
         KubeProxyProcess.find()
                 .ifPresent(process -> check.error("kube-proxy is running, as process " + process.pid(), STOP_IT));
         try {
             port(ProxyPort.HEALTH, settings.healthAddress(), "--healthz-bind-address", settings, check);
             port(ProxyPort.METRICS, settings.metricsAddress(), "--metrics-bind-address", settings, check);
-            for (IpFamily family : families) {
-                if (modes.kubeProxyHasItsTable(family)) {
-                    check.warning(
-                            "kube-proxy's nftables mode has its " + family + " table here",
-                            "stop kube-proxy if it runs; nodeplane then removes the table after its first sync");
-                }
-            }
-            check.otherwiseOk(
+            withRulesApart.forEach(family -> check.warning(
+                    "a proxy in another mode has left its " + family + " rules here",
+                    "stop it if it runs; nodeplane then removes them after its first sync"));
+check.otherwiseOk(
                     NodeplaneProcesses.isLocked()
                             ? "nodeplane is running, and no other proxy shows"
                             : "no proxy is running, and the ports are free");

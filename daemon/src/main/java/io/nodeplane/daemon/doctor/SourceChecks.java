@@ -47,7 +47,7 @@ final class SourceChecks {
     }
 
     /** The families are those whose tables can be read. */
-    static void run(Configuration configuration, Settings settings, List<IpFamily> families, Check check) {
+    static void run(Configuration configuration, Settings settings, List<IpFamily> families, boolean withServiceCidrs, Check check) {
         if (settings.servicesDir().isPresent()) {
             directory(settings.servicesDir().get(), settings.proxy().nodeName(), check);
             return;
@@ -59,7 +59,7 @@ final class SourceChecks {
                 settings.master());
         try (ApiClient client = new ApiClient(
                 login, "nodeplane-doctor", JsonMapper.shared(), new RequestLog(new PrometheusRegistry()))) {
-            new SourceChecks(client, settings.proxy(), check).apiServer(families);
+            new SourceChecks(client, settings.proxy(), check).apiServer(families, withServiceCidrs);
         } catch (IOException e) {
             check.error(e, "correct the kubeconfig");
         }
@@ -86,14 +86,17 @@ final class SourceChecks {
         }
     }
 
-    private void apiServer(List<IpFamily> families) {
+    private void apiServer(List<IpFamily> families, boolean withServiceCidrs) {
         String server = "the API server at " + client.server();
         try {
             if (rights()) {
                 NodeChecks.run(named(settings.nodeName(), "/api/v1/nodes"), settings, families, check);
                 address();
             }
-            check.otherwiseOk(server + " grants all that the proxy needs");
+            if (withServiceCidrs) {
+rightsToServiceCidrs();
+}
+check.otherwiseOk(server + " grants all that the proxy needs");
         } catch (IOException e) {
             if (e instanceof ApiException refusal && Set.of(401, 403).contains(refusal.status())) {
                 check.error(
@@ -132,6 +135,16 @@ final class SourceChecks {
             check.warning("the proxy may not " + events + ", so its warnings reach only its log", BIND_THE_ROLE);
         }
         return denied.isEmpty();
+    }
+
+    private void rightsToServiceCidrs() throws IOException, InterruptedException {
+        for (String verb : List.of("list", "watch")) {
+            Right right = new Right(verb, "networking.k8s.io", "servicecidrs", "", "");
+            if (!has(right)) {
+                check.warning("the proxy may not " + right + ", so packets for unused cluster IPs leave the node", BIND_THE_ROLE);
+                return;
+            }
+        }
     }
 
     private void address() throws IOException, InterruptedException {

@@ -1,12 +1,14 @@
 package io.nodeplane.daemon.host;
 
+import io.nodeplane.nftables.mode.NftablesMode;
+
+import io.nodeplane.core.mode.Proxier;
+
 import io.nodeplane.core.mode.ProxyMode;
-import io.nodeplane.core.mode.RemovableMode;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.sync.ModeExit;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.iptables.mode.IptablesMode;
-import io.nodeplane.iptables.nftables.KubeProxyTable;
 import io.nodeplane.ipvs.mode.IpvsMode;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
@@ -17,15 +19,14 @@ import java.util.stream.Stream;
 
 /** Every mode that a node may have run. A new one needs a line here. */
 public final class Modes {
-    private final KubeProxyTable nftables = new KubeProxyTable();
-    private final List<ProxyMode> runnable;
-    private final String chosen;
+    private final List<ProxyMode> all;
+private final String chosen;
 
     /** The API server's host is empty if there is none, or if no rule will be written. */
     public Modes(Settings settings, Optional<String> apiServerHost, PrometheusRegistry registry) {
-        this.runnable = List.of(
+        this.all = List.of(
                 new IptablesMode(settings.iptablesFlavor(), settings.proxy(), registry),
-                new IpvsMode(settings.ipvs(), settings.iptablesFlavor(), apiServerHost, registry));
+                new IpvsMode(settings.ipvs(), settings.iptablesFlavor(), apiServerHost, registry), new NftablesMode(settings.serviceMetrics(), registry));
         this.chosen = settings.mode().toString();
     }
 
@@ -36,29 +37,22 @@ public final class Modes {
 
     /** The mode that {@code --proxy-mode} names. */
     public ProxyMode chosen() {
-        return runnable.stream()
+        return all.stream()
                 .filter(mode -> mode.name().equals(chosen))
                 .findFirst()
                 .orElseThrow();
     }
 
-    public List<ModeExit> exitsOfTheOthers(IpFamily family) {
-        return all().filter(mode -> !mode.name().equals(chosen))
-                .map(mode -> mode.exit(family))
-                .toList();
-    }
-
-    /** Whether kube-proxy's nftables mode has its table here. Its rules stand apart from ours, so no audit sees them. */
-    public boolean kubeProxyHasItsTable(IpFamily family) {
-        return nftables.exists(family);
+    public List<ModeExit> exitsOfTheOthers(IpFamily family, Proxier successor) {
+        return all.stream().filter(mode -> !mode.name().equals(chosen)).map(mode -> mode.exit(family, successor)).toList();
     }
 
     /** {@code --cleanup}. It goes on past a failure, so that one stubborn piece does not keep the others in place. */
     public void cleanUp() throws IOException {
         Privileges.requireNetAdmin();
         List<String> failures = new ArrayList<>();
-        for (RemovableMode mode : all().toList()) {
-            for (RemovableMode.Step step : mode.cleanupSteps()) {
+        for (ProxyMode mode : all) {
+            for (ProxyMode.Step step : mode.cleanupSteps()) {
                 try {
                     step.run();
                 } catch (IOException e) {
@@ -71,7 +65,4 @@ public final class Modes {
         }
     }
 
-    private Stream<RemovableMode> all() {
-        return Stream.concat(runnable.stream(), Stream.of(nftables));
-    }
 }

@@ -1,5 +1,7 @@
 package io.nodeplane.daemon.training;
 
+import io.nodeplane.nftables.mode.NftablesMode;
+
 import io.nodeplane.core.event.ProxyEventRecorder;
 import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.health.HealthRoutes;
@@ -115,7 +117,7 @@ final class ProxyTraining {
             ProxyEvents events = new ProxyEventRecorder("a", writer);
             events.nodeNormal("Starting", "", "");
             tasks.start(
-                    "source", () -> new ApiSource(client, "a", registry).run(queue.andThen(_ -> deliveries.release())));
+                    "source", () -> new ApiSource(client, "a", false, registry).run(queue.andThen(_ -> deliveries.release())));
             touchTheHost(settings);
             // Three objects, each listed and changed, and the end of the lists.
             if (!deliveries.tryAcquire(7, PATIENCE.toSeconds(), TimeUnit.SECONDS)) {
@@ -134,7 +136,8 @@ final class ProxyTraining {
                 new IptablesMetrics(registry));
         Dataplane dataplane = IptablesBackend.dataplane(driver, new DryRunKernel());
         FamilySync family = new FamilySync(IpFamily.IPV4, dataplane, List.of(), List.of(), context);
-        new SyncEngine(settings.proxy(), List.of(family), Set::of, context).syncProxyRules(queue.drain());
+        FamilySync overNetlink = new FamilySync(IpFamily.IPV4, NftablesMode.dryRun(IpFamily.IPV4, context.events()), List.of(), List.of(), context);
+        new SyncEngine(settings.proxy(), List.of(family, overNetlink), Set::of, context).syncProxyRules(queue.drain());
         dataplane.drift().audit().read().drift();
     }
 
@@ -155,6 +158,6 @@ final class ProxyTraining {
                 .orElseThrow(() -> new IOException("there is no program true on PATH"))
                 .run(List.of());
         IpvsKernel.real().link().exists();
-        var _ = new Modes(settings).exitsOfTheOthers(IpFamily.IPV4);
+        var _ = new Modes(settings).chosen();
     }
 }

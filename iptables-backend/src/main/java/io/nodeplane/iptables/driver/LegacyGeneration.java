@@ -34,6 +34,10 @@ record LegacyGeneration(IpFamily family) implements TableGeneration {
         return stamp;
     }
 
+    int natEntries() throws IOException {
+        return info(Table.NAT).getInt(NUM_ENTRIES);
+    }
+
     private ByteBuffer info(Table table) throws IOException {
         return Xtables.query(
                 "measure the " + table + " table", family, IPT_SO_GET_INFO, table.toString(), GETINFO_SIZE);

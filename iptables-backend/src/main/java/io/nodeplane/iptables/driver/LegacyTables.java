@@ -61,7 +61,7 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
 
     @Override
     public boolean exist() throws IOException {
-        return !names().isEmpty();
+        return !namesOf(family).isEmpty();
     }
 
     @Override
@@ -71,20 +71,22 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
             return evidenceIn(all);
         }
         FlavorSigns found = FlavorSigns.NONE;
-        for (String table : names()) {
+        for (String table : namesOf(family)) {
             found = found.plus(evidenceIn(save(table)));
         }
         return found;
     }
 
     /** The tables that exist. Naming any other table to the tools would create it. */
-    private List<String> names() throws IOException {
+    static List<String> namesOf(IpFamily family) throws IOException {
         Path list = Path.of(family == IpFamily.IPV4 ? "/proc/net/ip_tables_names" : "/proc/net/ip6_tables_names");
         return Files.exists(list) ? Files.readAllLines(list) : List.of();
     }
 
     private List<Table> existing() throws IOException {
-        return names().stream().flatMap(name -> Table.named(name).stream()).toList();
+        return namesOf(family).stream()
+                .flatMap(name -> Table.named(name).stream())
+                .toList();
     }
 
     private Command.Result save(String table) throws IOException {

@@ -2,7 +2,7 @@ package io.nodeplane.iptables.driver;
 
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.driver.TableReader.Obstacle;
-import io.nodeplane.iptables.nftables.NftChain;
+import io.nodeplane.iptables.nftables.ChainHeader;
 import io.nodeplane.iptables.nftables.Nftables;
 import io.nodeplane.iptables.rule.ChainId;
 import java.io.IOException;
@@ -35,7 +35,7 @@ record NftObstacles(Nftables nftables, IpFamily family) {
                             "wake it with nft add table " + table));
                 }
             });
-            NftChain.BaseHook usual = usualHookOf(chain);
+            ChainHeader.BaseHook usual = usualHookOf(chain);
             nftables.chain(chain.table().toString(), chain.name())
                     .filter(found -> !found.hook().equals(Optional.of(usual)))
                     .ifPresent(found -> obstacles.add(new Obstacle(
@@ -48,13 +48,13 @@ record NftObstacles(Nftables nftables, IpFamily family) {
         return List.copyOf(obstacles);
     }
 
-    private static NftChain.BaseHook usualHookOf(ChainId chain) {
+    private static ChainHeader.BaseHook usualHookOf(ChainId chain) {
         String hook = chain.name().toLowerCase(Locale.ROOT);
         return switch (chain.table()) {
-            case FILTER -> new NftChain.BaseHook("filter", hook, 0);
-            case MANGLE -> new NftChain.BaseHook(hook.equals("output") ? "route" : "filter", hook, NF_IP_PRI_MANGLE);
+            case FILTER -> new ChainHeader.BaseHook("filter", hook, 0);
+            case MANGLE -> new ChainHeader.BaseHook(hook.equals("output") ? "route" : "filter", hook, NF_IP_PRI_MANGLE);
             case NAT ->
-                new NftChain.BaseHook(
+                new ChainHeader.BaseHook(
                         "nat",
                         hook,
                         hook.equals("prerouting") || hook.equals("output") ? NF_IP_PRI_NAT_DST : NF_IP_PRI_NAT_SRC);

@@ -2,7 +2,7 @@ package io.nodeplane.iptables.driver;
 
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.driver.TableReader.Obstacle;
-import io.nodeplane.iptables.nftables.NftChain;
+import io.nodeplane.iptables.nftables.ChainHeader;
 import io.nodeplane.iptables.nftables.Nftables;
 import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Hook;
@@ -31,7 +31,7 @@ record NftTables(IpFamily family, Command restorer) implements InstalledTables {
     @Override
     public void scan(Listing listing) throws IOException {
         try (Nftables nftables = new Nftables(family)) {
-            List<NftChain> chains = nftables.chains(chain -> idOf(chain)
+            List<ChainHeader> chains = nftables.chains(chain -> idOf(chain)
                     .filter(id -> ProxyChains.owns(id) || ProxyChains.isShared(id))
                     .isPresent());
             UseCounts uses = new UseCounts(chains, listing);
@@ -43,7 +43,7 @@ record NftTables(IpFamily family, Command restorer) implements InstalledTables {
     @Override
     public Set<ChainId> list(List<ChainId> wanted, Listing listing) throws IOException {
         try (Nftables nftables = new Nftables(family)) {
-            List<NftChain> chains = new ArrayList<>();
+            List<ChainHeader> chains = new ArrayList<>();
             for (ChainId chain : wanted) {
                 nftables.chain(chain.table().toString(), chain.name()).ifPresent(chains::add);
             }
@@ -62,7 +62,7 @@ record NftTables(IpFamily family, Command restorer) implements InstalledTables {
     public Set<ChainId> unprintable() throws IOException {
         Map<ChainId, Integer> foreign = new LinkedHashMap<>();
         try (Nftables nftables = new Nftables(family)) {
-            for (NftChain chain : nftables.chains(chain -> chain.use() > 0)) {
+            for (ChainHeader chain : nftables.chains(chain -> chain.use() > 0)) {
                 idOf(chain)
                         .filter(id -> !ProxyChains.owns(id) && Match.isName(id.name()))
                         .ifPresent(id -> foreign.put(id, chain.use()));
@@ -94,7 +94,7 @@ record NftTables(IpFamily family, Command restorer) implements InstalledTables {
     static FlavorSigns flavorSigns(IpFamily family) throws IOException {
         try (Nftables nftables = new Nftables(family)) {
             FlavorSigns all = FlavorSigns.NONE;
-            for (NftChain chain :
+            for (ChainHeader chain :
                     nftables.chains(chain -> ALL.contains(chain.table()) && !ProxyChains.isPerService(chain.name()))) {
                 // The use count includes jumps as well as rules. That is close enough, except where emptiness matters.
                 int rules = chain.name().equals(ProxyChains.NAT_SERVICES.name())
@@ -106,9 +106,9 @@ record NftTables(IpFamily family, Command restorer) implements InstalledTables {
         }
     }
 
-    private Set<ChainId> show(Nftables nftables, List<NftChain> chains, Listing listing) throws IOException {
+    private Set<ChainId> show(Nftables nftables, List<ChainHeader> chains, Listing listing) throws IOException {
         Map<ChainId, Integer> toPrint = new LinkedHashMap<>();
-        for (NftChain chain : chains) {
+        for (ChainHeader chain : chains) {
             ChainId id = idOf(chain).orElseThrow();
             if (chain.use() == 0) {
                 listing.chain(id);
@@ -141,7 +141,7 @@ record NftTables(IpFamily family, Command restorer) implements InstalledTables {
         nftables.rules(chain.table().toString(), chain.name()).forEach(rule -> listing.rule(chain, rule.outline()));
     }
 
-    private static Optional<ChainId> idOf(NftChain chain) {
+    private static Optional<ChainId> idOf(ChainHeader chain) {
         return Table.named(chain.table()).map(table -> new ChainId(table, chain.name()));
     }
 
@@ -152,7 +152,7 @@ record NftTables(IpFamily family, Command restorer) implements InstalledTables {
         private final Map<ChainId, Integer> unexplained = new HashMap<>();
         private final Listing next;
 
-        UseCounts(List<NftChain> chains, Listing next) {
+        UseCounts(List<ChainHeader> chains, Listing next) {
             this.next = next;
             chains.forEach(chain -> unexplained.put(idOf(chain).orElseThrow(), chain.use()));
         }

@@ -1,9 +1,8 @@
 package io.nodeplane.iptables.driver;
 
+import io.nodeplane.core.mode.ProxyMode;
 import io.nodeplane.core.net.IpFamily;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -48,7 +47,7 @@ public final class ToolChoice {
         List<InstalledTools> installed = Stream.of(Flavor.values())
                 .flatMap(flavor -> installed(flavor).stream())
                 .toList();
-        if (installed.isEmpty()) {
+        if (installed.isEmpty() && !LegacyTables.namesOf(IpFamily.IPV4).isEmpty()) {
             throw new IOException("no iptables tools are on PATH; install the iptables package");
         }
         List<Iptables> all = new ArrayList<>();
@@ -62,18 +61,22 @@ public final class ToolChoice {
 
     /** For a cleanup, which must not report success over rules that it has no tools for. */
     public static void requireNoRulesBeyondTheTools() throws IOException {
-        for (IpFamily family : hostFamilies()) {
+        for (IpFamily family : ProxyMode.hostFamilies()) {
             if (InstalledTools.find(family, Flavor.NFT).isEmpty()
                     && NftTables.flavorSigns(family).proxyRules()) {
-                throw new IOException("nftables holds a proxy's " + family + " rules; put "
-                        + Iptables.programFor(family) + "-nft on PATH, with its -save and -restore tools");
+                throw noNftTools(family);
             }
         }
     }
 
+    static IOException noNftTools(IpFamily family) {
+        return new IOException("nftables holds a proxy's " + family + " rules; put " + Iptables.programFor(family)
+                + "-nft on PATH, with its -save and -restore tools");
+    }
+
     private static List<Iptables> usable(Flavor flavor, List<String> unusable) throws IOException {
         List<Iptables> usable = new ArrayList<>();
-        for (IpFamily family : hostFamilies()) {
+        for (IpFamily family : ProxyMode.hostFamilies()) {
             Optional<InstalledTools> tools = InstalledTools.find(family, flavor);
             if (tools.isEmpty()) {
                 unusable.add("the " + flavor + " iptables tools for " + family + " are not on PATH");
@@ -106,12 +109,8 @@ public final class ToolChoice {
     }
 
     private static List<InstalledTools> installed(Flavor flavor) {
-        return hostFamilies().stream()
+        return ProxyMode.hostFamilies().stream()
                 .flatMap(family -> InstalledTools.find(family, flavor).stream())
                 .toList();
-    }
-
-    private static List<IpFamily> hostFamilies() {
-        return Files.exists(Path.of("/proc/net/if_inet6")) ? List.of(IpFamily.values()) : List.of(IpFamily.IPV4);
     }
 }

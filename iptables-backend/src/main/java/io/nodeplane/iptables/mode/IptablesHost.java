@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.nodeplane.core.mode.Check;
 import io.nodeplane.core.mode.Proxier;
-import io.nodeplane.core.mode.RemovableMode;
+import io.nodeplane.core.mode.ProxyMode;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Extension;
@@ -56,9 +56,9 @@ public abstract class IptablesHost implements Proxier {
     }
 
     /** Removes the chains and hooks of every mode of either proxy, with whichever tools have written them. */
-    static List<RemovableMode.Step> cleanupSteps() throws IOException {
+    static List<ProxyMode.Step> removalsOfAllRules() throws IOException {
         IptablesMetrics unused = new IptablesMetrics(new PrometheusRegistry());
-        List<RemovableMode.Step> steps = new ArrayList<>();
+        List<ProxyMode.Step> steps = new ArrayList<>();
         ToolChoice.all().forEach(each -> steps.add(new Driver(each, unused)::removeAll));
         steps.add(ToolChoice::requireNoRulesBeyondTheTools);
         return steps;
@@ -91,6 +91,13 @@ public abstract class IptablesHost implements Proxier {
             }
         }
         return false;
+    }
+
+    @Override
+    public void removeRules() throws IOException {
+        for (IpFamily family : families()) {
+            driver(family).removeAll();
+        }
     }
 
     /** Rewrites the hint chain periodically, in case a firewall reload has removed it. */

@@ -4,7 +4,6 @@ import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.mode.Check;
 import io.nodeplane.core.mode.Proxier;
 import io.nodeplane.core.mode.ProxyMode;
-import io.nodeplane.core.mode.RemovableMode;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.NodePolicy;
@@ -45,21 +44,21 @@ public record IptablesMode(Optional<Flavor> flavor, ProxySettings settings, Prom
                 policy.family(), driver -> new IptablesBackend(driver, new DryRunKernel()).reconcile(policy, plans));
     }
 
-    /**
-     * Removes only the packet counters: the driver already deletes every proxy chain that the new mode does not
-     * declare.
-     */
+    /** A successor that writes iptables rules deletes every proxy chain that it does not declare, which leaves the counters. */
     @Override
-    public ModeExit exit(IpFamily family) {
-        return () -> {
+    public ModeExit exit(IpFamily family, Proxier successor) {
+        if (!(successor instanceof IptablesHost)) {
+            return new IptablesExit(family);
+        }
+        return (_, _) -> {
             PacketCounters.remove();
             return Set.of();
         };
     }
 
     @Override
-    public List<RemovableMode.Step> cleanupSteps() throws IOException {
-        List<RemovableMode.Step> steps = new ArrayList<>(IptablesHost.cleanupSteps());
+    public List<Step> cleanupSteps() throws IOException {
+        List<Step> steps = new ArrayList<>(IptablesHost.removalsOfAllRules());
         steps.add(PacketCounters::remove);
         return steps;
     }

@@ -1,7 +1,7 @@
 package io.nodeplane.iptables.nftables;
 
-import static io.nodeplane.iptables.nftables.NftChain.NFTA_CHAIN_NAME;
-import static io.nodeplane.iptables.nftables.NftChain.NFTA_CHAIN_TABLE;
+import static io.nodeplane.iptables.nftables.ChainHeader.NFTA_CHAIN_NAME;
+import static io.nodeplane.iptables.nftables.ChainHeader.NFTA_CHAIN_TABLE;
 import static io.nodeplane.iptables.nftables.NftRule.NFTA_RULE_CHAIN;
 import static io.nodeplane.iptables.nftables.NftRule.NFTA_RULE_HANDLE;
 import static io.nodeplane.iptables.nftables.NftRule.NFTA_RULE_TABLE;
@@ -13,7 +13,6 @@ import io.nodeplane.netlink.Netlink;
 import io.nodeplane.netlink.NetlinkException;
 import io.nodeplane.netlink.Reply;
 import io.nodeplane.netlink.Request;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -30,7 +29,7 @@ import java.util.function.Predicate;
 public final class Nftables implements AutoCloseable {
     private static final byte NFNL_SUBSYS_NFTABLES = 10;
     private static final int NFT_MSG_GETTABLE = 1;
-    private static final int NFT_MSG_DELTABLE = 2;
+
     private static final int NFT_MSG_GETCHAIN = 4;
     private static final int NFT_MSG_NEWRULE = 6;
     private static final int NFT_MSG_GETRULE = 7;
@@ -75,18 +74,22 @@ public final class Nftables implements AutoCloseable {
     }
 
     public Optional<TableFlags> table(String name) throws NetlinkException {
-        return netlink.get(orAbsent(table("look for", NFT_MSG_GETTABLE, name)), reply -> {
-            int flags = attributesOf(reply).be32(NFTA_TABLE_FLAGS);
-            return Optional.of(new TableFlags((flags & NFT_TABLE_F_DORMANT) != 0, (flags & NFT_TABLE_F_OWNER) != 0));
-        });
+        return netlink.get(
+                orAbsent(request("look for the " + family + " nftables table " + name, NFT_MSG_GETTABLE)
+                        .string(NFTA_TABLE_NAME, name)),
+                reply -> {
+                    int flags = attributesOf(reply).be32(NFTA_TABLE_FLAGS);
+                    return Optional.of(
+                            new TableFlags((flags & NFT_TABLE_F_DORMANT) != 0, (flags & NFT_TABLE_F_OWNER) != 0));
+                });
     }
 
-    public Optional<NftChain> chain(String table, String name) throws NetlinkException {
+    public Optional<ChainHeader> chain(String table, String name) throws NetlinkException {
         return netlink.get(
                 orAbsent(request("look for the chain " + name, NFT_MSG_GETCHAIN)
                         .string(NFTA_CHAIN_TABLE, table)
                         .string(NFTA_CHAIN_NAME, name)),
-                reply -> Optional.of(NftChain.decode(attributesOf(reply))));
+                reply -> Optional.of(ChainHeader.decode(attributesOf(reply))));
     }
 
     /**
@@ -95,13 +98,13 @@ public final class Nftables implements AutoCloseable {
      * <p>A dump skips a chain if another program deletes an earlier one meanwhile. So after an interrupted dump,
      * further dumps are merged in until one shows nothing new.
      */
-    public List<NftChain> chains(Predicate<NftChain> wanted) throws NetlinkException {
+    public List<ChainHeader> chains(Predicate<ChainHeader> wanted) throws NetlinkException {
         record Name(String table, String chain) {}
-        Map<Name, NftChain> found = new LinkedHashMap<>();
+        Map<Name, ChainHeader> found = new LinkedHashMap<>();
         for (int dump = 0; dump < MOST_DUMPS; dump++) {
             int before = found.size();
             boolean whole = netlink.stream(orAbsent(request("list the chains", NFT_MSG_GETCHAIN)), reply -> {
-                NftChain chain = NftChain.decode(attributesOf(reply));
+                ChainHeader chain = ChainHeader.decode(attributesOf(reply));
                 if (wanted.test(chain)) {
                     found.put(new Name(chain.table(), chain.name()), chain);
                 }
@@ -141,10 +144,6 @@ public final class Nftables implements AutoCloseable {
                 inChain("read a rule", NFT_MSG_GETRULE, 0, table, chain).be64(NFTA_RULE_HANDLE, handle),
                 reply -> Optional.of(NftRule.copyContent(attributesOf(reply), copy)));
         commit(copy, deletionOf(table, chain, handle));
-    }
-
-    void deleteTable(String name) throws NetlinkException {
-        commit(table("delete", NFT_MSG_DELTABLE, name).tolerating(Errno.ENOENT));
     }
 
     @Override
@@ -188,11 +187,6 @@ public final class Nftables implements AutoCloseable {
         return request(action + " of " + chain + " in the " + table + " table", command, flags)
                 .string(NFTA_RULE_TABLE, table)
                 .string(NFTA_RULE_CHAIN, chain);
-    }
-
-    private Request table(String verb, int command, String name) {
-        return request(verb + " the " + family + " nftables table " + name, command)
-                .string(NFTA_TABLE_NAME, name);
     }
 
     private Request request(String action, int command) {

@@ -46,7 +46,8 @@ class EndpointTreeTest {
             1 << 14,
             new NodePortAddresses.All(),
             false,
-            /* anotherModeDrains= */ false);
+            /* anotherModeDrains= */ List.of(),
+            false);
 
     @ParameterizedTest
     @CsvSource({"1, 0", "128, 0", "129, 0", "129, 60", "3000, 60", "40000, 0"})

@@ -3,7 +3,7 @@ package io.nodeplane.ipvs.mode;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import io.nodeplane.core.mode.RemovableMode;
+import io.nodeplane.core.mode.ProxyMode;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
@@ -83,7 +83,7 @@ final class IpvsExit implements ModeExit {
     }
 
     @Override
-    public Set<IpPort> replaced() {
+    public Set<IpPort> replaced(boolean takingOver, boolean draining) {
         Set<IpPort> former = Set.copyOf(formerUdpFrontends);
         formerUdpFrontends.clear();
         if (phase == Phase.DRAINED) {
@@ -203,7 +203,7 @@ final class IpvsExit implements ModeExit {
         log.info("Nothing of IPVS mode is left for {}", family);
     }
 
-    private void attempt(RemovableMode.Step step) {
+    private void attempt(ProxyMode.Step step) {
         try {
             step.run();
         } catch (IOException e) {

@@ -6,7 +6,6 @@ import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.mode.Check;
 import io.nodeplane.core.mode.Proxier;
 import io.nodeplane.core.mode.ProxyMode;
-import io.nodeplane.core.mode.RemovableMode;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.plan.NodePolicy;
@@ -54,15 +53,15 @@ public record IpvsMode(
     }
 
     @Override
-    public ModeExit exit(IpFamily family) {
+    public ModeExit exit(IpFamily family, Proxier successor) {
         return new IpvsExit(IpvsKernel.real(), settings, family, System::nanoTime);
     }
 
     /** A set cannot go while a rule uses it, so the iptables rules must have been removed. */
     @Override
-    public List<RemovableMode.Step> cleanupSteps() {
+    public List<Step> cleanupSteps() {
         return Stream.of(IpFamily.values())
-                .<RemovableMode.Step>map(family -> () -> IpvsExit.removeAtOnce(IpvsKernel.real(), family, settings))
+                .<Step>map(family -> () -> IpvsExit.removeAtOnce(IpvsKernel.real(), family, settings))
                 .toList();
     }
 
@@ -110,6 +109,14 @@ public record IpvsMode(
                 kernel.table().setTimeouts(settings.tcpTimeout(), settings.tcpFinTimeout(), settings.udpTimeout());
             } catch (NetlinkException e) {
                 log.warn("{}", e.getMessage());
+            }
+        }
+
+        @Override
+        public void removeRules() throws IOException {
+            super.removeRules();
+            for (Step step : cleanupSteps()) {
+                step.run();
             }
         }
 

@@ -50,7 +50,8 @@ class IpvsBackendTest {
             0x4000,
             new NodePortAddresses.All(),
             false,
-            /* anotherModeDrains= */ false);
+            /* anotherModeDrains= */ List.of(),
+            false);
 
     private final ByteArrayOutputStream netlink = new ByteArrayOutputStream();
     private final ByteArrayOutputStream restores = new ByteArrayOutputStream();

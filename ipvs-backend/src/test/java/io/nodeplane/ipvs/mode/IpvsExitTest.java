@@ -141,7 +141,7 @@ class IpvsExitTest {
         if (!exit.isDraining()) {
             kernel.rules.chains.clear();
         }
-        return exit.replaced();
+        return exit.replaced(false, false);
     }
 
     private void pass(Duration time) {

@@ -54,6 +54,11 @@ public final class Informer<V> implements AutoCloseable {
         return retries.isWatching();
     }
 
+    /** Whether any request has failed so far. */
+    public boolean hasFailed() {
+        return retries.hasFailed();
+    }
+
     /** Why the last request has failed, or that none has been answered yet. */
     public String lastFailure() {
         return retries.lastFailure();

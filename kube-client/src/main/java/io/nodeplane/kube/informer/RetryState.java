@@ -23,6 +23,7 @@ final class RetryState {
     private final Resource resource;
     private final Backoff backoff;
     private final Recent<Integer> logged = new Recent<>(Duration.ofMinutes(1), System::nanoTime);
+    private volatile boolean failed;
     private int failures;
     private long lastRetryNanos = System.nanoTime();
     private boolean warned;
@@ -36,6 +37,10 @@ final class RetryState {
 
     boolean isWatching() {
         return watching;
+    }
+
+    boolean hasFailed() {
+        return failed;
     }
 
     String lastFailure() {
@@ -53,6 +58,7 @@ final class RetryState {
     /** Returns when it is time for the next request. */
     void failed(Exception failure) throws InterruptedException {
         watching = false;
+        failed = true;
         lastFailure = requireNonNullElse(failure.getMessage(), failure.toString());
         failures = System.nanoTime() - lastRetryNanos > CALM_BEFORE_RESET.toNanos() ? 1 : failures + 1;
         if (Thread.interrupted()) {

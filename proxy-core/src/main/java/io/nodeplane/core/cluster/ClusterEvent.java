@@ -1,5 +1,8 @@
 package io.nodeplane.core.cluster;
 
+import io.nodeplane.core.net.Cidr;
+import java.util.List;
+
 /** What a source tells the engine. */
 public sealed interface ClusterEvent {
     record ServiceSet(Service service) implements ClusterEvent {}
@@ -14,6 +17,10 @@ public sealed interface ClusterEvent {
     record NodeSet(Node node) implements ClusterEvent {}
 
     record NodeGone() implements ClusterEvent {}
+
+    record ServiceCidrSet(ObjectName name, List<Cidr> ranges) implements ClusterEvent {}
+
+    record ServiceCidrGone(ObjectName name) implements ClusterEvent {}
 
     /** Every object that existed at the start has now been delivered. Until then, an absent object may still exist. */
     record Listed() implements ClusterEvent {}

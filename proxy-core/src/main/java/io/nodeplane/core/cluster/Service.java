@@ -12,7 +12,7 @@ import java.util.Optional;
  *
  * @param healthCheckNodePort 0 for none
  * @param affinitySeconds how long a client stays with its endpoint, 0 for no affinity
- * @param scheduler the IPVS scheduler that it asks for, unchecked, or empty
+ * @param scheduler the scheduler that it asks for, unchecked, or empty
  */
 public record Service(
         ObjectName name,

@@ -36,10 +36,11 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
         /** Whether kube-proxy has written over our rules. */
         boolean kubeProxyHasWritten();
 
-        /**
-         * Whether kube-proxy has rules in a table that we do not use, as in nftables mode. This check must be cheap.
-         */
-        boolean kubeProxyHasRulesApart();
+        /** Whether rules of another mode have appeared apart from ours since we took over. This check must be cheap. */
+        boolean anotherModeHasReturned();
+
+        /** See {@link io.nodeplane.core.mode.Proxier#removeRules}. */
+        void removeRules() throws IOException;
     }
 
     private final List<StatusPort> ports;
@@ -47,7 +48,6 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
     private final Host host;
     private final ProxyEvents events;
     private final Deadline nextCheck = new Deadline(System::nanoTime);
-    private boolean hadRulesApart = true;
 
     /**
      * The last port is freed to see whether another proxy takes it, so load balancers should not be using that port.
@@ -73,20 +73,15 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
         }
     }
 
-    /** kube-proxy's rules count only if they appear after our start. Earlier ones are leftovers. */
     @Override
     public boolean haveAppeared() {
-        if (!nextCheck.renewIfDue(CHECK_PERIOD)) {
-            return false;
-        }
-        boolean had = hadRulesApart;
-        hadRulesApart = host.kubeProxyHasRulesApart();
-        return hadRulesApart && !had;
+        return nextCheck.renewIfDue(CHECK_PERIOD) && host.anotherModeHasReturned();
     }
 
     @Override
     public boolean giveWay() throws IOException, InterruptedException {
-        if (!host.kubeProxyHasRulesApart() && !host.kubeProxyHasWritten()) {
+        boolean apart = host.anotherModeHasReturned();
+        if (!apart && !host.kubeProxyHasWritten()) {
             return false;
         }
         Optional<ProcessHandle> process = KubeProxyProcess.find();
@@ -94,6 +89,9 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
             announceWait();
             ports.forEach(StatusPort::close);
             healthChecks.suspend();
+            if (apart) {
+                removeRules();
+            }
             while (process.filter(KubeProxyProcess::isKubeProxy).isPresent()
                     || ports.stream().anyMatch(StatusPort::isHeldByAProxy)) {
                 Thread.sleep(POLL);
@@ -104,6 +102,14 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
             port.open(false);
         }
         return true;
+    }
+
+    private void removeRules() {
+        try {
+            host.removeRules();
+        } catch (IOException e) {
+            log.warn("Our rules stay beside the other proxy's, and will go stale: {}", e.getMessage());
+        }
     }
 
     private void announceWait() {

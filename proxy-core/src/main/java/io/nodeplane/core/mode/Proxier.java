@@ -48,6 +48,9 @@ public interface Proxier {
     /** Whether kube-proxy has written over our rules. */
     boolean kubeProxyHasWritten();
 
+    /** Takes our rules away for a kube-proxy in another mode. It would not replace them, and they would go stale. */
+    void removeRules() throws IOException;
+
     /** Maintains the rules that other programs expect from the kubelet, until interrupted. Only for the pod agent. */
-    void keepKubeletRules() throws InterruptedException;
+    default void keepKubeletRules() throws InterruptedException {}
 }

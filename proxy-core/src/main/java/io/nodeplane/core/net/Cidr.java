@@ -42,7 +42,11 @@ public record Cidr(IpAddress base, int prefixLength) {
     }
 
     public boolean contains(IpAddress address) {
-        return address.and(mask(family(), prefixLength)).equals(base);
+        return address.and(mask()).equals(base);
+    }
+
+    public IpAddress mask() {
+        return mask(family(), prefixLength);
     }
 
     @Override

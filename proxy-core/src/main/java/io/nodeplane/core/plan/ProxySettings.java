@@ -53,6 +53,7 @@ public record ProxySettings(
                 1 << masqueradeBit,
                 addresses,
                 nodePortsOnLoopback(family),
+                List.of(),
                 /* anotherModeDrains= */ false);
     }
 

@@ -7,7 +7,7 @@ import java.util.Optional;
 /**
  * The plans of one Service in one family. A Service that does not exist there has a plan with no ports.
  *
- * @param scheduler the IPVS scheduler that the Service asks for. Only the kernel can tell whether it exists.
+ * @param scheduler the scheduler that the Service asks for. Only the mode can tell whether it exists.
  */
 public record ServicePlan(
         ObjectName name,

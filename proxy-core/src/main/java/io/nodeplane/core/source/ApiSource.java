@@ -12,24 +12,33 @@ import io.nodeplane.kube.informer.Resource;
 import io.nodeplane.kube.metric.Meters;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Informers on Services, EndpointSlices and this Node. They need only the rights to list and watch. */
+/** Informers on Services, EndpointSlices, this Node and perhaps ServiceCIDRs. They need only the rights to list and watch. */
 public final class ApiSource implements Source {
     private static final Logger log = LoggerFactory.getLogger(ApiSource.class);
     private static final String OURS_TO_PROXY =
             "!" + SliceObject.HEADLESS_LABEL + ",!" + ServiceObject.PROXY_NAME_LABEL;
     private static final String BIND_THE_ROLE = "bind the ClusterRole system:node-proxier to this identity";
 
+    private static final Resource SERVICE_CIDRS = Resource.at("/apis/networking.k8s.io/v1/servicecidrs")
+            .withAdviceIfForbidden(
+                    "Services work without them, but packets for unused cluster IPs leave the node; " + BIND_THE_ROLE);
+    private static final int FAILURE_POLL_MILLIS = 20;
+
     private final ApiClient client;
     private final String nodeName;
+    private final boolean withServiceCidrs;
     private volatile List<Informer<Conversion>> informers = List.of();
 
-    public ApiSource(ApiClient client, String nodeName, PrometheusRegistry registry) {
+    public ApiSource(ApiClient client, String nodeName, boolean withServiceCidrs, PrometheusRegistry registry) {
+        this.withServiceCidrs = withServiceCidrs;
         this.client = client;
         this.nodeName = nodeName;
         new Meters(registry)
@@ -51,15 +60,25 @@ public final class ApiSource implements Source {
                         Codecs.SLICE,
                         slices),
                 informer(Resource.at("/api/v1/nodes").withField("metadata.name", nodeName), Codecs::node, node));
+        EngineFeed ranges = new EngineFeed("ServiceCIDR", ClusterEvent.ServiceCidrGone::new, sink);
+        Optional<Informer<Conversion>> optional = withServiceCidrs
+                ? Optional.of(new Informer<>(client, SERVICE_CIDRS, Codecs::serviceCidr, ranges))
+                : Optional.empty();
         try {
             informers.forEach(Informer::start);
+            optional.ifPresent(Informer::start);
             for (EngineFeed handler : List.of(services, slices, node)) {
                 handler.listed.await();
+            }
+            // An old server or role has no ServiceCIDRs to give, and the Services must not wait for them.
+            while (optional.isPresent() && !optional.get().hasFailed() && ranges.listed.getCount() > 0) {
+                var _ = ranges.listed.await(FAILURE_POLL_MILLIS, TimeUnit.MILLISECONDS);
             }
             sink.accept(List.of(new ClusterEvent.Listed()));
             Thread.currentThread().join();
         } finally {
             informers.forEach(Informer::close);
+            optional.ifPresent(Informer::close);
         }
     }
 

@@ -36,6 +36,10 @@ public enum Codecs implements Codec.WithProtobuf<Conversion> {
         return convert(object, NodeObject.class);
     }
 
+    static Conversion serviceCidr(JsonNode object) {
+        return convert(object, ServiceCidrObject.class);
+    }
+
     private static Conversion convert(JsonNode object, Class<? extends ApiObject> type) {
         return JsonMapper.shared().treeToValue(object, type).convert();
     }

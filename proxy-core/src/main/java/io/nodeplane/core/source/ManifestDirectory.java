@@ -141,6 +141,7 @@ final class ManifestDirectory {
             case ClusterEvent.ServiceSet(Service service) -> new ClusterEvent.ServiceGone(service.name());
             case ClusterEvent.SliceSet(Slice slice) -> new ClusterEvent.SliceGone(slice.name());
             case ClusterEvent.NodeSet _ -> new ClusterEvent.NodeGone();
+            case ClusterEvent.ServiceCidrSet set -> new ClusterEvent.ServiceCidrGone(set.name());
             default -> event;
         };
     }

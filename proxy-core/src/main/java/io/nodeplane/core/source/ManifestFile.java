@@ -105,12 +105,13 @@ final class ManifestFile {
             case "Service" -> addObject(document, kind, ServiceObject.class, read);
             case "EndpointSlice" -> addObject(document, kind, SliceObject.class, read);
             case "Endpoints" -> addObject(document, kind, EndpointsObject.class, read);
+            case "ServiceCIDR" -> addObject(document, kind, ServiceCidrObject.class, read);
             case "Node" -> {
                 if (document.text("metadata.name").equals(nodeName)) {
                     addObject(document, kind, NodeObject.class, read);
                 }
             }
-            case "List", "ServiceList", "EndpointSliceList", "EndpointsList", "NodeList" -> {
+            case "List", "ServiceList", "EndpointSliceList", "EndpointsList", "NodeList", "ServiceCIDRList" -> {
                 // The API server leaves the kind out of a typed list's items.
                 String implied = kind.substring(0, kind.length() - "List".length());
                 for (Document item : document.items("items")) {

@@ -20,7 +20,8 @@ final class ServiceObject extends ApiObject {
     /** A Service with this label belongs to another proxy. */
     static final String PROXY_NAME_LABEL = "service.kubernetes.io/service-proxy-name";
 
-    private static final String SCHEDULER_ANNOTATION = "nodeplane.io/ipvs-scheduler";
+    private static final String SCHEDULER_ANNOTATION = "nodeplane.io/scheduler";
+    private static final String IPVS_SCHEDULER_ANNOTATION = "nodeplane.io/ipvs-scheduler";
     private static final int DEFAULT_AFFINITY_SECONDS = 10_800;
     private static final int LONGEST_AFFINITY_SECONDS = 86_400;
 
@@ -126,7 +127,10 @@ final class ServiceObject extends ApiObject {
                 externalPolicy,
                 healthChecked ? fields.optionalPort("spec.healthCheckNodePort", spec.healthCheckNodePort()) : 0,
                 affinitySeconds(spec, fields),
-                annotation(SCHEDULER_ANNOTATION).orElse("").strip()));
+                annotation(SCHEDULER_ANNOTATION)
+                        .or(() -> annotation(IPVS_SCHEDULER_ANNOTATION))
+                        .orElse("")
+                        .strip()));
     }
 
     private static List<IpAddress> clusterIps(Spec spec, FieldReader fields) {

@@ -10,6 +10,7 @@ import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
 import io.nodeplane.core.cluster.Weight;
 import io.nodeplane.core.event.ProxyEvents;
+import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.plan.Claim;
 import io.nodeplane.core.plan.NodeTopology;
 import io.nodeplane.core.plan.Planner;
@@ -32,6 +33,7 @@ final class ClusterState {
     private final Map<ObjectName, Service> services = new HashMap<>();
     private final Map<ObjectName, Slice> slices = new HashMap<>();
     private final Map<ObjectName, List<Slice>> slicesByService = new HashMap<>();
+    private final Map<ObjectName, List<Cidr>> serviceCidrs = new HashMap<>();
     private final Claims claims = new Claims();
     private final ProxyEvents events;
     private Optional<Node> node = Optional.empty();
@@ -68,6 +70,8 @@ final class ClusterState {
             case ClusterEvent.SliceGone(ObjectName name) -> removeSlice(name, dirty);
             case ClusterEvent.NodeSet(Node known) -> node = Optional.of(known);
             case ClusterEvent.NodeGone() -> node = Optional.empty();
+            case ClusterEvent.ServiceCidrSet(ObjectName name, List<Cidr> ranges) -> serviceCidrs.put(name, ranges);
+            case ClusterEvent.ServiceCidrGone(ObjectName name) -> serviceCidrs.remove(name);
             case ClusterEvent.Listed() -> listed = true;
         }
     }
@@ -99,6 +103,15 @@ final class ClusterState {
     boolean hasTriggerOf(Slice slice) {
         Slice known = slices.get(slice.name());
         return known != null && Objects.equals(known.triggered(), slice.triggered());
+    }
+
+    /** The ranges of all ServiceCIDRs, in a fixed order. */
+    List<Cidr> serviceRanges() {
+        return serviceCidrs.values().stream()
+                .flatMap(List::stream)
+                .distinct()
+                .sorted(comparing(Cidr::base).thenComparing(Cidr::prefixLength))
+                .toList();
     }
 
     Set<ObjectName> serviceNames() {

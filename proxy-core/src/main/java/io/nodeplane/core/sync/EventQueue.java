@@ -6,6 +6,7 @@ import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
 import io.nodeplane.core.health.ProxyHealth;
+import io.nodeplane.core.net.Cidr;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -25,6 +26,8 @@ public final class EventQueue implements Consumer<List<ClusterEvent>> {
                 case ClusterEvent.SliceSet(Slice slice) -> new Subject(Slice.class, slice.name());
                 case ClusterEvent.SliceGone(ObjectName name) -> new Subject(Slice.class, name);
                 case ClusterEvent.NodeSet _, ClusterEvent.NodeGone _ -> new Subject(Node.class, null);
+                case ClusterEvent.ServiceCidrSet set -> new Subject(Cidr.class, set.name());
+                case ClusterEvent.ServiceCidrGone(ObjectName name) -> new Subject(Cidr.class, name);
                 case ClusterEvent.Listed _ -> new Subject(ClusterEvent.Listed.class, null);
             };
         }

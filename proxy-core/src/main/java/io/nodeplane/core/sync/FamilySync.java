@@ -213,7 +213,9 @@ public final class FamilySync {
         }
         Set<IpPort> formerUdpFrontends = new HashSet<>(
                 dataplane.backend().reconcile(draining ? current.whileAnotherModeDrains() : current, desired.values()));
-        otherModes.forEach(mode -> formerUdpFrontends.addAll(mode.replaced()));
+        for (ModeExit mode : otherModes) {
+            formerUdpFrontends.addAll(mode.replaced(!kernelIsOurs, draining));
+        }
         return formerUdpFrontends;
     }
 

@@ -14,8 +14,23 @@ public interface ModeExit {
         return false;
     }
 
-    /** Called after each full sync that has succeeded. Returns the old mode's UDP frontends, whose flows may be stale now. */
-    Set<IpPort> replaced();
+    /**
+     * Called after each full sync that has succeeded. Returns the old mode's UDP frontends, whose flows may be stale now.
+     *
+     * @param takingOver whether this was the first sync since a start, or since another proxy has stopped
+     * @param draining whether any old mode {@linkplain #isDraining is draining}
+     */
+    Set<IpPort> replaced(boolean takingOver, boolean draining);
+
+    /** Whether the old mode has rules that stand apart from the present mode's, where no audit sees them. */
+    default boolean hasRulesApart() {
+        return false;
+    }
+
+    /** Whether such rules have appeared since we took over, which means that another proxy has run. It must be cheap. */
+    default boolean hasReturned() {
+        return false;
+    }
 
     /** Called about once a second. Returns whether a full sync should follow. */
     default boolean runPeriodicWork() {

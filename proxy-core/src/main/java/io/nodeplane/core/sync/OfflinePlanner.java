@@ -3,6 +3,7 @@ package io.nodeplane.core.sync;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.cluster.Node;
 import io.nodeplane.core.event.ProxyEvents;
+import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.plan.NodeTopology;
 import io.nodeplane.core.plan.ServicePlan;
 import java.util.List;
@@ -19,6 +20,10 @@ public final class OfflinePlanner {
 
     public Optional<Node> node() {
         return cluster.node();
+    }
+
+    public List<Cidr> serviceRanges() {
+        return cluster.serviceRanges();
     }
 
     /** The plans, sorted by Service name. */

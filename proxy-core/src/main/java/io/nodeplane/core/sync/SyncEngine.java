@@ -59,7 +59,7 @@ public final class SyncEngine {
         if (!started) {
             dirty.addAll(cluster.serviceNames());
         }
-        if (!started || !cluster.node().equals(nodeBefore)) {
+        if (!started || !cluster.node().equals(nodeBefore) || events.stream().anyMatch(SyncEngine::isAboutRanges)) {
             refreshPolicies();
         }
         started = true;
@@ -111,14 +111,18 @@ public final class SyncEngine {
 
     private void refreshPolicies() {
         try {
-            families.forEach(
-                    family -> family.setPolicy(settings.policy(family.family(), cluster.node(), localAddresses)));
+            families.forEach(family -> family.setPolicy(settings.policy(family.family(), cluster.node(), localAddresses)
+                    .withServiceRanges(cluster.serviceRanges())));
         } catch (UncheckedIOException e) {
             if (!started) {
                 throw e;
             }
             log.warn("Keeping the node port addresses as they are: {}", e.getMessage());
         }
+    }
+
+    private static boolean isAboutRanges(ClusterEvent event) {
+        return event instanceof ClusterEvent.ServiceCidrSet || event instanceof ClusterEvent.ServiceCidrGone;
     }
 
     /** A slice that is edited for another reason keeps its trigger time, which has been measured already. */

@@ -11,7 +11,7 @@ import java.util.Optional;
  * @param use how many rules it holds, plus how many rules and map elements lead to it
  * @param hook empty unless it is a base chain
  */
-public record NftChain(String table, String name, int use, Optional<BaseHook> hook) {
+public record ChainHeader(String table, String name, int use, Optional<BaseHook> hook) {
     private static final int NFTA_CHAIN_HOOK = 4;
     private static final int NFTA_CHAIN_USE = 6;
     private static final int NFTA_CHAIN_TYPE = 7;
@@ -33,7 +33,7 @@ public record NftChain(String table, String name, int use, Optional<BaseHook> ho
         }
     }
 
-    static NftChain decode(Attributes chain) throws NetlinkException {
+    static ChainHeader decode(Attributes chain) throws NetlinkException {
         Optional<BaseHook> hook = Optional.empty();
         if (chain.has(NFTA_CHAIN_HOOK)) {
             Attributes at = chain.nested(NFTA_CHAIN_HOOK);
@@ -45,7 +45,7 @@ public record NftChain(String table, String name, int use, Optional<BaseHook> ho
                             : Integer.toString(number),
                     at.be32(NFTA_HOOK_PRIORITY)));
         }
-        return new NftChain(
+        return new ChainHeader(
                 chain.string(NFTA_CHAIN_TABLE), chain.string(NFTA_CHAIN_NAME), chain.be32(NFTA_CHAIN_USE), hook);
     }
 }

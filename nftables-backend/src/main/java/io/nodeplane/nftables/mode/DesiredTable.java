@@ -1,0 +1,93 @@
+package io.nodeplane.nftables.mode;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.nftables.kernel.Edit;
+import io.nodeplane.nftables.kernel.Survey;
+import io.nodeplane.nftables.rule.Element;
+import io.nodeplane.nftables.rule.Ruleset;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.function.ObjIntConsumer;
+
+/** The elements and groups that the plans ask for. It keeps the plans, and makes their elements anew when they are needed. */
+final class DesiredTable {
+    private final Sets sets;
+    private final Map<ObjectName, ServicePlan> plans = new ConcurrentHashMap<>();
+
+    // Each with the number of Services that need it.
+    private final Map<Element, Integer> shared = new HashMap<>();
+    private final Map<Group, Integer> groups = new HashMap<>();
+
+    DesiredTable(Sets sets) {
+        this.sets = sets;
+    }
+
+    /** The edits that make a table of these plans where there is none. */
+    static List<Edit> newTable(Sets sets, NodePolicy policy, Collection<ServicePlan> plans) {
+        DesiredTable desired = new DesiredTable(sets);
+        Batch batch = new Batch();
+        plans.forEach(plan -> desired.put(plan, batch::count));
+        Ruleset ruleset = desired.ruleset(policy);
+        return batch.edits(Survey.absent(ruleset), ruleset);
+    }
+
+    /** Takes a Service's new plan. Reports each element that goes with -1, and each that comes with 1. */
+    void put(ServicePlan plan, ObjIntConsumer<Element> changes) {
+        ServicePlan old = plan.isNone() ? plans.remove(plan.name()) : plans.put(plan.name(), plan);
+        if (plan.equals(old)) {
+            return;
+        }
+        ServiceElements before = new ServiceElements(old != null ? old : ServicePlan.none(plan.name()), sets);
+        ServiceElements after = new ServiceElements(plan, sets);
+        before.own.forEachDifference(after.own, changes);
+        before.shared.forEachDifference(after.shared, (element, sign) -> {
+            if (count(shared, element, sign) == Math.max(sign, 0)) {
+                changes.accept(element, sign);
+            }
+        });
+        after.groups.forEach(group -> count(groups, group, 1));
+        before.groups.forEach(group -> count(groups, group, -1));
+    }
+
+    /** Like {@link #put}, and removes every other Service. */
+    void replaceAll(Collection<ServicePlan> all, ObjIntConsumer<Element> changes) {
+        Set<ObjectName> gone = new HashSet<>(plans.keySet());
+        for (ServicePlan plan : all) {
+            gone.remove(plan.name());
+            put(plan, changes);
+        }
+        gone.forEach(name -> put(ServicePlan.none(name), changes));
+    }
+
+    void forEachElement(Consumer<Element> each) {
+        plans.values().forEach(plan -> new ServiceElements(plan, sets).own.forEach(each));
+        shared.keySet().forEach(each);
+    }
+
+    /** Any thread may go through them. */
+    Collection<ServicePlan> plans() {
+        return plans.values();
+    }
+
+    Set<Group> groups() {
+        return groups.keySet();
+    }
+
+    Ruleset ruleset(NodePolicy policy) {
+        return Layout.of(policy, sets, groups());
+    }
+
+    private static <K> int count(Map<K, Integer> counts, K key, int sign) {
+        return requireNonNullElse(counts.merge(key, sign, (count, more) -> count + more == 0 ? null : count + more), 0);
+    }
+}

@@ -1,0 +1,237 @@
+package io.nodeplane.nftables.mode;
+
+import static java.util.Objects.requireNonNull;
+
+import io.nodeplane.core.event.ProxyEvents;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.PlanChange;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.sync.Audit;
+import io.nodeplane.core.sync.Backend;
+import io.nodeplane.core.sync.Dataplane;
+import io.nodeplane.core.sync.DriftDetector;
+import io.nodeplane.core.time.Deadline;
+import io.nodeplane.netlink.Errno;
+import io.nodeplane.netlink.NetlinkException;
+import io.nodeplane.nftables.kernel.Edit;
+import io.nodeplane.nftables.kernel.ForeignEdits;
+import io.nodeplane.nftables.kernel.ProxyTable;
+import io.nodeplane.nftables.kernel.Survey;
+import io.nodeplane.nftables.rule.Element;
+import io.nodeplane.nftables.rule.NftSet;
+import io.nodeplane.nftables.rule.Ruleset;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps one family's table equal to the plans. Each sync is one transaction, or none if nothing differs. */
+final class NftablesBackend implements Backend, DriftDetector {
+    private static final Logger log = LoggerFactory.getLogger(NftablesBackend.class);
+
+    /** By these the kernel refuses to edit something that another program has put in our way. */
+    private static final Set<Integer> OBSTRUCTED = Set.of(Errno.EBUSY, Errno.EEXIST, Errno.EOPNOTSUPP);
+
+    /** Other programs' large commits overrun the monitor. Reading our table after them may take a quarter of the time. */
+    private static final int PAUSE_FACTOR = 3;
+
+    private final ProxyTable table;
+    private final Sets sets;
+    private final ProxyEvents events;
+    private final NftablesMetrics.Family metrics;
+    private final DesiredTable desired;
+    private final Deadline rested = new Deadline(System::nanoTime);
+
+    /** Kept across failed syncs. */
+    private final Set<IpPort> formerUdpFrontends = new HashSet<>();
+
+    private @Nullable NodePolicy policy;
+    private Set<Group> groups = Set.of();
+    private volatile Ruleset ruleset = Ruleset.EMPTY;
+
+    /** Whether the kernel holds what is desired, but for other programs' edits. */
+    private boolean written;
+
+    NftablesBackend(ProxyTable table, Sets sets, ProxyEvents events, NftablesMetrics metrics) {
+        this.table = table;
+        this.sets = sets;
+        this.events = events;
+        this.metrics = metrics.family(table.family());
+        this.desired = new DesiredTable(sets);
+    }
+
+    /** The inspector runs on other threads, so it needs a table of its own. */
+    Dataplane dataplane(ProxyTable forInspector) {
+        return new Dataplane(
+                this,
+                this,
+                new NftablesValidator(table, sets),
+                new ElementInspector(forInspector, sets, () -> ruleset));
+    }
+
+    /** Any thread may go through them. */
+    Collection<ServicePlan> plans() {
+        return desired.plans();
+    }
+
+    @Override
+    public Set<IpPort> reconcile(NodePolicy wanted, Collection<ServicePlan> plans) throws IOException {
+        long start = System.nanoTime();
+        policy = wanted;
+        plans.forEach(this::checkScheduler);
+        write(known -> {
+            ForeignEdits foreign = table.foreignEdits();
+            table.watchAfresh();
+            boolean narrow = known && foreign.isComplete();
+            Set<Element> inDoubt = new HashSet<>();
+            desired.replaceAll(plans, narrow ? (element, _) -> inDoubt.add(element.key()) : (_, _) -> {});
+            layOut();
+            inDoubt.addAll(foreign.keysIn(ruleset.sets()));
+            if (KubeProxyTable.isIn(table) || !adjust(narrow ? Optional.of(inDoubt) : Optional.empty())) {
+                replace();
+            }
+        });
+        rested.setAfter(Duration.ofNanos(System.nanoTime() - start).multipliedBy(PAUSE_FACTOR));
+        Set<IpPort> found = Set.copyOf(formerUdpFrontends);
+        formerUdpFrontends.clear();
+        return found;
+    }
+
+    @Override
+    public void update(List<PlanChange> changes) throws IOException {
+        write(_ -> {
+            Batch batch = new Batch();
+            for (PlanChange change : changes) {
+                checkScheduler(change.after());
+                desired.put(change.after(), batch::count);
+            }
+            if (desired.groups().equals(groups)) {
+                table.commit(batch.edits());
+            } else {
+                Ruleset before = ruleset;
+                layOut();
+                table.commit(batch.edits(Survey.of(before, ruleset), ruleset));
+            }
+        });
+    }
+
+    @Override
+    public boolean runPeriodicWork() throws IOException {
+        return !table.foreignEdits().isComplete() && rested.isDue();
+    }
+
+    @Override
+    public Optional<Audit> quickCheck() throws IOException {
+        return table.foreignEdits().first().map(Audit::thatFound);
+    }
+
+    /** There is nothing to read: the kernel reports every edit, or that it could not. */
+    @Override
+    public Audit audit() {
+        return () -> Optional::empty;
+    }
+
+    private interface Write {
+        /** {@code known} is false if the last write has failed, or there was none. */
+        void run(boolean known) throws IOException;
+    }
+
+    private void write(Write write) throws IOException {
+        boolean known = written;
+        written = false;
+        try {
+            write.run(known);
+        } catch (IOException e) {
+            metrics.syncFailures().inc();
+            throw e;
+        }
+        written = true;
+    }
+
+    private void layOut() {
+        groups = Set.copyOf(desired.groups());
+        ruleset = desired.ruleset(requireNonNull(policy));
+    }
+
+    /** Edits the table in place, which keeps clients' affinity. Returns false if that cannot be done. */
+    private boolean adjust(Optional<Set<Element>> keysInDoubt) throws IOException {
+        Survey survey = table.survey(ruleset);
+        if (survey.presence() == Survey.Presence.FLAGGED) {
+            return false;
+        }
+        Batch batch = new Batch();
+        Set<Element> found = read(survey, keysInDoubt);
+        desired.forEachElement(element -> {
+            boolean settled = keysInDoubt.isPresent()
+                    && survey.intactSets().contains(element.set().name())
+                    && !keysInDoubt.get().contains(element.key());
+            if (!settled && !found.remove(element)) {
+                batch.count(element, 1);
+            }
+        });
+        for (Element stale : found) {
+            batch.count(stale, -1);
+            UdpFrontends.of(stale, sets).ifPresent(formerUdpFrontends::add);
+        }
+        try {
+            table.commit(batch.edits(survey, ruleset));
+            return true;
+        } catch (NetlinkException e) {
+            if (!OBSTRUCTED.contains(e.errno())) {
+                throw e;
+            }
+            metrics.cleanupFailures().inc();
+            log.warn("Replacing the whole {} table: {}", table.family(), e.getMessage());
+            return false;
+        }
+    }
+
+    /** The kernel takes quadratic time to list a large set, so it is asked for single keys if we know which. */
+    private Set<Element> read(Survey survey, Optional<Set<Element>> keysInDoubt) throws IOException {
+        Predicate<NftSet> ours =
+                set -> set.kind() != NftSet.Kind.DYNAMIC && survey.intactSets().contains(set.name());
+        Set<Element> found = new HashSet<>();
+        if (keysInDoubt.isPresent()) {
+            for (Element key : keysInDoubt.get()) {
+                if (ours.test(key.set())) {
+                    table.find(key).ifPresent(found::add);
+                }
+            }
+        } else {
+            for (NftSet set : ruleset.sets().stream().filter(ours).toList()) {
+                table.forEachElement(set, (element, _) -> found.add(element));
+            }
+        }
+        return found;
+    }
+
+    private void replace() throws IOException {
+        formerUdpFrontends.addAll(UdpFrontends.in(table));
+        Batch batch = new Batch();
+        desired.forEachElement(element -> batch.count(element, 1));
+        List<Edit> edits = new ArrayList<>(Edit.REMOVE_TABLE);
+        edits.addAll(batch.edits(Survey.absent(ruleset), ruleset));
+        table.commit(edits);
+    }
+
+    private void checkScheduler(ServicePlan plan) {
+        if (Scheduler.wishOf(plan).isEmpty()) {
+            events.serviceWarning(
+                    plan.name(),
+                    plan.uid(),
+                    "InvalidAnnotation",
+                    "SyncProxyRules",
+                    "nftables mode has the schedulers mh and sh, but no \""
+                            + plan.scheduler().orElse("") + "\"; choosing at random");
+        }
+    }
+}

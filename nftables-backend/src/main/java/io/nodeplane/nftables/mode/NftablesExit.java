@@ -1,0 +1,46 @@
+package io.nodeplane.nftables.mode;
+
+import io.nodeplane.core.mode.ExitOfRulesApart;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.nftables.kernel.Edit;
+import io.nodeplane.nftables.kernel.NetlinkTable;
+import java.io.IOException;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Takes the table off a node that runs another mode now. Conntrack carries its open connections on. */
+final class NftablesExit extends ExitOfRulesApart {
+    private static final Logger log = LoggerFactory.getLogger(NftablesExit.class);
+
+    private final NetlinkTable table;
+
+    NftablesExit(IpFamily family) {
+        this.table = NetlinkTable.unwatched(family);
+    }
+
+    static void removeAtOnce(IpFamily family) throws IOException {
+        try (NetlinkTable table = NetlinkTable.unwatched(family)) {
+            if (table.exists()) {
+                table.commit(Edit.REMOVE_TABLE);
+            }
+        }
+    }
+
+    @Override
+    protected boolean rulesExist() throws IOException {
+        return table.exists();
+    }
+
+    @Override
+    protected Set<IpPort> remove(boolean draining) throws IOException {
+        if (!table.exists()) {
+            return Set.of();
+        }
+        Set<IpPort> udpFrontends = UdpFrontends.in(table);
+        table.commit(Edit.REMOVE_TABLE);
+        log.info("Removed the {} table of nftables mode", table.family());
+        return udpFrontends;
+    }
+}

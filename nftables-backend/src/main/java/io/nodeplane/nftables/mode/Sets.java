@@ -1,0 +1,107 @@
+package io.nodeplane.nftables.mode;
+
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.nftables.rule.FieldType;
+import io.nodeplane.nftables.rule.NftSet;
+import io.nodeplane.nftables.rule.Selector;
+import java.util.List;
+
+/**
+ * Declares one family's sets and maps. Their names are part of what a release leaves on a node.
+ *
+ * @param counted whether each frontend counts its connections
+ */
+record Sets(IpFamily family, boolean counted) {
+    /** kube-proxy uses no name that starts so, and therefore leaves ours alone when it takes over. */
+    static final String PREFIX = "np-";
+
+    private static final String FRONTENDS = "-frontends";
+
+    NftSet frontends(Gate gate) {
+        return new NftSet(
+                PREFIX + gate + FRONTENDS,
+                gate.scope.types(family),
+                List.of(),
+                counted ? NftSet.Kind.COUNTED : NftSet.Kind.PLAIN);
+    }
+
+    boolean holdsFrontends(NftSet set) {
+        return set.name().endsWith(FRONTENDS);
+    }
+
+    /** The frontends without any endpoint. */
+    NftSet rejected(Scope scope) {
+        return NftSet.of(PREFIX + scope + "-rejected", scope.types(family));
+    }
+
+    /** The frontends without an endpoint that their Local policy allows. */
+    NftSet dropped(Scope scope) {
+        return NftSet.of(PREFIX + scope + "-dropped", scope.types(family));
+    }
+
+    /** The frontends that admit only some sources. */
+    NftSet guarded() {
+        return NftSet.of(PREFIX + "guarded", Scope.ADDRESS.types(family));
+    }
+
+    NftSet clusterIps() {
+        return NftSet.of(PREFIX + "cluster-ips", List.of(address()));
+    }
+
+    /** Each endpoint that may call itself, as source and as destination. */
+    NftSet hairpins() {
+        return NftSet.of(PREFIX + "hairpins", List.of(address(), address()));
+    }
+
+    /** From a frontend and a slot to an endpoint or, with affinity, to an endpoint's token. */
+    NftSet slots(Balancer balancer) {
+        return new NftSet(
+                PREFIX + balancer + "-slots",
+                balancer.scope().types(family, FieldType.INTEGER),
+                balancer.affinity() ? List.of(address()) : endpoint(),
+                NftSet.Kind.PLAIN);
+    }
+
+    /** From a frontend and a token to the endpoint. */
+    NftSet endpoints(Balancer balancer) {
+        return new NftSet(
+                PREFIX + balancer + "-endpoints",
+                balancer.scope().types(family, address()),
+                endpoint(),
+                NftSet.Kind.PLAIN);
+    }
+
+    /** From a client of a frontend to the token of its endpoint. Packets fill it. */
+    NftSet clients(Scope scope) {
+        return new NftSet(PREFIX + scope + "-clients", client(scope).types(), List.of(address()), NftSet.Kind.DYNAMIC);
+    }
+
+    /** The key of {@link #clients}. nft 1.0.6 cannot load one of over 16 bytes, so IPv6 has a hash of 64 bits instead. */
+    Selector client(Scope scope) {
+        Selector whole = Selector.source(family).then(scope.originalKey(family));
+        return family == IpFamily.IPV4 ? whole : whole.hashed(-1, 1).then(whole.hashed(-1, 2));
+    }
+
+    NftSet of(Group group) {
+        return switch (group) {
+            case Group.Pool(Balancer balancer, Scheduler scheduler, int modulus) ->
+                NftSet.of(
+                        PREFIX + balancer + "-" + scheduler + "-" + modulus,
+                        balancer.scope().types(family));
+            case Group.Timeout(Balancer balancer, int seconds) ->
+                NftSet.of(
+                        PREFIX + balancer + "-" + seconds + "s",
+                        balancer.scope().types(family));
+            case Group.Prefix(int length) ->
+                NftSet.of(PREFIX + "sources-" + length, Scope.ADDRESS.types(family, address()));
+        };
+    }
+
+    private FieldType address() {
+        return FieldType.addressOf(family);
+    }
+
+    private List<FieldType> endpoint() {
+        return List.of(address(), FieldType.INET_SERVICE);
+    }
+}
