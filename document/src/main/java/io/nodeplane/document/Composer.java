@@ -160,18 +160,15 @@ final class Composer {
             if (!(compose(key, depth + 1) instanceof YamlNode.Scalar name)) {
                 throw new DocumentException(origin, keyLine, "a field name must be plain text");
             }
-            if (key instanceof ScalarEvent written
-                    && written.isPlain()
-                    && written.getValue().indexOf(NO_BREAK_SPACE) >= 0) {
+            String spelling = key instanceof ScalarEvent written ? written.getValue() : "";
+            boolean plain = key instanceof ScalarEvent written && written.isPlain();
+            if (plain && spelling.indexOf(NO_BREAK_SPACE) >= 0) {
                 throw problem("a field name" + NO_BREAK_ADVICE);
             }
             YamlNode value = compose((NodeEvent) next(), depth + 1);
-            if (key instanceof ScalarEvent written
-                    && written.isPlain()
-                    && written.getValue().equals("<<")) {
+            if (plain && spelling.equals("<<")) {
                 merged.addAll(sources(value, keyLine));
             } else {
-                String spelling = key instanceof ScalarEvent written ? written.getValue() : "";
                 fields.add(new YamlNode.Field(keyLine, withoutMark(requireNonNullElse(name.text(), spelling)), value));
             }
         }
@@ -214,11 +211,10 @@ final class Composer {
             line = lineOf(event.getStartMark());
             return event;
         } catch (MarkedYamlEngineException e) {
-            String context = e.getContextMark().isEmpty()
-                            || e.getContext() == null
-                            || e.getContext().isEmpty()
-                    ? ""
-                    : " (" + e.getContext() + " that starts on line " + lineOf(e.getContextMark()) + ")";
+            String context =
+                    e.getContextMark().isEmpty() || Unset.or(e.getContext(), "").isEmpty()
+                            ? ""
+                            : " (" + e.getContext() + " that starts on line " + lineOf(e.getContextMark()) + ")";
             int at = lineOf(e.getProblemMark());
             String advice = adviceOn(NO_BREAK_SPACE, NO_BREAK_ADVICE, at) + adviceOn(BYTE_ORDER_MARK, MARK_ADVICE, at);
             throw new DocumentException(origin, at, e.getProblem().replace("\t", "\\t") + context + advice);

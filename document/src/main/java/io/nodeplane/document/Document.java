@@ -109,6 +109,13 @@ public final class Document {
                 nearest.line(), path.isEmpty() ? problem : path.replaceAll("\\.(\\d+)\\b", "[$1]") + ": " + problem);
     }
 
+    /** Throws a complaint about the field unless the condition holds. */
+    public void require(boolean holds, String path, String problem) throws DocumentException {
+        if (!holds) {
+            throw problem(path, problem);
+        }
+    }
+
     DocumentException problem(int line, String problem) {
         return new DocumentException(origin, line, problem);
     }

@@ -41,13 +41,12 @@ sealed interface YamlNode {
             case null -> new Scalar(0, null, false);
             case List<?> items ->
                 new Sequence(0, items.stream().map(YamlNode::of).toList());
-            case Map<?, ?> entries ->
-                new Mapping(
-                        0,
-                        entries.entrySet().stream()
-                                .map(entry -> new Field(0, String.valueOf(entry.getKey()), of(entry.getValue())))
-                                .toList(),
-                        List.of());
+            case Map<?, ?> entries -> {
+                List<Field> fields = entries.entrySet().stream()
+                        .map(entry -> new Field(0, String.valueOf(entry.getKey()), of(entry.getValue())))
+                        .toList();
+                yield new Mapping(0, fields, List.of());
+            }
             default -> new Scalar(0, value.toString(), false);
         };
     }

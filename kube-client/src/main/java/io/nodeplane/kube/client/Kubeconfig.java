@@ -139,9 +139,7 @@ final class Kubeconfig {
             if (TokenFile.isToken(token)) {
                 return () -> Optional.of("Bearer " + token);
             }
-            if (!token.isEmpty()) {
-                throw entry.problem(field, "must be one word of ASCII");
-            }
+            entry.require(token.isEmpty(), field, "must be one word of ASCII");
         }
         Optional<String> basic = Optional.of(entry.text("user.username"))
                 .filter(name -> !name.isEmpty())
@@ -152,9 +150,7 @@ final class Kubeconfig {
     private Credentials plugin(Document entry, ExecCredentials.Config exec, RestConfig.Server server)
             throws DocumentException {
         String command = or(exec.command(), "");
-        if (command.isBlank()) {
-            throw entry.problem("user.exec.command", "is missing");
-        }
+        entry.require(!command.isBlank(), "user.exec.command", "is missing");
         if (!ExecCredentials.API_VERSIONS.contains(or(exec.apiVersion(), ""))) {
             throw entry.problem("user.exec.apiVersion", "must be " + String.join(" or ", ExecCredentials.API_VERSIONS));
         }
@@ -234,9 +230,7 @@ final class Kubeconfig {
             return "";
         }
         Path file = folder.resolve(entry.text(field).replaceFirst("^\\./", ""));
-        if (!Files.isReadable(file)) {
-            throw entry.problem(field, "cannot read " + file + "; check the path and the mounts");
-        }
+        entry.require(Files.isReadable(file), field, "cannot read " + file + "; check the path and the mounts");
         return file.toString();
     }
 }

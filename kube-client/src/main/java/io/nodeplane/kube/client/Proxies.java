@@ -110,10 +110,8 @@ final class Proxies {
         int hostBits = address.length * Byte.SIZE - Integer.parseInt(parts[1]);
         return literal(parts[0])
                 .filter(network -> network.length == address.length)
-                .filter(network -> new BigInteger(1, network)
-                                .xor(new BigInteger(1, address))
-                                .bitLength()
-                        <= hostBits)
+                .map(network -> new BigInteger(1, network).xor(new BigInteger(1, address)))
+                .filter(difference -> difference.bitLength() <= hostBits)
                 .isPresent();
     }
 

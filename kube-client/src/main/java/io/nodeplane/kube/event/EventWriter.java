@@ -154,10 +154,9 @@ public final class EventWriter implements Consumer<Event> {
 
     /** Those that have happened during the write stay in the queue. */
     private synchronized void forget(Event event, int count) {
-        waiting.computeIfPresent(
-                event,
-                (_, now) -> now.count() == count
-                        ? null
-                        : new Reporter.Occurrences(now.count() - count, now.first(), now.last()));
+        waiting.computeIfPresent(event, (_, now) -> {
+            int left = now.count() - count;
+            return left == 0 ? null : new Reporter.Occurrences(left, now.first(), now.last());
+        });
     }
 }

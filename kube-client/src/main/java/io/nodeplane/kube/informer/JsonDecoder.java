@@ -69,13 +69,9 @@ final class JsonDecoder<V> extends Decoder<V> {
 
     private Item<V> itemOf(Watcher.Action action, JsonNode object) {
         JsonNode metadata = object.path("metadata");
-        return itemOf(
-                action,
-                new ObjectKey(
-                        metadata.path("namespace").asString(""),
-                        metadata.path("name").asString("")),
-                metadata.path("resourceVersion").asString(""),
-                () -> codec.fromJson(object));
+        String namespace = metadata.path("namespace").asString("");
+        ObjectKey key = new ObjectKey(namespace, metadata.path("name").asString(""));
+        return itemOf(action, key, metadata.path("resourceVersion").asString(""), () -> codec.fromJson(object));
     }
 
     private static IOException checked(JacksonException failure) {

@@ -91,11 +91,8 @@ final class ProtobufDecoder<V> extends Decoder<V> {
     private Item<V> itemOf(Watcher.Action action, byte[] object) throws IOException {
         Meta.PartialObject.Metadata metadata =
                 Meta.PartialObject.parseFrom(object).getMetadata();
-        return itemOf(
-                action,
-                new ObjectKey(metadata.getNamespace(), metadata.getName()),
-                metadata.getResourceVersion(),
-                () -> codec.fromProtobuf(object));
+        ObjectKey key = new ObjectKey(metadata.getNamespace(), metadata.getName());
+        return itemOf(action, key, metadata.getResourceVersion(), () -> codec.fromProtobuf(object));
     }
 
     private static int tagOf(int messageField) {

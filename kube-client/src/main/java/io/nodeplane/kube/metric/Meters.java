@@ -4,34 +4,22 @@ import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.core.metrics.Histogram;
+import io.prometheus.metrics.core.metrics.MetricWithFixedMetadata;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.util.function.Consumer;
 
 /** Registers metrics in the form that Kubernetes' own have: classic buckets, and no exemplars. */
 public record Meters(PrometheusRegistry registry) {
     public Counter counter(String name, String help, String... labels) {
-        return Counter.builder()
-                .name(name)
-                .help(help)
-                .labelNames(labels)
-                .withoutExemplars()
-                .register(registry);
+        return named(Counter.builder(), name, help, labels).withoutExemplars().register(registry);
     }
 
     public Gauge gauge(String name, String help, String... labels) {
-        return Gauge.builder()
-                .name(name)
-                .help(help)
-                .labelNames(labels)
-                .withoutExemplars()
-                .register(registry);
+        return named(Gauge.builder(), name, help, labels).withoutExemplars().register(registry);
     }
 
     public Histogram histogram(String name, String help, double[] buckets, String... labels) {
-        return Histogram.builder()
-                .name(name)
-                .help(help)
-                .labelNames(labels)
+        return named(Histogram.builder(), name, help, labels)
                 .classicOnly()
                 .classicUpperBounds(buckets)
                 .withoutExemplars()
@@ -45,11 +33,11 @@ public record Meters(PrometheusRegistry registry) {
 
     /** A gauge that is read at each scrape. */
     public void gauge(String name, String help, Consumer<GaugeWithCallback.Callback> read, String... labels) {
-        GaugeWithCallback.builder()
-                .name(name)
-                .help(help)
-                .labelNames(labels)
-                .callback(read)
-                .register(registry);
+        named(GaugeWithCallback.builder(), name, help, labels).callback(read).register(registry);
+    }
+
+    private static <B extends MetricWithFixedMetadata.Builder<B, ?>> B named(
+            B builder, String name, String help, String... labels) {
+        return builder.name(name).help(help).labelNames(labels);
     }
 }
