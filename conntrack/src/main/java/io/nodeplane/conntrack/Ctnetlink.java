@@ -97,32 +97,21 @@ final class Ctnetlink implements FlowTable {
     private Request delete(UdpFlow flow) {
         Request delete = request("delete a conntrack entry", IPCTNL_MSG_CT_DELETE)
                 .tolerating(Errno.ENOENT)
-                .nested(
-                        CTA_TUPLE_ORIG,
-                        tuple -> tuple.nested(
-                                        CTA_TUPLE_IP,
-                                        ip -> ip.bytes(
-                                                        sourceAttribute,
-                                                        flow.client()
-                                                                .getAddress()
-                                                                .getAddress())
-                                                .bytes(
-                                                        destinationAttribute,
-                                                        flow.destination()
-                                                                .getAddress()
-                                                                .getAddress()))
-                                .nested(
-                                        CTA_TUPLE_PROTO,
-                                        proto -> proto.u8(CTA_PROTO_NUM, IPPROTO_UDP)
-                                                .be16(
-                                                        CTA_PROTO_SRC_PORT,
-                                                        flow.client().getPort())
-                                                .be16(
-                                                        CTA_PROTO_DST_PORT,
-                                                        flow.destination().getPort())))
+                .nested(CTA_TUPLE_ORIG, tuple -> encodeTuple(flow.client(), flow.destination(), tuple))
                 .be32(CTA_ID, flow.id());
         // A kernel built without zones refuses the attribute, even for zone 0.
         return flow.zone() == 0 ? delete : delete.be16(CTA_ZONE, flow.zone());
+    }
+
+    private void encodeTuple(InetSocketAddress source, InetSocketAddress destination, Request tuple) {
+        byte[] from = source.getAddress().getAddress();
+        byte[] to = destination.getAddress().getAddress();
+        tuple.nested(CTA_TUPLE_IP, ip -> ip.bytes(sourceAttribute, from).bytes(destinationAttribute, to));
+        tuple.nested(
+                CTA_TUPLE_PROTO,
+                proto -> proto.u8(CTA_PROTO_NUM, IPPROTO_UDP)
+                        .be16(CTA_PROTO_SRC_PORT, source.getPort())
+                        .be16(CTA_PROTO_DST_PORT, destination.getPort()));
     }
 
     Optional<UdpFlow> decode(Reply reply) throws NetlinkException {

@@ -66,12 +66,9 @@ public final class IpSets {
         Request query = request("look up the set type " + type.kernelName(), IPSET_CMD_TYPE)
                 .string(IPSET_ATTR_TYPENAME, type.kernelName())
                 .u8(IPSET_ATTR_FAMILY, NFPROTO_IPV4);
-        int kernelsOldest = netlink.get(
-                        query,
-                        reply ->
-                                Optional.of(reply.attributesAfter(NFGENMSG_SIZE).u8(IPSET_ATTR_REVISION_MIN)))
-                .orElse(0);
-        return Math.max(kernelsOldest, type.leastRevision());
+        Optional<Integer> kernelsOldest = netlink.get(
+                query, reply -> Optional.of(reply.attributesAfter(NFGENMSG_SIZE).u8(IPSET_ATTR_REVISION_MIN)));
+        return Math.max(kernelsOldest.orElse(0), type.leastRevision());
     }
 
     /** Empty on a kernel without ipset. */

@@ -10,17 +10,13 @@ record HookEdits(List<HookOrder.Insertion> missing, List<Hook> stale) {
 
     static HookEdits between(TableSnapshot snapshot, Transaction wanted, HookOrder order) {
         List<Hook> present = snapshot.sharedRules(wanted.hooks);
-        return new HookEdits(
-                order.place(
-                        wanted.hooks.stream()
-                                .filter(hook -> !present.contains(hook))
-                                .toList(),
-                        present),
-                present.stream()
-                        .filter(hook -> ProxyChains.owns(hook)
-                                && !wanted.hooks.contains(hook)
-                                && !wanted.kept.contains(hook.target()))
-                        .toList());
+        List<Hook> missing =
+                wanted.hooks.stream().filter(hook -> !present.contains(hook)).toList();
+        List<Hook> stale = present.stream()
+                .filter(ProxyChains::owns)
+                .filter(hook -> !wanted.hooks.contains(hook) && !wanted.kept.contains(hook.target()))
+                .toList();
+        return new HookEdits(order.place(missing, present), stale);
     }
 
     List<HookOrder.Insertion> missingIn(Table table) {

@@ -144,13 +144,10 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
                     .orElseThrow(
                             () -> new IOException("our new rule in " + chain + " of the " + table + " table is gone"));
             if (rules.indexOf(appended) > after) {
-                nftables.moveRule(
-                        table,
-                        chain,
-                        appended.handle(),
-                        after == 0
-                                ? Optional.empty()
-                                : Optional.of(rules.get(after - 1).handle()));
+                Optional<Long> predecessor = after == 0
+                        ? Optional.empty()
+                        : Optional.of(rules.get(after - 1).handle());
+                nftables.moveRule(table, chain, appended.handle(), predecessor);
             }
         }
     }

@@ -69,11 +69,9 @@ final class IptablesDriftDetector {
         AppliedChains.Version start = applied.version();
         return () -> {
             TableSnapshot found = new TableSnapshot(tools.family());
-            Set<ChainId> passedOver = tools.tables()
-                    .list(
-                            Stream.concat(hooked.stream(), expected.keySet().stream())
-                                    .toList(),
-                            found);
+            List<ChainId> chains =
+                    Stream.concat(hooked.stream(), expected.keySet().stream()).toList();
+            Set<ChainId> passedOver = tools.tables().list(chains, found);
             List<Hook> sharedRules = found.sharedRules(required);
             Optional<String> lost = required.stream()
                     .filter(rule -> !sharedRules.contains(rule))

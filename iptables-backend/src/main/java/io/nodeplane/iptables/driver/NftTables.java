@@ -116,12 +116,10 @@ record NftTables(IpFamily family, Command restorer) implements InstalledTables {
                 outline(nftables, id, listing);
             } else {
                 // A high use count may come from many jumps to a short chain.
-                toPrint.put(
-                        id,
-                        chain.use() <= ChainPrinter.LONG_CHAIN
-                                ? chain.use()
-                                : nftables.ruleHandles(chain.table(), chain.name())
-                                        .size());
+                int length = chain.use() <= ChainPrinter.LONG_CHAIN
+                        ? chain.use()
+                        : nftables.ruleHandles(chain.table(), chain.name()).size();
+                toPrint.put(id, length);
             }
         }
         ChainPrinter printer = new ChainPrinter(restorer, listing);

@@ -90,20 +90,13 @@ public final class LocalRoutes {
     }
 
     private static Request route(String verb, int type, int flags, IpAddress address) {
-        byte[] header = {
-            address.family().number(),
-            (byte) address.family().bits(),
-            0,
-            0,
-            RT_TABLE_LOCAL,
-            OUR_PROTOCOL,
-            RT_SCOPE_HOST,
-            RTN_LOCAL,
-            0,
-            0,
-            0,
-            0
-        };
+        byte[] header = new byte[RTMSG_SIZE];
+        header[0] = address.family().number();
+        header[1] = (byte) address.family().bits();
+        header[4] = RT_TABLE_LOCAL;
+        header[5] = OUR_PROTOCOL;
+        header[6] = RT_SCOPE_HOST;
+        header[7] = RTN_LOCAL;
         return new Request(verb + " the local route to " + address, type, flags)
                 .header(header)
                 .bytes(RTA_DST, address.bytes())

@@ -58,11 +58,10 @@ final class ServerCodec {
         int flags = scheduling.schedulerFlags() | (scheduling.persistenceSeconds() > 0 ? IP_VS_SVC_F_PERSISTENT : 0);
         // Persistence is by single client. IPv4 says so with a mask, and IPv6 with a prefix length.
         int oneClient = server.at().address().family() == IpFamily.IPV4 ? -1 : 128;
+        byte[] flagsAndMask = Request.hostOrder(8).putInt(flags).putInt(-1).array();
         identify(server, out)
                 .string(IPVS_SVC_ATTR_SCHED_NAME, scheduling.scheduler())
-                .bytes(
-                        IPVS_SVC_ATTR_FLAGS,
-                        Request.hostOrder(8).putInt(flags).putInt(-1).array())
+                .bytes(IPVS_SVC_ATTR_FLAGS, flagsAndMask)
                 .u32(IPVS_SVC_ATTR_TIMEOUT, scheduling.persistenceSeconds())
                 .u32(IPVS_SVC_ATTR_NETMASK, oneClient);
     }
@@ -85,14 +84,11 @@ final class ServerCodec {
         IpFamily family = in.u16(IPVS_SVC_ATTR_AF) == IpFamily.IPV4.number() ? IpFamily.IPV4 : IpFamily.IPV6;
         int flags = in.u32(IPVS_SVC_ATTR_FLAGS);
         Attributes stats = in.nested(IPVS_SVC_ATTR_STATS64);
+        IpPort at = new IpPort(address(in.bytes(IPVS_SVC_ATTR_ADDR), family), in.be16(IPVS_SVC_ATTR_PORT));
+        int persistence = (flags & IP_VS_SVC_F_PERSISTENT) != 0 ? in.u32(IPVS_SVC_ATTR_TIMEOUT) : 0;
         return Optional.of(new VirtualServer(
-                new Claim(
-                        protocol.get(),
-                        new IpPort(address(in.bytes(IPVS_SVC_ATTR_ADDR), family), in.be16(IPVS_SVC_ATTR_PORT))),
-                new Scheduling(
-                        in.string(IPVS_SVC_ATTR_SCHED_NAME),
-                        flags & SCHEDULER_FLAGS,
-                        (flags & IP_VS_SVC_F_PERSISTENT) != 0 ? in.u32(IPVS_SVC_ATTR_TIMEOUT) : 0),
+                new Claim(protocol.get(), at),
+                new Scheduling(in.string(IPVS_SVC_ATTR_SCHED_NAME), flags & SCHEDULER_FLAGS, persistence),
                 new VirtualServer.Counters(
                         stats.u64(IPVS_STATS_ATTR_CONNS),
                         stats.u64(IPVS_STATS_ATTR_INPKTS),
@@ -102,12 +98,9 @@ final class ServerCodec {
     }
 
     static RealServer realServer(Attributes in, Claim server) throws NetlinkException {
+        IpFamily family = server.at().address().family();
         return new RealServer(
-                new IpPort(
-                        address(
-                                in.bytes(IPVS_DEST_ATTR_ADDR),
-                                server.at().address().family()),
-                        in.be16(IPVS_DEST_ATTR_PORT)),
+                new IpPort(address(in.bytes(IPVS_DEST_ATTR_ADDR), family), in.be16(IPVS_DEST_ATTR_PORT)),
                 in.u32(IPVS_DEST_ATTR_WEIGHT),
                 in.u32(IPVS_DEST_ATTR_FWD_METHOD) == IP_VS_CONN_F_MASQ,
                 in.u32(IPVS_DEST_ATTR_ACTIVE_CONNS),

@@ -54,13 +54,10 @@ final class AddressPolicy {
         this.bindable = bindable;
         this.apiServer = new HashSet<>(apiServer);
         apiServersIn(plans).forEach(this.apiServer::add);
-        this.aliases = new Aliases(
-                policy,
-                aliasedAddressesIn(plans).toList(),
-                Stream.of(own.stream(), apiServer.stream(), reservedRangeUsedBy(plans, policy))
-                        .flatMap(addresses -> addresses)
-                        .toList(),
-                hasNetmap);
+        List<IpAddress> taken = Stream.of(own.stream(), apiServer.stream(), reservedRangeUsedBy(plans, policy))
+                .flatMap(addresses -> addresses)
+                .toList();
+        this.aliases = new Aliases(policy, aliasedAddressesIn(plans).toList(), taken, hasNetmap);
     }
 
     /** The addresses that get a virtual server for every node port. */

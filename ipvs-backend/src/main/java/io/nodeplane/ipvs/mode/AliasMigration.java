@@ -69,11 +69,8 @@ final class AliasMigration {
                 boolean pinned = !found.sets().setEntries().contains(ProxySetEntry.of(ProxySet.NP_ALIASED, key))
                         && server.scheduling().persistenceSeconds() > 0;
                 Progress earlier = unfinished.get(key);
-                read.put(
-                        key,
-                        new Progress(
-                                pinned ? Stage.PINNED : Stage.DRAINING,
-                                earlier == null ? System.nanoTime() : earlier.since()));
+                long since = earlier == null ? System.nanoTime() : earlier.since();
+                read.put(key, new Progress(pinned ? Stage.PINNED : Stage.DRAINING, since));
             }
         }
         unfinished.keySet().retainAll(read.keySet());

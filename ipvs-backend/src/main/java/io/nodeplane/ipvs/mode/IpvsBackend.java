@@ -20,6 +20,7 @@ import io.nodeplane.iptables.driver.Extension;
 import io.nodeplane.iptables.driver.ProxyChains;
 import io.nodeplane.iptables.driver.TableSnapshot;
 import io.nodeplane.iptables.driver.Transaction;
+import io.nodeplane.ipvs.kernel.DummyInterface;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
 import io.nodeplane.netlink.NetlinkException;
 import java.io.IOException;
@@ -170,18 +171,11 @@ public final class IpvsBackend implements Backend {
         found.sets().remove(found.staleReaddressings());
         schedulers.reset(found.servers());
 
+        DummyInterface.Addresses addresses = found.addresses();
+        AddressPolicy addressPolicy = new AddressPolicy(
+                policy, found.bindable(), addresses.own(), apiServer.get(), plans, driver.has(Extension.NETMAP));
         AppliedState state = new AppliedState(
-                policy,
-                new AddressPolicy(
-                        policy,
-                        found.bindable(),
-                        found.addresses().own(),
-                        apiServer.get(),
-                        plans,
-                        driver.has(Extension.NETMAP)),
-                found.sets(),
-                new LinkedHashSet<>(found.addresses().bound()),
-                new HashMap<>());
+                policy, addressPolicy, found.sets(), new LinkedHashSet<>(addresses.bound()), new HashMap<>());
         plans.forEach(state::remember);
         migration.adopt(found, state.addressPolicy().aliasedFrontendsIn(plans));
         adopted = state;

@@ -180,11 +180,8 @@ final class IpvsRules {
     /** For packets to the set's frontends that come from neither a pod nor the node. */
     private List<Rule> fromOutside(ProxySet kind, Target target, List<Match> also) {
         return Masquerade.notFromPod(policy)
-                .map(notFromPod -> each(
-                        kind,
-                        SetKey.DESTINATION,
-                        target,
-                        join(join(notFromPod, List.of(Match.notLocalSource())), also)))
+                .map(notFromPod -> join(notFromPod, List.of(Match.notLocalSource())))
+                .map(outside -> each(kind, SetKey.DESTINATION, target, join(outside, also)))
                 .orElse(List.of());
     }
 

@@ -54,6 +54,7 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> setEntries) {
             for (Frontend frontend : port.frontends()) {
                 List<Destination> destinations = destinations(port, frontend);
                 Capture capture = addressPolicy.captureOf(frontend);
+                boolean isNodePort = frontend instanceof Frontend.NodePort;
                 for (Claim called : keys(port, frontend, addressPolicy)) {
                     classify(port, frontend, called, setEntries);
                     List<Claim> keys = List.of(called);
@@ -66,13 +67,7 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> setEntries) {
                         }
                     }
                     for (Claim key : keys) {
-                        servers.add(new Server(
-                                key,
-                                called,
-                                frontend instanceof Frontend.NodePort,
-                                port.name(),
-                                scheduling,
-                                destinations));
+                        servers.add(new Server(key, called, isNodePort, port.name(), scheduling, destinations));
                         if (capture != Capture.AS_IT_IS) {
                             IpAddress address = key.at().address();
                             setEntries.add(
@@ -83,12 +78,10 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> setEntries) {
                     }
                 }
                 if (frontend instanceof Frontend.LoadBalancerIp) {
-                    plan.healthCheck()
-                            .ifPresent(check -> setEntries.add(ProxySetEntry.of(
-                                    ProxySet.NP_HEALTH_CHECK,
-                                    new Claim(
-                                            Protocol.TCP,
-                                            new IpPort(frontend.at().address(), check.port())))));
+                    plan.healthCheck().ifPresent(check -> {
+                        IpPort at = new IpPort(frontend.at().address(), check.port());
+                        setEntries.add(ProxySetEntry.of(ProxySet.NP_HEALTH_CHECK, new Claim(Protocol.TCP, at)));
+                    });
                 }
                 // Frontends share their lists, and a long one is worth going through only once.
                 if (seen.add(destinations)) {
