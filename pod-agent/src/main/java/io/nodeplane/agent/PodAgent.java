@@ -6,6 +6,7 @@ import io.fabric8.kubernetes.api.model.Service;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
+import io.nodeplane.agent.admission.Admission;
 import io.nodeplane.agent.api.AgentEventRecorder;
 import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.api.Requests;
@@ -13,7 +14,6 @@ import io.nodeplane.agent.cgroup.CgroupHierarchy;
 import io.nodeplane.agent.cgroup.Cgroups;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.config.Capacity;
-import io.nodeplane.agent.config.EvictionSignal;
 import io.nodeplane.agent.container.ContainerLimits;
 import io.nodeplane.agent.container.RuntimeConfigs;
 import io.nodeplane.agent.container.ServiceLink;
@@ -53,6 +53,7 @@ import io.nodeplane.agent.source.FilePods;
 import io.nodeplane.agent.source.PodSource;
 import io.nodeplane.agent.source.StaticManifest;
 import io.nodeplane.agent.source.UrlPods;
+import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.agent.stats.StatsProvider;
 import io.nodeplane.agent.stats.Summariser;
@@ -70,10 +71,12 @@ import java.net.InetSocketAddress;
 import java.nio.channels.FileLock;
 import java.time.InstantSource;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -94,6 +97,7 @@ public final class PodAgent {
     private final LogRotation.Guard logGuard = new LogRotation.Guard();
     private final Optional<EventWriter> eventWriter;
     private final AgentEvents events;
+    private final AgentEvents.About nodeEvents;
     private final NodeAddresses addresses;
     private final Capacity capacity;
     private final Cgroups cgroups;
@@ -129,22 +133,20 @@ public final class PodAgent {
         lock = KubeletLock.exclude(folders.root());
 
         capacity = Capacity.of(
-                Machine.capacity(folders.root(), settings.limits().maxPods()),
+                Machine.capacity(folders.root()),
                 settings.limits(),
                 settings.eviction().thresholds());
         eventWriter = api.map(server -> new EventWriter(
                 server, Reporter.KUBELET, identity.name(), identity.eventsPerSecond(), identity.eventBurst()));
         events = new AgentEventRecorder(event -> eventWriter.ifPresent(writer -> writer.accept(event)));
-        AgentEvents.About nodeEvents = events.aboutNode(identity.name());
+        nodeEvents = events.aboutNode(identity.name());
 
-        GrpcClient rpc = new GrpcClient(settings.runtime().socket(), network);
-        CriCalls cri = new CriCalls(
-                rpc,
-                settings.runtime().imageSocket().equals(settings.runtime().socket())
-                        ? rpc
-                        : new GrpcClient(settings.runtime().imageSocket(), network),
-                settings.runtime().timeout(),
-                registry);
+        AgentSettings.Endpoint endpoint = settings.runtime();
+        GrpcClient rpc = new GrpcClient(endpoint.socket(), network);
+        GrpcClient imageRpc = endpoint.imageSocket().equals(endpoint.socket())
+                ? rpc
+                : new GrpcClient(endpoint.imageSocket(), network);
+        CriCalls cri = new CriCalls(rpc, imageRpc, endpoint.timeout(), registry);
         ImageStore store = new ImageStore(cri);
         runtime = new CriRuntime(cri);
         cgroups = new Cgroups(settings.limits(), CgroupHierarchy.detect());
@@ -163,30 +165,17 @@ public final class PodAgent {
                 identity.name(),
                 () -> node.isListed() && services.orElseThrow().isListed(),
                 this::podsChanged));
-        pods = new PodManager(
-                workerFactory(store, registry),
-                new Host(),
-                new OrphanFinder(runtimeWatch, folders, cgroups),
-                api,
-                events,
-                clock);
+        OrphanFinder orphans = new OrphanFinder(runtimeWatch, folders, cgroups);
+        pods = new PodManager(workerFactory(store, registry), node, this::admission, orphans, api, events, clock);
         reporter = new NodeReporter(identity, node, this::facts, runtime, nodeEvents, clock);
         StatsProvider statsProvider =
                 new StatsProvider(capacity, settings.limits().reserved(), folders, cgroups, runtime, store);
         evictionManager = new EvictionManager(
                 settings.eviction(), statsProvider, images, pods, nodeEvents, registry, reporter::wake, clock);
         certificate = new ServingCertificate(settings.certificates(), identity.name(), clusterAddresses::hosts, api);
-        server = new AgentServer(
-                settings,
-                api,
-                certificate,
-                new AgentServer.Sources(
-                        pods,
-                        runtime,
-                        logGuard,
-                        new Summariser(identity.name(), statsProvider, pods::workers, clock),
-                        registry),
-                clock);
+        Summariser stats = new Summariser(identity.name(), statsProvider, pods::workers, clock);
+        AgentServer.Sources served = new AgentServer.Sources(pods, runtime, logGuard, stats, registry);
+        server = new AgentServer(settings, api, certificate, served, clock);
         new Meters(registry).gauge("kubelet_node_name", "Always 1", sample -> sample.call(1, identity.name()), "node");
     }
 
@@ -201,7 +190,7 @@ public final class PodAgent {
         }
         Directories.make(settings.folders().pods(), 0750);
         log.info("Pod agent on Node {}, with the addresses {}", settings.node().name(), addresses.current());
-        events.aboutNode(settings.node().name()).normal("Starting", "Starting the nodeplane pod agent.");
+        nodeEvents.normal("Starting", "Starting the nodeplane pod agent.");
         if (!certificate.needsTheApi()) {
             certificate.start();
         }
@@ -235,8 +224,7 @@ public final class PodAgent {
     private void prepareCgroups(Optional<Boolean> runtimeUsesSystemd) throws IOException {
         if (cgroups.follow(runtimeUsesSystemd, capacity.total())
                 && settings.limits().perQos()) {
-            events.aboutNode(settings.node().name())
-                    .normal("NodeAllocatableEnforced", "Updated Node Allocatable limit across pods");
+            nodeEvents.normal("NodeAllocatableEnforced", "Updated Node Allocatable limit across pods");
         }
     }
 
@@ -249,32 +237,20 @@ public final class PodAgent {
         PodFolders folders = settings.folders();
         ContainerLimits limits =
                 new ContainerLimits(settings.limits(), cgroups, capacity.total().get(ResourceList.MEMORY));
+        Supplier<Collection<ServiceLink>> links =
+                () -> services.map(ObjectCache::values).orElse(List.of());
+        List<CredentialPlugin> plugins = settings.images().credentialProviders().stream()
+                .map(provider -> new CredentialPlugin(provider, api))
+                .toList();
         return new PodWorkerFactory(
                 api,
                 runtime,
                 runtimeWatch::health,
-                new RuntimeConfigs(
-                        settings.pods(),
-                        folders,
-                        limits,
-                        () -> services.map(ObjectCache::values).orElse(List.of()),
-                        events),
+                new RuntimeConfigs(settings.pods(), folders, limits, links, events),
                 new ImagePuller(
-                        store,
-                        images,
-                        settings.images().parallelPulls(),
-                        folders.root(),
-                        settings.images().credentialProviders().stream()
-                                .map(provider -> new CredentialPlugin(provider, api))
-                                .toList(),
-                        events,
-                        clock),
+                        store, images, settings.images().parallelPulls(), folders.root(), plugins, events, clock),
                 new HandlerRunner(runtime, network, registry),
-                new VolumeMaker(
-                        folders,
-                        api,
-                        capacity.allocatable(),
-                        () -> new Host().node().getMetadata()),
+                new VolumeMaker(folders, api, capacity.allocatable(), node::current),
                 logGuard,
                 clusterAddresses::hostIps,
                 events,
@@ -292,9 +268,9 @@ public final class PodAgent {
         statics.path()
                 .ifPresent(path -> sources.add(
                         new FilePods(path, statics.pathPeriod(), manifests.apply(Origin.FILE), pods::wake)));
-        statics.url()
-                .ifPresent(url -> sources.add(new UrlPods(
-                        url, statics.headers(), statics.urlPeriod(), manifests.apply(Origin.HTTP), pods::wake)));
+        statics.request()
+                .ifPresent(request -> sources.add(
+                        new UrlPods(request, statics.urlPeriod(), manifests.apply(Origin.HTTP), pods::wake)));
         sources.forEach(PodSource::start);
         apiPods.ifPresent(sources::add);
         return sources;
@@ -314,6 +290,11 @@ public final class PodAgent {
                 runtimeWatch.lastingHealth(),
                 evictionManager.pressures(),
                 images.largest(settings.node().mostImages()));
+    }
+
+    private Admission admission(Node current, List<NodePod> active) {
+        List<String> unsafeSysctls = settings.pods().unsafeSysctls();
+        return new Admission(current, capacity.allocatable(), active, evictionManager.pressures(), unsafeSysctls);
     }
 
     private void runtimeChanged() {
@@ -339,37 +320,6 @@ public final class PodAgent {
     private void servicesChanged() {
         if (!pods.allSourcesRead()) {
             pods.wake();
-        }
-    }
-
-    private final class Host implements PodManager.Host {
-        @Override
-        public Node node() {
-            return node.known().orElseGet(node::planned);
-        }
-
-        @Override
-        public Node freshNode() throws InterruptedException {
-            try {
-                return node.read();
-            } catch (IOException _) {
-                return node();
-            }
-        }
-
-        @Override
-        public Set<EvictionSignal.Pressure> pressures() {
-            return evictionManager.pressures();
-        }
-
-        @Override
-        public ResourceList allocatable() {
-            return capacity.allocatable();
-        }
-
-        @Override
-        public List<String> unsafeSysctls() {
-            return settings.pods().unsafeSysctls();
         }
     }
 }

@@ -22,7 +22,7 @@ import io.netty.handler.codec.http2.Http2FrameCodecBuilder;
 import io.nodeplane.agent.PodAgent;
 import io.nodeplane.agent.config.AgentFlags;
 import io.nodeplane.agent.config.AgentSettings;
-import io.nodeplane.agent.credential.Identity;
+import io.nodeplane.agent.credential.Pkix;
 import io.nodeplane.agent.cri.CriCalls;
 import io.nodeplane.agent.cri.CriRuntime;
 import io.nodeplane.agent.cri.PodState;
@@ -61,9 +61,9 @@ final class NodeTraining {
             Json.write(Json.read(OBJECT, type));
         }
         AgentSettings.read(AgentFlags.of("a", ""), _ -> {});
-        Identity.selfSigned("a", List.of("a"));
+        Pkix.selfSigned("a", List.of("a"));
         Path folder = Files.createTempDirectory("nodeplane");
-        Machine.capacity(folder, 1);
+        Machine.capacity(folder);
         call(folder.resolve("socket"));
         Directories.delete(folder);
     }

@@ -1,10 +1,10 @@
 package io.nodeplane.agent.admission;
 
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.toMap;
 
 import io.fabric8.kubernetes.api.model.ContainerPort;
 import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.Taint;
 import io.nodeplane.agent.config.EvictionSignal;
 import io.nodeplane.agent.plan.PodTermination;
@@ -76,27 +76,18 @@ public record Admission(
     private Optional<AdmissionFailure> outOfRoom(NodePod pod) {
         ResourceList used = active.stream().map(Admission::needs).reduce(ResourceList.NONE, ResourceList::plus);
         // Extended resources are only known from the Node, where their owners put them.
-        ResourceList room = new ResourceList(Stream.of(
-                        ResourceList.of(
-                                node.getStatus() == null
-                                        ? null
-                                        : node.getStatus().getAllocatable()),
-                        allocatable)
-                .flatMap(amounts -> amounts.byResource().entrySet().stream())
-                .collect(toMap(Map.Entry::getKey, Map.Entry::getValue, (_, ours) -> ours)));
-        return needs(pod).byResource().entrySet().stream()
-                .filter(need -> !pod.isCritical() && room.byResource().containsKey(need.getKey()))
-                .filter(need ->
-                        need.getValue() > 0 && used.get(need.getKey()) + need.getValue() > room.get(need.getKey()))
+        Map<String, Quantity> advertised =
+                node.getStatus() == null ? null : node.getStatus().getAllocatable();
+        ResourceList room = ResourceList.of(advertised).overriddenBy(allocatable);
+        ResourceList needs = needs(pod);
+        return needs.byResource().keySet().stream()
+                .filter(name -> !pod.isCritical() && room.byResource().containsKey(name))
+                .filter(name -> needs.get(name) > 0 && used.get(name) + needs.get(name) > room.get(name))
                 .findFirst()
-                .map(need -> new AdmissionFailure(
-                        "OutOf" + need.getKey(),
+                .map(name -> new AdmissionFailure(
+                        "OutOf" + name,
                         "Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d"
-                                .formatted(
-                                        need.getKey(),
-                                        need.getValue(),
-                                        used.get(need.getKey()),
-                                        room.get(need.getKey()))));
+                                .formatted(name, needs.get(name), used.get(name), room.get(name))));
     }
 
     private Optional<AdmissionFailure> misplaced(NodePod pod) {

@@ -91,12 +91,9 @@ public final class UnsupportedFields {
         String path = podContainer.fieldPath();
         note(!spec.getVolumeDevices().isEmpty(), path + ".volumeDevices");
         note(!spec.getRestartPolicyRules().isEmpty(), path + ".restartPolicyRules");
-        note(
-                spec.getRestartPolicy() != null
-                        && !podContainer.is(PodContainer.Role.SIDECAR)
-                        && !spec.getRestartPolicy()
-                                .equals(requireNonNullElse(pod.spec().getRestartPolicy(), "Always")),
-                path + ".restartPolicy");
+        String podPolicy = requireNonNullElse(pod.spec().getRestartPolicy(), "Always");
+        boolean ownPolicy = spec.getRestartPolicy() != null && !podPolicy.equals(spec.getRestartPolicy());
+        note(ownPolicy && !podContainer.is(PodContainer.Role.SIDECAR), path + ".restartPolicy");
         note(podContainer.hooks().getStopSignal() != null, path + ".lifecycle.stopSignal");
         note("Unmasked".equals(podContainer.security().getProcMount()), path + ".securityContext.procMount: Unmasked");
         unknown(path + ".securityContext", podContainer.security().getAdditionalProperties());
@@ -109,19 +106,16 @@ public final class UnsupportedFields {
             unknown(path + ".volumeMounts", mount.getAdditionalProperties());
         }
         for (EnvVar variable : spec.getEnv()) {
-            note(
-                    variable.getValueFrom() != null && variable.getValueFrom().getFileKeyRef() != null,
-                    path + ".env.valueFrom.fileKeyRef");
+            var source = variable.getValueFrom();
+            note(source != null && source.getFileKeyRef() != null, path + ".env.valueFrom.fileKeyRef");
         }
         hugePages(path, podContainer.resources());
     }
 
     private void hugePages(String path, Resources resources) {
-        resources
-                .limits()
-                .byResource()
-                .forEach((name, amount) ->
-                        note(name.startsWith("hugepages-") && amount > 0, path + ".resources." + name));
+        Map<String, Long> limits = resources.limits().byResource();
+        limits.forEach(
+                (name, amount) -> note(name.startsWith("hugepages-") && amount > 0, path + ".resources." + name));
     }
 
     /** Reports fields from a newer API version. An empty field asks for nothing, and is ignored. */

@@ -1,7 +1,5 @@
 package io.nodeplane.agent.api;
 
-import static java.util.Comparator.comparingInt;
-
 import io.fabric8.kubernetes.api.model.DeleteOptions;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -16,7 +14,6 @@ import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.kube.client.ApiException;
 import io.nodeplane.kube.informer.Codec;
 import java.io.IOException;
-import java.util.Comparator;
 import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -63,12 +60,9 @@ public final class Requests {
 
     /** Versions are meant to be opaque, so a wrong answer here must cost no more than a conflict. */
     public static boolean isNewer(HasMetadata a, HasMetadata b) {
-        return comparingInt(String::length)
-                        .thenComparing(Comparator.naturalOrder())
-                        .compare(
-                                a.getMetadata().getResourceVersion(),
-                                b.getMetadata().getResourceVersion())
-                > 0;
+        String first = a.getMetadata().getResourceVersion();
+        String second = b.getMetadata().getResourceVersion();
+        return first.length() == second.length() ? first.compareTo(second) > 0 : first.length() > second.length();
     }
 
     /** Reads each object of an informer as one of fabric8's classes, and keeps only what the function makes of it. */

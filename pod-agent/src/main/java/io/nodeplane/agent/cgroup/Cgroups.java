@@ -82,13 +82,9 @@ public final class Cgroups {
         }
         ResourceList all = capacity.with(ResourceList.PIDS, Machine.mostTasks());
         ResourceList left = settings.enforceAllocatable() ? all.minus(settings.reserved()) : all;
+        long shares = CgroupLimits.shares(left.get(ResourceList.CPU));
         driver.ensure(
-                allPods(),
-                new CgroupLimits(
-                        CgroupLimits.shares(left.get(ResourceList.CPU)),
-                        0,
-                        left.get(ResourceList.MEMORY),
-                        left.get(ResourceList.PIDS)));
+                allPods(), new CgroupLimits(shares, 0, left.get(ResourceList.MEMORY), left.get(ResourceList.PIDS)));
         driver.ensure(classOf(Qos.BEST_EFFORT), new CgroupLimits(CgroupLimits.shares(0), 0, 0, 0));
         if (!exists(classOf(Qos.BURSTABLE))) {
             shareOut();

@@ -6,7 +6,7 @@ import io.nodeplane.agent.resource.ResourceList;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.URI;
+import java.net.http.HttpRequest;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -57,13 +57,9 @@ public record AgentSettings(
     /** The container runtime's sockets, which are usually one. */
     public record Endpoint(Path socket, Path imageSocket, Duration timeout) {}
 
-    /** The sources of static pods. */
+    /** The sources of static pods. The request is for {@code staticPodURL}, with its headers. */
     public record StaticPods(
-            Optional<Path> path,
-            Duration pathPeriod,
-            Optional<URI> url,
-            Map<String, List<String>> headers,
-            Duration urlPeriod) {}
+            Optional<Path> path, Duration pathPeriod, Optional<HttpRequest> request, Duration urlPeriod) {}
 
     /** The settings that apply to every pod. */
     public record PodDefaults(

@@ -55,7 +55,7 @@ final class AgentSettingsReader {
                         file.period(all -> all.containerLogMonitorInterval, "containerLogMonitorInterval")),
                 images(),
                 new AgentSettings.Eviction(
-                        Thresholds.read(file),
+                        new Thresholds(file).read(),
                         Duration.ofSeconds(
                                 fields.evictionMaxPodGracePeriod < 0 ? MOST : fields.evictionMaxPodGracePeriod),
                         file.period(all -> all.evictionPressureTransitionPeriod, "evictionPressureTransitionPeriod"),
@@ -82,6 +82,7 @@ final class AgentSettingsReader {
                         || fields.nodeStatusReportFrequency.value().isZero())) {
             fields.nodeStatusReportFrequency = fields.nodeStatusUpdateFrequency;
         }
+        int leaseSeconds = or(fields.nodeLeaseDurationSeconds, DEFAULTS.nodeLeaseDurationSeconds);
         return new AgentSettings.Identity(
                 flags.nodeName(),
                 NodeFlags.addresses(flags.nodeIps()),
@@ -92,11 +93,7 @@ final class AgentSettingsReader {
                 !flags.cloudProvider().isEmpty(),
                 file.period(all -> all.nodeStatusUpdateFrequency, "nodeStatusUpdateFrequency"),
                 file.period(all -> all.nodeStatusReportFrequency, "nodeStatusReportFrequency"),
-                Duration.ofSeconds(file.within(
-                        1,
-                        MOST,
-                        or(fields.nodeLeaseDurationSeconds, DEFAULTS.nodeLeaseDurationSeconds),
-                        "nodeLeaseDurationSeconds")),
+                Duration.ofSeconds(file.within(1, MOST, leaseSeconds, "nodeLeaseDurationSeconds")),
                 fields.nodeStatusMaxImages < 0 ? MOST : fields.nodeStatusMaxImages,
                 file.within(0, MOST, fields.eventRecordQPS, "eventRecordQPS"),
                 file.within(1, MOST, or(fields.eventBurst, DEFAULTS.eventBurst), "eventBurst"));
@@ -130,24 +127,28 @@ final class AgentSettingsReader {
     }
 
     private AgentSettings.StaticPods staticPods() throws IOException {
-        Optional<URI> url = Optional.empty();
-        if (!fields.staticPodURL.isEmpty()) {
-            try {
-                HttpRequest.Builder trial = HttpRequest.newBuilder(URI.create(fields.staticPodURL));
-                url = Optional.of(trial.build().uri());
-                fields.staticPodURLHeader.forEach((name, values) -> values.forEach(value -> trial.header(name, value)));
-            } catch (IllegalArgumentException _) {
-                throw url.isEmpty()
-                        ? file.wrong("staticPodURL", "must be an http or https URL")
-                        : file.wrong("staticPodURLHeader", "holds a header that cannot be sent");
-            }
-        }
+        Optional<HttpRequest> request =
+                fields.staticPodURL.isEmpty() ? Optional.empty() : Optional.of(staticPodRequest());
         return new AgentSettings.StaticPods(
                 file.path(fields.staticPodPath, "staticPodPath"),
                 file.period(all -> all.fileCheckFrequency, "fileCheckFrequency"),
-                url,
-                fields.staticPodURLHeader,
+                request,
                 file.period(all -> all.httpCheckFrequency, "httpCheckFrequency"));
+    }
+
+    private HttpRequest staticPodRequest() throws IOException {
+        HttpRequest.Builder request;
+        try {
+            request = HttpRequest.newBuilder(URI.create(fields.staticPodURL));
+        } catch (IllegalArgumentException _) {
+            throw file.wrong("staticPodURL", "must be an http or https URL");
+        }
+        try {
+            fields.staticPodURLHeader.forEach((name, values) -> values.forEach(value -> request.header(name, value)));
+            return request.build();
+        } catch (IllegalArgumentException _) {
+            throw file.wrong("staticPodURLHeader", "holds a header that cannot be sent");
+        }
     }
 
     private AgentSettings.PodDefaults podDefaults() throws IOException {
@@ -262,10 +263,9 @@ final class AgentSettingsReader {
                 fields.tlsCertFile.isEmpty() == fields.tlsPrivateKeyFile.isEmpty(),
                 "tlsCertFile",
                 "must be set together with tlsPrivateKeyFile");
+        String certDir = flags.certDir();
         return new AgentSettings.Certificates(
-                flags.certDir().isEmpty()
-                        ? root.resolve("pki")
-                        : Path.of(flags.certDir()).toAbsolutePath(),
+                certDir.isEmpty() ? root.resolve("pki") : Path.of(certDir).toAbsolutePath(),
                 fields.rotateCertificates,
                 fields.serverTLSBootstrap,
                 file.readable(fields.tlsCertFile, "tlsCertFile"),

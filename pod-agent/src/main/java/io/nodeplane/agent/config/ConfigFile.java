@@ -1,5 +1,7 @@
 package io.nodeplane.agent.config;
 
+import static io.nodeplane.agent.config.KubeletConfiguration.API_VERSION;
+import static io.nodeplane.agent.config.KubeletConfiguration.KIND;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.fabric8.kubernetes.api.model.Quantity;
@@ -36,7 +38,7 @@ final class ConfigFile {
 
     private final Consumer<String> warnings;
     private final Document mainFile;
-    private Document merged = Document.ofField("the defaults", "kind", KubeletConfiguration.KIND);
+    private Document merged = Document.ofField("the defaults", "kind", KIND);
 
     ConfigFile(AgentFlags flags, Consumer<String> warnings) throws IOException {
         this.warnings = warnings;
@@ -157,12 +159,8 @@ final class ConfigFile {
 
     private void addFile(Path file) throws IOException {
         Document document = YamlFile.readOne(file);
-        if (!document.text("kind").equals(KubeletConfiguration.KIND)) {
-            throw document.problem("kind", "must be " + KubeletConfiguration.KIND);
-        }
-        if (!document.text("apiVersion").equals(KubeletConfiguration.API_VERSION)) {
-            throw document.problem("apiVersion", "must be " + KubeletConfiguration.API_VERSION);
-        }
+        document.require(document.text("kind").equals(KIND), "kind", "must be " + KIND);
+        document.require(document.text("apiVersion").equals(API_VERSION), "apiVersion", "must be " + API_VERSION);
         add(new Layer(document, file.toAbsolutePath().resolveSibling(""), false));
         IgnoredFields.setIn(document).forEach(field -> warn(field, "not supported, ignored"));
     }

@@ -56,12 +56,9 @@ final class CredentialProviderConfig {
         List<CredentialProvider> providers = new ArrayList<>();
         for (Path file : filesIn(Path.of(path))) {
             Document document = YamlFile.readOne(file);
-            require(document.text("kind").equals(KIND), document, "kind", "must be " + KIND);
-            require(
-                    document.text("apiVersion").matches("kubelet\\.config\\.k8s\\.io" + VERSIONS),
-                    document,
-                    "apiVersion",
-                    "must be kubelet.config.k8s.io/v1");
+            document.require(document.text("kind").equals(KIND), "kind", "must be " + KIND);
+            boolean known = document.text("apiVersion").matches("kubelet\\.config\\.k8s\\.io" + VERSIONS);
+            document.require(known, "apiVersion", "must be kubelet.config.k8s.io/v1");
             for (Document entry : document.items("providers")) {
                 providers.add(provider(entry, Path.of(programFolder).toAbsolutePath()));
             }
@@ -83,19 +80,13 @@ final class CredentialProviderConfig {
 
     private static CredentialProvider provider(Document document, Path folder) throws DocumentException {
         Entry entry = document.bind(Entry.class);
-        require(entry.name.matches("[^/\\s\\x00]+"), document, "name", "must be the name of a file");
+        document.require(entry.name.matches("[^/\\s\\x00]+"), "name", "must be the name of a file");
         Path program = folder.resolve(entry.name);
-        require(
-                Files.isRegularFile(program) && Files.isExecutable(program),
-                document,
-                "name",
-                "there is no program " + program);
-        require(
-                entry.apiVersion.matches("credentialprovider\\.kubelet\\.k8s\\.io" + VERSIONS),
-                document,
-                "apiVersion",
-                "must be credentialprovider.kubelet.k8s.io/v1");
-        require(!entry.matchImages.isEmpty(), document, "matchImages", "needs at least one pattern");
+        boolean runnable = Files.isRegularFile(program) && Files.isExecutable(program);
+        document.require(runnable, "name", "there is no program " + program);
+        boolean known = entry.apiVersion.matches("credentialprovider\\.kubelet\\.k8s\\.io" + VERSIONS);
+        document.require(known, "apiVersion", "must be credentialprovider.kubelet.k8s.io/v1");
+        document.require(!entry.matchImages.isEmpty(), "matchImages", "needs at least one pattern");
         GoDuration lifetime = entry.defaultCacheDuration;
         if (lifetime == null || lifetime.value().isNegative()) {
             throw document.problem("defaultCacheDuration", "must be a duration such as 12h, or 0s for no cache");
@@ -112,14 +103,12 @@ final class CredentialProviderConfig {
     }
 
     private static CredentialProvider.TokenAttributes token(Document document, Token token) throws DocumentException {
-        require(
+        document.require(
                 !token.serviceAccountTokenAudience.isEmpty(),
-                document,
                 "tokenAttributes.serviceAccountTokenAudience",
                 "is missing");
-        require(
+        document.require(
                 token.cacheType.matches("Token|ServiceAccount"),
-                document,
                 "tokenAttributes.cacheType",
                 "must be Token or ServiceAccount");
         return new CredentialProvider.TokenAttributes(
@@ -128,12 +117,5 @@ final class CredentialProviderConfig {
                 token.requireServiceAccount,
                 token.requiredServiceAccountAnnotationKeys,
                 token.optionalServiceAccountAnnotationKeys);
-    }
-
-    private static void require(boolean holds, Document document, String field, String problem)
-            throws DocumentException {
-        if (!holds) {
-            throw document.problem(field, problem);
-        }
     }
 }

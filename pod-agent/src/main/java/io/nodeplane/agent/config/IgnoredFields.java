@@ -68,11 +68,9 @@ import tools.jackson.databind.JsonNode;
 interface IgnoredFields {
     static List<String> setIn(Document document) throws DocumentException {
         JsonNode tree = document.bind(JsonNode.class);
-        return Stream.of(IgnoredFields.class
-                        .getAnnotation(JsonIgnoreProperties.class)
-                        .value())
-                .filter(field -> !isZero(tree.path(field)))
-                .toList();
+        String[] ignored =
+                IgnoredFields.class.getAnnotation(JsonIgnoreProperties.class).value();
+        return Stream.of(ignored).filter(field -> !isZero(tree.path(field))).toList();
     }
 
     private static boolean isZero(JsonNode value) {

@@ -124,12 +124,8 @@ public record KubeletFlag(String name, Syntax syntax, String field) {
             """;
 
     public static List<KubeletFlag> all() {
-        return Stream.of(
-                        HONOURED.stream(),
-                        ignored(IGNORED_SWITCHES, Syntax.SWITCH),
-                        ignored(IGNORED_OPTIONS, Syntax.TEXT))
-                .flatMap(flags -> flags)
-                .toList();
+        var ignored = Stream.concat(ignored(IGNORED_SWITCHES, Syntax.SWITCH), ignored(IGNORED_OPTIONS, Syntax.TEXT));
+        return Stream.concat(HONOURED.stream(), ignored).toList();
     }
 
     /** The field as the values set it. Lists and maps add up, and of anything else the last counts. */

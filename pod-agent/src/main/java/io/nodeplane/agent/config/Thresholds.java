@@ -26,16 +26,12 @@ final class Thresholds {
     private final KubeletConfiguration fields;
     private final List<Threshold> thresholds = new ArrayList<>();
 
-    private Thresholds(ConfigFile file) {
+    Thresholds(ConfigFile file) {
         this.file = file;
         this.fields = file.fields;
     }
 
-    static List<Threshold> read(ConfigFile file) throws IOException {
-        return new Thresholds(file).read();
-    }
-
-    private List<Threshold> read() throws IOException {
+    List<Threshold> read() throws IOException {
         boolean merges = fields.mergeDefaultEvictionSettings && !file.isSetByAFlag("evictionHard");
         Map<String, String> hard = new TreeMap<>(fields.evictionHard == null || merges ? DEFAULTS : Map.of());
         hard.putAll(requireNonNullElse(fields.evictionHard, Map.of()));

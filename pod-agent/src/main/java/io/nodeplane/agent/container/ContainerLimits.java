@@ -9,6 +9,7 @@ import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.spec.Qos;
 import io.nodeplane.agent.spec.Resources;
+import java.util.stream.LongStream;
 
 /** A container's CPU and memory limits, and its OOM score adjustment. */
 public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, long nodeMemory) {
@@ -61,12 +62,8 @@ public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, lo
         long request = memoryRequest(podContainer);
         if (podContainer.is(PodContainer.Role.SIDECAR)) {
             // A sidecar should not die before a container that it serves.
-            request = Math.max(
-                    request,
-                    pod.containers(PodContainer.Role.MAIN)
-                            .mapToLong(ContainerLimits::memoryRequest)
-                            .min()
-                            .orElse(0));
+            LongStream mainRequests = pod.containers(PodContainer.Role.MAIN).mapToLong(ContainerLimits::memoryRequest);
+            request = Math.max(request, mainRequests.min().orElse(0));
         }
         request += Resources.unclaimedMemory(pod) / pod.regularContainers().count();
         return switch (Qos.of(pod)) {

@@ -9,6 +9,7 @@ import io.fabric8.kubernetes.api.model.ConfigMapKeySelector;
 import io.fabric8.kubernetes.api.model.EnvFromSource;
 import io.fabric8.kubernetes.api.model.EnvVar;
 import io.fabric8.kubernetes.api.model.EnvVarSource;
+import io.fabric8.kubernetes.api.model.SecretEnvSource;
 import io.fabric8.kubernetes.api.model.SecretKeySelector;
 import io.nodeplane.agent.api.ConfigData;
 import io.nodeplane.agent.downward.DownwardApi;
@@ -28,12 +29,10 @@ record Environment(DownwardApi self, ConfigData configData, Collection<ServiceLi
         Map<String, String> variables = new LinkedHashMap<>(ServiceLink.variablesFor(self.pod(), services));
         for (EnvFromSource source : podContainer.spec().getEnvFrom()) {
             ConfigMapEnvSource map = source.getConfigMapRef();
+            SecretEnvSource secret = source.getSecretRef();
             ConfigData.Data payload = map != null
                     ? configData.get(ConfigData.Kind.CONFIG_MAP, map.getName(), map.getOptional())
-                    : configData.get(
-                            ConfigData.Kind.SECRET,
-                            source.getSecretRef().getName(),
-                            source.getSecretRef().getOptional());
+                    : configData.get(ConfigData.Kind.SECRET, secret.getName(), secret.getOptional());
             for (String key : payload.text()) {
                 variables.put(requireNonNullElse(source.getPrefix(), "") + key, textOf(payload, key));
             }

@@ -1,9 +1,10 @@
 package io.nodeplane.agent.container;
 
 import static io.nodeplane.document.Unset.or;
-import static java.util.Objects.requireNonNullElse;
 
+import io.fabric8.kubernetes.api.model.HostAlias;
 import io.fabric8.kubernetes.api.model.PodDNSConfig;
+import io.fabric8.kubernetes.api.model.PodDNSConfigOption;
 import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.proto.Cri;
@@ -16,7 +17,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** A pod's host name and DNS configuration. */
 record PodDns(NodePod pod, AgentSettings.PodDefaults node) {
@@ -53,20 +53,14 @@ record PodDns(NodePod pod, AgentSettings.PodDefaults node) {
                     fe00::1\tip6-allnodes
                     fe00::2\tip6-allrouters
                     """);
-            podIps.forEach(ip -> hosts.append(ip)
-                    .append(fullName().map(name -> "\t" + name).orElse(""))
-                    .append('\t')
-                    .append(hostname())
-                    .append('\n'));
+            String names = fullName().map(name -> name + "\t").orElse("") + hostname();
+            podIps.forEach(ip -> hosts.append(ip + "\t" + names + "\n"));
         }
         if (!pod.spec().getHostAliases().isEmpty()) {
             hosts.append("\n# Entries added by HostAliases.\n");
-            pod.spec()
-                    .getHostAliases()
-                    .forEach(alias -> hosts.append(alias.getIp())
-                            .append('\t')
-                            .append(String.join("\t", alias.getHostnames()))
-                            .append('\n'));
+            for (HostAlias alias : pod.spec().getHostAliases()) {
+                hosts.append(alias.getIp() + "\t" + String.join("\t", alias.getHostnames()) + "\n");
+            }
         }
         return hosts.toString();
     }
@@ -79,8 +73,8 @@ record PodDns(NodePod pod, AgentSettings.PodDefaults node) {
         if (wantsCluster && !node.clusterDns().isEmpty()) {
             resolver.servers.addAll(node.clusterDns());
             if (!node.clusterDomain().isEmpty()) {
-                Stream.of(pod.namespace() + ".svc.", "svc.", "")
-                        .forEach(prefix -> resolver.searches.add(prefix + node.clusterDomain()));
+                String domain = node.clusterDomain();
+                resolver.searches.addAll(List.of(pod.namespace() + ".svc." + domain, "svc." + domain, domain));
             }
             resolver.searches.addAll(Resolver.parse(nodeResolvConf).searches);
             resolver.option("ndots:5");
@@ -89,15 +83,16 @@ record PodDns(NodePod pod, AgentSettings.PodDefaults node) {
                 events.warning(
                         "MissingClusterDNS", "clusterDNS is not configured, so the pod gets the node's resolver");
             }
-            resolver.add(Resolver.parse(node.resolvConf().isPresent() ? nodeResolvConf : "nameserver 127.0.0.1"));
+            resolver = Resolver.parse(node.resolvConf().isPresent() ? nodeResolvConf : "nameserver 127.0.0.1");
         }
         if (pod.spec().getDnsConfig() != null) {
             PodDNSConfig own = pod.spec().getDnsConfig();
             resolver.servers.addAll(own.getNameservers());
             resolver.searches.addAll(own.getSearches());
-            own.getOptions()
-                    .forEach(option -> resolver.option(option.getName()
-                            + (requireNonNullElse(option.getValue(), "").isEmpty() ? "" : ":" + option.getValue())));
+            for (PodDNSConfigOption option : own.getOptions()) {
+                resolver.option(
+                        option.getName() + (or(option.getValue(), "").isEmpty() ? "" : ":" + option.getValue()));
+            }
         }
         return resolver.capped(events);
     }
@@ -143,12 +138,6 @@ record PodDns(NodePod pod, AgentSettings.PodDefaults node) {
 
         void option(String option) {
             optionsByName.put(option.replaceFirst(":.*", ""), option);
-        }
-
-        void add(Resolver other) {
-            servers.addAll(other.servers);
-            searches.addAll(other.searches);
-            optionsByName.putAll(other.optionsByName);
         }
 
         Cri.Dns capped(AgentEvents.About events) {

@@ -107,8 +107,7 @@ record SecurityContexts(NodePod pod, boolean seccompDefault, Path seccompProfile
                     .addAllAdded(capabilities.getAdd())
                     .addAllDropped(capabilities.getDrop()));
         }
-        Optional<Cri.Profile> appArmor = appArmor(podContainer);
-        appArmor.ifPresent(security::setApparmor);
+        appArmor(podContainer).ifPresent(security::setApparmor);
         return security.build();
     }
 
@@ -145,11 +144,9 @@ record SecurityContexts(NodePod pod, boolean seccompDefault, Path seccompProfile
 
     private Cri.Profile seccomp(Optional<SeccompProfile> asked) throws IOException {
         String type = asked.map(SeccompProfile::getType).orElse(seccompDefault ? "RuntimeDefault" : "Unconfined");
-        return profile(
-                type,
-                asked.map(SeccompProfile::getLocalhostProfile)
-                        .map(name -> Path.of(seccompProfiles.toString(), name).toString())
-                        .orElse(""));
+        Optional<Path> file =
+                asked.map(SeccompProfile::getLocalhostProfile).map(name -> Path.of(seccompProfiles.toString(), name));
+        return profile(type, file.map(Path::toString).orElse(""));
     }
 
     /** The container's AppArmor profile, from its security context or the older annotation. */

@@ -36,9 +36,8 @@ record ClientCertificate(
                         "kubelet_certificate_manager_client_ttl_seconds",
                         "Time until the client certificate expires",
                         sample -> store.read()
-                                .ifPresent(identity ->
-                                        sample.call((double) Duration.between(Instant.now(), identity.expiry())
-                                                .toSeconds())));
+                                .map(identity -> Duration.between(Instant.now(), identity.expiry()))
+                                .ifPresent(left -> sample.call((double) left.toSeconds())));
         RotationDeadline renewal = RotationDeadline.atRandom();
         new Loop("get a client certificate", () -> step(renewal)).start();
     }

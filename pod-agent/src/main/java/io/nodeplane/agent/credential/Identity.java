@@ -30,11 +30,6 @@ public record Identity(List<X509Certificate> chain, PrivateKey key) {
         }
     }
 
-    /** {@code hosts} may hold DNS names and IP addresses. */
-    public static Identity selfSigned(String nodeName, List<String> hosts) throws IOException {
-        return Pkix.selfSigned(nodeName, hosts);
-    }
-
     public static List<X509Certificate> certificates(String pem) throws IOException {
         try {
             return Pem.certificates(pem);

@@ -55,12 +55,8 @@ public final class NodeCredentials {
             if (bootstrap.isEmpty()) {
                 throw e;
             }
-            return new NodeCredentials(
-                    new ClientConfig(bootstrapFile, given.master(), managed, true),
-                    bootstrap,
-                    given.kubeconfig(),
-                    store,
-                    Optional.empty());
+            ClientConfig login = new ClientConfig(bootstrapFile, given.master(), managed, true);
+            return new NodeCredentials(login, bootstrap, given.kubeconfig(), store, Optional.empty());
         }
         if (own.isEmpty() || (!certificates.rotateClient() && bootstrap.isEmpty())) {
             return new NodeCredentials(given, Optional.empty(), Optional.empty(), store, Optional.empty());
@@ -68,12 +64,8 @@ public final class NodeCredentials {
         Optional<Identity> newer = Optional.of(Identity.parse(own.get()))
                 .filter(named ->
                         store.read().stream().allMatch(stored -> named.start().isAfter(stored.start())));
-        return new NodeCredentials(
-                new ClientConfig(given.kubeconfig(), given.master(), managed, false),
-                bootstrap,
-                Optional.empty(),
-                store,
-                newer);
+        ClientConfig login = new ClientConfig(given.kubeconfig(), given.master(), managed, false);
+        return new NodeCredentials(login, bootstrap, Optional.empty(), store, newer);
     }
 
     public ClientConfig login() {
@@ -111,14 +103,8 @@ public final class NodeCredentials {
             writeKubeconfig();
             onLogin.run();
         }
-        new ClientCertificate(
-                        store,
-                        settings.node().name(),
-                        node,
-                        bootstrapApi,
-                        settings.certificates().rotateClient(),
-                        onCertificate)
-                .start(registry);
+        boolean rotate = settings.certificates().rotateClient();
+        new ClientCertificate(store, settings.node().name(), node, bootstrapApi, rotate, onCertificate).start(registry);
     }
 
     private void writeKubeconfig() throws IOException {

@@ -60,8 +60,8 @@ public final class Pkix {
         return Identity.block("CERTIFICATE REQUEST", signed(request, key));
     }
 
-    /** A self-signed certificate (RFC 5280). */
-    static Identity selfSigned(String nodeName, List<String> hosts) throws IOException {
+    /** A self-signed certificate (RFC 5280). {@code hosts} may hold DNS names and IP addresses. */
+    public static Identity selfSigned(String nodeName, List<String> hosts) throws IOException {
         KeyPair key = newKey();
         Instant start = Instant.now().minus(Duration.ofHours(1));
         byte[] subject = new X500Principal("CN=" + Rdn.escapeValue(nodeName)).getEncoded();

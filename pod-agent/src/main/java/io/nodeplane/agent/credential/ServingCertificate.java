@@ -57,12 +57,9 @@ public final class ServingCertificate {
     }
 
     public void start() {
-        new Loop(
-                        "get a serving certificate",
-                        settings.servingCertificate().isPresent()
-                                ? this::readSupplied
-                                : signer.isPresent() ? this::keepSigned : this::keepSelfSigned)
-                .start();
+        Loop.Step ownPair = signer.isPresent() ? this::keepSigned : this::keepSelfSigned;
+        Loop.Step step = settings.servingCertificate().isPresent() ? this::readSupplied : ownPair;
+        new Loop("get a serving certificate", step).start();
     }
 
     /** Empty until a certificate is available. */
@@ -104,7 +101,7 @@ public final class ServingCertificate {
         }
         Optional<Duration> remaining = current.flatMap(renewal::remaining);
         if (remaining.isEmpty()) {
-            Identity made = Identity.selfSigned(nodeName, hosts());
+            Identity made = Pkix.selfSigned(nodeName, hosts());
             current = Optional.of(made);
             // Delete the certificate first, so that a crash cannot leave it beside a key that is not its own.
             Files.deleteIfExists(certificate);
@@ -134,10 +131,10 @@ public final class ServingCertificate {
                     .collect(toSet());
             return named.contains(nodeName)
                     && addresses.get().stream()
-                            .allMatch(host -> named.contains(
-                                    Pkix.isIp(host)
-                                            ? InetAddress.ofLiteral(host).getHostAddress()
-                                            : host));
+                            .map(host -> Pkix.isIp(host)
+                                    ? InetAddress.ofLiteral(host).getHostAddress()
+                                    : host)
+                            .allMatch(named::contains);
         } catch (CertificateParsingException _) {
             return false;
         }

@@ -10,6 +10,7 @@ import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.Set;
 
 /** Calls CRI's two services, and counts the calls under the kubelet's metric names. */
@@ -70,12 +71,20 @@ public final class CriCalls {
     /** Makes a stop or remove call, for which NOT_FOUND counts as success. */
     void callIgnoringNotFound(String method, MessageLite request, Duration deadline)
             throws RpcException, InterruptedException {
+        var _ = callTolerating(Status.Code.NOT_FOUND, method, request, Cri.Empty.getDefaultInstance(), deadline);
+    }
+
+    /** Empty if the call fails with that code. */
+    <A extends MessageLite> Optional<A> callTolerating(
+            Status.Code code, String method, MessageLite request, A prototype, Duration deadline)
+            throws RpcException, InterruptedException {
         try {
-            call(method, request, Cri.Empty.getDefaultInstance(), deadline);
+            return Optional.of(call(method, request, prototype, deadline));
         } catch (RpcException e) {
-            if (!e.is(Status.Code.NOT_FOUND)) {
-                throw e;
+            if (e.is(code)) {
+                return Optional.empty();
             }
+            throw e;
         }
     }
 

@@ -105,13 +105,8 @@ public final class CriRuntime implements ContainerRuntime {
 
     @Override
     public void resize(String id, Cri.Resources resources) throws IOException, InterruptedException {
-        cri.call(
-                "UpdateContainerResources",
-                Cri.UpdateResourcesRequest.newBuilder()
-                        .setId(id)
-                        .setResources(resources)
-                        .build(),
-                EMPTY);
+        var request = Cri.UpdateResourcesRequest.newBuilder().setId(id).setResources(resources);
+        cri.call("UpdateContainerResources", request.build(), EMPTY);
     }
 
     @Override
@@ -121,18 +116,9 @@ public final class CriRuntime implements ContainerRuntime {
                 .setId(id)
                 .addAllCommand(command)
                 .setTimeoutSeconds(timeout.toSeconds());
-        try {
-            return Optional.of(cri.call(
-                    "ExecSync",
-                    request.build(),
-                    Cri.ExecSyncReply.getDefaultInstance(),
-                    timeout.isZero() ? timeout : timeout.plus(cri.timeout())));
-        } catch (RpcException e) {
-            if (e.is(Status.Code.DEADLINE_EXCEEDED)) {
-                return Optional.empty();
-            }
-            throw e;
-        }
+        Duration deadline = timeout.isZero() ? timeout : timeout.plus(cri.timeout());
+        var reply = Cri.ExecSyncReply.getDefaultInstance();
+        return cri.callTolerating(Status.Code.DEADLINE_EXCEEDED, "ExecSync", request.build(), reply, deadline);
     }
 
     /** Returns the stream's URL, which can be used once. */
@@ -154,16 +140,10 @@ public final class CriRuntime implements ContainerRuntime {
 
     /** Empty if the runtime does not say, as containerd before 2.0 does not. */
     public Optional<Boolean> usesSystemd() throws RpcException, InterruptedException {
-        try {
-            return Optional.of(cri.call("RuntimeConfig", EMPTY, Cri.RuntimeConfig.getDefaultInstance(), SHORT_TIMEOUT))
-                    .filter(Cri.RuntimeConfig::hasLinux)
-                    .map(config -> config.getLinux().getCgroupDriver() == Cri.RuntimeConfig.CgroupDriver.SYSTEMD);
-        } catch (RpcException e) {
-            if (!e.is(Status.Code.UNIMPLEMENTED)) {
-                throw e;
-            }
-            return Optional.empty();
-        }
+        var reply = Cri.RuntimeConfig.getDefaultInstance();
+        return cri.callTolerating(Status.Code.UNIMPLEMENTED, "RuntimeConfig", EMPTY, reply, SHORT_TIMEOUT)
+                .filter(Cri.RuntimeConfig::hasLinux)
+                .map(config -> config.getLinux().getCgroupDriver() == Cri.RuntimeConfig.CgroupDriver.SYSTEMD);
     }
 
     @Override
@@ -177,10 +157,8 @@ public final class CriRuntime implements ContainerRuntime {
 
     public void setPodCidrs(List<String> ranges) throws IOException, InterruptedException {
         var config = Cri.PodCidrRequest.Config.newBuilder().setPodCidr(text(String.join(",", ranges)));
-        cri.call(
-                "UpdateRuntimeConfig",
-                Cri.PodCidrRequest.newBuilder().setConfig(config).build(),
-                EMPTY);
+        var request = Cri.PodCidrRequest.newBuilder().setConfig(config);
+        cri.call("UpdateRuntimeConfig", request.build(), EMPTY);
     }
 
     List<Cri.Sandboxes.Item> listSandboxes(Map<String, String> labels, Duration timeout)
@@ -217,18 +195,14 @@ public final class CriRuntime implements ContainerRuntime {
 
     /** Empty if the container was removed after it was listed. */
     private Optional<ContainerAttempt> inspect(Cri.Containers.Item listed) throws IOException, InterruptedException {
-        Cri.ContainerStatusReply.Status status;
-        try {
-            status = cri.call("ContainerStatus", text(listed.getId()), Cri.ContainerStatusReply.getDefaultInstance())
-                    .getStatus();
-        } catch (RpcException e) {
-            if (e.is(Status.Code.NOT_FOUND)) {
-                return Optional.empty();
-            }
-            throw e;
-        }
+        var reply = Cri.ContainerStatusReply.getDefaultInstance();
+        return cri.callTolerating(Status.Code.NOT_FOUND, "ContainerStatus", text(listed.getId()), reply, cri.timeout())
+                .map(found -> attemptOf(listed, found.getStatus()));
+    }
+
+    private static ContainerAttempt attemptOf(Cri.Containers.Item listed, Cri.ContainerStatusReply.Status status) {
         String messagePath = status.getAnnotationsOrDefault(Labels.MESSAGE_PATH, "");
-        return Optional.of(new ContainerAttempt(
+        return new ContainerAttempt(
                 listed.getId(),
                 listed.getSandboxId(),
                 status.getMetadata().getName(),
@@ -244,7 +218,7 @@ public final class CriRuntime implements ContainerRuntime {
                         .filter(mount -> mount.getContainerPath().equals(messagePath))
                         .map(Cri.Mount::getHostPath)
                         .findFirst()
-                        .orElse("")));
+                        .orElse(""));
     }
 
     private static Instant time(long nanos) {

@@ -11,14 +11,8 @@ import java.util.Optional;
 import tools.jackson.databind.JsonNode;
 
 /** The runtime's images. */
-public final class ImageStore {
+public record ImageStore(CriCalls cri) {
     private static final Cri.Empty EMPTY = Cri.Empty.getDefaultInstance();
-
-    private final CriCalls cri;
-
-    public ImageStore(CriCalls cri) {
-        this.cri = cri;
-    }
 
     public List<Cri.Image> list() throws IOException, InterruptedException {
         return cri.call("ListImages", EMPTY, Cri.Images.getDefaultInstance()).getItemsList();

@@ -3,6 +3,7 @@ package io.nodeplane.agent.cri;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.agent.proto.Cri;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -22,27 +23,22 @@ public record RuntimeSnapshot(List<Cri.Sandboxes.Item> sandboxes, List<Cri.Conta
     }
 
     Set<String> runningIds() {
-        return Stream.concat(
-                        sandboxes.stream()
-                                .filter(each -> each.getState() == Cri.SandboxState.READY)
-                                .map(Cri.Sandboxes.Item::getId),
-                        containers.stream()
-                                .filter(each -> each.getState() != Cri.ContainerState.EXITED)
-                                .map(Cri.Containers.Item::getId))
-                .collect(toSet());
+        var ready = readySandboxes().map(Cri.Sandboxes.Item::getId);
+        var live = containers.stream().filter(each -> each.getState() != Cri.ContainerState.EXITED);
+        return Stream.concat(ready, live.map(Cri.Containers.Item::getId)).collect(toSet());
+    }
+
+    Stream<Cri.Sandboxes.Item> readySandboxes() {
+        return sandboxes.stream().filter(each -> each.getState() == Cri.SandboxState.READY);
     }
 
     private record Item(String podUid, String id, int state) {}
 
     private Set<Item> items() {
-        return Stream.concat(
-                        sandboxes.stream()
-                                .map(each -> new Item(each.getMetadata().getUid(), each.getId(), each.getStateValue())),
-                        containers.stream()
-                                .map(each -> new Item(
-                                        each.getLabelsOrDefault(Labels.POD_UID, ""),
-                                        each.getId(),
-                                        each.getStateValue())))
-                .collect(toSet());
+        Set<Item> items = new HashSet<>();
+        sandboxes.forEach(each -> items.add(new Item(each.getMetadata().getUid(), each.getId(), each.getStateValue())));
+        containers.forEach(each ->
+                items.add(new Item(each.getLabelsOrDefault(Labels.POD_UID, ""), each.getId(), each.getStateValue())));
+        return items;
     }
 }

@@ -87,9 +87,7 @@ public final class RuntimeWatch {
         meters.gauge(
                 "kubelet_running_pods",
                 "Pods with a ready sandbox",
-                sample -> sample.call((double) snapshot.sandboxes().stream()
-                        .filter(each -> each.getState() == Cri.SandboxState.READY)
-                        .count()));
+                sample -> sample.call((double) snapshot.readySandboxes().count()));
         meters.gauge(
                 "kubelet_running_containers",
                 "Containers, by state",

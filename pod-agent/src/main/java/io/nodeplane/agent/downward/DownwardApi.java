@@ -14,6 +14,7 @@ import io.nodeplane.agent.spec.Resources;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -68,14 +69,12 @@ public record DownwardApi(NodePod pod, List<String> podIps, List<String> hostIps
     }
 
     private static String lines(Map<String, String> entries) {
-        return new TreeMap<>(entries)
-                .entrySet().stream()
-                        .map(entry -> entry.getKey() + "="
-                                + entry.getValue()
-                                        .codePoints()
-                                        .mapToObj(DownwardApi::escape)
-                                        .collect(joining("", "\"", "\"")))
-                        .collect(joining("\n"));
+        StringJoiner lines = new StringJoiner("\n");
+        new TreeMap<>(entries).forEach((key, value) -> {
+            String escaped = value.codePoints().mapToObj(DownwardApi::escape).collect(joining());
+            lines.add(key + "=\"" + escaped + '"');
+        });
+        return lines.toString();
     }
 
     /** As Go quotes a string, which is what readers of these files undo. */

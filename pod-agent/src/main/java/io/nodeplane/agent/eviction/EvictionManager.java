@@ -106,12 +106,10 @@ public final class EvictionManager {
         if (due.isEmpty()) {
             return PERIOD;
         }
-        ThresholdTracker.Shortage first = due.getFirst();
-        events.warning(
-                "EvictionThresholdMet",
-                "Attempting to reclaim " + first.threshold().signal().resource());
-        if (first.threshold().signal().pressure() == EvictionSignal.Pressure.DISK) {
-            freeGarbage(first.threshold().signal());
+        EvictionSignal first = due.getFirst().threshold().signal();
+        events.warning("EvictionThresholdMet", "Attempting to reclaim " + first.resource());
+        if (first.pressure() == EvictionSignal.Pressure.DISK) {
+            freeGarbage(first);
             due = measure();
         }
         return !due.isEmpty() && evictFor(due.getFirst()) ? WHILE_EVICTING : PERIOD;
@@ -152,10 +150,9 @@ public final class EvictionManager {
         Map<String, Cri.ContainerStats> containers = meter.containers();
         Map<EvictionRanking.Candidate, PodWorker> candidates = new HashMap<>();
         for (PodWorker worker : running()) {
+            PodReport report = worker.report();
             candidates.put(
-                    new EvictionRanking.Candidate(
-                            worker.report().pod(), meter.usage(signal, worker.report(), containers)),
-                    worker);
+                    new EvictionRanking.Candidate(report.pod(), meter.usage(signal, report, containers)), worker);
         }
         Optional<EvictionRanking.Candidate> chosen = EvictionRanking.first(List.copyOf(candidates.keySet()), signal);
         if (chosen.isEmpty()) {
@@ -163,17 +160,13 @@ public final class EvictionManager {
         }
         ThresholdTracker.Level level = shortage.level();
         Duration grace = shortage.threshold().isHard() ? HARD_GRACE : Times.max(HARD_GRACE, settings.softGrace());
+        long least = shortage.threshold().least().of(level.capacity());
+        long usage = chosen.get().usage();
         String message =
                 "The node was low on resource: %s. Threshold quantity: %d, available: %d. The pod was using %d. "
-                        .formatted(
-                                signal.resource(),
-                                shortage.threshold().least().of(level.capacity()),
-                                level.available(),
-                                chosen.get().usage());
-        evict(
-                requireNonNull(candidates.get(chosen.get())),
-                new PodTermination(PodTermination.Cause.PRESSURE, PodTermination.EVICTED, message, grace),
-                signal.toString());
+                        .formatted(signal.resource(), least, level.available(), usage);
+        PodTermination why = new PodTermination(PodTermination.Cause.PRESSURE, PodTermination.EVICTED, message, grace);
+        evict(requireNonNull(candidates.get(chosen.get())), why, signal.toString());
         return true;
     }
 
@@ -191,11 +184,9 @@ public final class EvictionManager {
             PodReport report = worker.report();
             Optional<String> over = EvictionRanking.overItsLimit(report.pod(), meter.storage(report, containers));
             if (over.isPresent()) {
-                evict(
-                        worker,
-                        new PodTermination(
-                                PodTermination.Cause.OWN_LIMIT, PodTermination.EVICTED, over.get(), HARD_GRACE),
-                        "ephemeralpodfs.limit");
+                var why = new PodTermination(
+                        PodTermination.Cause.OWN_LIMIT, PodTermination.EVICTED, over.get(), HARD_GRACE);
+                evict(worker, why, "ephemeralpodfs.limit");
                 any = true;
             }
         }
@@ -205,11 +196,8 @@ public final class EvictionManager {
     private void evict(PodWorker worker, PodTermination why, String signal) {
         worker.end(why);
         evictions.labelValues(signal).inc();
-        victim = Optional.of(new Victim(
-                worker,
-                clock.instant()
-                        .plus(Times.min(why.grace(), worker.report().pod().grace()))
-                        .plus(LONGEST_WAIT)));
+        Duration grace = Times.min(why.grace(), worker.report().pod().grace());
+        victim = Optional.of(new Victim(worker, clock.instant().plus(grace).plus(LONGEST_WAIT)));
     }
 
     private List<PodWorker> running() {

@@ -44,11 +44,8 @@ final class EvictionRanking {
     /** Says which of its own limits the pod is over, if any. */
     static Optional<String> overItsLimit(NodePod pod, PodStorage storage) {
         for (Volume volume : pod.spec().getVolumes()) {
-            if (sizeLimit(volume) > 0
-                    && storage.emptyDirs()
-                                    .getOrDefault(volume.getName(), Directories.Size.NOTHING)
-                                    .bytes()
-                            > sizeLimit(volume)) {
+            Directories.Size used = storage.emptyDirs().getOrDefault(volume.getName(), Directories.Size.NOTHING);
+            if (sizeLimit(volume) > 0 && used.bytes() > sizeLimit(volume)) {
                 return Optional.of("Usage of EmptyDir volume \"" + volume.getName() + "\" exceeds the limit \""
                         + volume.getEmptyDir().getSizeLimit() + "\". ");
             }

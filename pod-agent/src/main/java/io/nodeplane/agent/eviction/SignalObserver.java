@@ -1,6 +1,7 @@
 package io.nodeplane.agent.eviction;
 
 import io.nodeplane.agent.cgroup.CgroupUsage;
+import io.nodeplane.agent.cgroup.Cgroups;
 import io.nodeplane.agent.config.EvictionSignal;
 import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.host.FilesystemStats;
@@ -33,16 +34,12 @@ final class SignalObserver {
 
     Map<EvictionSignal, ThresholdTracker.Level> levels() throws IOException, InterruptedException {
         Map<EvictionSignal, ThresholdTracker.Level> levels = new EnumMap<>(EvictionSignal.class);
-        levels.put(
-                EvictionSignal.MEMORY,
-                leftOf(
-                        statsProvider.capacity().total().get(ResourceList.MEMORY),
-                        statsProvider.cgroups().usageOfNode().workingSet()));
-        statsProvider
-                .cgroups()
-                .usageOfAllPods()
-                .ifPresent(usage ->
-                        levels.put(EvictionSignal.POD_MEMORY, leftOf(statsProvider.podMemory(), usage.workingSet())));
+        Cgroups cgroups = statsProvider.cgroups();
+        long memory = statsProvider.capacity().total().get(ResourceList.MEMORY);
+        levels.put(EvictionSignal.MEMORY, leftOf(memory, cgroups.usageOfNode().workingSet()));
+        cgroups.usageOfAllPods()
+                .map(usage -> leftOf(statsProvider.podMemory(), usage.workingSet()))
+                .ifPresent(level -> levels.put(EvictionSignal.POD_MEMORY, level));
         levels.put(EvictionSignal.PIDS, leftOf(Machine.mostTasks(), Machine.tasks()));
 
         FilesystemStats node = statsProvider.nodeDisk();

@@ -50,9 +50,9 @@ final class ThresholdTracker {
                 reclaiming.remove(threshold);
                 continue;
             }
-            missedSince.putIfAbsent(threshold, now);
+            Instant since = missedSince.computeIfAbsent(threshold, _ -> now);
             lastSeen.put(threshold.signal().pressure(), now);
-            if (isDue(threshold, now)) {
+            if (!since.plus(threshold.grace().orElse(Duration.ZERO)).isAfter(now)) {
                 reclaiming.add(threshold);
                 due.add(new Shortage(threshold, level));
             }
@@ -66,11 +66,5 @@ final class ThresholdTracker {
     Set<EvictionSignal.Pressure> pressures(Instant now) {
         lastSeen.values().removeIf(seen -> seen.plus(linger).isBefore(now));
         return Collections.unmodifiableSet(new TreeSet<>(lastSeen.keySet()));
-    }
-
-    private boolean isDue(Threshold threshold, Instant now) {
-        Instant since = missedSince.get(threshold);
-        return since != null
-                && !since.plus(threshold.grace().orElse(Duration.ZERO)).isAfter(now);
     }
 }

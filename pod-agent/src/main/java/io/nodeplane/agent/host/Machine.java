@@ -15,20 +15,16 @@ public final class Machine {
     private Machine() {}
 
     /** The whole machine's capacity, whatever limits this process runs under. */
-    public static ResourceList capacity(Path root, int pods) throws IOException {
+    public static ResourceList capacity(Path root) throws IOException {
+        long cores = read("/proc/stat")
+                .lines()
+                .filter(line -> line.matches("cpu\\d+ .*"))
+                .count();
+        long kibibytes = KernelFiles.table(Path.of("/proc/meminfo")).getOrDefault("MemTotal:", 0L);
         return new ResourceList(Map.of(
-                ResourceList.CPU,
-                1000
-                        * read("/proc/stat")
-                                .lines()
-                                .filter(line -> line.matches("cpu\\d+ .*"))
-                                .count(),
-                ResourceList.MEMORY,
-                1024 * KernelFiles.table(Path.of("/proc/meminfo")).getOrDefault("MemTotal:", 0L),
-                ResourceList.STORAGE,
-                FilesystemStats.of(root).capacity(),
-                ResourceList.PODS,
-                (long) pods));
+                ResourceList.CPU, 1000 * cores,
+                ResourceList.MEMORY, 1024 * kibibytes,
+                ResourceList.STORAGE, FilesystemStats.of(root).capacity()));
     }
 
     public static long mostTasks() {

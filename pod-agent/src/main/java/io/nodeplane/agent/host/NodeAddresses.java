@@ -60,23 +60,19 @@ public final class NodeAddresses {
         if (!given.isEmpty() && !given.getFirst().isAnyLocalAddress()) {
             for (InetAddress address : given) {
                 if (NetworkInterface.getByInetAddress(address) == null) {
-                    throw new IOException("--node-ip: no link of this host has the address " + format(address)
-                            + "; correct the flag");
+                    throw new IOException("--node-ip: no link of this host has the address "
+                            + NetUtil.toAddressString(address) + "; correct the flag");
                 }
             }
-            return given.stream().map(NodeAddresses::format).toList();
+            return given.stream().map(NetUtil::toAddressString).toList();
         }
         boolean preferV6 = !given.isEmpty() && given.getFirst() instanceof Inet6Address;
         return Stream.concat(ownAddressesOf(nodeName).stream(), onDefaultRoutes().stream())
                 .filter(address -> !address.isLoopbackAddress() && !address.isLinkLocalAddress())
                 .min(comparing(address -> (address instanceof Inet6Address) != preferV6))
-                .map(NodeAddresses::format)
+                .map(NetUtil::toAddressString)
                 .stream()
                 .toList();
-    }
-
-    private static String format(InetAddress address) {
-        return NetUtil.toAddressString(address);
     }
 
     private static List<InetAddress> ownAddressesOf(String name) throws SocketException {

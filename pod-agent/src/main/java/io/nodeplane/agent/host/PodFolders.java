@@ -84,7 +84,7 @@ public record PodFolders(Path root, Path podLogs, Path containerLogs) {
     public void deleteLogs(String uid) throws IOException {
         for (Path logs : Directories.list(podLogs)) {
             if (uidOfLogs(logs).equals(uid)) {
-                deleteLinksInto(logs);
+                deleteLinks(target -> target.startsWith(logs));
                 Directories.delete(logs);
             }
         }
@@ -93,10 +93,6 @@ public record PodFolders(Path root, Path podLogs, Path containerLogs) {
     /** A link that is dangling only because its log is being rotated stays. */
     public void deleteDanglingLinks() throws IOException {
         deleteLinks(target -> target.startsWith(podLogs) && !Files.exists(target.resolveSibling("")));
-    }
-
-    private void deleteLinksInto(Path logs) throws IOException {
-        deleteLinks(target -> target.startsWith(logs));
     }
 
     private void deleteLinks(Predicate<Path> byTarget) throws IOException {

@@ -110,12 +110,10 @@ public final class ImagePuller {
         try {
             String id = pull(spec, logins, sandbox);
             Cri.Image image = store.find(id).orElseThrow(() -> new IOException("the image vanished after its pull"));
-            tell.normal(
-                    "Pulled",
-                    "Successfully pulled image " + quoted + " in "
-                            + new GoDuration(
-                                    Duration.between(asked, clock.instant()).truncatedTo(ChronoUnit.MILLIS))
-                            + ". Image size: " + image.getSize() + " bytes.");
+            GoDuration took =
+                    new GoDuration(Duration.between(asked, clock.instant()).truncatedTo(ChronoUnit.MILLIS));
+            String size = "Image size: " + image.getSize() + " bytes.";
+            tell.normal("Pulled", "Successfully pulled image " + quoted + " in " + took + ". " + size);
             return image;
         } catch (IOException e) {
             String cause = Failures.describe(e).replace("rpc error: code = Unknown desc = ", "");

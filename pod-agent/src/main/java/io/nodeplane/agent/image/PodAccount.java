@@ -8,6 +8,7 @@ import io.nodeplane.agent.api.Requests;
 import io.nodeplane.agent.config.CredentialProvider;
 import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.task.Job;
 import io.nodeplane.kube.client.ApiClient;
 import java.io.IOException;
 import java.util.Map;
@@ -18,15 +19,10 @@ import java.util.TreeMap;
  * What a credential provider is told of a pod's service account.
  *
  * @param cacheScope equal for the pods that may share the provider's answer
+ * @param token asked for only when the provider is run
  */
-record PodAccount(String cacheScope, Map<String, String> annotations, TokenSource token) {
+record PodAccount(String cacheScope, Map<String, String> annotations, Job.Call<String> token) {
     static final PodAccount NONE = new PodAccount("", Map.of(), () -> "");
-
-    /** A token is asked for only when the provider is run. */
-    @FunctionalInterface
-    interface TokenSource {
-        String get() throws IOException, InterruptedException;
-    }
 
     /** Empty if the provider is not to be asked for this pod. */
     static Optional<PodAccount> of(NodePod pod, CredentialProvider.TokenAttributes wanted, Optional<ApiClient> api)
@@ -35,11 +31,9 @@ record PodAccount(String cacheScope, Map<String, String> annotations, TokenSourc
         if (name.isEmpty() || api.isEmpty()) {
             return wanted.requiresServiceAccount() ? Optional.empty() : Optional.of(NONE);
         }
-        ObjectMeta account = api.get()
-                .get(
-                        ApiClient.path("/api/v1/namespaces/%s/serviceaccounts/%s", pod.namespace(), name),
-                        ServiceAccount.class)
-                .getMetadata();
+        ApiClient client = api.get();
+        var path = ApiClient.path("/api/v1/namespaces/%s/serviceaccounts/%s", pod.namespace(), name);
+        ObjectMeta account = client.get(path, ServiceAccount.class).getMetadata();
         Map<String, String> annotations = new TreeMap<>(account.getAnnotations());
         if (!annotations.keySet().containsAll(wanted.requiredAnnotations())) {
             return Optional.empty();
@@ -49,10 +43,8 @@ record PodAccount(String cacheScope, Map<String, String> annotations, TokenSourc
                 .removeIf(key -> !wanted.requiredAnnotations().contains(key)
                         && !wanted.optionalAnnotations().contains(key));
         String owner = wanted.cachedForEachToken() ? pod.uid() : account.getUid();
-        return Optional.of(new PodAccount(
-                owner + Json.write(annotations),
-                annotations,
-                () -> Requests.requestToken(api.get(), pod, wanted.audience(), null)
-                        .getToken()));
+        Job.Call<String> token = () ->
+                Requests.requestToken(client, pod, wanted.audience(), null).getToken();
+        return Optional.of(new PodAccount(owner + Json.write(annotations), annotations, token));
     }
 }

@@ -56,13 +56,6 @@ final class ModelReader extends ValueDeserializer<Object> {
                 : context.findRootValueDeserializer(context.getTypeFactory().constructType(type));
     }
 
-    private static @Nullable Object read(
-            ValueDeserializer<Object> reader, JsonParser parser, DeserializationContext context) {
-        return parser.hasToken(JsonToken.VALUE_NULL)
-                ? reader.getNullValue(context)
-                : reader.deserialize(parser, context);
-    }
-
     private static final class Slot {
         private final ModelLayout.Property property;
         private volatile @Nullable ValueDeserializer<Object> reader;
@@ -98,7 +91,8 @@ final class ModelReader extends ValueDeserializer<Object> {
             }
             List<@Nullable Object> list = new ArrayList<>();
             while (parser.nextToken() != JsonToken.END_ARRAY) {
-                list.add(read(elements, parser, context));
+                boolean isNull = parser.hasToken(JsonToken.VALUE_NULL);
+                list.add(isNull ? elements.getNullValue(context) : elements.deserialize(parser, context));
             }
             return list;
         }

@@ -40,16 +40,13 @@ record LogFiles(Path live) {
      * back.
      */
     Path nextName(Instant now) throws IOException {
+        String prefix = Directories.nameOf(live) + ".";
         Instant earliest = rotated().reversed().stream()
                 .findFirst()
-                .map(last -> STAMP.parse(
-                                Directories.nameOf(last)
-                                        .substring(Directories.nameOf(live).length() + 1),
-                                Instant::from)
-                        .plusSeconds(1))
+                .map(last -> Directories.nameOf(last).substring(prefix.length()))
+                .map(stamp -> STAMP.parse(stamp, Instant::from).plusSeconds(1))
                 .orElse(now);
-        return live.resolveSibling(
-                Directories.nameOf(live) + "." + STAMP.format(Collections.max(List.of(now, earliest))));
+        return live.resolveSibling(prefix + STAMP.format(Collections.max(List.of(now, earliest))));
     }
 
     static Path compressed(Path rotated) {

@@ -4,6 +4,7 @@ import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.host.Directories;
+import io.nodeplane.agent.task.Job;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -17,7 +18,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.zip.GZIPOutputStream;
 
 /** Keeps each container attempt's log within its size and count. All rotated files but the newest are compressed. */
-public final class LogRotation {
+public record LogRotation(AgentSettings.Logs settings, Reopener runtime, Guard guard, InstantSource clock) {
     /** Asks the runtime to open the live file anew. */
     @FunctionalInterface
     public interface Reopener {
@@ -33,12 +34,7 @@ public final class LogRotation {
 
         private final Set<Path> rotating = new HashSet<>();
 
-        @FunctionalInterface
-        interface Look<T> {
-            T get() throws IOException;
-        }
-
-        synchronized <T> T between(Path live, Look<T> look) throws IOException, InterruptedException {
+        synchronized <T> T between(Path live, Job.Call<T> look) throws IOException, InterruptedException {
             while (rotating.contains(live)) {
                 wait();
             }
@@ -53,18 +49,6 @@ public final class LogRotation {
             rotating.remove(live);
             notifyAll();
         }
-    }
-
-    private final AgentSettings.Logs settings;
-    private final InstantSource clock;
-    private final Reopener runtime;
-    private final Guard guard;
-
-    public LogRotation(AgentSettings.Logs settings, Reopener runtime, Guard guard, InstantSource clock) {
-        this.clock = clock;
-        this.settings = settings;
-        this.runtime = runtime;
-        this.guard = guard;
     }
 
     /** Whether a running container's log is too large, or missing because a rotation was cut short. */

@@ -4,6 +4,7 @@ import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeAddress;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.host.NodeAddresses;
+import io.nodeplane.agent.plan.PodView;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -21,14 +22,7 @@ public record ClusterAddresses(AgentSettings.Identity identity, NodeAddresses ow
     public List<String> hostIps() {
         List<String> ips =
                 Stream.concat(fromCloud("InternalIP"), fromCloud("ExternalIP")).toList();
-        if (ips.isEmpty()) {
-            return own.current();
-        }
-        boolean v6First = ips.getFirst().contains(":");
-        return Stream.concat(
-                        Stream.of(ips.getFirst()),
-                        ips.stream().filter(ip -> ip.contains(":") != v6First).limit(1))
-                .toList();
+        return ips.isEmpty() ? own.current() : PodView.oneOfEachFamily(ips, ips);
     }
 
     /** The names and addresses that a serving certificate must cover, besides the Node's name. */

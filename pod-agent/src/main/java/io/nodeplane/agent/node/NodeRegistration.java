@@ -69,8 +69,22 @@ public final class NodeRegistration {
                 node -> lastRead.filter(read -> Requests.isNewer(read, node)).orElse(node));
     }
 
+    /** The Node as last seen, or as it would be registered. */
+    public Node current() {
+        return known().orElseGet(this::planned);
+    }
+
+    /** The Node as the API server has it now, or {@link #current} if the server does not say. */
+    public Node fresh() throws InterruptedException {
+        try {
+            return read();
+        } catch (IOException _) {
+            return current();
+        }
+    }
+
     /** The Node as the agent would register it. */
-    public Node planned() {
+    private Node planned() {
         Node node = new Node();
         node.setMetadata(new ObjectMeta());
         node.getMetadata().setName(identity.name());
@@ -86,7 +100,7 @@ public final class NodeRegistration {
         return node;
     }
 
-    public Node read() throws IOException, InterruptedException {
+    Node read() throws IOException, InterruptedException {
         return remember(api.orElseThrow().get(path(), Node.class));
     }
 

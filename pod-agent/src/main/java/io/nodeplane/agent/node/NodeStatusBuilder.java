@@ -91,33 +91,21 @@ public record NodeStatusBuilder(
                 .or(() -> Optional.of("the node has no address; pass --node-ip")
                         .filter(_ -> ips.isEmpty() && !cloudSetsAddresses));
         return List.of(
-                pressures.contains(EvictionSignal.Pressure.MEMORY)
-                        ? condition(
-                                "MemoryPressure",
-                                true,
-                                "KubeletHasInsufficientMemory",
-                                "kubelet has insufficient memory available")
-                        : condition(
-                                "MemoryPressure",
-                                false,
-                                "KubeletHasSufficientMemory",
-                                "kubelet has sufficient memory available"),
+                supply(EvictionSignal.Pressure.MEMORY, "Memory", "memory"),
                 pressures.contains(EvictionSignal.Pressure.DISK)
                         ? condition("DiskPressure", true, "KubeletHasDiskPressure", "kubelet has disk pressure")
                         : condition("DiskPressure", false, "KubeletHasNoDiskPressure", "kubelet has no disk pressure"),
-                pressures.contains(EvictionSignal.Pressure.PID)
-                        ? condition(
-                                "PIDPressure",
-                                true,
-                                "KubeletHasInsufficientPID",
-                                "kubelet has insufficient PID available")
-                        : condition(
-                                "PIDPressure",
-                                false,
-                                "KubeletHasSufficientPID",
-                                "kubelet has sufficient PID available"),
+                supply(EvictionSignal.Pressure.PID, "PID", "PID"),
                 problem.map(why -> condition("Ready", false, "KubeletNotReady", why))
                         .orElseGet(() -> condition("Ready", true, "KubeletReady", "kubelet is posting ready status")));
+    }
+
+    /** The kubelet words its conditions for memory and for PIDs alike. */
+    private NodeCondition supply(EvictionSignal.Pressure pressure, String title, String noun) {
+        boolean low = pressures.contains(pressure);
+        String reason = (low ? "KubeletHasInsufficient" : "KubeletHasSufficient") + title;
+        String message = (low ? "kubelet has insufficient " : "kubelet has sufficient ") + noun + " available";
+        return condition(pressure.toString(), low, reason, message);
     }
 
     /** Extended resources have a domain in their names, and their whole capacity is allocatable. */

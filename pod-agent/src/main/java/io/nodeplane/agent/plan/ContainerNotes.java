@@ -40,12 +40,7 @@ public record ContainerNotes(
     }
 
     public ContainerNotes apply(String id, PodContainer podContainer) {
-        return new ContainerNotes(
-                setback,
-                failedPulls,
-                inHook,
-                condemned,
-                Optional.of(new Applied(
-                        id, requireNonNullElseGet(podContainer.spec().getResources(), ResourceRequirements::new))));
+        var resources = requireNonNullElseGet(podContainer.spec().getResources(), ResourceRequirements::new);
+        return new ContainerNotes(setback, failedPulls, inHook, condemned, Optional.of(new Applied(id, resources)));
     }
 }

@@ -8,7 +8,6 @@ import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.VolumeMount;
 import io.fabric8.kubernetes.api.model.VolumeMountStatus;
 import io.nodeplane.agent.cri.ContainerAttempt;
-import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.time.Times;
 import io.nodeplane.document.GoDuration;
@@ -50,7 +49,7 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
         status.setStarted(container.hasStarted());
         status.setReady(
                 podContainer.is(PodContainer.Role.INIT)
-                        ? latest.filter(ContainerAttempt::succeeded).isPresent()
+                        ? container.hasSucceeded()
                         : podContainer.serves() && container.isReady());
         Optional<ContainerStateWaiting> waiting = over ? neverReached(container) : waiting(container);
         if (waiting.isPresent()) {
@@ -100,16 +99,11 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
         if (!view.pod().isDeleted()
                 && backOff.isAfter(view.now())
                 && Steps.wanted(view).contains(container)) {
-            NodePod pod = view.pod();
+            GoDuration delay = new GoDuration(Steps.CONTAINER_BACKOFF.after(container.crashes()));
             return waiting(
                     "CrashLoopBackOff",
-                    "back-off %s restarting failed container=%s pod=%s_%s(%s)"
-                            .formatted(
-                                    new GoDuration(Steps.CONTAINER_BACKOFF.after(container.crashes())),
-                                    podContainer.name(),
-                                    pod.name(),
-                                    pod.namespace(),
-                                    pod.uid()));
+                    "back-off %s restarting failed container=%s pod=%s"
+                            .formatted(delay, podContainer.name(), view.pod().describe()));
         }
         if (setback.isPresent()) {
             ContainerNotes.StartFailure why = setback.get();
@@ -124,12 +118,9 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
         // The API treats such an exit as final, and would refuse every status in which the container runs again.
         boolean looksFinal = podContainer.is(PodContainer.Role.MAIN)
                 && !view.isDone(container)
-                && container
-                        .latest()
-                        .filter(attempt -> view.policy().equals("Never")
-                                || (view.policy().equals("OnFailure") && attempt.succeeded()))
-                        .filter(attempt -> attempt.id().equals(container.notes().condemned()))
-                        .isPresent();
+                && container.latestIs(
+                        attempt -> attempt.id().equals(container.notes().condemned()))
+                && (view.policy().equals("Never") || (view.policy().equals("OnFailure") && container.hasSucceeded()));
         return container.latest().isEmpty() || looksFinal ? creating : Optional.empty();
     }
 

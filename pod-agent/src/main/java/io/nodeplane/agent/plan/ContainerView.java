@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -60,18 +61,23 @@ public record ContainerView(
                                 || attempt.id().equals(lost.id())
                                 || attempt.mayBeRunning()))
                 .ifPresent(attempts::addFirst);
-        return new ContainerView(
-                podContainer,
-                attempts,
-                attempts.isEmpty()
-                        ? ProbeResults.NONE
-                        : verdicts.getOrDefault(attempts.getFirst().id(), ProbeResults.NONE),
-                notes,
-                reported);
+        ProbeResults results = attempts.isEmpty()
+                ? ProbeResults.NONE
+                : verdicts.getOrDefault(attempts.getFirst().id(), ProbeResults.NONE);
+        return new ContainerView(podContainer, attempts, results, notes, reported);
     }
 
     Optional<ContainerAttempt> latest() {
         return attempts.stream().findFirst();
+    }
+
+    /** False if the container has never run. */
+    boolean latestIs(Predicate<ContainerAttempt> test) {
+        return latest().filter(test).isPresent();
+    }
+
+    boolean hasSucceeded() {
+        return latestIs(ContainerAttempt::succeeded);
     }
 
     public Optional<ContainerAttempt> running() {
@@ -134,11 +140,9 @@ public record ContainerView(
 
     /** How many short-lived attempts came before the latest. A long-lived attempt or a new image resets the count. */
     int crashes() {
-        return latest().filter(attempt -> !isOutdated(attempt)
-                        && (attempt.started().equals(Instant.EPOCH)
-                                || attempt.started()
-                                        .plus(LONG_RUN)
-                                        .isAfter(attempt.exit().time())))
+        Predicate<ContainerAttempt> shortLived = attempt -> attempt.started().equals(Instant.EPOCH)
+                || attempt.started().plus(LONG_RUN).isAfter(attempt.exit().time());
+        return latest().filter(attempt -> !isOutdated(attempt) && shortLived.test(attempt))
                 .map(attempt -> attempt.annotation(Labels.CRASHES))
                 .filter(count -> count.matches("\\d{1,6}"))
                 .map(Integer::parseInt)
@@ -170,7 +174,7 @@ public record ContainerView(
     }
 
     private boolean isLatest(String id) {
-        return latest().filter(attempt -> attempt.id().equals(id)).isPresent();
+        return latestIs(attempt -> attempt.id().equals(id));
     }
 
     /**

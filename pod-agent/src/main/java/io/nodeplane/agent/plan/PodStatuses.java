@@ -10,7 +10,6 @@ import io.fabric8.kubernetes.api.model.PodIP;
 import io.fabric8.kubernetes.api.model.PodReadinessGate;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.nodeplane.agent.admission.Admission;
-import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.spec.Qos;
@@ -90,11 +89,7 @@ public record PodStatuses(
 
     private String phase() {
         if (released) {
-            boolean succeeded = view.with(PodContainer.Role.MAIN)
-                    .allMatch(container -> container
-                            .latest()
-                            .filter(ContainerAttempt::succeeded)
-                            .isPresent());
+            boolean succeeded = view.with(PodContainer.Role.MAIN).allMatch(ContainerView::hasSucceeded);
             return succeeded && ending.isEmpty() ? "Succeeded" : "Failed";
         }
         boolean allHaveRun = view.with(PodContainer.Role.MAIN)
@@ -121,17 +116,11 @@ public record PodStatuses(
             if (released) {
                 conditions.add(condition(type, false, phase.equals("Succeeded") ? "PodCompleted" : "PodFailed", null));
             } else if (!unready.isEmpty()) {
-                conditions.add(condition(
-                        type,
-                        false,
-                        "ContainersNotReady",
-                        "containers with unready status: [" + String.join(" ", unready) + "]"));
+                String message = "containers with unready status: [" + String.join(" ", unready) + "]";
+                conditions.add(condition(type, false, "ContainersNotReady", message));
             } else if (closedGate.isPresent() && type.equals("Ready")) {
-                conditions.add(condition(
-                        type,
-                        false,
-                        "ReadinessGatesNotReady",
-                        "the status of pod readiness gate \"" + closedGate.get() + "\" is not \"True\""));
+                String message = "the status of pod readiness gate \"" + closedGate.get() + "\" is not \"True\"";
+                conditions.add(condition(type, false, "ReadinessGatesNotReady", message));
             } else {
                 conditions.add(condition(type, true, null, null));
             }
@@ -145,11 +134,8 @@ public record PodStatuses(
             heldResize.ifPresent(
                     held -> conditions.add(condition("PodResizePending", true, held.reason(), held.message())));
             if (view.isResizing()) {
-                conditions.add(condition(
-                        "PodResizeInProgress",
-                        true,
-                        resizeFailure.map(_ -> "Error").orElse(null),
-                        resizeFailure.orElse(null)));
+                String reason = resizeFailure.isPresent() ? "Error" : null;
+                conditions.add(condition("PodResizeInProgress", true, reason, resizeFailure.orElse(null)));
             }
         }
         return conditions;
@@ -169,11 +155,8 @@ public record PodStatuses(
                 .filter(PodContainer::isInitOrSidecar)
                 .map(PodContainer::name)
                 .collect(joining(" "));
-        return condition(
-                "Initialized",
-                false,
-                "ContainersNotInitialized",
-                "containers with incomplete status: [" + incomplete + "]");
+        String message = "containers with incomplete status: [" + incomplete + "]";
+        return condition("Initialized", false, "ContainersNotInitialized", message);
     }
 
     private PodCondition condition(String type, boolean holds, @Nullable String reason, @Nullable String message) {

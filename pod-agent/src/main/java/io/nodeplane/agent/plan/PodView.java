@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.PodIP;
 import io.fabric8.kubernetes.api.model.PodStatus;
-import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.cri.Labels;
 import io.nodeplane.agent.cri.PodState;
 import io.nodeplane.agent.cri.Sandbox;
@@ -13,6 +12,7 @@ import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.time.Times;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -34,19 +34,12 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
             Map<String, ContainerNotes> notes,
             PodStatus last,
             Instant now) {
-        return new PodView(
-                pod,
-                state,
-                pod.containers().stream()
-                        .map(podContainer -> ContainerView.of(
-                                podContainer,
-                                state,
-                                verdicts,
-                                notes.getOrDefault(podContainer.name(), ContainerNotes.NONE),
-                                last))
-                        .toList(),
-                last,
-                now);
+        List<ContainerView> containers = new ArrayList<>();
+        for (PodContainer podContainer : pod.containers()) {
+            ContainerNotes own = notes.getOrDefault(podContainer.name(), ContainerNotes.NONE);
+            containers.add(ContainerView.of(podContainer, state, verdicts, own, last));
+        }
+        return new PodView(pod, state, List.copyOf(containers), last, now);
     }
 
     /** The pod's usable sandbox. Empty if it needs a new one. */
@@ -116,10 +109,7 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
     }
 
     boolean isDone(ContainerView container) {
-        return container
-                .latest()
-                .filter(attempt -> attempt.hasExited() && !container.restartsAfter(attempt, policy()))
-                .isPresent();
+        return container.latestIs(attempt -> attempt.hasExited() && !container.restartsAfter(attempt, policy()));
     }
 
     /** The init container or sidecar that the later ones wait for. Each sandbox is initialised afresh. */
@@ -137,24 +127,17 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
     /** Whether the container's latest attempt was in the newest sandbox. */
     boolean ranHere(ContainerView container) {
         String here = state.sandboxes().stream().findFirst().map(Sandbox::id).orElse(ContainerView.FORGOTTEN);
-        return container
-                .latest()
-                .filter(attempt -> attempt.sandboxId().equals(here))
-                .isPresent();
+        return container.latestIs(attempt -> attempt.sandboxId().equals(here));
     }
 
     private boolean hasPassed(ContainerView container) {
         return container.podContainer().is(PodContainer.Role.SIDECAR)
                 ? container.hasStarted()
-                : ranHere(container)
-                        && container
-                                .latest()
-                                .filter(ContainerAttempt::succeeded)
-                                .isPresent();
+                : ranHere(container) && container.hasSucceeded();
     }
 
     /** The API accepts at most one IP of each family. The node's own family comes first. */
-    private static List<String> oneOfEachFamily(List<String> ips, List<String> hostIps) {
+    public static List<String> oneOfEachFamily(List<String> ips, List<String> hostIps) {
         boolean v6First = !hostIps.isEmpty() && hostIps.getFirst().contains(":");
         return Stream.of(v6First, !v6First)
                 .flatMap(v6 -> ips.stream().filter(ip -> ip.contains(":") == v6).limit(1))
@@ -162,9 +145,6 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
     }
 
     private static boolean hasFailed(ContainerView container) {
-        return container
-                .latest()
-                .filter(attempt -> attempt.hasExited() && !attempt.succeeded())
-                .isPresent();
+        return container.latestIs(attempt -> attempt.hasExited() && !attempt.succeeded());
     }
 }

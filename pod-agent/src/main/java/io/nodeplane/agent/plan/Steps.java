@@ -72,7 +72,7 @@ public final class Steps {
             if (!dueAt(container, view).isAfter(view.now())) {
                 Optional<ContainerAttempt> before = container.latest();
                 boolean crashed =
-                        before.filter(attempt -> !container.isOutdated(attempt)).isPresent() && view.ranHere(container);
+                        container.latestIs(attempt -> !container.isOutdated(attempt)) && view.ranHere(container);
                 return new Step.Start(
                         sandbox.get(),
                         container.podContainer(),

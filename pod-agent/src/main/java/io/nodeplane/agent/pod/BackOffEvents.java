@@ -17,8 +17,7 @@ record BackOffEvents(AgentEvents events, NodePod pod) {
             if (reason.equals("CrashLoopBackOff")) {
                 about.warning(
                         "BackOff",
-                        "Back-off restarting failed container %s in pod %s_%s(%s)"
-                                .formatted(podContainer.name(), pod.name(), pod.namespace(), pod.uid()));
+                        "Back-off restarting failed container " + podContainer.name() + " in pod " + pod.describe());
             } else if (reason.equals("ImagePullBackOff")) {
                 about.normal(
                         "BackOff",

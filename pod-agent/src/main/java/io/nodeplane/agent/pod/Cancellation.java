@@ -10,11 +10,6 @@ import org.jspecify.annotations.Nullable;
  * <p>A runtime call that creates something is never cancelled, or its result could appear after the clean-up.
  */
 final class Cancellation {
-    @FunctionalInterface
-    interface Part<T> {
-        T run() throws IOException, InterruptedException;
-    }
-
     private boolean asked;
     private @Nullable Thread exposed;
 
@@ -32,7 +27,7 @@ final class Cancellation {
         });
     }
 
-    <T> T allowFor(Part<T> part) throws IOException, InterruptedException {
+    <T> T allowFor(Job.Call<T> part) throws IOException, InterruptedException {
         synchronized (this) {
             if (asked) {
                 throw new InterruptedException();
@@ -40,7 +35,7 @@ final class Cancellation {
             exposed = Thread.currentThread();
         }
         try {
-            return part.run();
+            return part.get();
         } finally {
             synchronized (this) {
                 exposed = null;

@@ -61,12 +61,9 @@ record ContainerStarter(
                     cancellation.allowFor(() -> images.ensure(pod, podContainer, volumes.configData(), sandbox));
             int attempt = start.attempt() > 0 ? start.attempt() : attemptAfterLogs(pod, podContainer);
             DownwardApi self = new DownwardApi(pod, view.ips(hostIps.get()), hostIps.get(), allocatable);
-            Cri.ContainerConfig config = configs.container(
-                    new RuntimeConfigs.Attempt(
-                            podContainer, attempt, start.crashes(), image, target(view, podContainer)),
-                    self,
-                    volumes.configData(),
-                    volumes.mounted());
+            var next = new RuntimeConfigs.Attempt(
+                    podContainer, attempt, start.crashes(), image, target(view, podContainer));
+            Cri.ContainerConfig config = configs.container(next, self, volumes.configData(), volumes.mounted());
             Path log = configs.folders().log(pod, podContainer.name(), attempt);
             Files.createDirectories(log.resolveSibling(""));
             resizer.fitCgroup(view);
@@ -74,10 +71,8 @@ record ContainerStarter(
             stage = "CreateContainerError";
             String id = runtime.create(start.sandbox().id(), sandbox, config);
             events.normal("Created", "Created container: " + podContainer.name());
-            reasonCache.edit(
-                    podContainer,
-                    notes -> notes.starting(podContainer.hooks().getPostStart() != null)
-                            .apply(id, podContainer));
+            boolean hasHook = podContainer.hooks().getPostStart() != null;
+            reasonCache.edit(podContainer, notes -> notes.starting(hasHook).apply(id, podContainer));
 
             stage = "RunContainerError";
             runtime.start(id);
@@ -106,8 +101,7 @@ record ContainerStarter(
         } catch (IOException e) {
             recorder.about(view.pod(), podContainer)
                     .warning("FailedPostStartHook", "PostStartHook failed: " + Failures.describe(e));
-            reasonCache.edit(podContainer, notes -> notes.condemn(id));
-            stopper.one(view, podContainer, id, clock.instant().plus(view.pod().grace()), "FailedPostStartHook");
+            stopper.condemn(view, podContainer, id, view.pod().grace(), "FailedPostStartHook", reasonCache);
             throw e;
         } finally {
             reasonCache.edit(podContainer, notes -> notes.starting(false));
@@ -127,14 +121,10 @@ record ContainerStarter(
                 .labelValues(reason, PodMetrics.typeOf(podContainer))
                 .inc();
         Instant now = clock.instant();
-        reasonCache.edit(
-                podContainer,
-                notes -> notes.failed(new ContainerNotes.StartFailure(
-                        reason,
-                        message,
-                        podContainer.hash(),
-                        now,
-                        now.plus(pull ? Steps.CONTAINER_BACKOFF.after(notes.failedPulls() + 1) : RETRY))));
+        reasonCache.edit(podContainer, notes -> {
+            Instant retry = now.plus(pull ? Steps.CONTAINER_BACKOFF.after(notes.failedPulls() + 1) : RETRY);
+            return notes.failed(new ContainerNotes.StartFailure(reason, message, podContainer.hash(), now, retry));
+        });
     }
 
     /** The runtime may have forgotten earlier attempts whose logs are still here. */

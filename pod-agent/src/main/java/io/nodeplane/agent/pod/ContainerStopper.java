@@ -21,6 +21,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -41,19 +42,13 @@ record ContainerStopper(
 
     void halt(PodView view, List<Step.ContainerStop> halts, ReasonCache reasonCache)
             throws IOException, InterruptedException {
-        Job.all(halts.stream()
-                .<Job.Work>map(halt -> () -> {
-                    reasonCache.edit(
-                            halt.podContainer(),
-                            notes -> notes.condemn(halt.attempt().id()));
-                    one(
-                            view,
-                            halt.podContainer(),
-                            halt.attempt().id(),
-                            clock.instant().plus(halt.grace()),
-                            "Container " + halt.podContainer().name() + " " + halt.why());
-                })
-                .toList());
+        List<Job.Work> stops = new ArrayList<>();
+        for (Step.ContainerStop halt : halts) {
+            String message = "Container " + halt.podContainer().name() + " " + halt.why();
+            stops.add(
+                    () -> condemn(view, halt.podContainer(), halt.attempt().id(), halt.grace(), message, reasonCache));
+        }
+        Job.all(stops);
     }
 
     /** All hooks run at once. Sidecars get their signal after the others have exited, the last one first. */
@@ -73,12 +68,8 @@ record ContainerStopper(
                     try {
                         Optional<PodContainer> podContainer = view.pod().container(attempt.name());
                         if (podContainer.isPresent()) {
-                            announce(
-                                    view,
-                                    podContainer.get(),
-                                    attempt.id(),
-                                    deadline,
-                                    "Stopping container " + attempt.name());
+                            String message = "Stopping container " + attempt.name();
+                            announce(view, podContainer.get(), attempt.id(), deadline, message);
                         }
                         for (Map.Entry<ContainerAttempt, CountDownLatch> other : stopped.entrySet()) {
                             if (turn.applyAsInt(other.getKey()) < turn.applyAsInt(attempt)) {
@@ -102,8 +93,12 @@ record ContainerStopper(
         }
     }
 
-    void one(PodView view, PodContainer podContainer, String id, Instant deadline, String message)
+    /** Stops an attempt, and notes that it was the agent that ended it. */
+    void condemn(
+            PodView view, PodContainer podContainer, String id, Duration grace, String message, ReasonCache reasonCache)
             throws IOException, InterruptedException {
+        reasonCache.edit(podContainer, notes -> notes.condemn(id));
+        Instant deadline = clock.instant().plus(grace);
         announce(view, podContainer, id, deadline, message);
         signal(id, deadline);
     }

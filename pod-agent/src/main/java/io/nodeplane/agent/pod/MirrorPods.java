@@ -91,13 +91,9 @@ final class MirrorPods {
         ObjectMeta metadata = mirror.getMetadata();
         metadata.setUid(null);
         metadata.getAnnotations().put(NodePod.MIRROR_ANNOTATION, pod.uid());
-        metadata.setOwnerReferences(List.of(new OwnerReference(
-                "v1",
-                null,
-                true,
-                "Node",
-                node.getMetadata().getName(),
-                node.getMetadata().getUid())));
+        ObjectMeta owner = node.getMetadata();
+        metadata.setOwnerReferences(
+                List.of(new OwnerReference("v1", null, true, "Node", owner.getName(), owner.getUid())));
         try {
             api.post(ApiClient.path("/api/v1/namespaces/%s/pods", pod.namespace()), mirror, Pod.class);
         } catch (ApiException e) {

@@ -11,10 +11,11 @@ import io.nodeplane.agent.spec.Origin;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
+import java.util.Set;
 
 /** Finds what pods have left in the runtime, on disk and among the cgroups. */
 public record OrphanFinder(RuntimeWatch runtime, PodFolders folders, Cgroups cgroups) {
@@ -36,8 +37,7 @@ public record OrphanFinder(RuntimeWatch runtime, PodFolders folders, Cgroups cgr
      */
     List<NodePod> earlierVersionsOf(NodePod pod) {
         return runtime.snapshot().sandboxes().stream()
-                .filter(sandbox -> sandbox.getAnnotationsOrDefault(Origin.ANNOTATION, "")
-                        .equals(pod.origin().toString()))
+                .filter(sandbox -> isFrom(pod.origin(), sandbox))
                 .map(Cri.Sandboxes.Item::getMetadata)
                 .filter(old -> old.getNamespace().equals(pod.namespace())
                         && old.getName().equals(pod.name()))
@@ -49,23 +49,20 @@ public record OrphanFinder(RuntimeWatch runtime, PodFolders folders, Cgroups cgr
     Collection<Found> findAll() throws IOException, InterruptedException {
         Map<String, Found> byUid = new HashMap<>();
         RuntimeSnapshot snapshot = runtime.freshSnapshot();
-        Stream.of(
-                        folders.uids().stream(),
-                        cgroups.podUids().stream(),
-                        snapshot.containers().stream()
-                                .map(container -> container.getLabelsOrDefault(Labels.POD_UID, "")))
-                .flatMap(uids -> uids)
-                .forEach(uid -> byUid.put(uid, new Found(NodePod.orphan(uid, "", ""), false)));
+        Set<String> uids = new HashSet<>(folders.uids());
+        uids.addAll(cgroups.podUids());
+        snapshot.containers().forEach(container -> uids.add(container.getLabelsOrDefault(Labels.POD_UID, "")));
+        uids.forEach(uid -> byUid.put(uid, new Found(NodePod.orphan(uid, "", ""), false)));
         for (Cri.Sandboxes.Item sandbox : snapshot.sandboxes()) {
             Cri.SandboxMetadata pod = sandbox.getMetadata();
-            byUid.put(
-                    pod.getUid(),
-                    new Found(
-                            NodePod.orphan(pod.getUid(), pod.getNamespace(), pod.getName()),
-                            sandbox.getAnnotationsOrDefault(Origin.ANNOTATION, "")
-                                    .equals(Origin.FILE.toString())));
+            NodePod orphan = NodePod.orphan(pod.getUid(), pod.getNamespace(), pod.getName());
+            byUid.put(pod.getUid(), new Found(orphan, isFrom(Origin.FILE, sandbox)));
         }
         byUid.keySet().removeIf(uid -> !PodFolders.isUid(uid));
         return byUid.values();
+    }
+
+    private static boolean isFrom(Origin origin, Cri.Sandboxes.Item sandbox) {
+        return sandbox.getAnnotationsOrDefault(Origin.ANNOTATION, "").equals(origin.toString());
     }
 }

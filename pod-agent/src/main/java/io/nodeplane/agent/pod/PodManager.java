@@ -10,12 +10,11 @@ import io.nodeplane.agent.admission.Admission;
 import io.nodeplane.agent.admission.AdmissionFailure;
 import io.nodeplane.agent.admission.UnsupportedFields;
 import io.nodeplane.agent.api.AgentEvents;
-import io.nodeplane.agent.config.EvictionSignal;
+import io.nodeplane.agent.node.NodeRegistration;
 import io.nodeplane.agent.plan.PendingReason;
-import io.nodeplane.agent.resource.ResourceList;
+import io.nodeplane.agent.source.ApiPods;
 import io.nodeplane.agent.source.PodSource;
 import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.agent.spec.Resizes;
 import io.nodeplane.agent.task.Failures;
 import io.nodeplane.agent.task.Loop;
@@ -29,6 +28,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -41,25 +41,11 @@ public final class PodManager {
     private static final Logger log = LoggerFactory.getLogger(PodManager.class);
     private static final Duration PERIOD = Duration.ofMinutes(1);
 
-    /** What admission needs to know of the node. */
-    public interface Host {
-        /** The Node as last seen, or as it would be registered. */
-        Node node();
-
-        /** The Node, fetched from the API server now. */
-        Node freshNode() throws InterruptedException;
-
-        Set<EvictionSignal.Pressure> pressures();
-
-        ResourceList allocatable();
-
-        List<String> unsafeSysctls();
-    }
-
     private final PodWorkerFactory factory;
     private final AgentEvents events;
     private final InstantSource clock;
-    private final Host host;
+    private final NodeRegistration registration;
+    private final BiFunction<Node, List<NodePod>, Admission> admissions;
     private final OrphanFinder remains;
     private final Optional<MirrorPods> mirrors;
     private final Loop loop = new Loop("reconcile the pods", this::reconcile);
@@ -73,9 +59,11 @@ public final class PodManager {
     private volatile boolean allRead;
     private volatile Instant lastRound;
 
+    /** @param admissions gives the rules of admission, for a Node and the pods that are active on it */
     public PodManager(
             PodWorkerFactory factory,
-            Host host,
+            NodeRegistration registration,
+            BiFunction<Node, List<NodePod>, Admission> admissions,
             OrphanFinder remains,
             Optional<ApiClient> api,
             AgentEvents events,
@@ -84,7 +72,8 @@ public final class PodManager {
         this.events = events;
         this.clock = clock;
         this.lastRound = clock.instant();
-        this.host = host;
+        this.registration = registration;
+        this.admissions = admissions;
         this.remains = remains;
         this.mirrors = api.map(MirrorPods::new);
         this.orphanCollector = new OrphanCollector(remains, () -> Set.copyOf(workers.keySet()), loop::wake);
@@ -179,7 +168,7 @@ public final class PodManager {
         }
         if (mayMirror()) {
             mirrors.ifPresent(target -> target.want(new MirrorPods.Wanted(
-                    wanted.stream().filter(NodePod::isStatic).toList(), copies, whole, host.node())));
+                    wanted.stream().filter(NodePod::isStatic).toList(), copies, whole, registration.current())));
         }
         return PERIOD;
     }
@@ -196,9 +185,9 @@ public final class PodManager {
     /** Mirroring needs the list of existing mirror pods, and a registered Node to own new ones. */
     private boolean mayMirror() {
         return sources.stream()
-                        .anyMatch(source -> source.origin() == Origin.API
-                                && source.listing().isPresent())
-                && host.node().getMetadata().getUid() != null;
+                        .anyMatch(source ->
+                                source instanceof ApiPods && source.listing().isPresent())
+                && registration.current().getMetadata().getUid() != null;
     }
 
     private void direct(NodePod pod, Optional<Pod> inApi) throws InterruptedException {
@@ -228,7 +217,7 @@ public final class PodManager {
 
     private void admit(NodePod pod, boolean underWay, PodWorker worker) throws InterruptedException {
         if (underWay) {
-            admission(pod, host.node()).objection(pod).ifPresent(worker::refuseAtNextStart);
+            admission(pod, registration.current()).objection(pod).ifPresent(worker::refuseAtNextStart);
         } else {
             refusal(pod).ifPresent(worker::refuse);
         }
@@ -239,8 +228,9 @@ public final class PodManager {
     }
 
     private DesiredPod desiredFor(NodePod pod, NodePod granted, Optional<Pod> inApi) {
-        Optional<Admission.HeldResize> held =
-                Resizes.between(granted, pod) ? admission(pod, host.node()).holdResize(pod) : Optional.empty();
+        Optional<Admission.HeldResize> held = Resizes.between(granted, pod)
+                ? admission(pod, registration.current()).holdResize(pod)
+                : Optional.empty();
         boolean blocked = pod.isStatic()
                 && workers.values().stream()
                         .anyMatch(other -> other.desired().gone()
@@ -251,10 +241,11 @@ public final class PodManager {
 
     /** A refusal is final, so it is checked against a fresh Node: our watch may be behind the scheduler's. */
     private Optional<AdmissionFailure> refusal(NodePod pod) throws InterruptedException {
-        Optional<AdmissionFailure> refusal = admission(pod, host.node()).refusal(pod);
+        Optional<AdmissionFailure> refusal =
+                admission(pod, registration.current()).refusal(pod);
         return refusal.isEmpty() || pod.isStatic()
                 ? refusal
-                : admission(pod, host.freshNode()).refusal(pod);
+                : admission(pod, registration.fresh()).refusal(pod);
     }
 
     private Admission admission(NodePod candidate, Node node) {
@@ -264,7 +255,7 @@ public final class PodManager {
                 .map(worker -> worker.desired().pod())
                 .filter(pod -> !pod.uid().equals(candidate.uid()) && !NodePod.isTerminal(pod.status()))
                 .toList();
-        return new Admission(node, host.allocatable(), active, host.pressures(), host.unsafeSysctls());
+        return admissions.apply(node, active);
     }
 
     private Optional<String> holderOf(String uid) {

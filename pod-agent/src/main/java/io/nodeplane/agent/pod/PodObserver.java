@@ -121,16 +121,9 @@ final class PodObserver {
         }
         List<PodCondition> gates =
                 wanted.inApi().map(Pod::getStatus).map(PodStatus::getConditions).orElse(List.of());
-        PodStatus plain = new PodStatuses(
-                        view,
-                        runtime.name(),
-                        hostIps.get(),
-                        ending,
-                        released,
-                        gates,
-                        wanted.heldResize(),
-                        resizeFailure)
-                .status();
+        PodStatuses statuses = new PodStatuses(
+                view, runtime.name(), hostIps.get(), ending, released, gates, wanted.heldResize(), resizeFailure);
+        PodStatus plain = statuses.status();
         PodStatus status = obstacle.map(why -> announced(why).shownIn(plain)).orElse(plain);
         if ("Running".equals(status.getPhase()) && "Pending".equals(view.last().getPhase())) {
             double seconds = Duration.between(firstSeen, view.now()).toMillis() / 1e3;

@@ -10,6 +10,7 @@ import io.nodeplane.agent.image.ImagePuller;
 import io.nodeplane.agent.log.LogRotation;
 import io.nodeplane.agent.probe.HandlerRunner;
 import io.nodeplane.agent.probe.PodProbes;
+import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.volume.PodVolumes;
 import io.nodeplane.agent.volume.VolumeMaker;
 import io.nodeplane.kube.client.ApiClient;
@@ -38,47 +39,33 @@ public final class PodWorkerFactory {
             PrometheusRegistry registry,
             InstantSource clock) {
         Cgroups cgroups = configs.limits().cgroups();
+        ResourceList allocatable = volumes.allocatable();
         PodMetrics metrics = new PodMetrics(registry);
         ConfigDataWatches configData = new ConfigDataWatches(api);
         TerminationMessages terminationMessages = new TerminationMessages(configs.folders(), logGuard);
         ContainerStopper stopper = new ContainerStopper(runtime, handlers, events, hostIps, clock);
         PodResizer resizer = new PodResizer(runtime, configs.limits(), cgroups);
-        PodActions actions = new PodActions(
-                new SandboxStarter(runtime, configs, cgroups, stopper, api, events, metrics, clock),
-                new ContainerStarter(
-                        runtime,
-                        configs,
-                        images,
-                        handlers,
-                        stopper,
-                        resizer,
-                        volumes.allocatable(),
-                        hostIps,
-                        events,
-                        metrics,
-                        clock),
-                stopper,
-                resizer,
-                new PodCleaner(runtime, configs.folders(), cgroups));
-        build = (desired, onProgress) -> new PodWorker(
-                desired,
-                actions,
-                new PodObserver(
-                        desired.pod(),
-                        runtime,
-                        terminationMessages,
-                        new StatusPublisher(api, desired.pod(), clock),
-                        hostIps,
-                        events,
-                        metrics,
-                        clock),
-                (pod, listener) -> new PodVolumes(volumes, configData, pod, events, listener, clock),
-                listener -> new PodProbes(handlers, events, listener, clock),
-                health,
-                events,
-                configs.defaults().resyncPeriod(),
-                clock,
-                onProgress);
+        var sandboxes = new SandboxStarter(runtime, configs, cgroups, stopper, api, events, metrics, clock);
+        var containers = new ContainerStarter(
+                runtime, configs, images, handlers, stopper, resizer, allocatable, hostIps, events, metrics, clock);
+        PodCleaner cleaner = new PodCleaner(runtime, configs.folders(), cgroups);
+        PodActions actions = new PodActions(sandboxes, containers, stopper, resizer, cleaner);
+        build = (desired, onProgress) -> {
+            StatusPublisher publisher = new StatusPublisher(api, desired.pod(), clock);
+            PodObserver observer = new PodObserver(
+                    desired.pod(), runtime, terminationMessages, publisher, hostIps, events, metrics, clock);
+            return new PodWorker(
+                    desired,
+                    actions,
+                    observer,
+                    (pod, listener) -> new PodVolumes(volumes, configData, pod, events, listener, clock),
+                    listener -> new PodProbes(handlers, events, listener, clock),
+                    health,
+                    events,
+                    configs.defaults().resyncPeriod(),
+                    clock,
+                    onProgress);
+        };
     }
 
     /** The listener hears when the pod is released and when it is erased, and must not block. */

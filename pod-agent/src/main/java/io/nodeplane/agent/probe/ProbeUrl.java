@@ -96,10 +96,8 @@ record ProbeUrl(boolean secure, String host, int port, String target) {
 
     /** Drops the fragment, and leaves what is escaped already as it is. */
     private static String escape(String reference) {
+        HexFormat percent = HexFormat.of().withPrefix("%").withUpperCase();
         return UNSAFE.matcher(reference.split("#", 2)[0])
-                .replaceAll(found -> HexFormat.of()
-                        .withPrefix("%")
-                        .withUpperCase()
-                        .formatHex(found.group().getBytes(UTF_8)));
+                .replaceAll(found -> percent.formatHex(found.group().getBytes(UTF_8)));
     }
 }

@@ -60,7 +60,11 @@ public record ResourceList(Map<String, Long> byResource) {
     }
 
     public ResourceList with(String resource, long amount) {
-        return merge(new ResourceList(Map.of(resource, amount)), (_, other) -> other);
+        return overriddenBy(new ResourceList(Map.of(resource, amount)));
+    }
+
+    public ResourceList overriddenBy(ResourceList other) {
+        return merge(other, (_, theirs) -> theirs);
     }
 
     public ResourceList plus(ResourceList other) {

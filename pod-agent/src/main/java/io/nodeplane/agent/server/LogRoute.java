@@ -21,6 +21,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.time.format.DateTimeParseException;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.Semaphore;
@@ -29,6 +30,8 @@ import java.util.concurrent.TimeUnit;
 /** {@code kubectl logs}. */
 record LogRoute(PodFolders folders, LogRotation.Guard guard, LogWatcher watcher, InstantSource clock) {
     private static final Duration POLL_WITHOUT_INOTIFY = Duration.ofMillis(500);
+    private static final Map<String, String> WAITING_IN_WORDS =
+            Map.of("ErrImagePull", "image can't be pulled", "ImagePullBackOff", "trying and failing to pull image");
 
     void serve(Exchange exchange, PodWorker worker, String container) throws IOException, InterruptedException {
         PodReport report = worker.report();
@@ -102,16 +105,9 @@ record LogRoute(PodFolders folders, LogRotation.Guard guard, LogWatcher watcher,
                 : status.map(ContainerStatus::getContainerID);
         String subject =
                 "container \"" + container + "\" in pod \"" + report.pod().name() + '"';
-        String complaint = previous
-                ? "previous terminated " + subject + " not found"
-                : subject
-                        + waiting.map(reason -> " is waiting to start: "
-                                        + switch (reason) {
-                                            case "ErrImagePull" -> "image can't be pulled";
-                                            case "ImagePullBackOff" -> "trying and failing to pull image";
-                                            default -> reason;
-                                        })
-                                .orElse(" is not available");
+        String state = waiting.map(reason -> " is waiting to start: " + WAITING_IN_WORDS.getOrDefault(reason, reason))
+                .orElse(" is not available");
+        String complaint = previous ? "previous terminated " + subject + " not found" : subject + state;
         return report.state().attempts().stream()
                 .filter(attempt -> attempt.id().equals(ContainerView.bareId(id.orElse(""))))
                 .findFirst()

@@ -16,16 +16,14 @@ record StreamRoutes(CriRuntime runtime) {
     void exec(Exchange exchange, PodReport pod, String container) throws IOException, InterruptedException {
         requireAStream(exchange);
         boolean tty = exchange.flag("tty");
-        Relay.connect(
-                exchange,
-                runtime.exec(Cri.ExecRequest.newBuilder()
-                        .setId(running(pod, container).id())
-                        .addAllCommand(exchange.parameters("command"))
-                        .setTty(tty)
-                        .setStdin(exchange.flag("input"))
-                        .setStdout(exchange.flag("output"))
-                        .setStderr(exchange.flag("error") && !tty)
-                        .build()));
+        var request = Cri.ExecRequest.newBuilder()
+                .setId(running(pod, container).id())
+                .addAllCommand(exchange.parameters("command"))
+                .setTty(tty)
+                .setStdin(exchange.flag("input"))
+                .setStdout(exchange.flag("output"))
+                .setStderr(exchange.flag("error") && !tty);
+        Relay.connect(exchange, runtime.exec(request.build()));
     }
 
     /** Whether there is a terminal was settled when the container was made. */
@@ -35,15 +33,13 @@ record StreamRoutes(CriRuntime runtime) {
                 .container(container)
                 .filter(podContainer -> Boolean.TRUE.equals(podContainer.spec().getTty()))
                 .isPresent();
-        Relay.connect(
-                exchange,
-                runtime.attach(Cri.AttachRequest.newBuilder()
-                        .setId(running(pod, container).id())
-                        .setTty(tty)
-                        .setStdin(exchange.flag("input"))
-                        .setStdout(exchange.flag("output"))
-                        .setStderr(exchange.flag("error") && !tty)
-                        .build()));
+        var request = Cri.AttachRequest.newBuilder()
+                .setId(running(pod, container).id())
+                .setTty(tty)
+                .setStdin(exchange.flag("input"))
+                .setStdout(exchange.flag("output"))
+                .setStderr(exchange.flag("error") && !tty);
+        Relay.connect(exchange, runtime.attach(request.build()));
     }
 
     /** Only a WebSocket names its ports in the URL. */

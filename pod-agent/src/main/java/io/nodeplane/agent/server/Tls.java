@@ -68,12 +68,10 @@ final class Tls implements Listener.Preparer {
 
     /** As in Go, the list does not restrict TLS 1.3. */
     private @Nullable List<String> ciphers() {
+        Stream<String> tls13 = Stream.of("TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384");
+        var listed = settings.ciphers().stream().map(name -> name.replaceFirst("POLY1305$", "POLY1305_SHA256"));
         return settings.ciphers().isEmpty()
                 ? null
-                : Stream.concat(
-                                Stream.of("TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384"),
-                                settings.ciphers().stream()
-                                        .map(name -> name.replaceFirst("POLY1305$", "POLY1305_SHA256")))
-                        .toList();
+                : Stream.concat(tls13, listed).toList();
     }
 }

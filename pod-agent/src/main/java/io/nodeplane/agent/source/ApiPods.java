@@ -29,11 +29,6 @@ public final class ApiPods implements PodSource {
     }
 
     @Override
-    public Origin origin() {
-        return Origin.API;
-    }
-
-    @Override
     public void start() {
         watch.start();
     }

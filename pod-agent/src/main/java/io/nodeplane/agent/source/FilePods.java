@@ -2,7 +2,6 @@ package io.nodeplane.agent.source;
 
 import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.time.Times;
 import io.nodeplane.document.Document;
@@ -55,11 +54,6 @@ public final class FilePods implements PodSource {
     }
 
     @Override
-    public Origin origin() {
-        return Origin.FILE;
-    }
-
-    @Override
     public void start() {
         loop.start();
     }
@@ -104,13 +98,11 @@ public final class FilePods implements PodSource {
 
     /** A link that has lost its target is a broken manifest: a ConfigMap's old links dangle until its new ones are made. */
     private List<Path> manifests() throws IOException {
-        return (Files.isRegularFile(path) ? List.of(path) : Directories.list(path))
-                .stream()
-                        .filter(file ->
-                                Files.isRegularFile(file) || (lastGood.containsKey(file) && Files.isSymbolicLink(file)))
-                        .filter(file ->
-                                !BACKUP.matcher(Directories.nameOf(file)).matches())
-                        .toList();
+        List<Path> files = Files.isRegularFile(path) ? List.of(path) : Directories.list(path);
+        return files.stream()
+                .filter(file -> Files.isRegularFile(file) || (lastGood.containsKey(file) && Files.isSymbolicLink(file)))
+                .filter(file -> !BACKUP.matcher(Directories.nameOf(file)).matches())
+                .toList();
     }
 
     private void read(Path file, Set<String> problems, Set<String> warnings) {

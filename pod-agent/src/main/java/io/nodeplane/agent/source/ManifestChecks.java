@@ -24,7 +24,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The part of the API's validation on which the agent relies. Names, above all, become paths. */
-final class ManifestChecks {
+record ManifestChecks(Document document) {
     private static final Pattern LABEL = Pattern.compile("[a-z\\d]([a-z\\d-]{0,61}[a-z\\d])?");
     private static final Pattern SUBDOMAIN = Pattern.compile("[a-z\\d]([a-z\\d.-]{0,251}[a-z\\d])?");
     private static final String NAME_RULE = "must be lower-case letters, digits and dashes";
@@ -32,23 +32,16 @@ final class ManifestChecks {
             Set.of("configMap", "secret", "persistentVolumeClaim", "ephemeral", "csi");
     private static final String NO_API = "a static pod cannot refer to an API object";
 
-    private final Document document;
-
-    private ManifestChecks(Document document) {
-        this.document = document;
-    }
-
     /**
      * A pod that admission would refuse counts as broken too, or an edit would replace a running pod by one that cannot
      * run.
      */
     static void check(Document document, NodePod pod, List<String> unsafeSysctls) throws DocumentException {
-        ManifestChecks handlers = new ManifestChecks(document);
-        handlers.pod(pod);
+        new ManifestChecks(document).pod(pod);
         List<String> unsupported = UnsupportedFields.in(pod);
-        handlers.require(unsupported.isEmpty(), "", UnsupportedFields.explain(unsupported));
+        document.require(unsupported.isEmpty(), "", UnsupportedFields.explain(unsupported));
         Optional<String> sysctl = Sysctls.objection(pod, unsafeSysctls);
-        handlers.require(sysctl.isEmpty(), "spec.securityContext.sysctls", sysctl.orElse(""));
+        document.require(sysctl.isEmpty(), "spec.securityContext.sysctls", sysctl.orElse(""));
     }
 
     private void pod(NodePod pod) throws DocumentException {
@@ -71,20 +64,15 @@ final class ManifestChecks {
         Set<String> volumes = new HashSet<>();
         for (Volume volume : spec.getVolumes()) {
             String path = "spec.volumes." + volumes.size();
-            require(
-                    isLabel(volume.getName()) && volumes.add(volume.getName()),
-                    path + ".name",
-                    NAME_RULE + ", and unique");
+            uniqueName(volume.getName(), path, volumes);
             for (String type : Json.fieldsOf(volume)) {
                 require(!API_VOLUME_FIELDS.contains(type), path + "." + type, NO_API);
             }
-            require(
-                    Stream.ofNullable(volume.getProjected())
-                            .flatMap(projected -> projected.getSources().stream())
-                            .flatMap(source -> Json.fieldsOf(source).stream())
-                            .allMatch("downwardAPI"::equals),
-                    path + ".projected",
-                    NO_API);
+            boolean onlyDownward = Stream.ofNullable(volume.getProjected())
+                    .flatMap(projected -> projected.getSources().stream())
+                    .flatMap(source -> Json.fieldsOf(source).stream())
+                    .allMatch("downwardAPI"::equals);
+            require(onlyDownward, path + ".projected", NO_API);
         }
         Set<String> names = new HashSet<>();
         for (PodContainer podContainer : pod.containers()) {
@@ -92,10 +80,7 @@ final class ManifestChecks {
             String path = podContainer.isInitOrSidecar()
                     ? "spec.initContainers." + names.size()
                     : "spec.containers." + (names.size() - inits);
-            require(
-                    isLabel(podContainer.name()) && names.add(podContainer.name()),
-                    path + ".name",
-                    NAME_RULE + ", and unique");
+            uniqueName(podContainer.name(), path, names);
             container(podContainer, path, volumes);
         }
     }
@@ -111,17 +96,13 @@ final class ManifestChecks {
             require(from.getConfigMapKeyRef() == null && from.getSecretKeyRef() == null, path + ".env", NO_API);
         }
         for (VolumeMount mount : spec.getVolumeMounts()) {
-            require(
-                    volumes.contains(mount.getName()),
-                    path + ".volumeMounts",
-                    "there is no volume named " + mount.getName());
+            String volume = mount.getName();
+            require(volumes.contains(volume), path + ".volumeMounts", "there is no volume named " + volume);
             require(mount.getMountPath() != null, path + ".volumeMounts", "mountPath is missing");
         }
         for (int i = 0; i < spec.getPorts().size(); i++) {
-            require(
-                    spec.getPorts().get(i).getContainerPort() != null,
-                    path + ".ports." + i,
-                    "containerPort is missing");
+            Integer port = spec.getPorts().get(i).getContainerPort();
+            require(port != null, path + ".ports." + i, "containerPort is missing");
             oneOf(path + ".ports." + i + ".protocol", "TCP", "UDP", "SCTP");
         }
         try {
@@ -135,14 +116,16 @@ final class ManifestChecks {
         return name != null && LABEL.matcher(name).matches();
     }
 
+    private void uniqueName(String name, String path, Set<String> taken) throws DocumentException {
+        require(isLabel(name) && taken.add(name), path + ".name", NAME_RULE + ", and unique");
+    }
+
     private void oneOf(String path, String... choices) throws DocumentException {
         String value = document.text(path);
         require(value.isEmpty() || List.of(choices).contains(value), path, "must be one of " + List.of(choices));
     }
 
     private void require(boolean holds, String path, String problem) throws DocumentException {
-        if (!holds) {
-            throw document.problem(path, problem);
-        }
+        document.require(holds, path, problem);
     }
 }

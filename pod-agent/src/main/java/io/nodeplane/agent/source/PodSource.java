@@ -1,7 +1,6 @@
 package io.nodeplane.agent.source;
 
 import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.spec.Origin;
 import java.util.List;
 import java.util.Optional;
 
@@ -13,8 +12,6 @@ public interface PodSource {
      * @param whole false if a manifest has never been readable, so that its pod may be running and not be listed
      */
     record Listing(List<NodePod> pods, boolean whole) {}
-
-    Origin origin();
 
     void start();
 

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import tools.jackson.databind.JsonNode;
 
@@ -42,22 +43,19 @@ public record StaticManifest(String nodeName, Origin origin, List<String> unsafe
     }
 
     private NodePod pod(Document document, String kind, Consumer<String> warnings) throws DocumentException {
-        if (!kind.equals("Pod")) {
-            throw document.problem("kind", "must be Pod");
-        }
+        document.require(kind.equals("Pod"), "kind", "must be Pod");
         Pod pod = document.bind(Pod.class);
         if (pod.getMetadata() == null || pod.getSpec() == null) {
             throw document.problem("a Pod needs metadata and a spec");
         }
+        BiConsumer<String, String> warn = (path, problem) ->
+                warnings.accept(String.valueOf(document.problem(path, problem).getMessage()));
         UnknownFields.removeFrom(Json.copy(pod, Pod.class)).stream()
                 .limit(MOST_WARNINGS)
-                .forEach(path -> warnings.accept(String.valueOf(
-                        document.problem(path, "unknown field, ignored").getMessage())));
+                .forEach(path -> warn.accept(path, "unknown field, ignored"));
         String ownUid = requireNonNullElse(pod.getMetadata().getUid(), "");
         if (!ownUid.isEmpty() && !PodFolders.isUid(ownUid)) {
-            warnings.accept(
-                    String.valueOf(document.problem("metadata.uid", "ignored, as it must be letters, digits and dashes")
-                            .getMessage()));
+            warn.accept("metadata.uid", "ignored, as it must be letters, digits and dashes");
             ownUid = "";
         }
         // Hash before applying defaults, so that a later release with more defaults still finds its pods running.

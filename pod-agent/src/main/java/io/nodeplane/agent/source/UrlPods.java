@@ -1,19 +1,16 @@
 package io.nodeplane.agent.source;
 
 import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.agent.task.Job;
 import io.nodeplane.agent.task.Loop;
 import io.nodeplane.document.YamlFile;
 import java.io.IOException;
-import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -34,19 +31,11 @@ public final class UrlPods implements PodSource {
     private final Runnable onChange;
     private volatile Optional<PodSource.Listing> listing = Optional.empty();
 
-    public UrlPods(
-            URI url, Map<String, List<String>> headers, Duration period, StaticManifest manifest, Runnable onChange) {
-        HttpRequest.Builder builder = HttpRequest.newBuilder(url);
-        headers.forEach((name, values) -> values.forEach(value -> builder.header(name, value)));
-        this.request = builder.build();
+    public UrlPods(HttpRequest request, Duration period, StaticManifest manifest, Runnable onChange) {
+        this.request = request;
         this.period = period;
         this.manifest = manifest;
         this.onChange = onChange;
-    }
-
-    @Override
-    public Origin origin() {
-        return Origin.HTTP;
     }
 
     @Override

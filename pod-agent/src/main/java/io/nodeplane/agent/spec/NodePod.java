@@ -200,6 +200,11 @@ public record NodePod(Pod object, Origin origin, List<PodContainer> containers, 
                 .map(ContainerStateWaiting::getReason);
     }
 
+    /** How the kubelet's messages name a pod: {@code web_default(UID)}. */
+    public String describe() {
+        return name() + "_" + namespace() + "(" + uid() + ")";
+    }
+
     /** Such as {@code default/web}. */
     @Override
     public String toString() {

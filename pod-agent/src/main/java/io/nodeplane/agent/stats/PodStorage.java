@@ -28,12 +28,9 @@ public record PodStorage(
     public static PodStorage measure(
             NodePod pod, PodState state, PodFolders folders, Map<String, Cri.ContainerStats> runtime)
             throws IOException {
-        PodStorage storage = new PodStorage(
-                new TreeMap<>(),
-                new TreeMap<>(),
-                new TreeMap<>(),
-                Directories.measure(folders.hostsFile(pod.uid()))
-                        .plus(Directories.measure(folders.messageFiles(pod.uid()))));
+        Directories.Size others = Directories.measure(folders.hostsFile(pod.uid()))
+                .plus(Directories.measure(folders.messageFiles(pod.uid())));
+        PodStorage storage = new PodStorage(new TreeMap<>(), new TreeMap<>(), new TreeMap<>(), others);
         for (Volume volume : pod.spec().getVolumes()) {
             if (volume.getEmptyDir() != null
                     && !"Memory".equals(volume.getEmptyDir().getMedium())) {
@@ -47,11 +44,7 @@ public record PodStorage(
             state.latest(podContainer.name())
                     .map(attempt -> runtime.get(attempt.id()))
                     .map(Cri.ContainerStats::getWritableLayer)
-                    .ifPresent(layer -> storage.layers.put(
-                            podContainer.name(),
-                            new Directories.Size(
-                                    layer.getUsedBytes().getValue(),
-                                    layer.getInodesUsed().getValue())));
+                    .ifPresent(layer -> storage.layers.put(podContainer.name(), sizeOf(layer)));
         }
         return storage;
     }
@@ -71,6 +64,11 @@ public record PodStorage(
     public Directories.Size of(String container) {
         return logs.getOrDefault(container, Directories.Size.NOTHING)
                 .plus(layers.getOrDefault(container, Directories.Size.NOTHING));
+    }
+
+    static Directories.Size sizeOf(Cri.FilesystemUsage usage) {
+        return new Directories.Size(
+                usage.getUsedBytes().getValue(), usage.getInodesUsed().getValue());
     }
 
     private static Directories.Size sum(Map<String, Directories.Size> sizes) {

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 /** The series of {@code /metrics/resource}. metrics-server computes rates from their time stamps. */
 final class ResourceMetrics {
     private final Map<String, CounterSnapshot.Builder> counters = new TreeMap<>();
-    private final Map<String, GaugeSnapshot.Builder> statsProvider = new TreeMap<>();
+    private final Map<String, GaugeSnapshot.Builder> gauges = new TreeMap<>();
 
     private ResourceMetrics() {}
 
@@ -27,18 +27,14 @@ final class ResourceMetrics {
             for (Summary.ContainerStats container : pod.containers()) {
                 String[] labels = {"container", container.name(), "namespace", name.namespace(), "pod", name.name()};
                 metrics.usage("container", container.cpu(), container.memory(), labels);
-                metrics.gauge(
-                        "container_start_time_seconds",
-                        "When the container started",
-                        (double) Times.parse(container.startTime()).getEpochSecond(),
-                        0,
-                        labels);
+                double started = (double) Times.parse(container.startTime()).getEpochSecond();
+                metrics.gauge("container_start_time_seconds", "When the container started", started, 0, labels);
             }
         }
         metrics.gauge("resource_scrape_error", "Always 0, as a failure fails the request", 0, 0);
         return new MetricSnapshots(Stream.<MetricSnapshot>concat(
                         metrics.counters.values().stream().map(CounterSnapshot.Builder::build),
-                        metrics.statsProvider.values().stream().map(GaugeSnapshot.Builder::build))
+                        metrics.gauges.values().stream().map(GaugeSnapshot.Builder::build))
                 .toList());
     }
 
@@ -52,17 +48,12 @@ final class ResourceMetrics {
                         .value(cpu.usageCoreNanoSeconds() / 1e9)
                         .scrapeTimestampMillis(time)
                         .build());
-        gauge(
-                level + "_memory_working_set_bytes",
-                "Memory that the " + level + " could not give back",
-                (double) memory.workingSetBytes(),
-                time,
-                labels);
+        String help = "Memory that the " + level + " could not give back";
+        gauge(level + "_memory_working_set_bytes", help, (double) memory.workingSetBytes(), time, labels);
     }
 
     private void gauge(String name, String help, double value, long time, String... labels) {
-        statsProvider
-                .computeIfAbsent(name, _ -> GaugeSnapshot.builder().name(name).help(help))
+        gauges.computeIfAbsent(name, _ -> GaugeSnapshot.builder().name(name).help(help))
                 .dataPoint(GaugeSnapshot.GaugeDataPointSnapshot.builder()
                         .labels(Labels.of(labels))
                         .value(value)

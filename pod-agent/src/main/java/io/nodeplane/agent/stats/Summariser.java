@@ -6,6 +6,7 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.nodeplane.agent.cgroup.CgroupUsage;
 import io.nodeplane.agent.cri.ContainerAttempt;
+import io.nodeplane.agent.cri.PodState;
 import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.host.FilesystemStats;
 import io.nodeplane.agent.host.Machine;
@@ -64,13 +65,7 @@ public final class Summariser {
     }
 
     private Summary summarise(boolean withStorage) throws IOException, InterruptedException {
-        Map<String, Cri.ContainerStats> containers = statsProvider.runtime().stats();
-        Reading reading = new Reading(
-                clock.instant(),
-                containers,
-                statsProvider.nodeDisk(),
-                FilesystemStats.of(statsProvider.images().folder()),
-                withStorage);
+        Reading reading = new Reading(withStorage);
         List<Summary.PodStats> ofPods = new ArrayList<>();
         for (PodWorker worker : pods.get()) {
             PodReport report = worker.report();
@@ -92,44 +87,37 @@ public final class Summariser {
         private final FilesystemStats imageDisk;
         private final boolean withStorage;
 
-        Reading(
-                Instant now,
-                Map<String, Cri.ContainerStats> containers,
-                FilesystemStats nodeDisk,
-                FilesystemStats imageDisk,
-                boolean withStorage) {
-            this.now = now;
-            this.containers = containers;
-            this.nodeDisk = nodeDisk;
-            this.imageDisk = imageDisk;
+        Reading(boolean withStorage) throws IOException, InterruptedException {
+            this.containers = statsProvider.runtime().stats();
+            this.now = clock.instant();
+            this.nodeDisk = statsProvider.nodeDisk();
+            this.imageDisk = FilesystemStats.of(statsProvider.images().folder());
             this.withStorage = withStorage;
         }
 
         Summary.NodeStats node() throws IOException, InterruptedException {
             Instant boot = Machine.bootTime();
             CgroupUsage usage = statsProvider.cgroups().usageOfNode();
-            Cri.FilesystemUsage images = statsProvider.images().filesystem();
             Summary.Filesystem imageFs = filesystem(
-                    imageDisk,
-                    new Directories.Size(
-                            images.getUsedBytes().getValue(),
-                            images.getInodesUsed().getValue()));
+                    imageDisk, PodStorage.sizeOf(statsProvider.images().filesystem()));
+            String booted = Times.stamp(boot);
+            List<Summary.ContainerStats> system = statsProvider.cgroups().usageOfAllPods().stream()
+                    .map(all -> new Summary.ContainerStats(
+                            "pods",
+                            booted,
+                            cpu("pods", boot, now, all),
+                            memory(all, statsProvider.podMemory()),
+                            null,
+                            null))
+                    .toList();
+            Directories.Size used = new Directories.Size(nodeDisk.used(), nodeDisk.inodes() - nodeDisk.inodesFree());
             return new Summary.NodeStats(
                     nodeName,
-                    statsProvider.cgroups().usageOfAllPods().stream()
-                            .map(all -> new Summary.ContainerStats(
-                                    "pods",
-                                    Times.stamp(boot),
-                                    cpu("pods", boot, now, all),
-                                    memory(all, statsProvider.podMemory()),
-                                    null,
-                                    null))
-                            .toList(),
-                    Times.stamp(boot),
+                    system,
+                    booted,
                     cpu("node", boot, now, usage),
                     memory(usage, statsProvider.capacity().total().get(ResourceList.MEMORY)),
-                    filesystem(
-                            nodeDisk, new Directories.Size(nodeDisk.used(), nodeDisk.inodes() - nodeDisk.inodesFree())),
+                    filesystem(nodeDisk, used),
                     new Summary.RuntimeDisks(imageFs, imageFs),
                     new Summary.Rlimit(now.toString(), Machine.mostTasks(), Machine.tasks()));
         }
@@ -145,11 +133,7 @@ public final class Summariser {
                     new Summary.Reference(pod.name(), pod.namespace(), pod.uid()),
                     Times.stamp(started),
                     pod.containers().stream()
-                            .flatMap(podContainer -> report
-                                    .state()
-                                    .running(podContainer.name())
-                                    .flatMap(attempt -> container(podContainer, attempt, storage))
-                                    .stream())
+                            .flatMap(each -> container(each, report.state(), storage).stream())
                             .toList(),
                     cpu(pod.uid(), started, now, usage),
                     memory(usage, Resources.of(pod).limits().get(ResourceList.MEMORY)),
@@ -161,27 +145,24 @@ public final class Summariser {
                     new Summary.Processes(usage.tasks()));
         }
 
+        /** Empty unless the container is running, and the runtime has measured it. */
         private Optional<Summary.ContainerStats> container(
-                PodContainer podContainer, ContainerAttempt attempt, PodStorage storage) {
-            return Optional.ofNullable(containers.get(attempt.id()))
-                    .filter(Cri.ContainerStats::hasCpu)
-                    .map(stats -> new Summary.ContainerStats(
-                            podContainer.name(),
-                            Times.stamp(attempt.started()),
-                            cpu(
-                                    attempt.id(),
-                                    attempt.started(),
-                                    Instant.ofEpochSecond(0, stats.getCpu().getTimestamp()),
-                                    StatsProvider.usageOf(stats)),
-                            memory(
-                                    StatsProvider.usageOf(stats),
-                                    podContainer.resources().limits().get(ResourceList.MEMORY)),
-                            filesystem(
-                                    imageDisk,
-                                    storage.layers().getOrDefault(podContainer.name(), Directories.Size.NOTHING)),
-                            filesystem(
-                                    nodeDisk,
-                                    storage.logs().getOrDefault(podContainer.name(), Directories.Size.NOTHING))));
+                PodContainer podContainer, PodState state, PodStorage storage) {
+            String name = podContainer.name();
+            ContainerAttempt attempt = state.running(name).orElse(null);
+            Cri.ContainerStats stats = attempt == null ? null : containers.get(attempt.id());
+            if (attempt == null || stats == null || !stats.hasCpu()) {
+                return Optional.empty();
+            }
+            CgroupUsage usage = StatsProvider.usageOf(stats);
+            Instant measured = Instant.ofEpochSecond(0, stats.getCpu().getTimestamp());
+            return Optional.of(new Summary.ContainerStats(
+                    name,
+                    Times.stamp(attempt.started()),
+                    cpu(attempt.id(), attempt.started(), measured, usage),
+                    memory(usage, podContainer.resources().limits().get(ResourceList.MEMORY)),
+                    filesystem(imageDisk, storage.layers().getOrDefault(name, Directories.Size.NOTHING)),
+                    filesystem(nodeDisk, storage.logs().getOrDefault(name, Directories.Size.NOTHING))));
         }
 
         private Summary.Cpu cpu(String key, Instant started, Instant time, CgroupUsage usage) {

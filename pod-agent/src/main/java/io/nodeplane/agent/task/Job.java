@@ -17,6 +17,12 @@ public final class Job {
         void run() throws IOException, InterruptedException;
     }
 
+    /** Work that has a result. */
+    @FunctionalInterface
+    public interface Call<T> {
+        T get() throws IOException, InterruptedException;
+    }
+
     private final CompletableFuture<Void> end = new CompletableFuture<>();
     private final Thread thread;
 

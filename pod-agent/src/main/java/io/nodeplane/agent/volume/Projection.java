@@ -74,21 +74,18 @@ record Projection(String plugin, int defaultMode, List<VolumeProjection> sources
         for (VolumeProjection source : sources) {
             if (source.getConfigMap() != null) {
                 ConfigMapProjection map = source.getConfigMap();
+                var data = inputs.configData().get(ConfigData.Kind.CONFIG_MAP, map.getName(), map.getOptional());
                 addKeys(
                         content,
-                        inputs.configData().get(ConfigData.Kind.CONFIG_MAP, map.getName(), map.getOptional()),
+                        data,
                         map.getItems(),
                         map.getOptional(),
                         "configmap references non-existent config key: ");
             }
             if (source.getSecret() != null) {
                 SecretProjection secret = source.getSecret();
-                addKeys(
-                        content,
-                        inputs.configData().get(ConfigData.Kind.SECRET, secret.getName(), secret.getOptional()),
-                        secret.getItems(),
-                        secret.getOptional(),
-                        "references non-existent secret key: ");
+                var data = inputs.configData().get(ConfigData.Kind.SECRET, secret.getName(), secret.getOptional());
+                addKeys(content, data, secret.getItems(), secret.getOptional(), "references non-existent secret key: ");
             }
             if (source.getDownwardAPI() != null) {
                 DownwardAPIProjection downward = source.getDownwardAPI();
@@ -105,11 +102,8 @@ record Projection(String plugin, int defaultMode, List<VolumeProjection> sources
                 NodePod pod = inputs.self().pod();
                 Optional<Long> user = soleUser(pod);
                 int mode = user.isPresent() || pod.security().getFsGroup() != null ? OWNER_ONLY : defaultMode;
-                content.add(
-                        token.getPath(),
-                        inputs.tokens().get(pod, token).getBytes(UTF_8),
-                        mode,
-                        user.orElse(0L).intValue());
+                byte[] bytes = inputs.tokens().get(pod, token).getBytes(UTF_8);
+                content.add(token.getPath(), bytes, mode, user.orElse(0L).intValue());
             }
         }
         return content;

@@ -1,7 +1,7 @@
 package io.nodeplane.agent.volume;
 
 import io.fabric8.kubernetes.api.model.EmptyDirVolumeSource;
-import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaimVolumeSource;
@@ -28,8 +28,7 @@ import java.util.Set;
 import java.util.function.Supplier;
 
 /** Prepares one volume. This is idempotent, so a restarted agent simply prepares it again. */
-public record VolumeMaker(
-        PodFolders folders, Optional<ApiClient> api, ResourceList allocatable, Supplier<ObjectMeta> node) {
+public record VolumeMaker(PodFolders folders, Optional<ApiClient> api, ResourceList allocatable, Supplier<Node> node) {
     private static final Set<String> CLAIMED_VOLUME_FIELDS = Set.of(
             "accessModes",
             "capacity",
@@ -111,7 +110,7 @@ public record VolumeMaker(
         VolumeNodeAffinity affinity = spec.getNodeAffinity();
         if (affinity != null
                 && affinity.getRequired() != null
-                && !NodeAffinities.match(affinity.getRequired(), node.get())) {
+                && !NodeAffinities.match(affinity.getRequired(), node.get().getMetadata())) {
             throw new IOException("NodeAffinity check failed: PersistentVolume " + name + " is on another node");
         }
         List<String> unsupported = Json.fieldsOf(spec).stream()

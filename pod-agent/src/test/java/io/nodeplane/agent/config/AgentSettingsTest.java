@@ -52,7 +52,8 @@ class AgentSettingsTest {
         AgentSettings settings =
                 read("staticPodURL: http://127.0.0.1/pods\nstaticPodURLHeader: {Authorization: [hunter2]}");
 
-        assertThat(settings.staticPods().headers()).containsKey("Authorization");
+        assertThat(settings.staticPods().request().orElseThrow().headers().map())
+                .containsKey("Authorization");
         assertThat(settings.configz()).contains("staticPodURL").doesNotContain("hunter2");
     }
 

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.cgroup.CgroupHierarchy;
@@ -140,7 +140,7 @@ final class ModelNode {
                 new RuntimeConfigs(settings.pods(), folders, limits, List::of, recorder),
                 new ImagePuller(store, collector, 1, folder, List.of(), recorder, clock),
                 new HandlerRunner(runtime, /* network= */ null, registry),
-                new VolumeMaker(folders, Optional.empty(), ResourceList.NONE, ObjectMeta::new),
+                new VolumeMaker(folders, Optional.empty(), ResourceList.NONE, Node::new),
                 new LogRotation.Guard(),
                 List::of,
                 recorder,

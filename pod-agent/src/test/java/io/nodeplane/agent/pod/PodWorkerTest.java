@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Node;
 import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.cgroup.CgroupHierarchy;
 import io.nodeplane.agent.cgroup.Cgroups;
@@ -146,7 +146,7 @@ class PodWorkerTest {
                         settings.pods(), folders, new ContainerLimits(settings.limits(), cgroups, 1), List::of, events),
                 /* images= */ null,
                 new HandlerRunner(runtime, /* network= */ null, registry),
-                new VolumeMaker(folders, Optional.empty(), ResourceList.NONE, ObjectMeta::new),
+                new VolumeMaker(folders, Optional.empty(), ResourceList.NONE, Node::new),
                 new LogRotation.Guard(),
                 List::of,
                 events,
