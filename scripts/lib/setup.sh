@@ -131,6 +131,13 @@ need_guest() {
   ! grep -qw amx_tile /proc/cpuinfo || need gcc:gcc /usr/include/elf.h:libc6-dev
 }
 
+# Exports GUEST_KERNEL, so that scripts/lib/guest boots Debian 12's kernel under QEMU.
+need_qemu() {
+  need qemu-system-x86_64:qemu-system-x86 modprobe:kmod busybox:busybox ipvsadm:ipvsadm ipset:ipset
+  export GUEST_KERNEL=$cache/kernel-bookworm
+  [ -d "$GUEST_KERNEL" ] || scripts/lib/unpack-kernel bookworm "$GUEST_KERNEL"
+}
+
 # What the tests and benchmarks need for a cluster of namespaces.
 need_lab() {
   need_seal

@@ -1,13 +1,17 @@
 package io.nodeplane.bench;
 
 import io.nodeplane.core.sync.Dataplane;
-import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Flavor;
+import io.nodeplane.iptables.driver.Iptables;
+import io.nodeplane.iptables.driver.ToolChoice;
+import io.nodeplane.iptables.mode.KernelFeatures;
 import io.nodeplane.iptables.mode.LinuxKernel;
 import io.nodeplane.iptables.mode.PacketCounters;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
 import java.util.Locale;
-import java.util.function.Function;
+import java.util.Optional;
+import java.util.function.Supplier;
 import org.openjdk.jmh.annotations.Param;
 
 /** iptables mode on the real tools. The allocation is that of this process alone. */
@@ -24,12 +28,18 @@ public class IptablesKernelBenchmark extends KernelBenchmark {
     }
 
     @Override
-    Flavor flavor() {
-        return Flavor.valueOf(tools.toUpperCase(Locale.ROOT));
+    Supplier<Dataplane> mode() throws IOException {
+        Iptables chosen = ToolChoice.choose(Optional.of(flavor())).getFirst();
+        KernelFeatures kernel = new LinuxKernel(new PacketCounters(new PrometheusRegistry()));
+        return () -> Pipeline.iptables(chosen, kernel);
     }
 
     @Override
-    Function<Driver, Dataplane> mode() {
-        return Pipeline.iptables(new LinuxKernel(new PacketCounters(new PrometheusRegistry())));
+    void emptyKernel() {
+        emptyIptables(flavor());
+    }
+
+    private Flavor flavor() {
+        return Flavor.valueOf(tools.toUpperCase(Locale.ROOT));
     }
 }

@@ -1,11 +1,14 @@
 package io.nodeplane.bench;
 
 import io.nodeplane.core.sync.Dataplane;
-import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Flavor;
+import io.nodeplane.iptables.driver.Iptables;
+import io.nodeplane.iptables.driver.ToolChoice;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
 import io.nodeplane.lab.Shell;
-import java.util.function.Function;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.function.Supplier;
 import org.openjdk.jmh.annotations.Param;
 
 /** IPVS mode on a kernel that has it, which may be a slow guest with legacy tools only. */
@@ -19,17 +22,15 @@ public class IpvsKernelBenchmark extends KernelBenchmark {
     }
 
     @Override
-    Flavor flavor() {
-        return Flavor.LEGACY;
+    Supplier<Dataplane> mode() throws IOException {
+        Iptables tools = ToolChoice.choose(Optional.of(Flavor.LEGACY)).getFirst();
+        IpvsKernel kernel = IpvsKernel.real();
+        return () -> Pipeline.ipvs(tools, kernel);
     }
 
     @Override
-    Function<Driver, Dataplane> mode() {
-        return Pipeline.ipvs(IpvsKernel.real());
-    }
-
-    @Override
-    void emptyTheRest() {
+    void emptyKernel() {
+        emptyIptables(Flavor.LEGACY);
         Shell.run("sh", "-ec", "ipvsadm --clear; ip link delete kube-ipvs0; ipset destroy");
     }
 }

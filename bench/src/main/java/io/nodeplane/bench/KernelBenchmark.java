@@ -4,17 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.sync.Dataplane;
-import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.Flavor;
-import io.nodeplane.iptables.driver.Iptables;
-import io.nodeplane.iptables.driver.ToolChoice;
 import io.nodeplane.lab.Shell;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Optional;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -32,25 +27,22 @@ public abstract class KernelBenchmark extends Timing {
 
     private List<ClusterEvent> listed = List.of();
     private Iterator<ClusterEvent> changes = Collections.emptyIterator();
-    private @Nullable Supplier<Pipeline> newPipeline;
+    private @Nullable Supplier<Dataplane> mode;
+
     private @Nullable Pipeline running;
 
     abstract int services();
 
-    abstract Flavor flavor();
+    /** Called outside the timing. What it returns makes the mode's part of a new proxy. */
+    abstract Supplier<Dataplane> mode() throws IOException;
 
-    abstract Function<Driver, Dataplane> mode();
-
-    /** Takes back what a proxy wrote outside the iptables. */
-    void emptyTheRest() {}
+    abstract void emptyKernel() throws IOException;
 
     @Setup
     public void createCluster(BenchmarkParams benchmark) throws IOException {
         // Outside the seal, these would be the machine's own tables.
         Shell.variable("NODEPLANE_SEALED");
-        Iptables tools = ToolChoice.choose(Optional.of(flavor())).getFirst();
-        Function<Driver, Dataplane> mode = mode();
-        newPipeline = () -> new Pipeline(tools, mode);
+        mode = mode();
         listed = Served.listed(services());
         if (benchmark.getBenchmark().endsWith(".oneEndpoint")) {
             changes = Served.changes(services());
@@ -60,14 +52,14 @@ public abstract class KernelBenchmark extends Timing {
 
     /** A full sync must find the kernel empty each time. */
     @TearDown(Level.Invocation)
-    public void undoFullSync() {
+    public void undoFullSync() throws IOException {
         if (running == null) {
             emptyKernel();
         }
     }
 
     @TearDown
-    public void undoChanges() {
+    public void undoChanges() throws IOException {
         if (running != null) {
             emptyKernel();
         }
@@ -84,14 +76,13 @@ public abstract class KernelBenchmark extends Timing {
     }
 
     private Pipeline start() {
-        Pipeline pipeline = requireNonNull(newPipeline).get();
+        Pipeline pipeline = new Pipeline(requireNonNull(mode).get());
         pipeline.start(listed);
         return pipeline;
     }
 
-    private void emptyKernel() {
-        Shell.attempt(List.of("xtables-" + flavor() + "-multi", "iptables-restore"), EMPTY_TABLES)
+    static void emptyIptables(Flavor flavor) {
+        Shell.attempt(List.of("xtables-" + flavor + "-multi", "iptables-restore"), EMPTY_TABLES)
                 .orThrow();
-        emptyTheRest();
     }
 }

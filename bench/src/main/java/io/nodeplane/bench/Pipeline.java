@@ -30,7 +30,6 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
 
 /** The proxy from its inbox to a backend, driven one step at a time. */
 final class Pipeline {
@@ -51,23 +50,23 @@ final class Pipeline {
     private final SyncEngine engine;
     private long applied;
 
-    Pipeline(Iptables tools, Function<Driver, Dataplane> mode) {
+    Pipeline(Dataplane dataplane) {
         PrometheusRegistry registry = new PrometheusRegistry();
         ProxyHealth health = new ProxyHealth(Set.of(IpFamily.IPV4), Duration.ofMinutes(1), System::nanoTime);
         SyncMetrics metrics = new SyncMetrics(registry);
-        Dataplane dataplane = mode.apply(new Driver(tools, new IptablesMetrics(registry)));
+
         SyncContext context = SyncContext.real(health, metrics, noEvents(), Duration.ofSeconds(30), System::nanoTime);
         FamilySync family = new FamilySync(IpFamily.IPV4, dataplane, List.of(), List.of(_ -> applied++), context);
         queue = new EventQueue(health, metrics);
         engine = new SyncEngine(SETTINGS, List.of(family), Set::of, context);
     }
 
-    static Function<Driver, Dataplane> iptables(KernelFeatures kernel) {
-        return driver -> IptablesBackend.dataplane(driver, kernel);
+    static Dataplane iptables(Iptables tools, KernelFeatures kernel) {
+        return IptablesBackend.dataplane(driver(tools), kernel);
     }
 
-    static Function<Driver, Dataplane> ipvs(IpvsKernel kernel) {
-        return driver -> new IpvsBackend(kernel, driver, IpvsSettings.DEFAULTS, Set::of, noEvents()).dataplane();
+    static Dataplane ipvs(Iptables tools, IpvsKernel kernel) {
+        return new IpvsBackend(kernel, driver(tools), IpvsSettings.DEFAULTS, Set::of, noEvents()).dataplane();
     }
 
     void start(List<ClusterEvent> listed) {
@@ -92,7 +91,11 @@ final class Pipeline {
         }
     }
 
-    private static ProxyEvents noEvents() {
+    private static Driver driver(Iptables tools) {
+        return new Driver(tools, new IptablesMetrics(new PrometheusRegistry()));
+    }
+
+    static ProxyEvents noEvents() {
         return new ProxyEventRecorder("", _ -> {});
     }
 }

@@ -22,7 +22,7 @@ final class Protobuf {
             items.metadata=1 metadata.name=1 metadata.namespace=3 metadata.uid=5 metadata.resourceVersion=6
             metadata.labels=11 metadata.annotations=12
             items.spec=2 items.status=3 spec.ports=1 spec.clusterIP=3 spec.type=4 spec.sessionAffinity=7 spec.clusterIPs=18
-            spec.internalTrafficPolicy=22 ports.name=1 ports.protocol=2 ports.port=3
+            spec.externalTrafficPolicy=11 spec.internalTrafficPolicy=22 ports.nodePort=5 ports.name=1 ports.protocol=2 ports.port=3
             items.endpoints=2 items.ports=3 items.addressType=4 endpoints.addresses=1 endpoints.conditions=2
             endpoints.nodeName=6 conditions.ready=1 conditions.serving=2 conditions.terminating=3""".split("\\s+", -1))
             .map(entry -> entry.split("=", -1))

@@ -6,8 +6,10 @@ import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.driver.DryRunTools;
 import io.nodeplane.iptables.driver.Flavor;
+import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.mode.DryRunKernel;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
+import io.nodeplane.nftables.mode.NftablesMode;
 import java.io.OutputStream;
 import java.util.Collections;
 import java.util.Iterator;
@@ -29,7 +31,7 @@ public class SyncBenchmark extends Timing {
         @Param({"100", "5000", "50000"})
         public int services;
 
-        @Param({"iptables", "ipvs"})
+        @Param({"iptables", "ipvs", "nftables"})
         public String mode = "";
 
         private List<ClusterEvent> events = List.of();
@@ -41,11 +43,13 @@ public class SyncBenchmark extends Timing {
 
         Pipeline start() {
             OutputStream nowhere = OutputStream.nullOutputStream();
+            Iptables tools = new DryRunTools(IpFamily.IPV4, Flavor.NFT, nowhere);
             Pipeline pipeline = new Pipeline(
-                    new DryRunTools(IpFamily.IPV4, Flavor.NFT, nowhere),
-                    mode.equals("ipvs")
-                            ? Pipeline.ipvs(IpvsKernel.dryRun(nowhere))
-                            : Pipeline.iptables(new DryRunKernel()));
+                    switch (mode) {
+                        case "ipvs" -> Pipeline.ipvs(tools, IpvsKernel.dryRun(nowhere));
+                        case "nftables" -> NftablesMode.dryRun(IpFamily.IPV4, Pipeline.noEvents());
+                        default -> Pipeline.iptables(tools, new DryRunKernel());
+                    });
             pipeline.start(events);
             return pipeline;
         }

@@ -1,9 +1,5 @@
 package io.nodeplane.daemon;
 
-import java.util.EnumMap;
-import java.util.Map;
-import io.nodeplane.core.sync.ModeExit;
-import java.util.function.Predicate;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.conntrack.UdpCleaner;
@@ -28,6 +24,7 @@ import io.nodeplane.core.status.StatusReader;
 import io.nodeplane.core.sync.EngineView;
 import io.nodeplane.core.sync.EventQueue;
 import io.nodeplane.core.sync.FamilySync;
+import io.nodeplane.core.sync.ModeExit;
 import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncLoop;
@@ -60,8 +57,11 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import tools.jackson.databind.json.JsonMapper;
@@ -101,16 +101,16 @@ final class ProxyDaemon {
         Optional<ApiClient> api =
                 directory.isPresent() ? Optional.empty() : Optional.of(clients.create(login, JsonMapper.shared()));
         Modes modes = new Modes(settings, api.map(client -> client.server().getHost()), registry);
-source = api.isPresent()
+        source = api.isPresent()
                 ? new ApiSource(api.get(), nodeName, modes.chosen().usesServiceCidrs(), registry)
                 : new DirectorySource(directory.orElseThrow(), nodeName, this::rulesExist);
         eventWriter = api.map(
                 client -> new EventWriter(client, Reporter.KUBE_PROXY, nodeName, settings.eventsPerSecond(), 1));
         events = new ProxyEventRecorder(nodeName, event -> eventWriter.ifPresent(writer -> writer.accept(event)));
-        
+
         host = HostSetup.check(settings, modes.chosen());
         proxier = host.proxier();
-proxier.families().forEach(family -> exits.put(family, modes.exitsOfTheOthers(family, proxier)));
+        proxier.families().forEach(family -> exits.put(family, modes.exitsOfTheOthers(family, proxier)));
         health = new ProxyHealth(proxier.families(), settings.syncPeriod().multipliedBy(2), System::nanoTime);
     }
 
@@ -238,6 +238,6 @@ proxier.families().forEach(family -> exits.put(family, modes.exitsOfTheOthers(fa
         @Override
         public void removeRules() throws IOException {
             proxier.removeRules();
-}
+        }
     }
 }

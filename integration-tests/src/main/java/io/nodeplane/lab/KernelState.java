@@ -54,7 +54,8 @@ public record KernelState(Namespace namespace, Variant variant) {
         // The sort is stable, so each chain keeps the order of its rules.
         rules.sort(comparing(rule -> rule.replaceFirst("^(\\S+ \\S+ (-A )?\\S+).*", "$1")));
         if (variant.nftables()) {
-rules.addAll(NftListing.of(namespace));
-}
-return rules; }
+            rules.addAll(NftListing.of(namespace));
+        }
+        return rules;
+    }
 }

@@ -3,9 +3,9 @@ package io.nodeplane.lab;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import java.util.TreeMap;
 
 /** The proxy's nftables tables as {@code nft} lists them, in an order that does not depend on history. */
 public final class NftListing {
@@ -23,7 +23,12 @@ public final class NftListing {
     public static List<String> parse(String listing) {
         Map<String, List<String>> objects = new TreeMap<>();
         TABLE.matcher(listing).results().forEach(table -> {
-            objects.put(table.group(1), table.group(2).lines().filter(line -> line.startsWith("\tflags")).toList());
+            objects.put(
+                    table.group(1),
+                    table.group(2)
+                            .lines()
+                            .filter(line -> line.startsWith("\tflags"))
+                            .toList());
             OBJECT.matcher(table.group(2))
                     .results()
                     .forEach(object -> objects.put(table.group(1) + " " + object.group(1), linesOf(object.group(2))));
@@ -39,7 +44,13 @@ public final class NftListing {
     private static List<String> linesOf(String body) {
         Stream<String> elements = body.contains("flags dynamic")
                 ? Stream.empty()
-                : ELEMENTS.matcher(body).results().flatMap(list -> Stream.of(list.group(1).split(","))).map(String::strip).sorted();
-        return Stream.concat(ELEMENTS.matcher(body).replaceAll("").lines(), elements).filter(line -> !line.isBlank()).toList();
+                : ELEMENTS.matcher(body)
+                        .results()
+                        .flatMap(list -> Stream.of(list.group(1).split(",")))
+                        .map(String::strip)
+                        .sorted();
+        return Stream.concat(ELEMENTS.matcher(body).replaceAll("").lines(), elements)
+                .filter(line -> !line.isBlank())
+                .toList();
     }
 }

@@ -44,18 +44,18 @@ public record Variant(boolean upstream, String mode, String tools, Optional<Path
     }
 
     public boolean iptables() {
-return mode.equals("iptables");
-}
+        return mode.equals("iptables");
+    }
 
-public boolean ipvs() {
+    public boolean ipvs() {
         return mode.equals("ipvs");
     }
 
     public boolean nftables() {
-return mode.equals("nftables");
-}
+        return mode.equals("nftables");
+    }
 
-public String program() {
+    public String program() {
         return upstream
                 ? Shell.variable("KUBERNETES_BIN") + "/kube-proxy"
                 : launcher.map(Path::toString).orElseGet(() -> Shell.variable("NODEPLANE_BIN"));

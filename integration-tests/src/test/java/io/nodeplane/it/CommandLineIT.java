@@ -49,7 +49,7 @@ class CommandLineIT {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             --cluster-cidrs=10.0.0.0/8      | did you mean --cluster-cidr
-            --proxy-mode=nftables           | pass --proxy-mode=iptables
+            --proxy-mode=kernelspace        | pass --proxy-mode=iptables
             --config=/nowhere.yaml          | /nowhere.yaml: no such file
             --kubeconfig=/nowhere.conf      | /nowhere.conf: no such file
             --services-dir=/nowhere         | is not a readable directory
@@ -186,6 +186,7 @@ class CommandLineIT {
                 "--nodeport-addresses=10.0.0.0/8 --nodeport-addresses fd00::/8 --iptables-localhost-nodeports=false --hostname-override=Node-1 -v=1",
                 "--detect-local-mode=BridgeInterface --pod-bridge-interface=cbr0 --bind-address=:: --conntrack-max-per-core=0 --conntrack-udp-timeout=1500ms",
                 "--proxy-mode=ipvs --ipvs-scheduler nq --ipvs-exclude-cidrs=10.0.0.0/8,11.0.0.0/8 --ipvs-strict-arp --ipvs-tcp-timeout=15m --masquerade-all",
+                "--proxy-mode=nftables --masquerade-all --iptables-masquerade-bit=3 --iptables-sync-period=9s --iptables-min-sync-period=2s",
                 "--feature-gates=AllAlpha=false,LoggingAlphaOptions=true --vmodule=a=3 --log-text-split-stream --log-flush-frequency=2s --proxy_mode=iptables"
             })
     void writtenFlagsAgreeWithKubeProxy(String flags) {
@@ -198,6 +199,7 @@ class CommandLineIT {
                 "mode: \"\"\nconfigSyncPeriod: 0s\nclientConnection: {qps: 0, burst: 0}\nconntrack: {maxPerCore: null}\nlogging: {flushFrequency: 0}",
                 "bindAddress: \"::\"\nportRange: 1-2\niptables: {masqueradeAll: yes, masqueradeBit: 0, minSyncPeriod: 5s}\nnftables: {syncPeriod: 4s}",
                 "mode: ipvs\nipvs: {scheduler: mh, strictARP: true, syncPeriod: 0s, minSyncPeriod: 0s}",
+                "mode: nftables\niptables: {masqueradeAll: true, masqueradeBit: 10, syncPeriod: 7s}\nnftables: {masqueradeBit: 12, syncPeriod: 0s}",
                 "healthzBindAddress: 1.2.3.4\nmetricsBindAddress: \"::1\"\noomScoreAdj: 0\nconntrack: {maxPerCore: 0, tcpEstablishedTimeout: 0s}\nudpIdleTimeout: 250ms"
             })
     void aWrittenFileAgreesWithKubeProxy(String fields) {

@@ -135,7 +135,8 @@ abstract class EndpointChoiceCases {
                     .contains("-A -t " + web.clusterIp().ip() + ":80 -s rr -p 77");
         } else if (lab.variant.nftables()) {
             assertThat(lab.rules()).anyMatch(rule -> rule.contains("timeout 1m17s"));
-        } else { assertThat(lab.rules()).anyMatch(rule -> rule.contains("--rcheck --seconds 77 --reap --name KUBE-SEP-"));
+        } else {
+            assertThat(lab.rules()).anyMatch(rule -> rule.contains("--rcheck --seconds 77 --reap --name KUBE-SEP-"));
         }
     }
 }

@@ -171,10 +171,14 @@ abstract class FrontendCases {
         } else if (lab.variant.nftables()) {
             assertThat(lab.rules())
                     .anyMatch(rule -> rule.contains(": " + web.clusterIp().ip() + " . sctp . 80"))
-                    .anyMatch(rule -> rule.contains(": sctp . " + web.nodePort("").port()))
+                    .anyMatch(
+                            rule -> rule.contains(": sctp . " + web.nodePort("").port()))
                     .anyMatch(rule -> rule.matches(".*sctp.*10.244.2.2( . |:)8080"))
                     .anyMatch(rule -> rule.matches(".*sctp.*fd00:244:2::3( . |]:)8080"));
-        } else { assertThat(lab.rules()) .anyMatch(rule -> rule.matches( ".*-d " + web.clusterIp().ip() + "/32 -p sctp .*-m sctp --dport 80 -j KUBE-SVC-.*"))
+        } else {
+            assertThat(lab.rules())
+                    .anyMatch(rule -> rule.matches(
+                            ".*-d " + web.clusterIp().ip() + "/32 -p sctp .*-m sctp --dport 80 -j KUBE-SVC-.*"))
                     .anyMatch(rule -> rule.matches(
                             ".*-p sctp .*-m sctp --dport " + web.nodePort("").port() + " -j KUBE-EXT-.*"))
                     .anyMatch(rule -> rule.matches(".*-p sctp .*-j DNAT --to-destination 10.244.2.2:8080"))
@@ -183,7 +187,8 @@ abstract class FrontendCases {
     }
 
     /** In nftables mode it cannot, as no table can undo another's drop. */
-@Test void serviceTrafficPassesAFirewallThatForwardsNothingElse() {
+    @Test
+    void serviceTrafficPassesAFirewallThatForwardsNothingElse() {
         var web = cluster.service("web").exposed().backedBy(net.remoteA);
         lab.expect(net.outsider, web.nodePort(net.node.v4()), net.remoteA);
         lab.iptables("-P", "FORWARD", "DROP");

@@ -120,7 +120,7 @@ class LargeObjectsIT {
     }
 
     @Test
-    void beyondThatIptablesModeForgetsTheLongestIdleClientsAndIpvsModeNone() {
+    void beyondThatIptablesModeForgetsTheLongestIdleClientsAndTheOtherModesNone() {
         Address web = Address.tcp("10.96.201.14", 80);
         objects.save(FileService.of("crowded", FileService.specAt(web) + ", sessionAffinity: ClientIP")
                 .backedBy(net.remoteA, net.remoteB));
@@ -132,7 +132,7 @@ class LargeObjectsIT {
         assertThat(visit(web, 4 * REMEMBERED, 5 * REMEMBERED)).isEqualTo(latest);
         assertThat(visit(web, 0, REMEMBERED + 1).equals(earliest))
                 .as("the earliest clients kept their endpoints")
-                .isEqualTo(lab.variant.ipvs());
+                .isEqualTo(!lab.variant.iptables());
     }
 
     /** Who answers each of the numbered clients. All must be served. */

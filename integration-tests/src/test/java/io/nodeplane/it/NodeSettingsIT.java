@@ -76,7 +76,10 @@ class NodeSettingsIT {
     void byDefaultTheModeDecidesOnWhichAddressesNodePortsAnswer() {
         lab.startProxy();
         lab.expect(net.outsider, web.nodePort(net.node.v4()), net.remoteA);
-        assertThat(net.outsider.connect(web.nodePort(Network.SECOND_NODE_ADDRESS)).label()).isEqualTo(lab.variant.nftables() ? "refused" : "remoteA");
+        assertThat(net.outsider
+                        .connect(web.nodePort(Network.SECOND_NODE_ADDRESS))
+                        .label())
+                .isEqualTo(lab.variant.nftables() ? "refused" : "remoteA");
         assertThat(net.node.connect(web.nodePort("127.0.0.1")).label())
                 .isEqualTo(lab.variant.iptables() ? "remoteA" : "refused");
         assertThat(net.node.connect(web.nodePort("::1"))).isEqualTo(REFUSED);
@@ -132,6 +135,10 @@ class NodeSettingsIT {
         net.node.namespace().ip("addr add 192.168.50.21/24 dev eth0");
         lab.settle();
 
+        if (lab.variant.upstream() && lab.variant.nftables()) {
+            // It lists the node's addresses only in a full sync.
+            lab.startProxy("--nodeport-addresses=192.168.50.16/28");
+        }
         lab.expect(net.outsider, web.nodePort("192.168.50.21"), net.remoteA);
     }
 }

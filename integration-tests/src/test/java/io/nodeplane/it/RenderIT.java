@@ -17,6 +17,7 @@ import tools.jackson.databind.JsonNode;
 /** What {@code render} prints is what the proxy writes. */
 @Tag("repair")
 @Tag("slow-in-guest")
+@Tag("any-mode")
 class RenderIT {
     @RegisterExtension
     static final Lab lab = new Lab();
@@ -57,7 +58,8 @@ class RenderIT {
                         "json",
                         "--proxy-mode",
                         lab.variant.mode(),
-                        "--hostname-override=node-a", "--nodeport-addresses=all",
+                        "--hostname-override=node-a",
+                        "--nodeport-addresses=all",
                         "--cluster-cidr=" + Network.CLUSTER_CIDRS)
                 .expect(0)
                 .json();
@@ -77,7 +79,8 @@ class RenderIT {
                     case "nftables" -> List.of("nft", "-f");
                     default -> List.of(restore, "--noflush");
                 };
-                empty.attempt(lab.variant.withTools(load.getFirst(), List.of(load.getLast(), script.toString()))).orThrow();
+                empty.attempt(lab.variant.withTools(load.getFirst(), List.of(load.getLast(), script.toString())))
+                        .orThrow();
             }
             assertThat(withoutCounters(new KernelState(empty, lab.variant).all()))
                     .hasSizeGreaterThan(200)

@@ -61,8 +61,11 @@ class RivalsIT {
                 .namespace()
                 .start(lab.variant.asUpstream().inMode("nftables").command(lab.withKubeconfig()))) {
             lab.expectLog(GIVING_WAY);
-            lab.settle();
+            web.backedBy(net.localA);
+            lab.expect(net.localB, web.clusterIp(), net.localA);
+            await().untilAsserted(() -> assertThat(lab.rules()).allMatch(rule -> rule.contains("KUBE-FIREWALL")));
         }
+
         lab.settle();
         await().untilAsserted(() ->
                 assertThat(net.node.namespace().run("nft", "list", "tables")).doesNotContain("kube-proxy"));

@@ -17,7 +17,7 @@ final class Bed implements AutoCloseable {
     /** Beds that exist at the same time need different slots, from 0 to 63. */
     Bed(int slot) {
         uplink = "bed" + slot;
-        String gateway = "192.168.50." + (4 * slot + 1);
+        String gateway = gateway(slot);
         Shell.ip("link add %1$s up type veth peer name eth0 netns %2$s\naddr add %3$s/30 dev %1$s"
                 .formatted(uplink, node.name(), gateway));
         node.ip("""
@@ -45,6 +45,10 @@ final class Bed implements AutoCloseable {
 
     static String address(int slot) {
         return "192.168.50." + (4 * slot + 2);
+    }
+
+    static String gateway(int slot) {
+        return "192.168.50." + (4 * slot + 1);
     }
 
     Namespace node() {

@@ -30,6 +30,7 @@ public final class Compare implements Callable<Integer> {
     enum Part {
         IPTABLES,
         NFTABLES,
+        COMMITS,
         IPVS,
         NODE,
         SCALING
@@ -44,8 +45,8 @@ public final class Compare implements Callable<Integer> {
             names = {"--parts", "--proxy-mode"},
             split = ",",
             paramLabel = "PART",
-            defaultValue = "iptables,nftables,ipvs,node",
-            description = "Any of iptables, nftables (kube-proxy only), ipvs, node and scaling (nodeplane only).")
+            defaultValue = "iptables,nftables,commits,ipvs,node",
+            description = "Any of iptables, nftables, ipvs and node; and, for nodeplane alone, commits and scaling.")
     Set<Part> parts = EnumSet.noneOf(Part.class);
 
     @Option(
@@ -76,7 +77,10 @@ public final class Compare implements Callable<Integer> {
     @Option(names = "--baseline", description = "Services of the small cluster.")
     int baseline = 100;
 
-    @Option(names = "--scale", description = "Services of the scaling part, which runs on the first of --tools.")
+    @Option(
+            names = "--scale",
+            description =
+                    "Services of the largest cluster, in the parts commits and scaling. The latter runs on the first of --tools.")
     int scale = 50_000;
 
     @Option(
@@ -92,6 +96,9 @@ public final class Compare implements Callable<Integer> {
 
     @Option(names = "--stream", description = "Seconds that the stream lasts; 0 leaves it out.")
     int streamSeconds = 20;
+
+    @Option(names = "--storm", description = "Seconds of 1,000 changes a second, in the part commits.")
+    int stormSeconds = 60;
 
     @Option(names = "--cap", description = "Seconds after which a cold start is given up.")
     int capSeconds = 300;
@@ -140,6 +147,7 @@ public final class Compare implements Callable<Integer> {
                 changes,
                 rate,
                 Duration.ofSeconds(streamSeconds),
+                Duration.ofSeconds(stormSeconds),
                 Duration.ofSeconds(idleSeconds));
         List<Subject> planned = plan();
         Files.createDirectories(out.toAbsolutePath().getParent());
@@ -158,8 +166,8 @@ public final class Compare implements Callable<Integer> {
                         .allMatch(size -> size > 0 && size <= Workload.MOST_SERVICES),
                 "a cluster has from 1 to " + Workload.MOST_SERVICES + " Services");
         require(
-                IntStream.of(changes, rate, pods, idleSeconds).allMatch(count -> count > 0),
-                "--changes, --rate, --pods and --idle must be above 0");
+                IntStream.of(changes, rate, stormSeconds, pods, idleSeconds).allMatch(count -> count > 0),
+                "--changes, --rate, --storm, --pods and --idle must be above 0");
         require(
                 IntStream.of(streamSeconds, capSeconds, settleSeconds).allMatch(time -> time >= 0),
                 "a time cannot be negative");
@@ -198,7 +206,17 @@ public final class Compare implements Callable<Integer> {
                 tools.stream()
                         .flatMap(toolSet -> Stream.of(baseline, services)
                                 .flatMap(size -> bothSides(new Subject(false, "iptables", toolSet, size))));
-            case NFTABLES -> Stream.of(new Subject(true, "nftables", "nft", services));
+            case NFTABLES -> {
+                Subject ours = new Subject(false, "nftables", "nft", services);
+                yield Stream.of(
+                        ours.at(baseline),
+                        ours,
+                        ours.asUpstream(),
+                        new Subject(true, "nftables", Subject.NEWER_NFT, services));
+            }
+            case COMMITS ->
+                Stream.of(baseline, services, scale)
+                        .map(size -> new Subject(false, "nftables", Subject.STAND_IN, size));
             case IPVS -> {
                 Subject ours =
                         new Subject(false, "ipvs", IpvsTrial.needsGuest() ? "legacy" : tools.getFirst(), ipvsSize());

@@ -12,7 +12,7 @@ import java.util.List;
  * @param rate changes a second in the stream
  * @param idle over which a node's idle CPU is taken
  */
-record Method(Duration cap, Duration settle, int changes, int rate, Duration stream, Duration idle) {
+record Method(Duration cap, Duration settle, int changes, int rate, Duration stream, Duration storm, Duration idle) {
     private static final Duration LEAST_CHANGE_CAP = Duration.ofMinutes(1);
 
     /** A short cap is meant to skip a slow start, not the changes after it. */

@@ -5,8 +5,10 @@ import io.nodeplane.bench.report.Metric;
 import io.nodeplane.bench.report.Subject;
 import io.nodeplane.lab.ControlPlane;
 import io.nodeplane.lab.Daemon;
+import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.Variant;
 import io.nodeplane.lab.Wait;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -54,8 +56,10 @@ final class ProxyTrial implements AutoCloseable {
     }
 
     static List<String> command(Subject subject, ControlPlane plane) {
-        return new Variant(subject.upstream(), subject.mode(), subject.tools())
+        boolean newerNft = subject.tools().equals(Subject.NEWER_NFT);
+        List<String> command = new Variant(subject.upstream(), subject.mode(), newerNft ? "nft" : subject.tools())
                 .command(List.of("--kubeconfig=" + plane.proxyKubeconfig()));
+        return newerNft ? Variant.firstOnPath(Path.of(Shell.variable("LAB_NEWER_NFT")), command) : command;
     }
 
     /** Times the cold start, and says whether it ended within the cap. */
@@ -135,6 +139,16 @@ final class ProxyTrial implements AutoCloseable {
                         subject,
                         Metric.CHANGE,
                         each(timed, change -> change.arrival().millis()))
+                .cappedIf(capped));
+        // A packet may get through before the write returns. It then counts as the gap between two probes.
+        figures.accept(Figure.median(
+                        subject,
+                        Metric.AFTER_WRITE,
+                        each(
+                                timed,
+                                change -> Math.max(
+                                        change.arrival().millis() - change.writeMillis(),
+                                        change.arrival().gapMillis())))
                 .cappedIf(capped));
         figures.accept(Figure.median(subject, Metric.API_WRITE, each(timed, Changes.Timed::writeMillis)));
         figures.accept(Figure.median(

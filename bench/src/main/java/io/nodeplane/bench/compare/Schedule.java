@@ -1,11 +1,17 @@
 package io.nodeplane.bench.compare;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.partitioningBy;
+
 import io.nodeplane.bench.report.Results;
 import io.nodeplane.bench.report.Subject;
 import io.nodeplane.lab.ControlPlane;
 import io.nodeplane.lab.node.NodeCluster;
 import io.nodeplane.lab.node.Rack;
+import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.TreeSet;
 
 /** Runs the planned trials. The cluster only grows, so each Service is created once. */
@@ -31,9 +37,15 @@ final class Schedule {
         nodes(planned.stream()
                 .filter(subject -> subject.mode().equals(Subject.NODE))
                 .toList());
-        proxies(planned.stream()
+        Map<Boolean, List<Subject>> byStandIn = planned.stream()
                 .filter(subject -> !subject.mode().equals(Subject.NODE))
-                .toList());
+                .collect(partitioningBy(subject -> subject.tools().equals(Subject.STAND_IN)));
+        // While the real API server is empty, and so next to idle.
+        for (Subject subject : requireNonNull(byStandIn.get(true))) {
+            Optional<Duration> storm = Optional.of(method.storm()).filter(_ -> subject.size() > setting.services());
+            journal.attempt(subject.toString(), () -> CommitTrial.run(subject, method, journal, storm));
+        }
+        proxies(requireNonNull(byStandIn.get(false)));
     }
 
     private void nodes(List<Subject> subjects) {
@@ -51,7 +63,7 @@ final class Schedule {
 
     private void proxies(List<Subject> subjects) {
         try (Api api = new Api(plane);
-                IptablesTrials iptables = new IptablesTrials(plane, api, method, journal)) {
+                HostTrials host = new HostTrials(plane, api, method, journal)) {
             api.createNode(Bed.address(0));
             int created = 0;
             for (int size : new TreeSet<>(subjects.stream().map(Subject::size).toList())) {
@@ -62,7 +74,7 @@ final class Schedule {
                                 .filter(subject -> subject.size() == size)
                                 .toList(),
                         api,
-                        iptables);
+                        host);
             }
         }
     }
@@ -79,18 +91,18 @@ final class Schedule {
         }
     }
 
-    private void trials(List<Subject> ofOneSize, Api api, IptablesTrials iptables) {
+    private void trials(List<Subject> ofOneSize, Api api, HostTrials host) {
         List<Subject> small = ofOneSize.stream()
-                .filter(subject -> subject.mode().equals("iptables") && subject.size() == setting.baseline())
+                .filter(subject -> !subject.mode().equals("ipvs") && subject.size() == setting.baseline())
                 .toList();
         if (!small.isEmpty()) {
-            journal.attempt("Memory of each proxy at " + setting.baseline() + " Services", () -> iptables.small(small));
+            journal.attempt("Memory of each proxy at " + setting.baseline() + " Services", () -> host.small(small));
         }
         for (Subject subject : ofOneSize) {
             if (subject.mode().equals("ipvs")) {
                 journal.attempt(subject.toString(), () -> IpvsTrial.run(subject, method, journal, api));
             } else if (subject.size() >= setting.services()) {
-                journal.attempt(subject.toString(), () -> iptables.full(subject));
+                journal.attempt(subject.toString(), () -> host.full(subject));
             }
         }
     }

@@ -27,7 +27,7 @@ final class Goals {
         goals.costs();
         goals.memory();
         goals.node();
-        goals.nftables();
+        goals.rows.addAll(NftablesGoals.rows(results));
         goals.scaling();
         return List.copyOf(goals.rows);
     }
@@ -103,28 +103,6 @@ final class Goals {
             upstream("Memory with " + ours.size() + " pods", ours, Metric.SETTLED_MEMORY, NO_MORE);
             upstream("Idle CPU with " + ours.size() + " pods", ours, Metric.IDLE_CPU, less(3));
         }
-    }
-
-    private void nftables() {
-        Subject peer = new Subject(true, "nftables", "nft", setting.services());
-        if (results.planned().contains(peer)) {
-            nftables("change, median", peer, Metric.CHANGE, "sooner");
-            nftables("change, p99", peer, Metric.STREAM_P99, "sooner");
-            nftables("CPU per change", peer, Metric.CHANGE_CPU, "less");
-            nftables("cold start", peer, Metric.COLD_START, "sooner");
-            nftables("worst connect time", peer, Metric.CONNECT, "sooner");
-            nftables("memory, settled", peer, Metric.SETTLED_MEMORY, "less");
-        }
-    }
-
-    private void nftables(String measure, Subject peer, Metric metric, String word) {
-        add(
-                "Beside nftables mode: " + measure,
-                iptables("nft"),
-                metric,
-                "kube-proxy, nftables",
-                results.find(peer, metric),
-                new Target.None(word));
     }
 
     private void scaling() {

@@ -11,6 +11,12 @@ import java.util.Locale;
 public record Subject(boolean upstream, String mode, String tools, int size) {
     public static final String NODE = "node";
 
+    /** The tools of kube-proxy's nftables mode on nft 1.1. */
+    public static final String NEWER_NFT = "nft 1.1";
+
+    /** In place of tools: nftables mode, fed by a stand-in API server. */
+    public static final String STAND_IN = "stand-in";
+
     public Subject asUpstream() {
         return new Subject(true, mode, tools, size);
     }
@@ -23,13 +29,18 @@ public record Subject(boolean upstream, String mode, String tools, int size) {
         return !upstream ? "nodeplane" : mode.equals(NODE) ? "kubelet and kube-proxy" : "kube-proxy";
     }
 
+    String withoutSize() {
+        return program()
+                + switch (mode) {
+                    case NODE -> "";
+                    case "iptables" -> ", iptables on " + tools + " tools";
+                    default ->
+                        ", " + mode + (tools.equals(NEWER_NFT) || tools.equals(STAND_IN) ? " with " + tools : "");
+                };
+    }
+
     @Override
     public String toString() {
-        return switch (mode) {
-            case NODE -> String.format(Locale.ROOT, "%s, %d pods", program(), size);
-            case "iptables" ->
-                String.format(Locale.ROOT, "%s, iptables on %s tools, %,d Services", program(), tools, size);
-            default -> String.format(Locale.ROOT, "%s, %s, %,d Services", program(), mode, size);
-        };
+        return String.format(Locale.ROOT, "%s, %,d %s", withoutSize(), size, mode.equals(NODE) ? "pods" : "Services");
     }
 }

@@ -70,7 +70,9 @@ final class RenderCommand extends Subcommand {
             families.add(new Rendering.Family(
                     family.toString(),
                     mode.render(
-                            settings.proxy().policy(family, planner.node(), () -> own).withServiceRanges(planner.serviceRanges()),
+                            settings.proxy()
+                                    .policy(family, planner.node(), () -> own)
+                                    .withServiceRanges(planner.serviceRanges()),
                             planner.plans(settings.proxy().topology(family, planner.node())),
                             own)));
         }

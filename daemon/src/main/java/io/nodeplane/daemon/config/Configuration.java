@@ -1,7 +1,6 @@
 package io.nodeplane.daemon.config;
 
 import static io.nodeplane.document.Unset.or;
-import static java.util.Objects.requireNonNullElse;
 
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpPort;
@@ -28,7 +27,6 @@ public final class Configuration {
             Set.of("--proxy-mode", "--hostname-override", "--v", "--logging-format", "--vmodule");
     private static final Set<String> HEALTH_FLAGS = Set.of("--healthz-port", "--healthz-bind-address");
     private static final int AGENT_HEALTH_PORT = 10248;
-    
 
     final Flags flags;
     final KubeProxyConfiguration fields;
@@ -36,7 +34,7 @@ public final class Configuration {
 
     final ModeSettings mode;
 
-/** Flags that both the kubelet and kube-proxy have, and that are meant for the agent. */
+    /** Flags that both the kubelet and kube-proxy have, and that are meant for the agent. */
     private final Set<String> sharedForTheAgent = new HashSet<>();
 
     private @Nullable Document document;
@@ -59,7 +57,7 @@ public final class Configuration {
 
         fields.portRange = "";
         mode = ModeSettings.takeFrom(fields, file().map(_ -> writtenFor), warnings::add);
-}
+    }
 
     public boolean wantsCleanup() {
         return flags.cleanup;
@@ -185,7 +183,7 @@ public final class Configuration {
         read.configSyncPeriod = read.configSyncPeriod.orIfZero(defaults.configSyncPeriod);
         read.iptables.syncPeriod = read.iptables.syncPeriod.orIfZero(defaults.iptables.syncPeriod);
         read.ipvs.syncPeriod = read.ipvs.syncPeriod.orIfZero(defaults.ipvs.syncPeriod);
-read.nftables.syncPeriod = read.nftables.syncPeriod.orIfZero(defaults.iptables.syncPeriod);
+        read.nftables.syncPeriod = read.nftables.syncPeriod.orIfZero(defaults.iptables.syncPeriod);
         if (GoDuration.ZERO.equals(read.iptables.minSyncPeriod)) {
             read.iptables.minSyncPeriod = null;
         }
@@ -205,7 +203,7 @@ read.nftables.syncPeriod = read.nftables.syncPeriod.orIfZero(defaults.iptables.s
 
     private void overrideFromFlags(KubeProxyConfiguration read) {
         KubeProxyConfiguration given = flags.configuration;
-        
+
         read.hostnameOverride = or(given.hostnameOverride, read.hostnameOverride);
         if (flags.has("--v")) {
             read.logging.verbosity = given.logging.verbosity;

@@ -104,7 +104,8 @@ public final class Flags {
 
     @Option(
             names = {"--service-metrics", "--ipvs-service-metrics"},
-            description = "Count each Service port's connections; in IPVS mode, its packets and bytes too. Not in iptables mode.")
+            description =
+                    "Count each Service port's connections; in IPVS mode, its packets and bytes too. Not in iptables mode.")
     boolean serviceMetrics;
 
     @Option(names = "--cleanup", description = "Remove all that a proxy has left on this node, and exit.")

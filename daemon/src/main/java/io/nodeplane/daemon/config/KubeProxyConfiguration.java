@@ -82,7 +82,8 @@ final class KubeProxyConfiguration implements Section {
             names = "--nodeport-addresses",
             split = ",",
             paramLabel = "CIDR",
-            description = "Where node ports answer: ranges, or primary, localhost or all. Default: all, but primary in nftables mode.")
+            description =
+                    "Where node ports answer: ranges, or primary, localhost or all. Default: all, but primary in nftables mode.")
     @Nullable
     List<String> nodePortAddresses;
 
@@ -94,7 +95,7 @@ final class KubeProxyConfiguration implements Section {
 
     Nftables nftables = new Nftables();
 
-@Mixin
+    @Mixin
     Conntrack conntrack = new Conntrack();
 
     @Mixin
@@ -135,7 +136,7 @@ final class KubeProxyConfiguration implements Section {
     String showHiddenMetricsForVersion = "";
 
     String portRange = "";
-    
+
     Winkernel winkernel = new Winkernel();
 
     @JsonInclude(NON_DEFAULT)

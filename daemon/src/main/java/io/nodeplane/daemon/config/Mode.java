@@ -6,7 +6,7 @@ import java.util.Locale;
 public enum Mode {
     IPTABLES,
     IPVS,
- NFTABLES;
+    NFTABLES;
 
     @Override
     public String toString() {

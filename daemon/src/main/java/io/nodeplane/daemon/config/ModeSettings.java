@@ -1,11 +1,12 @@
 package io.nodeplane.daemon.config;
 
-import java.util.function.Consumer;
+import static java.util.Objects.requireNonNullElse;
+
 import io.nodeplane.document.GoDuration;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import static java.util.Objects.requireNonNullElse;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The settings that stand in a different section of the config file for each mode.
@@ -29,12 +30,19 @@ record ModeSettings(boolean masqueradeAll, int masqueradeBit, GoDuration syncPer
             copyFlags(iptables, nftables, warnings);
         } else if (fileMode.isPresent() && fileMode.get().equals("nftables") != usesNftables) {
             carryOver(iptables, nftables, usesNftables);
-        } else if (usesNftables ? iptables.masqueradeAll && !nftables.masqueradeAll : nftables.masqueradeAll && !iptables.masqueradeAll) {
+        } else if (usesNftables
+                ? iptables.masqueradeAll && !nftables.masqueradeAll
+                : nftables.masqueradeAll && !iptables.masqueradeAll) {
             warnings.accept("%s.masqueradeAll is ignored in %s mode; set %s.masqueradeAll"
-                    .formatted(usesNftables ? "iptables" : "nftables", fields.mode, usesNftables ? "nftables" : "iptables"));
+                    .formatted(
+                            usesNftables ? "iptables" : "nftables",
+                            fields.mode,
+                            usesNftables ? "nftables" : "iptables"));
         }
         ModeSettings settings = switch (fields.mode) {
-            case "nftables" -> new ModeSettings(nftables.masqueradeAll, nftables.masqueradeBit, nftables.syncPeriod, nftables.minSyncPeriod);
+            case "nftables" ->
+                new ModeSettings(
+                        nftables.masqueradeAll, nftables.masqueradeBit, nftables.syncPeriod, nftables.minSyncPeriod);
             case "ipvs" -> of(iptables, fields.ipvs.syncPeriod, fields.ipvs.minSyncPeriod);
             default -> of(iptables, iptables.syncPeriod, iptables.minSyncPeriod);
         };
@@ -42,22 +50,27 @@ record ModeSettings(boolean masqueradeAll, int masqueradeBit, GoDuration syncPer
         return settings;
     }
 
-    private static ModeSettings of(KubeProxyConfiguration.Iptables iptables, GoDuration period, @Nullable GoDuration minimum) {
-        return new ModeSettings(iptables.masqueradeAll, iptables.masqueradeBit, period, requireNonNullElse(minimum, GoDuration.ZERO));
+    private static ModeSettings of(
+            KubeProxyConfiguration.Iptables iptables, GoDuration period, @Nullable GoDuration minimum) {
+        return new ModeSettings(
+                iptables.masqueradeAll, iptables.masqueradeBit, period, requireNonNullElse(minimum, GoDuration.ZERO));
     }
 
     /** nftables mode has no flags of its own. */
-    private static void copyFlags(KubeProxyConfiguration.Iptables from, KubeProxyConfiguration.Nftables to, Consumer<String> warnings) {
+    private static void copyFlags(
+            KubeProxyConfiguration.Iptables from, KubeProxyConfiguration.Nftables to, Consumer<String> warnings) {
         to.masqueradeAll = from.masqueradeAll;
         to.syncPeriod = from.syncPeriod;
         to.minSyncPeriod = requireNonNullElse(from.minSyncPeriod, GoDuration.ZERO);
         if (from.masqueradeBit != USUAL_BIT) {
-            warnings.accept("--iptables-masquerade-bit is ignored in nftables mode; set nftables.masqueradeBit in a config file");
+            warnings.accept(
+                    "--iptables-masquerade-bit is ignored in nftables mode; set nftables.masqueradeBit in a config file");
         }
     }
 
     /** A change of mode by flag must not change which packets are masqueraded, or take a mark bit that another program uses. */
-    private static void carryOver(KubeProxyConfiguration.Iptables iptables, KubeProxyConfiguration.Nftables nftables, boolean toNftables) {
+    private static void carryOver(
+            KubeProxyConfiguration.Iptables iptables, KubeProxyConfiguration.Nftables nftables, boolean toNftables) {
         iptables.masqueradeAll |= nftables.masqueradeAll;
         nftables.masqueradeAll = iptables.masqueradeAll;
         if (toNftables && nftables.masqueradeBit == USUAL_BIT) {

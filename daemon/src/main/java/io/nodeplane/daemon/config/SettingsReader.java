@@ -55,7 +55,7 @@ final class SettingsReader {
         if (minSyncPeriod.compareTo(syncPeriod) > 0) {
             throw wrong(minFlag, mode + ".minSyncPeriod", "must not exceed the sync period, " + period);
         }
-positive(fields.configSyncPeriod, "--config-sync-period", "configSyncPeriod");
+        positive(fields.configSyncPeriod, "--config-sync-period", "configSyncPeriod");
         within(0, Integer.MAX_VALUE, fields.clientConnection.burst, "--kube-api-burst", "clientConnection.burst");
         within(0, Integer.MAX_VALUE, fields.logging.verbosity, "--v", "logging.verbosity");
         parsed(fields.logging.flushFrequency, GoDuration::parse, "--log-flush-frequency", "logging.flushFrequency");
@@ -77,7 +77,9 @@ positive(fields.configSyncPeriod, "--config-sync-period", "configSyncPeriod");
                 syncPeriod,
                 minSyncPeriod,
                 conntrack(),
-                ipvs(), flags.serviceMetrics, listenAddress(fields.healthzBindAddress, "--healthz-bind-address", "healthzBindAddress"),
+                ipvs(),
+                flags.serviceMetrics,
+                listenAddress(fields.healthzBindAddress, "--healthz-bind-address", "healthzBindAddress"),
                 listenAddress(fields.metricsBindAddress, "--metrics-bind-address", "metricsBindAddress"),
                 fields.bindAddressHardFail,
                 within(-1000, 1000, fields.oomScoreAdj, "--oom-score-adj", "oomScoreAdj"));
@@ -118,7 +120,13 @@ positive(fields.configSyncPeriod, "--config-sync-period", "configSyncPeriod");
                 nodeName(),
                 Optional.of(bindAddress).filter(address -> !address.isWildcard()),
                 localDetector(),
-                configuration.mode.masqueradeAll(), within(0, 31, configuration.mode.masqueradeBit(), "--iptables-masquerade-bit", (fields.mode.equals("nftables") ? "nftables" : "iptables") + ".masqueradeBit"),
+                configuration.mode.masqueradeAll(),
+                within(
+                        0,
+                        31,
+                        configuration.mode.masqueradeBit(),
+                        "--iptables-masquerade-bit",
+                        (fields.mode.equals("nftables") ? "nftables" : "iptables") + ".masqueradeBit"),
                 nodePortRanges,
                 nodePortAddresses.contains("primary"),
                 fields.iptables.localhostNodePorts && fields.mode.equals("iptables"),

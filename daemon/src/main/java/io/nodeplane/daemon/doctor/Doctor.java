@@ -1,13 +1,11 @@
 package io.nodeplane.daemon.doctor;
 
-import io.nodeplane.core.sync.ModeExit;
-import java.util.Optional;
-
 import io.nodeplane.core.mode.Check;
 import io.nodeplane.core.mode.Finding;
 import io.nodeplane.core.mode.Proxier;
 import io.nodeplane.core.mode.ProxyMode;
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.sync.ModeExit;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Flags;
 import io.nodeplane.daemon.config.Settings;
@@ -16,6 +14,7 @@ import io.nodeplane.daemon.host.Privileges;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Runs every check, except those that an earlier failure makes impossible. */
@@ -40,10 +39,12 @@ public final class Doctor {
         check.otherwiseOk(settings.mode() + " mode on Node " + settings.proxy().nodeName());
         Modes modes = new Modes(settings);
         Optional<Proxier> proxier = doctor.examineKernel(settings, modes.chosen());
-        List<IpFamily> families = proxier.map(found -> List.copyOf(found.families())).orElse(List.of());
+        List<IpFamily> families =
+                proxier.map(found -> List.copyOf(found.families())).orElse(List.of());
         SourceChecks.run(configuration, settings, families, modes.chosen().usesServiceCidrs(), doctor.check("source"));
         List<IpFamily> withRulesApart = families.stream()
-                .filter(family -> modes.exitsOfTheOthers(family, proxier.orElseThrow()).stream().anyMatch(ModeExit::hasRulesApart))
+                .filter(family -> modes.exitsOfTheOthers(family, proxier.orElseThrow()).stream()
+                        .anyMatch(ModeExit::hasRulesApart))
                 .toList();
         OtherProxyChecks.run(settings, withRulesApart, doctor.check("rivals"));
         return doctor.findings;
@@ -61,7 +62,8 @@ public final class Doctor {
             Stream.of("modules", "sysctls")
                     .forEach(name ->
                             check(name).error("not checked", "mend the finding on tools, and run doctor again"));
-            return Optional.empty(); }
+            return Optional.empty();
+        }
         KernelChecks kernel = new KernelChecks(settings, proxier);
         kernel.tools(toolsCheck);
         kernel.modules(check("modules"));

@@ -7,7 +7,6 @@ import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.daemon.host.LocalAddresses;
-import io.nodeplane.daemon.host.Modes;
 import io.nodeplane.daemon.host.NodeplaneProcesses;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -33,7 +32,7 @@ final class OtherProxyChecks {
             withRulesApart.forEach(family -> check.warning(
                     "a proxy in another mode has left its " + family + " rules here",
                     "stop it if it runs; nodeplane then removes them after its first sync"));
-check.otherwiseOk(
+            check.otherwiseOk(
                     NodeplaneProcesses.isLocked()
                             ? "nodeplane is running, and no other proxy shows"
                             : "no proxy is running, and the ports are free");

@@ -47,7 +47,12 @@ final class SourceChecks {
     }
 
     /** The families are those whose tables can be read. */
-    static void run(Configuration configuration, Settings settings, List<IpFamily> families, boolean withServiceCidrs, Check check) {
+    static void run(
+            Configuration configuration,
+            Settings settings,
+            List<IpFamily> families,
+            boolean withServiceCidrs,
+            Check check) {
         if (settings.servicesDir().isPresent()) {
             directory(settings.servicesDir().get(), settings.proxy().nodeName(), check);
             return;
@@ -94,9 +99,9 @@ final class SourceChecks {
                 address();
             }
             if (withServiceCidrs) {
-rightsToServiceCidrs();
-}
-check.otherwiseOk(server + " grants all that the proxy needs");
+                rightsToServiceCidrs();
+            }
+            check.otherwiseOk(server + " grants all that the proxy needs");
         } catch (IOException e) {
             if (e instanceof ApiException refusal && Set.of(401, 403).contains(refusal.status())) {
                 check.error(
@@ -141,7 +146,9 @@ check.otherwiseOk(server + " grants all that the proxy needs");
         for (String verb : List.of("list", "watch")) {
             Right right = new Right(verb, "networking.k8s.io", "servicecidrs", "", "");
             if (!has(right)) {
-                check.warning("the proxy may not " + right + ", so packets for unused cluster IPs leave the node", BIND_THE_ROLE);
+                check.warning(
+                        "the proxy may not " + right + ", so packets for unused cluster IPs leave the node",
+                        BIND_THE_ROLE);
                 return;
             }
         }

@@ -1,32 +1,30 @@
 package io.nodeplane.daemon.host;
 
-import io.nodeplane.nftables.mode.NftablesMode;
-
 import io.nodeplane.core.mode.Proxier;
-
 import io.nodeplane.core.mode.ProxyMode;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.sync.ModeExit;
 import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.iptables.mode.IptablesMode;
 import io.nodeplane.ipvs.mode.IpvsMode;
+import io.nodeplane.nftables.mode.NftablesMode;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** Every mode that a node may have run. A new one needs a line here. */
 public final class Modes {
     private final List<ProxyMode> all;
-private final String chosen;
+    private final String chosen;
 
     /** The API server's host is empty if there is none, or if no rule will be written. */
     public Modes(Settings settings, Optional<String> apiServerHost, PrometheusRegistry registry) {
         this.all = List.of(
                 new IptablesMode(settings.iptablesFlavor(), settings.proxy(), registry),
-                new IpvsMode(settings.ipvs(), settings.iptablesFlavor(), apiServerHost, registry), new NftablesMode(settings.serviceMetrics(), registry));
+                new IpvsMode(settings.ipvs(), settings.iptablesFlavor(), apiServerHost, registry),
+                new NftablesMode(settings.serviceMetrics(), registry));
         this.chosen = settings.mode().toString();
     }
 
@@ -44,7 +42,10 @@ private final String chosen;
     }
 
     public List<ModeExit> exitsOfTheOthers(IpFamily family, Proxier successor) {
-        return all.stream().filter(mode -> !mode.name().equals(chosen)).map(mode -> mode.exit(family, successor)).toList();
+        return all.stream()
+                .filter(mode -> !mode.name().equals(chosen))
+                .map(mode -> mode.exit(family, successor))
+                .toList();
     }
 
     /** {@code --cleanup}. It goes on past a failure, so that one stubborn piece does not keep the others in place. */
@@ -64,5 +65,4 @@ private final String chosen;
             throw new IOException("the cleanup is incomplete: " + String.join("; ", failures));
         }
     }
-
 }

@@ -1,7 +1,5 @@
 package io.nodeplane.daemon.training;
 
-import io.nodeplane.nftables.mode.NftablesMode;
-
 import io.nodeplane.core.event.ProxyEventRecorder;
 import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.health.HealthRoutes;
@@ -39,6 +37,7 @@ import io.nodeplane.kube.client.ClientConfig;
 import io.nodeplane.kube.client.RequestLog;
 import io.nodeplane.kube.event.EventWriter;
 import io.nodeplane.kube.event.Reporter;
+import io.nodeplane.nftables.mode.NftablesMode;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -117,7 +116,8 @@ final class ProxyTraining {
             ProxyEvents events = new ProxyEventRecorder("a", writer);
             events.nodeNormal("Starting", "", "");
             tasks.start(
-                    "source", () -> new ApiSource(client, "a", false, registry).run(queue.andThen(_ -> deliveries.release())));
+                    "source",
+                    () -> new ApiSource(client, "a", false, registry).run(queue.andThen(_ -> deliveries.release())));
             touchTheHost(settings);
             // Three objects, each listed and changed, and the end of the lists.
             if (!deliveries.tryAcquire(7, PATIENCE.toSeconds(), TimeUnit.SECONDS)) {
@@ -136,7 +136,8 @@ final class ProxyTraining {
                 new IptablesMetrics(registry));
         Dataplane dataplane = IptablesBackend.dataplane(driver, new DryRunKernel());
         FamilySync family = new FamilySync(IpFamily.IPV4, dataplane, List.of(), List.of(), context);
-        FamilySync overNetlink = new FamilySync(IpFamily.IPV4, NftablesMode.dryRun(IpFamily.IPV4, context.events()), List.of(), List.of(), context);
+        FamilySync overNetlink = new FamilySync(
+                IpFamily.IPV4, NftablesMode.dryRun(IpFamily.IPV4, context.events()), List.of(), List.of(), context);
         new SyncEngine(settings.proxy(), List.of(family, overNetlink), Set::of, context).syncProxyRules(queue.drain());
         dataplane.drift().audit().read().drift();
     }

@@ -83,6 +83,30 @@ class SettingsTest {
                 .allMatch(warning -> warning.contains("no longer a kube-proxy flag"));
     }
 
+    @ParameterizedTest
+    @CsvSource({"nftables, iptables", "nftables, ipvs", "iptables, nftables"})
+    void masqueradingFollowsAChangeOfModeByFlag(String written, String mode) throws IOException {
+        Settings settings = read(
+                file("mode: %1$s\n%1$s: {masqueradeAll: true, masqueradeBit: 9}".formatted(written)),
+                "--proxy-mode=" + mode);
+
+        assertThat(settings.proxy().masqueradeAll()).isTrue();
+        assertThat(settings.proxy().masqueradeBit()).isEqualTo(9);
+    }
+
+    @Test
+    void nftablesModeReadsItsOwnSectionAndWarnsOfTheOther() throws IOException {
+        Settings settings = read(
+                file("mode: nftables\niptables: {masqueradeAll: true, masqueradeBit: 3}\nnftables: {syncPeriod: 7s}"));
+
+        assertThat(settings.proxy().masqueradeAll()).isFalse();
+        assertThat(settings.proxy().masqueradeBit()).isEqualTo(14);
+        assertThat(settings.syncPeriod()).hasSeconds(7);
+        assertThat(settings.proxy().nodePortsOnPrimary()).isTrue();
+        assertThat(configuration.warnings())
+                .containsExactly("iptables.masqueradeAll is ignored in nftables mode; set nftables.masqueradeAll");
+    }
+
     @Test
     void theFileReplacesTheFlagsExceptThoseThatWin() throws IOException {
         Settings settings = read(

@@ -3,6 +3,7 @@ package io.nodeplane.lab.soak;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import io.nodeplane.lab.NftListing;
 import io.nodeplane.lab.RepairDeadline;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -19,6 +20,7 @@ final class Flushes {
     private static final String SERVERS = "ipvsadm -S -n";
     private static final String SETS = "ipset save";
     private static final String ADDRESSES = "ip -o addr show";
+    private static final String TABLES = "nft list ruleset";
 
     private final Subject proxy;
     private final Clients clients;
@@ -42,6 +44,16 @@ final class Flushes {
     }
 
     List<Fault> faults() {
+        if (proxy.variant.nftables()) {
+            return Stream.of(
+                            "ruleset",
+                            "table ip kube-proxy",
+                            "map ip6 kube-proxy np-address-slots",
+                            "set ip kube-proxy np-cluster-ip-frontends")
+                    .map(what ->
+                            new Fault("nft flush " + what.split(" ", -1)[0], () -> outage("nft flush " + what, TABLES)))
+                    .toList();
+        }
         List<Fault> faults = new ArrayList<>();
         faults.add(new Fault("iptables -F", () -> {
             boolean v6 = random.nextBoolean();
@@ -65,7 +77,10 @@ final class Flushes {
 
     /** Judged by packets alone, as the tools may be unable to list the rules. */
     Duration flushPrerouting(Duration allowed) {
-        String command = proxy.iptables(random.nextBoolean()) + " -w -t nat -F PREROUTING";
+        boolean v6 = random.nextBoolean();
+        String command = proxy.variant.nftables()
+                ? "nft flush chain " + (v6 ? "ip6" : "ip") + " kube-proxy nat-prerouting"
+                : proxy.iptables(v6) + " -w -t nat -F PREROUTING";
         return clients.excusing(() -> repair(command, allowed, clients::awaitService));
     }
 
@@ -113,6 +128,9 @@ final class Flushes {
 
     /** A rule loses the name of its chain, because it moves as the dispatch trees grow. */
     private Set<String> read(String listing) {
+        if (listing.equals(TABLES)) {
+            return Set.copyOf(NftListing.of(proxy.node.namespace()));
+        }
         return proxy.run(listing)
                 .lines()
                 .filter(line -> !line.matches("(#|:|create ).*"))
@@ -121,6 +139,6 @@ final class Flushes {
     }
 
     private String rules(boolean v6) {
-        return proxy.iptables(v6) + "-save";
+        return proxy.variant.nftables() ? TABLES : proxy.iptables(v6) + "-save";
     }
 }

@@ -1,5 +1,6 @@
 package io.nodeplane.lab.soak;
 
+import io.nodeplane.lab.Address;
 import io.nodeplane.lab.Cluster;
 import io.nodeplane.lab.Host;
 import io.nodeplane.lab.LabService;
@@ -37,9 +38,26 @@ final class ServiceFaults {
     }
 
     List<Fault> faults() {
+        if (proxy.variant.nftables()) {
+            // Nothing can make this kernel refuse one Service's elements.
+            return List.of(new Fault("an element is deleted", this::deleteAnElement));
+        }
         return List.of(
                 new Fault("a rule is edited, another deleted", true, this::tamper),
                 new Fault("a Service is refused", this::refuse));
+    }
+
+    private Duration deleteAnElement() {
+        boolean v6 = random.nextBoolean();
+        Address target = victim.clusterIp(v6);
+        witness.awaitCaughtUp();
+        double repairs = proxy.repairs();
+        proxy.run("nft delete element %s kube-proxy np-address-slots { %s . tcp . 80 . 0 }"
+                .formatted(v6 ? "ip6" : "ip", target.ip()));
+        Duration took = Patience.await(
+                "the element to return", () -> net.localA.connect(target, Patience.PROBE) instanceof Outcome.Reached);
+        Patience.await("the repair to be counted", () -> proxy.repairs() > repairs);
+        return took;
     }
 
     /** Each family has an audit of its own, so one wait serves for both kinds of damage. */

@@ -26,7 +26,7 @@ public final class Soak implements Callable<Integer> {
     /** After one that took longer, the proxy's log is shown. */
     private static final Duration SLOW_RECOVERY = Duration.ofSeconds(10);
 
-    @Option(names = "--proxy-mode", description = "iptables or ipvs.")
+    @Option(names = "--proxy-mode", description = "iptables, ipvs or nftables.")
     String mode = "iptables";
 
     @Option(names = "--tools", description = "nft or legacy.")

@@ -30,11 +30,15 @@ final class WriteFaults {
     }
 
     List<Fault> faults() {
+        Fault overrun = new Fault("netlink overruns", () -> failNetlink("recvfrom", "ENOBUFS"));
+        if (proxy.variant.nftables()) {
+            return List.of(overrun, new Fault("the kernel is out of memory", () -> failNetlink("sendto", "ENOMEM")));
+        }
         List<Fault> faults = new ArrayList<>(List.of(
                 new Fault("restore fails", () -> sabotage(Saboteur.Trick.FAIL, _ -> Wait.pause(SPELL))),
                 new Fault("restore is killed", () -> sabotage(Saboteur.Trick.DIE, _ -> {})),
                 new Fault("restore hangs", true, () -> sabotage(Saboteur.Trick.HANG, this::outlastHang)),
-                new Fault("netlink overruns", this::overrunNetlink)));
+                overrun));
         if (proxy.variant.tools().equals("legacy")) {
             faults.add(new Fault("xtables lock is held", this::holdLock));
         }
@@ -68,11 +72,11 @@ final class WriteFaults {
         return recovery();
     }
 
-    /** The JVM reads its TCP sockets with read(2), so only netlink is hit. */
-    private Duration overrunNetlink() {
-        try (Daemon strace = Interference.failSystemCall(proxy.pid(), "recvfrom", "ENOBUFS")) {
+    /** The JVM uses read(2) and write(2) on its TCP sockets, so only netlink is hit. */
+    private Duration failNetlink(String call, String error) {
+        try (Daemon strace = Interference.failSystemCall(proxy.pid(), call, error)) {
             witness.change();
-            Patience.await("the proxy to read from netlink", () -> strace.log().contains("(INJECTED)"));
+            Patience.await("the proxy to use netlink", () -> strace.log().contains("(INJECTED)"));
             Wait.pause(SPELL);
         }
         return witness.awaitLastChange();

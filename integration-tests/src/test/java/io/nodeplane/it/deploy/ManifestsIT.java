@@ -30,7 +30,7 @@ class ManifestsIT {
     private final Operator operator = new Operator(plane);
 
     @ParameterizedTest
-    @ValueSource(strings = {"deploy", "deploy/overlays/ipvs", "deploy/overlays/canary"})
+    @ValueSource(strings = {"deploy", "deploy/overlays/ipvs", "deploy/overlays/nftables", "deploy/overlays/canary"})
     void theApiServerAcceptsIt(String folder) {
         String apply = "kubectl apply --dry-run=server --validate=strict --warnings-as-errors --output=yaml -k ";
         assertThat(operator.run(apply + folder)).contains("image: " + Release.IMAGE.name() + "\n");

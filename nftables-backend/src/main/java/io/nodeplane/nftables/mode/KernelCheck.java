@@ -1,25 +1,26 @@
 package io.nodeplane.nftables.mode;
 
+import static java.util.stream.Collectors.toCollection;
+
 import io.nodeplane.core.mode.Check;
-import io.nodeplane.nftables.kernel.Edit;
-import io.nodeplane.nftables.rule.Expression;
-import java.io.IOException;
-import java.util.List;
 import io.nodeplane.core.plan.LocalTraffic;
-import java.util.Map;
-import io.nodeplane.nftables.rule.NftChain;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.NodePortAddresses;
-import java.util.Optional;
+import io.nodeplane.nftables.kernel.Edit;
 import io.nodeplane.nftables.kernel.ProxyTable;
-import io.nodeplane.nftables.rule.Ruleset;
-import java.util.Set;
-import io.nodeplane.nftables.rule.Statement;
-import java.util.stream.Stream;
 import io.nodeplane.nftables.kernel.Survey;
+import io.nodeplane.nftables.rule.Expression;
+import io.nodeplane.nftables.rule.NftChain;
+import io.nodeplane.nftables.rule.Ruleset;
+import io.nodeplane.nftables.rule.Statement;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import static java.util.stream.Collectors.toCollection;
+import java.util.stream.Stream;
 
 /** Learns what the kernel lacks by rehearsing a table, as its version says little where features are backported. */
 record KernelCheck(ProxyTable table, Sets sets) {
@@ -44,13 +45,21 @@ record KernelCheck(ProxyTable table, Sets sets) {
 
     void reportOptional(Check check) {
         OPTIONAL.forEach((feature, group) -> lackFor(Set.of(group))
-                .ifPresent(lack -> check.warning(lack.cause() + ", so Services with " + feature + " are set aside", lack.fix())));
+                .ifPresent(lack ->
+                        check.warning(lack.cause() + ", so Services with " + feature + " are set aside", lack.fix())));
     }
 
     /** The kernel's error names no module, so this searches for the first edit that it refuses. */
     private Optional<Lack> lackFor(Set<Group> groups) {
         NodePolicy policy = new NodePolicy(
-                sets.family(), new LocalTraffic.Unknown(), false, 1, new NodePortAddresses.All(), false, List.of(), false);
+                sets.family(),
+                new LocalTraffic.Unknown(),
+                false,
+                1,
+                new NodePortAddresses.All(),
+                false,
+                List.of(),
+                false);
         Ruleset ruleset = Layout.of(policy, sets, groups);
         List<Edit> edits = new Batch().edits(Survey.absent(ruleset), ruleset);
         Optional<IOException> refusal = refusalOf(edits);
@@ -68,9 +77,15 @@ record KernelCheck(ProxyTable table, Sets sets) {
         }
         Set<String> modules = modulesOf(edits.subList(accepted, accepted + 1));
         modules.removeAll(modulesOf(edits.subList(0, accepted)));
-        return Optional.of(modules.isEmpty()
-                ? new Lack("the kernel's nftables is too old: " + refusal.get().getMessage(), NEWER_KERNEL)
-                : new Lack("the kernel lacks the module " + String.join(" or ", modules), Check.load("-a " + String.join(" ", modules))));
+        return Optional.of(
+                modules.isEmpty()
+                        ? new Lack(
+                                "the kernel's nftables is too old: "
+                                        + refusal.get().getMessage(),
+                                NEWER_KERNEL)
+                        : new Lack(
+                                "the kernel lacks the module " + String.join(" or ", modules),
+                                Check.load("-a " + String.join(" ", modules))));
     }
 
     private Optional<IOException> refusalOf(List<Edit> edits) {
@@ -85,8 +100,10 @@ record KernelCheck(ProxyTable table, Sets sets) {
     private static Set<String> modulesOf(List<Edit> edits) {
         return edits.stream()
                 .flatMap(edit -> switch (edit) {
-                    case Edit.AddRule(_, Statement rule) -> rule.expressions().stream().map(Expression::module);
-                    case Edit.AddChain(NftChain chain) -> chain.hook().filter(hook -> hook.type().equals("nat")).map(_ -> "nft_chain_nat").stream();
+                    case Edit.AddRule(String _, Statement rule) ->
+                        rule.expressions().stream().map(Expression::module);
+                    case Edit.AddChain(NftChain chain) ->
+                        chain.hook().filter(hook -> hook.type().equals("nat")).map(_ -> "nft_chain_nat").stream();
                     default -> Stream.of("nf_tables");
                 })
                 .collect(toCollection(TreeSet::new));

@@ -124,9 +124,11 @@ final class NftablesBackend implements Backend, DriftDetector {
         });
     }
 
+    /** An edit that is known is left to the quick check, so that it is reported as a repair. */
     @Override
     public boolean runPeriodicWork() throws IOException {
-        return !table.foreignEdits().isComplete() && rested.isDue();
+        ForeignEdits foreign = table.foreignEdits();
+        return !foreign.isComplete() && foreign.first().isEmpty() && rested.isDue();
     }
 
     @Override

@@ -1,21 +1,22 @@
 package io.nodeplane.nftables.mode;
 
-import java.util.ArrayList;
+import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.net.Cidr;
-import io.nodeplane.core.plan.Destination;
-import io.nodeplane.nftables.rule.Element;
-import io.nodeplane.core.plan.Frontend;
-import java.util.HashSet;
-import java.util.IdentityHashMap;
 import io.nodeplane.core.net.IpAddress;
-import java.util.List;
-import java.util.Map;
+import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.Route;
 import io.nodeplane.core.plan.ServicePlan;
-import java.util.Set;
-import io.nodeplane.core.cluster.SourceRanges;
+import io.nodeplane.nftables.rule.Element;
 import io.nodeplane.nftables.rule.Words;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /** All that one Service adds to the table. It is data alone, so writing it makes the kernel validate nothing. */
 final class ServiceElements {
@@ -54,7 +55,10 @@ final class ServiceElements {
                 count += port.frontends().size() * (slots + (port.affinitySeconds() > 0 ? endpoints.size() : 0));
             }
             for (Frontend frontend : port.frontends()) {
-                count += 1 + (frontend instanceof Frontend.LoadBalancerIp(_, SourceRanges.Only(List<Cidr> ranges)) ? ranges.size() : 0);
+                count += 1
+                        + (frontend instanceof Frontend.LoadBalancerIp(IpPort _, SourceRanges.Only(List<Cidr> ranges))
+                                ? ranges.size()
+                                : 0);
             }
         }
         return count;
@@ -81,17 +85,22 @@ final class ServiceElements {
         if (gate.isLocal() && port.local() instanceof Route.Balance local) {
             balance(new Balancer(scope, true, affinity), key, local, port.affinitySeconds());
         }
-        if (frontend instanceof Frontend.LoadBalancerIp(_, SourceRanges.Only(List<Cidr> ranges))) {
+        if (frontend instanceof Frontend.LoadBalancerIp(IpPort _, SourceRanges.Only(List<Cidr> ranges))) {
             own.add(new Element(sets.guarded(), key));
-            ranges.forEach(range -> join(new Group.Prefix(range.prefixLength()), Words.join(key, Words.of(range.base()))));
+            ranges.forEach(
+                    range -> join(new Group.Prefix(range.prefixLength()), Words.join(key, Words.of(range.base()))));
         }
     }
 
     private void balance(Balancer balancer, int[] key, Route.Balance route, int affinitySeconds) {
-        RouteElements elements = routes.computeIfAbsent(route, _ -> elementsOf(route.destinations(), balancer.affinity()));
+        RouteElements elements =
+                routes.computeIfAbsent(route, _ -> elementsOf(route.destinations(), balancer.affinity()));
         own.add(new Element(sets.slots(balancer), key), elements.slots());
         if (elements.slots().size() > 1) {
-            join(new Group.Pool(balancer, scheduler, Slots.modulus(elements.slots().size())), key);
+            join(
+                    new Group.Pool(
+                            balancer, scheduler, Slots.modulus(elements.slots().size())),
+                    key);
         }
         if (balancer.affinity()) {
             own.add(new Element(sets.endpoints(balancer), key), elements.endpoints());
@@ -135,7 +144,8 @@ final class ServiceElements {
         Set<IpAddress> taken = new HashSet<>();
         for (Destination destination : sorted) {
             IpAddress token = destination.at().address();
-            if (!tokens.isEmpty() && sorted.get(tokens.size() - 1).at().address().equals(token)) {
+            if (!tokens.isEmpty()
+                    && sorted.get(tokens.size() - 1).at().address().equals(token)) {
                 if (taken.isEmpty()) {
                     sorted.forEach(other -> taken.add(other.at().address()));
                 }

@@ -10,8 +10,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/** The trials on this kernel: iptables mode, and kube-proxy's nftables mode. */
-final class IptablesTrials implements AutoCloseable {
+/** The trials on this kernel: iptables mode and nftables mode. */
+final class HostTrials implements AutoCloseable {
     private final ControlPlane plane;
     private final Api api;
     private final Method method;
@@ -20,9 +20,9 @@ final class IptablesTrials implements AutoCloseable {
     /** The small cluster's nodes keep their rules, so that their connect time can be taken beside the large one's. */
     private final List<Bed> smallBeds = new ArrayList<>();
 
-    private final Map<String, ConnectTime> baselineByTools = new HashMap<>();
+    private final Map<Subject, ConnectTime> baselines = new HashMap<>();
 
-    IptablesTrials(ControlPlane plane, Api api, Method method, Journal journal) {
+    HostTrials(ControlPlane plane, Api api, Method method, Journal journal) {
         this.plane = plane;
         this.api = api;
         this.method = method;
@@ -42,7 +42,7 @@ final class IptablesTrials implements AutoCloseable {
             }
             for (int i = 0; i < subjects.size(); i++) {
                 if (!subjects.get(i).upstream()) {
-                    baselineByTools.put(subjects.get(i).tools(), trials.get(i).worstPlaced());
+                    baselines.put(subjects.get(i).at(0), trials.get(i).worstPlaced());
                 }
             }
             memory.forEach(figure -> journal.accept(figure.join()));
@@ -86,8 +86,7 @@ final class IptablesTrials implements AutoCloseable {
     private void afterStart(Subject subject, ProxyTrial trial, Runnable beforeTimedChanges) {
         CompletableFuture<Figure> memory = trial.settledMemory();
         // Connections pass the proxy's process by, so they do not disturb its settling.
-        trial.connectTime(
-                Optional.ofNullable(baselineByTools.get(subject.tools())).filter(_ -> !subject.upstream()));
+        trial.connectTime(Optional.ofNullable(baselines.get(subject.at(0))));
         journal.accept(memory.join());
         trial.firstChange();
         beforeTimedChanges.run();
@@ -95,7 +94,7 @@ final class IptablesTrials implements AutoCloseable {
             trial.streamOfChanges();
         }
         trial.peakMemory();
-        if (!subject.upstream()) {
+        if (!subject.upstream() && subject.mode().equals("iptables")) {
             trial.floor();
         }
     }
