@@ -1,6 +1,7 @@
 package io.nodeplane.daemon;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.conntrack.UdpCleaner;
 import io.nodeplane.core.event.ProxyEventRecorder;
@@ -61,6 +62,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -203,11 +205,15 @@ final class ProxyDaemon {
     }
 
     private boolean rulesExist() {
-        return proxier.rulesExist() || anyExit(ModeExit::hasRulesApart);
+        return proxier.rulesExist()
+                || !familiesWhere(ModeExit::hasSeparateTables).isEmpty();
     }
 
-    private boolean anyExit(Predicate<ModeExit> test) {
-        return exits.values().stream().flatMap(List::stream).anyMatch(test);
+    private Set<IpFamily> familiesWhere(Predicate<ModeExit> test) {
+        return exits.entrySet().stream()
+                .filter(family -> family.getValue().stream().anyMatch(test))
+                .map(Map.Entry::getKey)
+                .collect(toSet());
     }
 
     private SyncObserver udpCleanup(IpFamily family) {
@@ -231,13 +237,13 @@ final class ProxyDaemon {
         }
 
         @Override
-        public boolean anotherModeHasReturned() {
-            return anyExit(ModeExit::hasReturned);
+        public Set<IpFamily> familiesWithNewTables() {
+            return familiesWhere(ModeExit::hasReappeared);
         }
 
         @Override
-        public void removeRules() throws IOException {
-            proxier.removeRules();
+        public void removeRules(IpFamily family) throws IOException {
+            proxier.removeRules(family);
         }
     }
 }

@@ -164,15 +164,15 @@ class NftablesBalancingIT {
         lab.expect(net.localA, huge.clusterIp(), net.remoteA, net.remoteB);
 
         huge.with(spec -> spec.setExternalIPs(
-                IntStream.range(0, 250).mapToObj(i -> "203.0.113." + i).toList()));
+                IntStream.range(0, 32).mapToObj(i -> "203.0.113." + i).toList()));
         lab.expectMetric("nodeplane_services_set_aside", 1);
         lab.expect(net.localA, huge.clusterIp(), net.remoteA, net.remoteB);
         huge.backedBy(net.localB, net.bridged);
         lab.startProxy("--service-metrics");
 
         lab.expect(net.localA, huge.clusterIp(), net.remoteA, net.remoteB);
-        await().untilAsserted(() -> assertThat(lab.eventsAbout(huge.name()))
-                .anyMatch(event -> event.contains("nftables mode takes 1000000")));
+        await().untilAsserted(() ->
+                assertThat(lab.eventsAbout(huge.name())).anyMatch(event -> event.contains("nftables mode takes 32")));
         huge.delete();
         lab.expectMetric("nodeplane_services_set_aside", 0);
     }

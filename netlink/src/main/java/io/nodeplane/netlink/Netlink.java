@@ -80,7 +80,7 @@ public final class Netlink implements AutoCloseable {
     }
 
     /** Throws as {@link #commit} would, but sends no end, so that the kernel undoes the changes. */
-    public void rehearse(int subsystem, List<Request> changes) throws NetlinkException {
+    public void check(int subsystem, List<Request> changes) throws NetlinkException {
         transact(subsystem, changes, List.of());
     }
 

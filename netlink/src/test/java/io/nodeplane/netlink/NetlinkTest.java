@@ -67,7 +67,7 @@ class NetlinkTest {
     void aRehearsalHasNoEnd() throws NetlinkException {
         kernel.answer = sequence -> sequence == 2 ? List.of(verdict(ERROR, sequence, 0)) : List.of();
 
-        netlink.rehearse(10, List.of(request("add")));
+        netlink.check(10, List.of(request("add")));
 
         assertThat(kernel.types).containsExactly(16, DATA);
     }

@@ -114,9 +114,7 @@ final class CommitTrial {
             if (metric != Metric.COMMIT_LARGE) {
                 object = object.replace(
                                 "\"type\":\"ClusterIP\"", "\"type\":\"NodePort\",\"externalTrafficPolicy\":\"Local\"")
-                        .replace(
-                                "\"targetPort\":8080",
-                                "\"targetPort\":8080,\"nodePort\":" + (30_000 + metric.ordinal()))
+                        .replace("\"targetPort\":8080", "\"targetPort\":8080,\"nodePort\":" + (30_000 + number % 1000))
                         .replace("\"None\"", metric == Metric.COMMIT_LARGE_AFFINITY ? "\"ClientIP\"" : "\"None\"");
             }
             usage.awaitIdle(method.changeCap());

@@ -1,6 +1,6 @@
 package io.nodeplane.bench.report;
 
-import static java.util.Comparator.comparing;
+import static java.util.Comparator.comparingDouble;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -80,7 +80,7 @@ final class NftablesGoals {
                         && figure.subject().upstream()
                         && figure.subject().size() == ours.size()
                         && eligible.test(figure.subject()))
-                .min(comparing(Figure::value));
+                .min(comparingDouble(Figure::value));
         String against = best.map(figure -> figure.subject().withoutSize()).orElse("kube-proxy");
         rows.add(new Row("nftables: " + measure, results.find(ours, metric), against, best, target));
     }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.nodeplane.document.GoDuration;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +31,7 @@ record ModeSettings(boolean masqueradeAll, int masqueradeBit, GoDuration syncPer
             copyFlags(iptables, nftables, warnings);
         } else if (fileMode.isPresent() && fileMode.get().equals("nftables") != usesNftables) {
             carryOver(iptables, nftables, usesNftables);
+            warnOfTheRest(fields, fileMode.get(), warnings);
         } else if (usesNftables
                 ? iptables.masqueradeAll && !nftables.masqueradeAll
                 : nftables.masqueradeAll && !iptables.masqueradeAll) {
@@ -39,15 +41,20 @@ record ModeSettings(boolean masqueradeAll, int masqueradeBit, GoDuration syncPer
                             fields.mode,
                             usesNftables ? "nftables" : "iptables"));
         }
-        ModeSettings settings = switch (fields.mode) {
+        ModeSettings settings = of(fields, fields.mode);
+        settings.present(fields, fileMode.isPresent());
+        return settings;
+    }
+
+    private static ModeSettings of(KubeProxyConfiguration fields, String mode) {
+        KubeProxyConfiguration.Nftables nftables = fields.nftables;
+        return switch (mode) {
             case "nftables" ->
                 new ModeSettings(
                         nftables.masqueradeAll, nftables.masqueradeBit, nftables.syncPeriod, nftables.minSyncPeriod);
-            case "ipvs" -> of(iptables, fields.ipvs.syncPeriod, fields.ipvs.minSyncPeriod);
-            default -> of(iptables, iptables.syncPeriod, iptables.minSyncPeriod);
+            case "ipvs" -> of(fields.iptables, fields.ipvs.syncPeriod, fields.ipvs.minSyncPeriod);
+            default -> of(fields.iptables, fields.iptables.syncPeriod, fields.iptables.minSyncPeriod);
         };
-        settings.present(fields, fileMode.isPresent());
-        return settings;
     }
 
     private static ModeSettings of(
@@ -80,6 +87,24 @@ record ModeSettings(boolean masqueradeAll, int masqueradeBit, GoDuration syncPer
         }
     }
 
+    private static void warnOfTheRest(KubeProxyConfiguration fields, String fileMode, Consumer<String> warnings) {
+        String ignored = " does not apply in " + fields.mode + " mode; ";
+        if (!of(fields, fileMode).equals(of(fields, fields.mode))) {
+            warnings.accept("the section " + fileMode + ignored + "set its periods in the section " + fields.mode);
+        }
+        if (fileMode.equals("ipvs") && Set.of("mh", "sh").contains(fields.ipvs.scheduler)) {
+            warnings.accept("ipvs.scheduler" + ignored + "annotate Services with nodeplane.io/scheduler");
+        }
+        if (fileMode.equals("nftables") && hasNoNodePortAddresses(fields)) {
+            warnings.accept("the default nodePortAddresses of nftables mode" + ignored
+                    + "set it to [primary], or node ports answer on every address");
+        }
+    }
+
+    private static boolean hasNoNodePortAddresses(KubeProxyConfiguration fields) {
+        return fields.nodePortAddresses == null || fields.nodePortAddresses.isEmpty();
+    }
+
     private void present(KubeProxyConfiguration fields, boolean fromFile) {
         boolean ipvs = fields.mode.equals("ipvs");
         boolean nftables = fields.mode.equals("nftables");
@@ -95,7 +120,7 @@ record ModeSettings(boolean masqueradeAll, int masqueradeBit, GoDuration syncPer
         fields.nftables.masqueradeAll = nftables && masqueradeAll;
         fields.nftables.syncPeriod = nftables ? syncPeriod : GoDuration.ZERO;
         fields.nftables.minSyncPeriod = nftables ? minimum : GoDuration.ZERO;
-        if (nftables && (fields.nodePortAddresses == null || fields.nodePortAddresses.isEmpty())) {
+        if (nftables && hasNoNodePortAddresses(fields)) {
             fields.nodePortAddresses = List.of("primary");
         }
     }

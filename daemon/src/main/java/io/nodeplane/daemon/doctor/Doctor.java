@@ -42,11 +42,11 @@ public final class Doctor {
         List<IpFamily> families =
                 proxier.map(found -> List.copyOf(found.families())).orElse(List.of());
         SourceChecks.run(configuration, settings, families, modes.chosen().usesServiceCidrs(), doctor.check("source"));
-        List<IpFamily> withRulesApart = families.stream()
+        List<IpFamily> withSeparateTables = families.stream()
                 .filter(family -> modes.exitsOfTheOthers(family, proxier.orElseThrow()).stream()
-                        .anyMatch(ModeExit::hasRulesApart))
+                        .anyMatch(ModeExit::hasSeparateTables))
                 .toList();
-        OtherProxyChecks.run(settings, withRulesApart, doctor.check("rivals"));
+        OtherProxyChecks.run(settings, withSeparateTables, doctor.check("rivals"));
         return doctor.findings;
     }
 

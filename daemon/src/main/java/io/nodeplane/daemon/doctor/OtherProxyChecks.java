@@ -23,13 +23,13 @@ final class OtherProxyChecks {
     private OtherProxyChecks() {}
 
     /** The families are those in which another mode has rules that stand apart from ours. */
-    static void run(Settings settings, List<IpFamily> withRulesApart, Check check) {
+    static void run(Settings settings, List<IpFamily> withSeparateTables, Check check) {
         KubeProxyProcess.find()
                 .ifPresent(process -> check.error("kube-proxy is running, as process " + process.pid(), STOP_IT));
         try {
             port(ProxyPort.HEALTH, settings.healthAddress(), "--healthz-bind-address", settings, check);
             port(ProxyPort.METRICS, settings.metricsAddress(), "--metrics-bind-address", settings, check);
-            withRulesApart.forEach(family -> check.warning(
+            withSeparateTables.forEach(family -> check.warning(
                     "a proxy in another mode has left its " + family + " rules here",
                     "stop it if it runs; nodeplane then removes them after its first sync"));
             check.otherwiseOk(

@@ -95,6 +95,16 @@ class SettingsTest {
     }
 
     @Test
+    void whatDoesNotFollowAChangeOfModeIsNamed() throws IOException {
+        read(file("mode: nftables\nnftables: {minSyncPeriod: 5s}"), "--proxy-mode=iptables");
+
+        assertThat(configuration.warnings())
+                .hasSize(2)
+                .anyMatch(warning -> warning.contains("periods"))
+                .anyMatch(warning -> warning.contains("[primary]"));
+    }
+
+    @Test
     void nftablesModeReadsItsOwnSectionAndWarnsOfTheOther() throws IOException {
         Settings settings = read(
                 file("mode: nftables\niptables: {masqueradeAll: true, masqueradeBit: 3}\nnftables: {syncPeriod: 7s}"));
@@ -110,7 +120,7 @@ class SettingsTest {
     @Test
     void theFileReplacesTheFlagsExceptThoseThatWin() throws IOException {
         Settings settings = read(
-                file("mode: nftables\nhostnameOverride: file\nlogging: {verbosity: 4}"),
+                file("mode: ipvs\nhostnameOverride: file\nlogging: {verbosity: 4}"),
                 "--proxy-mode=iptables",
                 "--hostname-override=flag",
                 "--masquerade-all",

@@ -8,9 +8,16 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Finds one family's proxy rules on a node that may have no iptables tools. Only legacy tables need a process for that. */
 public final class Leftovers {
+    private static final Logger log = LoggerFactory.getLogger(Leftovers.class);
+
+    /** The policies of its four chains, and its end. */
+    private static final int ENTRIES_OF_AN_EMPTY_NAT_TABLE = 5;
+
     private final IpFamily family;
     private final Nftables nftables;
 
@@ -34,7 +41,13 @@ public final class Leftovers {
             tools.add(InstalledTools.find(family, Flavor.NFT).orElseThrow(() -> ToolChoice.noNftTools(family)));
         }
         if (LegacyTables.namesOf(family).contains(Table.NAT.toString())) {
-            InstalledTools.find(family, Flavor.LEGACY).ifPresent(tools::add);
+            Optional<InstalledTools> legacy = InstalledTools.find(family, Flavor.LEGACY);
+            legacy.ifPresent(tools::add);
+            if (legacy.isEmpty() && new LegacyGeneration(family).natEntries() > ENTRIES_OF_AN_EMPTY_NAT_TABLE) {
+                log.warn(
+                        "The legacy {} nat table has rules, and its tools are not on PATH. If they are a proxy's, they are stale; run nodeplane --cleanup with the tools",
+                        family);
+            }
         }
         return tools;
     }

@@ -1,6 +1,6 @@
 package io.nodeplane.iptables.mode;
 
-import io.nodeplane.core.mode.ExitOfRulesApart;
+import io.nodeplane.core.mode.SeparateTablesExit;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.iptables.driver.Driver;
@@ -16,7 +16,7 @@ import java.util.HashSet;
 import java.util.Set;
 
 /** Takes a proxy's iptables rules off a node whose present mode has none. */
-final class IptablesExit extends ExitOfRulesApart {
+final class IptablesExit extends SeparateTablesExit {
     private final Leftovers leftovers;
 
     IptablesExit(IpFamily family) {

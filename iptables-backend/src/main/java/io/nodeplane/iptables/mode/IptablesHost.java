@@ -94,10 +94,8 @@ public abstract class IptablesHost implements Proxier {
     }
 
     @Override
-    public void removeRules() throws IOException {
-        for (IpFamily family : families()) {
-            driver(family).removeAll();
-        }
+    public void removeRules(IpFamily family) throws IOException {
+        driver(family).removeAll();
     }
 
     /** Rewrites the hint chain periodically, in case a firewall reload has removed it. */

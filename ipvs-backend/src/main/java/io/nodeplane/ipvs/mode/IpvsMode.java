@@ -113,11 +113,9 @@ public record IpvsMode(
         }
 
         @Override
-        public void removeRules() throws IOException {
-            super.removeRules();
-            for (Step step : cleanupSteps()) {
-                step.run();
-            }
+        public void removeRules(IpFamily family) throws IOException {
+            super.removeRules(family);
+            IpvsExit.removeAtOnce(kernel, family, settings);
         }
 
         @Override

@@ -11,7 +11,9 @@ import java.util.List;
 /** One change in a transaction. */
 public sealed interface Edit {
     /** Removes the table, if there is one. */
-    List<Edit> REMOVE_TABLE = List.of(new AddTable(), new DeleteTable());
+    static List<Edit> removeTable() {
+        return List.of(new AddTable(), new DeleteTable());
+    }
 
     record AddTable() implements Edit {}
 

@@ -29,7 +29,7 @@ import java.util.function.ObjLongConsumer;
  * ignored. Only an edit of this table can spoil a dump of it, and the monitor reports those.
  */
 public final class NetlinkTable implements ProxyTable, AutoCloseable {
-    private static final String REHEARSAL = "nodeplane-rehearsal";
+    private static final String CHECKED_TABLE = "nodeplane-check";
     private static final int NFTA_CHAIN_FLAGS = 10;
     private static final int NFT_CHAIN_BINDING = 4;
 
@@ -45,7 +45,7 @@ public final class NetlinkTable implements ProxyTable, AutoCloseable {
 
     /** For a caller that does not ask about others' edits. It opens its socket on first use. */
     public static NetlinkTable unwatched(IpFamily family) {
-        return new NetlinkTable(family, new Netlink(Netlink.NETLINK_NETFILTER), TableMonitor.deaf());
+        return new NetlinkTable(family, new Netlink(Netlink.NETLINK_NETFILTER), TableMonitor.disabled());
     }
 
     @Override
@@ -59,26 +59,26 @@ public final class NetlinkTable implements ProxyTable, AutoCloseable {
     }
 
     @Override
-    public Survey survey(Ruleset wanted) throws NetlinkException {
+    public TableDiff compareWith(Ruleset wanted) throws NetlinkException {
         Optional<Integer> flags = flags();
         if (flags.isEmpty()) {
-            return Survey.absent(wanted);
+            return TableDiff.absent(wanted);
         }
-        Survey survey = new Survey(
-                flags.get() == 0 ? Survey.Presence.PRESENT : Survey.Presence.FLAGGED,
+        TableDiff diff = new TableDiff(
+                flags.get() == 0 ? TableDiff.Presence.PRESENT : TableDiff.Presence.FLAGGED,
                 new HashSet<>(),
                 new HashSet<>(),
                 new HashSet<>(),
                 new HashSet<>(),
                 new HashSet<>());
-        surveySets(wanted, survey);
-        surveyChains(wanted, survey);
+        compareSets(wanted, diff);
+        compareChains(wanted, diff);
         for (NftChain chain : wanted.chains()) {
-            if (!survey.intactChains().contains(chain.name()) || !holdsItsRules(chain)) {
-                survey.rewrittenChains().add(chain.name());
+            if (!diff.intactChains().contains(chain.name()) || !holdsItsRules(chain)) {
+                diff.rewrittenChains().add(chain.name());
             }
         }
-        return survey;
+        return diff;
     }
 
     @Override
@@ -116,7 +116,7 @@ public final class NetlinkTable implements ProxyTable, AutoCloseable {
                 default -> 1;
             };
         }
-        monitor.around(elements, () -> {
+        monitor.runOwnCommit(elements, () -> {
             try {
                 netlink.commit(Messages.NFNL_SUBSYS_NFTABLES, messages.of(edits));
             } catch (NetlinkException e) {
@@ -132,8 +132,8 @@ public final class NetlinkTable implements ProxyTable, AutoCloseable {
     }
 
     @Override
-    public void rehearse(List<Edit> edits) throws NetlinkException {
-        netlink.rehearse(Messages.NFNL_SUBSYS_NFTABLES, new Messages(family(), REHEARSAL).of(edits));
+    public void check(List<Edit> edits) throws NetlinkException {
+        netlink.check(Messages.NFNL_SUBSYS_NFTABLES, new Messages(family(), CHECKED_TABLE).of(edits));
     }
 
     @Override
@@ -157,22 +157,22 @@ public final class NetlinkTable implements ProxyTable, AutoCloseable {
                 reply -> Optional.of(Messages.attributesOf(reply).be32(Messages.NFTA_TABLE_FLAGS)));
     }
 
-    private void surveySets(Ruleset wanted, Survey survey) throws NetlinkException {
+    private void compareSets(Ruleset wanted, TableDiff diff) throws NetlinkException {
         Map<String, NftSet> byName = wanted.sets().stream().collect(toMap(NftSet::name, set -> set));
         dump(messages.request("list the sets of", Messages.NFT_MSG_GETSET, 0), reply -> {
             Attributes dumped = Messages.attributesOf(reply);
             String name = dumped.string(Messages.NFTA_SET_NAME);
             NftSet set = byName.get(name);
             if (set != null && SetCodec.isAsDeclared(set, dumped)) {
-                survey.intactSets().add(name);
+                diff.intactSets().add(name);
             } else if (!SetCodec.isAnonymous(dumped)) {
-                survey.otherSets().add(name);
+                diff.otherSets().add(name);
             }
         });
     }
 
     /** The kernel lists the chains of all the family's tables, whichever is asked for. */
-    private void surveyChains(Ruleset wanted, Survey survey) throws NetlinkException {
+    private void compareChains(Ruleset wanted, TableDiff diff) throws NetlinkException {
         Map<String, NftChain> byName = wanted.chains().stream().collect(toMap(NftChain::name, chain -> chain));
         dump(messages.request("list the chains of", Messages.NFT_MSG_GETCHAIN, 0), reply -> {
             Attributes dumped = Messages.attributesOf(reply);
@@ -184,7 +184,7 @@ public final class NetlinkTable implements ProxyTable, AutoCloseable {
                 boolean intact = chain != null
                         && chain.hook().isPresent() == dumped.has(Messages.NFTA_CHAIN_HOOK)
                         && includes(dumped, messages.addChain(chain));
-                (intact ? survey.intactChains() : survey.otherChains()).add(name);
+                (intact ? diff.intactChains() : diff.otherChains()).add(name);
             }
         });
     }

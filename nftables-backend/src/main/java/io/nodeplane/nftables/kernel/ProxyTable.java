@@ -16,7 +16,7 @@ public interface ProxyTable {
 
     IpFamily family();
 
-    Survey survey(Ruleset wanted) throws IOException;
+    TableDiff compareWith(Ruleset wanted) throws IOException;
 
     /** False on a kernel without nftables too. */
     boolean hasChain(String name) throws IOException;
@@ -44,7 +44,7 @@ public interface ProxyTable {
     void commit(List<Edit> edits) throws IOException;
 
     /** Throws if the kernel refuses the edits for a new table. Nothing stays, and no packet meets them. */
-    void rehearse(List<Edit> edits) throws IOException;
+    void check(List<Edit> edits) throws IOException;
 
     /** What others have done since the last {@link #watchAfresh}. Until the first, it is not complete. */
     ForeignEdits foreignEdits() throws IOException;

@@ -37,12 +37,12 @@ public final class TableMonitor {
     private final Netlink netlink = new Netlink(Netlink.NETLINK_NETFILTER);
     private final Map<IpFamily, ForeignEdits> edits = new EnumMap<>(IpFamily.class);
     private @Nullable Subscription subscription;
-    private boolean deaf;
+    private boolean disabled;
 
     /** One that opens no socket, and so never knows what others have done. */
-    public static TableMonitor deaf() {
+    public static TableMonitor disabled() {
         TableMonitor monitor = new TableMonitor();
-        monitor.deaf = true;
+        monitor.disabled = true;
         return monitor;
     }
 
@@ -57,7 +57,7 @@ public final class TableMonitor {
     }
 
     /** Runs a commit of ours, so that it is not taken for another program's. */
-    void around(int elements, Commit commit) throws NetlinkException {
+    void runOwnCommit(int elements, Commit commit) throws NetlinkException {
         if (subscription == null || elements <= MOST_ELEMENTS_WHILE_LISTENING) {
             drain(commit.run());
             return;
@@ -132,7 +132,7 @@ public final class TableMonitor {
     }
 
     private void listen() throws NetlinkException {
-        if (subscription == null && !deaf) {
+        if (subscription == null && !disabled) {
             subscription = new Subscription(Netlink.NETLINK_NETFILTER, NFNLGRP_NFTABLES);
         }
     }

@@ -1,6 +1,7 @@
 package io.nodeplane.nftables.mode;
 
 import static java.util.Comparator.comparing;
+import static java.util.Comparator.comparingInt;
 
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.nftables.rule.NftSet;
@@ -48,7 +49,7 @@ final class BalancerChains {
         Balancer sticky = plain.withAffinity();
         List<Group.Timeout> timeouts = layout.groups(Group.Timeout.class)
                 .filter(timeout -> timeout.balancer().equals(sticky))
-                .sorted(comparing(Group.Timeout::seconds))
+                .sorted(comparingInt(Group.Timeout::seconds))
                 .toList();
         if (!timeouts.isEmpty()) {
             rules.add(Statement.goTo(withAffinity(sticky, timeouts)));
@@ -89,7 +90,7 @@ final class BalancerChains {
         List<Statement> rules = new ArrayList<>();
         layout.groups(Group.Pool.class)
                 .filter(pool -> pool.balancer().equals(balancer))
-                .sorted(comparing(Group.Pool::scheduler).thenComparing(Group.Pool::modulus))
+                .sorted(comparing(Group.Pool::scheduler).thenComparingInt(Group.Pool::modulus))
                 .forEach(pool -> {
                     String chain = layout.chain(
                             balancer + "-pick-" + pool.scheduler() + "-" + pool.modulus(),

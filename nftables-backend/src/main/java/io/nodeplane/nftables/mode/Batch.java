@@ -1,7 +1,7 @@
 package io.nodeplane.nftables.mode;
 
 import io.nodeplane.nftables.kernel.Edit;
-import io.nodeplane.nftables.kernel.Survey;
+import io.nodeplane.nftables.kernel.TableDiff;
 import io.nodeplane.nftables.rule.Element;
 import io.nodeplane.nftables.rule.Ruleset;
 import java.util.ArrayList;
@@ -11,6 +11,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /** Collects the elements that come and go, and puts a transaction's edits in an order that the kernel accepts. */
 final class Batch {
@@ -22,6 +23,11 @@ final class Batch {
         if (!(sign > 0 ? deleted : added).remove(element)) {
             (sign > 0 ? added : deleted).add(element);
         }
+    }
+
+    void forEach(Consumer<Element> each) {
+        added.forEach(each);
+        deleted.forEach(each);
     }
 
     /** For a table whose sets, chains and rules stay as they are. */
@@ -37,11 +43,11 @@ final class Batch {
     }
 
     /** There are few rules, so if any must change all are written again. The kernel switches them at one instant. */
-    List<Edit> edits(Survey found, Ruleset wanted) {
+    List<Edit> edits(TableDiff found, Ruleset wanted) {
         deleted.removeIf(element -> !found.intactSets().contains(element.set().name()));
         List<Edit> edits = new ArrayList<>();
         if (!found.matches(wanted)) {
-            edits.add(found.presence() == Survey.Presence.ABSENT ? new Edit.AddTable() : new Edit.FlushRules());
+            edits.add(found.presence() == TableDiff.Presence.ABSENT ? new Edit.AddTable() : new Edit.FlushRules());
             found.otherSets().forEach(name -> edits.add(new Edit.DeleteSet(name)));
             found.otherChains().forEach(name -> edits.add(new Edit.DeleteChain(name)));
             wanted.sets().stream()

@@ -49,8 +49,8 @@ final class ConnectionCounters implements MultiCollector {
     private static void collect(Followed family, Map<Labels, List<Long>> byPort) throws IOException {
         Sets sets = family.sets();
         Map<Element, Long> counts = new HashMap<>();
-        for (Gate gate : Gate.values()) {
-            family.table().forEachElement(sets.frontends(gate), counts::put);
+        for (FrontendKind kind : FrontendKind.values()) {
+            family.table().forEachElement(sets.frontends(kind), counts::put);
         }
         for (ServicePlan plan : family.backend().plans()) {
             for (PortPlan port : plan.ports()) {
@@ -58,7 +58,7 @@ final class ConnectionCounters implements MultiCollector {
                         ServiceCounters.labels(port.name(), sets.family()),
                         port.frontends().stream()
                                 .map(frontend -> new Element(
-                                        sets.frontends(Gate.of(port, frontend)),
+                                        sets.frontends(FrontendKind.of(port, frontend)),
                                         Scope.keyOf(port.protocol(), frontend)))
                                 .map(frontend -> counts.getOrDefault(frontend, 0L))
                                 .toList());

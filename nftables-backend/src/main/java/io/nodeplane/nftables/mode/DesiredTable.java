@@ -6,7 +6,7 @@ import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.nftables.kernel.Edit;
-import io.nodeplane.nftables.kernel.Survey;
+import io.nodeplane.nftables.kernel.TableDiff;
 import io.nodeplane.nftables.rule.Element;
 import io.nodeplane.nftables.rule.Ruleset;
 import java.util.Collection;
@@ -38,7 +38,7 @@ final class DesiredTable {
         Batch batch = new Batch();
         plans.forEach(plan -> desired.put(plan, batch::count));
         Ruleset ruleset = desired.ruleset(policy);
-        return batch.edits(Survey.absent(ruleset), ruleset);
+        return batch.edits(TableDiff.absent(ruleset), ruleset);
     }
 
     /** Takes a Service's new plan. Reports each element that goes with -1, and each that comes with 1. */

@@ -40,7 +40,7 @@ record ElementInspector(ProxyTable table, Sets sets, Supplier<Ruleset> ruleset) 
         }
         List<String> missing = new ArrayList<>(linesOf(wanted.stream().filter(element -> !found.contains(element))));
         if (!wanted.isEmpty()) {
-            table.survey(written).rewrittenChains().stream()
+            table.compareWith(written).rewrittenChains().stream()
                     .sorted()
                     .forEach(chain -> missing.add("# the rules of the chain " + chain));
         }

@@ -1,6 +1,6 @@
 package io.nodeplane.nftables.mode;
 
-import static java.util.Comparator.comparing;
+import static java.util.Comparator.comparingInt;
 
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
@@ -34,7 +34,7 @@ record FilterChains(Layout layout) {
 
     private List<Statement> sourceRanges() {
         Stream<Statement> admitted = layout.groups(Group.Prefix.class)
-                .sorted(comparing(Group.Prefix::length))
+                .sorted(comparingInt(Group.Prefix::length))
                 .map(prefix -> layout.in(Scope.ADDRESS.key(layout.family).then(source(prefix)), layout.sets.of(prefix))
                         .then(Statement.RETURN));
         return Stream.concat(admitted, Stream.of(Statement.DROP)).toList();

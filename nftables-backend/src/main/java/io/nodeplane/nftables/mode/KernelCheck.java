@@ -8,7 +8,7 @@ import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.NodePortAddresses;
 import io.nodeplane.nftables.kernel.Edit;
 import io.nodeplane.nftables.kernel.ProxyTable;
-import io.nodeplane.nftables.kernel.Survey;
+import io.nodeplane.nftables.kernel.TableDiff;
 import io.nodeplane.nftables.rule.Expression;
 import io.nodeplane.nftables.rule.NftChain;
 import io.nodeplane.nftables.rule.Ruleset;
@@ -22,7 +22,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 
-/** Learns what the kernel lacks by rehearsing a table, as its version says little where features are backported. */
+/** Learns what the kernel lacks by having it check a table, as its version says little where features are backported. */
 record KernelCheck(ProxyTable table, Sets sets) {
     private static final String NEWER_KERNEL = "use Linux 5.13 or newer, or another mode";
 
@@ -31,7 +31,7 @@ record KernelCheck(ProxyTable table, Sets sets) {
             "session affinity", new Group.Timeout(new Balancer(Scope.ADDRESS, false, true), 1),
             "the mh or sh scheduler", new Group.Pool(new Balancer(Scope.ADDRESS, false, false), Scheduler.MH, 2)));
 
-    record Lack(String cause, String fix) {
+    record MissingFeature(String cause, String fix) {
         @Override
         public String toString() {
             return cause + "; " + fix;
@@ -39,7 +39,7 @@ record KernelCheck(ProxyTable table, Sets sets) {
     }
 
     /** Why the mode cannot run at all, if it cannot. */
-    Optional<Lack> essentials() {
+    Optional<MissingFeature> essentials() {
         return lackFor(Set.of());
     }
 
@@ -50,7 +50,7 @@ record KernelCheck(ProxyTable table, Sets sets) {
     }
 
     /** The kernel's error names no module, so this searches for the first edit that it refuses. */
-    private Optional<Lack> lackFor(Set<Group> groups) {
+    private Optional<MissingFeature> lackFor(Set<Group> groups) {
         NodePolicy policy = new NodePolicy(
                 sets.family(),
                 new LocalTraffic.Unknown(),
@@ -61,7 +61,7 @@ record KernelCheck(ProxyTable table, Sets sets) {
                 List.of(),
                 false);
         Ruleset ruleset = Layout.of(policy, sets, groups);
-        List<Edit> edits = new Batch().edits(Survey.absent(ruleset), ruleset);
+        List<Edit> edits = new Batch().edits(TableDiff.absent(ruleset), ruleset);
         Optional<IOException> refusal = refusalOf(edits);
         if (refusal.isEmpty()) {
             return Optional.empty();
@@ -79,18 +79,18 @@ record KernelCheck(ProxyTable table, Sets sets) {
         modules.removeAll(modulesOf(edits.subList(0, accepted)));
         return Optional.of(
                 modules.isEmpty()
-                        ? new Lack(
+                        ? new MissingFeature(
                                 "the kernel's nftables is too old: "
                                         + refusal.get().getMessage(),
                                 NEWER_KERNEL)
-                        : new Lack(
+                        : new MissingFeature(
                                 "the kernel lacks the module " + String.join(" or ", modules),
                                 Check.load("-a " + String.join(" ", modules))));
     }
 
     private Optional<IOException> refusalOf(List<Edit> edits) {
         try {
-            table.rehearse(edits);
+            table.check(edits);
             return Optional.empty();
         } catch (IOException e) {
             return Optional.of(e);

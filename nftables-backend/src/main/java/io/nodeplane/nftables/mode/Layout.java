@@ -27,7 +27,7 @@ import java.util.stream.Stream;
  */
 final class Layout {
     /** A base chain that both proxies have. */
-    static final String SIGN_OF_RULES = "nat-output";
+    static final String NAT_OUTPUT = "nat-output";
 
     final NodePolicy policy;
     final IpFamily family;

@@ -36,41 +36,41 @@ final class NatChains {
 
     void declare() {
         Balancer.plain().forEach(balancer -> balancers.put(balancer, new BalancerChains(layout, balancer).declare()));
-        List<Statement> services = new ArrayList<>(gates(Scope.ADDRESS));
-        services.addAll(layout.atNodePorts(Statement.jump(layout.chain("node-ports", gates(Scope.NODE_PORT)))));
+        List<Statement> services = new ArrayList<>(dispatch(Scope.ADDRESS));
+        services.addAll(layout.atNodePorts(Statement.jump(layout.chain("node-ports", dispatch(Scope.NODE_PORT)))));
         List<Statement> toServices = List.of(Statement.jump(layout.chain("services", services)));
         layout.baseChain("nat-prerouting", new NetfilterHook("nat", NetfilterHook.Point.PREROUTING, DNAT), toServices);
-        layout.baseChain(Layout.SIGN_OF_RULES, new NetfilterHook("nat", NetfilterHook.Point.OUTPUT, DNAT), toServices);
+        layout.baseChain(Layout.NAT_OUTPUT, new NetfilterHook("nat", NetfilterHook.Point.OUTPUT, DNAT), toServices);
         layout.baseChain(
                 "nat-postrouting", new NetfilterHook("nat", NetfilterHook.Point.POSTROUTING, SNAT), masquerading());
     }
 
-    private List<Statement> gates(Scope scope) {
-        return Stream.of(Gate.values())
-                .filter(gate -> gate.scope == scope)
-                .map(gate -> layout.in(scope.key(family), layout.sets.frontends(gate))
-                        .then(Statement.jump(layout.chain("via-" + gate, rulesOf(gate)))))
+    private List<Statement> dispatch(Scope scope) {
+        return Stream.of(FrontendKind.values())
+                .filter(kind -> kind.scope == scope)
+                .map(kind -> layout.in(scope.key(family), layout.sets.frontends(kind))
+                        .then(Statement.jump(layout.chain("via-" + kind, rulesOf(kind)))))
                 .toList();
     }
 
-    private List<Statement> rulesOf(Gate gate) {
+    private List<Statement> rulesOf(FrontendKind kind) {
         List<Statement> rules = new ArrayList<>();
-        if (gate.isLocal()) {
+        if (kind.isLocal()) {
             notFromPod().ifPresent(notFromPod -> {
-                rules.add(notFromPod.then(Statement.fromThisNode(family, false)).then(toBalancer(gate, true)));
+                rules.add(notFromPod.then(Statement.fromThisNode(family, false)).then(toBalancer(kind, true)));
                 rules.add(notFromPod.then(mark));
             });
-        } else if (gate != Gate.CLUSTER_IP || policy.masqueradeAll()) {
+        } else if (kind != FrontendKind.CLUSTER_IP || policy.masqueradeAll()) {
             rules.add(mark);
         } else if (!(policy.localTraffic() instanceof LocalTraffic.Unknown)) {
             notFromPod().ifPresent(notFromPod -> rules.add(notFromPod.then(mark)));
         }
-        rules.add(toBalancer(gate, false));
+        rules.add(toBalancer(kind, false));
         return rules;
     }
 
-    private Statement toBalancer(Gate gate, boolean outside) {
-        return Statement.goTo(requireNonNull(balancers.get(new Balancer(gate.scope, outside, false))));
+    private Statement toBalancer(FrontendKind kind, boolean outside) {
+        return Statement.goTo(requireNonNull(balancers.get(new Balancer(kind.scope, outside, false))));
     }
 
     /** Matches a packet that is not known to be a pod's. Empty if every packet counts as one. */

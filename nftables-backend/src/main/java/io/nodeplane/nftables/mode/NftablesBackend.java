@@ -3,6 +3,7 @@ package io.nodeplane.nftables.mode;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.event.ProxyEvents;
+import io.nodeplane.core.mode.ProxyMode;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
@@ -17,7 +18,7 @@ import io.nodeplane.netlink.NetlinkException;
 import io.nodeplane.nftables.kernel.Edit;
 import io.nodeplane.nftables.kernel.ForeignEdits;
 import io.nodeplane.nftables.kernel.ProxyTable;
-import io.nodeplane.nftables.kernel.Survey;
+import io.nodeplane.nftables.kernel.TableDiff;
 import io.nodeplane.nftables.rule.Element;
 import io.nodeplane.nftables.rule.NftSet;
 import io.nodeplane.nftables.rule.Ruleset;
@@ -49,7 +50,7 @@ final class NftablesBackend implements Backend, DriftDetector {
     private final ProxyEvents events;
     private final NftablesMetrics.Family metrics;
     private final DesiredTable desired;
-    private final Deadline rested = new Deadline(System::nanoTime);
+    private final Deadline nextFullRead = new Deadline(System::nanoTime);
 
     /** Kept across failed syncs. */
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
@@ -58,8 +59,8 @@ final class NftablesBackend implements Backend, DriftDetector {
     private Set<Group> groups = Set.of();
     private volatile Ruleset ruleset = Ruleset.EMPTY;
 
-    /** Whether the kernel holds what is desired, but for other programs' edits. */
-    private boolean written;
+    /** The keys at which the kernel may differ from what is desired. Null if it may differ anywhere. */
+    private @Nullable Set<Element> keysInDoubt;
 
     NftablesBackend(ProxyTable table, Sets sets, ProxyEvents events, NftablesMetrics metrics) {
         this.table = table;
@@ -88,19 +89,18 @@ final class NftablesBackend implements Backend, DriftDetector {
         long start = System.nanoTime();
         policy = wanted;
         plans.forEach(this::checkScheduler);
-        write(known -> {
+        write(() -> {
             ForeignEdits foreign = table.foreignEdits();
             table.watchAfresh();
-            boolean narrow = known && foreign.isComplete();
-            Set<Element> inDoubt = new HashSet<>();
-            desired.replaceAll(plans, narrow ? (element, _) -> inDoubt.add(element.key()) : (_, _) -> {});
+            keysInDoubt = foreign.isComplete() ? keysInDoubt : null;
+            foreign.keysIn(ruleset.sets()).forEach(this::doubt);
+            desired.replaceAll(plans, (element, _) -> doubt(element));
             layOut();
-            inDoubt.addAll(foreign.keysIn(ruleset.sets()));
-            if (KubeProxyTable.isIn(table) || !adjust(narrow ? Optional.of(inDoubt) : Optional.empty())) {
+            if (KubeProxyTable.isIn(table) || !adjust(Optional.ofNullable(keysInDoubt))) {
                 replace();
             }
         });
-        rested.setAfter(Duration.ofNanos(System.nanoTime() - start).multipliedBy(PAUSE_FACTOR));
+        nextFullRead.setAfter(Duration.ofNanos(System.nanoTime() - start).multipliedBy(PAUSE_FACTOR));
         Set<IpPort> found = Set.copyOf(formerUdpFrontends);
         formerUdpFrontends.clear();
         return found;
@@ -108,27 +108,24 @@ final class NftablesBackend implements Backend, DriftDetector {
 
     @Override
     public void update(List<PlanChange> changes) throws IOException {
-        write(_ -> {
-            Batch batch = new Batch();
-            for (PlanChange change : changes) {
-                checkScheduler(change.after());
-                desired.put(change.after(), batch::count);
-            }
-            if (desired.groups().equals(groups)) {
-                table.commit(batch.edits());
-            } else {
-                Ruleset before = ruleset;
-                layOut();
-                table.commit(batch.edits(Survey.of(before, ruleset), ruleset));
-            }
-        });
+        Batch batch = new Batch();
+        for (PlanChange change : changes) {
+            checkScheduler(change.after());
+            desired.put(change.after(), batch::count);
+        }
+        try {
+            write(() -> table.commit(desired.groups().equals(groups) ? batch.edits() : withNewRules(batch)));
+        } catch (IOException e) {
+            batch.forEach(this::doubt);
+            throw e;
+        }
     }
 
     /** An edit that is known is left to the quick check, so that it is reported as a repair. */
     @Override
     public boolean runPeriodicWork() throws IOException {
         ForeignEdits foreign = table.foreignEdits();
-        return !foreign.isComplete() && foreign.first().isEmpty() && rested.isDue();
+        return !foreign.isComplete() && foreign.first().isEmpty() && nextFullRead.isDue();
     }
 
     @Override
@@ -142,21 +139,30 @@ final class NftablesBackend implements Backend, DriftDetector {
         return () -> Optional::empty;
     }
 
-    private interface Write {
-        /** {@code known} is false if the last write has failed, or there was none. */
-        void run(boolean known) throws IOException;
-    }
-
-    private void write(Write write) throws IOException {
-        boolean known = written;
-        written = false;
+    private void write(ProxyMode.Step write) throws IOException {
         try {
-            write.run(known);
+            write.run();
         } catch (IOException e) {
             metrics.syncFailures().inc();
             throw e;
         }
-        written = true;
+        keysInDoubt = new HashSet<>();
+    }
+
+    private void doubt(Element element) {
+        if (keysInDoubt != null) {
+            keysInDoubt.add(element.key());
+        }
+    }
+
+    private List<Edit> withNewRules(Batch batch) throws IOException {
+        // Writing all rules would delete kube-proxy's, and it would not notice for an hour.
+        if (KubeProxyTable.isIn(table)) {
+            throw new IOException("kube-proxy has taken the " + table.family() + " table over");
+        }
+        Ruleset before = ruleset;
+        layOut();
+        return batch.edits(TableDiff.of(before, ruleset), ruleset);
     }
 
     private void layOut() {
@@ -165,27 +171,30 @@ final class NftablesBackend implements Backend, DriftDetector {
     }
 
     /** Edits the table in place, which keeps clients' affinity. Returns false if that cannot be done. */
-    private boolean adjust(Optional<Set<Element>> keysInDoubt) throws IOException {
-        Survey survey = table.survey(ruleset);
-        if (survey.presence() == Survey.Presence.FLAGGED) {
+    private boolean adjust(Optional<Set<Element>> onlyKeys) throws IOException {
+        TableDiff diff = table.compareWith(ruleset);
+        if (diff.presence() == TableDiff.Presence.FLAGGED) {
             return false;
         }
         Batch batch = new Batch();
-        Set<Element> found = read(survey, keysInDoubt);
-        desired.forEachElement(element -> {
-            boolean settled = keysInDoubt.isPresent()
-                    && survey.intactSets().contains(element.set().name())
-                    && !keysInDoubt.get().contains(element.key());
-            if (!settled && !found.remove(element)) {
-                batch.count(element, 1);
-            }
-        });
+        Set<Element> found = read(diff, onlyKeys);
+        if (!onlyKeys.equals(Optional.of(Set.of()))
+                || diff.intactSets().size() < ruleset.sets().size()) {
+            desired.forEachElement(element -> {
+                boolean settled = onlyKeys.isPresent()
+                        && diff.intactSets().contains(element.set().name())
+                        && !onlyKeys.get().contains(element.key());
+                if (!settled && !found.remove(element)) {
+                    batch.count(element, 1);
+                }
+            });
+        }
         for (Element stale : found) {
             batch.count(stale, -1);
             UdpFrontends.of(stale, sets).ifPresent(formerUdpFrontends::add);
         }
         try {
-            table.commit(batch.edits(survey, ruleset));
+            table.commit(batch.edits(diff, ruleset));
             return true;
         } catch (NetlinkException e) {
             if (!OBSTRUCTED.contains(e.errno())) {
@@ -198,12 +207,12 @@ final class NftablesBackend implements Backend, DriftDetector {
     }
 
     /** The kernel takes quadratic time to list a large set, so it is asked for single keys if we know which. */
-    private Set<Element> read(Survey survey, Optional<Set<Element>> keysInDoubt) throws IOException {
+    private Set<Element> read(TableDiff diff, Optional<Set<Element>> onlyKeys) throws IOException {
         Predicate<NftSet> ours =
-                set -> set.kind() != NftSet.Kind.DYNAMIC && survey.intactSets().contains(set.name());
+                set -> set.kind() != NftSet.Kind.DYNAMIC && diff.intactSets().contains(set.name());
         Set<Element> found = new HashSet<>();
-        if (keysInDoubt.isPresent()) {
-            for (Element key : keysInDoubt.get()) {
+        if (onlyKeys.isPresent()) {
+            for (Element key : onlyKeys.get()) {
                 if (ours.test(key.set())) {
                     table.find(key).ifPresent(found::add);
                 }
@@ -220,8 +229,8 @@ final class NftablesBackend implements Backend, DriftDetector {
         formerUdpFrontends.addAll(UdpFrontends.in(table));
         Batch batch = new Batch();
         desired.forEachElement(element -> batch.count(element, 1));
-        List<Edit> edits = new ArrayList<>(Edit.REMOVE_TABLE);
-        edits.addAll(batch.edits(Survey.absent(ruleset), ruleset));
+        List<Edit> edits = new ArrayList<>(Edit.removeTable());
+        edits.addAll(batch.edits(TableDiff.absent(ruleset), ruleset));
         table.commit(edits);
     }
 

@@ -1,6 +1,6 @@
 package io.nodeplane.nftables.mode;
 
-import io.nodeplane.core.mode.ExitOfRulesApart;
+import io.nodeplane.core.mode.SeparateTablesExit;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.nftables.kernel.Edit;
@@ -11,7 +11,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Takes the table off a node that runs another mode now. Conntrack carries its open connections on. */
-final class NftablesExit extends ExitOfRulesApart {
+final class NftablesExit extends SeparateTablesExit {
     private static final Logger log = LoggerFactory.getLogger(NftablesExit.class);
 
     private final NetlinkTable table;
@@ -23,7 +23,7 @@ final class NftablesExit extends ExitOfRulesApart {
     static void removeAtOnce(IpFamily family) throws IOException {
         try (NetlinkTable table = NetlinkTable.unwatched(family)) {
             if (table.exists()) {
-                table.commit(Edit.REMOVE_TABLE);
+                table.commit(Edit.removeTable());
             }
         }
     }
@@ -39,7 +39,7 @@ final class NftablesExit extends ExitOfRulesApart {
             return Set.of();
         }
         Set<IpPort> udpFrontends = UdpFrontends.in(table);
-        table.commit(Edit.REMOVE_TABLE);
+        table.commit(Edit.removeTable());
         log.info("Removed the {} table of nftables mode", table.family());
         return udpFrontends;
     }

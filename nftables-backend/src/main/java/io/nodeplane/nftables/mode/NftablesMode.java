@@ -42,7 +42,7 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
     /** A backend whose transactions go nowhere, and whose table is always absent. */
     public static Dataplane dryRun(IpFamily family, ProxyEvents events) {
         NetlinkTable table =
-                new NetlinkTable(family, Netlink.dryRun(OutputStream.nullOutputStream()), TableMonitor.deaf());
+                new NetlinkTable(family, Netlink.dryRun(OutputStream.nullOutputStream()), TableMonitor.disabled());
         return new NftablesBackend(
                         table, new Sets(family, false), events, new NftablesMetrics(new PrometheusRegistry()))
                 .dataplane(table);
@@ -66,7 +66,7 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
     @Override
     public List<String> render(NodePolicy policy, List<ServicePlan> plans, Set<IpAddress> own) {
         return Stream.concat(
-                        Edit.REMOVE_TABLE.stream(),
+                        Edit.removeTable().stream(),
                         DesiredTable.newTable(sets(policy.family()), policy, plans).stream())
                 .flatMap(edit -> edit.commands(policy.family()).stream())
                 .toList();
@@ -99,7 +99,7 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
 
         OnHost() throws IOException {
             TableMonitor monitor = new TableMonitor();
-            List<KernelCheck.Lack> lacks = new ArrayList<>();
+            List<KernelCheck.MissingFeature> lacks = new ArrayList<>();
             for (IpFamily family : ProxyMode.hostFamilies()) {
                 NetlinkTable table = new NetlinkTable(family, new Netlink(Netlink.NETLINK_NETFILTER), monitor);
                 new KernelCheck(table, sets(family))
@@ -157,7 +157,7 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
 
         @Override
         public boolean rulesExist() {
-            return holdsForAnyTable(table -> table.hasChain(Layout.SIGN_OF_RULES));
+            return holdsForAnyTable(table -> table.hasChain(Layout.NAT_OUTPUT));
         }
 
         @Override
@@ -166,10 +166,8 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
         }
 
         @Override
-        public void removeRules() throws IOException {
-            for (IpFamily family : families()) {
-                NftablesExit.removeAtOnce(family);
-            }
+        public void removeRules(IpFamily family) throws IOException {
+            NftablesExit.removeAtOnce(family);
         }
 
         /** It opens sockets of its own, as any thread may ask. */

@@ -27,10 +27,19 @@ import java.util.Optional;
 /** Tries Services in a transaction that the kernel checks, and then undoes. */
 record NftablesValidator(ProxyTable table, Sets sets) implements PlanValidator {
     /** Writing so many takes several seconds, during which no other Service can change. */
-    private static final int MOST_ELEMENTS = 1_000_000;
+    private static final int MOST_ELEMENTS = 500_000;
+
+    /** Each takes thousands of slots, however few endpoints it has. */
+    private static final int MOST_HASHED_FRONTENDS = 32;
 
     @Override
     public Optional<String> limitExceededBy(ServicePlan plan) {
+        int frontends =
+                plan.ports().stream().mapToInt(port -> port.frontends().size()).sum();
+        if (Scheduler.of(plan) != Scheduler.RANDOM && frontends > MOST_HASHED_FRONTENDS) {
+            return Optional.of("it has " + frontends + " frontends, and with mh or sh nftables mode takes "
+                    + MOST_HASHED_FRONTENDS + "; split the Service");
+        }
         long elements = ServiceElements.count(plan);
         return elements <= MOST_ELEMENTS
                 ? Optional.empty()
@@ -44,7 +53,7 @@ record NftablesValidator(ProxyTable table, Sets sets) implements PlanValidator {
         Map<ObjectName, PlanRejection> refused = new HashMap<>();
         if (!plans.isEmpty()) {
             // If this throws, the fault is no Service's.
-            table.rehearse(DesiredTable.newTable(sets, policy, List.of()));
+            table.check(DesiredTable.newTable(sets, policy, List.of()));
             Deadline end = new Deadline(System::nanoTime);
             end.setAfter(budget);
             bisect(policy, List.copyOf(plans), end, refused);
@@ -88,7 +97,7 @@ record NftablesValidator(ProxyTable table, Sets sets) implements PlanValidator {
 
     private Optional<String> refusalOf(NodePolicy policy, List<ServicePlan> plans) {
         try {
-            table.rehearse(DesiredTable.newTable(sets, policy, plans));
+            table.check(DesiredTable.newTable(sets, policy, plans));
             return Optional.empty();
         } catch (IOException e) {
             return Optional.of(String.valueOf(e.getMessage()));
@@ -99,7 +108,7 @@ record NftablesValidator(ProxyTable table, Sets sets) implements PlanValidator {
     private List<IpPort> endpointsOf(PortPlan port, TrafficPolicy policy, boolean affinity) throws IOException {
         for (Frontend frontend : port.frontends()) {
             boolean outside = port.inClusterPolicyOf(frontend) != policy;
-            if (!outside || Gate.of(port, frontend).isLocal()) {
+            if (!outside || FrontendKind.of(port, frontend).isLocal()) {
                 List<IpPort> found = endpointsOf(
                         new Balancer(Scope.of(frontend), outside, affinity), Scope.keyOf(port.protocol(), frontend));
                 if (!found.isEmpty()) {

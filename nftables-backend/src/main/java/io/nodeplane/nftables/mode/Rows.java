@@ -11,7 +11,7 @@ import java.util.function.Consumer;
 import java.util.function.ObjIntConsumer;
 
 /**
- * Elements, held in rows that each start with the same words.
+ * Elements, held in rows. All of a row start alike, for example with a frontend, and each has an end of its own, such as a slot and its endpoint.
  *
  * <p>A large Service has tens of thousands, of which a change touches few. So frontends share their rows' ends, and two
  * versions of a row are compared in one pass, without making an object for each element.

@@ -1,6 +1,7 @@
 package io.nodeplane.nftables.mode;
 
 import io.nodeplane.core.cluster.SourceRanges;
+import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpPort;
@@ -12,10 +13,10 @@ import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.nftables.rule.Element;
 import io.nodeplane.nftables.rule.Words;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 
 /** All that one Service adds to the table. It is data alone, so writing it makes the kernel validate nothing. */
@@ -30,7 +31,7 @@ final class ServiceElements {
 
     private final Sets sets;
     private final Scheduler scheduler;
-    private final Map<Route, RouteElements> routes = new IdentityHashMap<>();
+    private final IdentityHashMap<Route, RouteElements> routes = new IdentityHashMap<>();
     private final List<int[]> hairpins = new ArrayList<>();
 
     /** The ends of the elements of {@link Sets#slots} and {@link Sets#endpoints}. */
@@ -50,9 +51,11 @@ final class ServiceElements {
     static long count(ServicePlan plan) {
         long count = 0;
         for (PortPlan port : plan.ports()) {
-            if (port.cluster() instanceof Route.Balance(List<Destination> endpoints)) {
-                long slots = Slots.count(endpoints, Scheduler.of(plan));
-                count += port.frontends().size() * (slots + (port.affinitySeconds() > 0 ? endpoints.size() : 0));
+            for (TrafficPolicy policy : EnumSet.of(TrafficPolicy.CLUSTER, port.externalPolicy())) {
+                if (port.route(policy) instanceof Route.Balance(List<Destination> endpoints)) {
+                    long slots = Slots.count(endpoints, Scheduler.of(plan));
+                    count += port.frontends().size() * (slots + (port.affinitySeconds() > 0 ? endpoints.size() : 0));
+                }
             }
             for (Frontend frontend : port.frontends()) {
                 count += 1
@@ -78,11 +81,11 @@ final class ServiceElements {
         if (!(port.route(port.inClusterPolicyOf(frontend)) instanceof Route.Balance inCluster)) {
             return;
         }
-        Gate gate = Gate.of(port, frontend);
+        FrontendKind kind = FrontendKind.of(port, frontend);
         boolean affinity = port.affinitySeconds() > 0;
-        own.add(new Element(sets.frontends(gate), key));
+        own.add(new Element(sets.frontends(kind), key));
         balance(new Balancer(scope, false, affinity), key, inCluster, port.affinitySeconds());
-        if (gate.isLocal() && port.local() instanceof Route.Balance local) {
+        if (kind.isLocal() && port.local() instanceof Route.Balance local) {
             balance(new Balancer(scope, true, affinity), key, local, port.affinitySeconds());
         }
         if (frontend instanceof Frontend.LoadBalancerIp(IpPort _, SourceRanges.Only(List<Cidr> ranges))) {

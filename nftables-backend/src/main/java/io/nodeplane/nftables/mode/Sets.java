@@ -17,10 +17,10 @@ record Sets(IpFamily family, boolean counted) {
 
     private static final String FRONTENDS = "-frontends";
 
-    NftSet frontends(Gate gate) {
+    NftSet frontends(FrontendKind kind) {
         return new NftSet(
-                PREFIX + gate + FRONTENDS,
-                gate.scope.types(family),
+                PREFIX + kind + FRONTENDS,
+                kind.scope.types(family),
                 List.of(),
                 counted ? NftSet.Kind.COUNTED : NftSet.Kind.PLAIN);
     }
@@ -53,7 +53,7 @@ record Sets(IpFamily family, boolean counted) {
         return NftSet.of(PREFIX + "hairpins", List.of(address(), address()));
     }
 
-    /** From a frontend and a slot to an endpoint or, with affinity, to an endpoint's token. */
+    /** From a frontend and a slot to an endpoint or, with affinity, to its token: an address that stands for it. */
     NftSet slots(Balancer balancer) {
         return new NftSet(
                 PREFIX + balancer + "-slots",

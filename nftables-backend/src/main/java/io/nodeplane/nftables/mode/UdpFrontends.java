@@ -23,7 +23,7 @@ final class UdpFrontends {
         Sets sets = new Sets(table.family(), false);
         Set<IpPort> found = new HashSet<>();
         for (NftSet set : Stream.concat(
-                        Stream.of(Gate.values()).map(sets::frontends),
+                        Stream.of(FrontendKind.values()).map(sets::frontends),
                         Stream.of(Scope.values()).map(scope -> KubeProxyTable.frontends(table.family(), scope)))
                 .toList()) {
             table.forEachElement(
@@ -32,7 +32,7 @@ final class UdpFrontends {
         return found;
     }
 
-    /** Empty unless the element opens a gate for a UDP frontend. */
+    /** Empty unless the element names a UDP frontend. */
     static Optional<IpPort> of(Element element, Sets sets) {
         return sets.holdsFrontends(element.set()) ? decode(element, sets.family()) : Optional.empty();
     }

@@ -7,7 +7,7 @@ import java.util.Locale;
 
 /** A named set or, if it has data, a map. */
 public record NftSet(String name, List<FieldType> key, List<FieldType> data, Kind kind) {
-    /** How many entries a {@link Kind#DYNAMIC} set holds. It takes memory only for those that it has. */
+    /** How many entries a {@link Kind#DYNAMIC} set holds. The kernel allocates ahead only for the low 16 bits of this, which are 0. */
     public static final int DYNAMIC_SIZE = 1 << 20;
 
     public enum Kind {

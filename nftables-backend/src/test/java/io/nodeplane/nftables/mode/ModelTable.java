@@ -11,7 +11,7 @@ import io.nodeplane.netlink.NetlinkException;
 import io.nodeplane.nftables.kernel.Edit;
 import io.nodeplane.nftables.kernel.ForeignEdits;
 import io.nodeplane.nftables.kernel.ProxyTable;
-import io.nodeplane.nftables.kernel.Survey;
+import io.nodeplane.nftables.kernel.TableDiff;
 import io.nodeplane.nftables.rule.Element;
 import io.nodeplane.nftables.rule.FieldType;
 import io.nodeplane.nftables.rule.NftChain;
@@ -98,9 +98,9 @@ final class ModelTable implements ProxyTable {
     }
 
     @Override
-    public Survey survey(Ruleset wanted) {
+    public TableDiff compareWith(Ruleset wanted) {
         if (!state.exists) {
-            return Survey.absent(wanted);
+            return TableDiff.absent(wanted);
         }
         Map<Boolean, Set<String>> sets = state.sets.values().stream()
                 .collect(partitioningBy(wanted.sets()::contains, mapping(NftSet::name, toSet())));
@@ -112,8 +112,8 @@ final class ModelTable implements ProxyTable {
                         !chain.rules().stream().map(Statement::text).toList().equals(state.chains.get(chain.name())))
                 .map(NftChain::name)
                 .collect(toSet());
-        return new Survey(
-                Survey.Presence.PRESENT,
+        return new TableDiff(
+                TableDiff.Presence.PRESENT,
                 sets.get(true),
                 sets.get(false),
                 chains.get(true),
@@ -148,7 +148,7 @@ final class ModelTable implements ProxyTable {
     }
 
     @Override
-    public void rehearse(List<Edit> edits) throws NetlinkException {
+    public void check(List<Edit> edits) throws NetlinkException {
         applied(edits, new State());
     }
 

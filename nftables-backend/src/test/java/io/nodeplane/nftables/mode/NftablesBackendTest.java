@@ -14,6 +14,7 @@ import io.nodeplane.core.sync.FormerRoutes;
 import io.nodeplane.core.sync.PlanRejection;
 import io.nodeplane.nftables.kernel.Edit;
 import io.nodeplane.nftables.rule.Element;
+import io.nodeplane.nftables.rule.NftChain;
 import io.nodeplane.nftables.rule.NftSet;
 import java.io.IOException;
 import java.time.Duration;
@@ -24,6 +25,7 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class NftablesBackendTest {
@@ -81,6 +83,39 @@ class NftablesBackendTest {
 
         assertThat(table.commits.getLast()).containsExactly(new Edit.AddElements(lost.set(), List.of(lost)));
         assertThat(table.dumps).isZero();
+    }
+
+    @Test
+    void aChangeThatNeedsNewRulesLeavesThoseOfAKubeProxyThatHasJustTakenOver() throws IOException {
+        backend.reconcile(POLICY, List.of());
+        table.editAsAnother(new Edit.AddChain(NftChain.of("services", List.of())));
+        ServicePlan plan = services(1).getFirst();
+
+        assertThatIOException()
+                .isThrownBy(() -> backend.update(List.of(new PlanChange(ServicePlan.none(plan.name()), plan))));
+        assertThat(table.commits).hasSize(1);
+    }
+
+    @Test
+    void aRefusedChangeIsMadeUpForWithoutListingAnySet() throws IOException {
+        backend.reconcile(POLICY, services(1));
+        ServicePlan plan = services(2).getLast();
+        table.refused = _ -> true;
+        assertThatIOException()
+                .isThrownBy(() -> backend.update(List.of(new PlanChange(ServicePlan.none(plan.name()), plan))));
+        table.refused = _ -> false;
+
+        backend.reconcile(POLICY, services(2));
+
+        assertThat(dataplane.inspector().compare(POLICY, plan).differs()).isFalse();
+        assertThat(table.dumps).isZero();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1, 1", "120, 120", "121, 180", "3600, 3600", "3601, 4200", "10800, 10800", "86400, 86400"})
+    void timeoutsAreRoundedUpToFewValues(int asked, int given) {
+        assertThat(new Group.Timeout(Balancer.plain().getFirst(), asked).seconds())
+                .isEqualTo(given);
     }
 
     @Test

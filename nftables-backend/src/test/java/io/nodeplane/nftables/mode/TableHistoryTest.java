@@ -37,7 +37,7 @@ class TableHistoryTest {
     @MethodSource("seeds")
     void historyEqualsColdStart(int seed) throws IOException {
         Random random = new Random(seed);
-        table = new ModelTable(IpFamily.values()[seed % 2]);
+        table = new ModelTable(seed % 2 == 0 ? IpFamily.IPV4 : IpFamily.IPV6);
         backend = TestPlans.backend(table);
         policy = TestPlans.policy(table.family(), false);
         reconcile();

@@ -2,12 +2,15 @@ package io.nodeplane.core.lock;
 
 import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.health.HealthCheckPorts;
+import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.sync.SyncLoop;
 import io.nodeplane.core.time.Deadline;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -36,11 +39,11 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
         /** Whether kube-proxy has written over our rules. */
         boolean kubeProxyHasWritten();
 
-        /** Whether rules of another mode have appeared apart from ours since we took over. This check must be cheap. */
-        boolean anotherModeHasReturned();
+        /** The families in which another mode's tables have appeared since we took over. This check must be cheap. */
+        Set<IpFamily> familiesWithNewTables();
 
         /** See {@link io.nodeplane.core.mode.Proxier#removeRules}. */
-        void removeRules() throws IOException;
+        void removeRules(IpFamily family) throws IOException;
     }
 
     private final List<StatusPort> ports;
@@ -75,13 +78,13 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
 
     @Override
     public boolean haveAppeared() {
-        return nextCheck.renewIfDue(CHECK_PERIOD) && host.anotherModeHasReturned();
+        return nextCheck.renewIfDue(CHECK_PERIOD)
+                && !host.familiesWithNewTables().isEmpty();
     }
 
     @Override
     public boolean giveWay() throws IOException, InterruptedException {
-        boolean apart = host.anotherModeHasReturned();
-        if (!apart && !host.kubeProxyHasWritten()) {
+        if (host.familiesWithNewTables().isEmpty() && !host.kubeProxyHasWritten()) {
             return false;
         }
         Optional<ProcessHandle> process = KubeProxyProcess.find();
@@ -89,11 +92,11 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
             announceWait();
             ports.forEach(StatusPort::close);
             healthChecks.suspend();
-            if (apart) {
-                removeRules();
-            }
+            Set<IpFamily> ceded = EnumSet.noneOf(IpFamily.class);
             while (process.filter(KubeProxyProcess::isKubeProxy).isPresent()
                     || ports.stream().anyMatch(StatusPort::isHeldByAProxy)) {
+                // It writes one family after the other, and until it has, our rules are all that the node has.
+                host.familiesWithNewTables().stream().filter(ceded::add).forEach(this::removeRules);
                 Thread.sleep(POLL);
             }
             log.info("The other proxy has stopped");
@@ -104,11 +107,11 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
         return true;
     }
 
-    private void removeRules() {
+    private void removeRules(IpFamily family) {
         try {
-            host.removeRules();
+            host.removeRules(family);
         } catch (IOException e) {
-            log.warn("Our rules stay beside the other proxy's, and will go stale: {}", e.getMessage());
+            log.warn("Our {} rules stay beside the other proxy's, and will go stale: {}", family, e.getMessage());
         }
     }
 
@@ -124,9 +127,7 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
             return false;
         }
         StatusPort offered = ports.getLast();
-        log.info(
-                "kube-proxy has written over our rules; releasing the {} port to see whether it is running",
-                offered.kind());
+        log.info("kube-proxy has written rules; releasing the {} port to see whether it is running", offered.kind());
         offered.close();
         Deadline end = new Deadline(System::nanoTime);
         end.setAfter(PORT_OFFER);

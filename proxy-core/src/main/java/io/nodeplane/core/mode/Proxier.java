@@ -18,7 +18,7 @@ public interface Proxier {
 
     Set<IpFamily> families();
 
-    /** The tools that this mode programs the kernel with, for {@code status}. */
+    /** The tools that this mode programs the kernel with, for {@code status}, as in "nft tools" or "no tools". */
     String tools();
 
     List<KernelSetting> kernelSettings();
@@ -49,7 +49,7 @@ public interface Proxier {
     boolean kubeProxyHasWritten();
 
     /** Takes our rules away for a kube-proxy in another mode. It would not replace them, and they would go stale. */
-    void removeRules() throws IOException;
+    void removeRules(IpFamily family) throws IOException;
 
     /** Maintains the rules that other programs expect from the kubelet, until interrupted. Only for the pod agent. */
     default void keepKubeletRules() throws InterruptedException {}

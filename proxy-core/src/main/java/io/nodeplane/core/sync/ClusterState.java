@@ -110,7 +110,7 @@ final class ClusterState {
         return serviceCidrs.values().stream()
                 .flatMap(List::stream)
                 .distinct()
-                .sorted(comparing(Cidr::base).thenComparing(Cidr::prefixLength))
+                .sorted(comparing(Cidr::base).thenComparingInt(Cidr::prefixLength))
                 .toList();
     }
 

@@ -23,12 +23,12 @@ public interface ModeExit {
     Set<IpPort> replaced(boolean takingOver, boolean draining);
 
     /** Whether the old mode has rules that stand apart from the present mode's, where no audit sees them. */
-    default boolean hasRulesApart() {
+    default boolean hasSeparateTables() {
         return false;
     }
 
     /** Whether such rules have appeared since we took over, which means that another proxy has run. It must be cheap. */
-    default boolean hasReturned() {
+    default boolean hasReappeared() {
         return false;
     }
 

@@ -15,8 +15,8 @@ import org.slf4j.LoggerFactory;
  * <p>They are removed only when we take over. Rules that appear later belong to a proxy that is running, and the node
  * may depend on them by now.
  */
-public abstract class ExitOfRulesApart implements ModeExit {
-    private static final Logger log = LoggerFactory.getLogger(ExitOfRulesApart.class);
+public abstract class SeparateTablesExit implements ModeExit {
+    private static final Logger log = LoggerFactory.getLogger(SeparateTablesExit.class);
     private static final Duration RETRY = Duration.ofSeconds(30);
 
     private final Deadline nextTry = new Deadline(System::nanoTime);
@@ -35,7 +35,7 @@ public abstract class ExitOfRulesApart implements ModeExit {
             pending = true;
             removed = false;
         }
-        if (!pending || hasReturned()) {
+        if (!pending || hasReappeared()) {
             return Set.of();
         }
         try {
@@ -53,7 +53,7 @@ public abstract class ExitOfRulesApart implements ModeExit {
     }
 
     @Override
-    public final boolean hasRulesApart() {
+    public final boolean hasSeparateTables() {
         try {
             return rulesExist();
         } catch (IOException e) {
@@ -63,8 +63,8 @@ public abstract class ExitOfRulesApart implements ModeExit {
     }
 
     @Override
-    public final boolean hasReturned() {
-        return removed && hasRulesApart();
+    public final boolean hasReappeared() {
+        return removed && hasSeparateTables();
     }
 
     @Override

@@ -9,10 +9,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class ExitOfRulesApartTest {
+class SeparateTablesExitTest {
     private boolean rulesExist = true;
 
-    private final ModeExit exit = new ExitOfRulesApart() {
+    private final ModeExit exit = new SeparateTablesExit() {
         @Override
         protected boolean rulesExist() {
             return rulesExist;
@@ -27,7 +27,7 @@ class ExitOfRulesApartTest {
 
     @Test
     void leftoversGoWhenWeTakeOver() {
-        assertThat(exit.hasReturned()).isFalse();
+        assertThat(exit.hasReappeared()).isFalse();
 
         exit.replaced(true, false);
 
@@ -42,7 +42,7 @@ class ExitOfRulesApartTest {
 
         exit.replaced(false, false);
 
-        assertThat(exit.hasReturned()).isTrue();
+        assertThat(exit.hasReappeared()).isTrue();
         exit.replaced(true, false);
         assertThat(rulesExist).isFalse();
     }

@@ -5,7 +5,7 @@ import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.PortPlan;
 
 /** The kinds of frontend that differ in who is masqueraded. Each has a set of the frontends that have endpoints. */
-enum Gate {
+enum FrontendKind {
     CLUSTER_IP(Scope.ADDRESS, "cluster-ip"),
     EXTERNAL_IP(Scope.ADDRESS, "external-ip"),
     LOCAL_EXTERNAL_IP(Scope.ADDRESS, "local-external-ip"),
@@ -15,12 +15,12 @@ enum Gate {
     final Scope scope;
     private final String label;
 
-    Gate(Scope scope, String label) {
+    FrontendKind(Scope scope, String label) {
         this.scope = scope;
         this.label = label;
     }
 
-    static Gate of(PortPlan port, Frontend frontend) {
+    static FrontendKind of(PortPlan port, Frontend frontend) {
         boolean local = port.externalPolicy() == TrafficPolicy.LOCAL;
         return switch (frontend) {
             case Frontend.ClusterIp _ -> CLUSTER_IP;

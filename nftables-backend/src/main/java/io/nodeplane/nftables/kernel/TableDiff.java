@@ -19,7 +19,7 @@ import java.util.function.Function;
  * @param otherSets all the rest, which must go; likewise {@code otherChains}
  * @param rewrittenChains the wanted chains that do not hold exactly their rules
  */
-public record Survey(
+public record TableDiff(
         Presence presence,
         Set<String> intactSets,
         Set<String> otherSets,
@@ -33,12 +33,12 @@ public record Survey(
         FLAGGED
     }
 
-    public static Survey absent(Ruleset wanted) {
+    public static TableDiff absent(Ruleset wanted) {
         return between(Presence.ABSENT, Ruleset.EMPTY, wanted);
     }
 
     /** For a table that is known to hold {@code written}. */
-    public static Survey of(Ruleset written, Ruleset wanted) {
+    public static TableDiff of(Ruleset written, Ruleset wanted) {
         return between(Presence.PRESENT, written, wanted);
     }
 
@@ -49,10 +49,10 @@ public record Survey(
                 && intactSets.size() == wanted.sets().size();
     }
 
-    private static Survey between(Presence presence, Ruleset written, Ruleset wanted) {
+    private static TableDiff between(Presence presence, Ruleset written, Ruleset wanted) {
         Map<Boolean, Set<String>> sets = split(written.sets(), wanted.sets(), NftSet::name);
         Map<Boolean, Set<String>> chains = split(written.chains(), wanted.chains(), NftChain::name);
-        return new Survey(
+        return new TableDiff(
                 presence,
                 requireNonNull(sets.get(true)),
                 requireNonNull(sets.get(false)),
