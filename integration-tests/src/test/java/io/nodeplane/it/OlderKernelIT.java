@@ -48,7 +48,9 @@ class OlderKernelIT {
             lab.expect(net.node, plain.clusterIp(v6), net.localB, net.remoteA, net.remoteB);
             assertThat(net.outsider.survey(sticky.externalIp(v6))).hasSize(1).isSubsetOf("remoteA", "remoteB");
         }
-        sticky.delete(); hashed.backedBy(); lab.expect(net.outsider, hashed.clusterIp(), Outcome.REFUSED);
+        sticky.delete();
+        hashed.backedBy();
+        lab.expect(net.outsider, hashed.clusterIp(), Outcome.REFUSED);
         lab.settle();
         lab.expectRepair(() -> node.run("nft", "flush map ip kube-proxy np-address-slots"), lab::rules, Lab.PATIENCE);
         assertThat(lab.proxy.log()).doesNotContain("sync failed", "Replacing");

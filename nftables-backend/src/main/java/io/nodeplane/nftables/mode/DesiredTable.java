@@ -1,6 +1,7 @@
 package io.nodeplane.nftables.mode;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
 
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.plan.NodePolicy;
@@ -21,8 +22,13 @@ import java.util.function.ObjIntConsumer;
 
 /** The elements and groups that the plans ask for. It keeps the plans, and makes their elements anew when they are needed. */
 final class DesiredTable {
+    private static final int SLOTS_OF_A_LARGE_SERVICE = 1000;
+
     private final Sets sets;
     private final Map<ObjectName, ServicePlan> plans = new ConcurrentHashMap<>();
+
+    /** Making a large Service's elements takes milliseconds, so the last ones are kept for the next change. */
+    private final Map<ObjectName, ServiceElements> large = new HashMap<>();
 
     // Each with the number of Services that need it.
     private final Map<Element, Integer> shared = new HashMap<>();
@@ -44,11 +50,14 @@ final class DesiredTable {
     /** Takes a Service's new plan. Reports each element that goes with -1, and each that comes with 1. */
     void put(ServicePlan plan, ObjIntConsumer<Element> changes) {
         ServicePlan old = plan.isNone() ? plans.remove(plan.name()) : plans.put(plan.name(), plan);
-        if (plan.equals(old)) {
-            return;
-        }
-        ServiceElements before = new ServiceElements(old != null ? old : ServicePlan.none(plan.name()), sets);
+
+        ServiceElements before = requireNonNullElseGet(
+                large.remove(plan.name()),
+                () -> new ServiceElements(old != null ? old : ServicePlan.none(plan.name()), sets));
         ServiceElements after = new ServiceElements(plan, sets);
+        if (after.slots() >= SLOTS_OF_A_LARGE_SERVICE) {
+            large.put(plan.name(), after);
+        }
         before.own.forEachDifference(after.own, changes);
         before.shared.forEachDifference(after.shared, (element, sign) -> {
             if (count(shared, element, sign) == Math.max(sign, 0)) {
@@ -64,13 +73,20 @@ final class DesiredTable {
         Set<ObjectName> gone = new HashSet<>(plans.keySet());
         for (ServicePlan plan : all) {
             gone.remove(plan.name());
-            put(plan, changes);
+            if (plan.equals(plans.get(plan.name()))) {
+                plans.put(plan.name(), plan); // The engine's copy, so that only one is kept.
+            } else {
+                put(plan, changes);
+            }
         }
         gone.forEach(name -> put(ServicePlan.none(name), changes));
     }
 
     void forEachElement(Consumer<Element> each) {
-        plans.values().forEach(plan -> new ServiceElements(plan, sets).own.forEach(each));
+        plans.values()
+                .forEach(plan -> requireNonNullElseGet(large.get(plan.name()), () -> new ServiceElements(plan, sets))
+                        .own
+                        .forEach(each));
         shared.keySet().forEach(each);
     }
 

@@ -1,76 +1,91 @@
 package io.nodeplane.nftables.mode;
 
 import io.nodeplane.nftables.rule.Element;
-import io.nodeplane.nftables.rule.Words;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.ObjIntConsumer;
 
 /**
- * Elements, held in rows. All of a row start alike, for example with a frontend, and each has an end of its own, such as a slot and its endpoint.
+ * Elements, held in rows. All of a row start alike, for example with a frontend, and each has an end of its own, such as
+ * a slot and its endpoint.
  *
  * <p>A large Service has tens of thousands, of which a change touches few. So frontends share their rows' ends, and two
  * versions of a row are compared in one pass, without making an object for each element.
  */
 final class Rows {
-    private static final List<int[]> NOTHING_MORE = List.of(Words.NONE);
+    /** The ends of a row's elements, one after the other, each of {@code width} words. */
+    static final class Ends {
+        private static final Ends NONE = new Ends(0, 0);
+        private static final Ends ONE_EMPTY = new Ends(1, 0);
 
-    private final Map<Element, List<int[]>> rows = new LinkedHashMap<>();
+        final int[] words;
+        private final int count;
+        private final int width;
 
-    void add(Element element) {
-        add(element, NOTHING_MORE);
+        Ends(int count, int width) {
+            this.words = new int[count * width];
+            this.count = count;
+            this.width = width;
+        }
+
+        private Element behind(Element start, int index) {
+            return start.followedBy(Arrays.copyOfRange(words, index * width, (index + 1) * width));
+        }
+
+        private int compare(int index, Ends other, int otherIndex) {
+            for (int word = 0; word < width; word++) {
+                int own = words[index * width + word];
+                int others = other.words[otherIndex * width + word];
+                if (own != others) {
+                    return Integer.compareUnsigned(own, others);
+                }
+            }
+            return 0;
+        }
     }
 
-    /** Adds an element for each of the ends, which must be distinct and in the order of {@link Arrays#compareUnsigned}. */
-    void add(Element start, List<int[]> ends) {
+    private final Map<Element, Ends> rows = new LinkedHashMap<>();
+
+    void add(Element element) {
+        add(element, Ends.ONE_EMPTY);
+    }
+
+    void add(Element start, Ends ends) {
         rows.put(start, ends);
     }
 
-    /** Sorts the ends for {@link #add}, and drops those that repeat. */
-    static List<int[]> inOrder(List<int[]> ends) {
-        ends.sort(Arrays::compareUnsigned);
-        List<int[]> distinct = new ArrayList<>(ends.size());
-        for (int[] end : ends) {
-            if (distinct.isEmpty() || !Arrays.equals(distinct.getLast(), end)) {
-                distinct.add(end);
-            }
-        }
-        return distinct;
-    }
-
     int lengthOf(Element start) {
-        return rows.getOrDefault(start, List.of()).size();
+        return rows.getOrDefault(start, Ends.NONE).count;
     }
 
     void forEach(Consumer<Element> each) {
-        rows.forEach((start, ends) -> ends.forEach(end -> each.accept(start.followedBy(end))));
+        new Rows().forEachDifference(this, (element, _) -> each.accept(element));
     }
 
-    /** Hands over each element that only these rows have with -1, and each that only the others have with 1. */
+    /**
+     * Hands over each element that only these rows have with -1, and each that only the others have with 1. Where ends are
+     * not in ascending order, one that both have may be handed over with both signs.
+     */
     void forEachDifference(Rows after, ObjIntConsumer<Element> each) {
-        rows.forEach((start, ends) -> compare(start, ends, after.rows.getOrDefault(start, List.of()), each));
+        rows.forEach((start, ends) -> compare(start, ends, after.rows.getOrDefault(start, Ends.NONE), each));
         after.rows.forEach((start, ends) -> {
             if (!rows.containsKey(start)) {
-                compare(start, List.of(), ends, each);
+                compare(start, Ends.NONE, ends, each);
             }
         });
     }
 
-    private static void compare(Element start, List<int[]> before, List<int[]> after, ObjIntConsumer<Element> each) {
+    private static void compare(Element start, Ends before, Ends after, ObjIntConsumer<Element> each) {
         int old = 0;
         int now = 0;
-        while (old < before.size() || now < after.size()) {
-            int order = old == before.size()
-                    ? 1
-                    : now == after.size() ? -1 : Arrays.compareUnsigned(before.get(old), after.get(now));
+        while (old < before.count || now < after.count) {
+            int order = old == before.count ? 1 : now == after.count ? -1 : before.compare(old, after, now);
             if (order < 0) {
-                each.accept(start.followedBy(before.get(old++)), -1);
+                each.accept(before.behind(start, old++), -1);
             } else if (order > 0) {
-                each.accept(start.followedBy(after.get(now++)), 1);
+                each.accept(after.behind(start, now++), 1);
             } else {
                 old++;
                 now++;

@@ -31,11 +31,9 @@ final class ServiceElements {
 
     private final Sets sets;
     private final Scheduler scheduler;
-    private final IdentityHashMap<Route, RouteElements> routes = new IdentityHashMap<>();
-    private final List<int[]> hairpins = new ArrayList<>();
-
-    /** The ends of the elements of {@link Sets#slots} and {@link Sets#endpoints}. */
-    private record RouteElements(List<int[]> slots, List<int[]> endpoints) {}
+    private final IdentityHashMap<Route, RouteEnds> routes = new IdentityHashMap<>();
+    private final ArrayList<IpAddress> hairpins = new ArrayList<>();
+    private int slots;
 
     ServiceElements(ServicePlan plan, Sets sets) {
         this.sets = sets;
@@ -44,7 +42,14 @@ final class ServiceElements {
             routes.clear();
             port.frontends().forEach(frontend -> add(port, frontend));
         }
-        shared.add(new Element(sets.hairpins()), Rows.inOrder(hairpins));
+        shared.add(new Element(sets.hairpins()), hairpinEnds());
+        routes.clear();
+        hairpins.clear();
+        hairpins.trimToSize();
+    }
+
+    int slots() {
+        return slots;
     }
 
     /** About how many elements the plan has, without making them. */
@@ -96,17 +101,14 @@ final class ServiceElements {
     }
 
     private void balance(Balancer balancer, int[] key, Route.Balance route, int affinitySeconds) {
-        RouteElements elements =
-                routes.computeIfAbsent(route, _ -> elementsOf(route.destinations(), balancer.affinity()));
-        own.add(new Element(sets.slots(balancer), key), elements.slots());
-        if (elements.slots().size() > 1) {
-            join(
-                    new Group.Pool(
-                            balancer, scheduler, Slots.modulus(elements.slots().size())),
-                    key);
+        RouteEnds ends = routes.computeIfAbsent(route, _ -> endsOf(route.destinations(), balancer.affinity()));
+        own.add(new Element(sets.slots(balancer), key), ends.slots);
+        slots += ends.slotCount;
+        if (ends.slotCount > 1) {
+            join(new Group.Pool(balancer, scheduler, Slots.modulus(ends.slotCount)), key);
         }
         if (balancer.affinity()) {
-            own.add(new Element(sets.endpoints(balancer), key), elements.endpoints());
+            own.add(new Element(sets.endpoints(balancer), key), ends.endpoints);
             join(new Group.Timeout(balancer, affinitySeconds), key);
         }
     }
@@ -116,49 +118,23 @@ final class ServiceElements {
         own.add(new Element(sets.of(group), key));
     }
 
-    private RouteElements elementsOf(List<Destination> destinations, boolean affinity) {
-        List<IpAddress> tokens = affinity ? tokensOf(destinations) : List.of();
-        List<int[]> values = new ArrayList<>(destinations.size());
-        List<int[]> endpoints = new ArrayList<>(tokens.size());
+    private RouteEnds endsOf(List<Destination> destinations, boolean affinity) {
         for (Destination destination : destinations) {
-            int[] value = Words.of(destination.at());
-            if (affinity) {
-                int[] token = Words.of(tokens.get(values.size()));
-                endpoints.add(Words.join(token, value));
-                value = token;
-            }
-            values.add(value);
             if (destination.mayHairpin()) {
-                int[] address = Words.of(destination.at().address());
-                hairpins.add(Words.join(address, address));
+                hairpins.add(destination.at().address());
             }
         }
-        int[] owners = Slots.deal(destinations, scheduler);
-        List<int[]> slots = new ArrayList<>(owners.length);
-        for (int owner : owners) {
-            slots.add(Words.join(new int[] {slots.size()}, values.get(owner)));
-        }
-        return new RouteElements(slots, Rows.inOrder(endpoints));
+        return new RouteEnds(destinations, scheduler, affinity);
     }
 
-    /** A client's entry has room for only an address. That is the endpoint's own, unless an earlier endpoint has it too. */
-    private static List<IpAddress> tokensOf(List<Destination> sorted) {
-        List<IpAddress> tokens = new ArrayList<>(sorted.size());
-        Set<IpAddress> taken = new HashSet<>();
-        for (Destination destination : sorted) {
-            IpAddress token = destination.at().address();
-            if (!tokens.isEmpty()
-                    && sorted.get(tokens.size() - 1).at().address().equals(token)) {
-                if (taken.isEmpty()) {
-                    sorted.forEach(other -> taken.add(other.at().address()));
-                }
-                long low = token.low() ^ ((long) destination.at().port() << 16);
-                while (!taken.add(token)) {
-                    token = new IpAddress(token.family(), token.high(), low++ & 0xffffffffL);
-                }
-            }
-            tokens.add(token);
+    /** An address may come more than once, as the shared elements are counted. */
+    private Rows.Ends hairpinEnds() {
+        hairpins.sort(null);
+        Rows.Ends ends = new Rows.Ends(hairpins.size(), 2 * sets.family().bits() / 32);
+        int at = 0;
+        for (IpAddress address : hairpins) {
+            at = Words.put(address, ends.words, Words.put(address, ends.words, at));
         }
-        return tokens;
+        return ends;
     }
 }

@@ -27,22 +27,7 @@ final class Slots {
     private Slots() {}
 
     static int count(List<Destination> endpoints, Scheduler scheduler) {
-        if (endpoints.size() == 1) {
-            return 1;
-        }
-        if (scheduler != Scheduler.RANDOM) {
-            int count = LEAST_FOR_A_HASH;
-            while (count < PER_ENDPOINT * endpoints.size()) {
-                count *= PER_ENDPOINT;
-            }
-            return count;
-        }
-        int divisor = 0;
-        for (Destination endpoint : endpoints) {
-            divisor = greatestCommonDivisor(endpoint.weight(), divisor);
-        }
-        return (int)
-                Math.min(totalWeight(endpoints) / divisor, Math.max(MOST_FOR_WEIGHTS, PER_ENDPOINT * endpoints.size()));
+        return count(weightsOf(endpoints), scheduler);
     }
 
     /** The least power of two that covers the slots. */
@@ -52,9 +37,10 @@ final class Slots {
 
     /** For each slot, the index of its endpoint. Every endpoint gets at least one. */
     static int[] deal(List<Destination> endpoints, Scheduler scheduler) {
-        int[] owners = new int[count(endpoints, scheduler)];
+        int[] weights = weightsOf(endpoints);
+        int[] owners = new int[count(weights, scheduler)];
         Arrays.fill(owners, -1);
-        long total = totalWeight(endpoints);
+        long total = sum(weights);
         long[] sequences = new long[endpoints.size()];
         int[] inTurn = new int[endpoints.size()];
         for (int i = 0; i < inTurn.length; i++) {
@@ -68,7 +54,7 @@ final class Slots {
             for (int turn = 0; turn < waiting && free > 0; turn++, free--) {
                 int endpoint = inTurn[turn];
                 take(owners, sequences, endpoint);
-                if ((long) owners.length * endpoints.get(endpoint).weight() / total > round) {
+                if ((long) owners.length * weights[endpoint] >= total * (round + 1)) {
                     inTurn[kept++] = endpoint;
                 }
             }
@@ -81,15 +67,35 @@ final class Slots {
         return owners;
     }
 
+    private static int count(int[] weights, Scheduler scheduler) {
+        if (weights.length == 1) {
+            return 1;
+        }
+        if (scheduler != Scheduler.RANDOM) {
+            int count = LEAST_FOR_A_HASH;
+            while (count < PER_ENDPOINT * weights.length) {
+                count *= PER_ENDPOINT;
+            }
+            return count;
+        }
+        int divisor = weights[0];
+        for (int i = 1; i < weights.length && divisor > 1; i++) {
+            divisor = greatestCommonDivisor(weights[i], divisor);
+        }
+        return (int) Math.min(sum(weights) / divisor, Math.max(MOST_FOR_WEIGHTS, PER_ENDPOINT * weights.length));
+    }
+
     private static void take(int[] owners, long[] sequences, int endpoint) {
-        int modulus = modulus(owners.length);
+        int mask = modulus(owners.length) - 1;
+        long sequence = sequences[endpoint];
         int slot;
         do {
-            sequences[endpoint] += GAMMA;
-            slot = (int) mix(sequences[endpoint]) & (modulus - 1);
-            // Unlike a remainder, this leaves nearly all draws as they were when the count changes by one.
-            slot -= slot < owners.length ? 0 : modulus / 2;
+            sequence += GAMMA;
+            slot = (int) mix(sequence) & mask;
+            // A slot past the end loses its top bit. Unlike a remainder, that moves few draws when the count changes.
+            slot &= mask >> ((owners.length - 1 - slot) >>> 31);
         } while (owners[slot] >= 0);
+        sequences[endpoint] = sequence;
         owners[slot] = endpoint;
     }
 
@@ -99,12 +105,20 @@ final class Slots {
         return mixed ^ (mixed >>> 31);
     }
 
-    private static long totalWeight(List<Destination> endpoints) {
-        long total = 0;
-        for (Destination endpoint : endpoints) {
-            total += endpoint.weight();
+    private static int[] weightsOf(List<Destination> endpoints) {
+        int[] weights = new int[endpoints.size()];
+        for (int i = 0; i < weights.length; i++) {
+            weights[i] = endpoints.get(i).weight();
         }
-        return total;
+        return weights;
+    }
+
+    private static long sum(int[] weights) {
+        long sum = 0;
+        for (int weight : weights) {
+            sum += weight;
+        }
+        return sum;
     }
 
     private static int greatestCommonDivisor(int first, int second) {

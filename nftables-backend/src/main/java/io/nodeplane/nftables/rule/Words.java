@@ -12,15 +12,27 @@ public final class Words {
     private Words() {}
 
     public static int[] of(IpAddress address) {
-        long high = address.high();
-        long low = address.low();
-        return address.family() == IpFamily.IPV4
-                ? new int[] {(int) low}
-                : new int[] {(int) (high >>> 32), (int) high, (int) (low >>> 32), (int) low};
+        int[] words = new int[address.family().bits() / 32];
+        put(address, words, 0);
+        return words;
     }
 
-    public static int[] of(IpPort endpoint) {
-        return join(of(endpoint.address()), endpoint.port());
+    /** Returns the position after the address. */
+    public static int put(IpAddress address, int[] words, int from) {
+        int at = from;
+        if (address.family() == IpFamily.IPV6) {
+            words[at++] = (int) (address.high() >>> 32);
+            words[at++] = (int) address.high();
+            words[at++] = (int) (address.low() >>> 32);
+        }
+        words[at++] = (int) address.low();
+        return at;
+    }
+
+    public static int put(IpPort endpoint, int[] words, int from) {
+        int at = put(endpoint.address(), words, from);
+        words[at] = endpoint.port();
+        return at + 1;
     }
 
     public static int[] join(int[] first, int... second) {

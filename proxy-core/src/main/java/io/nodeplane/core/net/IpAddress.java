@@ -1,20 +1,13 @@
 package io.nodeplane.core.net;
 
-import static java.util.Comparator.comparing;
-
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
-import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.StringJoiner;
 
 /** An IPv4 or IPv6 address as a number. An IPv4 address fills the low 32 bits. */
 public record IpAddress(IpFamily family, long high, long low) implements Comparable<IpAddress> {
-    private static final Comparator<IpAddress> ORDER = comparing(IpAddress::family)
-            .thenComparing((a, b) -> Long.compareUnsigned(a.high, b.high))
-            .thenComparing((a, b) -> Long.compareUnsigned(a.low, b.low));
-
     /** Reads an address as Kubernetes does: leading zeros are decimal, and an IPv4-mapped address is IPv4. */
     public static IpAddress parse(String text) {
         if (text.indexOf(':') < 0) {
@@ -77,7 +70,10 @@ public record IpAddress(IpFamily family, long high, long low) implements Compara
 
     @Override
     public int compareTo(IpAddress other) {
-        return ORDER.compare(this, other);
+        if (family != other.family) {
+            return family.compareTo(other.family);
+        }
+        return high != other.high ? Long.compareUnsigned(high, other.high) : Long.compareUnsigned(low, other.low);
     }
 
     /** The text of the C library's {@code inet_ntop}, which is what the kernel's tools print. */

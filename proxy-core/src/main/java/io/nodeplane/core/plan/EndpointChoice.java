@@ -11,9 +11,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
@@ -33,13 +31,13 @@ final class EndpointChoice {
     private static final Comparator<Candidate> BEST_COPY_FIRST =
             comparing((Candidate copy) -> copy.endpoint().condition()).thenComparing(copy -> !copy.local());
 
-    private final Collection<Candidate> candidates;
+    private final List<Candidate> candidates;
     private final List<Candidate> passedOver = new ArrayList<>();
     private final NodeTopology topology;
 
     /** Ties between copies go to the earlier slice, so the slices must come in a fixed order. */
     EndpointChoice(Service.Port port, List<Slice> slices, NodeTopology topology) {
-        Map<IpPort, Candidate> merged = new TreeMap<>();
+        List<Candidate> copies = new ArrayList<>();
         for (Slice slice : slices) {
             for (Slice.Port target : slice.ports()) {
                 if (slice.family() != topology.family() || !target.serves(port)) {
@@ -47,14 +45,16 @@ final class EndpointChoice {
                 }
                 for (Endpoint endpoint : slice.endpoints()) {
                     IpPort at = new IpPort(endpoint.address(), target.number());
-                    merged.merge(
-                            at,
-                            new Candidate(at, endpoint, endpoint.nodeName().equals(topology.nodeName()), slice),
-                            this::betterCopy);
+                    copies.add(new Candidate(at, endpoint, endpoint.nodeName().equals(topology.nodeName()), slice));
                 }
             }
         }
-        this.candidates = merged.values();
+        copies.sort((first, second) -> first.at().compareTo(second.at()));
+        this.candidates = new ArrayList<>(copies.size());
+        for (Candidate copy : copies) {
+            boolean again = !candidates.isEmpty() && candidates.getLast().at().compareTo(copy.at()) == 0;
+            candidates.add(again ? betterCopy(candidates.removeLast(), copy) : copy);
+        }
         this.topology = topology;
     }
 

@@ -1,7 +1,5 @@
 package io.nodeplane.core.plan;
 
-import static java.util.Comparator.comparing;
-
 import java.util.List;
 
 /** What happens to a new connection. */
@@ -12,8 +10,9 @@ public sealed interface Route {
                 throw new IllegalArgumentException("nothing to balance over");
             }
             // A reordered slice must not look like a change.
-            destinations =
-                    destinations.stream().sorted(comparing(Destination::at)).toList();
+            destinations = destinations.stream()
+                    .sorted((first, second) -> first.at().compareTo(second.at()))
+                    .toList();
         }
     }
 

@@ -5,13 +5,17 @@ import io.nodeplane.core.cluster.Node;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.cluster.Slice;
 import io.nodeplane.core.net.IpAddress;
+import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.plan.NodeTopology;
 import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.core.time.Deadline;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.EnumMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -31,6 +35,7 @@ public final class SyncEngine {
     private final ClusterState cluster;
 
     private final Deadline nextAddressPoll;
+    private final Map<IpFamily, NodeTopology> topologies = new EnumMap<>(IpFamily.class);
 
     private boolean started;
 
@@ -60,13 +65,17 @@ public final class SyncEngine {
             dirty.addAll(cluster.serviceNames());
         }
         if (!started || !cluster.node().equals(nodeBefore) || events.stream().anyMatch(SyncEngine::isAboutRanges)) {
+            topologies.clear();
             refreshPolicies();
         }
         started = true;
 
         boolean wrote = false;
         for (FamilySync family : families) {
-            family.replan(dirty, cluster, settings.topology(family.family(), cluster.node()));
+            family.replan(
+                    dirty,
+                    cluster,
+                    topologies.computeIfAbsent(family.family(), each -> settings.topology(each, cluster.node())));
             wrote |= family.sync();
         }
         return wrote;

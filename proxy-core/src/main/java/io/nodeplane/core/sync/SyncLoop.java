@@ -34,6 +34,7 @@ public final class SyncLoop {
     /** Syncs until interrupted. */
     public void run() throws IOException, InterruptedException {
         Deadline pause = new Deadline(System::nanoTime);
+        Deadline quiet = new Deadline(System::nanoTime);
         while (true) {
             if (pause.isDue()) {
                 queue.awaitWork(engine.idleTime());
@@ -44,10 +45,12 @@ public final class SyncLoop {
             if ((engine.isAboutToRepair() || otherProxies.haveAppeared()) && otherProxies.giveWay()) {
                 engine.startOver();
             }
+            boolean inABurst = !quiet.isDue();
             long start = System.nanoTime();
             if (((pause.isDue() && queue.hasWork()) || engine.isBehind()) && engine.syncProxyRules(queue.drain())) {
                 pause.setAfter(Debounce.pauseAfter(
-                        Duration.ofNanos(System.nanoTime() - start), queue.hasWork(), minSyncPeriod));
+                        Duration.ofNanos(System.nanoTime() - start), inABurst || queue.hasWork(), minSyncPeriod));
+                quiet.setAfter(Debounce.SHORTEST_PAUSE);
             }
             engine.runPeriodicWork();
         }

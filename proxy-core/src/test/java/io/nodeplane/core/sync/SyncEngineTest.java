@@ -216,7 +216,13 @@ class SyncEngineTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"80, false, 0, 0", "80, true, 0, 80", "9000, true, 0, 1000", "80, false, 2000, 2000", "80, true, 50, 80"
+    @CsvSource({
+        "1, true, 0, 5",
+        "80, false, 0, 0",
+        "80, true, 0, 80",
+        "9000, true, 0, 1000",
+        "80, false, 2000, 2000",
+        "80, true, 50, 80"
     })
     void theNextSyncWaitsOnlyIfChangesKeepComing(long took, boolean more, long minimum, long pause) {
         assertThat(Debounce.pauseAfter(Duration.ofMillis(took), more, Duration.ofMillis(minimum)))
