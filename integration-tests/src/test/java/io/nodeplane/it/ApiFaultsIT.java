@@ -70,6 +70,7 @@ class ApiFaultsIT {
     }
 
     @Test
+    @Tag("slow")
     void refusedWatchesAreRetriedEverMoreSlowly() throws IOException {
         start();
 
@@ -116,6 +117,7 @@ class ApiFaultsIT {
     /** The real server accepts the watch and then ends it. A gateway may refuse it outright. */
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
+    @Tag("slow")
     void anExpiredPositionLeadsToListsThatBackOff(boolean outright) throws IOException {
         if (!outright) {
             // Until its first restart, the server may still have all of its history.
@@ -142,6 +144,7 @@ class ApiFaultsIT {
 
     /** A bootstrap token, as no other kind can be made to expire in less than ten minutes. */
     @Test
+    @Tag("slow")
     void aTokenThatExpiresIsNamedAndItsSuccessorIsPickedUp() throws IOException {
         var secret = new SecretBuilder()
                 .withNewMetadata()

@@ -37,6 +37,7 @@ class ApiServerIT {
     private final LabService web = lab.cluster.service("web").backedBy(net.remoteA);
 
     @Test
+    @Tag("slow")
     void aStartWithoutTheApiServerLeavesTheRulesAloneAndCatchesUp() {
         lab.startProxy();
         lab.awaitIdle();
@@ -63,6 +64,7 @@ class ApiServerIT {
     }
 
     @Test
+    @Tag("slow")
     void changesAndDeletesMissedAcrossARestartOfTheApiServerArrive() {
         var doomed = lab.cluster.service("doomed").backedBy(net.remoteA);
         lab.startProxy();
@@ -91,6 +93,7 @@ class ApiServerIT {
     }
 
     @Test
+    @Tag("slow")
     void aWatchThatGoesSilentIsReplacedWithinAMinute() {
         lab.startProxy();
         lab.expectMetric(UP, 1);

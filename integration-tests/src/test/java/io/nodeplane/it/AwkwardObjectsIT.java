@@ -24,7 +24,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Objects that are legal but odd, or that only a file can hold. One proxy meets them all, and no sync may fail. */
 @Tag("kernel")
-@Tag("any-mode")
 class AwkwardObjectsIT {
     @RegisterExtension
     static final Lab lab = new Lab();

@@ -40,6 +40,7 @@ class HandoverIT {
     }
 
     @Test
+    @Tag("slow")
     void connectionsAndAffinitySurviveUntilTheTimeoutFreesTheAddress() {
         write("web", "TCP", 80, "", net.localB, net.remoteA);
         write("dns", "UDP", 53, "", net.localB, net.remoteA);
@@ -79,6 +80,7 @@ class HandoverIT {
     }
 
     @Test
+    @Tag("slow")
     void theHostComesBackOnceTheOldFlowsHaveEnded() {
         Scratch.write(
                 folder.resolve("dns.yaml"), LoadBalancerFile.of(List.of(net.peer.v4()), "UDP", 53, "", net.localB));

@@ -42,6 +42,7 @@ class LargeServicesIT {
     }
 
     @Test
+    @Tag("slow")
     void twentyThousandEndpointsUnderALocalPolicyNeedNoChainEachAndAChangeRewritesFewRules() {
         var big = new LargeService("big", Address.tcp("10.96.202.1", 80), LargeService.EXTERNAL_LOCAL, 20_000);
         objects.save(big.file());
@@ -110,6 +111,7 @@ class LargeServicesIT {
     }
 
     @Test
+    @Tag("slow")
     void aServiceWhoseRestoreHangsIsSetAsideAfterOneSync() {
         Address slow = Address.tcp("10.96.202.4", 80);
         Address other = Address.tcp("10.96.202.5", 80);

@@ -65,6 +65,7 @@ class MemoryLimitIT {
 
     @Test
     @Tag("daemon")
+    @Tag("slow")
     void hugeAnnotationsInTheMiddleOfAList() {
         create("a", 20, 1, 1, 0);
         create("m", 100, 1, 1, 250_000);

@@ -146,6 +146,7 @@ class ModeSwitchIT {
     }
 
     @Test
+    @Tag("slow")
     void sctpPacketsFlowInIptablesModeToo() {
         lab.startProxy(iptables);
 

@@ -36,6 +36,8 @@ class NftNeighboursIT {
     }
 
     @Test
+    @Tag("scale")
+    @Tag("iptables")
     void amongFiveThousandServicesTwentyCommitsASecondStopNoStartAndNoRepair() {
         try (ManyServices services = new ManyServices(lab.net, 5000);
                 Daemon _ = Interference.commitSteadily(node, lab.variant)) {
@@ -96,6 +98,7 @@ class NftNeighboursIT {
     }
 
     @Test
+    @Tag("slow")
     void aChainThatTheToolsCannotWriteIsNamedAndTheProxyIsNotLiveUntilItGoes() {
         var web = lab.cluster.service("web").backedBy(lab.net.remoteA);
         lab.startProxy();

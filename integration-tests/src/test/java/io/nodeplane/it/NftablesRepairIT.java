@@ -119,7 +119,8 @@ class NftablesRepairIT {
         List<Set<String>> stuckTo = stuckTo();
         List<String> handles = handles();
         try (Daemon monitor = node.start(List.of("stdbuf", "--output=L", "nft", "monitor"))) {
-            await().until(() -> {
+            // Each commit makes the monitor start its first listing again.
+            await().pollInterval(Duration.ofSeconds(2)).until(() -> {
                 node.run("nft", "add table ip probe; delete table ip probe");
                 return monitor.log().contains("probe");
             });

@@ -64,6 +64,7 @@ class NftablesSwitchIT {
     }
 
     @Test
+    @Tag("slow")
     void toKubeProxysIptablesModeAndBack() {
         switches.withAGapTo(nftables.inMode("iptables").asUpstream());
         assertThat(NftListing.of(lab.net.node.namespace())).isEmpty();

@@ -97,6 +97,7 @@ class ProxyUpgradeIT {
     /** The second upgrade meets what the release did not know, and so left behind. */
     @ParameterizedTest
     @MethodSource(Build.RELEASES)
+    @Tag("slow-in-guest")
     void aRollbackAndASecondUpgradeFailNoConnection(Build release) {
         lab.startProxy();
         expectPoliciesToHold();

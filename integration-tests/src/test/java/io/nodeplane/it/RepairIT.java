@@ -49,6 +49,16 @@ class RepairIT {
     }
 
     @Test
+    @Tag("smoke")
+    void theServicesAreBackSoonAfterTheyAreFlushed() {
+        String flush = lab.variant.ipvs() ? "ipvsadm -C" : "iptables-" + lab.variant.tools() + " -w -t nat -F";
+
+        lab.expectRepair(() -> shell(flush), lab::kernelState);
+
+        lab.expect(net.localA, web.clusterIp(), net.remoteA);
+    }
+
+    @Test
     void aReloadOfRulesThatWereSavedEarlierIsUndone() {
         Path saved = Scratch.folder("saved").resolve("rules");
         shell("iptables-" + lab.variant.tools() + "-save >" + saved);

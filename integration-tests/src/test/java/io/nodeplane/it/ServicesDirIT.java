@@ -23,7 +23,6 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** The proxy on a directory of files, with no API server. */
 @Tag("kernel")
-@Tag("any-mode")
 class ServicesDirIT {
     @RegisterExtension
     static final Lab lab = new Lab();

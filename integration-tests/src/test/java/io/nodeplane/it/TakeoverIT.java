@@ -75,6 +75,7 @@ class TakeoverIT {
     }
 
     @Test
+    @Tag("slow")
     void whatKubeProxyLeftBecomesExactlyOurRules() {
         lab.startProxy();
         lab.startProxy(lab.variant.asUpstream());
@@ -102,6 +103,7 @@ class TakeoverIT {
     }
 
     @Test
+    @Tag("slow")
     void aSecondProxyWritesNothingUntilTheFirstHasStopped() {
         lab.startProxy(lab.variant.asUpstream());
         RestoreSpy spy = new RestoreSpy(lab.variant);

@@ -16,7 +16,9 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
@@ -66,6 +68,7 @@ final class CommitTrial {
             usage.awaitIdle(method.changeCap());
             CommitTrial trial = new CommitTrial(subject, method, figures, api, bed.node());
             trial.loneChanges();
+            trial.repairs(bed, usage);
             storm.ifPresentOrElse(length -> trial.storm(length, usage), () -> trial.largeServices(usage));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -91,6 +94,28 @@ final class CommitTrial {
     private void lone(Metric metric, IntFunction<Change> change) {
         List<Change> all = IntStream.range(0, LONE_CHANGES).mapToObj(change).toList();
         figures.accept(Figure.median(subject, metric, time(all, LONE_SPACING)));
+    }
+
+    private void repairs(Bed bed, Usage usage) {
+        String element =
+                "delete element ip kube-proxy np-cluster-ip-frontends { " + Workload.clusterIp(0) + " . tcp . 80 }";
+        // An edit of the table as a whole makes the proxy list every set, as a restart does.
+        Map<Metric, String> edits = new EnumMap<>(Map.of(
+                Metric.REPAIR_ELEMENT,
+                element,
+                Metric.REPAIR_LISTING,
+                element + "; add counter ip kube-proxy c; delete counter ip kube-proxy c",
+                Metric.REPAIR_FLUSH,
+                "flush ruleset"));
+        edits.forEach((metric, edit) -> {
+            Wait.pause(Duration.ofSeconds(2));
+            node.run("nft", edit);
+            long start = System.nanoTime();
+            Arrival back = bed.fromClient(dialer -> Arrival.await(
+                    start, method.changeCap(), () -> dialer.probe(0).isPresent()));
+            figures.accept(Figure.reading(subject, metric, back.millis()).cappedIf(back.capped()));
+            usage.awaitIdle(method.changeCap());
+        });
     }
 
     private void storm(Duration length, Usage usage) {

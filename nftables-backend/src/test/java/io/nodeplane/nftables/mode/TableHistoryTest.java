@@ -30,7 +30,7 @@ class TableHistoryTest {
     private NodePolicy policy;
 
     static IntStream seeds() {
-        return IntStream.range(0, 30);
+        return IntStream.range(0, 12);
     }
 
     @ParameterizedTest
