@@ -6,6 +6,7 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Network;
+import io.nodeplane.lab.Variant;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -43,10 +44,10 @@ final class Churn implements AutoCloseable {
     private final Lock pause = new ReentrantLock(true);
     private int created;
 
-    Churn(KubernetesClient api, Network net, long seed, Report report) {
+    Churn(KubernetesClient api, Network net, Variant variant, long seed, Report report) {
         this.api = api;
         this.random = new Random(seed);
-        this.objects = new RandomObjects(random, List.of(net.localA, net.localB, net.remoteA));
+        this.objects = new RandomObjects(random, List.of(net.localA, net.localB, net.remoteA), variant);
         this.report = report;
         this.ticker = new Ticker(report);
     }

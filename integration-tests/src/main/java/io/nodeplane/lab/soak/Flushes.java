@@ -3,7 +3,6 @@ package io.nodeplane.lab.soak;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import io.nodeplane.lab.NftListing;
 import io.nodeplane.lab.RepairDeadline;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -20,7 +19,6 @@ final class Flushes {
     private static final String SERVERS = "ipvsadm -S -n";
     private static final String SETS = "ipset save";
     private static final String ADDRESSES = "ip -o addr show";
-    private static final String TABLES = "nft list ruleset";
 
     private final Subject proxy;
     private final Clients clients;
@@ -45,13 +43,13 @@ final class Flushes {
 
     List<Fault> faults() {
         if (proxy.variant.nftables()) {
+            // Judged by packets alone, as each commit makes nft start its listing again.
             return Stream.of(
                             "ruleset",
                             "table ip kube-proxy",
                             "map ip6 kube-proxy np-address-slots",
                             "set ip kube-proxy np-cluster-ip-frontends")
-                    .map(what ->
-                            new Fault("nft flush " + what.split(" ", -1)[0], () -> outage("nft flush " + what, TABLES)))
+                    .map(what -> new Fault("nft flush " + what.split(" ", -1)[0], () -> outage("nft flush " + what)))
                     .toList();
         }
         List<Fault> faults = new ArrayList<>();
@@ -128,9 +126,7 @@ final class Flushes {
 
     /** A rule loses the name of its chain, because it moves as the dispatch trees grow. */
     private Set<String> read(String listing) {
-        if (listing.equals(TABLES)) {
-            return Set.copyOf(NftListing.of(proxy.node.namespace()));
-        }
+
         return proxy.run(listing)
                 .lines()
                 .filter(line -> !line.matches("(#|:|create ).*"))
@@ -139,6 +135,6 @@ final class Flushes {
     }
 
     private String rules(boolean v6) {
-        return proxy.variant.nftables() ? TABLES : proxy.iptables(v6) + "-save";
+        return proxy.iptables(v6) + "-save";
     }
 }

@@ -15,6 +15,7 @@ import io.nodeplane.lab.Cluster;
 import io.nodeplane.lab.Host;
 import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Network;
+import io.nodeplane.lab.Variant;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -34,9 +35,12 @@ final class RandomObjects {
     record Identity(String name, int number, List<String> families, List<String> protocols) {}
 
     private final Random random;
+    private final int oneSchedulerIn;
     private final List<Host> realPods;
 
-    RandomObjects(Random random, List<Host> realPods) {
+    RandomObjects(Random random, List<Host> realPods, Variant variant) {
+        // There a hash takes thousands of elements, which nft is slow to list.
+        this.oneSchedulerIn = variant.nftables() ? 25 : 3;
         this.random = random;
         this.realPods = realPods;
     }
@@ -94,7 +98,8 @@ final class RandomObjects {
                 .withName(identity.name())
                 .addToLabels(
                         healthChecked ? Map.of() : sometimes(15, "service.kubernetes.io/service-proxy-name", "another"))
-                .addToAnnotations(sometimes(3, "nodeplane.io/ipvs-scheduler", pick("wrr", "wlc", "mh", "sh")))
+                .addToAnnotations(
+                        sometimes(oneSchedulerIn, "nodeplane.io/ipvs-scheduler", pick("wrr", "wlc", "mh", "sh")))
                 .endMetadata()
                 .withSpec(spec.build())
                 .build();

@@ -73,7 +73,7 @@ public final class Soak implements Callable<Integer> {
         ColdStart coldStart = new ColdStart(proxy, report);
         proxy.start();
         try (Clients clients = new Clients(net, cluster, report);
-                Churn churn = new Churn(cluster.api(), net, random.nextLong(), report);
+                Churn churn = new Churn(cluster.api(), net, proxy.variant, random.nextLong(), report);
                 Footprint footprint = new Footprint(proxy, report)) {
             Flushes flushes = new Flushes(proxy, clients, random, report);
             Witness witness = new Witness(net, cluster);
