@@ -46,6 +46,16 @@ public interface ProxyTable {
     /** Throws if the kernel refuses the edits for a new table. Nothing stays, and no packet meets them. */
     void check(List<Edit> edits) throws IOException;
 
+    /** Why {@link #check} fails, if it does. */
+    default Optional<String> refusalOf(List<Edit> edits) {
+        try {
+            check(edits);
+            return Optional.empty();
+        } catch (IOException e) {
+            return Optional.of(String.valueOf(e.getMessage()));
+        }
+    }
+
     /** What others have done since the last {@link #watchAfresh}. Until the first, it is not complete. */
     ForeignEdits foreignEdits() throws IOException;
 

@@ -13,7 +13,6 @@ import io.nodeplane.nftables.rule.Expression;
 import io.nodeplane.nftables.rule.NftChain;
 import io.nodeplane.nftables.rule.Ruleset;
 import io.nodeplane.nftables.rule.Statement;
-import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -62,14 +61,14 @@ record KernelCheck(ProxyTable table, Sets sets) {
                 false);
         Ruleset ruleset = Layout.of(policy, sets, groups);
         List<Edit> edits = new Batch().edits(TableDiff.absent(ruleset), ruleset);
-        Optional<IOException> refusal = refusalOf(edits);
+        Optional<String> refusal = table.refusalOf(edits);
         if (refusal.isEmpty()) {
             return Optional.empty();
         }
         int accepted = 0;
         for (int refused = edits.size(); refused - accepted > 1; ) {
             int middle = (accepted + refused) / 2;
-            if (refusalOf(edits.subList(0, middle)).isPresent()) {
+            if (table.refusalOf(edits.subList(0, middle)).isPresent()) {
                 refused = middle;
             } else {
                 accepted = middle;
@@ -79,22 +78,10 @@ record KernelCheck(ProxyTable table, Sets sets) {
         modules.removeAll(modulesOf(edits.subList(0, accepted)));
         return Optional.of(
                 modules.isEmpty()
-                        ? new MissingFeature(
-                                "the kernel's nftables is too old: "
-                                        + refusal.get().getMessage(),
-                                NEWER_KERNEL)
+                        ? new MissingFeature("the kernel's nftables is too old: " + refusal.get(), NEWER_KERNEL)
                         : new MissingFeature(
                                 "the kernel lacks the module " + String.join(" or ", modules),
                                 Check.load("-a " + String.join(" ", modules))));
-    }
-
-    private Optional<IOException> refusalOf(List<Edit> edits) {
-        try {
-            table.check(edits);
-            return Optional.empty();
-        } catch (IOException e) {
-            return Optional.of(e);
-        }
     }
 
     private static Set<String> modulesOf(List<Edit> edits) {

@@ -96,12 +96,7 @@ record NftablesValidator(ProxyTable table, Sets sets) implements PlanValidator {
     }
 
     private Optional<String> refusalOf(NodePolicy policy, List<ServicePlan> plans) {
-        try {
-            table.check(DesiredTable.newTable(sets, policy, plans));
-            return Optional.empty();
-        } catch (IOException e) {
-            return Optional.of(String.valueOf(e.getMessage()));
-        }
+        return table.refusalOf(DesiredTable.newTable(sets, policy, plans));
     }
 
     /** Those of the first frontend that has any under this policy. */

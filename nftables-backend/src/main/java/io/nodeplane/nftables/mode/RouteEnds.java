@@ -16,8 +16,6 @@ final class RouteEnds {
     /** For {@link Sets#endpoints}. Empty without affinity. */
     final Rows.Ends endpoints;
 
-    final int slotCount;
-
     RouteEnds(List<Destination> destinations, Scheduler scheduler, boolean affinity) {
         int address = destinations.getFirst().at().address().family().bits() / 32;
         List<IpAddress> tokens = affinity ? tokensOf(destinations) : List.of();
@@ -26,7 +24,7 @@ final class RouteEnds {
             at = Words.put(destinations.get(i).at(), endpoints.words, Words.put(tokens.get(i), endpoints.words, at));
         }
         int[] owners = Slots.deal(destinations, scheduler);
-        slotCount = owners.length;
+
         slots = new Rows.Ends(owners.length, 1 + address + (affinity ? 0 : 1));
         for (int slot = 0, at = 0; slot < owners.length; slot++) {
             slots.words[at++] = slot;

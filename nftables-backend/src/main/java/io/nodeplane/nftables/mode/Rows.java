@@ -21,7 +21,7 @@ final class Rows {
         private static final Ends ONE_EMPTY = new Ends(1, 0);
 
         final int[] words;
-        private final int count;
+        final int count;
         private final int width;
 
         Ends(int count, int width) {

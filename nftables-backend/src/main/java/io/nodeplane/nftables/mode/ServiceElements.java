@@ -103,9 +103,9 @@ final class ServiceElements {
     private void balance(Balancer balancer, int[] key, Route.Balance route, int affinitySeconds) {
         RouteEnds ends = routes.computeIfAbsent(route, _ -> endsOf(route.destinations(), balancer.affinity()));
         own.add(new Element(sets.slots(balancer), key), ends.slots);
-        slots += ends.slotCount;
-        if (ends.slotCount > 1) {
-            join(new Group.Pool(balancer, scheduler, Slots.modulus(ends.slotCount)), key);
+        slots += ends.slots.count;
+        if (ends.slots.count > 1) {
+            join(new Group.Pool(balancer, scheduler, Slots.modulus(ends.slots.count)), key);
         }
         if (balancer.affinity()) {
             own.add(new Element(sets.endpoints(balancer), key), ends.endpoints);
