@@ -6,8 +6,10 @@ import io.nodeplane.nftables.rule.NftSet;
 import io.nodeplane.nftables.rule.Ruleset;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.ObjLongConsumer;
 
 /** One family's table in the kernel. It is kube-proxy's, so that either program takes over from the other. Not thread-safe. */
@@ -26,6 +28,17 @@ public interface ProxyTable {
      * Only the key is read of a map that {@code set} declares without data.
      */
     void forEachElement(NftSet set, ObjLongConsumer<Element> each) throws IOException;
+
+    /** What these sets hold, apart from those that packets fill. The kernel takes quadratic time to list a set. */
+    default Set<Element> elementsOf(List<NftSet> sets) throws IOException {
+        Set<Element> found = new HashSet<>();
+        for (NftSet set : sets) {
+            if (set.kind() != NftSet.Kind.DYNAMIC) {
+                forEachElement(set, (element, _) -> found.add(element));
+            }
+        }
+        return found;
+    }
 
     Optional<Element> find(Element key) throws IOException;
 

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toSet;
 import io.nodeplane.nftables.rule.NftChain;
 import io.nodeplane.nftables.rule.NftSet;
 import io.nodeplane.nftables.rule.Ruleset;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -40,6 +41,14 @@ public record TableDiff(
     /** For a table that is known to hold {@code written}. */
     public static TableDiff of(Ruleset written, Ruleset wanted) {
         return between(Presence.PRESENT, written, wanted);
+    }
+
+    /** As if these sets were not as wanted, so that they are deleted and made again. */
+    public TableDiff replacing(List<NftSet> sets) {
+        Set<String> intact = new HashSet<>(intactSets);
+        Set<String> other = new HashSet<>(otherSets);
+        sets.stream().map(NftSet::name).filter(intact::remove).forEach(other::add);
+        return new TableDiff(presence, intact, other, intactChains, otherChains, rewrittenChains);
     }
 
     public boolean matches(Ruleset wanted) {

@@ -12,17 +12,24 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** Collects the elements that come and go, and puts a transaction's edits in an order that the kernel accepts. */
 final class Batch {
     private final Set<Element> added = new LinkedHashSet<>();
     private final Set<Element> deleted = new LinkedHashSet<>();
+    private final List<Element> ofNewSets = new ArrayList<>();
 
     /** Adds the element with 1, and deletes it with -1. One that only passes from a Service to another needs no edit. */
     void count(Element element, int sign) {
         if (!(sign > 0 ? deleted : added).remove(element)) {
             (sign > 0 ? added : deleted).add(element);
         }
+    }
+
+    /** Adds an element to a set that this transaction makes. That is cheaper, as nothing can cancel it. */
+    void fill(Element element) {
+        ofNewSets.add(element);
     }
 
     void forEach(Consumer<Element> each) {
@@ -33,10 +40,10 @@ final class Batch {
     /** For a table whose sets, chains and rules stay as they are. */
     List<Edit> edits() {
         List<Edit> edits = new ArrayList<>();
-        bySet(deleted)
+        bySet(deleted.stream())
                 .forEach(elements ->
                         edits.add(new Edit.DeleteElements(elements.getFirst().set(), elements)));
-        bySet(added)
+        bySet(Stream.concat(added.stream(), ofNewSets.stream()))
                 .forEach(elements ->
                         edits.add(new Edit.AddElements(elements.getFirst().set(), elements)));
         return edits;
@@ -63,7 +70,7 @@ final class Batch {
         return edits;
     }
 
-    private static Collection<List<Element>> bySet(Set<Element> elements) {
+    private static Collection<List<Element>> bySet(Stream<Element> elements) {
         Map<String, List<Element>> bySet = new LinkedHashMap<>();
         elements.forEach(element -> bySet.computeIfAbsent(element.set().name(), _ -> new ArrayList<>())
                 .add(element));

@@ -9,6 +9,7 @@ import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.nftables.kernel.Edit;
 import io.nodeplane.nftables.kernel.TableDiff;
 import io.nodeplane.nftables.rule.Element;
+import io.nodeplane.nftables.rule.NftSet;
 import io.nodeplane.nftables.rule.Ruleset;
 import java.util.Collection;
 import java.util.HashMap;
@@ -34,6 +35,8 @@ final class DesiredTable {
     private final Map<Element, Integer> shared = new HashMap<>();
     private final Map<Group, Integer> groups = new HashMap<>();
 
+    private final Map<String, Integer> sizes = new HashMap<>();
+
     DesiredTable(Sets sets) {
         this.sets = sets;
     }
@@ -48,7 +51,11 @@ final class DesiredTable {
     }
 
     /** Takes a Service's new plan. Reports each element that goes with -1, and each that comes with 1. */
-    void put(ServicePlan plan, ObjIntConsumer<Element> changes) {
+    void put(ServicePlan plan, ObjIntConsumer<Element> report) {
+        ObjIntConsumer<Element> changes = (element, sign) -> {
+            count(sizes, element.set().name(), sign);
+            report.accept(element, sign);
+        };
         ServicePlan old = plan.isNone() ? plans.remove(plan.name()) : plans.put(plan.name(), plan);
 
         ServiceElements before = requireNonNullElseGet(
@@ -93,6 +100,10 @@ final class DesiredTable {
     /** Any thread may go through them. */
     Collection<ServicePlan> plans() {
         return plans.values();
+    }
+
+    int sizeOf(NftSet set) {
+        return sizes.getOrDefault(set.name(), 0);
     }
 
     Set<Group> groups() {

@@ -12,7 +12,6 @@ import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.Dataplane;
 import io.nodeplane.core.sync.DriftDetector;
-import io.nodeplane.core.time.Deadline;
 import io.nodeplane.netlink.Errno;
 import io.nodeplane.netlink.NetlinkException;
 import io.nodeplane.nftables.kernel.Edit;
@@ -23,7 +22,6 @@ import io.nodeplane.nftables.rule.Element;
 import io.nodeplane.nftables.rule.NftSet;
 import io.nodeplane.nftables.rule.Ruleset;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
@@ -42,15 +40,15 @@ final class NftablesBackend implements Backend, DriftDetector {
     /** By these the kernel refuses to edit something that another program has put in our way. */
     private static final Set<Integer> OBSTRUCTED = Set.of(Errno.EBUSY, Errno.EEXIST, Errno.EOPNOTSUPP);
 
-    /** Other programs' large commits overrun the monitor. Reading our table after them may take a quarter of the time. */
-    private static final int PAUSE_FACTOR = 3;
+    /** A longer set is written afresh sooner than the kernel lists it. */
+    static final int LONGEST_SET_TO_LIST = 100_000;
 
     private final ProxyTable table;
     private final Sets sets;
     private final ProxyEvents events;
     private final NftablesMetrics.Family metrics;
     private final DesiredTable desired;
-    private final Deadline nextFullRead = new Deadline(System::nanoTime);
+    private final BackgroundListing listing;
 
     /** Kept across failed syncs. */
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
@@ -62,7 +60,9 @@ final class NftablesBackend implements Backend, DriftDetector {
     /** The keys at which the kernel may differ from what is desired. Null if it may differ anywhere. */
     private @Nullable Set<Element> keysInDoubt;
 
-    NftablesBackend(ProxyTable table, Sets sets, ProxyEvents events, NftablesMetrics metrics) {
+    NftablesBackend(
+            ProxyTable table, BackgroundListing listing, Sets sets, ProxyEvents events, NftablesMetrics metrics) {
+        this.listing = listing;
         this.table = table;
         this.sets = sets;
         this.events = events;
@@ -86,21 +86,18 @@ final class NftablesBackend implements Backend, DriftDetector {
 
     @Override
     public Set<IpPort> reconcile(NodePolicy wanted, Collection<ServicePlan> plans) throws IOException {
-        long start = System.nanoTime();
+
         policy = wanted;
         plans.forEach(this::checkScheduler);
         write(() -> {
-            ForeignEdits foreign = table.foreignEdits();
-            table.watchAfresh();
-            keysInDoubt = foreign.isComplete() ? keysInDoubt : null;
-            foreign.keysIn(ruleset.sets()).forEach(this::doubt);
+            gatherDoubts();
             desired.replaceAll(plans, (element, _) -> doubt(element));
             layOut();
             if (KubeProxyTable.isIn(table) || !adjust(Optional.ofNullable(keysInDoubt))) {
                 replace();
             }
         });
-        nextFullRead.setAfter(Duration.ofNanos(System.nanoTime() - start).multipliedBy(PAUSE_FACTOR));
+
         Set<IpPort> found = Set.copyOf(formerUdpFrontends);
         formerUdpFrontends.clear();
         return found;
@@ -125,7 +122,15 @@ final class NftablesBackend implements Backend, DriftDetector {
     @Override
     public boolean runPeriodicWork() throws IOException {
         ForeignEdits foreign = table.foreignEdits();
-        return !foreign.isComplete() && foreign.first().isEmpty() && nextFullRead.isDue();
+        if (foreign.first().isPresent()) {
+            return false;
+        }
+        if (!foreign.isComplete()) {
+            table.watchAfresh();
+            listing.request();
+        }
+        listing.startIfDue(ruleset, desired.plans());
+        return listing.isFinished();
     }
 
     @Override
@@ -147,6 +152,21 @@ final class NftablesBackend implements Backend, DriftDetector {
             throw e;
         }
         keysInDoubt = new HashSet<>();
+    }
+
+    /** Lost notifications alone lead only to a listing. Writing sets afresh would lose more of them, without end. */
+    private void gatherDoubts() throws IOException {
+        ForeignEdits foreign = table.foreignEdits();
+        table.watchAfresh();
+        foreign.keysIn(ruleset.sets()).forEach(this::doubt);
+        if (!foreign.isComplete() && foreign.first().isPresent()) {
+            keysInDoubt = null;
+        } else if (!foreign.isComplete() && keysInDoubt != null) {
+            listing.request();
+        }
+        if (listing.isFinished()) {
+            listing.takeSuspects().ifPresentOrElse(keys -> keys.forEach(this::doubt), () -> keysInDoubt = null);
+        }
     }
 
     private void doubt(Element element) {
@@ -172,19 +192,19 @@ final class NftablesBackend implements Backend, DriftDetector {
 
     /** Edits the table in place, which keeps clients' affinity. Returns false if that cannot be done. */
     private boolean adjust(Optional<Set<Element>> onlyKeys) throws IOException {
-        TableDiff diff = table.compareWith(ruleset);
-        if (diff.presence() == TableDiff.Presence.FLAGGED) {
+        TableDiff compared = table.compareWith(ruleset);
+        if (compared.presence() == TableDiff.Presence.FLAGGED) {
             return false;
         }
+        TableDiff diff = onlyKeys.isPresent() ? compared : compared.replacing(setsTooLongToList());
         Batch batch = new Batch();
         Set<Element> found = read(diff, onlyKeys);
         if (!onlyKeys.equals(Optional.of(Set.of()))
                 || diff.intactSets().size() < ruleset.sets().size()) {
             desired.forEachElement(element -> {
-                boolean settled = onlyKeys.isPresent()
-                        && diff.intactSets().contains(element.set().name())
-                        && !onlyKeys.get().contains(element.key());
-                if (!settled && !found.remove(element)) {
+                if (!diff.intactSets().contains(element.set().name())) {
+                    batch.fill(element);
+                } else if ((onlyKeys.isEmpty() || onlyKeys.get().contains(element.key())) && !found.remove(element)) {
                     batch.count(element, 1);
                 }
             });
@@ -206,20 +226,22 @@ final class NftablesBackend implements Backend, DriftDetector {
         }
     }
 
-    /** The kernel takes quadratic time to list a large set, so it is asked for single keys if we know which. */
+    /** Those of frontends are always listed, as they hold counters and tell which UDP flows may be stale. */
+    private List<NftSet> setsTooLongToList() {
+        return ruleset.sets().stream()
+                .filter(set -> desired.sizeOf(set) > LONGEST_SET_TO_LIST && !sets.holdsFrontends(set))
+                .toList();
+    }
+
     private Set<Element> read(TableDiff diff, Optional<Set<Element>> onlyKeys) throws IOException {
-        Predicate<NftSet> ours =
-                set -> set.kind() != NftSet.Kind.DYNAMIC && diff.intactSets().contains(set.name());
+        Predicate<NftSet> intact = set -> diff.intactSets().contains(set.name());
+        if (onlyKeys.isEmpty()) {
+            return table.elementsOf(ruleset.sets().stream().filter(intact).toList());
+        }
         Set<Element> found = new HashSet<>();
-        if (onlyKeys.isPresent()) {
-            for (Element key : onlyKeys.get()) {
-                if (ours.test(key.set())) {
-                    table.find(key).ifPresent(found::add);
-                }
-            }
-        } else {
-            for (NftSet set : ruleset.sets().stream().filter(ours).toList()) {
-                table.forEachElement(set, (element, _) -> found.add(element));
+        for (Element key : onlyKeys.get()) {
+            if (key.set().kind() != NftSet.Kind.DYNAMIC && intact.test(key.set())) {
+                table.find(key).ifPresent(found::add);
             }
         }
         return found;
@@ -228,7 +250,7 @@ final class NftablesBackend implements Backend, DriftDetector {
     private void replace() throws IOException {
         formerUdpFrontends.addAll(UdpFrontends.in(table));
         Batch batch = new Batch();
-        desired.forEachElement(element -> batch.count(element, 1));
+        desired.forEachElement(batch::fill);
         List<Edit> edits = new ArrayList<>(Edit.removeTable());
         edits.addAll(batch.edits(TableDiff.absent(ruleset), ruleset));
         table.commit(edits);

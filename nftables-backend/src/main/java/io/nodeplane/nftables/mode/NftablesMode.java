@@ -43,8 +43,13 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
     public static Dataplane dryRun(IpFamily family, ProxyEvents events) {
         NetlinkTable table =
                 new NetlinkTable(family, Netlink.dryRun(OutputStream.nullOutputStream()), TableMonitor.disabled());
+        Sets sets = new Sets(family, false);
         return new NftablesBackend(
-                        table, new Sets(family, false), events, new NftablesMetrics(new PrometheusRegistry()))
+                        table,
+                        new BackgroundListing(table, sets, Runnable::run),
+                        sets,
+                        events,
+                        new NftablesMetrics(new PrometheusRegistry()))
                 .dataplane(table);
     }
 
@@ -149,8 +154,12 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
 
         @Override
         public Dataplane dataplane(IpFamily family, ProxyEvents events) {
+            BackgroundListing listing = new BackgroundListing(
+                    NetlinkTable.unwatched(family),
+                    sets(family),
+                    Thread.ofPlatform().daemon().name("nftables-listing-" + family)::start);
             NftablesBackend backend =
-                    new NftablesBackend(requireNonNull(tables.get(family)), sets(family), events, metrics);
+                    new NftablesBackend(requireNonNull(tables.get(family)), listing, sets(family), events, metrics);
             counters.follow(NetlinkTable.unwatched(family), sets(family), backend);
             return backend.dataplane(NetlinkTable.unwatched(family));
         }

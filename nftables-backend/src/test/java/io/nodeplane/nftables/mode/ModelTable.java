@@ -92,6 +92,12 @@ final class ModelTable implements ProxyTable {
         }
     }
 
+    /** Another program makes the edit, and the notification is lost. */
+    void editUnheard(Edit edit) throws NetlinkException {
+        apply(edit, state);
+        foreign.lostTrack();
+    }
+
     @Override
     public IpFamily family() {
         return family;

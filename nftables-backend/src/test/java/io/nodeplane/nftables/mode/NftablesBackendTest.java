@@ -21,6 +21,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -30,6 +31,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class NftablesBackendTest {
     private static final NodePolicy POLICY = TestPlans.policy(IpFamily.IPV4, false);
+    private static final NftSet SLOTS =
+            new Sets(IpFamily.IPV4, false).slots(Balancer.plain().getFirst());
 
     private final ModelTable table = new ModelTable(IpFamily.IPV4);
     private final NftablesBackend backend = TestPlans.backend(table);
@@ -83,6 +86,44 @@ class NftablesBackendTest {
 
         assertThat(table.commits.getLast()).containsExactly(new Edit.AddElements(lost.set(), List.of(lost)));
         assertThat(table.dumps).isZero();
+    }
+
+    @Test
+    void aRestartWritesAVeryLongMapAfreshAndKeepsEveryOtherSet() throws IOException {
+        List<ServicePlan> plans = IntStream.rangeClosed(0, NftablesBackend.LONGEST_SET_TO_LIST / 1000)
+                .mapToObj(number -> TestPlans.plain(number, number == 0 ? 60 : 0, "", IntStream.range(0, 1001)))
+                .toList();
+        backend.reconcile(POLICY, plans);
+        Set<Element> written = Set.copyOf(table.elementsOf(List.of(SLOTS)));
+        table.editAsAnother(new Edit.AddElements(SLOTS, List.of(new Element(SLOTS, 1, 17, 53, 0, 2, 53))));
+
+        TestPlans.backend(table).reconcile(POLICY, plans);
+
+        assertThat(table.commits.getLast())
+                .filteredOn(Edit.DeleteSet.class::isInstance)
+                .containsExactly(new Edit.DeleteSet(SLOTS.name()));
+        assertThat(table.elementsOf(List.of(SLOTS)).equals(written)).isTrue();
+    }
+
+    @Test
+    void changesGoOnWhileLostNotificationsAreMadeUpFor() throws IOException {
+        List<Runnable> background = new ArrayList<>();
+        NftablesBackend busy = TestPlans.backend(table, background::add);
+        busy.reconcile(POLICY, services(2));
+        table.editUnheard(new Edit.AddElements(SLOTS, List.of(new Element(SLOTS, 1, 17, 53, 0, 2, 53))));
+        ServicePlan third = services(3).getLast();
+
+        assertThat(busy.runPeriodicWork()).isFalse();
+        busy.update(List.of(new PlanChange(ServicePlan.none(third.name()), third)));
+        assertThat(table.dumps).isZero();
+        background.forEach(Runnable::run);
+        assertThat(busy.runPeriodicWork()).isTrue();
+        busy.reconcile(POLICY, services(3));
+
+        ModelTable cold = new ModelTable(IpFamily.IPV4);
+        TestPlans.backend(cold).reconcile(POLICY, services(3));
+        assertThat(table.listing()).isEqualTo(cold.listing());
+        assertThat(busy.runPeriodicWork()).isFalse();
     }
 
     @Test

@@ -63,6 +63,14 @@ class TableHistoryTest {
                     policy = TestPlans.policy(table.family(), random.nextBoolean());
                     reconcile();
                 }
+                case 5 -> {
+                    table.editUnheard(damage(random));
+                    updateOrReconcile(changes(random));
+                    while (!backend.runPeriodicWork()) {
+                        Thread.onSpinWait();
+                    } // Until the pause after the last listing is over.
+                    reconcile();
+                }
                 default -> backend.update(changes(random));
             }
             ModelTable cold = new ModelTable(table.family());

@@ -24,6 +24,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.Executor;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -44,9 +45,15 @@ final class TestPlans {
     }
 
     static NftablesBackend backend(ModelTable table) {
+        return backend(table, Runnable::run);
+    }
+
+    static NftablesBackend backend(ModelTable table, Executor background) {
+        Sets sets = new Sets(table.family(), false);
         return new NftablesBackend(
                 table,
-                new Sets(table.family(), false),
+                new BackgroundListing(table, sets, background),
+                sets,
                 new ProxyEventRecorder("", _ -> {}),
                 new NftablesMetrics(new PrometheusRegistry()));
     }
