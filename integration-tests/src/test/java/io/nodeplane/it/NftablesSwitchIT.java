@@ -73,6 +73,15 @@ class NftablesSwitchIT {
         assertEqualsAColdStart();
     }
 
+    @Test
+    void toKubeProxysIptablesModeByWayOfOursAndBack() {
+        switches.underTrafficTo(nftables.inMode("iptables"));
+        switches.underTrafficTo(nftables.inMode("iptables").asUpstream());
+
+        switches.underTrafficTo(nftables);
+        assertEqualsAColdStart();
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"nftables", "iptables"})
     void itGivesWayToALiveKubeProxyAndLeavesNoStaleRule(String mode) {

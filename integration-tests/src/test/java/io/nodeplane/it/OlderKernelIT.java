@@ -76,7 +76,8 @@ class OlderKernelIT {
         switches.underTrafficTo(lab.variant);
         awaitNothingOfIpvs(switches);
 
-        switches.withAGapTo(ipvs.asUpstream());
+        switches.underTrafficTo(ipvs);
+        switches.underTrafficTo(ipvs.asUpstream());
         switches.underTrafficTo(lab.variant);
         awaitNothingOfIpvs(switches);
     }
