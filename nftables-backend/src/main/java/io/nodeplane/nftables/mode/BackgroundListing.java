@@ -77,7 +77,7 @@ final class BackgroundListing {
         Optional<Set<Element>> suspects = Optional.empty();
         try {
             suspects = Optional.of(differences(ruleset, plans));
-        } catch (IOException e) {
+        } catch (IOException | RuntimeException e) {
             log.warn("Cannot list the {} table: {}", sets.family(), e.getMessage());
         }
         return new Result(suspects, Duration.ofNanos(System.nanoTime() - start));
