@@ -39,6 +39,7 @@
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <fabric8.version>8.0.0</fabric8.version>
     <jmh.version>1.37</jmh.version>
+    <grpc.version>1.85.1</grpc.version>
     <netty.version>4.2.17.Final</netty.version>
     <protobuf.version>4.36.2</protobuf.version>
     <okhttp.version>5.5.1</okhttp.version>

@@ -11,10 +11,6 @@
   <artifactId>pod-agent</artifactId>
   <description>The light kubelet</description>
 
-  <properties>
-    <grpc.version>1.85.1</grpc.version>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.nodeplane</groupId>

@@ -16,7 +16,9 @@ import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.config.Capacity;
 import io.nodeplane.agent.container.ContainerLimits;
 import io.nodeplane.agent.container.RuntimeConfigs;
+import io.nodeplane.agent.container.RuntimeHandlers;
 import io.nodeplane.agent.container.ServiceLink;
+import io.nodeplane.agent.container.UserNamespaces;
 import io.nodeplane.agent.credential.ServingCertificate;
 import io.nodeplane.agent.cri.CriCalls;
 import io.nodeplane.agent.cri.CriRuntime;
@@ -36,7 +38,6 @@ import io.nodeplane.agent.image.ImageCollector;
 import io.nodeplane.agent.image.ImagePuller;
 import io.nodeplane.agent.log.LogRotation;
 import io.nodeplane.agent.node.ClusterAddresses;
-import io.nodeplane.agent.node.KubeletLeftovers;
 import io.nodeplane.agent.node.NodeLease;
 import io.nodeplane.agent.node.NodeRegistration;
 import io.nodeplane.agent.node.NodeReporter;
@@ -46,8 +47,8 @@ import io.nodeplane.agent.pod.PodLogs;
 import io.nodeplane.agent.pod.PodManager;
 import io.nodeplane.agent.pod.PodWorkerFactory;
 import io.nodeplane.agent.probe.HandlerRunner;
-import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.server.AgentServer;
+import io.nodeplane.agent.shutdown.GracefulShutdown;
 import io.nodeplane.agent.source.ApiPods;
 import io.nodeplane.agent.source.FilePods;
 import io.nodeplane.agent.source.PodSource;
@@ -57,8 +58,8 @@ import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.agent.stats.StatsProvider;
 import io.nodeplane.agent.stats.Summariser;
+import io.nodeplane.agent.stats.VolumeMetrics;
 import io.nodeplane.agent.task.Loop;
-import io.nodeplane.agent.volume.VolumeMaker;
 import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.kube.event.EventWriter;
 import io.nodeplane.kube.event.Reporter;
@@ -69,12 +70,13 @@ import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.channels.FileLock;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -108,7 +110,8 @@ public final class PodAgent {
     private final NodeRegistration node;
     private final ClusterAddresses clusterAddresses;
     private final Optional<ApiPods> apiPods;
-    private final Set<String> lostDevices = KubeletLeftovers.deviceResources();
+    private final NodePlugins plugins;
+    private final Optional<GracefulShutdown> shutdown;
     private final PodManager pods;
     private final EvictionManager evictionManager;
     private final NodeReporter reporter;
@@ -158,22 +161,35 @@ public final class PodAgent {
                 Resource.servicesWithClusterIps(),
                 Requests.codec(Service.class, ServiceLink::of),
                 this::servicesChanged));
-        node = new NodeRegistration(identity, api, this::nodeChanged);
+        node = new NodeRegistration(identity, !Files.exists(folders.pods()), api, this::nodeChanged);
         clusterAddresses = new ClusterAddresses(identity, addresses, node);
         apiPods = api.map(server -> new ApiPods(
                 server,
                 identity.name(),
                 () -> node.isListed() && services.orElseThrow().isListed(),
                 this::podsChanged));
-        OrphanFinder orphans = new OrphanFinder(runtimeWatch, folders, cgroups);
+        plugins = new NodePlugins(
+                settings,
+                capacity,
+                api,
+                node,
+                network,
+                events,
+                new NodePlugins.Listeners(this::reportNode, this::refreshVolumes),
+                clock);
+        OrphanFinder orphans = new OrphanFinder(runtimeWatch, folders, cgroups, plugins.allocators);
         pods = new PodManager(workerFactory(store, registry), node, this::admission, orphans, api, events, clock);
-        reporter = new NodeReporter(identity, node, this::facts, runtime, nodeEvents, clock);
+        shutdown = Optional.of(settings.shutdown())
+                .filter(groups -> !groups.isEmpty())
+                .map(groups -> new GracefulShutdown(groups, pods::workers, nodeEvents, this::wakeAll, clock));
+        reporter = new NodeReporter(identity, node, this::facts, plugins.volumesInUse, runtime, nodeEvents, clock);
         StatsProvider statsProvider =
                 new StatsProvider(capacity, settings.limits().reserved(), folders, cgroups, runtime, store);
         evictionManager = new EvictionManager(
                 settings.eviction(), statsProvider, images, pods, nodeEvents, registry, reporter::wake, clock);
         certificate = new ServingCertificate(settings.certificates(), identity.name(), clusterAddresses::hosts, api);
         Summariser stats = new Summariser(identity.name(), statsProvider, pods::workers, clock);
+        VolumeMetrics.register(registry, pods::workers);
         AgentServer.Sources served = new AgentServer.Sources(pods, runtime, logGuard, stats, registry);
         server = new AgentServer(settings, api, certificate, served, clock);
         new Meters(registry).gauge("kubelet_node_name", "Always 1", sample -> sample.call(1, identity.name()), "node");
@@ -181,6 +197,7 @@ public final class PodAgent {
 
     /** Starts the parts that work without an API server, which may itself be one of the static pods. */
     public void start() throws IOException, InterruptedException {
+        plugins.adopt(runtimeWatch, runtime);
         // A thread of its own, or a flood of handshakes could make probes time out.
         server.open(eventLoop("agent-server"));
         try {
@@ -195,7 +212,9 @@ public final class PodAgent {
             certificate.start();
         }
         runtimeWatch.start(this::runtimeChanged, pods::podChanged);
+        plugins.start(pods);
         pods.start(startLocalSources());
+        shutdown.ifPresent(each -> each.start());
         images.start(pods::allSourcesRead);
         evictionManager.start(() -> runtimeWatch.health().problem().isEmpty());
         LogRotation rotation = new LogRotation(settings.logs(), runtime::reopenLog, logGuard, clock);
@@ -216,6 +235,7 @@ public final class PodAgent {
             apiPods.ifPresent(ApiPods::start);
             node.start();
             services.ifPresent(ObjectCache::start);
+            plugins.connect();
             reporter.start();
             new NodeLease(api.get(), settings.node(), node).start();
         }
@@ -235,22 +255,31 @@ public final class PodAgent {
 
     private PodWorkerFactory workerFactory(ImageStore store, PrometheusRegistry registry) {
         PodFolders folders = settings.folders();
-        ContainerLimits limits =
-                new ContainerLimits(settings.limits(), cgroups, capacity.total().get(ResourceList.MEMORY));
+        ContainerLimits limits = new ContainerLimits(settings.limits(), cgroups, capacity.total());
+        UserNamespaces users = new UserNamespaces(folders, settings.pods().idsPerPod(), Path.of("/etc"));
         Supplier<Collection<ServiceLink>> links =
                 () -> services.map(ObjectCache::values).orElse(List.of());
-        List<CredentialPlugin> plugins = settings.images().credentialProviders().stream()
+        List<CredentialPlugin> logins = settings.images().credentialProviders().stream()
                 .map(provider -> new CredentialPlugin(provider, api))
                 .toList();
         return new PodWorkerFactory(
                 api,
                 runtime,
                 runtimeWatch::health,
-                new RuntimeConfigs(settings.pods(), folders, limits, links, events),
+                new RuntimeConfigs(
+                        settings.pods(),
+                        folders,
+                        limits,
+                        new RuntimeHandlers(api, runtimeWatch::health),
+                        users,
+                        links,
+                        events),
                 new ImagePuller(
-                        store, images, settings.images().parallelPulls(), folders.root(), plugins, events, clock),
+                        store, images, settings.images().parallelPulls(), folders.root(), logins, events, clock),
                 new HandlerRunner(runtime, network, registry),
-                new VolumeMaker(folders, api, capacity.allocatable(), node::current),
+                plugins.volumes,
+                plugins.allocators,
+                capacity.allocatable(),
                 logGuard,
                 clusterAddresses::hostIps,
                 events,
@@ -282,7 +311,8 @@ public final class PodAgent {
                 settings.node().name(),
                 clusterAddresses.toReport(),
                 settings.node().externalCloudProvider(),
-                lostDevices,
+                plugins.devices(),
+                isShuttingDown(),
                 port,
                 version,
                 capacity,
@@ -293,8 +323,27 @@ public final class PodAgent {
     }
 
     private Admission admission(Node current, List<NodePod> active) {
-        List<String> unsafeSysctls = settings.pods().unsafeSysctls();
-        return new Admission(current, capacity.allocatable(), active, evictionManager.pressures(), unsafeSysctls);
+        return new Admission(
+                current,
+                capacity.allocatable(),
+                active,
+                evictionManager.pressures(),
+                isShuttingDown(),
+                plugins.devices().total().byResource().keySet(),
+                settings.pods().unsafeSysctls(),
+                settings.limits().placement());
+    }
+
+    private boolean isShuttingDown() {
+        return shutdown.isPresent() && shutdown.get().isUnderWay();
+    }
+
+    private void reportNode() {
+        reporter.wake();
+    }
+
+    private void refreshVolumes() {
+        pods.refreshVolumes();
     }
 
     private void runtimeChanged() {
@@ -309,6 +358,7 @@ public final class PodAgent {
     }
 
     private void nodeChanged() {
+        plugins.volumesInUse.nodeChanged();
         reporter.wake();
         pods.wake();
     }

@@ -4,16 +4,16 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.ContainerPort;
 import io.fabric8.kubernetes.api.model.Node;
-import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.Taint;
 import io.nodeplane.agent.config.EvictionSignal;
+import io.nodeplane.agent.config.Placement;
 import io.nodeplane.agent.plan.PodTermination;
+import io.nodeplane.agent.resource.HugePages;
 import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Qos;
 import io.nodeplane.agent.spec.Resources;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiPredicate;
@@ -25,13 +25,17 @@ import org.jspecify.annotations.Nullable;
  * Whether a pod may run here. The scheduler has checked already, but a pod can name its node itself.
  *
  * @param pressures the Node conditions that hold
+ * @param devices the resources of device plugins, of which their allocator refuses a shortage
  */
 public record Admission(
         Node node,
         ResourceList allocatable,
         List<NodePod> active,
         Set<EvictionSignal.Pressure> pressures,
-        List<String> unsafeSysctls) {
+        boolean shuttingDown,
+        Set<String> devices,
+        List<String> unsafeSysctls,
+        Placement placement) {
     /** A resize that is not granted: for now if {@code Deferred}, and for ever if {@code Infeasible}. */
     public record HeldResize(String reason, String message) {}
 
@@ -45,13 +49,25 @@ public record Admission(
 
     public Optional<AdmissionFailure> refusal(NodePod pod) {
         return objection(pod)
+                .or(() -> shuttingDown
+                        ? refuse("NodeShutdown", "Pod was rejected as the node is shutting down.")
+                        : Optional.empty())
                 .or(() -> underPressure(pod))
-                .or(() -> outOfRoom(pod))
+                .or(() -> pod.isCritical() ? beyondPreemption(pod) : outOfRoom(pod))
                 .or(() -> misplaced(pod));
+    }
+
+    /** The pods that must stop before this one, which is not refused, can start. Only a critical pod has any. */
+    public List<NodePod> victimsOf(NodePod pod) {
+        return pod.isCritical() ? Preemption.victims(pod, lacking(pod), active).orElse(List.of()) : List.of();
     }
 
     /** Why the resize cannot be granted, if so. The pod itself must not be among the active pods. */
     public Optional<HeldResize> holdResize(NodePod resized) {
+        Optional<String> pinned = placement.forbidsResizeOf(resized);
+        if (pinned.isPresent()) {
+            return Optional.of(new HeldResize("Infeasible", pinned.get()));
+        }
         ResourceList wanted = Resources.of(resized).requests();
         for (String resource : List.of(ResourceList.CPU, ResourceList.MEMORY)) {
             if (wanted.get(resource) > allocatable.get(resource)) {
@@ -61,7 +77,9 @@ public record Admission(
                                 .formatted(resource, wanted.get(resource), allocatable.get(resource))));
             }
         }
-        return outOfRoom(resized).map(refusal -> new HeldResize("Deferred", String.valueOf(refusal.getMessage())));
+        return outOfRoom(resized)
+                .filter(_ -> !resized.isCritical())
+                .map(refusal -> new HeldResize("Deferred", String.valueOf(refusal.getMessage())));
     }
 
     private Optional<AdmissionFailure> underPressure(NodePod pod) {
@@ -74,20 +92,43 @@ public record Admission(
     }
 
     private Optional<AdmissionFailure> outOfRoom(NodePod pod) {
-        ResourceList used = active.stream().map(Admission::needs).reduce(ResourceList.NONE, ResourceList::plus);
-        // Extended resources are only known from the Node, where their owners put them.
-        Map<String, Quantity> advertised =
-                node.getStatus() == null ? null : node.getStatus().getAllocatable();
-        ResourceList room = ResourceList.of(advertised).overriddenBy(allocatable);
-        ResourceList needs = needs(pod);
-        return needs.byResource().keySet().stream()
-                .filter(name -> !pod.isCritical() && room.byResource().containsKey(name))
-                .filter(name -> needs.get(name) > 0 && used.get(name) + needs.get(name) > room.get(name))
+        return lacking(pod).byResource().keySet().stream()
                 .findFirst()
                 .map(name -> new AdmissionFailure(
                         "OutOf" + name,
                         "Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d"
-                                .formatted(name, needs.get(name), used.get(name), room.get(name))));
+                                .formatted(name, needs(pod).get(name), used().get(name), room().get(name))));
+    }
+
+    private Optional<AdmissionFailure> beyondPreemption(NodePod pod) {
+        ResourceList lacking = lacking(pod);
+        return Preemption.victims(pod, lacking, active).isPresent()
+                ? Optional.empty()
+                : refuse(
+                        "UnexpectedAdmissionError",
+                        "preemption: no set of running pods found to reclaim resources: " + lacking.toQuantities());
+    }
+
+    /** How much of each resource is missing. It lists no other. */
+    private ResourceList lacking(NodePod pod) {
+        ResourceList needs = needs(pod);
+        ResourceList room = room();
+        ResourceList missing = needs.plus(used()).minus(room);
+        return missing.only(name -> !devices.contains(name)
+                && needs.get(name) > 0
+                && missing.get(name) > 0
+                && (room.byResource().containsKey(name) || HugePages.isResource(name)));
+    }
+
+    private ResourceList used() {
+        return active.stream().map(Admission::needs).reduce(ResourceList.NONE, ResourceList::plus);
+    }
+
+    /** Extended resources are only known from the Node, where their owners put them. */
+    private ResourceList room() {
+        return ResourceList.of(
+                        node.getStatus() == null ? null : node.getStatus().getAllocatable())
+                .overriddenBy(allocatable);
     }
 
     private Optional<AdmissionFailure> misplaced(NodePod pod) {
@@ -112,7 +153,7 @@ public record Admission(
                 : Optional.empty();
     }
 
-    private static ResourceList needs(NodePod pod) {
+    static ResourceList needs(NodePod pod) {
         return Resources.of(pod).requests().with(ResourceList.PODS, 1);
     }
 

@@ -16,6 +16,12 @@ public final class AdmissionFailure extends IOException {
         return new AdmissionFailure("Unsupported", UnsupportedFields.explain(fields));
     }
 
+    /** The kubelet's form for all that an allocator cannot give. */
+    public static AdmissionFailure ofAllocation(String cause) {
+        return new AdmissionFailure(
+                "UnexpectedAdmissionError", "Allocate failed due to " + cause + ", which is unexpected");
+    }
+
     public String reason() {
         return reason;
     }

@@ -8,10 +8,10 @@ import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.VolumeMount;
 import io.fabric8.kubernetes.api.model.VolumeProjection;
+import io.nodeplane.agent.cri.RuntimeFeatures;
 import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.PodContainer;
-import io.nodeplane.agent.spec.Resources;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -28,42 +28,52 @@ public final class UnsupportedFields {
             "downwardAPI",
             "projected",
             "persistentVolumeClaim",
-            "ephemeral");
+            "ephemeral",
+            "nfs",
+            "csi");
     private static final Set<String> PROJECTIONS = Set.of("configMap", "secret", "downwardAPI", "serviceAccountToken");
 
+    private static final String WITH_THIS_RUNTIME = " with this container runtime";
     private static final Set<Object> EMPTY = Set.of("", List.of(), Map.of());
 
     private final List<String> found = new ArrayList<>();
 
-    private UnsupportedFields() {}
+    private final RuntimeFeatures runtime;
+
+    private UnsupportedFields(RuntimeFeatures runtime) {
+        this.runtime = runtime;
+    }
 
     /** Leaves out ephemeral containers, which come later and must not end the pod. */
-    public static List<String> in(NodePod pod) {
-        UnsupportedFields search = new UnsupportedFields();
+    public static List<String> in(NodePod pod, RuntimeFeatures runtime) {
+        UnsupportedFields search = new UnsupportedFields(runtime);
         PodSpec spec = pod.spec();
-        search.note(Boolean.FALSE.equals(spec.getHostUsers()), "spec.hostUsers: false");
+        search.note(
+                Boolean.FALSE.equals(spec.getHostUsers())
+                        && !runtime.mayOffer(pod, RuntimeFeatures.Handler::userNamespaces),
+                "spec.hostUsers: false" + WITH_THIS_RUNTIME);
         search.note(!spec.getResourceClaims().isEmpty(), "spec.resourceClaims");
         search.note(spec.getHostnameOverride() != null, "spec.hostnameOverride");
         search.note(
-                "Strict".equals(pod.security().getSupplementalGroupsPolicy()),
-                "spec.securityContext.supplementalGroupsPolicy: Strict");
+                "Strict".equals(pod.security().getSupplementalGroupsPolicy()) && !runtime.supplementalGroupsPolicy(),
+                "spec.securityContext.supplementalGroupsPolicy: Strict" + WITH_THIS_RUNTIME);
         search.unknown("spec", spec.getAdditionalProperties());
         search.unknown("spec.securityContext", pod.security().getAdditionalProperties());
-        search.hugePages("spec", Resources.of(spec.getResources()));
+
         spec.getVolumes().stream().filter(pod::needs).forEach(search::volume);
         pod.regularContainers().forEach(podContainer -> search.container(pod, podContainer));
         return search.found;
     }
 
-    public static List<String> in(NodePod pod, PodContainer podContainer) {
-        UnsupportedFields search = new UnsupportedFields();
+    public static List<String> in(NodePod pod, PodContainer podContainer, RuntimeFeatures runtime) {
+        UnsupportedFields search = new UnsupportedFields(runtime);
         search.container(pod, podContainer);
         pod.spec().getVolumes().stream().filter(podContainer::mounts).forEach(search::volume);
         return search.found;
     }
 
     public static List<String> in(Volume volume) {
-        UnsupportedFields search = new UnsupportedFields();
+        UnsupportedFields search = new UnsupportedFields(RuntimeFeatures.NONE);
         search.volume(volume);
         return search.found;
     }
@@ -82,26 +92,30 @@ public final class UnsupportedFields {
         }
         if (volume.getEmptyDir() != null) {
             String medium = requireNonNullElse(volume.getEmptyDir().getMedium(), "");
-            note(!medium.isEmpty() && !medium.equals("Memory"), path + "emptyDir.medium: " + medium);
+            note(!medium.matches("|Memory|HugePages(-\\d+[KMG]i)?"), path + "emptyDir.medium: " + medium);
         }
     }
 
     private void container(NodePod pod, PodContainer podContainer) {
         Container spec = podContainer.spec();
         String path = podContainer.fieldPath();
-        note(!spec.getVolumeDevices().isEmpty(), path + ".volumeDevices");
-        note(!spec.getRestartPolicyRules().isEmpty(), path + ".restartPolicyRules");
-        String podPolicy = requireNonNullElse(pod.spec().getRestartPolicy(), "Always");
-        boolean ownPolicy = spec.getRestartPolicy() != null && !podPolicy.equals(spec.getRestartPolicy());
-        note(ownPolicy && !podContainer.is(PodContainer.Role.SIDECAR), path + ".restartPolicy");
+        spec.getRestartPolicyRules()
+                .forEach(rule -> note(
+                        !"Restart".equals(rule.getAction()), path + ".restartPolicyRules.action: " + rule.getAction()));
         note(podContainer.hooks().getStopSignal() != null, path + ".lifecycle.stopSignal");
-        note("Unmasked".equals(podContainer.security().getProcMount()), path + ".securityContext.procMount: Unmasked");
+        note(
+                "Unmasked".equals(podContainer.security().getProcMount())
+                        && !Boolean.FALSE.equals(pod.spec().getHostUsers()),
+                path + ".securityContext.procMount: Unmasked");
         unknown(path + ".securityContext", podContainer.security().getAdditionalProperties());
         if (!podContainer.is(PodContainer.Role.EPHEMERAL)) {
             unknown(path, spec.getAdditionalProperties());
         }
         for (VolumeMount mount : spec.getVolumeMounts()) {
-            note("Enabled".equals(mount.getRecursiveReadOnly()), path + ".volumeMounts.recursiveReadOnly: Enabled");
+            note(
+                    "Enabled".equals(mount.getRecursiveReadOnly())
+                            && !runtime.mayOffer(pod, RuntimeFeatures.Handler::recursiveReadOnlyMounts),
+                    path + ".volumeMounts.recursiveReadOnly: Enabled" + WITH_THIS_RUNTIME);
             note(!mount.getBindMountOptions().isEmpty(), path + ".volumeMounts.bindMountOptions");
             unknown(path + ".volumeMounts", mount.getAdditionalProperties());
         }
@@ -109,13 +123,6 @@ public final class UnsupportedFields {
             var source = variable.getValueFrom();
             note(source != null && source.getFileKeyRef() != null, path + ".env.valueFrom.fileKeyRef");
         }
-        hugePages(path, podContainer.resources());
-    }
-
-    private void hugePages(String path, Resources resources) {
-        Map<String, Long> limits = resources.limits().byResource();
-        limits.forEach(
-                (name, amount) -> note(name.startsWith("hugepages-") && amount > 0, path + ".resources." + name));
     }
 
     /** Reports fields from a newer API version. An empty field asks for nothing, and is ignored. */

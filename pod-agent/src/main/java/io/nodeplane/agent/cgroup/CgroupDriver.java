@@ -1,20 +1,18 @@
 package io.nodeplane.agent.cgroup;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
+import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.host.Directories;
-import java.io.ByteArrayOutputStream;
+import io.nodeplane.agent.host.Programs;
+import io.nodeplane.agent.resource.ResourceList;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
-import org.apache.commons.exec.CommandLine;
-import org.apache.commons.exec.DefaultExecutor;
-import org.apache.commons.exec.ExecuteException;
-import org.apache.commons.exec.ExecuteWatchdog;
-import org.apache.commons.exec.PumpStreamHandler;
+import java.util.stream.Stream;
 
 /** Who makes cgroups and how they are named. It must be the runtime's choice too. */
 sealed interface CgroupDriver {
@@ -22,6 +20,9 @@ sealed interface CgroupDriver {
     String path(List<String> name);
 
     void ensure(List<String> name, CgroupLimits bounds) throws IOException;
+
+    /** Holds a cgroup of the host's to its reservation, and changes no limit that this leaves out. */
+    void limitExisting(AgentSettings.ReservedCgroup cgroup) throws IOException;
 
     /** Called before the cgroup's directories are removed, even if there are none. */
     void forget(List<String> name) throws IOException;
@@ -36,6 +37,14 @@ sealed interface CgroupDriver {
         @Override
         public void ensure(List<String> name, CgroupLimits bounds) throws IOException {
             hierarchy.write(path(name), bounds);
+        }
+
+        @Override
+        public void limitExisting(AgentSettings.ReservedCgroup cgroup) throws IOException {
+            if (!hierarchy.has(cgroup.path())) {
+                throw new IOException(cgroup.field() + ": there is no cgroup /" + cgroup.path() + "; create it");
+            }
+            hierarchy.limitOnly(cgroup.path(), cgroup.limits());
         }
 
         @Override
@@ -75,6 +84,26 @@ sealed interface CgroupDriver {
         }
 
         @Override
+        public void limitExisting(AgentSettings.ReservedCgroup cgroup) throws IOException {
+            String path = cgroup.path().matches(".*\\.(slice|service|scope)")
+                    ? cgroup.path()
+                    : path(List.of(cgroup.path().split("/", -1)));
+            ResourceList limits = cgroup.limits();
+            new Files(hierarchy).limitExisting(new AgentSettings.ReservedCgroup(cgroup.field(), path, limits));
+            boolean unified = hierarchy instanceof CgroupHierarchy.Unified;
+            CgroupLimits cpu = CgroupLimits.ofReservation(limits);
+            Map<String, String> properties = Map.of(
+                    ResourceList.CPU, unified ? "CPUWeight=" + cpu.cpuWeight() : "CPUShares=" + cpu.cpuShares(),
+                    ResourceList.MEMORY, (unified ? "MemoryMax=" : "MemoryLimit=") + limits.get(ResourceList.MEMORY),
+                    ResourceList.PIDS, "TasksMax=" + limits.get(ResourceList.PIDS));
+            for (Map.Entry<String, String> property : properties.entrySet()) {
+                if (limits.get(property.getKey()) > 0) {
+                    systemctl("set-property", "--runtime", Directories.nameOf(Path.of(path)), property.getValue());
+                }
+            }
+        }
+
+        @Override
         public void forget(List<String> name) throws IOException {
             // Delete the drop-ins first: after a crash, a pod's leftovers are found by its cgroup.
             Directories.delete(Path.of("/run/systemd/system.control", slice(name) + ".d"));
@@ -93,19 +122,9 @@ sealed interface CgroupDriver {
         }
 
         private static void systemctl(String... arguments) throws IOException {
-            ByteArrayOutputStream output = new ByteArrayOutputStream();
-            DefaultExecutor executor = DefaultExecutor.builder()
-                    .setExecuteStreamHandler(new PumpStreamHandler(output))
-                    .get();
-            executor.setWatchdog(ExecuteWatchdog.builder().setTimeout(TIMEOUT).get());
-            try {
-                executor.execute(new CommandLine("systemctl").addArguments(arguments, false));
-            } catch (ExecuteException e) {
-                throw new IOException(
-                        "systemctl " + String.join(" ", arguments) + ": "
-                                + output.toString(UTF_8).strip(),
-                        e);
-            }
+            Programs.run(
+                    TIMEOUT,
+                    Stream.concat(Stream.of("systemctl"), Stream.of(arguments)).toArray(String[]::new));
         }
     }
 }

@@ -2,6 +2,8 @@ package io.nodeplane.agent.cgroup;
 
 import io.nodeplane.agent.host.KernelFiles;
 import io.nodeplane.agent.host.Mounts;
+import io.nodeplane.agent.resource.HugePages;
+import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.task.Failures;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -45,6 +47,12 @@ public sealed interface CgroupHierarchy {
     /** Makes the group if it is missing. */
     void write(String group, CgroupLimits bounds) throws IOException;
 
+    /** Sets the CPU weight, memory and PIDs that the list names, and leaves the rest. */
+    void limitOnly(String group, ResourceList limits) throws IOException;
+
+    /** Takes bytes by page size. It does nothing on a kernel without that controller. */
+    void limitHugePages(String group, Map<Long, Long> bytes) throws IOException;
+
     /** Empty if the group has no memory accounting, as is so for the root in version 2. */
     Optional<CgroupUsage> usage(String group);
 
@@ -66,6 +74,29 @@ public sealed interface CgroupHierarchy {
             limit(file("cpu", group, "cpu.cfs_quota_us"), bounds.cpuQuotaMicros(), "-1");
             limit(file("memory", group, "memory.limit_in_bytes"), bounds.memory(), "-1");
             limit(file("pids", group, "pids.max"), bounds.pids(), "max");
+        }
+
+        @Override
+        public void limitOnly(String group, ResourceList limits) throws IOException {
+            long shares = CgroupLimits.ofReservation(limits).cpuShares();
+            limitIfAny(file("cpu", group, "cpu.shares"), limits.get(ResourceList.CPU) > 0 ? shares : 0);
+            limitIfAny(file("memory", group, "memory.limit_in_bytes"), limits.get(ResourceList.MEMORY));
+            limitIfAny(file("pids", group, "pids.max"), limits.get(ResourceList.PIDS));
+        }
+
+        @Override
+        public void limitHugePages(String group, Map<Long, Long> bytes) throws IOException {
+            if (byController.containsKey("hugetlb")) {
+                for (Map.Entry<Long, Long> size : bytes.entrySet()) {
+                    Files.createDirectories(file("hugetlb", group, ""));
+                    limitIfAny(
+                            file(
+                                    "hugetlb",
+                                    group,
+                                    "hugetlb." + HugePages.cgroupNameOf(size.getKey()) + ".limit_in_bytes"),
+                            size.getValue());
+                }
+            }
         }
 
         @Override
@@ -101,15 +132,30 @@ public sealed interface CgroupHierarchy {
 
         @Override
         public void write(String group, CgroupLimits bounds) throws IOException {
-            Path folder = root;
-            for (Path step : Path.of(group)) {
-                delegate(folder);
-                folder = Files.createDirectories(folder.resolve(step));
-            }
+            Path folder = delegateDownTo(group);
             Files.writeString(folder.resolve("cpu.weight"), Long.toString(bounds.cpuWeight()));
             limit(folder.resolve("cpu.max"), bounds.cpuQuotaMicros(), "max");
             limit(folder.resolve("memory.max"), bounds.memory(), "max");
             limit(folder.resolve("pids.max"), bounds.pids(), "max");
+        }
+
+        @Override
+        public void limitOnly(String group, ResourceList limits) throws IOException {
+            Path folder = delegateDownTo(group);
+            long weight = CgroupLimits.ofReservation(limits).cpuWeight();
+            limitIfAny(folder.resolve("cpu.weight"), limits.get(ResourceList.CPU) > 0 ? weight : 0);
+            limitIfAny(folder.resolve("memory.max"), limits.get(ResourceList.MEMORY));
+            limitIfAny(folder.resolve("pids.max"), limits.get(ResourceList.PIDS));
+        }
+
+        @Override
+        public void limitHugePages(String group, Map<Long, Long> bytes) throws IOException {
+            for (Map.Entry<Long, Long> size : bytes.entrySet()) {
+                Path file = root.resolve(group, "hugetlb." + HugePages.cgroupNameOf(size.getKey()) + ".max");
+                if (Files.exists(file)) {
+                    limitIfAny(file, size.getValue());
+                }
+            }
         }
 
         @Override
@@ -129,17 +175,33 @@ public sealed interface CgroupHierarchy {
                             KernelFiles.number(folder.resolve("pids.current"))));
         }
 
+        /** Makes the group if it is missing, and returns its folder. */
+        private Path delegateDownTo(String group) throws IOException {
+            Path folder = root;
+            for (Path step : Path.of(group)) {
+                delegate(folder);
+                folder = Files.createDirectories(folder.resolve(step));
+            }
+            return folder;
+        }
+
         /** A child has a controller's files only once its parent passes the controller down. */
         private static void delegate(Path parent) throws IOException {
             List<String> offered = List.of(
                     KernelFiles.text(parent.resolve("cgroup.controllers")).split(" ", -1));
             List<String> passed = List.of(
                     KernelFiles.text(parent.resolve("cgroup.subtree_control")).split(" ", -1));
-            for (String controller : List.of("cpu", "memory", "pids")) {
+            for (String controller : List.of("cpu", "memory", "pids", "hugetlb")) {
                 if (offered.contains(controller) && !passed.contains(controller)) {
                     Files.writeString(parent.resolve("cgroup.subtree_control"), "+" + controller);
                 }
             }
+        }
+    }
+
+    private static void limitIfAny(Path file, long value) throws IOException {
+        if (value > 0) {
+            limit(file, value, "");
         }
     }
 

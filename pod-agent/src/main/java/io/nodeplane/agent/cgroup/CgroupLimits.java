@@ -20,6 +20,14 @@ public record CgroupLimits(long cpuShares, long cpuQuotaMicros, long memory, lon
                 0);
     }
 
+    static CgroupLimits ofReservation(ResourceList reserved) {
+        return new CgroupLimits(
+                shares(reserved.get(ResourceList.CPU)),
+                0,
+                reserved.get(ResourceList.MEMORY),
+                reserved.get(ResourceList.PIDS));
+    }
+
     static long shares(long millicores) {
         return Math.clamp(millicores * 1024 / 1000, FEWEST_SHARES, MOST_SHARES);
     }

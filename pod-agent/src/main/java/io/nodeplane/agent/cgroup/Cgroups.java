@@ -4,6 +4,7 @@ import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.host.KernelFiles;
 import io.nodeplane.agent.host.Machine;
+import io.nodeplane.agent.resource.HugePages;
 import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Qos;
@@ -77,6 +78,9 @@ public final class Cgroups {
 
     /** The eviction threshold is not subtracted here, so that pods can cross it and be evicted before an OOM kill. */
     private void prepare(ResourceList capacity) throws IOException {
+        for (AgentSettings.ReservedCgroup reserved : settings.reservedCgroups()) {
+            driver.limitExisting(reserved);
+        }
         if (!settings.perQos()) {
             return;
         }
@@ -179,10 +183,15 @@ public final class Cgroups {
                 shareOut();
             }
         }
-        CgroupLimits bounds = CgroupLimits.of(resources, settings.cpuQuota()).withPids(settings.podPids());
+        // A quota would only throttle a container that has its CPUs to itself.
+        boolean pinned = pod.regularContainers()
+                .anyMatch(container -> settings.placement().exclusiveCpus(pod, container) > 0);
+        CgroupLimits bounds =
+                CgroupLimits.of(resources, settings.cpuQuota() && !pinned).withPids(settings.podPids());
         if (!bounds.equals(written.get(pod.uid())) || !exists(nameOf(pod))) {
             written.remove(pod.uid());
             driver.ensure(nameOf(pod), bounds);
+            hierarchy.limitHugePages(driver.path(nameOf(pod)), HugePages.bySize(resources.requests()));
             written.put(pod.uid(), bounds);
         }
     }

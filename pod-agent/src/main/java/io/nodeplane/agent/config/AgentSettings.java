@@ -29,6 +29,7 @@ public record AgentSettings(
         Logs logs,
         Images images,
         Eviction eviction,
+        List<ShutdownGroup> shutdown,
         Serving serving,
         Certificates certificates,
         String configz) {
@@ -68,7 +69,9 @@ public record AgentSettings(
             Optional<Path> resolvConf,
             List<String> unsafeSysctls,
             boolean seccompDefault,
-            Duration resyncPeriod) {}
+            long idsPerPod,
+            Duration resyncPeriod,
+            Duration volumeStatsPeriod) {}
 
     /**
      * Capacity and cgroups.
@@ -85,7 +88,15 @@ public record AgentSettings(
             boolean enforceAllocatable,
             boolean cpuQuota,
             long podPids,
-            boolean killWholeContainer) {}
+            boolean killWholeContainer,
+            List<ReservedCgroup> reservedCgroups,
+            Placement placement) {}
+
+    /** A cgroup of the host's own programs, and what it is held to. */
+    public record ReservedCgroup(String field, String path, ResourceList limits) {}
+
+    /** At a shutdown, pods of this priority and up to the next group's get this long. Groups are in ascending order. */
+    public record ShutdownGroup(int priority, Duration grace) {}
 
     /** Log rotation. {@code mostFiles} includes the live file. */
     public record Logs(long largestFile, int mostFiles, Duration period) {}

@@ -1,11 +1,13 @@
 package io.nodeplane.agent.config;
 
 import static io.nodeplane.document.Unset.or;
+import static java.util.Comparator.comparingInt;
 
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.ImageName;
+import io.nodeplane.agent.spec.NodePod;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -16,7 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** Turns fields and flags into settings. A flag wins over its field. */
 final class AgentSettingsReader {
@@ -48,7 +49,7 @@ final class AgentSettingsReader {
                 new PodFolders(root, podLogs, Path.of("/var/log/containers")),
                 staticPods(),
                 podDefaults(),
-                limits(),
+                new LimitFields(file, fields).read(),
                 new AgentSettings.Logs(
                         largestLog(),
                         file.within(2, MOST, fields.containerLogMaxFiles, "containerLogMaxFiles"),
@@ -60,6 +61,7 @@ final class AgentSettingsReader {
                                 fields.evictionMaxPodGracePeriod < 0 ? MOST : fields.evictionMaxPodGracePeriod),
                         file.period(all -> all.evictionPressureTransitionPeriod, "evictionPressureTransitionPeriod"),
                         fields.localStorageCapacityIsolation),
+                shutdown(),
                 serving(),
                 certificates(root),
                 Json.write(Map.of("kubeletconfig", fields)));
@@ -155,52 +157,44 @@ final class AgentSettingsReader {
         for (String server : fields.clusterDNS) {
             file.address(server, "clusterDNS");
         }
+        long idsPerPod = fields.userNamespaces.idsPerPod;
+        long unit = DEFAULTS.userNamespaces.idsPerPod;
+        file.require(
+                idsPerPod > 0 && idsPerPod % unit == 0 && idsPerPod < 1L << 32,
+                "userNamespaces.idsPerPod",
+                "must be a multiple of " + unit + ", below 2^32");
         return new AgentSettings.PodDefaults(
                 fields.clusterDomain,
                 fields.clusterDNS,
                 file.path(fields.resolvConf, "resolvConf"),
                 fields.allowedUnsafeSysctls,
                 fields.seccompDefault,
-                file.period(all -> all.syncFrequency, "syncFrequency"));
+                idsPerPod,
+                file.period(all -> all.syncFrequency, "syncFrequency"),
+                file.period(all -> all.volumeStatsAggPeriod, "volumeStatsAggPeriod"));
     }
 
-    private AgentSettings.Limits limits() throws IOException {
-        String driver = or(fields.cgroupDriver, DEFAULTS.cgroupDriver);
+    private List<AgentSettings.ShutdownGroup> shutdown() throws IOException {
+        Duration total = file.period(all -> all.shutdownGracePeriod, "shutdownGracePeriod");
+        Duration critical = file.period(all -> all.shutdownGracePeriodCriticalPods, "shutdownGracePeriodCriticalPods");
         file.require(
-                Set.of("cgroupfs", "systemd").contains(driver),
-                "cgroupDriver",
-                "must be cgroupfs or systemd, as the runtime has it");
-        for (String level : fields.enforceNodeAllocatable) {
-            if (!level.equals("pods") && !level.equals("none")) {
-                file.warn("enforceNodeAllocatable", level + " is not supported, ignored");
-            }
-        }
-        List<String> root = Stream.of(fields.cgroupRoot.split("/", -1))
-                .filter(step -> !step.isEmpty())
+                critical.compareTo(total) <= 0,
+                "shutdownGracePeriodCriticalPods",
+                "must not exceed shutdownGracePeriod");
+        List<AgentSettings.ShutdownGroup> byPriority = fields.shutdownGracePeriodByPodPriority.stream()
+                .map(group -> new AgentSettings.ShutdownGroup(
+                        group.priority, Duration.ofSeconds(Math.max(0, group.shutdownGracePeriodSeconds))))
+                .sorted(comparingInt(AgentSettings.ShutdownGroup::priority))
                 .toList();
-        file.require(!root.contains(".."), "cgroupRoot", "must not hold \"..\"");
-        return new AgentSettings.Limits(
-                file.within(1, MOST, or(fields.maxPods, DEFAULTS.maxPods), "maxPods"),
-                file.within(0, MOST, fields.podsPerCore, "podsPerCore"),
-                reserved(fields.kubeReserved, "kubeReserved").plus(reserved(fields.systemReserved, "systemReserved")),
-                driver.equals("systemd"),
-                root,
-                fields.cgroupsPerQOS,
-                fields.enforceNodeAllocatable.contains("pods"),
-                fields.cpuCFSQuota,
-                Math.max(0, fields.podPidsLimit),
-                !fields.singleProcessOOMKill);
-    }
-
-    private ResourceList reserved(Map<String, String> quantities, String field) throws IOException {
-        List<String> known = List.of(ResourceList.CPU, ResourceList.MEMORY, ResourceList.STORAGE, ResourceList.PIDS);
-        ResourceList reserved = ResourceList.NONE;
-        for (Map.Entry<String, String> entry : quantities.entrySet()) {
-            file.require(known.contains(entry.getKey()), field, entry.getKey() + " is not one of " + known);
-            reserved = reserved.with(
-                    entry.getKey(), file.quantity(entry.getKey(), entry.getValue(), field + "." + entry.getKey()));
-        }
-        return reserved;
+        file.require(
+                total.isZero() || byPriority.isEmpty(),
+                "shutdownGracePeriodByPodPriority",
+                "cannot be set with shutdownGracePeriod");
+        return total.isZero()
+                ? byPriority
+                : List.of(
+                        new AgentSettings.ShutdownGroup(0, total.minus(critical)),
+                        new AgentSettings.ShutdownGroup(NodePod.LOWEST_CRITICAL_PRIORITY, critical));
     }
 
     private AgentSettings.Images images() throws IOException {

@@ -55,6 +55,8 @@ final class KubeletConfiguration implements IgnoredFields {
     String resolvConf = "/etc/resolv.conf";
     List<String> allowedUnsafeSysctls = List.of();
     boolean seccompDefault;
+    UserNamespaces userNamespaces = new UserNamespaces();
+    GoDuration volumeStatsAggPeriod = GoDuration.parse("1m");
 
     String cgroupDriver = "cgroupfs";
     String cgroupRoot = "";
@@ -65,6 +67,22 @@ final class KubeletConfiguration implements IgnoredFields {
     boolean cpuCFSQuota = true;
     long podPidsLimit = -1;
     boolean singleProcessOOMKill;
+    String kubeReservedCgroup = "";
+    String systemReservedCgroup = "";
+
+    String cpuManagerPolicy = "none";
+    Map<String, String> cpuManagerPolicyOptions = Map.of();
+    GoDuration cpuManagerReconcilePeriod = GoDuration.parse("10s");
+    String reservedSystemCPUs = "";
+    String memoryManagerPolicy = "None";
+    List<MemoryReservation> reservedMemory = List.of();
+    String topologyManagerPolicy = "none";
+    String topologyManagerScope = "container";
+    Map<String, String> topologyManagerPolicyOptions = Map.of();
+
+    GoDuration shutdownGracePeriod = GoDuration.ZERO;
+    GoDuration shutdownGracePeriodCriticalPods = GoDuration.ZERO;
+    List<PriorityGrace> shutdownGracePeriodByPodPriority = List.of();
 
     String podLogsDir = "/var/log/pods";
     String containerLogMaxSize = "10Mi";
@@ -106,6 +124,20 @@ final class KubeletConfiguration implements IgnoredFields {
     boolean serverTLSBootstrap;
     Authentication authentication = new Authentication();
     Authorization authorization = new Authorization();
+
+    static final class MemoryReservation {
+        public int numaNode;
+        public Map<String, String> limits = Map.of();
+    }
+
+    static final class PriorityGrace {
+        public int priority;
+        public int shutdownGracePeriodSeconds;
+    }
+
+    static final class UserNamespaces {
+        public long idsPerPod = 65_536;
+    }
 
     static final class Authentication {
         public X509 x509 = new X509();

@@ -27,7 +27,9 @@ public record KubeletFlag(String name, Syntax syntax, String field) {
         /** {@code a<1,b<2} */
         THRESHOLDS,
         /** {@code a:1,a:2} */
-        HEADERS
+        HEADERS,
+        /** {@code 0:a=1,b=2;1:a=3} */
+        RESERVATIONS
     }
 
     /** A flag on the command line, with a value for each time that it stands there. */
@@ -57,6 +59,9 @@ public record KubeletFlag(String name, Syntax syntax, String field) {
             new KubeletFlag("--container-log-max-files", Syntax.TEXT, "containerLogMaxFiles"),
             new KubeletFlag("--container-log-max-size", Syntax.TEXT, "containerLogMaxSize"),
             new KubeletFlag("--cpu-cfs-quota", Syntax.SWITCH, "cpuCFSQuota"),
+            new KubeletFlag("--cpu-manager-policy", Syntax.TEXT, "cpuManagerPolicy"),
+            new KubeletFlag("--cpu-manager-policy-options", Syntax.PAIRS, "cpuManagerPolicyOptions"),
+            new KubeletFlag("--cpu-manager-reconcile-period", Syntax.TEXT, "cpuManagerReconcilePeriod"),
             new KubeletFlag("--enable-debugging-handlers", Syntax.SWITCH, "enableDebuggingHandlers"),
             new KubeletFlag("--enable-server", Syntax.SWITCH, "enableServer"),
             new KubeletFlag("--enforce-node-allocatable", Syntax.LIST, "enforceNodeAllocatable"),
@@ -76,12 +81,14 @@ public record KubeletFlag(String name, Syntax syntax, String field) {
             new KubeletFlag("--image-gc-low-threshold", Syntax.TEXT, "imageGCLowThresholdPercent"),
             new KubeletFlag("--image-service-endpoint", Syntax.TEXT, "imageServiceEndpoint"),
             new KubeletFlag("--kube-reserved", Syntax.PAIRS, "kubeReserved"),
+            new KubeletFlag("--kube-reserved-cgroup", Syntax.TEXT, "kubeReservedCgroup"),
             new KubeletFlag("--kubelet-healthz-bind-address", Syntax.TEXT, "healthzBindAddress"),
             new KubeletFlag("--kubelet-healthz-port", Syntax.TEXT, "healthzPort"),
             new KubeletFlag("--local-storage-capacity-isolation", Syntax.SWITCH, "localStorageCapacityIsolation"),
             new KubeletFlag("--manifest-url", Syntax.TEXT, "staticPodURL"),
             new KubeletFlag("--manifest-url-header", Syntax.HEADERS, "staticPodURLHeader"),
             new KubeletFlag("--max-pods", Syntax.TEXT, "maxPods"),
+            new KubeletFlag("--memory-manager-policy", Syntax.TEXT, "memoryManagerPolicy"),
             new KubeletFlag("--minimum-image-ttl-duration", Syntax.TEXT, "imageMinimumGCAge"),
             new KubeletFlag("--node-status-max-images", Syntax.TEXT, "nodeStatusMaxImages"),
             new KubeletFlag("--node-status-update-frequency", Syntax.TEXT, "nodeStatusUpdateFrequency"),
@@ -91,6 +98,8 @@ public record KubeletFlag(String name, Syntax syntax, String field) {
             new KubeletFlag("--port", Syntax.TEXT, "port"),
             new KubeletFlag("--provider-id", Syntax.TEXT, "providerID"),
             new KubeletFlag("--register-node", Syntax.SWITCH, "registerNode"),
+            new KubeletFlag("--reserved-cpus", Syntax.TEXT, "reservedSystemCPUs"),
+            new KubeletFlag("--reserved-memory", Syntax.RESERVATIONS, "reservedMemory"),
             new KubeletFlag("--resolv-conf", Syntax.TEXT, "resolvConf"),
             new KubeletFlag("--rotate-certificates", Syntax.SWITCH, "rotateCertificates"),
             new KubeletFlag("--rotate-server-certificates", Syntax.SWITCH, "serverTLSBootstrap"),
@@ -99,10 +108,15 @@ public record KubeletFlag(String name, Syntax syntax, String field) {
             new KubeletFlag("--serialize-image-pulls", Syntax.SWITCH, "serializeImagePulls"),
             new KubeletFlag("--sync-frequency", Syntax.TEXT, "syncFrequency"),
             new KubeletFlag("--system-reserved", Syntax.PAIRS, "systemReserved"),
+            new KubeletFlag("--system-reserved-cgroup", Syntax.TEXT, "systemReservedCgroup"),
             new KubeletFlag("--tls-cert-file", Syntax.TEXT, "tlsCertFile"),
             new KubeletFlag("--tls-cipher-suites", Syntax.LIST, "tlsCipherSuites"),
             new KubeletFlag("--tls-min-version", Syntax.TEXT, "tlsMinVersion"),
-            new KubeletFlag("--tls-private-key-file", Syntax.TEXT, "tlsPrivateKeyFile"));
+            new KubeletFlag("--tls-private-key-file", Syntax.TEXT, "tlsPrivateKeyFile"),
+            new KubeletFlag("--topology-manager-policy", Syntax.TEXT, "topologyManagerPolicy"),
+            new KubeletFlag("--topology-manager-policy-options", Syntax.PAIRS, "topologyManagerPolicyOptions"),
+            new KubeletFlag("--topology-manager-scope", Syntax.TEXT, "topologyManagerScope"),
+            new KubeletFlag("--volume-stats-agg-period", Syntax.TEXT, "volumeStatsAggPeriod"));
 
     private static final String IGNORED_SWITCHES = """
             contention-profiling enable-controller-attach-detach enable-load-reader exit-on-lock-contention
@@ -112,15 +126,12 @@ public record KubeletFlag(String name, Syntax syntax, String field) {
 
     private static final String IGNORED_OPTIONS = """
             application-metrics-count-limit container-hints containerd containerd-namespace cpu-cfs-quota-period
-            cpu-manager-policy cpu-manager-policy-options cpu-manager-reconcile-period event-storage-age-limit
-            event-storage-event-limit experimental-mounter-path global-housekeeping-interval hairpin-mode
-            housekeeping-interval kube-reserved-cgroup kubelet-cgroups lock-file max-open-files
-            maximum-dead-containers maximum-dead-containers-per-container memory-manager-policy
-            minimum-container-ttl-duration pod-cidr qos-reserved read-only-port registry-burst registry-qps
-            reserved-cpus reserved-memory runtime-cgroups storage-driver-buffer-duration storage-driver-db
-            storage-driver-host storage-driver-password storage-driver-table storage-driver-user
-            streaming-connection-idle-timeout system-cgroups system-reserved-cgroup topology-manager-policy
-            topology-manager-policy-options topology-manager-scope volume-plugin-dir volume-stats-agg-period
+            event-storage-age-limit event-storage-event-limit experimental-mounter-path global-housekeeping-interval
+            hairpin-mode housekeeping-interval kubelet-cgroups lock-file max-open-files maximum-dead-containers
+            maximum-dead-containers-per-container minimum-container-ttl-duration pod-cidr qos-reserved
+            read-only-port registry-burst registry-qps runtime-cgroups storage-driver-buffer-duration
+            storage-driver-db storage-driver-host storage-driver-password storage-driver-table storage-driver-user
+            streaming-connection-idle-timeout system-cgroups volume-plugin-dir
             """;
 
     public static List<KubeletFlag> all() {
@@ -141,8 +152,25 @@ public record KubeletFlag(String name, Syntax syntax, String field) {
             case PAIRS -> lastOfEach(split(entries, "="));
             case THRESHOLDS -> lastOfEach(split(entries, "<"));
             case HEADERS -> split(entries, ":");
+            case RESERVATIONS -> reservations(values);
         };
         return Document.ofField(name, field, value);
+    }
+
+    private record Reservation(String numaNode, Map<String, String> limits) {}
+
+    private List<Reservation> reservations(List<String> values) throws IOException {
+        List<String> ofNodes = values.stream()
+                .flatMap(value -> Stream.of(value.split(";", -1)))
+                .filter(entry -> !entry.isBlank())
+                .toList();
+        List<Reservation> reservations = new ArrayList<>();
+        for (Map.Entry<String, List<String>> node : split(ofNodes, ":").entrySet()) {
+            reservations.add(new Reservation(
+                    node.getKey(),
+                    lastOfEach(split(List.of(String.join(",", node.getValue()).split(",", -1)), "="))));
+        }
+        return reservations;
     }
 
     private Map<String, List<String>> split(List<String> entries, String separator) throws IOException {

@@ -4,21 +4,32 @@ import io.nodeplane.agent.cgroup.CgroupLimits;
 import io.nodeplane.agent.cgroup.Cgroups;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.resource.HugePages;
 import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.spec.Qos;
 import io.nodeplane.agent.spec.Resources;
+import java.util.Map;
 import java.util.stream.LongStream;
 
 /** A container's CPU and memory limits, and its OOM score adjustment. */
-public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, long nodeMemory) {
+public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, ResourceList capacity) {
     private static final int LAST_TO_DIE = -997;
     private static final int FIRST_TO_DIE = 1000;
 
     public Cri.Resources of(NodePod pod, PodContainer podContainer) {
-        CgroupLimits bounds = CgroupLimits.of(Resources.of(pod, podContainer), settings.cpuQuota());
+        boolean pinned = settings.placement().exclusiveCpus(pod, podContainer) > 0;
+        CgroupLimits bounds = CgroupLimits.of(Resources.of(pod, podContainer), settings.cpuQuota() && !pinned);
         var resources = of(bounds).setOomScoreAdj(oomScore(pod, podContainer));
+        // A size that the container does not ask for is limited to nothing.
+        Map<Long, Long> hugePages =
+                HugePages.bySize(Resources.of(pod, podContainer).limits());
+        HugePages.bySize(capacity)
+                .keySet()
+                .forEach(size -> resources.addHugePageLimits(Cri.Resources.HugePageLimit.newBuilder()
+                        .setPageSize(HugePages.cgroupNameOf(size))
+                        .setLimit(hugePages.getOrDefault(size, 0L))));
         if (cgroups.isUnified() && settings.killWholeContainer()) {
             resources.putUnified("memory.oom.group", "1");
         }
@@ -70,7 +81,10 @@ public record ContainerLimits(AgentSettings.Limits settings, Cgroups cgroups, lo
             case GUARANTEED -> LAST_TO_DIE;
             case BEST_EFFORT -> FIRST_TO_DIE;
             case BURSTABLE ->
-                Math.clamp(FIRST_TO_DIE - 1000 * request / nodeMemory, FIRST_TO_DIE + LAST_TO_DIE, FIRST_TO_DIE - 1);
+                Math.clamp(
+                        FIRST_TO_DIE - 1000 * request / capacity.get(ResourceList.MEMORY),
+                        FIRST_TO_DIE + LAST_TO_DIE,
+                        FIRST_TO_DIE - 1);
         };
     }
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNullElse;
 
+import io.fabric8.kubernetes.api.model.VolumeDevice;
 import io.fabric8.kubernetes.api.model.VolumeMount;
 import io.nodeplane.agent.downward.Expansion;
 import io.nodeplane.agent.host.Directories;
@@ -29,19 +30,26 @@ import java.util.Optional;
 record ContainerMounts(PodFolders folders, NodePod pod, PodContainer podContainer) {
     private static final String HOSTS = "/etc/hosts";
 
-    List<Cri.Mount> ofVolumes(Map<String, MountedVolume> volumes, Map<String, String> variables) throws IOException {
+    boolean askForRecursion() {
+        return podContainer.spec().getVolumeMounts().stream().anyMatch(ContainerMounts::asksForRecursion);
+    }
+
+    /** {@code recursive} says whether the runtime can make a mount read-only with all the mounts below it. */
+    List<Cri.Mount> ofVolumes(Map<String, MountedVolume> volumes, Map<String, String> variables, boolean recursive)
+            throws IOException {
         List<Cri.Mount> mounts = new ArrayList<>();
         for (VolumeMount mount : podContainer.spec().getVolumeMounts()) {
-            MountedVolume volume = volumes.get(mount.getName());
-            if (volume == null) {
-                throw new IOException("cannot find volume \"" + mount.getName() + "\" to mount into container \""
-                        + podContainer.name() + '"');
+            MountedVolume volume = find(volumes, mount.getName(), false);
+            if (!recursive && "Enabled".equals(mount.getRecursiveReadOnly())) {
+                throw new IOException("volume \"" + mount.getName()
+                        + "\" requested recursive read-only mode, but the runtime does not support it");
             }
             mounts.add(mount(
                             Path.of("/", mount.getMountPath()).toString(),
                             source(mount, volume, mounts.size(), variables))
                     .setReadonly(volume.readOnly() || Boolean.TRUE.equals(mount.getReadOnly()))
-                    .setSelinuxRelabel(volume.ours())
+                    .setRecursiveReadOnly(recursive && asksForRecursion(mount))
+                    .setSelinuxRelabel(volume.mayBeRelabelled())
                     .setPropagation(
                             switch (requireNonNullElse(mount.getMountPropagation(), "")) {
                                 case "HostToContainer" -> Cri.Mount.Propagation.HOST_TO_CONTAINER;
@@ -51,6 +59,19 @@ record ContainerMounts(PodFolders folders, NodePod pod, PodContainer podContaine
                     .build());
         }
         return mounts;
+    }
+
+    List<Cri.Device> devices(Map<String, MountedVolume> volumes) throws IOException {
+        List<Cri.Device> devices = new ArrayList<>();
+        for (VolumeDevice device : podContainer.spec().getVolumeDevices()) {
+            MountedVolume volume = find(volumes, device.getName(), true);
+            devices.add(Cri.Device.newBuilder()
+                    .setContainerPath(device.getDevicePath())
+                    .setHostPath(volume.path().toString())
+                    .setPermissions(volume.readOnly() ? "r" : "mrw")
+                    .build());
+        }
+        return devices;
     }
 
     /** Written in place, since the pod's running containers have this very file mounted. */
@@ -67,7 +88,7 @@ record ContainerMounts(PodFolders folders, NodePod pod, PodContainer podContaine
         return Optional.of(mount(HOSTS, file).setSelinuxRelabel(true).build());
     }
 
-    Optional<Cri.Mount> lastWords(int attempt) throws IOException {
+    Optional<Cri.Mount> terminationMessage(int attempt) throws IOException {
         String path = requireNonNullElse(podContainer.spec().getTerminationMessagePath(), "");
         if (path.isEmpty()) {
             return Optional.empty();
@@ -94,6 +115,19 @@ record ContainerMounts(PodFolders folders, NodePod pod, PodContainer podContaine
                         Files.isDirectory(source) || !Files.exists(source));
             }
         }
+    }
+
+    private MountedVolume find(Map<String, MountedVolume> volumes, String name, boolean asDevice) throws IOException {
+        MountedVolume volume = volumes.get(name);
+        if (volume == null || asDevice != (volume.kind() == MountedVolume.Kind.BLOCK_DEVICE)) {
+            throw new IOException(
+                    "cannot find volume \"" + name + "\" to mount into container \"" + podContainer.name() + '"');
+        }
+        return volume;
+    }
+
+    private static boolean asksForRecursion(VolumeMount mount) {
+        return "Enabled".equals(mount.getRecursiveReadOnly()) || "IfPossible".equals(mount.getRecursiveReadOnly());
     }
 
     private static Path targetOf(Cri.Mount mount) {

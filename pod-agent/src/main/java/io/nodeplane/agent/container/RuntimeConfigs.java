@@ -11,6 +11,7 @@ import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.api.ConfigData;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.cri.Labels;
+import io.nodeplane.agent.cri.RuntimeFeatures;
 import io.nodeplane.agent.downward.DownwardApi;
 import io.nodeplane.agent.downward.Expansion;
 import io.nodeplane.agent.host.KernelFiles;
@@ -36,6 +37,8 @@ public record RuntimeConfigs(
         AgentSettings.PodDefaults defaults,
         PodFolders folders,
         ContainerLimits limits,
+        RuntimeHandlers handlers,
+        UserNamespaces userNamespaces,
         Supplier<Collection<ServiceLink>> services,
         AgentEvents events) {
 
@@ -48,7 +51,7 @@ public record RuntimeConfigs(
     public record Attempt(
             PodContainer podContainer, int number, int crashes, Cri.Image image, Optional<String> target) {}
 
-    public Cri.SandboxConfig sandbox(NodePod pod, int attempt) throws IOException {
+    public Cri.SandboxConfig sandbox(NodePod pod, int attempt) throws IOException, InterruptedException {
         PodDns names = new PodDns(pod, defaults);
         String resolvConf = defaults.resolvConf().isPresent()
                 ? new String(Files.readAllBytes(defaults.resolvConf().get()), UTF_8)
@@ -86,7 +89,7 @@ public record RuntimeConfigs(
         NodePod pod = self.pod();
         PodContainer podContainer = attempt.podContainer();
         Container spec = podContainer.spec();
-        List<String> unsupported = UnsupportedFields.in(pod, podContainer);
+        List<String> unsupported = UnsupportedFields.in(pod, podContainer, handlers.all());
         if (!unsupported.isEmpty()) {
             throw new IOException(UnsupportedFields.explain(unsupported));
         }
@@ -116,17 +119,35 @@ public record RuntimeConfigs(
         variables.forEach((name, value) ->
                 config.addVariables(Cri.Variable.newBuilder().setName(name).setValue(value)));
         ContainerMounts mounts = new ContainerMounts(folders, pod, podContainer);
-        config.addAllMounts(mounts.ofVolumes(volumes, variables));
+        boolean recursive =
+                mounts.askForRecursion() && handlers.offer(pod, RuntimeFeatures.Handler::recursiveReadOnlyMounts);
+        config.addAllMounts(mounts.ofVolumes(volumes, variables, recursive)).addAllDevices(mounts.devices(volumes));
         mounts.hosts(new PodDns(pod, defaults)
                         .hostsFile(self.podIps(), pod.usesHostNetwork() ? KernelFiles.text(Path.of("/etc/hosts")) : ""))
                 .ifPresent(config::addMounts);
-        mounts.lastWords(attempt.number()).ifPresent(config::addMounts);
+        mounts.terminationMessage(attempt.number()).ifPresent(config::addMounts);
         ContainerMounts.makeNestedMountPoints(config.getMountsList());
+        Cri.Namespaces.User user =
+                config.getLinux().getSecurity().getNamespaces().getUser();
+        for (int i = 0; i < config.getMountsCount(); i++) {
+            config.setMounts(
+                    i,
+                    config.getMounts(i).toBuilder()
+                            .addAllUidMappings(user.getUidsList())
+                            .addAllGidMappings(user.getGidsList()));
+        }
         return config.build();
     }
 
-    private SecurityContexts security(NodePod pod) {
-        return new SecurityContexts(pod, defaults.seccompDefault(), folders.seccompProfiles());
+    private SecurityContexts security(NodePod pod) throws IOException, InterruptedException {
+        Optional<Cri.IdMapping> ids = Optional.empty();
+        if (Boolean.FALSE.equals(pod.spec().getHostUsers())) {
+            if (!handlers.offer(pod, RuntimeFeatures.Handler::userNamespaces)) {
+                throw new IOException("the pod's runtime handler does not support user namespaces");
+            }
+            ids = Optional.of(userNamespaces.of(pod.uid()));
+        }
+        return new SecurityContexts(pod, ids, defaults.seccompDefault(), folders.seccompProfiles());
     }
 
     private static Map<String, String> labels(NodePod pod) {

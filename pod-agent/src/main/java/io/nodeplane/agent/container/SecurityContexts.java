@@ -23,7 +23,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A pod's and a container's security context, as the runtime takes them. The container's values win. */
-record SecurityContexts(NodePod pod, boolean seccompDefault, Path seccompProfiles) {
+record SecurityContexts(
+        NodePod pod, Optional<Cri.IdMapping> userNamespace, boolean seccompDefault, Path seccompProfiles) {
     /** The paths to mask in a container. The runtime masks none unless told to. */
     private static final List<String> MASKED = Stream.concat(
                     Stream.of(
@@ -55,6 +56,7 @@ record SecurityContexts(NodePod pod, boolean seccompDefault, Path seccompProfile
         var security = Cri.SandboxSecurity.newBuilder()
                 .setNamespaces(namespaces())
                 .addAllSupplementalGroups(groups())
+                .setSupplementalGroupsPolicy(groupsPolicy())
                 .setPrivileged(pod.containers().stream()
                         .anyMatch(podContainer ->
                                 Boolean.TRUE.equals(podContainer.security().getPrivileged())))
@@ -77,14 +79,16 @@ record SecurityContexts(NodePod pod, boolean seccompDefault, Path seccompProfile
         PodSecurityContext shared = pod.security();
         Cri.Namespaces.Builder namespaces = namespaces();
         target.ifPresent(id -> namespaces.setPid(Cri.Namespaces.Mode.TARGET).setTargetId(id));
+        boolean unmasked = "Unmasked".equals(own.getProcMount()) && userNamespace.isPresent();
         var security = Cri.ContainerSecurity.newBuilder()
                 .setNamespaces(namespaces)
                 .addAllSupplementalGroups(groups())
+                .setSupplementalGroupsPolicy(groupsPolicy())
                 .setPrivileged(Boolean.TRUE.equals(own.getPrivileged()))
                 .setReadonlyRootfs(Boolean.TRUE.equals(own.getReadOnlyRootFilesystem()))
                 .setNoNewPrivs(Boolean.FALSE.equals(own.getAllowPrivilegeEscalation()))
-                .addAllMaskedPaths(MASKED)
-                .addAllReadonlyPaths(READ_ONLY)
+                .addAllMaskedPaths(unmasked ? List.of() : MASKED)
+                .addAllReadonlyPaths(unmasked ? List.of() : READ_ONLY)
                 .setSeccomp(seccomp(either(own.getSeccompProfile(), shared.getSeccompProfile())));
         Optional<Long> user = either(own.getRunAsUser(), shared.getRunAsUser());
         if (either(own.getRunAsNonRoot(), shared.getRunAsNonRoot()).orElse(false)) {
@@ -130,10 +134,21 @@ record SecurityContexts(NodePod pod, boolean seccompDefault, Path seccompProfile
         Cri.Namespaces.Mode pid = Boolean.TRUE.equals(spec.getShareProcessNamespace())
                 ? Cri.Namespaces.Mode.POD
                 : Cri.Namespaces.Mode.CONTAINER;
-        return Cri.Namespaces.newBuilder()
+        Cri.Namespaces.Builder namespaces = Cri.Namespaces.newBuilder();
+        userNamespace.ifPresent(ids -> namespaces.setUser(Cri.Namespaces.User.newBuilder()
+                .setMode(Cri.Namespaces.Mode.POD)
+                .addUids(ids)
+                .addGids(ids)));
+        return namespaces
                 .setNetwork(pod.usesHostNetwork() ? Cri.Namespaces.Mode.NODE : Cri.Namespaces.Mode.POD)
                 .setIpc(Boolean.TRUE.equals(spec.getHostIPC()) ? Cri.Namespaces.Mode.NODE : Cri.Namespaces.Mode.POD)
                 .setPid(Boolean.TRUE.equals(spec.getHostPID()) ? Cri.Namespaces.Mode.NODE : pid);
+    }
+
+    private Cri.SupplementalGroupsPolicy groupsPolicy() {
+        return "Strict".equals(pod.security().getSupplementalGroupsPolicy())
+                ? Cri.SupplementalGroupsPolicy.STRICT
+                : Cri.SupplementalGroupsPolicy.MERGE;
     }
 
     private List<Long> groups() {

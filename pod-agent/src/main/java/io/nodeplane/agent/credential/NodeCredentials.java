@@ -1,6 +1,7 @@
 package io.nodeplane.agent.credential;
 
 import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.host.SecretFile;
 import io.nodeplane.agent.task.Job;
 import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.kube.client.ClientConfig;

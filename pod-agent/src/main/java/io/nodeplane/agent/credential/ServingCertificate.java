@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.agent.config.AgentSettings;
+import io.nodeplane.agent.host.SecretFile;
 import io.nodeplane.agent.task.Failures;
 import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.time.Times;

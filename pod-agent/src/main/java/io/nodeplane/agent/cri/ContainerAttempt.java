@@ -3,12 +3,10 @@ package io.nodeplane.agent.cri;
 import io.nodeplane.agent.proto.Cri;
 import java.time.Instant;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 
-/**
- * One attempt to run a container. Times that have not come yet are the epoch.
- *
- * @param messageFile the host path of its termination message; empty if there is none
- */
+/** One attempt to run a container. Times that have not come yet are the epoch. */
 public record ContainerAttempt(
         String id,
         String sandboxId,
@@ -20,7 +18,18 @@ public record ContainerAttempt(
         String image,
         String imageRef,
         Map<String, String> annotations,
-        String messageFile) {
+        Setup setup) {
+    /**
+     * How the runtime has set the container up.
+     *
+     * @param messageFile the host path of its termination message; empty if there is none
+     * @param recursivelyReadOnly the paths of the mounts that are
+     * @param user empty if the runtime does not say
+     */
+    public record Setup(String messageFile, Set<String> recursivelyReadOnly, Optional<Cri.ContainerUser.Linux> user) {
+        public static final Setup UNKNOWN = new Setup("", Set.of(), Optional.empty());
+    }
+
     /** Meaningful only once the container has exited. */
     public record Exit(Instant time, int code, String reason, String message) {}
 
@@ -55,7 +64,7 @@ public record ContainerAttempt(
                 exit.reason(),
                 exit.message().isEmpty() ? words : exit.message() + ": " + words);
         return new ContainerAttempt(
-                id, sandboxId, name, number, state, started, told, image, imageRef, annotations, messageFile);
+                id, sandboxId, name, number, state, started, told, image, imageRef, annotations, setup);
     }
 
     public String annotation(String key) {

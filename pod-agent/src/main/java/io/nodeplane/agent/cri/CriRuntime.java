@@ -2,6 +2,7 @@ package io.nodeplane.agent.cri;
 
 import static io.nodeplane.agent.cri.CriCalls.text;
 import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
 
 import io.grpc.Status;
 import io.nodeplane.agent.grpc.RpcException;
@@ -214,11 +215,19 @@ public final class CriRuntime implements ContainerRuntime {
                 status.getImage().getValue(),
                 status.getImageRef(),
                 status.getAnnotationsMap(),
-                status.getMountsList().reversed().stream()
-                        .filter(mount -> mount.getContainerPath().equals(messagePath))
-                        .map(Cri.Mount::getHostPath)
-                        .findFirst()
-                        .orElse(""));
+                new ContainerAttempt.Setup(
+                        status.getMountsList().reversed().stream()
+                                .filter(mount -> mount.getContainerPath().equals(messagePath))
+                                .map(Cri.Mount::getHostPath)
+                                .findFirst()
+                                .orElse(""),
+                        status.getMountsList().stream()
+                                .filter(Cri.Mount::getRecursiveReadOnly)
+                                .map(Cri.Mount::getContainerPath)
+                                .collect(toSet()),
+                        Optional.of(status.getUser())
+                                .filter(Cri.ContainerUser::hasLinux)
+                                .map(Cri.ContainerUser::getLinux)));
     }
 
     private static Instant time(long nanos) {

@@ -9,9 +9,10 @@ import java.util.Optional;
  * @param problem why it can run none, if so
  * @param networkProblem why it can run only those on the host's network, if so
  */
-public record RuntimeHealth(String version, Optional<String> problem, Optional<String> networkProblem) {
-    static final RuntimeHealth UNCHECKED =
-            new RuntimeHealth("", Optional.of("the container runtime has not been checked yet"), Optional.empty());
+public record RuntimeHealth(
+        String version, Optional<String> problem, Optional<String> networkProblem, RuntimeFeatures features) {
+    static final RuntimeHealth UNCHECKED = new RuntimeHealth(
+            "", Optional.of("the container runtime has not been checked yet"), Optional.empty(), RuntimeFeatures.NONE);
 
     public boolean isKnown() {
         return !equals(UNCHECKED);

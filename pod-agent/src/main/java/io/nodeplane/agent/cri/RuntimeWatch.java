@@ -133,7 +133,10 @@ public final class RuntimeWatch {
             report(checked);
         } catch (RpcException e) {
             report(new RuntimeHealth(
-                    health.version(), Optional.of("container runtime is down: " + e.getMessage()), Optional.empty()));
+                    health.version(),
+                    Optional.of("container runtime is down: " + e.getMessage()),
+                    Optional.empty(),
+                    health.features()));
             return POLL_WITHOUT_EVENTS;
         }
 
@@ -156,15 +159,20 @@ public final class RuntimeWatch {
             try {
                 cgroups.follow(usesSystemd);
             } catch (IOException e) {
-                return new RuntimeHealth(version, Optional.of(Failures.describe(e)), Optional.empty());
+                return new RuntimeHealth(
+                        version, Optional.of(Failures.describe(e)), Optional.empty(), RuntimeFeatures.in(status()));
             }
         }
-        Cri.StatusReply status =
-                cri.call("Status", Cri.Empty.getDefaultInstance(), Cri.StatusReply.getDefaultInstance(), TIMEOUT);
+        Cri.StatusReply status = status();
         return new RuntimeHealth(
                 version,
                 problem(status, "RuntimeReady").map(why -> "container runtime not ready: " + why),
-                problem(status, "NetworkReady").map(why -> "container runtime network not ready: " + why));
+                problem(status, "NetworkReady").map(why -> "container runtime network not ready: " + why),
+                RuntimeFeatures.in(status));
+    }
+
+    private Cri.StatusReply status() throws RpcException, InterruptedException {
+        return cri.call("Status", Cri.Empty.getDefaultInstance(), Cri.StatusReply.getDefaultInstance(), TIMEOUT);
     }
 
     private static Optional<String> problem(Cri.StatusReply status, String type) {

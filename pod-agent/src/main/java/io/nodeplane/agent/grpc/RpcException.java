@@ -21,6 +21,14 @@ public final class RpcException extends IOException {
         return code == other;
     }
 
+    /** Whether the server may have done what was asked, or may still do it. */
+    public boolean leavesOutcomeUnknown() {
+        return switch (code) {
+            case CANCELLED, DEADLINE_EXCEEDED, UNAVAILABLE, RESOURCE_EXHAUSTED, ABORTED -> true;
+            default -> false;
+        };
+    }
+
     private static String describe(Status status) {
         String description = requireNonNullElse(status.getDescription(), "");
         if (status.getCode() == Status.Code.DEADLINE_EXCEEDED && description.contains("deadline exceeded after")) {

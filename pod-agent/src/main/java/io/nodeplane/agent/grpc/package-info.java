@@ -1,4 +1,4 @@
-/** Calls to gRPC servers, with grpc-java, for code that blocks and handles checked exceptions. */
+/** gRPC clients and servers, with grpc-java, for code that blocks and handles checked exceptions. */
 @NullMarked
 package io.nodeplane.agent.grpc;
 

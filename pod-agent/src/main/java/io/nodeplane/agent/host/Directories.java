@@ -6,6 +6,7 @@ import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
+import java.nio.file.DirectoryNotEmptyException;
 import java.nio.file.FileSystemException;
 import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
@@ -97,6 +98,15 @@ public final class Directories {
         };
         while (unfinished.getAndSet(false)) {
             Files.walkFileTree(tree, deleter);
+        }
+    }
+
+    /** Deletes a directory that others may be using, if they have left it empty. */
+    public static void deleteIfEmpty(Path directory) throws IOException {
+        try {
+            Files.deleteIfExists(directory);
+        } catch (DirectoryNotEmptyException _) {
+            // The last one to leave deletes it.
         }
     }
 

@@ -25,19 +25,19 @@ public final class KubeletLock {
                         + "); stop it, or leave out --pod-agent");
             }
         }
-        // A kubelet that this process cannot see, as from inside a container, still answers here.
-        for (String socket : List.of("pod-resources/kubelet.sock", "device-plugins/kubelet.sock")) {
-            if (answers(root.resolve(socket))) {
-                throw new IOException(
-                        "a kubelet is running with the root " + root + "; stop it, or leave out --pod-agent");
-            }
-        }
         Directories.make(root, 0750);
         FileLock lock = FileChannel.open(
                         root.resolve("nodeplane.lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)
                 .tryLock();
         if (lock == null) {
             throw new IOException("another pod agent is running with the root " + root + "; stop it first");
+        }
+        // A kubelet that this process cannot see, as from inside a container, still answers here.
+        for (String socket : List.of("pod-resources/kubelet.sock", "device-plugins/kubelet.sock")) {
+            if (answers(root.resolve(socket))) {
+                throw new IOException(
+                        "a kubelet is running with the root " + root + "; stop it, or leave out --pod-agent");
+            }
         }
         return lock;
     }

@@ -1,6 +1,7 @@
 package io.nodeplane.agent.host;
 
 import io.fabric8.kubernetes.api.model.NodeSystemInfo;
+import io.nodeplane.agent.resource.HugePages;
 import io.nodeplane.agent.resource.ResourceList;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -22,9 +23,20 @@ public final class Machine {
                 .count();
         long kibibytes = KernelFiles.table(Path.of("/proc/meminfo")).getOrDefault("MemTotal:", 0L);
         return new ResourceList(Map.of(
-                ResourceList.CPU, 1000 * cores,
-                ResourceList.MEMORY, 1024 * kibibytes,
-                ResourceList.STORAGE, FilesystemStats.of(root).capacity()));
+                        ResourceList.CPU, 1000 * cores,
+                        ResourceList.MEMORY, 1024 * kibibytes,
+                        ResourceList.STORAGE, FilesystemStats.of(root).capacity()))
+                .plus(hugePages(Path.of("/sys/kernel/mm/hugepages")));
+    }
+
+    /** The bytes of each size of huge page, zero included. The folder is the machine's, or a NUMA node's. */
+    public static ResourceList hugePages(Path folder) throws IOException {
+        ResourceList pages = ResourceList.NONE;
+        for (Path ofSize : Directories.list(folder)) {
+            long size = 1024 * Long.parseLong(Directories.nameOf(ofSize).replaceAll("\\D", ""));
+            pages = pages.with(HugePages.resourceOf(size), size * KernelFiles.number(ofSize.resolve("nr_hugepages")));
+        }
+        return pages;
     }
 
     public static long mostTasks() {

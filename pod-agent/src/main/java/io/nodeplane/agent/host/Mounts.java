@@ -1,12 +1,14 @@
 package io.nodeplane.agent.host;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -27,6 +29,40 @@ public final class Mounts {
                 .lines()
                 .map(Mounts::parse)
                 .toList();
+    }
+
+    /** The topmost mount on exactly this path. It asks no file system but that of the parent, so a dead server cannot hold it up. */
+    public static Optional<Entry> at(Path target) throws IOException {
+        Path parent = requireNonNull(target.getParent());
+        if (!Files.isDirectory(parent)) {
+            return Optional.empty();
+        }
+        Path real = parent.toRealPath().resolve(Directories.nameOf(target));
+        return all().reversed().stream()
+                .filter(mount -> mount.point().equals(real))
+                .findFirst();
+    }
+
+    public static void hugetlbfs(Path target, long pageSize) throws IOException {
+        FileSyscalls.check(
+                FileSyscalls.CALLS.mount("nodev", target.toString(), "hugetlbfs", 0, "pagesize=" + pageSize),
+                "mount a hugetlbfs on " + target);
+    }
+
+    /** Fails while the mount is in use. When this returns, all that was written to it is on its disk. */
+    public static void unmount(Path target) throws IOException {
+        unmount(target, UMOUNT_NOFOLLOW);
+    }
+
+    /** Takes the mount out of sight at once. The kernel finishes with it when it can. */
+    public static void detach(Path target) throws IOException {
+        unmount(target, MNT_DETACH | UMOUNT_NOFOLLOW);
+    }
+
+    private static void unmount(Path target, int flags) throws IOException {
+        while (at(target).isPresent()) {
+            FileSyscalls.check(FileSyscalls.CALLS.umount2(target.toString(), flags), "unmount " + target);
+        }
     }
 
     /** Does nothing if another file system is mounted there already. */

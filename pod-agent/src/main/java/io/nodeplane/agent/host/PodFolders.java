@@ -31,8 +31,28 @@ public record PodFolders(Path root, Path podLogs, Path containerLogs) {
         return of(uid).resolve("volumes");
     }
 
+    /** The folder with the pod's mounted volumes of one plugin, such as {@code csi}. */
+    public Path volumes(String uid, String plugin) {
+        return volumes(uid).resolve("kubernetes.io~" + plugin);
+    }
+
+    /** The folder with the links to the pod's block devices of one plugin. */
+    public Path volumeDevices(String uid, String plugin) {
+        return of(uid).resolve("volumeDevices").resolve("kubernetes.io~" + plugin);
+    }
+
+    /** What the plugins keep for all pods. */
+    public Path plugins() {
+        return root.resolve("plugins");
+    }
+
+    /** Whether the pod has a folder of the plugin's. */
+    public boolean uses(String uid, String plugin) {
+        return Files.exists(volumes(uid, plugin)) || Files.exists(volumeDevices(uid, plugin));
+    }
+
     public Path emptyDir(String uid, String volume) {
-        return volumes(uid).resolve("kubernetes.io~empty-dir").resolve(volume);
+        return volumes(uid, "empty-dir").resolve(volume);
     }
 
     public Path subPaths(String uid) {

@@ -1,11 +1,13 @@
 package io.nodeplane.agent.node;
 
+import static java.util.Objects.requireNonNullElseGet;
 import static java.util.stream.Collectors.joining;
 
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeSpec;
 import io.fabric8.kubernetes.api.model.NodeStatus;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.Taint;
 import io.netty.util.NetUtil;
 import io.nodeplane.agent.api.Requests;
@@ -23,6 +25,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -38,13 +41,19 @@ public final class NodeRegistration {
             "((beta|node)\\.)?kubernetes\\.io/(hostname|os|arch|instance-type)|(topology|failure-domain\\.beta)\\.kubernetes\\.io/(zone|region)");
 
     private final AgentSettings.Identity identity;
+    private final boolean newDisk;
     private final Optional<ApiClient> api;
     private final Optional<ObjectCache<Node>> watch;
     private volatile Optional<Node> lastRead = Optional.empty();
     private boolean registered;
 
-    /** The listener must not block. */
-    public NodeRegistration(AgentSettings.Identity identity, Optional<ApiClient> api, Runnable onChange) {
+    /**
+     * @param newDisk whether no agent or kubelet has run on this disk before
+     * @param onChange must not block
+     */
+    public NodeRegistration(
+            AgentSettings.Identity identity, boolean newDisk, Optional<ApiClient> api, Runnable onChange) {
+        this.newDisk = newDisk;
         this.identity = identity;
         this.api = api;
         this.watch = api.map(server -> new ObjectCache<>(
@@ -83,6 +92,11 @@ public final class NodeRegistration {
         }
     }
 
+    /** Changes the labels or annotations of the Node as it is now, and returns the result. */
+    public Node edit(Consumer<ObjectMeta> change) throws IOException, InterruptedException {
+        return edit(read(), change);
+    }
+
     /** The Node as the agent would register it. */
     private Node planned() {
         Node node = new Node();
@@ -117,7 +131,7 @@ public final class NodeRegistration {
             remember(server.post("/api/v1/nodes", node, Node.class));
             log.info("Registered the Node {}", identity.name());
         } else {
-            adopt(server, existing.get());
+            adopt(newDisk ? withoutExtendedResources(existing.get()) : existing.get());
         }
         registered = true;
     }
@@ -136,15 +150,24 @@ public final class NodeRegistration {
     /**
      * Sets only the well-known labels on an existing Node. Other labels and taints may have been changed on purpose.
      */
-    private void adopt(ApiClient server, Node node) throws IOException, InterruptedException {
+    private void adopt(Node node) throws IOException, InterruptedException {
         Map<String, String> labels = new HashMap<>(planned().getMetadata().getLabels());
         labels.keySet().removeIf(key -> !WELL_KNOWN_LABEL.matcher(key).matches());
-        KubeletLeftovers.withdrawCsiDrivers(server, node);
+
         edit(node, metadata -> {
             metadata.getLabels().putAll(labels);
-            metadata.getAnnotations().remove(KubeletLeftovers.CSI_ANNOTATION);
+
             annotate(metadata);
         });
+    }
+
+    /** On a machine that was installed afresh, nothing tells the device plugins' resources from counters, until they register. */
+    private Node withoutExtendedResources(Node node) throws IOException, InterruptedException {
+        NodeStatus status = Json.copy(requireNonNullElseGet(node.getStatus(), NodeStatus::new), NodeStatus.class);
+        Stream.of(status.getCapacity(), status.getAllocatable())
+                .forEach(amounts ->
+                        amounts.replaceAll((name, amount) -> name.contains("/") ? new Quantity("0") : amount));
+        return status.equals(node.getStatus()) ? node : replace(node, path() + "/status", "status", status);
     }
 
     private void annotate(ObjectMeta metadata) {

@@ -28,6 +28,7 @@ public final class NodeReporter {
     private final InstantSource clock;
     private final NodeRegistration record;
     private final Supplier<NodeStatusBuilder> facts;
+    private final VolumesInUse volumesInUse;
     private final CriRuntime runtime;
     private final AgentEvents.About events;
     private final Loop loop = new Loop("report the Node's status", this::report);
@@ -40,9 +41,11 @@ public final class NodeReporter {
             AgentSettings.Identity identity,
             NodeRegistration record,
             Supplier<NodeStatusBuilder> facts,
+            VolumesInUse volumesInUse,
             CriRuntime runtime,
             AgentEvents.About events,
             InstantSource clock) {
+        this.volumesInUse = volumesInUse;
         this.clock = clock;
         this.identity = identity;
         this.record = record;
@@ -91,7 +94,9 @@ public final class NodeReporter {
         Instant time = clock.instant();
         NodeStatus old = requireNonNullElseGet(node.getStatus(), NodeStatus::new);
         NodeStatus status = now.over(old, time);
+        status.setVolumesInUse(volumesInUse.toWrite(old.getVolumesInUse()));
         if (status.equals(old) && reportedAt.plus(identity.reportPeriod()).isAfter(time)) {
+            volumesInUse.wasWritten(status.getVolumesInUse());
             return;
         }
         Set<String> ours = now.conditions().stream().map(NodeCondition::getType).collect(toSet());
@@ -99,6 +104,7 @@ public final class NodeReporter {
                 .filter(condition -> ours.contains(condition.getType()))
                 .forEach(condition -> condition.setLastHeartbeatTime(Times.stamp(time)));
         record.writeStatus(node, status);
+        volumesInUse.wasWritten(status.getVolumesInUse());
         String bootId = status.getNodeInfo().getBootID();
         if (old.getNodeInfo() != null
                 && !or(old.getNodeInfo().getBootID(), bootId).equals(bootId)) {

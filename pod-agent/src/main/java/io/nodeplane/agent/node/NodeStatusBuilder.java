@@ -5,6 +5,9 @@ import io.fabric8.kubernetes.api.model.DaemonEndpoint;
 import io.fabric8.kubernetes.api.model.NodeAddress;
 import io.fabric8.kubernetes.api.model.NodeCondition;
 import io.fabric8.kubernetes.api.model.NodeDaemonEndpoints;
+import io.fabric8.kubernetes.api.model.NodeFeatures;
+import io.fabric8.kubernetes.api.model.NodeRuntimeHandler;
+import io.fabric8.kubernetes.api.model.NodeRuntimeHandlerFeatures;
 import io.fabric8.kubernetes.api.model.NodeStatus;
 import io.fabric8.kubernetes.api.model.NodeSystemInfo;
 import io.fabric8.kubernetes.api.model.Quantity;
@@ -27,13 +30,14 @@ import java.util.stream.Stream;
  * All that the Node's status says, at one moment.
  *
  * @param cloudSetsAddresses whether our addresses are used only until a cloud's controller has set them
- * @param lostDevices the extended resources that are unavailable without a kubelet
+ * @param devices the resources of device plugins
  */
 public record NodeStatusBuilder(
         String name,
         List<String> ips,
         boolean cloudSetsAddresses,
-        Set<String> lostDevices,
+        Capacity devices,
+        boolean shuttingDown,
         int port,
         String version,
         Capacity capacity,
@@ -53,11 +57,17 @@ public record NodeStatusBuilder(
                             Stream.of(new NodeAddress(name, "Hostname")))
                     .toList());
         }
-        status.setRuntimeHandlers(List.of());
-        status.setFeatures(null);
+        status.setRuntimeHandlers(runtime.features().handlers().entrySet().stream()
+                .map(handler -> new NodeRuntimeHandler(
+                        new NodeRuntimeHandlerFeatures(
+                                handler.getValue().recursiveReadOnlyMounts(),
+                                handler.getValue().userNamespaces()),
+                        handler.getKey()))
+                .toList());
+        status.setFeatures(runtime.features().supplementalGroupsPolicy() ? new NodeFeatures(true) : null);
         status.setDaemonEndpoints(new NodeDaemonEndpoints(new DaemonEndpoint(port)));
-        status.setCapacity(withExtended(old, old.getCapacity(), capacity.total()));
-        status.setAllocatable(withExtended(old, old.getAllocatable(), capacity.allocatable()));
+        status.setCapacity(withExtended(old, old.getCapacity(), capacity.total(), devices.total()));
+        status.setAllocatable(withExtended(old, old.getAllocatable(), capacity.allocatable(), devices.allocatable()));
         NodeSystemInfo info = Json.copy(system, NodeSystemInfo.class);
         info.setKubeletVersion(version);
         info.setContainerRuntimeVersion(runtime.version());
@@ -86,7 +96,9 @@ public record NodeStatusBuilder(
     }
 
     List<NodeCondition> conditions() {
-        Optional<String> problem = runtime.problem()
+        Optional<String> problem = Optional.of("node is shutting down")
+                .filter(_ -> shuttingDown)
+                .or(runtime::problem)
                 .or(runtime::networkProblem)
                 .or(() -> Optional.of("the node has no address; pass --node-ip")
                         .filter(_ -> ips.isEmpty() && !cloudSetsAddresses));
@@ -108,16 +120,21 @@ public record NodeStatusBuilder(
         return condition(pressure.toString(), low, reason, message);
     }
 
-    /** Extended resources have a domain in their names, and their whole capacity is allocatable. */
-    private Map<String, Quantity> withExtended(NodeStatus old, Map<String, Quantity> stored, ResourceList ours) {
-        Map<String, Quantity> quantities = ours.toQuantities();
+    /** Extended resources have a domain in their names. Of those that no plugin provides, the whole capacity is allocatable. */
+    private static Map<String, Quantity> withExtended(
+            NodeStatus old, Map<String, Quantity> stored, ResourceList own, ResourceList ofPlugins) {
+        Map<String, Quantity> quantities = own.toQuantities();
+        ofPlugins
+                .byResource()
+                .forEach((resource, count) -> quantities.put(resource, new Quantity(Long.toString(count))));
+        ResourceList ours = own.plus(ofPlugins);
         // The server may spell an amount differently.
         quantities.replaceAll((resource, quantity) -> ResourceList.of(stored).get(resource) == ours.get(resource)
                 ? stored.getOrDefault(resource, quantity)
                 : quantity);
         old.getCapacity().forEach((resource, quantity) -> {
             if (resource.contains("/")) {
-                quantities.put(resource, lostDevices.contains(resource) ? new Quantity("0") : quantity);
+                quantities.putIfAbsent(resource, quantity);
             }
         });
         return quantities;

@@ -5,9 +5,12 @@ import io.fabric8.kubernetes.api.model.ContainerStateRunning;
 import io.fabric8.kubernetes.api.model.ContainerStateTerminated;
 import io.fabric8.kubernetes.api.model.ContainerStateWaiting;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
+import io.fabric8.kubernetes.api.model.ContainerUser;
+import io.fabric8.kubernetes.api.model.LinuxContainerUser;
 import io.fabric8.kubernetes.api.model.VolumeMount;
 import io.fabric8.kubernetes.api.model.VolumeMountStatus;
 import io.nodeplane.agent.cri.ContainerAttempt;
+import io.nodeplane.agent.proto.Cri;
 import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.time.Times;
 import io.nodeplane.document.GoDuration;
@@ -70,8 +73,11 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
                             : podContainer.spec().getResources().getRequests());
         }
         status.setVolumeMounts(podContainer.spec().getVolumeMounts().stream()
-                .map(ContainerStatuses::mount)
+                .map(mount -> mount(mount, latest))
                 .toList());
+        latest.flatMap(attempt -> attempt.setup().user())
+                .map(ContainerStatuses::user)
+                .ifPresent(status::setUser);
         return status;
     }
 
@@ -115,12 +121,13 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
                                     + why.message())
                     : waiting(why.reason(), why.message());
         }
+        String policy = podContainer.restartPolicyOr(view.policy());
         // The API treats such an exit as final, and would refuse every status in which the container runs again.
         boolean looksFinal = podContainer.is(PodContainer.Role.MAIN)
                 && !view.isDone(container)
                 && container.latestIs(
                         attempt -> attempt.id().equals(container.notes().condemned()))
-                && (view.policy().equals("Never") || (view.policy().equals("OnFailure") && container.hasSucceeded()));
+                && (policy.equals("Never") || (policy.equals("OnFailure") && container.hasSucceeded()));
         return container.latest().isEmpty() || looksFinal ? creating : Optional.empty();
     }
 
@@ -161,13 +168,22 @@ record ContainerStatuses(PodView view, String runtimeName, boolean over) {
         return new ContainerState(null, end, null);
     }
 
-    private static VolumeMountStatus mount(VolumeMount mount) {
+    private static ContainerUser user(Cri.ContainerUser.Linux user) {
+        return new ContainerUser(
+                new LinuxContainerUser(user.getGid(), user.getSupplementalGroupsList(), user.getUid()));
+    }
+
+    private static VolumeMountStatus mount(VolumeMount mount, Optional<ContainerAttempt> latest) {
         VolumeMountStatus status = new VolumeMountStatus();
         status.setName(mount.getName());
         status.setMountPath(mount.getMountPath());
         if (Boolean.TRUE.equals(mount.getReadOnly())) {
             status.setReadOnly(true);
-            status.setRecursiveReadOnly("Disabled");
+            boolean recursive = "Enabled".equals(mount.getRecursiveReadOnly())
+                    || latest.filter(attempt ->
+                                    attempt.setup().recursivelyReadOnly().contains(mount.getMountPath()))
+                            .isPresent();
+            status.setRecursiveReadOnly(recursive ? "Enabled" : "Disabled");
         }
         return status;
     }

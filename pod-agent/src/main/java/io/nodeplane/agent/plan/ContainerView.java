@@ -120,7 +120,11 @@ public record ContainerView(
     }
 
     /** Whether the container restarts after this attempt has exited. */
-    boolean restartsAfter(ContainerAttempt attempt, String policy) {
+    boolean restartsAfter(ContainerAttempt attempt, String podPolicy) {
+        if (podContainer.hasRuleToRestartAfter(attempt.exit().code())) {
+            return true;
+        }
+        String policy = podContainer.restartPolicyOr(podPolicy);
         boolean failed = !attempt.succeeded() || notes.condemned().equals(attempt.id());
         return switch (podContainer.role()) {
             case SIDECAR -> true;
@@ -209,7 +213,7 @@ public record ContainerView(
                 status.getImage(),
                 requireNonNullElse(status.getImageID(), ""),
                 Map.of(),
-                ""));
+                ContainerAttempt.Setup.UNKNOWN));
     }
 
     static ContainerAttempt.Exit vanished() {

@@ -90,7 +90,9 @@ public record PodStatuses(
     private String phase() {
         if (released) {
             boolean succeeded = view.with(PodContainer.Role.MAIN).allMatch(ContainerView::hasSucceeded);
-            return succeeded && ending.isEmpty() ? "Succeeded" : "Failed";
+            return succeeded && ending.stream().allMatch(end -> end.cause() == PodTermination.Cause.SHUTDOWN)
+                    ? "Succeeded"
+                    : "Failed";
         }
         boolean allHaveRun = view.with(PodContainer.Role.MAIN)
                 .allMatch(container ->
@@ -127,7 +129,7 @@ public record PodStatuses(
         }
         conditions.add(condition("PodScheduled", true, null, null));
         if (released) {
-            ending.filter(end -> end.cause() == PodTermination.Cause.PRESSURE)
+            ending.filter(end -> end.cause().isDisruption())
                     .ifPresent(end ->
                             conditions.add(condition("DisruptionTarget", true, "TerminationByKubelet", end.message())));
         } else {

@@ -95,9 +95,11 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
                 containers.stream().anyMatch(container -> container.latest().isPresent());
         return NodePod.isTerminal(last)
                 || with(PodContainer.Role.MAIN).allMatch(this::isDone)
-                || (policy().equals("Never")
-                        && ((hasRun && sandbox().isEmpty())
-                                || with(PodContainer.Role.INIT).anyMatch(PodView::hasFailed)));
+                || with(PodContainer.Role.INIT).anyMatch(init -> hasFailed(init) && isDone(init))
+                || (hasRun
+                        && sandbox().isEmpty()
+                        && Stream.concat(with(PodContainer.Role.INIT), with(PodContainer.Role.MAIN))
+                                .allMatch(this::neverRestarts));
     }
 
     String policy() {
@@ -128,6 +130,14 @@ public record PodView(NodePod pod, PodState state, List<ContainerView> container
     boolean ranHere(ContainerView container) {
         String here = state.sandboxes().stream().findFirst().map(Sandbox::id).orElse(ContainerView.FORGOTTEN);
         return container.latestIs(attempt -> attempt.sandboxId().equals(here));
+    }
+
+    private boolean neverRestarts(ContainerView container) {
+        return container.podContainer().restartPolicyOr(policy()).equals("Never")
+                && !container.latestIs(attempt -> attempt.hasExited()
+                        && container
+                                .podContainer()
+                                .hasRuleToRestartAfter(attempt.exit().code()));
     }
 
     private boolean hasPassed(ContainerView container) {

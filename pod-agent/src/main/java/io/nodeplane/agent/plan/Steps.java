@@ -1,5 +1,7 @@
 package io.nodeplane.agent.plan;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.fabric8.kubernetes.api.model.Probe;
 import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.cri.PodState;
@@ -148,8 +150,9 @@ public final class Steps {
     private static Step.ContainerStop failedProbe(
             PodContainer podContainer, ContainerAttempt attempt, NodePod pod, Probe probe, String kind) {
         Long own = probe.getTerminationGracePeriodSeconds();
-        boolean restarts = podContainer.is(PodContainer.Role.SIDECAR)
-                || !"Never".equals(pod.spec().getRestartPolicy());
+        boolean restarts = !podContainer
+                .restartPolicyOr(requireNonNullElse(pod.spec().getRestartPolicy(), "Always"))
+                .equals("Never");
         return new Step.ContainerStop(
                 podContainer,
                 attempt,

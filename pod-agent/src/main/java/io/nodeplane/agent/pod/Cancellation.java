@@ -5,7 +5,8 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets the worker cut an action short, but only where that is safe: in a pull, a hook or a wait for containers to stop.
+ * Lets the worker cut an action short, but only where that is safe: in a pull, a hook, a call to a device plugin, a look into a
+ * volume that hangs, or a wait for containers to stop.
  *
  * <p>A runtime call that creates something is never cancelled, or its result could appear after the clean-up.
  */

@@ -1,6 +1,7 @@
 package io.nodeplane.agent.pod;
 
 import io.fabric8.kubernetes.api.model.LifecycleHandler;
+import io.nodeplane.agent.allocation.Allocators;
 import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.container.RuntimeConfigs;
 import io.nodeplane.agent.cri.ContainerAttempt;
@@ -20,6 +21,8 @@ import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.task.Job;
+import io.nodeplane.agent.volume.MountedVolume;
 import io.nodeplane.agent.volume.PodVolumes;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -28,6 +31,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 
@@ -39,6 +43,7 @@ record ContainerStarter(
         HandlerRunner handlers,
         ContainerStopper stopper,
         PodResizer resizer,
+        Allocators allocators,
         ResourceList allocatable,
         Supplier<List<String>> hostIps,
         AgentEvents recorder,
@@ -63,7 +68,8 @@ record ContainerStarter(
             DownwardApi self = new DownwardApi(pod, view.ips(hostIps.get()), hostIps.get(), allocatable);
             var next = new RuntimeConfigs.Attempt(
                     podContainer, attempt, start.crashes(), image, target(view, podContainer));
-            Cri.ContainerConfig config = configs.container(next, self, volumes.configData(), volumes.mounted());
+            Cri.ContainerConfig plain = configOf(next, self, volumes, cancellation);
+            Cri.ContainerConfig config = cancellation.allowFor(() -> allocators.configure(pod, podContainer, plain));
             Path log = configs.folders().log(pod, podContainer.name(), attempt);
             Files.createDirectories(log.resolveSibling(""));
             resizer.fitCgroup(view);
@@ -86,6 +92,17 @@ record ContainerStarter(
         } catch (IOException e) {
             setBack(podContainer, stage, e, reasonCache, events);
         }
+    }
+
+    /** Binding a subPath looks into its volume, which hangs if that is on a dead server. */
+    private Cri.ContainerConfig configOf(
+            RuntimeConfigs.Attempt attempt, DownwardApi self, PodVolumes volumes, Cancellation cancellation)
+            throws IOException, InterruptedException {
+        Map<String, MountedVolume> mounted = volumes.mounted();
+        Job.Call<Cri.ContainerConfig> build = () -> configs.container(attempt, self, volumes.configData(), mounted);
+        return mounted.values().stream().anyMatch(MountedVolume::mayHang)
+                ? cancellation.allowFor(() -> Job.isolate(build))
+                : build.get();
     }
 
     private void postStart(

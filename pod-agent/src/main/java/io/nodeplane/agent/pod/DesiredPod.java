@@ -11,7 +11,7 @@ import java.util.Optional;
  * @param pod with the resources that it has been granted
  * @param inApi where its status goes: its own object, or its mirror's
  * @param gone whether no source has it any more, so that all of it is to be removed
- * @param blocked whether it must wait for an earlier pod of its name to stop
+ * @param blocked whether it must wait for others to stop: an earlier pod of its name, or those that it preempts
  */
 record DesiredPod(
         NodePod pod, Optional<Pod> inApi, Optional<Admission.HeldResize> heldResize, boolean gone, boolean blocked) {

@@ -1,5 +1,6 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.agent.allocation.Allocators;
 import io.nodeplane.agent.cgroup.Cgroups;
 import io.nodeplane.agent.cri.Labels;
 import io.nodeplane.agent.cri.RuntimeSnapshot;
@@ -17,8 +18,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Finds what pods have left in the runtime, on disk and among the cgroups. */
-public record OrphanFinder(RuntimeWatch runtime, PodFolders folders, Cgroups cgroups) {
+/** Finds what pods have left in the runtime, on disk, among the cgroups and with the allocators. */
+public record OrphanFinder(RuntimeWatch runtime, PodFolders folders, Cgroups cgroups, Allocators allocators) {
     /** An orphaned pod. Its origin is known only if it has a sandbox. */
     record Found(NodePod pod, boolean fromFile) {}
 
@@ -51,6 +52,7 @@ public record OrphanFinder(RuntimeWatch runtime, PodFolders folders, Cgroups cgr
         RuntimeSnapshot snapshot = runtime.freshSnapshot();
         Set<String> uids = new HashSet<>(folders.uids());
         uids.addAll(cgroups.podUids());
+        uids.addAll(allocators.holders());
         snapshot.containers().forEach(container -> uids.add(container.getLabelsOrDefault(Labels.POD_UID, "")));
         uids.forEach(uid -> byUid.put(uid, new Found(NodePod.orphan(uid, "", ""), false)));
         for (Cri.Sandboxes.Item sandbox : snapshot.sandboxes()) {

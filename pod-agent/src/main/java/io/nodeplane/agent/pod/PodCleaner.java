@@ -1,5 +1,7 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.agent.allocation.Allocators;
+import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.cgroup.Cgroups;
 import io.nodeplane.agent.cri.ContainerAttempt;
 import io.nodeplane.agent.cri.ContainerRuntime;
@@ -9,12 +11,20 @@ import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.log.LogRotation;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.task.Failures;
+import io.nodeplane.agent.volume.VolumePlugins;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
 
 /** Frees a pod's resources on the node. Each step is idempotent, so a crash in between loses nothing. */
-record PodCleaner(ContainerRuntime runtime, PodFolders folders, Cgroups cgroups) {
+record PodCleaner(
+        ContainerRuntime runtime,
+        PodFolders folders,
+        Cgroups cgroups,
+        Allocators allocators,
+        VolumePlugins volumes,
+        AgentEvents events) {
     void prune(NodePod pod, List<ContainerAttempt> attempts, List<Sandbox> sandboxes)
             throws IOException, InterruptedException {
         for (ContainerAttempt attempt : attempts) {
@@ -34,8 +44,22 @@ record PodCleaner(ContainerRuntime runtime, PodFolders folders, Cgroups cgroups)
     /** Frees the resources of a pod that has stopped. Its dead containers and their logs stay. */
     void release(String uid) throws IOException {
         cgroups.remove(uid);
-        Directories.delete(folders.subPaths(uid));
-        Directories.delete(folders.volumes(uid));
+        allocators.release(uid);
+        volumes.deleteOwn(uid);
+    }
+
+    void unmount(NodePod pod) throws IOException, InterruptedException {
+        try {
+            volumes.tearDown(pod.uid());
+        } catch (IOException e) {
+            if (!pod.name().isEmpty()) {
+                events.about(pod)
+                        .warning(
+                                "FailedUnmount",
+                                "the pod cannot be deleted until its volumes are torn down: " + Failures.describe(e));
+            }
+            throw e;
+        }
     }
 
     void erase(NodePod pod, PodState state) throws IOException, InterruptedException {

@@ -1,6 +1,7 @@
 package io.nodeplane.agent.pod;
 
 import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
@@ -12,6 +13,7 @@ import io.nodeplane.agent.admission.UnsupportedFields;
 import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.node.NodeRegistration;
 import io.nodeplane.agent.plan.PendingReason;
+import io.nodeplane.agent.plan.PodTermination;
 import io.nodeplane.agent.source.ApiPods;
 import io.nodeplane.agent.source.PodSource;
 import io.nodeplane.agent.spec.NodePod;
@@ -22,11 +24,13 @@ import io.nodeplane.kube.client.ApiClient;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
 import java.util.stream.Collectors;
@@ -54,6 +58,11 @@ public final class PodManager {
 
     /** The UIDs of the pods that could not be handed to a worker, and whose failure has been reported. */
     private final Set<String> failed = new HashSet<>();
+
+    /** The pods that each critical pod has preempted, by its UID. */
+    private final Map<String, List<PodWorker>> victims = new HashMap<>();
+
+    private final CompletableFuture<Void> allReadOnce = new CompletableFuture<>();
 
     private volatile List<PodSource> sources = List.of();
     private volatile boolean allRead;
@@ -93,6 +102,21 @@ public final class PodManager {
 
     public boolean allSourcesRead() {
         return allRead;
+    }
+
+    /** The listener runs once, when every source has been read and each of their pods has a worker. It must not block. */
+    public void onAllSourcesRead(Runnable listener) {
+        var _ = allReadOnce.thenRun(listener);
+    }
+
+    /** Whether the pod is stopping, or no source has it. */
+    public boolean isLeaving(String uid) {
+        return Optional.ofNullable(workers.get(uid)).map(PodWorker::isLeaving).orElse(true);
+    }
+
+    /** Has every volume that is waiting tried again at once. */
+    public void refreshVolumes() {
+        workers.values().forEach(PodWorker::refreshVolumes);
     }
 
     public Instant lastRound() {
@@ -141,6 +165,7 @@ public final class PodManager {
 
         workers.values().removeIf(PodWorker::isErased);
         failed.retainAll(uids);
+        victims.keySet().retainAll(uids);
         workers.forEach((uid, worker) -> {
             if (!uids.contains(uid)) {
                 worker.follow(DesiredPod.toRemove(worker.desired().pod()));
@@ -165,6 +190,7 @@ public final class PodManager {
             orphanCollector.takeOrphans().stream()
                     .filter(orphan -> !uids.contains(orphan.uid()))
                     .forEach(this::remove);
+            allReadOnce.complete(null);
         }
         if (mayMirror()) {
             mirrors.ifPresent(target -> target.want(new MirrorPods.Wanted(
@@ -194,7 +220,9 @@ public final class PodManager {
         PodWorker worker = workers.get(pod.uid());
         if (worker != null) {
             // A restored manifest waits until its earlier pod is erased, and then starts afresh.
-            if (!worker.desired().gone()) {
+            if (mayStartAgain(pod, worker)) {
+                worker.follow(DesiredPod.toRemove(worker.desired().pod()));
+            } else if (!worker.desired().gone()) {
                 worker.follow(desiredFor(pod, worker.desired().pod(), inApi));
             }
             return;
@@ -215,15 +243,40 @@ public final class PodManager {
         worker.start();
     }
 
+    /** Nothing replaces a static pod that was ended for a shutdown which did not come. */
+    private boolean mayStartAgain(NodePod pod, PodWorker worker) {
+        return pod.isStatic()
+                && PodTermination.isByShutdown(worker.report().status())
+                && !admission(pod, registration.current()).shuttingDown();
+    }
+
     private void admit(NodePod pod, boolean underWay, PodWorker worker) throws InterruptedException {
         if (underWay) {
             admission(pod, registration.current()).objection(pod).ifPresent(worker::refuseAtNextStart);
         } else {
             refusal(pod).ifPresent(worker::refuse);
         }
-        List<String> unsupported = UnsupportedFields.in(pod);
-        if (!unsupported.isEmpty() && !worker.wasRefused()) {
+        if (worker.wasEnded()) {
+            return;
+        }
+        List<String> unsupported =
+                UnsupportedFields.in(pod, remains.runtime().health().features());
+        if (!unsupported.isEmpty()) {
             worker.hold(PendingReason.of(AdmissionFailure.unsupported(unsupported)));
+        } else if (!underWay) {
+            preemptFor(pod, worker);
+        }
+    }
+
+    private void preemptFor(NodePod pod, PodWorker worker) {
+        List<PodWorker> chosen = admission(pod, registration.current()).victimsOf(pod).stream()
+                .map(victim -> requireNonNull(workers.get(victim.uid())))
+                .toList();
+        if (!chosen.isEmpty()) {
+            chosen.forEach(victim ->
+                    victim.end(PodTermination.preempted(victim.desired().pod())));
+            victims.put(pod.uid(), chosen);
+            worker.follow(desiredFor(pod, pod, worker.desired().inApi()));
         }
     }
 
@@ -231,12 +284,14 @@ public final class PodManager {
         Optional<Admission.HeldResize> held = Resizes.between(granted, pod)
                 ? admission(pod, registration.current()).holdResize(pod)
                 : Optional.empty();
+        boolean preempting = victims.getOrDefault(pod.uid(), List.of()).stream().anyMatch(PodWorker::isActive);
         boolean blocked = pod.isStatic()
                 && workers.values().stream()
                         .anyMatch(other -> other.desired().gone()
                                 && other.isActive()
                                 && other.desired().pod().toString().equals(pod.toString()));
-        return new DesiredPod(held.isPresent() ? Resizes.heldAt(granted, pod) : pod, inApi, held, false, blocked);
+        return new DesiredPod(
+                held.isPresent() ? Resizes.heldAt(granted, pod) : pod, inApi, held, false, blocked || preempting);
     }
 
     /** A refusal is final, so it is checked against a fresh Node: our watch may be behind the scheduler's. */
@@ -250,7 +305,9 @@ public final class PodManager {
 
     private Admission admission(NodePod candidate, Node node) {
         List<NodePod> active = workers.values().stream()
-                .filter(worker -> worker.isActive() && !worker.desired().gone() && !worker.wasRefused())
+                .filter(worker -> worker.isActive() && !worker.desired().gone())
+                .filter(worker -> !worker.wasEndedBy(PodTermination.Cause.REFUSAL)
+                        && !worker.wasEndedBy(PodTermination.Cause.PREEMPTION))
                 .filter(worker -> !worker.isHeldByABug())
                 .map(worker -> worker.desired().pod())
                 .filter(pod -> !pod.uid().equals(candidate.uid()) && !NodePod.isTerminal(pod.status()))

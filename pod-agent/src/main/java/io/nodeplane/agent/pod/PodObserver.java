@@ -112,6 +112,7 @@ final class PodObserver {
             PodView view,
             Optional<PodTermination> ending,
             boolean released,
+            boolean unmounted,
             Optional<String> resizeFailure,
             Optional<PendingReason> obstacle)
             throws IOException, InterruptedException {
@@ -132,7 +133,7 @@ final class PodObserver {
         new BackOffEvents(events, view.pod()).between(view.last(), status);
         new ResizeEvents(events.about(view.pod())).between(view.last(), status);
         report(new PodReport(view.pod(), view.state(), status));
-        publisher.offer(wanted.inApi(), status, released);
+        publisher.offer(wanted.inApi(), status, unmounted);
     }
 
     /** Publishes only the obstacle, for a round that could not observe the pod. The rest of the last status stands. */
@@ -185,7 +186,8 @@ final class PodObserver {
                 .isPresent();
         return wanted.inApi()
                 .map(Pod::getStatus)
-                .filter(status -> !status.getContainerStatuses().isEmpty()
+                .filter(status -> !PodTermination.isByShutdown(status)
+                        && !status.getContainerStatuses().isEmpty()
                         && status.getContainerStatuses().stream().allMatch(isCurrent));
     }
 }

@@ -18,6 +18,7 @@ import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.task.Failures;
 import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.time.Times;
+import io.nodeplane.agent.volume.MeasuredVolume;
 import io.nodeplane.agent.volume.PodVolumes;
 import java.io.IOException;
 import java.time.Duration;
@@ -95,11 +96,18 @@ public final class PodWorker {
         volumes = volumesFor.apply(() -> this.desired.pod(), this::volumesChanged);
         probes = probesFor.apply(this::wake);
         slot = new ActionSlot(desired.pod().toString(), loop::wake, clock);
-        teardown = new Teardown(actions.cleaner(), actions.stopper(), volumes, observer, ending::get, onProgress);
+        teardown = new Teardown(actions.cleaner(), actions.stopper(), volumes, observer, ending::get, () -> {
+            loop.wake();
+            onProgress.run();
+        });
     }
 
     public PodReport report() {
         return observer.report();
+    }
+
+    public List<MeasuredVolume> measuredVolumes() {
+        return volumes.measured();
     }
 
     /** Whether the pod may still use CPU, memory or ports. */
@@ -107,11 +115,16 @@ public final class PodWorker {
         return !teardown.isReleased();
     }
 
+    /** Like {@link #isActive}, but also true until its storage is unmounted. */
+    public boolean holdsVolumes() {
+        return !teardown.isUnmounted();
+    }
+
     /** Ends the pod. Only the first call counts, and a pod that has ended by itself keeps its result. */
     public void end(PodTermination why) {
         if (!finished && isActive() && ending.compareAndSet(Optional.empty(), Optional.of(why))) {
             AgentEvents.About about = events.about(desired.pod());
-            if (why.cause() == PodTermination.Cause.DEADLINE) {
+            if (why.cause() == PodTermination.Cause.DEADLINE || why.cause() == PodTermination.Cause.SHUTDOWN) {
                 about.normal(why.reason(), why.message());
             } else {
                 about.warning(why.reason(), why.message());
@@ -192,10 +205,18 @@ public final class PodWorker {
         }
     }
 
-    boolean wasRefused() {
-        return ending.get()
-                .filter(why -> why.cause() == PodTermination.Cause.REFUSAL)
-                .isPresent();
+    boolean wasEndedBy(PodTermination.Cause cause) {
+        return ending.get().filter(why -> why.cause() == cause).isPresent();
+    }
+
+    /** Whether it is about to release what it holds. */
+    boolean isLeaving() {
+        return finished || wasEnded() || desired.isToStop();
+    }
+
+    /** Has its volumes tried again at once. */
+    void refreshVolumes() {
+        volumes.refresh();
     }
 
     /**
@@ -236,6 +257,7 @@ public final class PodWorker {
         }
         DesiredPod wanted = desired;
         // Read before the observation, or a terminal status could be made of containers that still ran.
+        boolean unmounted = teardown.isUnmounted();
         boolean released = teardown.isReleased();
         PodView view = observer.observe(wanted, probes, reasonCache);
         Optional<Instant> deadline = PodTermination.deadline(wanted.pod(), view.started());
@@ -247,7 +269,7 @@ public final class PodWorker {
             teardown.begin(view.now());
         }
         probes.follow(view, view.address(observer.hostIps()), teardown.hasBegun());
-        observer.publish(wanted, view, ending.get(), released, resizeFailure, obstacle(view));
+        observer.publish(wanted, view, ending.get(), released, unmounted, resizeFailure, obstacle(view));
         slot.cancelIfObsolete(view);
         Optional<Instant> next = Optional.empty();
         if (!teardown.hasBegun()) {
@@ -276,7 +298,8 @@ public final class PodWorker {
             refuse(objection.get());
             return Optional.empty();
         }
-        if (!volumesStarted) {
+        boolean unallocated = Steps.needsAStart(view) && actions.allocators().owe(pod);
+        if (!volumesStarted && (!unallocated || view.sandbox().isPresent())) {
             volumesStarted = true;
             volumes.start();
             // An adopted pod must be counted again in its QoS class's cgroup.
@@ -289,10 +312,13 @@ public final class PodWorker {
                 .networkProblem()
                 .filter(_ -> !pod.usesHostNetwork() && view.sandbox().isEmpty());
         noNetwork.ifPresent(why -> events.about(pod).warning("NetworkNotReady", "network is not ready: " + why));
-        boolean mayStart = hold.isEmpty() && volumes.areReady() && noNetwork.isEmpty() && !wanted.blocked();
+        boolean admitted = hold.isEmpty() && !wanted.blocked();
+        boolean mayStart = admitted && !unallocated && volumes.areReady() && noNetwork.isEmpty();
         switch (Steps.next(view, mayStart)) {
             case Step.Wait(Optional<Instant> until) -> {
-                if (!Steps.needsAStart(view)) {
+                if (admitted && unallocated) {
+                    slot.begin(_ -> teardown.hasBegun(), cancellation -> cancellation.allow(() -> allocate(view)));
+                } else if (!Steps.needsAStart(view)) {
                     slot.forgetBug();
                 }
                 return until;
@@ -313,6 +339,21 @@ public final class PodWorker {
             case Step.Resize(List<ContainerView> containers) -> slot.begin(() -> resize(pod, containers));
         }
         return Optional.empty();
+    }
+
+    /** A pod that runs already, as after a change of policy, is not ended for the sake of one container. */
+    private void allocate(PodView view) throws IOException, InterruptedException {
+        try {
+            actions.allocators().allocate(view.pod());
+        } catch (IOException e) {
+            if (e instanceof AdmissionFailure refusal
+                    && view.state().attempts().stream().noneMatch(ContainerAttempt::isRunning)) {
+                refuse(refusal);
+            } else {
+                events.about(view.pod()).warning("FailedAllocation", Failures.describe(e));
+                throw e;
+            }
+        }
     }
 
     private static boolean hasNewImage(NodePod pod, PodContainer podContainer) {

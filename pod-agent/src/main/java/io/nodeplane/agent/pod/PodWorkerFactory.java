@@ -1,5 +1,6 @@
 package io.nodeplane.agent.pod;
 
+import io.nodeplane.agent.allocation.Allocators;
 import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.api.ConfigDataWatches;
 import io.nodeplane.agent.cgroup.Cgroups;
@@ -12,7 +13,7 @@ import io.nodeplane.agent.probe.HandlerRunner;
 import io.nodeplane.agent.probe.PodProbes;
 import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.volume.PodVolumes;
-import io.nodeplane.agent.volume.VolumeMaker;
+import io.nodeplane.agent.volume.VolumePlugins;
 import io.nodeplane.kube.client.ApiClient;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.InstantSource;
@@ -32,24 +33,37 @@ public final class PodWorkerFactory {
             RuntimeConfigs configs,
             ImagePuller images,
             HandlerRunner handlers,
-            VolumeMaker volumes,
+            VolumePlugins volumes,
+            Allocators allocators,
+            ResourceList allocatable,
             LogRotation.Guard logGuard,
             Supplier<List<String>> hostIps,
             AgentEvents events,
             PrometheusRegistry registry,
             InstantSource clock) {
         Cgroups cgroups = configs.limits().cgroups();
-        ResourceList allocatable = volumes.allocatable();
+
         PodMetrics metrics = new PodMetrics(registry);
         ConfigDataWatches configData = new ConfigDataWatches(api);
         TerminationMessages terminationMessages = new TerminationMessages(configs.folders(), logGuard);
         ContainerStopper stopper = new ContainerStopper(runtime, handlers, events, hostIps, clock);
         PodResizer resizer = new PodResizer(runtime, configs.limits(), cgroups);
-        var sandboxes = new SandboxStarter(runtime, configs, cgroups, stopper, api, events, metrics, clock);
+        var sandboxes = new SandboxStarter(runtime, configs, cgroups, stopper, events, metrics, clock);
         var containers = new ContainerStarter(
-                runtime, configs, images, handlers, stopper, resizer, allocatable, hostIps, events, metrics, clock);
-        PodCleaner cleaner = new PodCleaner(runtime, configs.folders(), cgroups);
-        PodActions actions = new PodActions(sandboxes, containers, stopper, resizer, cleaner);
+                runtime,
+                configs,
+                images,
+                handlers,
+                stopper,
+                resizer,
+                allocators,
+                allocatable,
+                hostIps,
+                events,
+                metrics,
+                clock);
+        PodCleaner cleaner = new PodCleaner(runtime, configs.folders(), cgroups, allocators, volumes, events);
+        PodActions actions = new PodActions(sandboxes, containers, stopper, resizer, allocators, cleaner);
         build = (desired, onProgress) -> {
             StatusPublisher publisher = new StatusPublisher(api, desired.pod(), clock);
             PodObserver observer = new PodObserver(
@@ -58,7 +72,14 @@ public final class PodWorkerFactory {
                     desired,
                     actions,
                     observer,
-                    (pod, listener) -> new PodVolumes(volumes, configData, pod, events, listener, clock),
+                    (pod, listener) -> new PodVolumes(
+                            volumes,
+                            configData,
+                            pod,
+                            events,
+                            listener,
+                            configs.defaults().volumeStatsPeriod(),
+                            clock),
                     listener -> new PodProbes(handlers, events, listener, clock),
                     health,
                     events,

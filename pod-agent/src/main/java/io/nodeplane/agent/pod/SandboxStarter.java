@@ -1,8 +1,5 @@
 package io.nodeplane.agent.pod;
 
-import static java.util.Objects.requireNonNullElse;
-
-import io.fabric8.kubernetes.api.model.node.v1.RuntimeClass;
 import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.cgroup.Cgroups;
 import io.nodeplane.agent.container.RuntimeConfigs;
@@ -10,11 +7,9 @@ import io.nodeplane.agent.cri.ContainerRuntime;
 import io.nodeplane.agent.plan.PodView;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.task.Failures;
-import io.nodeplane.kube.client.ApiClient;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.InstantSource;
-import java.util.Optional;
 
 /** Makes a pod's cgroup and its sandbox. */
 record SandboxStarter(
@@ -22,7 +17,7 @@ record SandboxStarter(
         RuntimeConfigs configs,
         Cgroups cgroups,
         ContainerStopper stopper,
-        Optional<ApiClient> api,
+
         AgentEvents recorder,
         PodMetrics metrics,
         InstantSource clock) {
@@ -43,23 +38,12 @@ record SandboxStarter(
         }
         try {
             Files.createDirectories(configs.folders().logs(pod));
-            runtime.runSandbox(configs.sandbox(pod, attempt), handler(pod));
+            runtime.runSandbox(configs.sandbox(pod, attempt), configs.handlers().nameFor(pod));
         } catch (IOException e) {
             metrics.failedPods.inc();
             recorder.about(pod)
                     .warning("FailedCreatePodSandBox", "Failed to create pod sandbox: " + Failures.describe(e));
             throw e;
         }
-    }
-
-    private String handler(NodePod pod) throws IOException, InterruptedException {
-        String name = requireNonNullElse(pod.spec().getRuntimeClassName(), "");
-        if (name.isEmpty()) {
-            return "";
-        }
-        ApiClient server =
-                api.orElseThrow(() -> new IOException("there is no API server to read the RuntimeClass from"));
-        return server.get(ApiClient.path("/apis/node.k8s.io/v1/runtimeclasses/%s", name), RuntimeClass.class)
-                .getHandler();
     }
 }

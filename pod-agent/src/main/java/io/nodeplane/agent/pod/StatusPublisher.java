@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElseGet;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.nodeplane.agent.api.Requests;
+import io.nodeplane.agent.plan.PodTermination;
 import io.nodeplane.agent.plan.StatusMerge;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.task.Loop;
@@ -25,7 +26,7 @@ final class StatusPublisher {
     /** The last write and its result, so that a status which the server stores differently is not resent for ever. */
     private record Written(PodStatus ours, Pod result) {}
 
-    private record Offer(Pod inApi, PodStatus status, boolean released) {}
+    private record Offer(Pod inApi, PodStatus status, boolean mayDelete) {}
 
     private final Optional<ApiClient> api;
     private final InstantSource clock;
@@ -50,8 +51,8 @@ final class StatusPublisher {
         loop.stop();
     }
 
-    void offer(Optional<Pod> inApi, PodStatus status, boolean released) {
-        Optional<Offer> next = inApi.map(object -> new Offer(object, status, released));
+    void offer(Optional<Pod> inApi, PodStatus status, boolean mayDelete) {
+        Optional<Offer> next = inApi.map(object -> new Offer(object, status, mayDelete));
         if (!next.equals(offer)) {
             offer = next;
             loop.wake();
@@ -78,7 +79,7 @@ final class StatusPublisher {
                 stored = Optional.of(write(api.get(), stored.get(), next));
             }
         }
-        if (next.released()
+        if (next.mayDelete()
                 && !mirrored
                 && stored.filter(pod -> pod.getMetadata().getDeletionTimestamp() != null)
                         .isPresent()) {
@@ -90,7 +91,8 @@ final class StatusPublisher {
 
     private Pod write(ApiClient server, Pod stored, Offer next) throws IOException, InterruptedException {
         PodStatus theirs = requireNonNullElseGet(stored.getStatus(), PodStatus::new);
-        PodStatus merged = StatusMerge.over(theirs, next.status(), clock.instant());
+        boolean startsAgain = mirrored && PodTermination.isByShutdown(theirs) && !NodePod.isTerminal(next.status());
+        PodStatus merged = StatusMerge.over(startsAgain ? new PodStatus() : theirs, next.status(), clock.instant());
         if (merged.equals(theirs)
                 || written.filter(last -> last.ours().equals(next.status())
                                 && theirs.equals(last.result().getStatus()))

@@ -14,7 +14,8 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/** A pod's irreversible shutdown: it is stopped, then its resources are released, and at last it is erased. */
+/** A pod's irreversible shutdown: it is stopped, its resources are released, its storage is unmounted, and at last it is
+ * erased. Only the last two wait for a storage driver. */
 final class Teardown {
 
     private final PodCleaner cleaner;
@@ -25,6 +26,7 @@ final class Teardown {
     private final Runnable onProgress;
 
     private volatile boolean released;
+    private volatile boolean unmounted;
     private volatile boolean discard;
     private volatile boolean erased;
     private Optional<Instant> begun = Optional.empty();
@@ -60,6 +62,10 @@ final class Teardown {
         return released;
     }
 
+    boolean isUnmounted() {
+        return unmounted;
+    }
+
     boolean isErased() {
         return erased;
     }
@@ -77,7 +83,10 @@ final class Teardown {
             slot.begin(later -> stopsBy(later).isBefore(deadline), cancellation -> {
                 cancellation.allow(() -> stopper.stopAll(view, deadline));
                 release(view.pod());
+                unmount(view.pod());
             });
+        } else if (!unmounted) {
+            slot.begin(() -> unmount(view.pod()));
         } else if (wanted.gone() || (shouldDiscardDeadContainers() && !sandboxes.isEmpty())) {
             slot.begin(() -> {
                 cleaner.erase(view.pod(), view.state());
@@ -87,8 +96,14 @@ final class Teardown {
         }
     }
 
+    private void unmount(NodePod pod) throws IOException, InterruptedException {
+        volumes.closeStorage();
+        cleaner.unmount(pod);
+        unmounted = true;
+    }
+
     private void release(NodePod pod) throws IOException, InterruptedException {
-        volumes.close();
+        volumes.closeOwn();
         cleaner.release(pod.uid());
         observer.outdate(); // A reader that sees the release must see the containers' final state.
         released = true;

@@ -47,7 +47,7 @@ record TerminationMessages(PodFolders folders, LogRotation.Guard guard) {
 
     private String read(NodePod pod, ContainerAttempt attempt) throws InterruptedException {
         try {
-            Path file = Path.of(attempt.messageFile());
+            Path file = Path.of(attempt.setup().messageFile());
             // The container cannot replace the file, which is a mount point to it.
             String message = file.startsWith(folders.of(pod.uid())) && Files.isRegularFile(file, NOFOLLOW_LINKS)
                     ? tail(file)

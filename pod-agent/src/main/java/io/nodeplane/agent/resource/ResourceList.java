@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.BinaryOperator;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** An amount of each resource: millicores of CPU, and bytes or counts of the others. What is not listed is zero. */
@@ -61,6 +62,12 @@ public record ResourceList(Map<String, Long> byResource) {
 
     public ResourceList with(String resource, long amount) {
         return overriddenBy(new ResourceList(Map.of(resource, amount)));
+    }
+
+    public ResourceList only(Predicate<String> resources) {
+        Map<String, Long> kept = new TreeMap<>(byResource);
+        kept.keySet().removeIf(resources.negate());
+        return new ResourceList(kept);
     }
 
     public ResourceList overriddenBy(ResourceList other) {

@@ -10,6 +10,7 @@ import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.VolumeMount;
 import io.nodeplane.agent.admission.Sysctls;
 import io.nodeplane.agent.admission.UnsupportedFields;
+import io.nodeplane.agent.cri.RuntimeFeatures;
 import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.PodContainer;
@@ -29,7 +30,7 @@ record ManifestChecks(Document document) {
     private static final Pattern SUBDOMAIN = Pattern.compile("[a-z\\d]([a-z\\d.-]{0,251}[a-z\\d])?");
     private static final String NAME_RULE = "must be lower-case letters, digits and dashes";
     private static final Set<String> API_VOLUME_FIELDS =
-            Set.of("configMap", "secret", "persistentVolumeClaim", "ephemeral", "csi");
+            Set.of("configMap", "secret", "persistentVolumeClaim", "ephemeral", "csi", "csi");
     private static final String NO_API = "a static pod cannot refer to an API object";
 
     /**
@@ -38,7 +39,7 @@ record ManifestChecks(Document document) {
      */
     static void check(Document document, NodePod pod, List<String> unsafeSysctls) throws DocumentException {
         new ManifestChecks(document).pod(pod);
-        List<String> unsupported = UnsupportedFields.in(pod);
+        List<String> unsupported = UnsupportedFields.in(pod, RuntimeFeatures.ALL);
         document.require(unsupported.isEmpty(), "", UnsupportedFields.explain(unsupported));
         Optional<String> sysctl = Sysctls.objection(pod, unsafeSysctls);
         document.require(sysctl.isEmpty(), "spec.securityContext.sysctls", sysctl.orElse(""));

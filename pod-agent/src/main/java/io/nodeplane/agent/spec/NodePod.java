@@ -31,7 +31,7 @@ import java.util.stream.Stream;
 public record NodePod(Pod object, Origin origin, List<PodContainer> containers, Optional<String> firstReleaseUid) {
     public static final String HASH_ANNOTATION = "kubernetes.io/config.hash";
     public static final String MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
-    private static final int LOWEST_CRITICAL_PRIORITY = 2_000_000_000;
+    public static final int LOWEST_CRITICAL_PRIORITY = 2_000_000_000;
 
     public static NodePod of(Pod object, Origin origin) {
         List<PodContainer> containers = new ArrayList<>();
@@ -161,7 +161,7 @@ public record NodePod(Pod object, Origin origin, List<PodContainer> containers, 
         return requireNonNullElse(spec().getPriority(), 0);
     }
 
-    /** A critical pod is never evicted, nor refused for lack of resources. */
+    /** A critical pod is never evicted, and takes the place of others if it does not fit. */
     public boolean isCritical() {
         return isStatic() || priority() >= LOWEST_CRITICAL_PRIORITY;
     }

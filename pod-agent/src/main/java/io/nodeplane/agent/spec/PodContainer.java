@@ -1,14 +1,19 @@
 package io.nodeplane.agent.spec;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
 
 import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.ContainerRestartRule;
 import io.fabric8.kubernetes.api.model.Lifecycle;
 import io.fabric8.kubernetes.api.model.SecurityContext;
 import io.fabric8.kubernetes.api.model.Volume;
+import io.fabric8.kubernetes.api.model.VolumeDevice;
+import io.fabric8.kubernetes.api.model.VolumeMount;
 import io.nodeplane.agent.json.Json;
-import java.util.StringJoiner;
+import io.nodeplane.agent.resource.ResourceList;
+import java.util.stream.Stream;
 
 /**
  * One container of a pod's spec.
@@ -41,13 +46,33 @@ public record PodContainer(Container spec, Role role, String target) {
         return role == Role.MAIN || role == Role.SIDECAR;
     }
 
+    /** As a file system, or as a block device. */
     public boolean mounts(Volume volume) {
-        return spec.getVolumeMounts().stream()
-                .anyMatch(mount -> volume.getName().equals(mount.getName()));
+        return Stream.concat(
+                        spec.getVolumeMounts().stream().map(VolumeMount::getName),
+                        spec.getVolumeDevices().stream().map(VolumeDevice::getName))
+                .anyMatch(volume.getName()::equals);
+    }
+
+    /** The container's own restart policy, if it has one. */
+    public String restartPolicyOr(String podPolicy) {
+        return requireNonNullElse(spec.getRestartPolicy(), podPolicy);
+    }
+
+    /** A rule comes before any restart policy. */
+    public boolean hasRuleToRestartAfter(int exitCode) {
+        return spec.getRestartPolicyRules().stream()
+                .map(ContainerRestartRule::getExitCodes)
+                .anyMatch(codes ->
+                        codes != null && codes.getValues().contains(exitCode) == "In".equals(codes.getOperator()));
     }
 
     public Resources resources() {
         return Resources.of(spec.getResources());
+    }
+
+    public ResourceList requests() {
+        return resources().requests();
     }
 
     public SecurityContext security() {
@@ -70,15 +95,10 @@ public record PodContainer(Container spec, Role role, String target) {
 
     /**
      * Changes when the container must be replaced. It equals the kubelet's value, so that handing a node from one to
-     * the other restarts nothing: FNV-1a over Go's dump of the bytes of a JSON object.
+     * the other restarts nothing.
      */
     public String hash() {
-        StringJoiner dump = new StringJoiner(" ", "([]uint8)[", "]");
-        for (byte each : ("{\"image\":" + Json.write(spec.getImage()) + ",\"name\":" + Json.write(name()) + "}")
-                .getBytes(UTF_8)) {
-            dump.add(Integer.toString(Byte.toUnsignedInt(each)));
-        }
-        return Integer.toHexString(
-                dump.toString().chars().reduce(0x811c9dc5, (hash, next) -> (hash ^ next) * 0x01000193));
+        String json = "{\"image\":" + Json.write(spec.getImage()) + ",\"name\":" + Json.write(name()) + "}";
+        return Integer.toHexString(GoDump.hash(GoDump.ofBytes(json.getBytes(UTF_8))));
     }
 }

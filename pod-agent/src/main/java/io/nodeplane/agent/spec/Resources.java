@@ -1,6 +1,7 @@
 package io.nodeplane.agent.spec;
 
 import io.fabric8.kubernetes.api.model.ResourceRequirements;
+import io.nodeplane.agent.resource.HugePages;
 import io.nodeplane.agent.resource.ResourceList;
 import java.util.List;
 import java.util.function.Function;
@@ -23,8 +24,8 @@ public record Resources(ResourceList requests, ResourceList limits) {
     public static Resources of(NodePod pod) {
         Resources own = of(pod.spec().getResources());
         ResourceList overhead = ResourceList.of(pod.spec().getOverhead());
-        ResourceList requests = peak(pod, Resources::requests);
-        ResourceList limits = peak(pod, Resources::limits);
+        ResourceList requests = peak(pod.containers(), PodContainer::requests);
+        ResourceList limits = peak(pod.containers(), each -> each.resources().limits);
         for (String resource : COMPUTE) {
             if (own.requests.get(resource) > 0) {
                 requests = requests.with(resource, own.requests.get(resource));
@@ -33,13 +34,14 @@ public record Resources(ResourceList requests, ResourceList limits) {
             long limit = own.limits.get(resource) > 0 || !allLimited ? own.limits.get(resource) : limits.get(resource);
             limits = limits.with(resource, limit == 0 ? 0 : limit + overhead.get(resource));
         }
+        requests = requests.overriddenBy(HugePages.in(own.requests));
         return new Resources(requests.plus(overhead), limits);
     }
 
     /** A container without a limit of its own has the pod's, if the pod sets one. */
     public static Resources of(NodePod pod, PodContainer podContainer) {
         Resources own = podContainer.resources();
-        ResourceList limits = own.limits;
+        ResourceList limits = HugePages.in(of(pod.spec().getResources()).limits).overriddenBy(own.limits);
         for (String resource : COMPUTE) {
             if (limits.get(resource) == 0) {
                 limits = limits.with(
@@ -52,7 +54,7 @@ public record Resources(ResourceList requests, ResourceList limits) {
     /** The memory that the pod as a whole requests beyond its containers' requests. */
     public static long unclaimedMemory(NodePod pod) {
         long own = of(pod.spec().getResources()).requests.get(ResourceList.MEMORY);
-        return Math.max(0, own - peak(pod, Resources::requests).get(ResourceList.MEMORY));
+        return Math.max(0, own - peak(pod.containers(), PodContainer::requests).get(ResourceList.MEMORY));
     }
 
     public boolean differsIn(String resource, Resources other) {
@@ -64,11 +66,12 @@ public record Resources(ResourceList requests, ResourceList limits) {
         return pod.regularContainers().map(PodContainer::resources);
     }
 
-    private static ResourceList peak(NodePod pod, Function<Resources, ResourceList> side) {
+    /** The most that these containers need at once, as a plain init container ends before the next one starts. */
+    public static ResourceList peak(List<PodContainer> containers, Function<PodContainer, ResourceList> need) {
         ResourceList lasting = ResourceList.NONE;
         ResourceList peak = ResourceList.NONE;
-        for (PodContainer podContainer : pod.containers()) {
-            ResourceList withIt = lasting.plus(side.apply(podContainer.resources()));
+        for (PodContainer podContainer : containers) {
+            ResourceList withIt = lasting.plus(need.apply(podContainer));
             peak = peak.max(withIt);
             if (podContainer.serves()) {
                 lasting = withIt;

@@ -19,6 +19,7 @@ import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.PodContainer;
 import io.nodeplane.agent.spec.Resources;
 import io.nodeplane.agent.time.Times;
+import io.nodeplane.agent.volume.MeasuredVolume;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.IOException;
 import java.time.Duration;
@@ -29,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** Measures the node and its pods for the two routes of statistics. */
 public final class Summariser {
@@ -73,7 +75,7 @@ public final class Summariser {
             if (worker.isActive()
                     && !worker.isGone()
                     && report.state().readySandbox().isPresent()) {
-                ofPods.add(reading.pod(report));
+                ofPods.add(reading.pod(report, worker.measuredVolumes()));
             }
         }
         return new Summary(reading.node(), ofPods);
@@ -122,7 +124,7 @@ public final class Summariser {
                     new Summary.Rlimit(now.toString(), Machine.mostTasks(), Machine.tasks()));
         }
 
-        Summary.PodStats pod(PodReport report) throws IOException {
+        Summary.PodStats pod(PodReport report, List<MeasuredVolume> measured) throws IOException {
             NodePod pod = report.pod();
             PodStorage storage = withStorage
                     ? PodStorage.measure(pod, report.state(), statsProvider.folders(), containers)
@@ -137,9 +139,11 @@ public final class Summariser {
                             .toList(),
                     cpu(pod.uid(), started, now, usage),
                     memory(usage, Resources.of(pod).limits().get(ResourceList.MEMORY)),
-                    storage.emptyDirs().entrySet().stream()
-                            .map(volume ->
-                                    new Summary.VolumeStats(volume.getKey(), filesystem(nodeDisk, volume.getValue())))
+                    Stream.concat(
+                                    storage.emptyDirs().entrySet().stream()
+                                            .map(volume -> new Summary.VolumeStats(
+                                                    volume.getKey(), null, filesystem(nodeDisk, volume.getValue()))),
+                                    measured.stream().map(volume -> VolumeMetrics.summarise(volume, pod.namespace())))
                             .toList(),
                     filesystem(nodeDisk, storage.total()),
                     new Summary.Processes(usage.tasks()));

@@ -67,8 +67,15 @@ record Summary(NodeStats node, List<PodStats> pods) {
             long inodes,
             long inodesUsed) {}
 
-    /** One emptyDir. */
-    record VolumeStats(String name, @JsonUnwrapped Filesystem usage) {}
+    /** An emptyDir, or a volume with a file system of its own. */
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    record VolumeStats(
+            String name,
+            @Nullable ClaimReference pvcRef,
+            @JsonUnwrapped Filesystem usage) {}
+
+    /** Names a PersistentVolumeClaim. */
+    record ClaimReference(String name, String namespace) {}
 
     /** The runtime's disk. */
     record RuntimeDisks(Filesystem imageFs, Filesystem containerFs) {}

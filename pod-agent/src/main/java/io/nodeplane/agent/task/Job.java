@@ -26,8 +26,8 @@ public final class Job {
     private final CompletableFuture<Void> end = new CompletableFuture<>();
     private final Thread thread;
 
-    private Job(Work work) {
-        thread = Thread.ofVirtual().unstarted(() -> {
+    private Job(Thread.Builder threads, Work work) {
+        thread = threads.unstarted(() -> {
             try {
                 work.run();
                 end.complete(null);
@@ -38,7 +38,7 @@ public final class Job {
     }
 
     public static Job start(Work work) {
-        Job job = new Job(work);
+        Job job = new Job(Thread.ofVirtual(), work);
         job.thread.start();
         return job;
     }
@@ -69,6 +69,39 @@ public final class Job {
             return true;
         } finally {
             job.cancel();
+        }
+    }
+
+    /**
+     * Makes a call that may hang in the kernel, as on a dead file server. It gets a thread of its own, because a virtual
+     * thread would keep one of the few carriers. An interrupt abandons it.
+     */
+    public static <T> T isolate(Call<T> call) throws IOException, InterruptedException {
+        CompletableFuture<T> result = new CompletableFuture<>();
+        Job job = new Job(Thread.ofPlatform().daemon().name("isolated"), () -> result.complete(call.get()));
+        job.thread.start();
+        try {
+            job.await();
+        } finally {
+            job.cancel();
+        }
+        if (!result.isDone()) {
+            throw new InterruptedException();
+        }
+        return result.join();
+    }
+
+    /** Runs the work to its end whatever happens. An interrupt stays pending. */
+    public static void uninterruptibly(Work work) throws IOException, InterruptedException {
+        Job job = start(work);
+        job.end.exceptionally(_ -> null).join();
+        boolean interrupted = Thread.interrupted();
+        try {
+            job.await();
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
         }
     }
 

@@ -3,22 +3,44 @@ package io.nodeplane.agent.volume;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.HostPathVolumeSource;
+import io.fabric8.kubernetes.api.model.PersistentVolumeSpec;
+import io.nodeplane.agent.admission.AdmissionFailure;
 import io.nodeplane.agent.host.Directories;
+import io.nodeplane.agent.host.FileType;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 
 /** Checks a hostPath's type. The runtime would make a directory of whatever is missing. */
 final class HostPaths {
-    private static final int S_IFMT = 0170000;
-    private static final Map<String, Integer> FILE_TYPES = Map.of(
-            "Directory", 0040000, "File", 0100000, "Socket", 0140000, "CharDevice", 0020000, "BlockDevice", 0060000);
+    private static final Map<String, FileType> FILE_TYPES = Map.of(
+            "Directory",
+            FileType.DIRECTORY,
+            "File",
+            FileType.REGULAR_FILE,
+            "Socket",
+            FileType.SOCKET,
+            "CharDevice",
+            FileType.CHARACTER_DEVICE,
+            "BlockDevice",
+            FileType.BLOCK_DEVICE);
 
     private HostPaths() {}
 
-    static Path check(HostPathVolumeSource source) throws IOException {
+    static VolumePlugin.Mounter mounterFor(VolumeSpec spec) throws AdmissionFailure {
+        if (spec.isBlock()) {
+            throw AdmissionFailure.unsupported(
+                    List.of("hostPath with volumeMode: Block in PersistentVolume " + spec.name()));
+        }
+        HostPathVolumeSource source =
+                spec.persistent().map(PersistentVolumeSpec::getHostPath).orElseGet(spec.volume()::getHostPath);
+        return () -> new MountedVolume(check(source), spec.isClaimedReadOnly(), MountedVolume.Kind.HOST_PATH);
+    }
+
+    private static Path check(HostPathVolumeSource source) throws IOException {
         Path path = Path.of("/", requireNonNullElse(source.getPath(), ""));
         String type = requireNonNullElse(source.getType(), "");
         if (type.equals("DirectoryOrCreate") && !Files.exists(path)) {
@@ -28,7 +50,7 @@ final class HostPaths {
         }
         String wanted = type.replace("OrCreate", "");
         if (!type.isEmpty()
-                && !(Files.exists(path) && (Directories.modeOf(path) & S_IFMT) == FILE_TYPES.getOrDefault(wanted, 0))) {
+                && !(FILE_TYPES.containsKey(wanted) && FILE_TYPES.get(wanted).isOf(path))) {
             throw new IOException("hostPath type check failed: " + path + " is not a "
                     + wanted.replace("Device", " device").toLowerCase(Locale.ROOT));
         }

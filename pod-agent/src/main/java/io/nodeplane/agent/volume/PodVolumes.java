@@ -1,94 +1,104 @@
 package io.nodeplane.agent.volume;
 
 import io.fabric8.kubernetes.api.model.Volume;
-import io.nodeplane.agent.admission.AdmissionFailure;
-import io.nodeplane.agent.admission.UnsupportedFields;
 import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.api.ConfigData;
 import io.nodeplane.agent.api.ConfigDataWatches;
-import io.nodeplane.agent.downward.DownwardApi;
-import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.plan.PendingReason;
 import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.task.Failures;
-import io.nodeplane.agent.task.Loop;
-import io.nodeplane.kube.retry.Backoff;
-import java.io.IOException;
 import java.time.Duration;
 import java.time.InstantSource;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
-/** One pod's volumes. They have a thread of their own, so that an edit shows even while the pod's worker is busy. */
+/** One pod's volumes. They have threads of their own, so that an edit shows even while the pod's worker is busy. */
 public final class PodVolumes {
-    private static final Backoff RETRIES = new Backoff(Duration.ofMillis(200), Duration.ofSeconds(30));
+    /** What all of one pod's volumes share. */
+    record Context(
+            VolumePlugins plugins,
+            Supplier<NodePod> pod,
+            ConfigData configData,
+            AgentEvents.About events,
+            Runnable listener,
+            Duration statsPeriod,
+            InstantSource clock) {}
 
-    /** The API server authorizes a new pod's token a moment late, so this many failures cause no Event. */
-    private static final int QUIET_FAILURES = 2;
-
-    private final VolumeMaker maker;
-    private final Supplier<NodePod> pod;
-    private final AgentEvents.About events;
-    private final Runnable listener;
+    private final Context context;
     private final ConfigDataWatches.Subscription configData;
-    private final TokenCache tokens;
-    private final Loop loop;
-    private final Map<String, MountedVolume> mounted = new ConcurrentHashMap<>();
-    private final Map<String, PendingReason> obstacles = new ConcurrentSkipListMap<>();
-    private int failures;
+    private final Map<String, VolumeReconciler> reconcilers = new ConcurrentSkipListMap<>();
+    private final Map<String, Lock> locksByClaim = new HashMap<>();
+    private boolean running;
 
-    /** The listener hears when {@link #areReady} or {@link #obstacle} changes, and must not block. */
+    /** The listener hears when {@link #areReady} or {@link #obstacle} may have changed, and must not block. */
     public PodVolumes(
-            VolumeMaker maker,
+            VolumePlugins plugins,
             ConfigDataWatches watches,
             Supplier<NodePod> pod,
             AgentEvents events,
             Runnable listener,
+            Duration statsPeriod,
             InstantSource clock) {
-        this.maker = maker;
-        this.pod = pod;
-        this.events = events.about(pod.get());
-        this.listener = listener;
-        this.tokens = new TokenCache(maker.api(), clock);
-        this.loop = new Loop("prepare the volumes of pod " + pod.get(), this::prepareAll);
-        this.configData = watches.subscribe(pod.get().namespace(), loop::wake);
+        this.configData = watches.subscribe(
+                pod.get().namespace(), () -> reconcilers.values().forEach(VolumeReconciler::wake));
+        this.context = new Context(plugins, pod, configData, events.about(pod.get()), listener, statsPeriod, clock);
     }
 
-    public void start() {
-        loop.start();
+    public synchronized void start() {
+        running = true;
+        refresh();
     }
 
-    /** Call when the pod has changed. */
-    public void refresh() {
-        loop.wake();
+    /** Call when the pod has changed, or something that its volumes may be waiting for. */
+    public synchronized void refresh() {
+        if (running) {
+            reconcilers.values().forEach(VolumeReconciler::wake);
+            context.pod()
+                    .get()
+                    .mountedVolumes()
+                    .filter(volume -> !reconcilers.containsKey(volume.getName()))
+                    .forEach(this::add);
+        }
     }
 
-    /**
-     * A volume that only an ephemeral container mounts, and that can never be prepared, holds up no other container.
-     */
+    /** A volume that only an ephemeral container mounts, and that can never be prepared, holds up no other container. */
     public boolean areReady() {
-        NodePod current = pod.get();
-        return current.mountedVolumes()
-                .allMatch(volume -> mounted.containsKey(volume.getName())
-                        || (obstacles.containsKey(volume.getName()) && !current.needs(volume)));
+        NodePod current = context.pod().get();
+        return current.mountedVolumes().allMatch(volume -> {
+            VolumeReconciler reconciler = reconcilers.get(volume.getName());
+            return reconciler != null
+                    && (reconciler.mounted().isPresent()
+                            || (reconciler.obstacle().isPresent() && !current.needs(volume)));
+        });
     }
 
     /** Why the volumes will never be ready, if so. */
     public Optional<PendingReason> obstacle() {
-        return areReady() ? Optional.empty() : obstacles.values().stream().findFirst();
+        return areReady() ? Optional.empty() : obstacles().findFirst();
     }
 
     /** A bug met in preparing a volume, even one that is already in use and can no longer be updated. */
     public Optional<PendingReason> bug() {
-        return obstacles.values().stream().filter(PendingReason::isBug).findFirst();
+        return obstacles().filter(PendingReason::isBug).findFirst();
     }
 
     public Map<String, MountedVolume> mounted() {
+        Map<String, MountedVolume> mounted = new HashMap<>();
+        reconcilers.forEach((name, reconciler) -> reconciler.mounted().ifPresent(volume -> mounted.put(name, volume)));
         return mounted;
+    }
+
+    /** Those that are not on the node's own disk. They are measured in the background. */
+    public List<MeasuredVolume> measured() {
+        return reconcilers.values().stream()
+                .flatMap(reconciler -> reconciler.measured().stream())
+                .toList();
     }
 
     /** The pod's ConfigMaps and Secrets. Variables and pull secrets use this too, and so share the watches. */
@@ -96,70 +106,37 @@ public final class PodVolumes {
         return configData;
     }
 
-    /** Nothing is written after this returns. It need not have been started. */
-    public void close() throws InterruptedException {
-        loop.abort();
+    /** Nothing is written to the agent's own volumes after this returns. It need not have been started. */
+    public void closeOwn() throws InterruptedException {
+        synchronized (this) {
+            running = false;
+        }
+        for (VolumeReconciler reconciler : reconcilers.values()) {
+            if (!reconciler.isStorage()) {
+                reconciler.close();
+            }
+        }
         configData.close();
     }
 
-    private Duration prepareAll() throws IOException, InterruptedException {
-        NodePod current = pod.get();
-        Directories.make(maker.folders().of(current.uid()), 0750);
-        boolean wereReady = areReady();
-        Map<String, PendingReason> before = Map.copyOf(obstacles);
-        boolean failed = false;
-        for (Volume volume : current.mountedVolumes().toList()) {
-            failed |= !tryToPrepare(current, volume);
+    /** Nothing is mounted after this returns, for which it waits until a driver has answered. */
+    public void closeStorage() throws InterruptedException {
+        for (VolumeReconciler reconciler : reconcilers.values()) {
+            reconciler.close();
         }
-        if ((!wereReady && areReady()) || !before.equals(obstacles)) {
-            listener.run();
-        }
-        failures = failed ? failures + 1 : 0;
-        return failed ? RETRIES.after(failures) : tokens.untilRenewal();
     }
 
-    private boolean tryToPrepare(NodePod current, Volume volume) throws InterruptedException {
-        String name = volume.getName();
-        try {
-            prepare(current, volume);
-            obstacles.remove(name);
-            return true;
-        } catch (AdmissionFailure refusal) {
-            obstacles.put(name, PendingReason.of(refusal));
-        } catch (RuntimeException e) {
-            obstacles.put(name, PendingReason.ofBug("volume " + name + ": " + Failures.describe(e)));
-        } catch (IOException e) {
-            obstacles.remove(name);
-            if (failures >= QUIET_FAILURES) {
-                events.warning(
-                        "FailedMount",
-                        "MountVolume.SetUp failed for volume \"" + name + "\" : " + Failures.describe(e));
-            }
-        }
-        return false;
+    private void add(Volume volume) {
+        Optional<String> claim = Claim.nameBehind(context.pod().get(), volume);
+        Lock lock = claim.isEmpty()
+                ? new ReentrantLock()
+                : locksByClaim.computeIfAbsent(claim.get(), _ -> new ReentrantLock());
+        VolumeReconciler reconciler = new VolumeReconciler(context, volume, lock);
+        reconcilers.put(volume.getName(), reconciler);
+        reconciler.start();
     }
 
-    private void prepare(NodePod current, Volume volume) throws IOException, InterruptedException {
-        List<String> unsupported = mounted.containsKey(volume.getName()) ? List.of() : UnsupportedFields.in(volume);
-        if (!unsupported.isEmpty()) {
-            throw AdmissionFailure.unsupported(unsupported);
-        }
-        Optional<Projection> projection = Projection.of(volume);
-        if (projection.isEmpty()) {
-            if (!mounted.containsKey(volume.getName())) {
-                mounted.put(volume.getName(), maker.prepare(current, volume));
-            }
-            return;
-        }
-        AtomicFolder files = maker.folderFor(current, volume, projection.get());
-        try {
-            DownwardApi self = new DownwardApi(current, List.of(), List.of(), maker.allocatable());
-            files.write(projection.get().content(new Projection.Inputs(self, configData, tokens)));
-        } finally {
-            // Files written earlier are good enough for a restarting container, even if their source is unavailable.
-            if (files.hasContent()) {
-                mounted.put(volume.getName(), new MountedVolume(files.folder(), true, true));
-            }
-        }
+    private Stream<PendingReason> obstacles() {
+        return reconcilers.values().stream().flatMap(reconciler -> reconciler.obstacle().stream());
     }
 }

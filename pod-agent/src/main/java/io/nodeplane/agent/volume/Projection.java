@@ -102,7 +102,7 @@ record Projection(String plugin, int defaultMode, List<VolumeProjection> sources
                 NodePod pod = inputs.self().pod();
                 Optional<Long> user = soleUser(pod);
                 int mode = user.isPresent() || pod.security().getFsGroup() != null ? OWNER_ONLY : defaultMode;
-                byte[] bytes = inputs.tokens().get(pod, token).getBytes(UTF_8);
+                byte[] bytes = inputs.tokens().get(pod, token).text().getBytes(UTF_8);
                 content.add(token.getPath(), bytes, mode, user.orElse(0L).intValue());
             }
         }

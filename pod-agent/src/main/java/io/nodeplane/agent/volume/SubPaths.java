@@ -6,6 +6,7 @@ import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.host.Mounts;
 import io.nodeplane.agent.host.PathDescriptor;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -22,16 +23,36 @@ public final class SubPaths {
     /** Makes the directories that are missing, with the volume's own mode. */
     public static Path bind(Path volume, String subPath, Path target) throws IOException {
         try (PathDescriptor inside = open(volume, subPath)) {
-            Directories.delete(target);
+            unbind(target);
             Files.createDirectories(target.resolveSibling(""));
             if (Files.isDirectory(inside.pinned())) {
                 Files.createDirectory(target);
             } else {
                 Files.createFile(target);
             }
+            // A start that was given up must not mount after the teardown. That deletes any target which exists by now.
+            if (Thread.currentThread().isInterrupted()) {
+                throw new InterruptedIOException();
+            }
             Mounts.bind(inside.pinned(), target);
             return target;
         }
+    }
+
+    /** Undoes all of a pod's binds, which lie in folders by volume and container. It never deletes recursively. */
+    static void unbindAll(Path folder) throws IOException {
+        for (Path volume : Directories.list(folder)) {
+            for (Path container : Directories.list(volume)) {
+                for (Path target : Directories.list(container)) {
+                    unbind(target);
+                }
+            }
+        }
+    }
+
+    private static void unbind(Path target) throws IOException {
+        Mounts.detach(target);
+        Files.deleteIfExists(target);
     }
 
     static PathDescriptor open(Path volume, String subPath) throws IOException {

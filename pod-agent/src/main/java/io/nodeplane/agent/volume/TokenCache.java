@@ -20,23 +20,23 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One pod's service account tokens. Each is renewed at 80% of its life or after a day, and kept if that fails. */
-final class TokenCache {
+public final class TokenCache {
     private static final Logger log = LoggerFactory.getLogger(TokenCache.class);
     private static final Duration LONGEST_USE = Duration.ofDays(1);
     private static final Duration RETRY = Duration.ofSeconds(10);
 
-    private record Token(String text, Instant renewal, Instant expiry) {}
+    public record Token(String text, Instant renewal, Instant expiry) {}
 
     private final Optional<ApiClient> api;
     private final InstantSource clock;
     private final Map<ServiceAccountTokenProjection, Token> tokens = new HashMap<>();
 
-    TokenCache(Optional<ApiClient> api, InstantSource clock) {
+    public TokenCache(Optional<ApiClient> api, InstantSource clock) {
         this.clock = clock;
         this.api = api;
     }
 
-    String get(NodePod pod, ServiceAccountTokenProjection source) throws IOException, InterruptedException {
+    public Token get(NodePod pod, ServiceAccountTokenProjection source) throws IOException, InterruptedException {
         Token token = tokens.get(source);
         if (token == null || !token.renewal().isAfter(clock.instant())) {
             try {
@@ -51,7 +51,7 @@ final class TokenCache {
             }
             tokens.put(source, token);
         }
-        return token.text();
+        return token;
     }
 
     Duration untilRenewal() {

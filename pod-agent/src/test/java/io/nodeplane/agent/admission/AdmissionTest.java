@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Taint;
 import io.nodeplane.agent.config.EvictionSignal.Pressure;
+import io.nodeplane.agent.config.TestSettings;
 import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
@@ -33,6 +34,8 @@ class AdmissionTest {
             new ResourceList(Map.of("cpu", 2000L, "memory", 1L << 30, "ephemeral-storage", 10L << 30, "pods", 3L));
     private final List<NodePod> active = new ArrayList<>();
     private final Set<Pressure> pressures = new TreeSet<>();
+    private boolean shuttingDown;
+    private String config = "";
 
     @ParameterizedTest
     @CsvSource({
@@ -94,11 +97,54 @@ class AdmissionTest {
     @Test
     void criticalAndStaticPodsAreAdmittedToAFullNodeUnderPressure() {
         pressures.add(Pressure.DISK);
-        NodePod critical = requesting("cpu", "9");
+        active.add(requesting("cpu", "2"));
+        NodePod critical = requesting("cpu", "2");
         critical.spec().setPriority(2_000_000_000);
 
         assertThat(verdict(critical)).isEqualTo(ADMITTED);
-        assertThat(verdict(fromAFile(requesting("cpu", "9")))).isEqualTo(ADMITTED);
+        assertThat(verdict(fromAFile(requesting("cpu", "2")))).isEqualTo(ADMITTED);
+        assertThat(admission().victimsOf(critical)).isEqualTo(active);
+    }
+
+    @Test
+    void aCriticalPodThatWouldNotFitEvenSoIsRefusedAndPreemptsNone() {
+        active.addAll(List.of(requesting("cpu", "1"), fromAFile(requesting("cpu", "1"))));
+        NodePod critical = fromAFile(requesting("cpu", "1500m"));
+
+        assertThat(verdict(critical)).isEqualTo("UnexpectedAdmissionError");
+        assertThat(admission().victimsOf(critical)).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"200m, 200m", "250m, 700m", "800m, 700m 200m", "950m, 1100m", "1250m, 1100m 200m", "1500m, 1100m 700m"})
+    void aGuaranteedPodIsPreemptedOnlyIfTheOthersHoldTooLittle(String wanted, String victims) {
+        active.addAll(
+                List.of(
+                        requesting("cpu", "700m"),
+                        requesting("cpu", "200m"),
+                        pod(
+                                "containers: [{name: a, resources: {requests: {cpu: 1100m, memory: 1Mi}, limits: {cpu: 1100m, memory: 1Mi}}}]")));
+
+        assertThat(admission().victimsOf(fromAFile(requesting("cpu", wanted))))
+                .map(pod -> pod.containers().getFirst().requests().get("cpu") + "m")
+                .containsExactly(victims.split(" ", -1));
+    }
+
+    @Test
+    void aNodeThatIsShuttingDownRefusesEvenACriticalPod() {
+        shuttingDown = true;
+
+        assertThat(verdict(fromAFile(pod(PLAIN)))).isEqualTo("NodeShutdown");
+    }
+
+    @Test
+    void aPodWithCpusOfItsOwnCannotBeResized() {
+        config = "cpuManagerPolicy: static, reservedSystemCPUs: '0'";
+
+        assertThat(admission().holdResize(TestPods.guaranteed("a", "1", "1Mi")))
+                .map(Admission.HeldResize::reason)
+                .contains("Infeasible");
+        assertThat(admission().holdResize(requesting("cpu", "1"))).isEmpty();
     }
 
     @ParameterizedTest
@@ -204,7 +250,15 @@ class AdmissionTest {
     }
 
     private Admission admission() {
-        return new Admission(node, allocatable, active, pressures, List.of());
+        return new Admission(
+                node,
+                allocatable,
+                active,
+                pressures,
+                shuttingDown,
+                Set.of("example.com/gpu"),
+                List.of(),
+                TestSettings.of(config).limits().placement());
     }
 
     private String verdict(NodePod pod) {

@@ -3,7 +3,9 @@ package io.nodeplane.agent.admission;
 import static io.nodeplane.agent.spec.TestPods.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.nodeplane.agent.cri.RuntimeFeatures;
 import io.nodeplane.agent.spec.NodePod;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -11,46 +13,42 @@ import org.junit.jupiter.params.provider.CsvSource;
 class UnsupportedFieldsTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            hostUsers: false                                    | spec.hostUsers: false
+            hostUsers: false                                    | spec.hostUsers: false with this container runtime
             resourceClaims: [{name: gpu}]                       | spec.resourceClaims
             hostnameOverride: other                             | spec.hostnameOverride
-            securityContext: {supplementalGroupsPolicy: Strict} | spec.securityContext.supplementalGroupsPolicy: Strict
+            securityContext: {supplementalGroupsPolicy: Strict} | spec.securityContext.supplementalGroupsPolicy: Strict with this container runtime
             securityContext: {fromTheFuture: true}              | spec.securityContext.fromTheFuture
             fromTheFuture: [x]                                  | spec.fromTheFuture
             """)
     void aFieldOfThePodIsNamed(String spec, String named) {
-        assertThat(UnsupportedFields.in(pod(spec))).containsExactly(named);
+        assertThat(unsupported(pod(spec))).containsExactly(named);
     }
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            volumeDevices: [{name: v, devicePath: /dev/v}]          | volumeDevices
-            restartPolicy: Never                                    | restartPolicy
-            restartPolicyRules: [{action: Restart}]                 | restartPolicyRules
+            restartPolicyRules: [{action: Reboot}]                  | restartPolicyRules.action: Reboot
             lifecycle: {stopSignal: SIGUSR1}                        | lifecycle.stopSignal
             securityContext: {procMount: Unmasked}                  | securityContext.procMount: Unmasked
-            volumeMounts: [{name: v, recursiveReadOnly: Enabled}]   | volumeMounts.recursiveReadOnly: Enabled
+            volumeMounts: [{name: v, recursiveReadOnly: Enabled}]   | volumeMounts.recursiveReadOnly: Enabled with this container runtime
             env: [{name: A, valueFrom: {fileKeyRef: {key: a}}}]     | env.valueFrom.fileKeyRef
-            resources: {limits: {hugepages-2Mi: 4Mi}}               | resources.hugepages-2Mi
             fromTheFuture: 1                                        | fromTheFuture
             """)
     void aFieldOfAContainerIsNamed(String field, String named) {
-        assertThat(UnsupportedFields.in(pod("containers: [{name: a, " + field + "}]")))
+        assertThat(unsupported(pod("containers: [{name: a, " + field + "}]")))
                 .containsExactly("spec.containers{a}." + named);
     }
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            nfs: {server: s, path: /}                               | nfs
-            csi: {driver: d}                                        | csi
-            emptyDir: {medium: HugePages}                           | emptyDir.medium: HugePages
+            iscsi: {lun: 0}                                         | iscsi
+            emptyDir: {medium: Tape}                                | emptyDir.medium: Tape
             projected: {sources: [{clusterTrustBundle: {path: p}}]} | projected.clusterTrustBundle
             """)
     void aVolumeIsNamedOnlyIfItIsMounted(String source, String named) {
         String spec = "{volumes: [{name: v, " + source + "}], containers: [{name: a, volumeMounts: ";
 
-        assertThat(UnsupportedFields.in(pod(spec + "[{name: v}]}]}"))).containsExactly("spec.volumes{v}." + named);
-        assertThat(UnsupportedFields.in(pod(spec + "[]}]}"))).isEmpty();
+        assertThat(unsupported(pod(spec + "[{name: v}]}]}"))).containsExactly("spec.volumes{v}." + named);
+        assertThat(unsupported(pod(spec + "[]}]}"))).isEmpty();
     }
 
     @Test
@@ -68,7 +66,7 @@ class UnsupportedFieldsTest {
                   volumeMounts: [{name: v, recursiveReadOnly: IfPossible}]
                 """);
 
-        assertThat(UnsupportedFields.in(pod)).isEmpty();
+        assertThat(unsupported(pod)).isEmpty();
     }
 
     @Test
@@ -78,8 +76,12 @@ class UnsupportedFieldsTest {
                 ephemeralContainers: [{name: debug, targetContainerName: a, securityContext: {procMount: Unmasked}}]
                 """);
 
-        assertThat(UnsupportedFields.in(pod)).isEmpty();
-        assertThat(UnsupportedFields.in(pod, pod.container("debug").orElseThrow()))
+        assertThat(unsupported(pod)).isEmpty();
+        assertThat(UnsupportedFields.in(pod, pod.container("debug").orElseThrow(), RuntimeFeatures.NONE))
                 .containsExactly("spec.ephemeralContainers{debug}.securityContext.procMount: Unmasked");
+    }
+
+    private static List<String> unsupported(NodePod pod) {
+        return UnsupportedFields.in(pod, RuntimeFeatures.NONE);
     }
 }

@@ -7,10 +7,12 @@ import io.nodeplane.agent.cgroup.Cgroups;
 import io.nodeplane.agent.config.AgentFlags;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.TestPods;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -37,9 +39,21 @@ class ContainerLimitsTest {
                 .containsExactly(256L, 25_000L, GIBIBYTE);
     }
 
+    @Test
+    void aContainerIsLimitedInEachSizeOfHugePageThatTheMachineHas() throws IOException {
+        NodePod pod = TestPods.pod("containers: [{name: a, resources: {limits: {hugepages-2Mi: 4Mi}}}]");
+
+        assertThat(limits().of(pod, pod.containers().getFirst()).getHugePageLimitsList())
+                .map(each -> each.getPageSize() + "=" + each.getLimit())
+                .containsExactly("2MB=4194304", "1GB=0");
+    }
+
     private ContainerLimits limits() throws IOException {
         AgentSettings.Limits settings =
                 AgentSettings.read(AgentFlags.of("a", ""), _ -> {}).limits();
-        return new ContainerLimits(settings, new Cgroups(settings, new CgroupHierarchy.Unified(folder)), 8 * GIBIBYTE);
+        return new ContainerLimits(
+                settings,
+                new Cgroups(settings, new CgroupHierarchy.Unified(folder)),
+                new ResourceList(Map.of("memory", 8 * GIBIBYTE, "hugepages-2Mi", GIBIBYTE, "hugepages-1Gi", 0L)));
     }
 }

@@ -65,7 +65,7 @@ final class Story {
                             "image",
                             "ref",
                             annotations,
-                            ""));
+                            ContainerAttempt.Setup.UNKNOWN));
                     done.add(podContainer.name());
                 }
                 case Step.Stop(List<Step.ContainerStop> halts) ->
@@ -95,7 +95,7 @@ final class Story {
                         "image",
                         "ref",
                         attempt.annotations(),
-                        "")
+                        ContainerAttempt.Setup.UNKNOWN)
                 : attempt);
     }
 

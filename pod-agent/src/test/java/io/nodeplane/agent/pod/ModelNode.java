@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.PodStatus;
+import io.nodeplane.agent.allocation.Allocators;
 import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.cgroup.CgroupHierarchy;
 import io.nodeplane.agent.cgroup.Cgroups;
@@ -13,7 +14,10 @@ import io.nodeplane.agent.config.AgentFlags;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.container.ContainerLimits;
 import io.nodeplane.agent.container.RuntimeConfigs;
+import io.nodeplane.agent.container.RuntimeHandlers;
+import io.nodeplane.agent.container.UserNamespaces;
 import io.nodeplane.agent.cri.ImageStore;
+import io.nodeplane.agent.cri.RuntimeFeatures;
 import io.nodeplane.agent.cri.RuntimeHealth;
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.image.ImageCollector;
@@ -23,7 +27,7 @@ import io.nodeplane.agent.probe.HandlerRunner;
 import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.TestPods;
-import io.nodeplane.agent.volume.VolumeMaker;
+import io.nodeplane.agent.volume.VolumePlugins;
 import io.nodeplane.kube.event.Event;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
@@ -40,6 +44,8 @@ import java.util.concurrent.atomic.AtomicReference;
 /** One pod's real worker, on a model runtime and a clock that only the test moves. */
 final class ModelNode {
     static final Instant START = Instant.parse("2026-01-01T00:00:00Z");
+    static final RuntimeHealth HEALTHY =
+            new RuntimeHealth("test://1", Optional.empty(), Optional.empty(), RuntimeFeatures.NONE);
 
     private final AtomicReference<Instant> now = new AtomicReference<>(START);
     private final InstantSource clock = now::get;
@@ -132,15 +138,26 @@ final class ModelNode {
         ImageStore store = images.store(registry);
         ImageCollector collector =
                 new ImageCollector(settings.images(), store, /* runtime= */ null, recorder.aboutNode("node-a"), clock);
-        ContainerLimits limits = new ContainerLimits(settings.limits(), cgroups, 1);
+        ContainerLimits limits =
+                new ContainerLimits(settings.limits(), cgroups, ResourceList.NONE.with(ResourceList.MEMORY, 1));
         return new PodWorkerFactory(
                 Optional.empty(),
                 runtime,
-                () -> new RuntimeHealth("test://1", Optional.empty(), Optional.empty()),
-                new RuntimeConfigs(settings.pods(), folders, limits, List::of, recorder),
+                () -> HEALTHY,
+                new RuntimeConfigs(
+                        settings.pods(),
+                        folders,
+                        limits,
+                        new RuntimeHandlers(Optional.empty(), () -> HEALTHY),
+                        new UserNamespaces(folders, 65_536, folder),
+                        List::of,
+                        recorder),
                 new ImagePuller(store, collector, 1, folder, List.of(), recorder, clock),
                 new HandlerRunner(runtime, /* network= */ null, registry),
-                new VolumeMaker(folders, Optional.empty(), ResourceList.NONE, Node::new),
+                new VolumePlugins(
+                        folders, Optional.empty(), ResourceList.NONE, Node::new, List.of(), InstantSource.system()),
+                new Allocators(settings.limits().placement(), /* machine= */ null),
+                ResourceList.NONE,
                 new LogRotation.Guard(),
                 List::of,
                 recorder,

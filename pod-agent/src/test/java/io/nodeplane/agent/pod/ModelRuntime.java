@@ -92,7 +92,7 @@ final class ModelRuntime implements ContainerRuntime {
                         config.getImage().getUserSpecifiedImage(),
                         config.getImage().getImage(),
                         config.getAnnotationsMap(),
-                        ""));
+                        ContainerAttempt.Setup.UNKNOWN));
         return id;
     }
 
@@ -163,6 +163,6 @@ final class ModelRuntime implements ContainerRuntime {
                         old.image(),
                         old.imageRef(),
                         old.annotations(),
-                        ""));
+                        ContainerAttempt.Setup.UNKNOWN));
     }
 }

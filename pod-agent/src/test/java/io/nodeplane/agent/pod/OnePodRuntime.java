@@ -109,6 +109,6 @@ final class OnePodRuntime implements ContainerRuntime {
                 "i",
                 "i",
                 Map.of(),
-                "");
+                ContainerAttempt.Setup.UNKNOWN);
     }
 }

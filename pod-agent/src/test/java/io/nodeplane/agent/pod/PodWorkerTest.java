@@ -1,11 +1,13 @@
 package io.nodeplane.agent.pod;
 
+import static io.nodeplane.agent.pod.ModelNode.HEALTHY;
 import static io.nodeplane.agent.spec.TestPods.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.Node;
+import io.nodeplane.agent.allocation.Allocators;
 import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.cgroup.CgroupHierarchy;
 import io.nodeplane.agent.cgroup.Cgroups;
@@ -13,14 +15,15 @@ import io.nodeplane.agent.config.AgentFlags;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.container.ContainerLimits;
 import io.nodeplane.agent.container.RuntimeConfigs;
+import io.nodeplane.agent.container.RuntimeHandlers;
+import io.nodeplane.agent.container.UserNamespaces;
 import io.nodeplane.agent.cri.PodState;
-import io.nodeplane.agent.cri.RuntimeHealth;
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.log.LogRotation;
 import io.nodeplane.agent.probe.HandlerRunner;
 import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
-import io.nodeplane.agent.volume.VolumeMaker;
+import io.nodeplane.agent.volume.VolumePlugins;
 import io.nodeplane.kube.event.Event;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
@@ -141,12 +144,21 @@ class PodWorkerTest {
         return new PodWorkerFactory(
                 Optional.empty(),
                 runtime,
-                () -> new RuntimeHealth("test://1", Optional.empty(), Optional.empty()),
+                () -> HEALTHY,
                 new RuntimeConfigs(
-                        settings.pods(), folders, new ContainerLimits(settings.limits(), cgroups, 1), List::of, events),
+                        settings.pods(),
+                        folders,
+                        new ContainerLimits(settings.limits(), cgroups, ResourceList.NONE.with(ResourceList.MEMORY, 1)),
+                        new RuntimeHandlers(Optional.empty(), () -> HEALTHY),
+                        new UserNamespaces(folders, 65_536, folder),
+                        List::of,
+                        events),
                 /* images= */ null,
                 new HandlerRunner(runtime, /* network= */ null, registry),
-                new VolumeMaker(folders, Optional.empty(), ResourceList.NONE, Node::new),
+                new VolumePlugins(
+                        folders, Optional.empty(), ResourceList.NONE, Node::new, List.of(), InstantSource.system()),
+                new Allocators(settings.limits().placement(), /* machine= */ null),
+                ResourceList.NONE,
                 new LogRotation.Guard(),
                 List::of,
                 events,

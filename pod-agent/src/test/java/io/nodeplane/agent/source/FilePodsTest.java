@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.fabric8.kubernetes.api.model.Container;
 import io.nodeplane.agent.admission.UnsupportedFields;
+import io.nodeplane.agent.cri.RuntimeFeatures;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.document.YamlFile;
@@ -161,7 +162,8 @@ class FilePodsTest {
 
         assertThat(pods)
                 .singleElement()
-                .satisfies(pod -> assertThat(UnsupportedFields.in(pod)).isEmpty());
+                .satisfies(pod -> assertThat(UnsupportedFields.in(pod, RuntimeFeatures.NONE))
+                        .isEmpty());
         assertThat(warnings)
                 .containsExactly("etcd.yaml, line 5: spec.containers[0].livenesProbe: unknown field, ignored");
     }

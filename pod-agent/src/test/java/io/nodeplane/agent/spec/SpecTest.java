@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.entry;
 import io.fabric8.kubernetes.api.model.ObjectFieldSelector;
 import io.nodeplane.agent.admission.Sysctls;
 import io.nodeplane.agent.admission.UnsupportedFields;
+import io.nodeplane.agent.cri.RuntimeFeatures;
 import io.nodeplane.agent.downward.DownwardApi;
 import io.nodeplane.agent.downward.Expansion;
 import io.nodeplane.agent.resource.ResourceList;
@@ -79,10 +80,10 @@ class SpecTest {
         NodePod pod = pod("""
                 hostUsers: false
                 volumes:
-                - {name: a, nfs: {server: s, path: /}}
+                - {name: a, iscsi: {lun: 0}}
                 - {name: b, projected: {sources: [{clusterTrustBundle: {path: p}}]}}
                 - {name: c, emptyDir: {}}
-                - {name: unused, nfs: {server: s, path: /}}
+                - {name: unused, iscsi: {lun: 0}}
                 containers:
                 - name: main
                   restartPolicy: Always
@@ -90,10 +91,10 @@ class SpecTest {
                   volumeMounts: [{name: a}, {name: b}, {name: c}]
                 """);
 
-        assertThat(UnsupportedFields.in(pod))
+        assertThat(UnsupportedFields.in(pod, RuntimeFeatures.NONE))
                 .containsExactly(
                         "spec.hostUsers: false",
-                        "spec.volumes{a}.nfs",
+                        "spec.volumes{a}.iscsi",
                         "spec.volumes{b}.projected.clusterTrustBundle",
                         "spec.containers{main}.securityContext.fromTheFuture");
     }

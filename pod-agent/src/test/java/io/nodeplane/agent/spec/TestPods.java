@@ -18,6 +18,22 @@ public final class TestPods {
         return NodePod.of(pod, Origin.API);
     }
 
+    /** Its UID is its name, and its one container is {@code main}. */
+    public static NodePod guaranteed(String name, String cpu, String memory) {
+        return named(name, "containers: [%s]".formatted(guaranteedContainer("main", cpu, memory)));
+    }
+
+    public static String guaranteedContainer(String name, String cpu, String memory) {
+        return "{name: %s, resources: {requests: {cpu: %s, memory: %s}, limits: {cpu: %2$s, memory: %3$s}}}"
+                .formatted(name, cpu, memory);
+    }
+
+    public static NodePod named(String name, String spec) {
+        NodePod pod = pod(spec);
+        pod.metadata().setUid(name);
+        return pod;
+    }
+
     public static <T> T parse(String yaml, Class<T> type) {
         try {
             return YamlFile.read("the test", yaml.getBytes(UTF_8)).getFirst().bind(type);
