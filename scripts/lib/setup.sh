@@ -190,6 +190,11 @@ need_containerd() {
       folder=$cache/containerd-${releases[$wanted]}
       [ -d "$folder" ] || scripts/lib/unpack-package "${releases[$wanted]}" containerd "$folder"
       PATH=$folder/usr/bin:$PATH
+      if [ "$wanted" = 2 ]; then
+        # User namespaces need runc 1.2.
+        [ -d "$cache/runc-forky" ] || scripts/lib/unpack-package forky runc "$cache/runc-forky"
+        PATH=$cache/runc-forky/usr/bin:$cache/runc-forky/usr/sbin:$PATH
+      fi
       ;;
     host) need_unpacked containerd:containerd ;;
     *) die "LAB_CONTAINERD is '$wanted'; set it to 1.7, to 2, or to 'host' for this machine's own" ;;
@@ -207,12 +212,27 @@ need_systemd() {
   export LAB_SYSTEMD=$cache/systemd
   PATH=$LAB_SYSTEMD/path:$PATH
   need '/usr/lib/*/libapparmor.so.1:libapparmor1' '/usr/lib/*/libip4tc.so.2:libip4tc2' '/usr/lib/*/libkmod.so.2:libkmod2'
-  [ ! -d "$LAB_SYSTEMD/path" ] || return 0
+  [ ! -e "$LAB_SYSTEMD/path/busctl" ] || return 0
   [ -d "$LAB_SYSTEMD" ] ||
     unpack "$LAB_SYSTEMD" "unpack Debian's systemd and libsystemd-shared into $LAB_SYSTEMD" systemd libsystemd-shared
-  # Of its programs, only systemctl goes on PATH.
-  mkdir "$LAB_SYSTEMD/path"
-  ln --symbolic --relative "$(PATH=$LAB_SYSTEMD/usr/bin:$LAB_SYSTEMD/bin command -v systemctl)" "$LAB_SYSTEMD/path"
+  # Only the programs that the agent runs go on PATH.
+  local program
+  mkdir -p "$LAB_SYSTEMD/path"
+  for program in systemctl systemd-inhibit busctl; do
+    printf '#!/bin/sh\nLD_LIBRARY_PATH=%s exec %s "$@"\n' "$(echo "$LAB_SYSTEMD"/usr/lib/*/systemd)" \
+      "$(PATH=$LAB_SYSTEMD/usr/bin:$LAB_SYSTEMD/bin command -v $program)" >"$LAB_SYSTEMD/path/.draft"
+    chmod +x "$LAB_SYSTEMD/path/.draft"
+    mv "$LAB_SYSTEMD/path/.draft" "$LAB_SYSTEMD/path/$program"
+  done
+}
+
+# What the guest needs for disks, an NFS server and logind. Programs that would bring services along are only unpacked.
+need_guest_services() {
+  need mkfs.ext4:e2fsprogs '/usr/lib/*/libtirpc.so.3:libtirpc3' '/usr/lib/*/libwrap.so.0:libwrap0' \
+    '/usr/lib/*/libdbus-1.so.3:libdbus-1-3' '/usr/lib/*/libexpat.so.1:libexpat1'
+  need_unpacked dbus-daemon:dbus-daemon
+  [ -d "$cache/nfs" ] || unpack "$cache/nfs" "unpack Debian's NFS programs into $cache/nfs" nfs-common nfs-kernel-server
+  PATH=$PATH:$cache/nfs/usr/sbin:$cache/nfs/sbin
 }
 
 # Exports LAB_KUBEADM_ETCD, an etcd for kubeadm's static pod. That of Debian 12 lacks the paths that its probes ask for.

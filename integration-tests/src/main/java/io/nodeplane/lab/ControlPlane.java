@@ -131,6 +131,7 @@ public final class ControlPlane implements AutoCloseable {
                 "--client-ca-file=" + file("ca.crt"),
                 "--enable-bootstrap-token-auth",
                 "--allow-privileged",
+                "--feature-gates=ContainerRestartRules=true",
                 "--kubelet-client-certificate=" + towardsNodes.certificate(),
                 "--kubelet-client-key=" + towardsNodes.key(),
                 "--kubelet-preferred-address-types=InternalIP",

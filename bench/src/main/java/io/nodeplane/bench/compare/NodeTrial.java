@@ -1,25 +1,35 @@
 package io.nodeplane.bench.compare;
 
+import static java.util.stream.Collectors.joining;
+
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodBuilder;
+import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.client.Watch;
 import io.fabric8.kubernetes.client.Watcher;
 import io.fabric8.kubernetes.client.WatcherException;
 import io.fabric8.kubernetes.client.readiness.Readiness;
+import io.nodeplane.agent.proto.Csi;
 import io.nodeplane.bench.report.Figure;
 import io.nodeplane.bench.report.Metric;
 import io.nodeplane.bench.report.Subject;
 import io.nodeplane.lab.Variant;
 import io.nodeplane.lab.Wait;
+import io.nodeplane.lab.node.Claims;
+import io.nodeplane.lab.node.Documents;
 import io.nodeplane.lab.node.Image;
 import io.nodeplane.lab.node.LabNode;
 import io.nodeplane.lab.node.NodeCluster;
 import io.nodeplane.lab.node.Rack;
+import io.nodeplane.lab.node.TestCsiDriver;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 
 /** One node, which is given pods one after another and then left alone. */
 final class NodeTrial {
@@ -28,6 +38,8 @@ final class NodeTrial {
 
     /** The kubelet looks at its containers once a second. Pods that came back to back would fall into step with that. */
     private static final int MOST_MILLIS_BETWEEN_PODS = 1000;
+
+    private static final int CSI_PODS = 11;
 
     private final Subject subject;
     private final Method method;
@@ -46,25 +58,61 @@ final class NodeTrial {
 
             cluster.join(node);
             cluster.awaitNamespace("default");
-            Random pauses = new Random(1);
-            List<Double> millis = new ArrayList<>();
-            for (int i = 0; i < subject.size(); i++) {
-                Wait.pause(Duration.ofMillis(pauses.nextInt(MOST_MILLIS_BETWEEN_PODS)));
-                millis.add(millisToReady(node, node.name() + "-pod-" + i));
-            }
-            figures.accept(Figure.median(subject, Metric.POD_READY, millis));
+            figures.accept(Figure.median(
+                    subject,
+                    Metric.POD_READY,
+                    timePods(node, "pod", subject.size(), _ -> "containers: [{name: main}]")));
             idle(node);
+            withCsiVolumes(node);
         } finally {
             cluster.api().pods().inNamespace("default").withGracePeriod(0).delete();
             cluster.api().nodes().delete();
         }
     }
 
+    /** The driver stages and needs no attachment, which the kubelet would wait seconds for. Each pod has a volume of its own. */
+    private void withCsiVolumes(LabNode node) {
+        try (TestCsiDriver driver = new TestCsiDriver(
+                node.name() + ".lab.test", node.machine(), cluster.api(), Csi.Capabilities.Type.STAGE_UNSTAGE_VOLUME)) {
+            driver.socket().listen();
+            String claims = IntStream.range(0, CSI_PODS)
+                    .mapToObj(i -> Claims.onDriver("default", node.name() + "-" + i, driver.name()))
+                    .collect(joining("---\n"));
+            cluster.kubectl()
+                    .feed(
+                            "# YAML\n" + driver.object("attachRequired: false") + "\n---\n" + claims,
+                            "create",
+                            "--filename=-")
+                    .orThrow();
+            cluster.kubectl().run("wait", "pvc", "--all", "--for=jsonpath={.status.phase}=Bound", "--timeout=2m");
+            figures.accept(Figure.median(
+                    subject,
+                    Metric.CSI_POD_READY,
+                    timePods(node, "csi", CSI_PODS, i -> Claims.user(node.name() + "-" + i))));
+        }
+    }
+
+    private List<Double> timePods(LabNode node, String kind, int count, IntFunction<String> spec) {
+        Random pauses = new Random(1);
+        List<Double> millis = new ArrayList<>();
+        for (int i = 0; i < count; i++) {
+            Wait.pause(Duration.ofMillis(pauses.nextInt(MOST_MILLIS_BETWEEN_PODS)));
+            millis.add(millisToReady(
+                    node, node.name() + "-" + kind + "-" + i, Documents.parse(spec.apply(i), PodSpec.class)));
+        }
+        return millis;
+    }
+
     /** The pod names its node, so the scheduler's time is not in it. */
-    private double millisToReady(LabNode node, String name) {
-        String pod = """
-                {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "%s"},
-                 "spec": {"nodeName": "%s", "containers": [{"name": "main", "image": "%s"}]}}""".formatted(name, node.name(), Image.BUSYBOX);
+    private double millisToReady(LabNode node, String name, PodSpec spec) {
+        spec.setNodeName(node.name());
+        spec.getContainers().getFirst().setImage(Image.BUSYBOX);
+        String pod = Documents.json(new PodBuilder()
+                .withNewMetadata()
+                .withName(name)
+                .endMetadata()
+                .withSpec(spec)
+                .build());
         CompletableFuture<Long> ready = new CompletableFuture<>();
         var pods = cluster.api().pods().inNamespace("default");
         // A watch with no version asks for the present state, which takes a newer etcd than Debian's.

@@ -100,6 +100,7 @@ final class Goals {
     private void node() {
         for (Subject ours : planned(Subject.NODE, _ -> true)) {
             upstream("Pod created to Ready, median of " + ours.size(), ours, Metric.POD_READY, sooner(2.5));
+            upstream("The same with a CSI volume", ours, Metric.CSI_POD_READY, sooner(2));
             upstream("Memory with " + ours.size() + " pods", ours, Metric.SETTLED_MEMORY, NO_MORE);
             upstream("Idle CPU with " + ours.size() + " pods", ours, Metric.IDLE_CPU, less(3));
         }

@@ -33,6 +33,7 @@ public enum Metric {
     SETTLED_MEMORY("resident memory, settled", "MiB"),
     PEAK_MEMORY("resident memory, peak", "MiB"),
     POD_READY("pod created to Ready, median", "ms"),
+    CSI_POD_READY("pod with a CSI volume created to Ready, median", "ms"),
     IDLE_CPU("idle CPU", "% of a core"),
     RUNTIME_IDLE_CPU("containerd's CPU meanwhile", "% of a core");
 

@@ -153,6 +153,8 @@ public final class Containerd {
                 # The lab may lack the right to lower a score, and the right to load a profile.
                 restrict_oom_score_adj = true
                 disable_apparmor = true
+                enable_cdi = true
+                cdi_spec_dirs = ["/var/lib/cdi"]
                 cni = {bin_dir = "%s", conf_dir = "%s"}
                 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
                 runtime_type = "io.containerd.runc.v2"

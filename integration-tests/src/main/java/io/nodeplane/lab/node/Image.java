@@ -43,6 +43,11 @@ public record Image(String name, Path archive) {
         return build(otherName, "tar -xOf " + archive + " layer.tar | tar -x");
     }
 
+    /** The same with one more file, of one line. */
+    public Image withFile(String otherName, String path, String line) {
+        return build(otherName, "tar -xOf %s layer.tar | tar -x; echo '%s' >%s".formatted(archive, line, path));
+    }
+
     /** The real kube-proxy on the Debian layer of nodeplane's image, which has the iptables tools. */
     public static Image kubeProxy(String name, Image nodeplane) {
         return build(name, """

@@ -29,10 +29,14 @@ class AdmissionIT {
     @Test
     @OursOnly
     void aPodThatAsksForSomethingUnsupportedWaitsAndSaysWhy(Scenario lab) {
-        Map<String, String> specs = Map.of("nfs", """
-                volumes: [{name: share, nfs: {server: 127.0.0.1, path: /}}]
+        Map<String, String> specs = Map.of(
+                "iscsi",
+                """
+                volumes: [{name: share, iscsi: {targetPortal: 127.0.0.1, iqn: 'iqn.2026-01.test.lab:disk', lun: 0}}]
                 containers: [{name: main, volumeMounts: [{name: share, mountPath: /share}]}]
-                """, "hostUsers", "hostUsers: false\ncontainers: [{name: main}]");
+                """,
+                "resourceClaims",
+                "resourceClaims: [{name: gpu, resourceClaimName: gpu}]\ncontainers: [{name: main}]");
 
         specs.forEach((field, spec) -> {
             LabPod pod = bind(lab, field, spec);

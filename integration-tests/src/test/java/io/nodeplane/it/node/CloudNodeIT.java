@@ -159,40 +159,4 @@ class CloudNodeIT {
 
         assertThat(answer.orThrow()).contains("--kubelet-config");
     }
-
-    @Test
-    @OursOnly
-    void whatOnlyTheKubeletProvidedIsWithdrawn(Scenario lab) {
-        LabNode node = lab.joinNode("{}");
-        node.agent().stop();
-        Kubectl kubectl = lab.cluster().kubectl();
-        kubectl.run("annotate", "node", node.name(), "csi.volume.kubernetes.io/nodeid={\"disk.lab.test\": \"one\"}");
-        kubectl.feed("""
-                apiVersion: storage.k8s.io/v1
-                kind: CSINode
-                metadata: {name: %s}
-                spec: {drivers: [{name: disk.lab.test, nodeID: one}]}
-                """.formatted(node.name()), "create", "--filename=-").orThrow();
-        kubectl.run("patch", "node", node.name(), "--subresource=status", "--type=merge", """
-                --patch=status: {capacity: {lab.test/gpu: "2", lab.test/licence: "3"},
-                  runtimeHandlers: [{name: runc, features: {userNamespaces: true}}], features: {supplementalGroupsPolicy: true}}""");
-        node.machine().sh("""
-                mkdir -p /var/lib/kubelet/device-plugins
-                echo '{"Data": {"RegisteredDevices": {"lab.test/gpu": ["a", "b"]}}}' >/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint
-                """);
-
-        node.agent().start();
-
-        eventually(() -> {
-            Node now = lab.api().nodes().withName(node.name()).get();
-            assertThat(now.getStatus().getAllocatable())
-                    .containsEntry("lab.test/gpu", new Quantity("0"))
-                    .containsEntry("lab.test/licence", new Quantity("3"));
-            assertThat(now.getStatus().getRuntimeHandlers()).isEmpty();
-            assertThat(now.getStatus().getFeatures()).isNull();
-            assertThat(now.getMetadata().getAnnotations()).doesNotContainKey("csi.volume.kubernetes.io/nodeid");
-        });
-        assertThat(kubectl.run("get", "csinode", node.name(), "--output=jsonpath={.spec.drivers[*].name}"))
-                .isEmpty();
-    }
 }

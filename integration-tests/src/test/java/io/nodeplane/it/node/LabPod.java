@@ -124,6 +124,20 @@ record LabPod(Recorder recorder, KubernetesClient api, Kubectl kubectl, String n
         api.pods().inNamespace(kubectl.namespace()).withName(name).delete();
     }
 
+    /** As {@code kubectl delete --force} does, which waits for no node. */
+    void deleteAtOnce() {
+        api.pods()
+                .inNamespace(kubectl.namespace())
+                .withName(name)
+                .withGracePeriod(0)
+                .delete();
+    }
+
+    /** Makes a kubelet look at the pod now, and not at its next sync. */
+    void touch() {
+        kubectl.run("annotate", "--overwrite", "pod", name, "lab.test/touched=" + System.nanoTime());
+    }
+
     /** Runs a script in the container. It stops at the first command that fails. */
     String sh(String script) {
         return sh(MAIN, script);

@@ -2,8 +2,10 @@ package io.nodeplane.it.node;
 
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.NamespaceBuilder;
+import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.nodeplane.agent.proto.Csi;
 import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.Variant;
 import io.nodeplane.lab.node.Documents;
@@ -12,6 +14,7 @@ import io.nodeplane.lab.node.LabNode;
 import io.nodeplane.lab.node.Machine;
 import io.nodeplane.lab.node.NodeCluster;
 import io.nodeplane.lab.node.Rack;
+import io.nodeplane.lab.node.TestCsiDriver;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -96,6 +99,18 @@ final class Scenario implements AutoCloseable {
         ownNodes.add(Site.reserved(booted));
         node = booted;
         return booted;
+    }
+
+    /** The Node object as it is now. */
+    Node nodeObject() {
+        return api().nodes().withName(node().name()).get();
+    }
+
+    /** A CSI driver of the scenario's own, with these fields in its CSIDriver. It has not registered yet. */
+    TestCsiDriver csiDriver(String fields, Csi.Capabilities.Type... capabilities) {
+        TestCsiDriver driver = new TestCsiDriver(namespace() + ".lab.test", machine(), api(), capabilities);
+        apply(driver.object(fields));
+        return driver;
     }
 
     /** Creates a pod from the YAML of its spec, with the label {@code app: NAME}. */

@@ -19,6 +19,7 @@ final class Site implements AutoCloseable {
             containerLogMaxFiles: 3
             containerLogMonitorInterval: 3s
             volumeStatsAggPeriod: 2s
+            featureGates: {ContainerRestartRules: true}
             """;
 
     final Variant variant = Variant.fromEnvironment();
