@@ -1,5 +1,7 @@
 package io.nodeplane.lab.node;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.protobuf.MessageLite;
 import io.grpc.CallOptions;
 import io.grpc.ManagedChannel;
@@ -149,10 +151,10 @@ public final class PluginSocket {
     }
 
     <Q extends MessageLite> void answer(String method, Q prototype, Function<Q, MessageLite> work) {
-        String name = MethodDescriptor.extractBareMethodName(method);
+        String name = requireNonNull(MethodDescriptor.extractBareMethodName(method));
         add(method, MethodDescriptor.MethodType.UNARY, prototype, ServerCalls.asyncUnaryCall((request, reply) -> {
             Fault fault = faults.get(name);
-            MessageLite result = fault instanceof Fault.Refuse ? null : work.apply(request);
+            MessageLite result = fault instanceof Fault.Refuse ? prototype : work.apply(request);
             calls.add(new Call(name, request));
             switch (fault) {
                 case Fault.Refuse(Status.Code code) ->

@@ -9,7 +9,6 @@ import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import io.nodeplane.agent.proto.Csi;
-import io.nodeplane.agent.proto.Csi.Capabilities.Type;
 import io.nodeplane.agent.proto.Plugins;
 import io.nodeplane.lab.Scratch;
 import java.nio.file.Path;
@@ -31,7 +30,7 @@ public final class TestCsiDriver implements AutoCloseable {
     private final SharedIndexInformer<VolumeAttachment> attacher;
 
     /** It is not registered until its socket listens. */
-    public TestCsiDriver(String name, Machine machine, KubernetesClient api, Type... capabilities) {
+    public TestCsiDriver(String name, Machine machine, KubernetesClient api, Csi.Capabilities.Type... capabilities) {
         this.name = name;
         this.machine = machine;
         socket = new PluginSocket(machine, "/var/lib/kubelet/plugins_registry/" + name + ".sock");
@@ -92,7 +91,7 @@ public final class TestCsiDriver implements AutoCloseable {
         attacher.close();
     }
 
-    private void describeItself(List<Type> capabilities) {
+    private void describeItself(List<Csi.Capabilities.Type> capabilities) {
         socket.answer(
                 "pluginregistration.Registration/GetInfo",
                 EMPTY,

@@ -7,7 +7,7 @@ import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.storage.CSINodeDriver;
 import io.grpc.Status;
 import io.nodeplane.agent.proto.Csi;
-import io.nodeplane.agent.proto.Csi.Capabilities.Type;
+import io.nodeplane.agent.proto.Csi.Capabilities;
 import io.nodeplane.agent.proto.Plugins;
 import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.node.Claims;
@@ -75,8 +75,8 @@ class CsiIT {
     void aDiskIsAttachedStagedOnceForTwoPodsAndReleasedAfterTheLast(Scenario lab) {
         try (TestCsiDriver driver = lab.csiDriver(
                 "podInfoOnMount: true, tokenRequests: [{audience: vault}]",
-                Type.STAGE_UNSTAGE_VOLUME,
-                Type.GET_VOLUME_STATS)) {
+                Capabilities.Type.STAGE_UNSTAGE_VOLUME,
+                Capabilities.Type.GET_VOLUME_STATS)) {
             driver.socket().listen();
             lab.apply("{apiVersion: v1, kind: Secret, metadata: {name: keys}, stringData: {key: sesame}}");
             lab.apply(Claims.of(lab.namespace(), "disk", "Filesystem", """
@@ -115,8 +115,8 @@ class CsiIT {
     void anInlineVolumeIsOnlyPublishedAndAgainAtEachSync(Scenario lab) {
         try (TestCsiDriver driver = lab.csiDriver(
                 "volumeLifecycleModes: [Ephemeral], podInfoOnMount: true, requiresRepublish: true",
-                Type.STAGE_UNSTAGE_VOLUME,
-                Type.VOLUME_MOUNT_GROUP)) {
+                Capabilities.Type.STAGE_UNSTAGE_VOLUME,
+                Capabilities.Type.VOLUME_MOUNT_GROUP)) {
             driver.socket().listen();
             LabPod pod = lab.pod("inline", """
                     securityContext: {fsGroup: 2000}
@@ -157,7 +157,7 @@ class CsiIT {
 
     @Test
     void aPodWaitsWhileItsDriverIsAbsentFailsOrHangsAndOthersDoNot(Scenario lab) {
-        try (TestCsiDriver driver = lab.csiDriver("attachRequired: false", Type.STAGE_UNSTAGE_VOLUME)) {
+        try (TestCsiDriver driver = lab.csiDriver("attachRequired: false", Capabilities.Type.STAGE_UNSTAGE_VOLUME)) {
             lab.apply(Claims.onDriver(lab.namespace(), "disk", driver.name()));
             LabPod pod = lab.pod("waiting", Claims.user("disk"));
             pod.awaitEvent("Warning FailedMount", "not found in the list of registered CSI drivers");
@@ -185,7 +185,7 @@ class CsiIT {
         "NodePublishVolume, INVALID_ARGUMENT,  NodeStageVolume NodePublishVolume NodeUnstageVolume"
     })
     void aCallIsUndoneUnlessItWasRefusedForCertain(String method, Status.Code code, String calls, Scenario lab) {
-        try (TestCsiDriver driver = lab.csiDriver("attachRequired: false", Type.STAGE_UNSTAGE_VOLUME)) {
+        try (TestCsiDriver driver = lab.csiDriver("attachRequired: false", Capabilities.Type.STAGE_UNSTAGE_VOLUME)) {
             if (code == Status.Code.INVALID_ARGUMENT) {
                 driver.socket().refuse(method, code);
             } else {
@@ -233,7 +233,7 @@ class CsiIT {
     @Test
     void aMountedVolumeGrowsOnceItsDiskHas(Scenario lab) {
         try (TestCsiDriver driver =
-                lab.csiDriver("attachRequired: false", Type.STAGE_UNSTAGE_VOLUME, Type.EXPAND_VOLUME)) {
+                lab.csiDriver("attachRequired: false", Capabilities.Type.STAGE_UNSTAGE_VOLUME, Capabilities.Type.EXPAND_VOLUME)) {
             driver.socket().listen();
             lab.apply(
                     "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: lab}, provisioner: lab.test/none, allowVolumeExpansion: true}");

@@ -8,7 +8,7 @@ import static io.nodeplane.it.node.Patience.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.agent.proto.Csi;
-import io.nodeplane.agent.proto.Csi.Capabilities.Type;
+import io.nodeplane.agent.proto.Csi.Capabilities;
 import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.node.Claims;
 import io.nodeplane.lab.node.LabNode;
@@ -30,7 +30,7 @@ class CsiRestartIT {
     @Test
     void killedAtEachStepWithThePodDeletedMeanwhileItLeaksNothingAndKeepsWhatIsInUse(Scenario lab) {
         LabNode node = lab.joinNode(FAST);
-        try (TestCsiDriver driver = lab.csiDriver("", Type.STAGE_UNSTAGE_VOLUME)) {
+        try (TestCsiDriver driver = lab.csiDriver("", Capabilities.Type.STAGE_UNSTAGE_VOLUME)) {
             driver.socket().listen();
             lab.apply(Claims.onDriver(lab.namespace(), "kept", driver.name()));
             Witness keeper = Witness.of(lab.pod("keeper", Claims.user("kept")));
@@ -86,7 +86,7 @@ class CsiRestartIT {
         LabNode node = lab.own(lab.rack().boot(lab.variant().asUpstream()));
         node.agent().withoutKubeProxy().configure(FAST);
         lab.cluster().join(node);
-        try (TestCsiDriver driver = lab.csiDriver("", Type.STAGE_UNSTAGE_VOLUME)) {
+        try (TestCsiDriver driver = lab.csiDriver("", Capabilities.Type.STAGE_UNSTAGE_VOLUME)) {
             driver.socket().listen();
             Stream.of("first", "second", "third")
                     .forEach(name -> lab.apply(Claims.onDriver(lab.namespace(), name, driver.name())));

@@ -25,7 +25,9 @@ import org.junit.jupiter.api.Test;
 class DevicesIT {
     private static final Plugins.Allocation PLAIN = Plugins.Allocation.getDefaultInstance();
 
+    /** The kubelet goes on offering them, so that a pod can start without its device. */
     @Test
+    @OursOnly
     void aMachineThatIsInstalledAfreshOffersNoDeviceUntilItsPluginDoes(Scenario lab) {
         LabNode node = lab.bootNode();
         lab.kubectl()

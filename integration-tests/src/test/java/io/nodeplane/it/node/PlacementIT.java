@@ -60,7 +60,9 @@ class PlacementIT {
         }
 
         node.agent().handOverTo(lab.variant());
-        assertThat(new PodResources(node.machine()).allocatable().getCpusList()).hasSize(all.size() - 1);
+        eventually(
+                () -> assertThat(new PodResources(node.machine()).allocatable().getCpusList())
+                        .hasSize(all.size() - 1));
         pinned.delete();
         eventually(() -> assertThat(cpusOf(sharing)).isEqualTo(all));
     }

@@ -25,6 +25,8 @@ public record MachineTopology(List<Cpu> cpus, List<NumaNode> nodes) {
     public record Cpu(int id, int core, int cache, int socket, int node) {}
 
     /**
+     * A NUMA node.
+     *
      * @param memory ordinary memory, and each size of huge page
      * @param distances to each node
      */

@@ -42,7 +42,7 @@ record VolumeData(
         Path file = folder.resolve(FILE);
         try {
             VolumeData data = Json.read(Files.readString(file), VolumeData.class);
-            if (data.driverName == null || data.volumeHandle == null) {
+            if (data == null || data.driverName == null || data.volumeHandle == null) {
                 throw new IOException("it names no driver and volume");
             }
             return Optional.of(new VolumeId(data.driverName, data.volumeHandle));

@@ -133,6 +133,10 @@ public final class DeviceManager implements ResourceAllocator {
     @Override
     public void configure(NodePod pod, PodContainer container, Cri.ContainerConfig.Builder config)
             throws IOException, InterruptedException {
+        // Without the checkpoint, any extended resource may be that of a plugin which has not registered yet.
+        if (container.resources().limits().byResource().keySet().stream().anyMatch(ResourceList::isExtended)) {
+            requireIntactCheckpoint();
+        }
         for (Grant grant : grantsOf(pod.uid(), container.name())) {
             save();
             Optional<DevicePlugin> plugin = inventory.pluginForAStart(grant.resource());
@@ -234,12 +238,17 @@ public final class DeviceManager implements ResourceAllocator {
         return Loop.WHEN_WOKEN;
     }
 
-    private synchronized void save() throws IOException {
+private synchronized void save() throws IOException {
+        requireIntactCheckpoint();
+        new DeviceCheckpoint(grants, inventory.toRemember()).write(file);
+    }
+
+    private void requireIntactCheckpoint() throws IOException {
         if (damage.isPresent()) {
             throw new IOException(damage.get().getMessage(), damage.get());
         }
-        new DeviceCheckpoint(grants, inventory.toRemember()).write(file);
     }
+
 
     /** A plugin that has just gone may be restarting, so its pod waits. */
     private static IOException refusalUnlessGone(RpcException failure, String prefix) {

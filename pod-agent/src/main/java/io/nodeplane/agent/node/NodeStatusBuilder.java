@@ -120,7 +120,7 @@ public record NodeStatusBuilder(
         return condition(pressure.toString(), low, reason, message);
     }
 
-    /** Extended resources have a domain in their names. Of those that no plugin provides, the whole capacity is allocatable. */
+    /** Of the extended resources that no plugin provides, the whole capacity is allocatable. */
     private static Map<String, Quantity> withExtended(
             NodeStatus old, Map<String, Quantity> stored, ResourceList own, ResourceList ofPlugins) {
         Map<String, Quantity> quantities = own.toQuantities();
@@ -133,7 +133,7 @@ public record NodeStatusBuilder(
                 ? stored.getOrDefault(resource, quantity)
                 : quantity);
         old.getCapacity().forEach((resource, quantity) -> {
-            if (resource.contains("/")) {
+            if (ResourceList.isExtended(resource)) {
                 quantities.putIfAbsent(resource, quantity);
             }
         });

@@ -56,7 +56,12 @@ public record ResourceList(Map<String, Long> byResource) {
                 (amount >> (10 * power)) + List.of("", "Ki", "Mi", "Gi", "Ti").get(power));
     }
 
-    public long get(String resource) {
+    /** Extended resources, such as a device plugin's, have a domain in their names. */
+    public static boolean isExtended(String resource) {
+        return resource.contains("/");
+    }
+
+public long get(String resource) {
         return byResource.getOrDefault(resource, 0L);
     }
 

@@ -30,7 +30,7 @@ record ManifestChecks(Document document) {
     private static final Pattern SUBDOMAIN = Pattern.compile("[a-z\\d]([a-z\\d.-]{0,251}[a-z\\d])?");
     private static final String NAME_RULE = "must be lower-case letters, digits and dashes";
     private static final Set<String> API_VOLUME_FIELDS =
-            Set.of("configMap", "secret", "persistentVolumeClaim", "ephemeral", "csi", "csi");
+            Set.of("configMap", "secret", "persistentVolumeClaim", "ephemeral", "csi");
     private static final String NO_API = "a static pod cannot refer to an API object";
 
     /**

@@ -40,6 +40,8 @@ public final class VolumePlugins {
             List.of("empty-dir", "configmap", "secret", "downward-api", "projected");
 
     /**
+     * A plugin that is loaded when a volume first needs it.
+     *
      * @param field the plugin's field in a volume or a PersistentVolume
      * @param folder its name in a pod's folder
      */
