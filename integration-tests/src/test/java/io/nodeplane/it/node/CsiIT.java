@@ -232,8 +232,8 @@ class CsiIT {
 
     @Test
     void aMountedVolumeGrowsOnceItsDiskHas(Scenario lab) {
-        try (TestCsiDriver driver =
-                lab.csiDriver("attachRequired: false", Capabilities.Type.STAGE_UNSTAGE_VOLUME, Capabilities.Type.EXPAND_VOLUME)) {
+        try (TestCsiDriver driver = lab.csiDriver(
+                "attachRequired: false", Capabilities.Type.STAGE_UNSTAGE_VOLUME, Capabilities.Type.EXPAND_VOLUME)) {
             driver.socket().listen();
             lab.apply(
                     "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: lab}, provisioner: lab.test/none, allowVolumeExpansion: true}");

@@ -4,7 +4,7 @@ import static io.nodeplane.it.node.Patience.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.agent.proto.Csi;
-import io.nodeplane.agent.proto.Csi.Capabilities.Type;
+import io.nodeplane.agent.proto.Csi.Capabilities;
 import io.nodeplane.lab.Daemon;
 import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.Shell;
@@ -37,7 +37,7 @@ class GuestVolumesIT {
     void rawDevicesOfADriverAndOfTheNodeReachTheContainerAndAreReleased(Scenario lab) {
         String ofDriver = newDevice();
         String local = newDevice();
-        try (TestCsiDriver driver = lab.csiDriver("attachRequired: false", Type.STAGE_UNSTAGE_VOLUME)) {
+        try (TestCsiDriver driver = lab.csiDriver("attachRequired: false", Capabilities.Type.STAGE_UNSTAGE_VOLUME)) {
             driver.socket().listen();
             lab.apply(Claims.of(
                     lab.namespace(),

@@ -157,17 +157,18 @@ public record KubeletFlag(String name, Syntax syntax, String field) {
         return Document.ofField(name, field, value);
     }
 
-    private record Reservation(String numaNode, Map<String, String> limits) {}
-
-    private List<Reservation> reservations(List<String> values) throws IOException {
+    /** The field's value, in the shape that a YAML file would give it. */
+    private List<Map<String, Object>> reservations(List<String> values) throws IOException {
         List<String> ofNodes = values.stream()
                 .flatMap(value -> Stream.of(value.split(";", -1)))
                 .filter(entry -> !entry.isBlank())
                 .toList();
-        List<Reservation> reservations = new ArrayList<>();
+        List<Map<String, Object>> reservations = new ArrayList<>();
         for (Map.Entry<String, List<String>> node : split(ofNodes, ":").entrySet()) {
-            reservations.add(new Reservation(
+            reservations.add(Map.of(
+                    "numaNode",
                     node.getKey(),
+                    "limits",
                     lastOfEach(split(List.of(String.join(",", node.getValue()).split(",", -1)), "="))));
         }
         return reservations;

@@ -14,6 +14,7 @@ import io.nodeplane.agent.cri.Labels;
 import io.nodeplane.agent.cri.RuntimeFeatures;
 import io.nodeplane.agent.downward.DownwardApi;
 import io.nodeplane.agent.downward.Expansion;
+import io.nodeplane.agent.host.Directories;
 import io.nodeplane.agent.host.KernelFiles;
 import io.nodeplane.agent.host.PodFolders;
 import io.nodeplane.agent.json.Json;
@@ -52,6 +53,7 @@ public record RuntimeConfigs(
             PodContainer podContainer, int number, int crashes, Cri.Image image, Optional<String> target) {}
 
     public Cri.SandboxConfig sandbox(NodePod pod, int attempt) throws IOException, InterruptedException {
+        Directories.make(folders.of(pod.uid()), 0750);
         PodDns names = new PodDns(pod, defaults);
         String resolvConf = defaults.resolvConf().isPresent()
                 ? new String(Files.readAllBytes(defaults.resolvConf().get()), UTF_8)

@@ -7,7 +7,7 @@ import io.fabric8.kubernetes.api.model.storage.TokenRequest;
 import io.nodeplane.agent.host.Mounts;
 import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.proto.Csi;
-import io.nodeplane.agent.proto.Csi.Capabilities.Type;
+import io.nodeplane.agent.proto.Csi.Capabilities;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.time.Times;
 import io.nodeplane.agent.volume.FsGroup;
@@ -72,10 +72,10 @@ final class CsiMounter implements VolumePlugin.Mounter {
         shared.use(() ->
                 CsiCalls.recorded(publication.record(data()), () -> driver.publish(request), publication::remove));
         justPublished = true;
-        if (volume.takesFsGroup() && !driver.can(Type.VOLUME_MOUNT_GROUP)) {
+        if (volume.takesFsGroup() && !driver.can(Capabilities.Type.VOLUME_MOUNT_GROUP)) {
             FsGroup.applyToMounted(pod, publication.target(), wasPublished);
         }
-        if (expansion.isPresent() && driver.can(Type.EXPAND_VOLUME)) {
+        if (expansion.isPresent() && driver.can(Capabilities.Type.EXPAND_VOLUME)) {
             expansion.get().growIfDue(volume.spec().claim().orElseThrow());
         }
         return publication instanceof Publication.Block block
@@ -90,7 +90,7 @@ final class CsiMounter implements VolumePlugin.Mounter {
             Csi.PublishRequest request = publishRequest(driver);
             shared.use(() -> driver.publish(request));
         }
-        if (!justPublished && expansion.isPresent() && driver().can(Type.EXPAND_VOLUME)) {
+        if (!justPublished && expansion.isPresent() && driver().can(Capabilities.Type.EXPAND_VOLUME)) {
             expansion.get().growIfDue();
         }
         justPublished = false;
@@ -100,7 +100,7 @@ final class CsiMounter implements VolumePlugin.Mounter {
     @Override
     public Optional<VolumeUsage> measure() throws IOException, InterruptedException {
         CsiDriver driver = driver();
-        return driver.can(Type.GET_VOLUME_STATS)
+        return driver.can(Capabilities.Type.GET_VOLUME_STATS)
                 ? Optional.of(driver.measure(id, publication.target()))
                 : Optional.empty();
     }
@@ -108,7 +108,7 @@ final class CsiMounter implements VolumePlugin.Mounter {
     /** The record is written for a driver that does not stage too, as the kubelet expects one. */
     private void stage(CsiDriver driver) throws IOException, InterruptedException {
         VolumeData data = volume.spec().isBlock() ? data() : VolumeData.of(id);
-        if (!driver.can(Type.STAGE_UNSTAGE_VOLUME)) {
+        if (!driver.can(Capabilities.Type.STAGE_UNSTAGE_VOLUME)) {
             shared.stage(staging, data, () -> {});
             return;
         }
@@ -145,7 +145,7 @@ final class CsiMounter implements VolumePlugin.Mounter {
                 .setVolumePath(publication.target().toString())
                 .setRange(Csi.ExpandRequest.Range.newBuilder().setRequiredBytes(bytes))
                 .setStagingPath(stagingPathFor(driver))
-                .setCapability(volume.capability(driver.can(Type.SINGLE_NODE_MULTI_WRITER), false))
+                .setCapability(volume.capability(driver.can(Capabilities.Type.SINGLE_NODE_MULTI_WRITER), false))
                 .putAllSecrets(parts.objects().secret(volume.source().getNodeExpandSecretRef()))
                 .build();
         shared.useAlone(() -> driver.expand(request));
@@ -166,13 +166,15 @@ final class CsiMounter implements VolumePlugin.Mounter {
     }
 
     private String stagingPathFor(CsiDriver driver) throws IOException, InterruptedException {
-        return !volume.isInline() && driver.can(Type.STAGE_UNSTAGE_VOLUME)
+        return !volume.isInline() && driver.can(Capabilities.Type.STAGE_UNSTAGE_VOLUME)
                 ? staging.path().toString()
                 : "";
     }
 
     private Csi.VolumeCapability capabilityFor(CsiDriver driver) throws IOException, InterruptedException {
-        return volume.capability(driver.can(Type.SINGLE_NODE_MULTI_WRITER), driver.can(Type.VOLUME_MOUNT_GROUP));
+        return volume.capability(
+                driver.can(Capabilities.Type.SINGLE_NODE_MULTI_WRITER),
+                driver.can(Capabilities.Type.VOLUME_MOUNT_GROUP));
     }
 
     private VolumeData data() {

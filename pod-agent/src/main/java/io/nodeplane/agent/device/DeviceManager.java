@@ -238,7 +238,7 @@ public final class DeviceManager implements ResourceAllocator {
         return Loop.WHEN_WOKEN;
     }
 
-private synchronized void save() throws IOException {
+    private synchronized void save() throws IOException {
         requireIntactCheckpoint();
         new DeviceCheckpoint(grants, inventory.toRemember()).write(file);
     }
@@ -248,7 +248,6 @@ private synchronized void save() throws IOException {
             throw new IOException(damage.get().getMessage(), damage.get());
         }
     }
-
 
     /** A plugin that has just gone may be restarting, so its pod waits. */
     private static IOException refusalUnlessGone(RpcException failure, String prefix) {

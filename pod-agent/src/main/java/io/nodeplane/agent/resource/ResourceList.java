@@ -61,7 +61,7 @@ public record ResourceList(Map<String, Long> byResource) {
         return resource.contains("/");
     }
 
-public long get(String resource) {
+    public long get(String resource) {
         return byResource.getOrDefault(resource, 0L);
     }
 

@@ -24,14 +24,14 @@ class AgentSettingsTest {
     @Test
     void zerosMeanDefaultsAndWhatWeLackIsNamed() throws IOException {
         AgentSettings settings = read(
-                "syncFrequency: 0s\nhealthzPort: 0\nstaticPodPath: manifests\ncpuManagerPolicy: static\nfeatureGates: {Shiny: true}");
+                "syncFrequency: 0s\nhealthzPort: 0\nstaticPodPath: manifests\nmaxOpenFiles: 5\nfeatureGates: {Shiny: true}");
 
         assertThat(settings.pods().resyncPeriod()).hasMinutes(1);
         assertThat(settings.serving().health()).isEmpty();
         assertThat(settings.staticPods().path()).hasValue(folder.resolve("manifests"));
         assertThat(warnings)
                 .hasSize(2)
-                .anyMatch(line -> line.contains("line 6: cpuManagerPolicy"))
+                .anyMatch(line -> line.contains("line 6: maxOpenFiles"))
                 .anyMatch(line -> line.contains("Shiny"));
     }
 

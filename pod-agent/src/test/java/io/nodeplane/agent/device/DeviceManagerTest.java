@@ -1,19 +1,21 @@
 package io.nodeplane.agent.device;
+
+import static org.assertj.core.api.Assertions.assertThatNoException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import java.time.InstantSource;
-import java.util.List;
-import org.junit.jupiter.api.Test;
-import io.nodeplane.agent.resource.CpuSet;
-import io.nodeplane.agent.spec.NodePod;
-import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
-import io.nodeplane.agent.spec.PodContainer;
-import java.nio.file.Files;
-import io.nodeplane.agent.spec.TestPods;
 
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.local.LocalIoHandler;
-import static org.assertj.core.api.Assertions.assertThatNoException;
+import io.nodeplane.agent.proto.Cri;
+import io.nodeplane.agent.resource.CpuSet;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.spec.PodContainer;
+import io.nodeplane.agent.spec.TestPods;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.InstantSource;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class DeviceManagerTest {
     @Test
@@ -23,7 +25,8 @@ class DeviceManagerTest {
         var config = Cri.ContainerConfig.newBuilder();
         var network = new MultiThreadIoEventLoopGroup(1, LocalIoHandler.newFactory());
         try {
-            var devices = new DeviceManager(folder, CpuSet.parse("0"), network, () -> {}, InstantSource.system());
+            var devices = new DeviceManager(
+                    folder, CpuSet.parse("0").orElseThrow(), network, () -> {}, InstantSource.system());
             List<PodContainer> containers = pod.regularContainers().toList();
 
             assertThatThrownBy(() -> devices.configure(pod, containers.getFirst(), config))

@@ -93,7 +93,7 @@ class SpecTest {
 
         assertThat(UnsupportedFields.in(pod, RuntimeFeatures.NONE))
                 .containsExactly(
-                        "spec.hostUsers: false",
+                        "spec.hostUsers: false with this container runtime",
                         "spec.volumes{a}.iscsi",
                         "spec.volumes{b}.projected.clusterTrustBundle",
                         "spec.containers{main}.securityContext.fromTheFuture");
