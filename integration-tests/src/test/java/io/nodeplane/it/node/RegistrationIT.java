@@ -130,13 +130,13 @@ class RegistrationIT {
 
         kubelet.kill();
         node.agent()
-                .configure("{noSuchField: 1, topologyManagerPolicy: best-effort, featureGates: {NoSuchGate: true}}")
+                .configure("{noSuchField: 1, maxOpenFiles: 5, featureGates: {NoSuchGate: true}}")
                 .start();
 
         eventually(() -> assertThat(
                         node.machine().get("127.0.0.1", 10248, "/healthz").status())
                 .isEqualTo(200));
-        assertThat(node.agent().log()).contains("noSuchField", "topologyManagerPolicy", "NoSuchGate");
+        assertThat(node.agent().log()).contains("noSuchField", "maxOpenFiles", "NoSuchGate");
     }
 
     private static Map<String, Long> thousandths(Map<String, Quantity> resources) {
