@@ -191,9 +191,9 @@ need_containerd() {
       [ -d "$folder" ] || scripts/lib/unpack-package "${releases[$wanted]}" containerd "$folder"
       PATH=$folder/usr/bin:$PATH
       if [ "$wanted" = 2 ]; then
-        # User namespaces need runc 1.2.
-        [ -d "$cache/runc-forky" ] || scripts/lib/unpack-package forky runc "$cache/runc-forky"
-        PATH=$cache/runc-forky/usr/bin:$cache/runc-forky/usr/sbin:$PATH
+        # User namespaces need runc 1.2. Debian's builds of that need a newer C library than Debian 12 has.
+        [ -d "$cache/runc" ] || from_conda "$cache/runc" "put runc 1.2 or newer into $cache/runc/bin" 'runc>=1.2'
+        PATH=$cache/runc/bin:$PATH
       fi
       ;;
     host) need_unpacked containerd:containerd ;;

@@ -46,7 +46,7 @@ class PlacementIT {
         assertThat(lab.nodeObject().getStatus().getAllocatable())
                 .containsEntry("cpu", new Quantity(Integer.toString(all.size() - 1)));
 
-        for (Variant next : List.of(lab.variant(), lab.variant().asUpstream())) {
+        for (Variant next : List.of(lab.variant(), lab.variant().asUpstream(), lab.variant())) {
             node.agent().withoutKubeProxy().handOverTo(next);
             LabPod later = lab.pod("under-" + next.upstream() + "-" + System.nanoTime(), "containers: [{name: main}]")
                     .awaitReady();
@@ -59,9 +59,7 @@ class PlacementIT {
             assertThat(cpusOf(later)).doesNotContainAnyElementsOf(own);
         }
 
-        node.agent().handOverTo(lab.variant());
-        eventually(
-                () -> assertThat(new PodResources(node.machine()).allocatable().getCpusList())
+        eventually(() -> assertThat(new PodResources(node.machine()).allocatable().getCpusList())
                         .hasSize(all.size() - 1));
         pinned.delete();
         eventually(() -> assertThat(cpusOf(sharing)).isEqualTo(all));
