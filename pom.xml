@@ -26,7 +26,11 @@
     <module>iptables-backend</module>
     <module>ipvs-backend</module>
     <module>nftables-backend</module>
+    <module>provider-api</module>
     <module>pod-agent</module>
+    <module>cri-provider</module>
+    <module>simulated-provider</module>
+    <module>examples/host-process-provider</module>
     <module>daemon</module>
     <module>fuzz</module>
     <module>integration-tests</module>

@@ -37,7 +37,12 @@
     </dependency>
     <dependency>
       <groupId>io.nodeplane</groupId>
-      <artifactId>pod-agent</artifactId>
+      <artifactId>cri-provider</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.nodeplane</groupId>
+      <artifactId>simulated-provider</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

@@ -9,9 +9,14 @@
   </parent>
 
   <artifactId>pod-agent</artifactId>
-  <description>The light kubelet</description>
+  <description>What every Node needs: registration, pod sources, admission, status and the HTTP server</description>
 
   <dependencies>
+    <dependency>
+      <groupId>io.nodeplane</groupId>
+      <artifactId>provider-api</artifactId>
+      <version>${project.version}</version>
+    </dependency>
     <dependency>
       <groupId>io.nodeplane</groupId>
       <artifactId>document</artifactId>
@@ -33,13 +38,13 @@
     </dependency>
     <dependency>
       <groupId>io.netty</groupId>
-      <artifactId>netty-codec-http2</artifactId>
+      <artifactId>netty-codec-http</artifactId>
       <version>${netty.version}</version>
     </dependency>
     <dependency>
-      <groupId>com.google.protobuf</groupId>
-      <artifactId>protobuf-javalite</artifactId>
-      <version>${protobuf.version}</version>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-handler</artifactId>
+      <version>${netty.version}</version>
     </dependency>
     <dependency>
       <groupId>com.github.jnr</groupId>
@@ -72,28 +77,23 @@
       <version>1.87</version>
       <scope>test</scope>
     </dependency>
-    <dependency>
-      <groupId>io.grpc</groupId>
-      <artifactId>grpc-netty</artifactId>
-      <version>${grpc.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>io.grpc</groupId>
-      <artifactId>grpc-stub</artifactId>
-      <version>${grpc.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>io.grpc</groupId>
-      <artifactId>grpc-protobuf-lite</artifactId>
-      <version>${grpc.version}</version>
-    </dependency>
   </dependencies>
 
   <build>
     <plugins>
+      <!-- The CRI provider's tests make their pods and settings with this module's helpers. -->
       <plugin>
-        <groupId>io.github.ascopes</groupId>
-        <artifactId>protobuf-maven-plugin</artifactId>
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>test-jar</goal>
+            </goals>
+            <configuration>
+              <skip>false</skip>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>

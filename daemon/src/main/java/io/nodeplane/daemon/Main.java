@@ -31,7 +31,10 @@ public final class Main {
         List<String> arguments = List.of(words);
         int status = 0;
         try {
-            if (Subcommands.isNamedIn(arguments)) {
+            if (!arguments.isEmpty() && arguments.getFirst().equals(ApproverDaemon.COMMAND)) {
+                haltOnSignals();
+                ApproverDaemon.run(arguments.subList(1, arguments.size()));
+            } else if (Subcommands.isNamedIn(arguments)) {
                 status = Subcommands.run(arguments);
             } else {
                 run(Flags.parse(words));
@@ -76,17 +79,23 @@ public final class Main {
         } else if (configuration.wantsInitOnly()) {
             HostSetup.check(settings, new Modes(settings).chosen()).initOnly();
             log.info("The host is set up");
+        } else if (!configuration.agentOptions().checkProvider.isEmpty()) {
+            NodeDaemon.checkProvider(configuration, settings);
         } else {
-            // A signal is the normal way to stop, and leaves every rule in place for the next process.
-            Runtime.getRuntime()
-                    .addShutdownHook(new Thread(() -> Runtime.getRuntime().halt(0)));
+            haltOnSignals();
             new Tasks().start("heap-trimmer", HeapTrimmer::run);
             serve(configuration, settings);
         }
     }
 
+    /** A signal is the normal way to stop, and leaves every rule in place for the next process. */
+    private static void haltOnSignals() {
+        Runtime.getRuntime()
+                .addShutdownHook(new Thread(() -> Runtime.getRuntime().halt(0)));
+    }
+
     private static void serve(Configuration configuration, Settings settings) throws IOException, InterruptedException {
-        if (configuration.agentOptions().enabled) {
+        if (configuration.agentOptions().isOn()) {
             new NodeDaemon(configuration, settings).run();
         } else {
             PrometheusRegistry registry = new PrometheusRegistry();
@@ -95,6 +104,7 @@ public final class Main {
                             settings,
                             new ApiClients(registry),
                             ClientConfig.of(settings.kubeconfig(), settings.master()),
+                            /* inPlaceOfTheKubelet= */ false,
                             registry)
                     .run();
         }

@@ -1,10 +1,14 @@
 package io.nodeplane.daemon;
 
 import io.nodeplane.agent.PodAgent;
+import io.nodeplane.agent.ProviderFactory;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.credential.NodeCredentials;
 import io.nodeplane.agent.json.Json;
+import io.nodeplane.agent.provider.ProviderJar;
+import io.nodeplane.agent.task.Job;
 import io.nodeplane.core.task.Tasks;
+import io.nodeplane.cri.CriProvider;
 import io.nodeplane.daemon.config.AgentOptions;
 import io.nodeplane.daemon.config.ConfigException;
 import io.nodeplane.daemon.config.Configuration;
@@ -15,6 +19,7 @@ import io.nodeplane.daemon.host.Privileges;
 import io.nodeplane.daemon.jvm.RuntimeMetrics;
 import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.kube.client.ClientConfig;
+import io.nodeplane.simulated.SimulatedProvider;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -22,18 +27,19 @@ import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ScheduledExecutorService;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The agent and the proxy in one process. This is the only way into the agent's classes. */
+/** The agent and the proxy in one process. The proxy alone loads none of the agent's classes. */
 final class NodeDaemon {
     private static final Logger log = LoggerFactory.getLogger(NodeDaemon.class);
 
     /** The kubelet whose behaviour the agent has. Tools compare it with the control plane's version. */
     private static final String KUBELET_VERSION = "v1.34.0";
 
-    /** How long the agent runs alone before the process ends, so that its restart tries the proxy again. */
-    private static final Duration WITHOUT_PROXY = Duration.ofMinutes(5);
+    /** How long one half runs alone before the process ends, so that its restart tries the other again. */
+    private static final Duration ALONE = Duration.ofMinutes(5);
 
     private final PrometheusRegistry registry = new PrometheusRegistry();
     private final ApiClients clients = new ApiClients(registry);
@@ -43,44 +49,69 @@ final class NodeDaemon {
     private final Optional<ApiClient> bootstrapApi;
     private final Tasks.Task proxy;
     private final boolean proxyNeedsNodeLogin;
+
+    /** Whether the proxy serves the pods of a kubelet too, and needs nothing of the agent. */
+    private final boolean proxyStandsAlone;
+
     private final PodAgent agent;
 
     /** Validates the input of both the agent and the proxy, before anything runs. */
     NodeDaemon(Configuration configuration, Settings settings) throws IOException, InterruptedException {
-        Privileges.requireNetAdmin();
         AgentOptions options = configuration.agentOptions();
-        agentSettings = AgentSettings.read(
-                KubeletOptions.of(configuration, settings.proxy().nodeName()), log::warn);
+        agentSettings = agentSettings(configuration, settings);
+        if (!options.withoutProxy) {
+            Privileges.requireNetAdmin("run as root, or in a privileged container, or add --without-proxy");
+        }
         ClientConfig given = ClientConfig.of(configuration.nodeKubeconfig(), settings.master());
-        Optional<Path> bootstrapFile = Configuration.pathOf(options.bootstrapKubeconfig);
-        boolean standalone = given.kubeconfig().isEmpty() && given.master().isEmpty() && bootstrapFile.isEmpty();
-        login = standalone
-                ? Optional.empty()
-                : Optional.of(NodeCredentials.choose(given, bootstrapFile, agentSettings.certificates()));
+        login = credentials(given, Configuration.pathOf(options.bootstrapKubeconfig));
         api = apiFor(login.map(NodeCredentials::login));
         bootstrapApi = apiFor(login.flatMap(NodeCredentials::bootstrap));
 
-        Optional<ClientConfig> proxyLogin = configuration
+        Optional<ClientConfig> proxysOwn = configuration
                 .proxyKubeconfig()
                 .map(file -> ClientConfig.of(Optional.of(file), settings.master()))
-                .or(() -> login.map(NodeCredentials::login));
+                .or(() -> Optional.of(given).filter(pods -> pods.isInCluster() && login.isPresent()));
+        Optional<ClientConfig> proxyLogin = proxysOwn.or(() -> login.map(NodeCredentials::login));
         proxyNeedsNodeLogin = login.isPresent()
-                && configuration.proxyKubeconfig().isEmpty()
+                && proxysOwn.isEmpty()
+                && login.get().login().certificate().isPresent()
                 && settings.servicesDir().isEmpty();
-        proxy = proxyLogin.isPresent() || settings.servicesDir().isPresent()
-                ? proxy(configuration, settings, proxyLogin.orElse(given))
-                : this::withoutProxy;
-        agent = new PodAgent(
-                agentSettings,
-                api,
-                KUBELET_VERSION + "+nodeplane." + Main.version().substring(1),
-                registry,
-                InstantSource.system());
+        proxyStandsAlone =
+                !agentSettings.provider().replacesTheKubelet() && !options.withoutProxy && !proxyNeedsNodeLogin;
+        if (options.withoutProxy) {
+            proxy = () -> withoutProxy("As --without-proxy asks, no proxy runs");
+        } else if (proxyLogin.isEmpty() && settings.servicesDir().isEmpty()) {
+            proxy = () ->
+                    withoutProxy("With no --kubeconfig and no --services-dir, only static pods run, and no proxy");
+        } else {
+            proxy = proxy(configuration, settings, proxyLogin.orElse(given));
+        }
+        agent = agent(agentSettings, api, registry);
+    }
+
+    /** Prints a line for each check of the provider's contract, and throws if one fails. It needs no cluster. */
+    static void checkProvider(Configuration configuration, Settings settings) throws IOException, InterruptedException {
+        PodAgent agent = agent(agentSettings(configuration, settings), Optional.empty(), new PrometheusRegistry());
+        if (!agent.checkProvider(Path.of(configuration.agentOptions().checkProvider), System.out::println)) {
+            throw new IOException("the pod provider does not keep its contract");
+        }
     }
 
     /** A proxy that fails leaves its rules in place, and the pods are still looked after. */
     void run() throws IOException, InterruptedException {
-        agent.start();
+        try {
+            agent.start();
+        } catch (IOException e) {
+            if (!proxyStandsAlone) {
+                throw e;
+            }
+            log.error(
+                    "The agent cannot start. The proxy runs for {} minutes, and then exits for a restart: {}",
+                    ALONE.toMinutes(),
+                    e.getMessage());
+            var _ = Job.within(ALONE, proxy::run);
+            throw e;
+        }
         CountDownLatch loggedIn = new CountDownLatch(1);
         if (login.isPresent()) {
             login.get().keepValid(agentSettings, api.orElseThrow(), bootstrapApi, registry, () -> {
@@ -98,9 +129,9 @@ final class NodeDaemon {
         } catch (IOException | RuntimeException e) {
             log.error(
                     "The proxy has failed. The agent runs on for {} minutes, and then exits for a restart",
-                    WITHOUT_PROXY.toMinutes(),
+                    ALONE.toMinutes(),
                     e);
-            Thread.sleep(WITHOUT_PROXY);
+            Thread.sleep(ALONE);
             throw e;
         }
     }
@@ -110,7 +141,13 @@ final class NodeDaemon {
      */
     private Tasks.Task proxy(Configuration configuration, Settings settings, ClientConfig who) throws IOException {
         try {
-            return new ProxyDaemon(configuration, settings, clients, who, registry)::run;
+            return new ProxyDaemon(
+                    configuration,
+                    settings,
+                    clients,
+                    who,
+                    agentSettings.provider().replacesTheKubelet(),
+                    registry)::run;
         } catch (HostSetup.Unfit e) {
             return () -> {
                 throw e;
@@ -118,10 +155,43 @@ final class NodeDaemon {
         }
     }
 
-    private void withoutProxy() throws InterruptedException {
+    private void withoutProxy(String reason) throws InterruptedException {
         RuntimeMetrics.register(registry);
-        log.info("With no --kubeconfig and no --services-dir, only static pods run, and no proxy");
+        log.info(reason);
         Thread.currentThread().join();
+    }
+
+    /** Empty for a kubelet's stand-in that knows no API server, which then runs only static pods. */
+    private Optional<NodeCredentials> credentials(ClientConfig given, Optional<Path> bootstrapFile) throws IOException {
+        if (given.isInCluster() && bootstrapFile.isEmpty()) {
+            if (agentSettings.provider().replacesTheKubelet()) {
+                return Optional.empty();
+            }
+            if (agentSettings.provider().secondNode()) {
+                return Optional.of(NodeCredentials.bootstrappedBy(given, agentSettings.certificates()));
+            }
+        }
+        return Optional.of(NodeCredentials.choose(given, bootstrapFile, agentSettings.certificates()));
+    }
+
+    private static AgentSettings agentSettings(Configuration configuration, Settings settings) throws IOException {
+        return AgentSettings.read(
+                KubeletOptions.of(configuration, settings.proxy().nodeName()), log::warn);
+    }
+
+    private static PodAgent agent(AgentSettings settings, Optional<ApiClient> api, PrometheusRegistry registry)
+            throws IOException, InterruptedException {
+        AgentSettings.Provider chosen = settings.provider();
+        ProviderFactory providers = switch (chosen.name()) {
+            case AgentSettings.Provider.CRI -> CriProvider::new;
+            case AgentSettings.Provider.SIMULATED -> {
+                ScheduledExecutorService timer = SimulatedProvider.newTimer();
+                yield (shared, _) -> new SimulatedProvider(timer, shared.clock());
+            }
+            default -> (_, _) -> ProviderJar.load(chosen.jar().orElseThrow(), chosen.name());
+        };
+        String version = KUBELET_VERSION + "+nodeplane." + Main.version().substring(1);
+        return new PodAgent(settings, providers, api, version, registry, InstantSource.system());
     }
 
     private Optional<ApiClient> apiFor(Optional<ClientConfig> who) throws IOException {

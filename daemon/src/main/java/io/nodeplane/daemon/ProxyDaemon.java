@@ -74,6 +74,7 @@ final class ProxyDaemon {
 
     private final Configuration configuration;
     private final Settings settings;
+    private final boolean inPlaceOfTheKubelet;
     private final PrometheusRegistry registry;
     private final Tasks tasks = new Tasks();
     private final Instant started = Instant.now().truncatedTo(ChronoUnit.MILLIS);
@@ -92,8 +93,10 @@ final class ProxyDaemon {
             Settings settings,
             ApiClients clients,
             ClientConfig login,
+            boolean inPlaceOfTheKubelet,
             PrometheusRegistry registry)
             throws IOException {
+        this.inPlaceOfTheKubelet = inPlaceOfTheKubelet;
         this.registry = registry;
         this.metrics = new SyncMetrics(registry);
         this.configuration = configuration;
@@ -125,9 +128,12 @@ final class ProxyDaemon {
                 proxier.tools(),
                 proxier.families());
         EventQueue queue = new EventQueue(health, metrics);
-        boolean besideAgent = configuration.agentOptions().enabled;
+
         NodeGuard guard = new NodeGuard(
-                settings.proxy(), proxier.families(), queue, besideAgent ? Optional.empty() : Optional.of(tasks::fail));
+                settings.proxy(),
+                proxier.families(),
+                queue,
+                inPlaceOfTheKubelet ? Optional.empty() : Optional.of(tasks::fail));
         boolean fromApi = settings.servicesDir().isEmpty();
         tasks.start("source", () -> source.run(fromApi ? guard : queue));
         eventWriter.ifPresent(EventWriter::start);
@@ -147,7 +153,7 @@ final class ProxyDaemon {
             lock.acquire(settings.bindHardFail());
             host.apply(events);
             ConntrackAlarm.start(events, registry);
-            if (besideAgent) {
+            if (inPlaceOfTheKubelet) {
                 tasks.start("kubelet-rules", proxier::keepKubeletRules);
             }
             events.nodeNormal("Starting", "StartKubeProxy", "");

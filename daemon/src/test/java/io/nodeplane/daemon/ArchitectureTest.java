@@ -36,6 +36,12 @@ class ArchitectureTest {
                 .definedBy("io.nodeplane.conntrack..")
                 .layer("agent")
                 .definedBy("io.nodeplane.agent..")
+                .layer("cri")
+                .definedBy("io.nodeplane.cri..")
+                .layer("simulated")
+                .definedBy("io.nodeplane.simulated..")
+                .layer("provider")
+                .definedBy("io.nodeplane.provider..")
                 .layer("document")
                 .definedBy("io.nodeplane.document..")
                 .layer("kube")
@@ -56,8 +62,14 @@ class ArchitectureTest {
                 .mayOnlyAccessLayers("netlink")
                 .whereLayer("core")
                 .mayOnlyAccessLayers("document", "kube", "http")
+                .whereLayer("cri")
+                .mayOnlyAccessLayers("agent", "provider", "document", "kube", "http")
                 .whereLayer("agent")
-                .mayOnlyAccessLayers("document", "kube", "http")
+                .mayOnlyAccessLayers("provider", "document", "kube", "http")
+                .whereLayer("simulated")
+                .mayOnlyAccessLayers("provider")
+                .whereLayer("provider")
+                .mayNotAccessAnyLayer()
                 .whereLayer("kube")
                 .mayOnlyAccessLayers("document")
                 .whereLayer("http")
@@ -66,6 +78,29 @@ class ArchitectureTest {
                 .mayNotAccessAnyLayer()
                 .whereLayer("netlink")
                 .mayNotAccessAnyLayer()
+                .check(CLASSES);
+    }
+
+    @Test
+    void theAgentKnowsNothingOfCri() {
+        noClasses()
+                .that()
+                .resideInAPackage("..agent..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("..cri..", "runtime..", "io.grpc..", "com.google.protobuf..")
+                .check(CLASSES);
+    }
+
+    @Test
+    void theProviderApiNeedsOnlyTheJdkAndTheKubernetesModel() {
+        noClasses()
+                .that()
+                .resideInAPackage("io.nodeplane.provider")
+                .should()
+                .dependOnClassesThat()
+                .resideOutsideOfPackages(
+                        "io.nodeplane.provider", "java..", "io.fabric8.kubernetes.api.model", "org.jspecify..")
                 .check(CLASSES);
     }
 
@@ -90,7 +125,7 @@ class ArchitectureTest {
         noClasses()
                 .that()
                 .resideInAnyPackage(
-                        "..agent.plan..",
+                        "..cri.plan..",
                         "..agent.spec..",
                         "..agent.admission..",
                         "..agent.downward..",
@@ -110,12 +145,13 @@ class ArchitectureTest {
     void theProxyAloneNeedsNoClassOfTheAgent() {
         noClasses()
                 .that()
-                .resideOutsideOfPackage("..agent..")
+                .resideOutsideOfPackages("..agent..", "..cri..")
                 .and()
-                .haveNameNotMatching(".*\\.(NodeDaemon|NodeTraining|StandInServer|KubeletOptions)(\\$.*)?")
+                .haveNameNotMatching(
+                        ".*\\.(NodeDaemon|ApproverDaemon|NodeTraining|StandInServer|KubeletOptions)(\\$.*)?")
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage("..agent..", "io.grpc..")
+                .resideInAnyPackage("..agent..", "..cri..", "io.grpc..")
                 .check(CLASSES);
     }
 
@@ -123,9 +159,10 @@ class ArchitectureTest {
     void theProxyUsesNettyOnlyThroughItsHttpServer() {
         noClasses()
                 .that()
-                .resideOutsideOfPackages("..agent..", "io.nodeplane.http..")
+                .resideOutsideOfPackages("..agent..", "..cri..", "io.nodeplane.http..")
                 .and()
-                .haveNameNotMatching(".*\\.(NodeDaemon|NodeTraining|StandInServer|KubeletOptions)(\\$.*)?")
+                .haveNameNotMatching(
+                        ".*\\.(NodeDaemon|ApproverDaemon|NodeTraining|StandInServer|KubeletOptions)(\\$.*)?")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("io.netty..")
@@ -173,7 +210,7 @@ class ArchitectureTest {
     void theAgentReadsTheTimeFromItsClock() {
         noClasses()
                 .that()
-                .resideInAPackage("..agent..")
+                .resideInAnyPackage("..agent..", "..cri..", "..simulated..")
                 .and()
                 .resideOutsideOfPackage("..agent.credential..")
                 .and()

@@ -2,7 +2,7 @@ package io.nodeplane.fuzz;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.nodeplane.agent.log.LogProperties;
+import io.nodeplane.cri.log.LogProperties;
 import java.io.IOException;
 
 public final class LogTarget {

@@ -1,11 +1,10 @@
 /**
- * The pod agent, a light kubelet. It knows nothing of the proxy.
+ * The pod agent: all that a Node needs, whichever provider runs its pods. It knows nothing of the proxy, or of CRI.
  *
- * <p>Pods come from {@code source}. In {@code pod} each gets a worker, which asks {@code plan} what to do next and
- * does it through {@code image}, {@code volume}, {@code container}, {@code cgroup}, {@code probe} and {@code cri}.
- * {@code eviction}, {@code stats} and {@code server} read the workers' reports. This package only wires them together.
+ * <p>Pods come from {@code source}. In {@code pod} each is admitted and handed to the provider, and its status is
+ * written. {@code node} keeps the Node, and {@code server} answers {@code kubectl}. This package only wires them together.
  *
- * <p>The runtime is its only store: a restarted agent rebuilds its state from the labels and annotations of what runs.
+ * <p>It stores nothing of its pods: after a restart it asks the API and the provider.
  */
 @NullMarked
 package io.nodeplane.agent;

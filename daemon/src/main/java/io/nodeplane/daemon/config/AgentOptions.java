@@ -4,12 +4,13 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The flags that only the pod agent has. They are plain values here, so that none of its classes load without it. */
 public final class AgentOptions {
     @Option(names = "--pod-agent", description = "Also run this node's pods, in place of the kubelet.")
-    public boolean enabled;
+    boolean enabled;
 
     @Option(names = "--kubelet-config", paramLabel = "FILE", description = "Agent: a KubeletConfiguration.")
     public String configFile = "";
@@ -88,9 +89,51 @@ public final class AgentOptions {
             description = "Agent: where those programs are.")
     public String credentialProviderDir = "";
 
+    @Option(
+            names = "--pod-provider",
+            paramLabel = "NAME",
+            description =
+                    "Turns the agent on, and says what runs its pods: cri (the default), simulated, or one in a jar.")
+    public String provider = "";
+
+    @Option(
+            names = "--pod-provider-path",
+            paramLabel = "PATH",
+            description = "Agent: that provider's jar, or a folder of jars.")
+    public String providerPath = "";
+
+    @Option(
+            names = "--check-provider",
+            paramLabel = "FILE",
+            description = "Agent: check the provider's contract on the pod in this manifest, and exit.")
+    public String checkProvider = "";
+
+    @Option(names = "--simulated-nodes", paramLabel = "N", description = "Agent: be this many simulated Nodes.")
+    public @Nullable Integer simulatedNodes;
+
+    @Option(
+            names = "--second-node",
+            paramLabel = "NAME",
+            description = "Agent: be a tainted Node of this name, beside the machine's kubelet.")
+    public String secondNode = "";
+
+    @Option(
+            names = "--node-capacity",
+            paramLabel = "RESOURCE=AMOUNT",
+            split = ",",
+            description = "Agent: what the Node has, such as cpu=2,memory=4Gi. Default: the whole machine.")
+    public Map<String, String> capacity = new LinkedHashMap<>();
+
+    @Option(names = "--without-proxy", description = "Agent: leave the machine's network alone.")
+    public boolean withoutProxy;
+
     /** Accepted because kubeadm passes it. As with the kubelet, the runtime's own setting decides. */
     @Option(names = "--pod-infra-container-image", hidden = true)
     String pauseImage = "";
 
     AgentOptions() {}
+
+    public boolean isOn() {
+        return enabled || !provider.isEmpty();
+    }
 }

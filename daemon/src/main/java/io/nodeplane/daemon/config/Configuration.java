@@ -42,11 +42,11 @@ public final class Configuration {
     public Configuration(Flags flags) throws IOException {
         this.flags = flags;
         flags.removedFlags().forEach(flag -> warnings.add(flag + " is no longer a kube-proxy flag, and is ignored"));
-        if (!flags.agent.enabled && !flags.agentFlags().isEmpty()) {
+        if (!flags.agent.isOn() && !flags.agentFlags().isEmpty()) {
             throw new ConfigException(
                     flags.agentFlags().getFirst() + " is a flag of the pod agent; add --pod-agent, or leave it out");
         }
-        if (flags.agent.enabled) {
+        if (flags.agent.isOn()) {
             leaveToTheAgent();
         }
         fields = flags.configFile.isEmpty() ? fromFlags() : fromFile(Path.of(flags.configFile));
@@ -56,6 +56,10 @@ public final class Configuration {
         fields.hostnameOverride = fields.hostnameOverride.strip().toLowerCase(Locale.ROOT);
 
         fields.portRange = "";
+        if (secondNode().isPresent() && !fields.detectLocalMode.equals("ClusterCIDR")) {
+            warnings.add("detectLocalMode " + fields.detectLocalMode
+                    + " may take the pods of --second-node for outside clients; use ClusterCIDR");
+        }
         mode = ModeSettings.takeFrom(fields, file().map(_ -> writtenFor), warnings::add);
     }
 
@@ -69,6 +73,12 @@ public final class Configuration {
 
     public Optional<Path> file() {
         return pathOf(flags.configFile);
+    }
+
+    /** The agent's Node, if that is another than the machine's own. */
+    public Optional<String> secondNode() {
+        return Optional.of(flags.agent.secondNode.strip().toLowerCase(Locale.ROOT))
+                .filter(name -> !name.isEmpty());
     }
 
     public AgentOptions agentOptions() {
@@ -220,7 +230,7 @@ public final class Configuration {
         flags.configurationFlags().stream()
                 .filter(flag -> !WIN_OVER_FILE.contains(flag) && !flag.startsWith("--log-"))
                 .filter(flag -> !sharedForTheAgent.contains(flag))
-                .filter(flag -> !(flags.agent.enabled && flag.equals("--kubeconfig")))
+                .filter(flag -> !(flags.agent.isOn() && flag.equals("--kubeconfig")))
                 .forEach(flag -> warnings.add(flag + " is ignored beside --config; set it in " + flags.configFile));
     }
 

@@ -169,7 +169,8 @@ public final class Flags {
     public static Flags parse(String... arguments) throws ConfigException {
         String[] normal =
                 withKubeletsNamed(Stream.of(arguments).flatMap(Flags::normalise).toList());
-        Flags flags = new Flags(Stream.of(normal).anyMatch(word -> word.matches("--pod-agent(=[1tT].*)?")));
+        Flags flags = new Flags(
+                Stream.of(normal).anyMatch(word -> word.matches("--pod-agent(=[1tT].*)?|--pod-provider(=.+)?")));
         try {
             flags.parser.parseArgs(normal);
         } catch (CommandLine.UnmatchedArgumentException e) {

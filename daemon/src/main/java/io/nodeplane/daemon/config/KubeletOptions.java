@@ -2,7 +2,10 @@ package io.nodeplane.daemon.config;
 
 import io.nodeplane.agent.config.AgentFlags;
 import io.nodeplane.agent.config.KubeletFlag;
+import io.nodeplane.agent.config.ProviderFlags;
 import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.function.Predicate;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
@@ -22,10 +25,15 @@ public final class KubeletOptions {
         }
     }
 
-    public static AgentFlags of(Configuration configuration, String nodeName) {
+    public static AgentFlags of(Configuration configuration, String machinesNode) throws ConfigException {
         AgentOptions options = configuration.agentOptions();
+        Optional<String> secondNode = configuration.secondNode();
+        if (secondNode.equals(Optional.of(machinesNode))) {
+            throw new ConfigException("--second-node: " + machinesNode
+                    + " is the machine's own Node; choose another name, such as " + machinesNode + "-plane");
+        }
         return new AgentFlags(
-                nodeName,
+                secondNode.orElse(machinesNode),
                 options.configFile,
                 options.configDir,
                 options.nodeIps,
@@ -37,7 +45,13 @@ public final class KubeletOptions {
                 options.runtimeEndpoint,
                 options.credentialProviderConfig,
                 options.credentialProviderDir,
-                givenIn(configuration.flags.parsed(), configuration::isHealthFlagOfTheProxy));
+                givenIn(configuration.flags.parsed(), configuration::isHealthFlagOfTheProxy),
+                new ProviderFlags(
+                        options.provider,
+                        options.providerPath,
+                        options.simulatedNodes == null ? OptionalInt.empty() : OptionalInt.of(options.simulatedNodes),
+                        secondNode.isPresent(),
+                        options.capacity));
     }
 
     private static List<KubeletFlag.Given> givenIn(ParseResult parsed, Predicate<String> isTheProxys) {

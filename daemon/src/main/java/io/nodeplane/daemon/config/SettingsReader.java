@@ -118,6 +118,7 @@ final class SettingsReader {
         }
         return new ProxySettings(
                 nodeName(),
+                configuration.secondNode(),
                 Optional.of(bindAddress).filter(address -> !address.isWildcard()),
                 localDetector(),
                 configuration.mode.masqueradeAll(),

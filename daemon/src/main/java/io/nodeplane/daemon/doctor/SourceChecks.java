@@ -58,7 +58,7 @@ final class SourceChecks {
             return;
         }
         ClientConfig login = ClientConfig.of(
-                configuration.agentOptions().enabled
+                configuration.agentOptions().isOn()
                         ? configuration.proxyKubeconfig().or(configuration::nodeKubeconfig)
                         : settings.kubeconfig(),
                 settings.master());

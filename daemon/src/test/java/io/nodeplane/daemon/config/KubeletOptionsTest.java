@@ -129,6 +129,22 @@ class KubeletOptionsTest {
                 .hasMessageContaining("port.conf, line 3: port");
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+    --pod-provider=cloud                          | --pod-provider: cloud is neither cri nor simulated
+    --pod-provider=../x                           | --pod-provider: "../x" must be
+    --pod-provider-path=a.jar                     | --pod-provider-path needs --pod-provider
+    --simulated-nodes=2                           | --simulated-nodes needs --pod-provider=simulated
+    --pod-provider=simulated --simulated-nodes=0  | --simulated-nodes: must be from 1 to 5000
+    --node-capacity=memory=lots                   | --node-capacity: "lots" is not a quantity
+    --node-capacity=cpus=1                        | --node-capacity: cpus is not
+    --second-node=Node-A                          | --second-node: node-a is the machine's own Node
+    --second-node=node-b                          | containerRuntimeEndpoint, --root-dir, podLogsDir, cgroupRoot
+    """)
+    void aWrongChoiceOfProviderOrNodeIsNamed(String flags, String message) {
+        assertThatThrownBy(() -> read(flags.split(" ", -1))).hasMessageContaining(message);
+    }
+
     private Path write(String name, String fields) throws IOException {
         Path file = folder.resolve(name);
         Files.createDirectories(file.resolveSibling(""));

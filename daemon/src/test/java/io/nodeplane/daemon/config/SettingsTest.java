@@ -53,6 +53,7 @@ class SettingsTest {
                 .isEqualTo(new ProxySettings(
                         "node-1",
                         Optional.empty(),
+                        Optional.empty(),
                         new LocalDetector.ClusterCidr(List.of()),
                         true,
                         14,

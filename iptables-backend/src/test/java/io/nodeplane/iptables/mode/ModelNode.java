@@ -44,6 +44,7 @@ final class ModelNode {
     private static final ProxySettings SETTINGS = new ProxySettings(
             "here",
             Optional.empty(),
+            Optional.empty(),
             new LocalDetector.ClusterCidr(List.of(Cidr.parse("10.244.0.0/16"))),
             false,
             14,

@@ -13,7 +13,7 @@ import okhttp3.HttpUrl;
  * Where to find the API server and our credentials. With neither a kubeconfig nor a master, they are the pod's own.
  *
  * @param certificate a file with a certificate and its key. Once it exists, it replaces the kubeconfig's.
- * @param certificateOnly whether the kubeconfig only says where the server is
+ * @param certificateOnly whether the kubeconfig, or the pod, only says where the server is
  */
 public record ClientConfig(
         Optional<Path> kubeconfig, Optional<URI> master, Optional<Path> certificate, boolean certificateOnly) {
@@ -21,6 +21,10 @@ public record ClientConfig(
 
     public static ClientConfig of(Optional<Path> kubeconfig, Optional<URI> master) {
         return new ClientConfig(kubeconfig, master, Optional.empty(), false);
+    }
+
+    public boolean isInCluster() {
+        return kubeconfig.isEmpty() && master.isEmpty();
     }
 
     /** Reads a server's address, which may leave out the scheme. */
@@ -56,7 +60,7 @@ public record ClientConfig(
         }
         return master.isPresent()
                 ? RestConfig.of(RestConfig.Server.at(master.get(), PemSource.NONE), StaticCredentials.NONE)
-                : inCluster();
+                : certificateOnly ? RestConfig.of(inCluster().server(), StaticCredentials.NONE) : inCluster();
     }
 
     private static RestConfig inCluster() throws IOException {

@@ -153,7 +153,10 @@ final class TestPlans {
 
     private static ServicePlan plan(IpFamily family, Service service, List<Slice> slices) {
         return Planner.plan(
-                service, slices, new NodeTopology(family, "here", true, "", family.localhost(), true), Set.of());
+                service,
+                slices,
+                new NodeTopology(family, "here", Optional.empty(), true, "", family.localhost(), true),
+                Set.of());
     }
 
     private static <T> T pick(Random random, T[] choices) {

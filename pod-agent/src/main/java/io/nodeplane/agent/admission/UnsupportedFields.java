@@ -8,7 +8,6 @@ import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.VolumeMount;
 import io.fabric8.kubernetes.api.model.VolumeProjection;
-import io.nodeplane.agent.cri.RuntimeFeatures;
 import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.PodContainer;

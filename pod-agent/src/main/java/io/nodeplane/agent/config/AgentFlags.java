@@ -21,10 +21,25 @@ public record AgentFlags(
         String runtimeEndpoint,
         String credentialProviderConfig,
         String credentialProviderDir,
-        List<KubeletFlag.Given> others) {
+        List<KubeletFlag.Given> others,
+        ProviderFlags provider) {
 
     /** The flags when only the node name and the config file are given. */
     public static AgentFlags of(String nodeName, String configFile) {
-        return new AgentFlags(nodeName, configFile, "", "", Map.of(), List.of(), "", "", "", "", "", "", List.of());
+        return new AgentFlags(
+                nodeName,
+                configFile,
+                "",
+                "",
+                Map.of(),
+                List.of(),
+                "",
+                "",
+                "",
+                "",
+                "",
+                "",
+                List.of(),
+                ProviderFlags.NONE);
     }
 }

@@ -21,6 +21,7 @@ import java.util.function.Consumer;
  */
 public record AgentSettings(
         Identity node,
+        Provider provider,
         Endpoint runtime,
         PodFolders folders,
         StaticPods staticPods,
@@ -54,6 +55,24 @@ public record AgentSettings(
             int mostImages,
             int eventsPerSecond,
             int eventBurst) {}
+
+    /**
+     * What runs the pods.
+     *
+     * @param nodes the names of this process's Nodes. Only a simulation has several
+     * @param secondNode whether the machine has a kubelet too
+     * @param capacity the amounts that replace the machine's own
+     */
+    public record Provider(
+            String name, Optional<Path> jar, List<String> nodes, boolean secondNode, ResourceList capacity) {
+        public static final String CRI = "cri";
+        public static final String SIMULATED = "simulated";
+
+        /** Whether the agent stands in the kubelet's place. Any other Node is virtual: it is tainted, and is no machine's own. */
+        public boolean replacesTheKubelet() {
+            return name.equals(CRI) && !secondNode;
+        }
+    }
 
     /** The container runtime's sockets, which are usually one. */
     public record Endpoint(Path socket, Path imageSocket, Duration timeout) {}

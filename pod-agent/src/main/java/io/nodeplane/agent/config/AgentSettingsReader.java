@@ -14,6 +14,7 @@ import java.net.URI;
 import java.net.http.HttpRequest;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -23,6 +24,7 @@ import java.util.Set;
 final class AgentSettingsReader {
     private static final int MOST = Integer.MAX_VALUE;
     private static final KubeletConfiguration DEFAULTS = new KubeletConfiguration();
+    private static final Path KUBELET_ROOT = Path.of("/var/lib/kubelet");
 
     private final AgentFlags flags;
     private final ConfigFile file;
@@ -38,15 +40,23 @@ final class AgentSettingsReader {
         fields.featureGates
                 .keySet()
                 .forEach(gate -> file.warn("featureGates", gate + " is not a gate of this agent, ignored"));
-        Path root = Path.of(or(flags.rootDir(), "/var/lib/kubelet"))
+        AgentSettings.Provider provider = flags.provider().read(flags.nodeName());
+        boolean usesCri = provider.name().equals(AgentSettings.Provider.CRI);
+        Path ofThisUser =
+                Path.of(System.getenv().getOrDefault("HOME", "/"), ".local/state/nodeplane", flags.nodeName());
+        Path root = Path.of(or(flags.rootDir(), (usesCri ? KUBELET_ROOT : ofThisUser).toString()))
                 .toAbsolutePath()
                 .normalize();
         Path podLogs = Path.of(or(fields.podLogsDir, DEFAULTS.podLogsDir)).normalize();
         file.require(podLogs.isAbsolute(), "podLogsDir", "must be an absolute path");
-        return new AgentSettings(
+        AgentSettings settings = new AgentSettings(
                 identity(),
+                provider,
                 runtime(),
-                new PodFolders(root, podLogs, Path.of("/var/log/containers")),
+                new PodFolders(
+                        root,
+                        podLogs,
+                        provider.secondNode() ? podLogs.resolveSibling("containers") : Path.of("/var/log/containers")),
                 staticPods(),
                 podDefaults(),
                 new LimitFields(file, fields).read(),
@@ -65,6 +75,34 @@ final class AgentSettingsReader {
                 serving(),
                 certificates(root),
                 Json.write(Map.of("kubeletconfig", fields)));
+        if (usesCri && provider.secondNode()) {
+            requireNothingOfTheKubelets(settings);
+        }
+        return settings;
+    }
+
+    /** The agent removes every pod that it finds and does not know, as the kubelet does. */
+    private static void requireNothingOfTheKubelets(AgentSettings settings) throws IOException {
+        List<String> shared = new ArrayList<>();
+        if (settings.runtime()
+                .socket()
+                .toString()
+                .matches("(/var)?/run/(containerd/containerd|crio/crio|cri-dockerd)\\.sock")) {
+            shared.add("containerRuntimeEndpoint");
+        }
+        if (settings.folders().root().equals(KUBELET_ROOT)) {
+            shared.add("--root-dir");
+        }
+        if (settings.folders().podLogs().equals(Path.of(DEFAULTS.podLogsDir))) {
+            shared.add("podLogsDir");
+        }
+        if (settings.limits().perQos() && settings.limits().cgroupRoot().isEmpty()) {
+            shared.add("cgroupRoot");
+        }
+        if (!shared.isEmpty()) {
+            throw new IOException("--second-node: the agent would remove the kubelet's pods; give it its own "
+                    + String.join(", ", shared));
+        }
     }
 
     /** The size at which a log is rotated. Zero, also returned for a negative size, means no rotation. */

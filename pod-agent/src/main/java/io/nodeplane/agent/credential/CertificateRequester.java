@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElseGet;
 
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.certificates.v1.CertificateSigningRequest;
+import io.fabric8.kubernetes.api.model.certificates.v1.CertificateSigningRequestCondition;
 import io.fabric8.kubernetes.api.model.certificates.v1.CertificateSigningRequestSpec;
 import io.fabric8.kubernetes.api.model.certificates.v1.CertificateSigningRequestStatus;
 import io.nodeplane.kube.client.ApiClient;
@@ -17,6 +18,7 @@ import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -24,14 +26,15 @@ import org.slf4j.LoggerFactory;
 /** Has the cluster sign a new key, by a CertificateSigningRequest. */
 record CertificateRequester(ApiClient api, String nodeName, String signer, String usage) {
     private static final Logger log = LoggerFactory.getLogger(CertificateRequester.class);
-    private static final String REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
+    static final String CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client-kubelet";
+    static final String REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
     private static final Backoff POLLS = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(5));
 
     /** A denied request is not made again at once, or an operator who denies it would see it come straight back. */
     private static final Duration AFTER_DENIAL = Duration.ofMinutes(1);
 
     static CertificateRequester ofClient(ApiClient api, String nodeName) {
-        return new CertificateRequester(api, nodeName, "kubernetes.io/kube-apiserver-client-kubelet", "client auth");
+        return new CertificateRequester(api, nodeName, CLIENT_SIGNER, "client auth");
     }
 
     static CertificateRequester ofServer(ApiClient api, String nodeName) {
@@ -57,8 +60,14 @@ record CertificateRequester(ApiClient api, String nodeName, String signer, Strin
         for (int polls = 1; ; polls++) {
             Thread.sleep(POLLS.after(polls));
             CertificateSigningRequestStatus status = poll(name);
-            if (status.getConditions().stream()
-                    .anyMatch(condition -> Set.of("Denied", "Failed").contains(condition.getType()))) {
+            Optional<CertificateSigningRequestCondition> refusal = status.getConditions().stream()
+                    .filter(condition -> Set.of("Denied", "Failed").contains(condition.getType()))
+                    .findFirst();
+            if (refusal.isPresent()) {
+                log.warn(
+                        "The CertificateSigningRequest {} is refused: {}",
+                        name,
+                        requireNonNullElse(refusal.get().getMessage(), "no reason is given"));
                 Thread.sleep(AFTER_DENIAL);
                 throw new IOException("the CertificateSigningRequest " + name + " was denied or has failed");
             }

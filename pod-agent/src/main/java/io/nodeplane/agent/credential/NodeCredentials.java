@@ -69,6 +69,13 @@ public final class NodeCredentials {
         return new NodeCredentials(login, bootstrap, Optional.empty(), store, newer);
     }
 
+    /** For an agent in a pod, whose service account only asks for the Node's certificate. */
+    public static NodeCredentials bootstrappedBy(ClientConfig pods, AgentSettings.Certificates certificates) {
+        IdentityStore store = IdentityStore.client(certificates.folder());
+        ClientConfig login = new ClientConfig(Optional.empty(), Optional.empty(), Optional.of(store.current()), true);
+        return new NodeCredentials(login, Optional.of(pods), Optional.empty(), store, Optional.empty());
+    }
+
     public ClientConfig login() {
         return login;
     }

@@ -12,9 +12,13 @@ import java.security.Signature;
 import java.security.spec.ECGenParameterSpec;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Arrays;
+import java.util.Base64;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.NoSuchElementException;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import javax.naming.ldap.Rdn;
 import javax.security.auth.x500.X500Principal;
 
@@ -31,6 +35,9 @@ public final class Pkix {
     private static final int IP_ADDRESS = 7;
     private static final int EXTENSIONS = 3;
     private static final int KEY_FIELD = 6;
+
+    private static final Pattern ONE_REQUEST = Pattern.compile(
+            "-----BEGIN CERTIFICATE REQUEST-----\n([A-Za-z0-9+/=\n]+)-----END CERTIFICATE REQUEST-----\n?");
 
     // The object identifiers 1.2.840.10045.4.3.2, 1.2.840.113549.1.9.14 and 2.5.29.17.
     private static final byte[] ECDSA_WITH_SHA256 = HexFormat.of().parseHex("06082a8648ce3d040302");
@@ -54,10 +61,32 @@ public final class Pkix {
         byte[] attributes = hosts.isEmpty()
                 ? Der.tagged(0)
                 : Der.tagged(0, Der.sequence(EXTENSION_REQUEST, Der.setOf(extensions(hosts))));
-        byte[] subject =
-                new X500Principal("CN=" + Rdn.escapeValue("system:node:" + nodeName) + ",O=system:nodes").getEncoded();
-        byte[] request = Der.sequence(Der.integer(0), subject, key.getPublic().getEncoded(), attributes);
+        byte[] request = Der.sequence(
+                Der.integer(0), subjectOf(nodeName), key.getPublic().getEncoded(), attributes);
         return Identity.block("CERTIFICATE REQUEST", signed(request, key));
+    }
+
+    /** Whether the text is one signing request, with just the subject that {@link #request} gives that Node. */
+    static boolean isRequestOf(String nodeName, String pem) {
+        Matcher block = ONE_REQUEST.matcher(pem);
+        try {
+            return block.matches()
+                    && Arrays.equals(
+                            Der.elementsOf(Der.elementsOf(
+                                                    Base64.getMimeDecoder().decode(block.group(1)))
+                                            .getFirst())
+                                    .get(1),
+                            subjectOf(nodeName));
+        } catch (IllegalArgumentException
+                | IndexOutOfBoundsException
+                | NoSuchElementException
+                | ArithmeticException _) {
+            return false;
+        }
+    }
+
+    private static byte[] subjectOf(String nodeName) {
+        return new X500Principal("CN=" + Rdn.escapeValue("system:node:" + nodeName) + ",O=system:nodes").getEncoded();
     }
 
     /** A self-signed certificate (RFC 5280). {@code hosts} may hold DNS names and IP addresses. */

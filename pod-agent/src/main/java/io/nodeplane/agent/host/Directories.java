@@ -180,4 +180,12 @@ public final class Directories {
     public static int modeOf(Path file) throws IOException {
         return (int) Files.getAttribute(file, "unix:mode");
     }
+
+    public static Path relative(String text, String field) throws IOException {
+        if (text.startsWith("/") || List.of(text.split("/", -1)).contains("..") || text.contains("\0")) {
+            throw new IOException(
+                    "invalid " + field + " \"" + text + "\": it must be relative and must not contain \"..\"");
+        }
+        return Path.of(text).normalize();
+    }
 }

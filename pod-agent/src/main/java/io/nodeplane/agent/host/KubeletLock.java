@@ -1,5 +1,6 @@
 package io.nodeplane.agent.host;
 
+import io.nodeplane.agent.task.Failures;
 import java.io.IOException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.FileChannel;
@@ -25,19 +26,30 @@ public final class KubeletLock {
                         + "); stop it, or leave out --pod-agent");
             }
         }
-        Directories.make(root, 0750);
-        FileLock lock = FileChannel.open(
-                        root.resolve("nodeplane.lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)
-                .tryLock();
-        if (lock == null) {
-            throw new IOException("another pod agent is running with the root " + root + "; stop it first");
-        }
+        FileLock lock = lock(root);
         // A kubelet that this process cannot see, as from inside a container, still answers here.
         for (String socket : List.of("pod-resources/kubelet.sock", "device-plugins/kubelet.sock")) {
             if (answers(root.resolve(socket))) {
                 throw new IOException(
                         "a kubelet is running with the root " + root + "; stop it, or leave out --pod-agent");
             }
+        }
+        return lock;
+    }
+
+    /** Throws if another agent has this root. It is for an agent that may run beside a kubelet. */
+    public static FileLock lock(Path root) throws IOException {
+        FileLock lock;
+        try {
+            Directories.make(root, 0750);
+            lock = FileChannel.open(root.resolve("nodeplane.lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)
+                    .tryLock();
+        } catch (IOException e) {
+            throw new IOException(
+                    "--root-dir: " + Failures.describe(e) + "; name a folder that this user can write to", e);
+        }
+        if (lock == null) {
+            throw new IOException("another pod agent is running with the root " + root + "; stop it first");
         }
         return lock;
     }

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.util.List;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.ObjectNode;
 
 /** Converts API objects. */
 public final class Json {
@@ -28,6 +29,12 @@ public final class Json {
     /** A deep copy, which may be of another type with the same fields. */
     public static <T> T copy(Object value, Class<T> type) {
         return MAPPER.treeToValue(MAPPER.valueToTree(value), type);
+    }
+
+    /** A copy of the base, in which each field that is set in the patch has the patch's value. */
+    public static <T> T merge(T base, T patch, Class<T> type) {
+        ObjectNode fields = MAPPER.valueToTree(base);
+        return MAPPER.treeToValue(fields.setAll(MAPPER.<ObjectNode>valueToTree(patch)), type);
     }
 
     /** The names of the fields that are set. */

@@ -4,7 +4,7 @@ import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeAddress;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.host.NodeAddresses;
-import io.nodeplane.agent.plan.PodView;
+import io.nodeplane.agent.spec.IpFamilies;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -22,13 +22,13 @@ public record ClusterAddresses(AgentSettings.Identity identity, NodeAddresses ow
     public List<String> hostIps() {
         List<String> ips =
                 Stream.concat(fromCloud("InternalIP"), fromCloud("ExternalIP")).toList();
-        return ips.isEmpty() ? own.current() : PodView.oneOfEachFamily(ips, ips);
+        return ips.isEmpty() ? own.current() : IpFamilies.oneOfEach(ips, ips);
     }
 
     /** The names and addresses that a serving certificate must cover, besides the Node's name. */
     public List<String> hosts() {
         return Stream.concat(toReport().stream(), fromCloud(".*"))
-                .filter(host -> !host.equals(identity.name()))
+                .filter(host -> !host.equals(record.name()))
                 .distinct()
                 .toList();
     }

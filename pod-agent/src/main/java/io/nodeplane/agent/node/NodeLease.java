@@ -17,7 +17,7 @@ import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The node's heartbeat. It has its own platform thread and waits for no other part, so nothing else can stall it. */
+/** The node's heartbeat. It has its own thread and waits for no other part, so nothing else can stall it. */
 public final class NodeLease {
     private static final Logger log = LoggerFactory.getLogger(NodeLease.class);
     private static final String LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
@@ -31,13 +31,13 @@ public final class NodeLease {
 
     public NodeLease(ApiClient api, AgentSettings.Identity identity, NodeRegistration record) {
         this.api = api;
-        this.name = identity.name();
+        this.name = record.name();
         this.duration = identity.lease();
         this.record = record;
     }
 
-    public void start() {
-        Thread.ofPlatform().name("node-lease").daemon().start(this::beat);
+    public void start(Thread.Builder threads) {
+        threads.name("node-lease").start(this::beat);
     }
 
     private void beat() {

@@ -11,13 +11,15 @@ import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.Taint;
 import io.netty.util.NetUtil;
 import io.nodeplane.agent.api.Requests;
+import io.nodeplane.agent.api.WatchByNode;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.host.Machine;
 import io.nodeplane.agent.json.Json;
+import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.kube.client.ApiClient;
-import io.nodeplane.kube.informer.ObjectCache;
 import io.nodeplane.kube.informer.Resource;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -40,40 +42,62 @@ public final class NodeRegistration {
     private static final Pattern WELL_KNOWN_LABEL = Pattern.compile(
             "((beta|node)\\.)?kubernetes\\.io/(hostname|os|arch|instance-type)|(topology|failure-domain\\.beta)\\.kubernetes\\.io/(zone|region)");
 
+    /** The label and the taint of a virtual Node. The value is the provider's name. */
+    public static final String PROVIDER_KEY = "nodeplane.io/provider";
+
+    private final String name;
     private final AgentSettings.Identity identity;
+
+    /** The provider's name, if the Node is virtual. */
+    private final Optional<String> virtual;
+
+    /** Whether no agent or kubelet has run on this disk before. */
     private final boolean newDisk;
+
     private final Optional<ApiClient> api;
-    private final Optional<ObjectCache<Node>> watch;
+    private final Optional<WatchByNode<Node>> watch;
+    private volatile boolean confirmed;
     private volatile Optional<Node> lastRead = Optional.empty();
     private boolean registered;
 
-    /**
-     * @param newDisk whether no agent or kubelet has run on this disk before
-     * @param onChange must not block
-     */
+    /** The watch is that of {@link #watch}, and is present if the API is. */
     public NodeRegistration(
-            AgentSettings.Identity identity, boolean newDisk, Optional<ApiClient> api, Runnable onChange) {
-        this.newDisk = newDisk;
-        this.identity = identity;
+            String name, AgentSettings settings, Optional<ApiClient> api, Optional<WatchByNode<Node>> watch) {
+        this.name = name;
+        this.identity = settings.node();
+        this.virtual = Optional.of(settings.provider())
+                .filter(provider -> !provider.replacesTheKubelet())
+                .map(AgentSettings.Provider::name);
+        this.newDisk = virtual.isEmpty() && !Files.exists(settings.folders().pods());
         this.api = api;
-        this.watch = api.map(server -> new ObjectCache<>(
-                server,
-                Resource.at("/api/v1/nodes").withField("metadata.name", identity.name()),
+        this.watch = watch;
+    }
+
+    /** The watch that the Nodes of one process share. */
+    public static WatchByNode<Node> watch(ApiClient api, List<String> nodes, Consumer<String> onChange) {
+        return new WatchByNode<>(
+                api,
+                Resource.at("/api/v1/nodes"),
+                "metadata.name",
+                nodes,
                 Requests.codec(Node.class, node -> node),
-                onChange));
+                onChange);
     }
 
-    public void start() {
-        watch.ifPresent(ObjectCache::start);
+    public String name() {
+        return name;
     }
 
-    public boolean isListed() {
-        return watch.filter(ObjectCache::isListed).isPresent();
+    /** Whether the Node's pods are ours to run. A virtual Node must have been seen, as the name may be a real machine's. */
+    public boolean mayRunPods() {
+        return watch.filter(WatchByNode::isListed).isPresent()
+                && (virtual.isEmpty() || confirmed || known().isPresent());
     }
 
     /** Empty while the API has no such Node, or has not said. */
     public Optional<Node> known() {
-        Optional<Node> watched = watch.flatMap(each -> each.values().stream().findFirst());
+        Optional<Node> watched =
+                watch.flatMap(each -> each.of(name).stream().findFirst()).filter(this::isOurs);
         return watched.map(
                 node -> lastRead.filter(read -> Requests.isNewer(read, node)).orElse(node));
     }
@@ -101,12 +125,17 @@ public final class NodeRegistration {
     private Node planned() {
         Node node = new Node();
         node.setMetadata(new ObjectMeta());
-        node.getMetadata().setName(identity.name());
+        node.getMetadata().setName(name);
         node.getMetadata().getLabels().putAll(standardLabels());
         node.getMetadata().getLabels().putAll(identity.labels());
         annotate(node.getMetadata());
         node.setSpec(new NodeSpec());
         node.getSpec().getTaints().addAll(identity.taints());
+        virtual.ifPresent(provider -> {
+            node.getMetadata().getLabels().put(PROVIDER_KEY, provider);
+            node.getMetadata().getLabels().put("node.kubernetes.io/exclude-from-external-load-balancers", "");
+            node.getSpec().getTaints().add(new Taint("NoSchedule", PROVIDER_KEY, null, provider));
+        });
         if (identity.externalCloudProvider()) {
             node.getSpec().getTaints().add(new Taint("NoSchedule", UNINITIALIZED_TAINT, null, "true"));
         }
@@ -129,9 +158,9 @@ public final class NodeRegistration {
             Node node = planned();
             node.setStatus(status);
             remember(server.post("/api/v1/nodes", node, Node.class));
-            log.info("Registered the Node {}", identity.name());
+            log.info("Registered the Node {}", name);
         } else {
-            adopt(newDisk ? withoutExtendedResources(existing.get()) : existing.get());
+            adopt(newDisk ? withoutExtendedResources(existing.get()) : remember(existing.get()));
         }
         registered = true;
     }
@@ -165,8 +194,8 @@ public final class NodeRegistration {
     private Node withoutExtendedResources(Node node) throws IOException, InterruptedException {
         NodeStatus status = Json.copy(requireNonNullElseGet(node.getStatus(), NodeStatus::new), NodeStatus.class);
         Stream.of(status.getCapacity(), status.getAllocatable())
-                .forEach(amounts ->
-                        amounts.replaceAll((name, amount) -> name.contains("/") ? new Quantity("0") : amount));
+                .forEach(amounts -> amounts.replaceAll(
+                        (resource, amount) -> ResourceList.isExtended(resource) ? new Quantity("0") : amount));
         return status.equals(node.getStatus()) ? node : replace(node, path() + "/status", "status", status);
     }
 
@@ -199,20 +228,39 @@ public final class NodeRegistration {
 
     private Map<String, String> standardLabels() {
         return Map.of(
-                "kubernetes.io/hostname", identity.name(),
-                "kubernetes.io/os", "linux",
-                "kubernetes.io/arch", Machine.architecture(),
-                "beta.kubernetes.io/os", "linux",
-                "beta.kubernetes.io/arch", Machine.architecture());
+                "kubernetes.io/hostname",
+                name,
+                "kubernetes.io/os",
+                "linux",
+                "kubernetes.io/arch",
+                Machine.architecture(),
+                "beta.kubernetes.io/os",
+                "linux",
+                "beta.kubernetes.io/arch",
+                Machine.architecture());
     }
 
-    private Node remember(Node node) {
+    private boolean isOurs(Node node) {
+        if (!confirmed
+                && virtual.stream()
+                        .allMatch(provider ->
+                                provider.equals(node.getMetadata().getLabels().get(PROVIDER_KEY)))) {
+            confirmed = true;
+        }
+        return confirmed;
+    }
+
+    private Node remember(Node node) throws IOException {
+        if (!isOurs(node)) {
+            throw new IOException("there is a Node " + name + " already, without the label " + PROVIDER_KEY + "="
+                    + virtual.orElse("") + "; it may be a real machine, so choose another name");
+        }
         node.getMetadata().setManagedFields(List.of());
         lastRead = Optional.of(node);
         return node;
     }
 
     private String path() {
-        return ApiClient.path("/api/v1/nodes/%s", identity.name());
+        return ApiClient.path("/api/v1/nodes/%s", name);
     }
 }

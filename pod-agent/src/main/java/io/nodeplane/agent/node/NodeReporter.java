@@ -9,7 +9,6 @@ import io.fabric8.kubernetes.api.model.NodeCondition;
 import io.fabric8.kubernetes.api.model.NodeStatus;
 import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.config.AgentSettings;
-import io.nodeplane.agent.cri.CriRuntime;
 import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.time.Times;
 import io.nodeplane.kube.client.ApiException;
@@ -17,7 +16,6 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
-import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -27,22 +25,22 @@ public final class NodeReporter {
     private final AgentSettings.Identity identity;
     private final InstantSource clock;
     private final NodeRegistration record;
-    private final Supplier<NodeStatusBuilder> facts;
+    private final Supplier<Optional<NodeStatusBuilder>> facts;
     private final VolumesInUse volumesInUse;
-    private final CriRuntime runtime;
+
     private final AgentEvents.About events;
     private final Loop loop = new Loop("report the Node's status", this::report);
     private Optional<NodeStatusBuilder> reported = Optional.empty();
     private Instant reportedAt = Instant.EPOCH;
-    private List<String> passedCidrs = List.of();
+
     private boolean cordoned;
 
+    /** There are no facts until the provider has been checked once. */
     public NodeReporter(
             AgentSettings.Identity identity,
             NodeRegistration record,
-            Supplier<NodeStatusBuilder> facts,
+            Supplier<Optional<NodeStatusBuilder>> facts,
             VolumesInUse volumesInUse,
-            CriRuntime runtime,
             AgentEvents.About events,
             InstantSource clock) {
         this.volumesInUse = volumesInUse;
@@ -50,7 +48,7 @@ public final class NodeReporter {
         this.identity = identity;
         this.record = record;
         this.facts = facts;
-        this.runtime = runtime;
+
         this.events = events;
     }
 
@@ -63,8 +61,8 @@ public final class NodeReporter {
     }
 
     private Duration report() throws IOException, InterruptedException {
-        NodeStatusBuilder now = facts.get();
-        if (!now.runtime().isKnown()) {
+        NodeStatusBuilder now = facts.get().orElse(null);
+        if (now == null) {
             return identity.checkPeriod(); // A restart must not make the Node NotReady for a moment.
         }
         record.register(now.over(new NodeStatus(), clock.instant()));
@@ -81,11 +79,6 @@ public final class NodeReporter {
         if (cordoned != Boolean.TRUE.equals(node.getSpec().getUnschedulable())) {
             cordoned = !cordoned;
             announce(cordoned ? "NodeNotSchedulable" : "NodeSchedulable");
-        }
-        List<String> cidrs = node.getSpec().getPodCIDRs();
-        if (!cidrs.equals(passedCidrs) && now.runtime().problem().isEmpty()) {
-            runtime.setPodCidrs(cidrs);
-            passedCidrs = cidrs;
         }
         return identity.checkPeriod();
     }
@@ -108,7 +101,7 @@ public final class NodeReporter {
         String bootId = status.getNodeInfo().getBootID();
         if (old.getNodeInfo() != null
                 && !or(old.getNodeInfo().getBootID(), bootId).equals(bootId)) {
-            events.warning("Rebooted", "Node " + identity.name() + " has been rebooted, boot id: " + bootId);
+            events.warning("Rebooted", "Node " + record.name() + " has been rebooted, boot id: " + bootId);
         }
         Set<String> before = reported.stream()
                 .flatMap(facts -> facts.conditions().stream())
@@ -124,6 +117,6 @@ public final class NodeReporter {
     }
 
     private void announce(String reason) {
-        events.normal(reason, "Node " + identity.name() + " status is now: " + reason);
+        events.normal(reason, "Node " + record.name() + " status is now: " + reason);
     }
 }

@@ -9,21 +9,19 @@ import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.nodeplane.agent.admission.Admission;
 import io.nodeplane.agent.admission.AdmissionFailure;
-import io.nodeplane.agent.admission.UnsupportedFields;
-import io.nodeplane.agent.api.AgentEvents;
 import io.nodeplane.agent.node.NodeRegistration;
-import io.nodeplane.agent.plan.PendingReason;
-import io.nodeplane.agent.plan.PodTermination;
 import io.nodeplane.agent.source.ApiPods;
 import io.nodeplane.agent.source.PodSource;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Resizes;
+import io.nodeplane.agent.status.PendingReason;
+import io.nodeplane.agent.status.PodTermination;
 import io.nodeplane.agent.task.Failures;
 import io.nodeplane.agent.task.Loop;
-import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.provider.PodProvider;
+import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -33,59 +31,62 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Gives each pod that a source lists a worker, whether admitted or refused, and tells all other workers to remove their
+ * Gives each pod that a source lists a driver, whether admitted or refused, and tells all other drivers to remove their
  * pods.
  */
 public final class PodManager {
     private static final Logger log = LoggerFactory.getLogger(PodManager.class);
     private static final Duration PERIOD = Duration.ofMinutes(1);
 
-    private final PodWorkerFactory factory;
-    private final AgentEvents events;
-    private final InstantSource clock;
+    private final PodProvider provider;
+    private final PodContext context;
+
     private final NodeRegistration registration;
     private final BiFunction<Node, List<NodePod>, Admission> admissions;
-    private final OrphanFinder remains;
+    private final ProviderInventory inventory;
     private final Optional<MirrorPods> mirrors;
     private final Loop loop = new Loop("reconcile the pods", this::reconcile);
-    private final OrphanCollector orphanCollector;
-    private final Map<String, PodWorker> workers = new ConcurrentHashMap<>();
 
-    /** The UIDs of the pods that could not be handed to a worker, and whose failure has been reported. */
+    private final Map<String, PodDriver> drivers = new ConcurrentHashMap<>();
+
+    /** The UIDs of the pods that could not be handed to a driver, and whose failure has been reported. */
     private final Set<String> failed = new HashSet<>();
 
     /** The pods that each critical pod has preempted, by its UID. */
-    private final Map<String, List<PodWorker>> victims = new HashMap<>();
+    private final Map<String, List<PodDriver>> victims = new HashMap<>();
 
     private final CompletableFuture<Void> allReadOnce = new CompletableFuture<>();
 
     private volatile List<PodSource> sources = List.of();
-    private volatile boolean allRead;
+
     private volatile Instant lastRound;
 
-    /** @param admissions gives the rules of admission, for a Node and the pods that are active on it */
+    /**
+     * Starts nothing.
+     *
+     * @param providerIsUp whether the provider has started and has described the Node
+     * @param admissions gives the rules of admission, for a Node and the pods that are active on it
+     */
     public PodManager(
-            PodWorkerFactory factory,
+            PodProvider provider,
+            BooleanSupplier providerIsUp,
+            PodContext context,
             NodeRegistration registration,
-            BiFunction<Node, List<NodePod>, Admission> admissions,
-            OrphanFinder remains,
-            Optional<ApiClient> api,
-            AgentEvents events,
-            InstantSource clock) {
-        this.factory = factory;
-        this.events = events;
-        this.clock = clock;
-        this.lastRound = clock.instant();
+            BiFunction<Node, List<NodePod>, Admission> admissions) {
+        this.provider = provider;
+        this.context = context;
+        this.lastRound = context.clock().instant();
         this.registration = registration;
         this.admissions = admissions;
-        this.remains = remains;
-        this.mirrors = api.map(MirrorPods::new);
-        this.orphanCollector = new OrphanCollector(remains, () -> Set.copyOf(workers.keySet()), loop::wake);
+        this.mirrors = context.api().map(MirrorPods::new);
+        this.inventory = new ProviderInventory(provider, providerIsUp, drivers.keySet(), loop::wake);
     }
 
     /** Each source must call {@link #wake} when it changes. */
@@ -93,7 +94,7 @@ public final class PodManager {
         sources = all;
         mirrors.ifPresent(MirrorPods::start);
         loop.start();
-        orphanCollector.start();
+        inventory.start();
     }
 
     public void wake() {
@@ -101,57 +102,57 @@ public final class PodManager {
     }
 
     public boolean allSourcesRead() {
-        return allRead;
+        return allReadOnce.isDone();
     }
 
-    /** The listener runs once, when every source has been read and each of their pods has a worker. It must not block. */
+    /** The listener runs once, when every source has been read and each of their pods has a driver. It must not block. */
     public void onAllSourcesRead(Runnable listener) {
         var _ = allReadOnce.thenRun(listener);
-    }
-
-    /** Whether the pod is stopping, or no source has it. */
-    public boolean isLeaving(String uid) {
-        return Optional.ofNullable(workers.get(uid)).map(PodWorker::isLeaving).orElse(true);
-    }
-
-    /** Has every volume that is waiting tried again at once. */
-    public void refreshVolumes() {
-        workers.values().forEach(PodWorker::refreshVolumes);
     }
 
     public Instant lastRound() {
         return lastRound;
     }
 
-    /** The workers of the pods that a source lists, or did until a moment ago. */
-    public List<PodWorker> workers() {
-        return workers.values().stream()
-                .filter(worker -> !worker.desired().pod().containers().isEmpty())
+    /** The pods that a source lists, or did until a moment ago, each with its newest status. They must not be changed. */
+    public List<Pod> pods() {
+        return described()
+                .map(driver -> {
+                    NodePod pod = driver.desired().pod();
+                    return new Pod("v1", "Pod", pod.metadata(), pod.spec(), driver.status());
+                })
                 .toList();
     }
 
-    /** Finds a pod's worker by name. If two pods have the name, prefers the one that a source still lists. */
-    public Optional<PodWorker> find(String namespace, String name) {
-        return workers().stream()
-                .filter(worker -> worker.desired().pod().namespace().equals(namespace)
-                        && worker.desired().pod().name().equals(name))
-                .min(comparing(worker -> worker.desired().gone()));
+    /** Finds a pod by name. If two have the name, prefers the one that a source still lists. */
+    public Optional<NodePod> find(String namespace, String name) {
+        return described()
+                .map(PodDriver::desired)
+                .filter(desired -> desired.pod().namespace().equals(namespace)
+                        && desired.pod().name().equals(name))
+                .min(comparing(DesiredPod::gone))
+                .map(DesiredPod::pod);
     }
 
-    /** Wakes every worker, after a change that affects all pods. */
-    public void wakeAll() {
-        workers.values().forEach(PodWorker::wake);
+    /** Call when the provider's health, or what it says of the Node, has changed. */
+    public void providerChanged() {
         loop.wake();
-        orphanCollector.wake();
+        inventory.wake();
     }
 
-    public void podChanged(String uid) {
-        Optional.ofNullable(workers.get(uid)).ifPresent(PodWorker::wake);
+    public void refreshStatuses() {
+        drivers.values().forEach(PodDriver::changed);
+    }
+
+    /** All drivers but those of orphans, which have no spec. */
+    private Stream<PodDriver> described() {
+        return drivers.values().stream()
+                .filter(driver -> !driver.desired().pod().containers().isEmpty());
     }
 
     private Duration reconcile() throws InterruptedException {
-        lastRound = clock.instant();
-        if (remains.runtime().health().version().isEmpty()) {
+        lastRound = context.clock().instant();
+        if (!inventory.isListed()) {
             return PERIOD; // Admission must know which pods are running already.
         }
         List<PodSource.Listing> listings =
@@ -163,33 +164,31 @@ public final class PodManager {
         List<NodePod> wanted = StaticUids.settle(byMirror.getOrDefault(false, List.of()), this::holderOf);
         Set<String> uids = wanted.stream().map(NodePod::uid).collect(toSet());
 
-        workers.values().removeIf(PodWorker::isErased);
+        drivers.values().removeIf(PodDriver::isErased);
         failed.retainAll(uids);
         victims.keySet().retainAll(uids);
-        workers.forEach((uid, worker) -> {
+        drivers.forEach((uid, driver) -> {
             if (!uids.contains(uid)) {
-                worker.follow(DesiredPod.toRemove(worker.desired().pod()));
+                driver.pod().follow(DesiredPod.toRemove(driver.desired().pod()));
             }
         });
         for (NodePod pod : inOrderOfAdmission(wanted)) {
             try {
                 direct(pod, pod.isStatic() ? MirrorPods.mirrorOf(pod, copies) : Optional.of(pod.object()));
-            } catch (RuntimeException e) {
+            } catch (IOException | RuntimeException e) {
                 if (failed.add(pod.uid())) {
                     log.warn("Pod {} is left as it is: {}", pod, Failures.describe(e));
                     PendingReason bug = PendingReason.ofBug(Failures.describe(e));
-                    events.about(pod).warning(bug.reason(), bug.message());
+                    context.events().about(pod).warning(bug.reason(), bug.message());
                 }
             }
         }
 
-        allRead = listings.size() == sources.size();
+        boolean allRead = listings.size() == sources.size();
         boolean whole = allRead && listings.stream().allMatch(PodSource.Listing::whole);
-        orphanCollector.sourcesAre(allRead, whole);
+        // Only now, or a start while the API server is down would wipe the node.
         if (allRead) {
-            orphanCollector.takeOrphans().stream()
-                    .filter(orphan -> !uids.contains(orphan.uid()))
-                    .forEach(this::remove);
+            inventory.orphans(uids, whole).forEach(this::remove);
             allReadOnce.complete(null);
         }
         if (mayMirror()) {
@@ -216,67 +215,62 @@ public final class PodManager {
                 && registration.current().getMetadata().getUid() != null;
     }
 
-    private void direct(NodePod pod, Optional<Pod> inApi) throws InterruptedException {
-        PodWorker worker = workers.get(pod.uid());
-        if (worker != null) {
+    private void direct(NodePod pod, Optional<Pod> inApi) throws IOException, InterruptedException {
+        PodDriver driver = drivers.get(pod.uid());
+        if (driver != null) {
             // A restored manifest waits until its earlier pod is erased, and then starts afresh.
-            if (mayStartAgain(pod, worker)) {
-                worker.follow(DesiredPod.toRemove(worker.desired().pod()));
-            } else if (!worker.desired().gone()) {
-                worker.follow(desiredFor(pod, worker.desired().pod(), inApi));
+            if (mayStartAgain(pod, driver)) {
+                driver.pod().follow(DesiredPod.toRemove(driver.desired().pod()));
+            } else if (!driver.desired().gone()) {
+                driver.pod().follow(desiredFor(pod, driver.desired().pod(), inApi));
             }
             return;
         }
         if (pod.isStatic()) {
-            remains.earlierVersionsOf(pod).forEach(this::remove);
+            inventory.earlierVersionsOf(pod).forEach(this::remove);
         }
         boolean underWay = isUnderWay(pod);
-        worker = factory.create(desiredFor(pod, underWay ? Resizes.asReported(pod) : pod, inApi), loop::wake);
+        driver = driverFor(desiredFor(pod, underWay ? Resizes.asReported(pod) : pod, inApi));
         if (!NodePod.isTerminal(pod.status()) && !pod.isDeleted()) {
             try {
-                admit(pod, underWay, worker);
+                admit(pod, underWay, driver);
             } catch (RuntimeException e) {
-                worker.hold(PendingReason.ofBug(Failures.describe(e)));
+                driver.pod().holdFor(PendingReason.ofBug(Failures.describe(e)));
             }
         }
-        workers.put(pod.uid(), worker);
-        worker.start();
+        drivers.put(pod.uid(), driver);
+        driver.start();
     }
 
     /** Nothing replaces a static pod that was ended for a shutdown which did not come. */
-    private boolean mayStartAgain(NodePod pod, PodWorker worker) {
+    private boolean mayStartAgain(NodePod pod, PodDriver driver) {
         return pod.isStatic()
-                && PodTermination.isByShutdown(worker.report().status())
+                && PodTermination.isByShutdown(driver.status())
                 && !admission(pod, registration.current()).shuttingDown();
     }
 
-    private void admit(NodePod pod, boolean underWay, PodWorker worker) throws InterruptedException {
+    private void admit(NodePod pod, boolean underWay, PodDriver driver) throws IOException, InterruptedException {
         if (underWay) {
-            admission(pod, registration.current()).objection(pod).ifPresent(worker::refuseAtNextStart);
-        } else {
-            refusal(pod).ifPresent(worker::refuse);
-        }
-        if (worker.wasEnded()) {
+            admission(pod, registration.current()).objection(pod).ifPresent(driver.pod()::refuseAtNextStart);
             return;
         }
-        List<String> unsupported =
-                UnsupportedFields.in(pod, remains.runtime().health().features());
-        if (!unsupported.isEmpty()) {
-            worker.hold(PendingReason.of(AdmissionFailure.unsupported(unsupported)));
-        } else if (!underWay) {
-            preemptFor(pod, worker);
+        Optional<AdmissionFailure> refusal = refusal(pod);
+        if (refusal.isPresent()) {
+            driver.pod().refuse(refusal.get());
+        } else {
+            preemptFor(pod, driver);
         }
     }
 
-    private void preemptFor(NodePod pod, PodWorker worker) {
-        List<PodWorker> chosen = admission(pod, registration.current()).victimsOf(pod).stream()
-                .map(victim -> requireNonNull(workers.get(victim.uid())))
+    private void preemptFor(NodePod pod, PodDriver driver) throws IOException, InterruptedException {
+        List<PodDriver> chosen = admission(pod, registration.current()).victimsOf(pod).stream()
+                .map(victim -> requireNonNull(drivers.get(victim.uid())))
                 .toList();
-        if (!chosen.isEmpty()) {
+        if (!chosen.isEmpty() && provider.unsupported(pod.object()).isEmpty()) {
             chosen.forEach(victim ->
-                    victim.end(PodTermination.preempted(victim.desired().pod())));
+                    victim.pod().end(PodTermination.preempted(victim.desired().pod())));
             victims.put(pod.uid(), chosen);
-            worker.follow(desiredFor(pod, pod, worker.desired().inApi()));
+            driver.pod().follow(desiredFor(pod, pod, driver.desired().inApi()));
         }
     }
 
@@ -284,9 +278,9 @@ public final class PodManager {
         Optional<Admission.HeldResize> held = Resizes.between(granted, pod)
                 ? admission(pod, registration.current()).holdResize(pod)
                 : Optional.empty();
-        boolean preempting = victims.getOrDefault(pod.uid(), List.of()).stream().anyMatch(PodWorker::isActive);
+        boolean preempting = victims.getOrDefault(pod.uid(), List.of()).stream().anyMatch(PodDriver::isActive);
         boolean blocked = pod.isStatic()
-                && workers.values().stream()
+                && drivers.values().stream()
                         .anyMatch(other -> other.desired().gone()
                                 && other.isActive()
                                 && other.desired().pod().toString().equals(pod.toString()));
@@ -304,21 +298,29 @@ public final class PodManager {
     }
 
     private Admission admission(NodePod candidate, Node node) {
-        List<NodePod> active = workers.values().stream()
-                .filter(worker -> worker.isActive() && !worker.desired().gone())
-                .filter(worker -> !worker.wasEndedBy(PodTermination.Cause.REFUSAL)
-                        && !worker.wasEndedBy(PodTermination.Cause.PREEMPTION))
-                .filter(worker -> !worker.isHeldByABug())
-                .map(worker -> worker.desired().pod())
+        List<NodePod> active = drivers.values().stream()
+                .filter(driver -> driver.isActive() && !driver.desired().gone())
+                .filter(driver -> takesUpRoom(driver.pod()))
+                .map(driver -> driver.desired().pod())
                 .filter(pod -> !pod.uid().equals(candidate.uid()) && !NodePod.isTerminal(pod.status()))
                 .toList();
         return admissions.apply(node, active);
     }
 
+    /** Counting a pod whose admission a bug has broken would break the admission of every later pod too. */
+    private static boolean takesUpRoom(ManagedPod pod) {
+        return pod.ending()
+                        .map(PodTermination::cause)
+                        .filter(cause ->
+                                cause == PodTermination.Cause.REFUSAL || cause == PodTermination.Cause.PREEMPTION)
+                        .isEmpty()
+                && pod.hold().filter(PendingReason::isBug).isEmpty();
+    }
+
     private Optional<String> holderOf(String uid) {
-        return Optional.ofNullable(workers.get(uid))
-                .map(worker -> worker.desired().pod().toString())
-                .or(() -> remains.holderOf(uid));
+        return Optional.ofNullable(drivers.get(uid))
+                .map(driver -> driver.desired().pod().toString())
+                .or(() -> inventory.holderOf(uid));
     }
 
     private boolean isUnderWay(NodePod pod) {
@@ -327,11 +329,15 @@ public final class PodManager {
     }
 
     private void remove(NodePod orphan) {
-        if (!workers.containsKey(orphan.uid())) {
+        if (!drivers.containsKey(orphan.uid())) {
             log.info("Removing what is left of pod {}, which no source has", orphan);
-            PodWorker worker = factory.create(DesiredPod.toRemove(orphan), loop::wake);
-            workers.put(orphan.uid(), worker);
-            worker.start();
+            PodDriver driver = driverFor(DesiredPod.toRemove(orphan));
+            drivers.put(orphan.uid(), driver);
+            driver.start();
         }
+    }
+
+    private PodDriver driverFor(DesiredPod desired) {
+        return new PodDriver(desired, inventory.claim(desired.pod().uid()), provider, context, loop::wake);
     }
 }

@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNullElseGet;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.nodeplane.agent.api.Requests;
-import io.nodeplane.agent.plan.PodTermination;
-import io.nodeplane.agent.plan.StatusMerge;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.status.PodTermination;
+import io.nodeplane.agent.status.StatusMerge;
 import io.nodeplane.agent.task.Loop;
 import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.kube.client.ApiException;
@@ -106,8 +106,15 @@ final class StatusPublisher {
         return result;
     }
 
-    /** The watch may not have shown our last write yet. */
+    /** The watch may not have shown our last write yet. Once it has, one copy of the pod is enough. */
     private Pod newest(Pod watched) {
+        written = written.map(last -> isSame(last.result(), watched)
+                        && last.result()
+                                .getMetadata()
+                                .getResourceVersion()
+                                .equals(watched.getMetadata().getResourceVersion())
+                ? new Written(last.ours(), watched)
+                : last);
         return written.map(Written::result)
                 .filter(ours -> isSame(ours, watched) && Requests.isNewer(ours, watched))
                 .orElse(watched);

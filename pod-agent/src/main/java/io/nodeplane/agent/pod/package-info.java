@@ -1,4 +1,4 @@
-/** The life cycle: which pods run here, and a worker for each that makes the runtime agree with its spec. */
+/** Which pods run here, and a driver for each that hands it to the provider and writes its status. */
 @NullMarked
 package io.nodeplane.agent.pod;
 

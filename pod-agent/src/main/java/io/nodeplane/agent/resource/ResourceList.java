@@ -51,7 +51,7 @@ public record ResourceList(Map<String, Long> byResource) {
         if (resource.equals(CPU)) {
             return new Quantity(amount % 1000 == 0 ? Long.toString(amount / 1000) : amount + "m");
         }
-        int power = amount == 0 ? 0 : Math.min(Long.numberOfTrailingZeros(amount) / 10, 4);
+        int power = amount == 0 || isExtended(resource) ? 0 : Math.min(Long.numberOfTrailingZeros(amount) / 10, 4);
         return new Quantity(
                 (amount >> (10 * power)) + List.of("", "Ki", "Mi", "Gi", "Ti").get(power));
     }

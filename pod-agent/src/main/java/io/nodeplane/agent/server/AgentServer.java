@@ -6,16 +6,16 @@ import io.netty.channel.EventLoopGroup;
 import io.netty.handler.codec.http.HttpMethod;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.credential.ServingCertificate;
-import io.nodeplane.agent.cri.CriRuntime;
 import io.nodeplane.agent.json.Json;
-import io.nodeplane.agent.log.LogRotation;
-import io.nodeplane.agent.log.LogWatcher;
 import io.nodeplane.agent.pod.PodManager;
-import io.nodeplane.agent.pod.PodReport;
-import io.nodeplane.agent.pod.PodWorker;
-import io.nodeplane.agent.stats.Summariser;
+import io.nodeplane.agent.provider.BuiltInProvider;
+import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.summary.ResourceMetrics;
+import io.nodeplane.agent.summary.Summary;
+import io.nodeplane.agent.summary.UsageSummariser;
 import io.nodeplane.agent.task.Job;
 import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.provider.PodProvider;
 import io.prometheus.metrics.config.EscapingScheme;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -36,34 +36,33 @@ import java.util.function.Predicate;
 public final class AgentServer {
     private static final Duration LONGEST_STALL = Duration.ofMinutes(5);
 
-    /** What the routes read. */
-    public record Sources(
-            PodManager pods,
-            CriRuntime runtime,
-            LogRotation.Guard logGuard,
-            Summariser stats,
-            PrometheusRegistry metrics) {}
+    /** One of the Nodes whose pods the routes serve. */
+    public record ServedNode(PodManager pods, PodProvider provider) {}
 
     private final AgentSettings settings;
     private final InstantSource clock;
-    private final Sources sources;
+    private final List<ServedNode> nodes;
+    private final PrometheusRegistry metrics;
+    private final UsageSummariser usage;
     private final AuthFilter auth;
     private final Tls tls;
-    private final LogWatcher logWatcher = new LogWatcher();
 
-    /** Each page is made for one client at a time, so that a crowd of them cannot take every carrier thread. */
+    /** Each page is made for one client at a time, so that a crowd of them cannot take every carrier thread. The two that ask the provider for statistics share a turn. */
     private final Map<String, Lock> turns = new ConcurrentHashMap<>();
 
     public AgentServer(
             AgentSettings settings,
             Optional<ApiClient> api,
             ServingCertificate certificate,
-            Sources sources,
+            List<ServedNode> nodes,
+            PrometheusRegistry metrics,
             InstantSource clock)
             throws IOException {
         this.clock = clock;
         this.settings = settings;
-        this.sources = sources;
+        this.nodes = nodes;
+        this.metrics = metrics;
+        this.usage = new UsageSummariser(settings.node().name(), clock);
         this.auth = new AuthFilter(settings.serving(), settings.node().name(), api);
         this.tls = new Tls(settings.serving(), certificate);
     }
@@ -89,16 +88,17 @@ public final class AgentServer {
         List<String> path = exchange.segments();
         String first = path.stream().findFirst().orElse("");
         if (!exchange.method().equals(HttpMethod.GET)
-                && !(exchange.method().equals(HttpMethod.POST) && StreamRoutes.NAMES.contains(first))) {
+                && !(exchange.method().equals(HttpMethod.POST) && PodRoutes.STREAMS.contains(first))) {
             throw new HttpError(405, "405 method not allowed");
         }
-        if (first.equals("containerLogs") || StreamRoutes.NAMES.contains(first)) {
+        if (first.equals("containerLogs") || PodRoutes.STREAMS.contains(first)) {
             debug(exchange, path);
             return;
         }
         String name = String.join("/", path);
         Job.Work page = page(name, exchange);
-        Lock turn = turns.computeIfAbsent(name, _ -> new ReentrantLock(/* fair= */ true));
+        Lock turn = turns.computeIfAbsent(
+                name.equals("metrics/resource") ? "stats/summary" : name, _ -> new ReentrantLock(/* fair= */ true));
         turn.lock();
         try {
             if (exchange.channel().isActive()) {
@@ -114,15 +114,11 @@ public final class AgentServer {
             case "healthz" -> () -> health(exchange);
             case "configz" -> () -> exchange.json(settings.configz());
             case "pods" -> () -> exchange.json(podList(_ -> true));
-            case "runningpods" ->
-                () -> exchange.json(
-                        podList(report -> report.state().readySandbox().isPresent()));
-            case "metrics" -> () -> expose(exchange, sources.metrics().scrape());
-            case "metrics/probes" ->
-                () -> expose(exchange, sources.metrics().scrape(series -> series.startsWith("prober_")));
-            case "metrics/resource" -> () -> expose(exchange, sources.stats().resourceMetrics());
-            case "stats/summary" ->
-                () -> exchange.json(sources.stats().summaryJson(!exchange.flag("only_cpu_and_memory")));
+            case "runningpods" -> () -> exchange.json(podList(AgentServer::hasASandbox));
+            case "metrics" -> () -> expose(exchange, metrics.scrape());
+            case "metrics/probes" -> () -> expose(exchange, metrics.scrape(series -> series.startsWith("prober_")));
+            case "metrics/resource" -> () -> expose(exchange, ResourceMetrics.of(summary(false)));
+            case "stats/summary" -> () -> exchange.json(Json.write(summary(!exchange.flag("only_cpu_and_memory"))));
             default -> throw notFound();
         };
     }
@@ -134,35 +130,50 @@ public final class AgentServer {
         if (path.size() != (path.getFirst().equals("portForward") ? 3 : 4)) {
             throw notFound();
         }
-        PodWorker worker = sources.pods()
-                .find(path.get(1), path.get(2))
-                .orElseThrow(() -> new HttpError(404, "pod \"" + path.get(2) + "\" does not exist"));
-        StreamRoutes streams = new StreamRoutes(sources.runtime());
-        switch (path.getFirst()) {
-            case "exec" -> streams.exec(exchange, worker.report(), path.getLast());
-            case "attach" -> streams.attach(exchange, worker.report(), path.getLast());
-            case "portForward" -> streams.portForward(exchange, worker.report());
-            default ->
-                new LogRoute(settings.folders(), sources.logGuard(), logWatcher, clock)
-                        .serve(exchange, worker, path.getLast());
+        for (ServedNode node : nodes) {
+            Optional<NodePod> pod = node.pods().find(path.get(1), path.get(2));
+            if (pod.isPresent()) {
+                exchange.interruptWhenTheClientGoes();
+                PodRoutes routes = new PodRoutes(exchange, node.provider(), pod.get());
+                switch (path.getFirst()) {
+                    case "exec" -> routes.exec(path.getLast());
+                    case "attach" -> routes.attach(path.getLast());
+                    case "portForward" -> routes.portForward();
+                    default -> routes.logs(path.getLast(), clock.instant());
+                }
+                return;
+            }
         }
+        throw new HttpError(404, "pod \"" + path.get(2) + "\" does not exist");
+    }
+
+    private Summary summary(boolean withStorage) throws IOException, InterruptedException {
+        ServedNode node = nodes.getFirst();
+        return node.provider() instanceof BuiltInProvider builtIn
+                ? builtIn.summarise(withStorage)
+                : usage.summarise(node.pods().pods(), node.provider().usage());
     }
 
     /** A runtime or an API server that is down is no reason to restart the agent, so neither counts here. */
     private void health(Exchange exchange) {
-        boolean stalled = sources.pods().lastRound().plus(LONGEST_STALL).isBefore(clock.instant());
+        boolean stalled = nodes.stream()
+                .anyMatch(node -> node.pods().lastRound().plus(LONGEST_STALL).isBefore(clock.instant()));
         exchange.text(stalled ? 500 : 200, stalled ? "the pods have not been reconciled for five minutes" : "ok");
     }
 
-    private String podList(Predicate<PodReport> which) {
+    private String podList(Predicate<Pod> which) {
         PodList list = new PodList();
-        list.setItems(sources.pods().workers().stream()
-                .map(PodWorker::report)
+        list.setItems(nodes.stream()
+                .flatMap(node -> node.pods().pods().stream())
                 .filter(which)
-                .map(report -> new Pod(
-                        "v1", "Pod", report.pod().metadata(), report.pod().spec(), report.status()))
                 .toList());
         return Json.write(list);
+    }
+
+    private static boolean hasASandbox(Pod pod) {
+        return pod.getStatus().getConditions().stream()
+                .anyMatch(condition -> "PodReadyToStartContainers".equals(condition.getType())
+                        && "True".equals(condition.getStatus()));
     }
 
     private static void expose(Exchange exchange, MetricSnapshots metrics) throws IOException {

@@ -69,7 +69,7 @@ final class AuthFilter {
             default -> List.of("proxy");
         };
         // A WebSocket comes as a GET, which would turn the right to read into a shell.
-        boolean reads = exchange.method().equals(HttpMethod.GET) && !StreamRoutes.NAMES.contains(route);
+        boolean reads = exchange.method().equals(HttpMethod.GET) && !PodRoutes.STREAMS.contains(route);
         String verb = reads ? "get" : "create";
         for (String subresource : subresources) {
             if (allows(new Question(user, verb, subresource))) {

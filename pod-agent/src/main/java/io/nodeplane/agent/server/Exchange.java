@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
+import io.netty.channel.ChannelHandler;
 import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.DefaultHttpContent;
 import io.netty.handler.codec.http.DefaultHttpResponse;
@@ -17,6 +18,7 @@ import io.netty.handler.codec.http.HttpObject;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http.HttpServerCodec;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
@@ -40,7 +42,7 @@ final class Exchange {
     private final Channel channel;
     private final HttpRequest request;
     private final QueryStringDecoder url;
-    private boolean begun;
+    private volatile boolean begun;
 
     Exchange(Channel channel, HttpRequest request) {
         this.channel = channel;
@@ -53,6 +55,26 @@ final class Exchange {
 
     Channel channel() {
         return channel;
+    }
+
+    /** Has the calling thread interrupted when the connection ends. */
+    void interruptWhenTheClientGoes() {
+        Thread handler = Thread.currentThread();
+        channel.closeFuture().addListener(_ -> handler.interrupt());
+    }
+
+    /** Answers that the connection speaks another protocol from now on, which the handlers then do. */
+    void upgrade(HttpHeaders headers, ChannelHandler... handlers) {
+        begun = true;
+        HttpResponse head = new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.SWITCHING_PROTOCOLS);
+        head.headers().add(headers);
+        channel.eventLoop().execute(() -> {
+            if (channel.isActive()) {
+                var _ = channel.writeAndFlush(head);
+                channel.pipeline().addLast(handlers).remove(Listener.Dispatcher.class);
+                channel.pipeline().remove(HttpServerCodec.class);
+            }
+        });
     }
 
     HttpMethod method() {

@@ -16,6 +16,7 @@ import io.netty.util.NetUtil;
 import io.nodeplane.agent.task.Failures;
 import io.nodeplane.http.ConnectionLimiter;
 import io.nodeplane.http.RequestMeter;
+import io.nodeplane.provider.ProviderException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -142,6 +143,14 @@ final class Listener {
                 handler.handle(exchange);
             } catch (HttpError e) {
                 exchange.text(e.status, String.valueOf(e.getMessage()));
+            } catch (ProviderException e) {
+                // kubectl shows the text of a 400, and hides that of a 501.
+                int status = switch (e.kind()) {
+                    case ABSENT -> 404;
+                    case REJECTED, UNSUPPORTED -> 400;
+                    case UNAVAILABLE -> 503;
+                };
+                exchange.text(status, String.valueOf(e.getMessage()));
             } catch (IllegalArgumentException e) {
                 exchange.text(400, String.valueOf(e.getMessage()));
             } catch (IOException | InterruptedException | RuntimeException e) {

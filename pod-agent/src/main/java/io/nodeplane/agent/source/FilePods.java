@@ -53,7 +53,6 @@ public final class FilePods implements PodSource {
         this.onChange = onChange;
     }
 
-    @Override
     public void start() {
         loop.start();
     }

@@ -13,8 +13,6 @@ public interface PodSource {
      */
     record Listing(List<NodePod> pods, boolean whole) {}
 
-    void start();
-
     /** Empty until the source has been read. */
     Optional<Listing> listing();
 }

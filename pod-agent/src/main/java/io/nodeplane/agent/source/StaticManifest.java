@@ -28,7 +28,7 @@ import tools.jackson.databind.JsonNode;
 public record StaticManifest(String nodeName, Origin origin, List<String> unsafeSysctls) {
     private static final int MOST_WARNINGS = 20;
 
-    List<NodePod> read(List<Document> documents, Consumer<String> warnings) throws DocumentException {
+    public List<NodePod> read(List<Document> documents, Consumer<String> warnings) throws DocumentException {
         List<NodePod> pods = new ArrayList<>();
         for (Document document : documents) {
             if (document.text("kind").equals("PodList") || document.text("kind").equals("List")) {

@@ -38,7 +38,6 @@ public final class UrlPods implements PodSource {
         this.onChange = onChange;
     }
 
-    @Override
     public void start() {
         Loop.every(period, "read the static pods from staticPodURL", () -> {
             if (!Job.within(TIMEOUT, this::fetch)) {

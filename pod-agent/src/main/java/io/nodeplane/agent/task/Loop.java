@@ -1,17 +1,18 @@
 package io.nodeplane.agent.task;
 
+import io.nodeplane.agent.time.Times;
 import io.nodeplane.kube.retry.Backoff;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Repeats one step, when the step asks for it or when woken. A step that fails is logged and tried again. */
 public final class Loop {
-    /** What a step returns if only a wake-up gives it something to do. */
-    public static final Duration WHEN_WOKEN = Duration.ofDays(1);
+    /** What a step returns if only a wake-up gives it something to do. Until then the loop holds no thread. */
+    public static final Duration WHEN_WOKEN = Duration.ofDays(36_500);
 
     private static final Logger log = LoggerFactory.getLogger(Loop.class);
     private static final Backoff RETRIES = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(7));
@@ -23,17 +24,17 @@ public final class Loop {
         Duration run() throws IOException, InterruptedException;
     }
 
-    private final Semaphore wakeUps = new Semaphore(0);
     private final String purpose;
     private final Step step;
-    private final Thread thread;
+    private @Nullable Thread thread;
+    private boolean started;
+    private boolean woken;
     private volatile boolean stopped;
 
     /** The purpose completes the sentence "Cannot ...". */
     public Loop(String purpose, Step step) {
         this.purpose = purpose;
         this.step = step;
-        this.thread = Thread.ofVirtual().name(purpose).unstarted(this::repeat);
     }
 
     public static void every(Duration period, String purpose, Job.Work work) {
@@ -44,13 +45,19 @@ public final class Loop {
                 .start();
     }
 
-    public void start() {
-        thread.start();
+    public synchronized void start() {
+        started = true;
+        wake();
     }
 
     /** Asks for a round that begins after this call. */
-    public void wake() {
-        wakeUps.release();
+    public synchronized void wake() {
+        if (thread != null) {
+            woken = true;
+            notifyAll();
+        } else if (started && !stopped) {
+            thread = Thread.ofVirtual().name(purpose).start(this::repeat);
+        }
     }
 
     /** Lets the round in progress finish, and starts no other. */
@@ -61,17 +68,23 @@ public final class Loop {
 
     /** Cuts the round in progress short, and returns when it has ended. */
     public void abort() throws InterruptedException {
-        stop();
-        thread.interrupt();
-        thread.join();
+        Thread current;
+        synchronized (this) {
+            stop();
+            current = thread;
+        }
+        if (current != null) {
+            current.interrupt();
+            current.join();
+        }
     }
 
     private void repeat() {
         int failures = 0;
         String complaint = "";
         try {
-            while (!stopped) {
-                Duration pause;
+            Duration pause;
+            do {
                 try {
                     pause = step.run();
                     failures = 0;
@@ -84,11 +97,23 @@ public final class Loop {
                     complaint = cause;
                     pause = RETRIES.after(++failures);
                 }
-                var _ = wakeUps.tryAcquire(pause.toNanos(), TimeUnit.NANOSECONDS);
-                wakeUps.drainPermits();
-            }
+            } while (awaitRound(pause));
         } catch (InterruptedException _) {
             // Aborted.
         }
+    }
+
+    /** False if the thread is to end. */
+    private synchronized boolean awaitRound(Duration pause) throws InterruptedException {
+        if (!woken && pause.compareTo(WHEN_WOKEN) >= 0) {
+            thread = null;
+            return false;
+        }
+        long end = System.nanoTime() + Times.min(pause, WHEN_WOKEN).toNanos();
+        while (!woken && end - System.nanoTime() > 0) {
+            TimeUnit.NANOSECONDS.timedWait(this, end - System.nanoTime());
+        }
+        woken = false;
+        return !stopped;
     }
 }

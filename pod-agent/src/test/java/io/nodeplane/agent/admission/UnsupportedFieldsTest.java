@@ -3,7 +3,6 @@ package io.nodeplane.agent.admission;
 import static io.nodeplane.agent.spec.TestPods.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.nodeplane.agent.cri.RuntimeFeatures;
 import io.nodeplane.agent.spec.NodePod;
 import java.util.List;
 import org.junit.jupiter.api.Test;

@@ -45,7 +45,8 @@ class PlacementFieldsTest {
                 .orElseThrow();
         KubeletFlag.Given given =
                 new KubeletFlag.Given(flag, List.of("0:memory=1Ki,hugepages-2Mi=2Mi;1:memory=2Ki", "2:memory=3Ki"));
-        AgentFlags flags = new AgentFlags("a", "", "", "", Map.of(), List.of(), "", "", "", "", "", "", List.of(given));
+        AgentFlags flags = new AgentFlags(
+                "a", "", "", "", Map.of(), List.of(), "", "", "", "", "", "", List.of(given), ProviderFlags.NONE);
 
         assertThat(AgentSettings.read(flags, _ -> {}).limits().placement().reservedMemory())
                 .isEqualTo(Map.of(

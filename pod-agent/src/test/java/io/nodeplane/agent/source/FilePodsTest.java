@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.fabric8.kubernetes.api.model.Container;
+import io.nodeplane.agent.admission.RuntimeFeatures;
 import io.nodeplane.agent.admission.UnsupportedFields;
-import io.nodeplane.agent.cri.RuntimeFeatures;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Origin;
 import io.nodeplane.document.YamlFile;

@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.entry;
 
 import io.fabric8.kubernetes.api.model.ObjectFieldSelector;
+import io.nodeplane.agent.admission.RuntimeFeatures;
 import io.nodeplane.agent.admission.Sysctls;
 import io.nodeplane.agent.admission.UnsupportedFields;
-import io.nodeplane.agent.cri.RuntimeFeatures;
 import io.nodeplane.agent.downward.DownwardApi;
 import io.nodeplane.agent.downward.Expansion;
 import io.nodeplane.agent.resource.ResourceList;

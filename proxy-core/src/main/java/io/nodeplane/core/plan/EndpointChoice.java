@@ -45,7 +45,7 @@ final class EndpointChoice {
                 }
                 for (Endpoint endpoint : slice.endpoints()) {
                     IpPort at = new IpPort(endpoint.address(), target.number());
-                    copies.add(new Candidate(at, endpoint, endpoint.nodeName().equals(topology.nodeName()), slice));
+                    copies.add(new Candidate(at, endpoint, topology.isHere(endpoint.nodeName()), slice));
                 }
             }
         }
@@ -67,11 +67,11 @@ final class EndpointChoice {
     }
 
     Optional<List<Candidate>> byNodeHints() {
-        return topology.nodeHints() ? hinted(Endpoint::forNodes, topology.nodeName()) : Optional.empty();
+        return topology.nodeHints() ? hinted(Endpoint::forNodes, topology::isHere) : Optional.empty();
     }
 
     Optional<List<Candidate>> byZoneHints() {
-        return hinted(Endpoint::forZones, topology.zone());
+        return hinted(Endpoint::forZones, topology.zone()::equals);
     }
 
     /** This node's ready endpoints or, if there are none, its draining ones. Topology hints never apply. */
@@ -108,7 +108,7 @@ final class EndpointChoice {
     }
 
     /** Hints apply only if every ready endpoint has some, and at least one names this node or its zone. */
-    private Optional<List<Candidate>> hinted(Function<Endpoint, List<String>> hints, String us) {
+    private Optional<List<Candidate>> hinted(Function<Endpoint, List<String>> hints, Predicate<String> isOurs) {
         List<Candidate> ours = new ArrayList<>();
         for (Candidate candidate : candidates) {
             if (!candidate.is(Condition.READY)) {
@@ -118,7 +118,7 @@ final class EndpointChoice {
             if (names.isEmpty()) {
                 return Optional.empty();
             }
-            if (names.contains(us)) {
+            if (names.stream().anyMatch(isOurs)) {
                 ours.add(candidate);
             }
         }

@@ -2,6 +2,7 @@ package io.nodeplane.core.plan;
 
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
+import java.util.Optional;
 
 /**
  * What plans depend on besides the Service and its slices. When it changes, every Service is planned again.
@@ -10,4 +11,15 @@ import io.nodeplane.core.net.IpFamily;
  * @param nodeHints whether {@code hints.forNodes} is honoured
  */
 public record NodeTopology(
-        IpFamily family, String nodeName, boolean nodeKnown, String zone, IpAddress nodeIp, boolean nodeHints) {}
+        IpFamily family,
+        String nodeName,
+        Optional<String> secondNode,
+        boolean nodeKnown,
+        String zone,
+        IpAddress nodeIp,
+        boolean nodeHints) {
+    /** Whether the Node of that name is on this machine. */
+    boolean isHere(String node) {
+        return node.equals(nodeName) || (secondNode.isPresent() && node.equals(secondNode.get()));
+    }
+}

@@ -14,12 +14,14 @@ import java.util.stream.Stream;
 /**
  * The operator's settings that bear on policy.
  *
+ * @param secondNode another Node on this machine, whose endpoints are local too
  * @param nodeIpOverride replaces the Node's address of the same family
  * @param nodePortRanges where node ports answer; with neither these nor the primary address, a family answers everywhere
  * @param nodePortsOnPrimary node ports answer on the Node's own addresses
  */
 public record ProxySettings(
         String nodeName,
+        Optional<String> secondNode,
         Optional<IpAddress> nodeIpOverride,
         LocalDetector localDetector,
         boolean masqueradeAll,
@@ -31,7 +33,13 @@ public record ProxySettings(
 
     public NodeTopology topology(IpFamily family, Optional<Node> node) {
         return new NodeTopology(
-                family, nodeName, node.isPresent(), node.map(Node::zone).orElse(""), nodeIp(family, node), nodeHints);
+                family,
+                nodeName,
+                secondNode,
+                node.isPresent(),
+                node.map(Node::zone).orElse(""),
+                nodeIp(family, node),
+                nodeHints);
     }
 
     /** Calls {@code localAddresses} only if node ports are restricted to some of the node's addresses. */

@@ -13,12 +13,13 @@ import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.Protocol;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
 class EndpointVerdictsTest {
     private static final Service.Port PORT = new Service.Port("http", Protocol.TCP, 80, 0);
-    private static final NodeTopology HERE =
-            new NodeTopology(IpFamily.IPV4, "here", true, "zone-a", IpAddress.parse("192.168.0.1"), true);
+    private static final NodeTopology HERE = new NodeTopology(
+            IpFamily.IPV4, "here", Optional.empty(), true, "zone-a", IpAddress.parse("192.168.0.1"), true);
 
     @Test
     void eachEndpointThatIsNotChosenHasItsReason() {
@@ -57,7 +58,8 @@ class EndpointVerdictsTest {
     void theHintsThatDecidedAreNamed() {
         Endpoint near = hinted(1, "zone-a", "here");
         Endpoint far = hinted(2, "zone-b", "there");
-        NodeTopology withoutNodeHints = new NodeTopology(IpFamily.IPV4, "here", true, "zone-a", HERE.nodeIp(), false);
+        NodeTopology withoutNodeHints =
+                new NodeTopology(IpFamily.IPV4, "here", Optional.empty(), true, "zone-a", HERE.nodeIp(), false);
 
         assertThat(reasons(cluster(HERE, near, far)))
                 .containsExactly("10.244.0.2:8080 a: its hints are for the node there, not here");

@@ -25,8 +25,8 @@ import org.junit.jupiter.api.Test;
 
 class PlannerTest {
     private static final ObjectName WEB = new ObjectName("default", "web");
-    private static final NodeTopology HERE =
-            new NodeTopology(IpFamily.IPV4, "here", true, "zone-a", IpAddress.parse("192.168.0.1"), true);
+    private static final NodeTopology HERE = new NodeTopology(
+            IpFamily.IPV4, "here", Optional.empty(), true, "zone-a", IpAddress.parse("192.168.0.1"), true);
 
     @Test
     void aDeadCopyInOneSliceDoesNotHideTheReadyOneInAnother() {
@@ -63,6 +63,19 @@ class PlannerTest {
     }
 
     @Test
+    void theSecondNodesEndpointsAreLocalToo() {
+        NodeTopology both =
+                new NodeTopology(IpFamily.IPV4, "here", Optional.of("here-plane"), true, "", HERE.nodeIp(), true);
+        Slice slice = slice(
+                endpoint(1, Condition.READY, "here"),
+                endpoint(2, Condition.READY, "here-plane"),
+                endpoint(3, Condition.READY, "there-plane"));
+
+        assertThat(hosts(plan(both, slice).local())).containsExactly(1, 2);
+        assertThat(hosts(plan(HERE, slice).local())).containsExactly(1);
+    }
+
+    @Test
     void nodeHintsYieldToZoneHintsWhenTheirGateIsOff() {
         Slice slice = slice(
                 new Endpoint(address(1), Condition.READY, "here", List.of("zone-a"), List.of("here")),
@@ -71,7 +84,10 @@ class PlannerTest {
                 endpoint(4, Condition.DEAD, "far"));
 
         assertThat(hosts(plan(HERE, slice).cluster())).containsExactly(1);
-        assertThat(hosts(plan(new NodeTopology(IpFamily.IPV4, "here", true, "zone-a", HERE.nodeIp(), false), slice)
+        assertThat(hosts(plan(
+                                new NodeTopology(
+                                        IpFamily.IPV4, "here", Optional.empty(), true, "zone-a", HERE.nodeIp(), false),
+                                slice)
                         .cluster()))
                 .containsExactly(1, 2);
     }
@@ -82,7 +98,8 @@ class PlannerTest {
                 endpoint(1, Condition.READY, "here"),
                 endpoint(2, Condition.READY, ""),
                 endpoint(3, Condition.READY, "there"));
-        NodeTopology unknownNode = new NodeTopology(IpFamily.IPV4, "typo", false, "", HERE.nodeIp(), true);
+        NodeTopology unknownNode =
+                new NodeTopology(IpFamily.IPV4, "typo", Optional.empty(), false, "", HERE.nodeIp(), true);
 
         assertThat(((Route.Balance) plan(HERE, slice).cluster()).destinations())
                 .extracting(Destination::mayHairpin)
@@ -103,7 +120,16 @@ class PlannerTest {
     @Test
     void nodePortsOnThePrimaryAddressAnswerEverywhereInAFamilyThatHasNone() {
         var settings = new ProxySettings(
-                "here", Optional.empty(), new LocalDetector.NodeCidr(), false, 14, List.of(), true, true, true);
+                "here",
+                Optional.empty(),
+                Optional.empty(),
+                new LocalDetector.NodeCidr(),
+                false,
+                14,
+                List.of(),
+                true,
+                true,
+                true);
         Optional<Node> node = Optional.of(new Node("", List.of(HERE.nodeIp()), List.of(), true));
         Supplier<Set<IpAddress>> local = () -> Set.of(HERE.nodeIp(), address(1));
 

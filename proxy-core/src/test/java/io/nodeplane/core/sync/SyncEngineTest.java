@@ -44,6 +44,7 @@ class SyncEngineTest {
     private static final ProxySettings SETTINGS = new ProxySettings(
             "here",
             Optional.empty(),
+            Optional.empty(),
             new LocalDetector.ClusterCidr(List.of()),
             false,
             14,

@@ -1,0 +1,20 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.nodeplane</groupId>
+    <artifactId>nodeplane</artifactId>
+    <version>0.1.0</version>
+    <relativePath>../..</relativePath>
+  </parent>
+  <artifactId>host-process-provider</artifactId>
+  <description>An example of a pod provider, which runs a pod's command as a process of the host</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.nodeplane</groupId>
+      <artifactId>provider-api</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+  </dependencies>
+</project>

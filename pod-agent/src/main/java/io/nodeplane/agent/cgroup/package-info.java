@@ -1,5 +1,0 @@
-/** The cgroups above the containers: all pods, each QoS class and each pod. The runtime makes the containers' own. */
-@NullMarked
-package io.nodeplane.agent.cgroup;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** What a container sees: turns a pod's spec into the configs that the runtime takes, and writes the files they name. */
-@NullMarked
-package io.nodeplane.agent.container;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The static CPU policy: whole CPUs for Guaranteed containers, and the rest shared by all others. */
-@NullMarked
-package io.nodeplane.agent.cpu;
-
-import org.jspecify.annotations.NullMarked;

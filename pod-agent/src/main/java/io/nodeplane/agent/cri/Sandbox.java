@@ -1,7 +1,0 @@
-package io.nodeplane.agent.cri;
-
-import java.time.Instant;
-import java.util.List;
-
-/** A pod's namespaces. It has addresses only while it is ready, and never on the host's network. */
-public record Sandbox(String id, int attempt, boolean ready, Instant created, List<String> ips) {}

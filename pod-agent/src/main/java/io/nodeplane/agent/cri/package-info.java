@@ -1,5 +1,0 @@
-/** The container runtime: what the agent needs of one, and a CRI v1 client that provides it. */
-@NullMarked
-package io.nodeplane.agent.cri;
-
-import org.jspecify.annotations.NullMarked;

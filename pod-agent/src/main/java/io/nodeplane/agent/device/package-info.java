@@ -1,5 +1,0 @@
-/** Device plugins: which devices the node has, and which container holds each. */
-@NullMarked
-package io.nodeplane.agent.device;
-
-import org.jspecify.annotations.NullMarked;

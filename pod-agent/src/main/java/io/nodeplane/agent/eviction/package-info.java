@@ -1,5 +1,0 @@
-/** Keeps the node from running out of memory, disk or processes, by freeing garbage and then by evicting pods. */
-@NullMarked
-package io.nodeplane.agent.eviction;
-
-import org.jspecify.annotations.NullMarked;

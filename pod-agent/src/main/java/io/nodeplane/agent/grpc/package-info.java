@@ -1,5 +1,0 @@
-/** gRPC clients and servers, with grpc-java, for code that blocks and handles checked exceptions. */
-@NullMarked
-package io.nodeplane.agent.grpc;
-
-import org.jspecify.annotations.NullMarked;

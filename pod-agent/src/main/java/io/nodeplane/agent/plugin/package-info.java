@@ -1,5 +1,0 @@
-/** Finds the plugins that announce themselves with a socket in {@code plugins_registry}, and registers them. */
-@NullMarked
-package io.nodeplane.agent.plugin;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Prepares a pod's volumes on the host and keeps their content current. It mounts there, and reads from the API. */
-@NullMarked
-package io.nodeplane.agent.volume;
-
-import org.jspecify.annotations.NullMarked;
