@@ -26,6 +26,12 @@ spec:
       enableServiceLinks: false
       nodeSelector:
         kubernetes.io/os: linux
+      # A virtual Node has no network of its own to program.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: [{key: nodeplane.io/provider, operator: DoesNotExist}]
       tolerations:
         - operator: Exists
       initContainers:
