@@ -13,6 +13,12 @@
 
   <dependencies>
     <dependency>
+      <groupId>io.nodeplane</groupId>
+      <artifactId>provider-api</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>io.fabric8</groupId>
       <artifactId>kubernetes-client</artifactId>
     </dependency>
@@ -70,7 +76,7 @@
         <artifactId>protobuf-maven-plugin</artifactId>
         <configuration>
           <sourceDirectories>
-            <sourceDirectory>${project.basedir}/../pod-agent/src/main/proto</sourceDirectory>
+            <sourceDirectory>${project.basedir}/../cri-provider/src/main/proto</sourceDirectory>
           </sourceDirectories>
           <includes>
             <include>**csi.proto</include>

@@ -38,6 +38,7 @@ final class Pipeline {
     static final ProxySettings SETTINGS = new ProxySettings(
             Network.NODE_NAME,
             Optional.empty(),
+            Optional.empty(),
             new LocalDetector.ClusterCidr(List.of(Cidr.parse(Workload.POD_CIDR))),
             false,
             14,

@@ -10,6 +10,7 @@ import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.Wait;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -19,14 +20,14 @@ public final class NodeCluster implements AutoCloseable {
     private final ControlPlane plane = ControlPlane.attachOrStart();
     private final KubernetesClient api = plane.admin();
     private final Kubectl kubectl = new Kubectl(plane.kubeconfig("token: admin-token"), "default");
-    private final List<Daemon> controllers = List.of(
+    private final List<Daemon> controllers = new ArrayList<>(List.of(
             controller("kube-scheduler"),
             controller(
                     "kube-controller-manager",
                     // After a test's outage of the API server, it must not mark other tests' pods unready.
                     "--node-monitor-grace-period=10m",
                     "--root-ca-file=" + plane.serverCertificate(),
-                    "--flex-volume-plugin-dir=" + Scratch.folder("plugins")));
+                    "--flex-volume-plugin-dir=" + Scratch.folder("plugins"))));
 
     public NodeCluster() {
         grant("system:kubelet-api-admin", "--user=" + ControlPlane.USER_TOWARDS_NODES);
@@ -42,6 +43,15 @@ public final class NodeCluster implements AutoCloseable {
 
     public Kubectl kubectl() {
         return kubectl;
+    }
+
+    /** Has the cluster's CA sign the certificates that are approved from now on. */
+    public void startSigning() {
+        controllers.addFirst(controller(
+                "kube-controller-manager",
+                "--controllers=csrsigning",
+                "--cluster-signing-cert-file=" + plane.authority().certificate(),
+                "--cluster-signing-key-file=" + plane.folder().resolve("ca.key")));
     }
 
     /** Binds a cluster role to a subject such as {@code --user=NAME} or {@code --group=NAME}. */

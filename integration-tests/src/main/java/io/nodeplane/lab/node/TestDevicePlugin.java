@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.protobuf.MessageLite;
 import io.grpc.stub.StreamObserver;
-import io.nodeplane.agent.proto.Plugins;
+import io.nodeplane.cri.proto.Plugins;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;

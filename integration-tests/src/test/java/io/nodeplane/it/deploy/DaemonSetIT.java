@@ -1,7 +1,7 @@
 package io.nodeplane.it.deploy;
 
-import static io.nodeplane.it.deploy.Manual.INSTALL;
 import static io.nodeplane.it.deploy.Patience.eventually;
+import static io.nodeplane.lab.Manual.INSTALL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.lab.ControlPlane;

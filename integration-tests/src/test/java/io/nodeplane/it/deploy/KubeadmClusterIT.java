@@ -1,8 +1,8 @@
 package io.nodeplane.it.deploy;
 
-import static io.nodeplane.it.deploy.Manual.INSTALL;
-import static io.nodeplane.it.deploy.Manual.KUBEADM;
 import static io.nodeplane.it.deploy.Patience.eventually;
+import static io.nodeplane.lab.Manual.INSTALL;
+import static io.nodeplane.lab.Manual.KUBEADM;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.lab.Daemon;

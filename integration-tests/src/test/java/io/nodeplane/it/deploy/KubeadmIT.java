@@ -1,10 +1,11 @@
 package io.nodeplane.it.deploy;
 
-import static io.nodeplane.it.deploy.Manual.MIGRATING;
 import static io.nodeplane.it.deploy.Patience.eventually;
+import static io.nodeplane.lab.Manual.MIGRATING;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.lab.ControlPlane;
+import io.nodeplane.lab.Manual;
 import io.nodeplane.lab.node.Image;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Tag;

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodeplane.lab.ControlPlane;
 import io.nodeplane.lab.Daemon;
+import io.nodeplane.lab.Manual;
 import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.Variant;
 import java.nio.file.Path;
@@ -30,7 +31,14 @@ class ManifestsIT {
     private final Operator operator = new Operator(plane);
 
     @ParameterizedTest
-    @ValueSource(strings = {"deploy", "deploy/overlays/ipvs", "deploy/overlays/nftables", "deploy/overlays/canary"})
+    @ValueSource(
+            strings = {
+                "deploy",
+                "deploy/overlays/ipvs",
+                "deploy/overlays/nftables",
+                "deploy/overlays/canary",
+                "deploy/overlays/node-plane"
+            })
     void theApiServerAcceptsIt(String folder) {
         String apply = "kubectl apply --dry-run=server --validate=strict --warnings-as-errors --output=yaml -k ";
         assertThat(operator.run(apply + folder)).contains("image: " + Release.IMAGE.name() + "\n");

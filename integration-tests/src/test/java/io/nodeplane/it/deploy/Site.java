@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.ServiceSpec;
+import io.nodeplane.lab.Manual;
 import io.nodeplane.lab.Variant;
 import io.nodeplane.lab.node.Image;
 import io.nodeplane.lab.node.LabNode;

@@ -7,8 +7,8 @@ import static io.nodeplane.it.node.CsiIT.UNSTAGE;
 import static io.nodeplane.it.node.Patience.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.nodeplane.agent.proto.Csi;
-import io.nodeplane.agent.proto.Csi.Capabilities;
+import io.nodeplane.cri.proto.Csi;
+import io.nodeplane.cri.proto.Csi.Capabilities;
 import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.node.Claims;
 import io.nodeplane.lab.node.LabNode;

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.fabric8.kubernetes.api.model.NodeStatus;
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.grpc.Status;
-import io.nodeplane.agent.proto.Plugins;
+import io.nodeplane.cri.proto.Plugins;
 import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.node.Containerd;
 import io.nodeplane.lab.node.LabNode;

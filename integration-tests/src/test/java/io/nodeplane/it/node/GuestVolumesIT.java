@@ -3,8 +3,8 @@ package io.nodeplane.it.node;
 import static io.nodeplane.it.node.Patience.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.nodeplane.agent.proto.Csi;
-import io.nodeplane.agent.proto.Csi.Capabilities;
+import io.nodeplane.cri.proto.Csi;
+import io.nodeplane.cri.proto.Csi.Capabilities;
 import io.nodeplane.lab.Daemon;
 import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.Shell;
@@ -140,13 +140,15 @@ class GuestVolumesIT {
             reader.delete();
             other.delete();
             other.awaitGone();
-            reader.awaitGone();
+            if (lab.runsNodeplane()) {
+                reader.awaitGone(); // The kubelet waits for the server before it unmounts.
+            }
             assertThat(late.status().getPhase()).isEqualTo("Pending");
 
             Shell.run("iptables-legacy", "-D", "INPUT", "-p", "tcp", "--dport", "2049", "-j", "DROP");
             assertThat(late.awaitReady().sh("cat /data/note")).isEqualTo("kept");
             Stream.of(writer, late).forEach(LabPod::delete);
-            Stream.of(writer, late).forEach(LabPod::awaitGone);
+            Stream.of(reader, writer, late).forEach(LabPod::awaitGone);
             assertThat(lab.machine().mountPoints()).noneMatch(path -> path.contains("kubernetes.io~nfs"));
         }
     }

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.fabric8.kubernetes.api.model.NodeStatus;
 import io.fabric8.kubernetes.api.model.Quantity;
-import io.nodeplane.agent.proto.Plugins;
+import io.nodeplane.cri.proto.Plugins;
 import io.nodeplane.lab.Variant;
 import io.nodeplane.lab.node.LabNode;
 import java.math.BigInteger;
@@ -59,7 +59,8 @@ class PlacementIT {
             assertThat(cpusOf(later)).doesNotContainAnyElementsOf(own);
         }
 
-        eventually(() -> assertThat(new PodResources(node.machine()).allocatable().getCpusList())
+        eventually(
+                () -> assertThat(new PodResources(node.machine()).allocatable().getCpusList())
                         .hasSize(all.size() - 1));
         pinned.delete();
         eventually(() -> assertThat(cpusOf(sharing)).isEqualTo(all));

@@ -1,7 +1,7 @@
 package io.nodeplane.it.node;
 
 import com.google.protobuf.MessageLite;
-import io.nodeplane.agent.proto.Plugins;
+import io.nodeplane.cri.proto.Plugins;
 import io.nodeplane.lab.node.Machine;
 import io.nodeplane.lab.node.PluginSocket;
 import java.util.List;

@@ -5,7 +5,7 @@ import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.nodeplane.agent.proto.Csi;
+import io.nodeplane.cri.proto.Csi;
 import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.Variant;
 import io.nodeplane.lab.node.Documents;

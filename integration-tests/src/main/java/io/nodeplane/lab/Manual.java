@@ -1,21 +1,22 @@
-package io.nodeplane.it.deploy;
+package io.nodeplane.lab;
 
-import io.nodeplane.lab.Scratch;
 import java.nio.file.Path;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** A page of the manual, whose commands the tests run as they are written. */
-record Manual(Path page) {
-    static final Manual INSTALL = new Manual(Path.of("docs/install.md"));
-    static final Manual MIGRATING = new Manual(Path.of("docs/migrating.md"));
-    static final Manual KUBEADM = new Manual(Path.of("docs/kubeadm.md"));
+public record Manual(Path page) {
+    public static final Manual INSTALL = new Manual(Path.of("docs/install.md"));
+    public static final Manual MIGRATING = new Manual(Path.of("docs/migrating.md"));
+    public static final Manual RUNNING = new Manual(Path.of("docs/running.md"));
+    public static final Manual PROVIDERS = new Manual(Path.of("docs/providers.md"));
+    public static final Manual KUBEADM = new Manual(Path.of("docs/kubeadm.md"));
 
     private static final Pattern BLOCK = Pattern.compile("(?s)```sh\n(.*?)```");
 
     /** The shell blocks from a heading to the next one of any level. */
-    String commands(String heading) {
+    public String commands(String heading) {
         Matcher section = Pattern.compile("(?ms)^#+ " + Pattern.quote(heading) + "\n(.*?)(^#+ |\\z)")
                 .matcher(Scratch.read(page));
         String commands = BLOCK.matcher(section.find() ? section.group(1) : "")
