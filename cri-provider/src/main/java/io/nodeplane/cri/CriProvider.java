@@ -34,6 +34,7 @@ import io.nodeplane.cri.image.ImageCollector;
 import io.nodeplane.cri.image.ImagePuller;
 import io.nodeplane.cri.log.LogRotation;
 import io.nodeplane.cri.probe.HandlerRunner;
+import io.nodeplane.cri.probe.ProbeMetrics;
 import io.nodeplane.cri.runtime.CriCalls;
 import io.nodeplane.cri.runtime.CriRuntime;
 import io.nodeplane.cri.runtime.ImageStore;
@@ -41,6 +42,7 @@ import io.nodeplane.cri.runtime.PodCidrs;
 import io.nodeplane.cri.runtime.RuntimeHealth;
 import io.nodeplane.cri.runtime.RuntimeWatch;
 import io.nodeplane.cri.shutdown.GracefulShutdown;
+import io.nodeplane.cri.stats.CadvisorMetrics;
 import io.nodeplane.cri.stats.StatsProvider;
 import io.nodeplane.cri.stats.Summariser;
 import io.nodeplane.cri.stats.VolumeMetrics;
@@ -58,6 +60,7 @@ import io.nodeplane.provider.ProviderPod;
 import io.nodeplane.provider.Terminal;
 import io.nodeplane.provider.Tunnel;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
@@ -93,7 +96,9 @@ public final class CriProvider implements BuiltInProvider {
     private final ContainerStreams streams;
     private final Optional<GracefulShutdown> shutdown;
     private final EvictionManager evictionManager;
+    private final StatsProvider stats;
     private final Summariser summariser;
+    private final PrometheusRegistry probeRegistry = new PrometheusRegistry();
     private final CountDownLatch runtimeChecked = new CountDownLatch(1);
     private volatile Optional<ProviderNode> node = Optional.empty();
     private volatile boolean allPodsKnown;
@@ -116,7 +121,7 @@ public final class CriProvider implements BuiltInProvider {
         CriCalls cri = new CriCalls(rpc, imageRpc, endpoint.timeout(), registry);
         ImageStore store = new ImageStore(cri);
         runtime = new CriRuntime(cri);
-        cgroups = new Cgroups(settings.limits(), CgroupHierarchy.detect());
+        cgroups = new Cgroups(settings.limits(), CgroupHierarchy.detect(), registry);
         runtimeWatch = new RuntimeWatch(rpc, cri, runtime, this::prepareCgroups, registry, clock);
         podCidrs = new PodCidrs(
                 runtime,
@@ -132,13 +137,14 @@ public final class CriProvider implements BuiltInProvider {
                 network,
                 events,
                 new NodePlugins.Listeners(this::reportNode, this::refreshVolumes),
+                registry,
                 clock);
         workers = new PodWorkers(workerFactory(store, parts.addresses()), events, clock);
         streams = new ContainerStreams(runtime, settings.folders(), logGuard);
         shutdown = Optional.of(settings.shutdown())
                 .filter(groups -> !groups.isEmpty())
                 .map(groups -> new GracefulShutdown(groups, workers::all, nodeEvents, this::reportNode, clock));
-        StatsProvider stats = new StatsProvider(
+        stats = new StatsProvider(
                 capacity,
                 settings.limits().reserved(),
                 settings.provider().secondNode(),
@@ -315,6 +321,16 @@ public final class CriProvider implements BuiltInProvider {
         return summariser.summarise(withStorage);
     }
 
+    @Override
+    public MetricSnapshots containerMetrics() throws IOException {
+        return CadvisorMetrics.of(stats, workers.all(), clock.instant());
+    }
+
+    @Override
+    public MetricSnapshots probeMetrics() {
+        return probeRegistry.scrape();
+    }
+
     /** Waits for the first check, or a restart would make the Node NotReady for a moment. */
     private RuntimeHealth lastingHealth() throws InterruptedException {
         runtimeChecked.await();
@@ -353,7 +369,7 @@ public final class CriProvider implements BuiltInProvider {
                         events),
                 new ImagePuller(
                         store, images, settings.images().parallelPulls(), folders.root(), logins, events, clock),
-                new HandlerRunner(runtime, network, shared.registry()),
+                new HandlerRunner(runtime, network, new ProbeMetrics(shared.registry(), probeRegistry)),
                 plugins.volumes,
                 plugins.allocators,
                 capacity.allocatable(),

@@ -26,10 +26,12 @@ import io.nodeplane.cri.memory.MemoryManager;
 import io.nodeplane.cri.plugin.PluginWatcher;
 import io.nodeplane.cri.runtime.CriRuntime;
 import io.nodeplane.cri.runtime.RuntimeWatch;
+import io.nodeplane.cri.volume.StorageMetrics;
 import io.nodeplane.cri.volume.VolumePlugins;
 import io.nodeplane.cri.worker.PodWorker;
 import io.nodeplane.cri.worker.PodWorkers;
 import io.nodeplane.kube.client.ApiClient;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -76,6 +78,7 @@ final class NodePlugins {
             EventLoopGroup network,
             AgentEvents events,
             Listeners listeners,
+            PrometheusRegistry registry,
             InstantSource clock) {
         this.settings = settings;
         this.capacity = capacity;
@@ -102,6 +105,7 @@ final class NodePlugins {
             return manager;
         });
         volumes = new VolumePlugins(
+                new StorageMetrics(registry),
                 settings.folders(),
                 api,
                 capacity.allocatable(),

@@ -1,7 +1,9 @@
 package io.nodeplane.daemon;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.nodeplane.core.status.StatusReader;
 import io.nodeplane.core.task.Tasks;
 import io.nodeplane.daemon.command.Subcommands;
 import io.nodeplane.daemon.config.Configuration;
@@ -20,6 +22,8 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,7 +36,7 @@ public final class Main {
         int status = 0;
         try {
             if (!arguments.isEmpty() && arguments.getFirst().equals(ApproverDaemon.COMMAND)) {
-                haltOnSignals();
+                var _ = haltOnSignals();
                 ApproverDaemon.run(arguments.subList(1, arguments.size()));
             } else if (Subcommands.isNamedIn(arguments)) {
                 status = Subcommands.run(arguments);
@@ -82,19 +86,27 @@ public final class Main {
         } else if (!configuration.agentOptions().checkProvider.isEmpty()) {
             NodeDaemon.checkProvider(configuration, settings);
         } else {
-            haltOnSignals();
+            Consumer<Runnable> atExit = haltOnSignals();
             new Tasks().start("heap-trimmer", HeapTrimmer::run);
-            serve(configuration, settings);
+            serve(configuration, settings, atExit);
         }
     }
 
-    /** A signal is the normal way to stop, and leaves every rule in place for the next process. */
-    private static void haltOnSignals() {
-        Runtime.getRuntime()
-                .addShutdownHook(new Thread(() -> Runtime.getRuntime().halt(0)));
+    /** A signal is the normal way to stop, and leaves every rule in place. The consumer takes a last thing to do. */
+    private static Consumer<Runnable> haltOnSignals() {
+        AtomicReference<Runnable> last = new AtomicReference<>(() -> {});
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            try {
+                requireNonNull(last.get()).run();
+            } finally {
+                Runtime.getRuntime().halt(0);
+            }
+        }));
+        return last::set;
     }
 
-    private static void serve(Configuration configuration, Settings settings) throws IOException, InterruptedException {
+    private static void serve(Configuration configuration, Settings settings, Consumer<Runnable> atExit)
+            throws IOException, InterruptedException {
         if (configuration.agentOptions().isOn()) {
             new NodeDaemon(configuration, settings).run();
         } else {
@@ -106,7 +118,7 @@ public final class Main {
                             ClientConfig.of(settings.kubeconfig(), settings.master()),
                             /* inPlaceOfTheKubelet= */ false,
                             registry)
-                    .run();
+                    .run(atExit, () -> StatusReader.AgentTroubles.NONE);
         }
     }
 

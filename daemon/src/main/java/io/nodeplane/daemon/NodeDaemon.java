@@ -7,6 +7,7 @@ import io.nodeplane.agent.credential.NodeCredentials;
 import io.nodeplane.agent.json.Json;
 import io.nodeplane.agent.provider.ProviderJar;
 import io.nodeplane.agent.task.Job;
+import io.nodeplane.core.status.StatusReader;
 import io.nodeplane.core.task.Tasks;
 import io.nodeplane.cri.CriProvider;
 import io.nodeplane.daemon.config.AgentOptions;
@@ -35,9 +36,6 @@ import org.slf4j.LoggerFactory;
 final class NodeDaemon {
     private static final Logger log = LoggerFactory.getLogger(NodeDaemon.class);
 
-    /** The kubelet whose behaviour the agent has. Tools compare it with the control plane's version. */
-    private static final String KUBELET_VERSION = "v1.34.0";
-
     /** How long one half runs alone before the process ends, so that its restart tries the other again. */
     private static final Duration ALONE = Duration.ofMinutes(5);
 
@@ -63,7 +61,7 @@ final class NodeDaemon {
             Privileges.requireNetAdmin("run as root, or in a privileged container, or add --without-proxy");
         }
         ClientConfig given = ClientConfig.of(configuration.nodeKubeconfig(), settings.master());
-        login = credentials(given, Configuration.pathOf(options.bootstrapKubeconfig));
+        login = KubeletOptions.credentials(configuration, given, agentSettings);
         api = apiFor(login.map(NodeCredentials::login));
         bootstrapApi = apiFor(login.flatMap(NodeCredentials::bootstrap));
 
@@ -141,13 +139,14 @@ final class NodeDaemon {
      */
     private Tasks.Task proxy(Configuration configuration, Settings settings, ClientConfig who) throws IOException {
         try {
-            return new ProxyDaemon(
+            ProxyDaemon daemon = new ProxyDaemon(
                     configuration,
                     settings,
                     clients,
                     who,
                     agentSettings.provider().replacesTheKubelet(),
-                    registry)::run;
+                    registry);
+            return () -> daemon.run(_ -> {}, () -> new StatusReader.AgentTroubles(agent.problems(), agent.stuckPods()));
         } catch (HostSetup.Unfit e) {
             return () -> {
                 throw e;
@@ -156,22 +155,9 @@ final class NodeDaemon {
     }
 
     private void withoutProxy(String reason) throws InterruptedException {
-        RuntimeMetrics.register(registry);
+        RuntimeMetrics.register(registry, Main.version());
         log.info(reason);
         Thread.currentThread().join();
-    }
-
-    /** Empty for a kubelet's stand-in that knows no API server, which then runs only static pods. */
-    private Optional<NodeCredentials> credentials(ClientConfig given, Optional<Path> bootstrapFile) throws IOException {
-        if (given.isInCluster() && bootstrapFile.isEmpty()) {
-            if (agentSettings.provider().replacesTheKubelet()) {
-                return Optional.empty();
-            }
-            if (agentSettings.provider().secondNode()) {
-                return Optional.of(NodeCredentials.bootstrappedBy(given, agentSettings.certificates()));
-            }
-        }
-        return Optional.of(NodeCredentials.choose(given, bootstrapFile, agentSettings.certificates()));
     }
 
     private static AgentSettings agentSettings(Configuration configuration, Settings settings) throws IOException {
@@ -190,7 +176,7 @@ final class NodeDaemon {
             }
             default -> (_, _) -> ProviderJar.load(chosen.jar().orElseThrow(), chosen.name());
         };
-        String version = KUBELET_VERSION + "+nodeplane." + Main.version().substring(1);
+        String version = RuntimeMetrics.kubernetesVersion(Main.version());
         return new PodAgent(settings, providers, api, version, registry, InstantSource.system());
     }
 

@@ -11,11 +11,14 @@ import io.nodeplane.core.health.HealthCheckPorts;
 import io.nodeplane.core.health.HealthRoutes;
 import io.nodeplane.core.health.ProxyHealth;
 import io.nodeplane.core.health.ProxyProblems;
+import io.nodeplane.core.health.ReadyFile;
 import io.nodeplane.core.lock.ProxyLock;
 import io.nodeplane.core.lock.ProxyPort;
 import io.nodeplane.core.lock.StatusPort;
 import io.nodeplane.core.mode.Proxier;
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.plan.NodePolicy;
+import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.source.ApiSource;
 import io.nodeplane.core.source.DirectorySource;
 import io.nodeplane.core.source.NodeGuard;
@@ -26,6 +29,7 @@ import io.nodeplane.core.sync.EngineView;
 import io.nodeplane.core.sync.EventQueue;
 import io.nodeplane.core.sync.FamilySync;
 import io.nodeplane.core.sync.ModeExit;
+import io.nodeplane.core.sync.Standby;
 import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncLoop;
@@ -55,6 +59,7 @@ import java.io.IOException;
 import java.net.StandardProtocolFamily;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -63,7 +68,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import tools.jackson.databind.json.JsonMapper;
@@ -71,6 +79,7 @@ import tools.jackson.databind.json.JsonMapper;
 /** Wires a source, the engine and a mode's backends together, and runs them until one fails. */
 final class ProxyDaemon {
     private static final Logger log = LoggerFactory.getLogger(ProxyDaemon.class);
+    private static final Duration LAST_ANSWERS = Duration.ofMillis(100);
 
     private final Configuration configuration;
     private final Settings settings;
@@ -119,7 +128,9 @@ final class ProxyDaemon {
         health = new ProxyHealth(proxier.families(), settings.syncPeriod().multipliedBy(2), System::nanoTime);
     }
 
-    void run() throws IOException, InterruptedException {
+    /** The consumer is given what is to be done when a signal ends the process. */
+    void run(Consumer<Runnable> atExit, Supplier<StatusReader.AgentTroubles> agent)
+            throws IOException, InterruptedException {
         log.info(
                 "nodeplane {} on Node {}: {} mode, {} tools, {}",
                 Main.version(),
@@ -141,16 +152,20 @@ final class ProxyDaemon {
         if (configFile.isPresent()) {
             tasks.start("config", new ConfigWatch(configFile.get())::run);
         }
+        configuration.readyFile().ifPresent(file -> tasks.start("ready-file", new ReadyFile(file, health)::run));
         tasks.start("sync", () -> {
             HttpServer server = new HttpServer(HttpLimits.forThisProcess());
+            atExit.accept(() -> leaveThePorts(server));
             HealthCheckPorts healthChecks = new HealthCheckPorts(server, health, events);
             SyncEngine engine = engine(healthChecks);
             ProxyLock lock = new ProxyLock(
-                    statusPorts(server, engine.view(), new ProxyProblems(health, healthChecks, source::isCurrent)),
+                    statusPorts(
+                            server, engine.view(), new ProxyProblems(health, healthChecks, source::isCurrent), agent),
                     healthChecks,
                     new KernelSigns(),
                     events);
-            lock.acquire(settings.bindHardFail());
+            Standby standby = new Standby(queue, engine, health, fromApi ? guard::isUsable : queue::isListed);
+            lock.acquire(settings.bindHardFail(), configuration.readyFile().isPresent(), standby);
             host.apply(events);
             ConntrackAlarm.start(events, registry);
             if (inPlaceOfTheKubelet) {
@@ -165,8 +180,18 @@ final class ProxyDaemon {
         tasks.awaitFailure();
     }
 
-    private List<StatusPort> statusPorts(HttpServer server, EngineView engine, ProxyProblems proxyProblems) {
-        RuntimeMetrics.register(registry);
+    /** While a process ends, the kernel would still give its sockets clients, which the next process can answer. */
+    private static void leaveThePorts(HttpServer server) {
+        server.stopListening();
+        LockSupport.parkNanos(LAST_ANSWERS.toNanos());
+    }
+
+    private List<StatusPort> statusPorts(
+            HttpServer server,
+            EngineView engine,
+            ProxyProblems proxyProblems,
+            Supplier<StatusReader.AgentTroubles> agent) {
+        RuntimeMetrics.register(registry, Main.version());
         HealthRoutes healthRoutes = new HealthRoutes(health, registry);
         OperatorRoutes operatorRoutes = new OperatorRoutes(
                 new StatusReader(
@@ -178,13 +203,15 @@ final class ProxyDaemon {
                         settings.servicesDir().isEmpty(),
                         started,
                         engine,
-                        proxyProblems),
+                        proxyProblems,
+                        agent),
                 new Explainer(
                         engine,
                         proxyProblems,
                         settings.proxy(),
                         LocalAddresses::forNodePorts,
-                        proxier.hasOneRoutePerFrontend()));
+                        proxier.hasOneRoutePerFrontend()),
+                source);
         Handler metricsRoutes =
                 operatorRoutes.before(MetricsRoutes.handler(registry, configuration, settings.mode(), healthRoutes));
         List<StatusPort> ports = new ArrayList<>();
@@ -202,8 +229,7 @@ final class ProxyDaemon {
         tasks.start("health-check-ports", healthChecks::run);
         List<FamilySync> families = new ArrayList<>();
         for (IpFamily family : proxier.families()) {
-            List<SyncObserver> observers =
-                    List.of(udpCleanup(family), sync -> healthChecks.update(sync.policy(), sync.changes()));
+            List<SyncObserver> observers = List.of(udpCleanup(family), new HealthCheckFeed(healthChecks));
             families.add(new FamilySync(
                     family, proxier.dataplane(family, events), requireNonNull(exits.get(family)), observers, context));
         }
@@ -229,6 +255,18 @@ final class ProxyDaemon {
                 (deleted, took) -> metrics.cleanedConntrack(family, deleted, took));
         tasks.start("udp-cleaner-" + family, cleaner::run);
         return new UdpCleanup(cleaner);
+    }
+
+    private record HealthCheckFeed(HealthCheckPorts ports) implements SyncObserver {
+        @Override
+        public void applied(Applied sync) {
+            ports.update(sync.policy(), sync.changes());
+        }
+
+        @Override
+        public void standingBy(NodePolicy policy, List<PlanChange> changes) {
+            ports.share(policy, changes);
+        }
     }
 
     private final class KernelSigns implements ProxyLock.Host {

@@ -148,7 +148,7 @@ class ArchitectureTest {
                 .resideOutsideOfPackages("..agent..", "..cri..")
                 .and()
                 .haveNameNotMatching(
-                        ".*\\.(NodeDaemon|ApproverDaemon|NodeTraining|StandInServer|KubeletOptions)(\\$.*)?")
+                        ".*\\.(NodeDaemon|AgentChecks|ApproverDaemon|NodeTraining|StandInServer|KubeletOptions)(\\$.*)?")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("..agent..", "..cri..", "io.grpc..")
@@ -162,7 +162,7 @@ class ArchitectureTest {
                 .resideOutsideOfPackages("..agent..", "..cri..", "io.nodeplane.http..")
                 .and()
                 .haveNameNotMatching(
-                        ".*\\.(NodeDaemon|ApproverDaemon|NodeTraining|StandInServer|KubeletOptions)(\\$.*)?")
+                        ".*\\.(NodeDaemon|AgentChecks|ApproverDaemon|NodeTraining|StandInServer|KubeletOptions)(\\$.*)?")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("io.netty..")

@@ -11,13 +11,17 @@ import io.netty.channel.FixedRecvByteBufAllocator;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.ServerChannel;
 import io.netty.channel.ServerChannelRecvByteBufAllocator;
+import io.netty.channel.group.ChannelGroup;
+import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.SocketChannel;
+import io.netty.channel.socket.nio.NioChannelOption;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.Promise;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.StandardSocketOptions;
 import java.util.concurrent.TimeUnit;
 
 /** Serves any number of ports from one thread. A port costs one descriptor. */
@@ -28,16 +32,28 @@ public final class HttpServer implements AutoCloseable {
     /** The kernel would buffer megabytes for each client that does not read, and charge them to our cgroup. */
     private static final int SEND_BUFFER = 32 << 10;
 
+    private static final ChannelOption<Boolean> REUSE_PORT = NioChannelOption.of(StandardSocketOptions.SO_REUSEPORT);
+
+    /** Whether two processes of one user listen on a port together, as they do during an upgrade. */
+    public enum Sharing {
+        NEVER,
+        /** The port must be free, and a later process may join. */
+        ALLOW,
+        JOIN
+    }
+
     private final HttpLimits limits;
     private final ConnectionLimiter limiter;
     private final EventLoop loop;
     private final ServerBootstrap template;
+    private final ChannelGroup listening;
 
     public HttpServer(HttpLimits limits) {
         this.limits = limits;
         limiter = new ConnectionLimiter(limits.connections(), limits.bytes());
         loop = new MultiThreadIoEventLoopGroup(1, new DefaultThreadFactory("http", true), NioIoHandler.newFactory())
                 .next();
+        listening = new DefaultChannelGroup(loop);
         ChannelFactory<ServerChannel> sockets = NioServerSocketChannel::new;
         template = new ServerBootstrap()
                 .group(loop)
@@ -55,9 +71,14 @@ public final class HttpServer implements AutoCloseable {
         return limits;
     }
 
-    /** Returns once the address is bound. The wildcard address takes both families. */
     public Listener listen(InetSocketAddress address, Handler handler) throws IOException {
+        return listen(address, handler, Sharing.NEVER);
+    }
+
+    /** Returns once the address is bound. The wildcard address takes both families. */
+    public Listener listen(InetSocketAddress address, Handler handler, Sharing sharing) throws IOException {
         ChannelFuture bound = template.clone()
+                .option(REUSE_PORT, sharing == Sharing.JOIN)
                 .childHandler(new ChannelInitializer<SocketChannel>() {
                     @Override
                     protected void initChannel(SocketChannel channel) {
@@ -71,7 +92,15 @@ public final class HttpServer implements AutoCloseable {
             Throwable reason = cause.getCause() == null ? cause : cause.getCause();
             throw new IOException(reason.getMessage(), cause);
         }
+        // Set only after the bind, which must fail if another program has the port, even one that would share it.
+        bound.channel().config().setOption(REUSE_PORT, sharing != Sharing.NEVER);
+        listening.add(bound.channel());
         return new Listener(bound.channel());
+    }
+
+    /** Accepts no more clients on any port, and goes on answering those that it has. */
+    public void stopListening() {
+        var _ = listening.close().awaitUninterruptibly();
     }
 
     @Override

@@ -90,6 +90,24 @@ class HttpServerTest {
     }
 
     @Test
+    void aPortIsSharedOnlyIfItsHolderAllowsItAndTheNewcomerAsks() throws IOException {
+        InetSocketAddress any = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+        Handler none = Handler.routes(Map.of());
+        try (HttpServer both = new HttpServer(HttpLimits.forThisProcess())) {
+            InetSocketAddress closed = both.listen(any, none).address();
+            InetSocketAddress open =
+                    both.listen(any, none, HttpServer.Sharing.ALLOW).address();
+
+            assertThatThrownBy(() -> both.listen(closed, none, HttpServer.Sharing.JOIN))
+                    .hasMessageContaining("in use");
+            assertThatThrownBy(() -> both.listen(open, none, HttpServer.Sharing.ALLOW))
+                    .hasMessageContaining("in use");
+            assertThat(both.listen(open, none, HttpServer.Sharing.JOIN).address())
+                    .isEqualTo(open);
+        }
+    }
+
+    @Test
     void namesWhatIsWrong() throws IOException {
         assertThat(answerTo(send("nonsense\r\n\r\n"))).startsWith("HTTP/1.1 400");
         assertThat(answerTo(send("GET /%zz HTTP/1.0\r\n\r\n"))).startsWith("HTTP/1.1 400");

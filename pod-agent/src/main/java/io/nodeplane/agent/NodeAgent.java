@@ -111,6 +111,12 @@ final class NodeAgent implements ProviderNode {
         return new AgentServer.ServedNode(pods, provider);
     }
 
+    Optional<String> problem() {
+        return health.report()
+                .flatMap(ProviderHealth.Report::problem)
+                .map(why -> "Node " + name() + " is not ready: " + why);
+    }
+
     /** The names and addresses that a serving certificate must cover. */
     List<String> hosts() {
         return addresses.hosts();

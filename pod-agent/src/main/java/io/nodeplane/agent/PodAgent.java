@@ -15,6 +15,7 @@ import io.nodeplane.agent.api.WatchByNode;
 import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.config.Capacity;
 import io.nodeplane.agent.contract.ProviderContract;
+import io.nodeplane.agent.credential.CertificateExpiry;
 import io.nodeplane.agent.credential.ServingCertificate;
 import io.nodeplane.agent.host.KubeletLock;
 import io.nodeplane.agent.host.Machine;
@@ -26,6 +27,7 @@ import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.server.AgentServer;
 import io.nodeplane.agent.source.ApiPods;
 import io.nodeplane.agent.spec.NodePod;
+import io.nodeplane.agent.status.StuckPod;
 import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.kube.event.EventWriter;
 import io.nodeplane.kube.event.Reporter;
@@ -43,6 +45,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -147,7 +150,7 @@ public final class PodAgent {
             node.start();
         }
         if (!certificate.needsTheApi()) {
-            certificate.start();
+            certificate.start(shared.registry());
         }
         shared.addresses().start(() -> nodes.values().forEach(NodeAgent::addressesChanged));
     }
@@ -157,7 +160,7 @@ public final class PodAgent {
         shared.api().ifPresent(api -> {
             eventWriter.ifPresent(EventWriter::start);
             if (certificate.needsTheApi()) {
-                certificate.start();
+                certificate.start(shared.registry());
             }
             podWatch.ifPresent(WatchByNode::start);
             nodeWatch.ifPresent(WatchByNode::start);
@@ -175,6 +178,28 @@ public final class PodAgent {
         NodeAgent node = nodes.firstEntry().getValue();
         return new ProviderContract(node.served().provider(), node, manifest, shared.events(), shared.clock())
                 .check(results);
+    }
+
+    /** Why a Node is not ready, or cannot talk to its API server. */
+    public List<String> problems() {
+        return Stream.concat(
+                        nodes.values().stream().flatMap(node -> node.problem().stream()),
+                        CertificateExpiry.of(
+                                        shared.settings().certificates(),
+                                        shared.clock().instant())
+                                .stream()
+                                .filter(CertificateExpiry::isOver)
+                                .map(CertificateExpiry::toString))
+                .toList();
+    }
+
+    public List<String> stuckPods() {
+        return nodes.values().stream()
+                .flatMap(node -> node.served().pods().pods().stream())
+                .flatMap(pod -> StuckPod.of(pod, shared.clock().instant()).stream())
+                .map(StuckPod::toString)
+                .sorted()
+                .toList();
     }
 
     public static EventLoopGroup eventLoop(String name) {

@@ -56,6 +56,11 @@ public sealed interface CgroupHierarchy {
     /** Empty if the group has no memory accounting, as is so for the root in version 2. */
     Optional<CgroupUsage> usage(String group);
 
+    CgroupDetails details(String group);
+
+    /** Where the group's children and processes are listed. */
+    Path folderOf(String group);
+
     /** Version 1: a tree for each controller. */
     record Split(Map<String, Path> byController) implements CgroupHierarchy {
         @Override
@@ -113,6 +118,16 @@ public sealed interface CgroupHierarchy {
                             stat.getOrDefault("total_pgfault", 0L),
                             stat.getOrDefault("total_pgmajfault", 0L),
                             KernelFiles.number(file("pids", group, "pids.current"))));
+        }
+
+        @Override
+        public CgroupDetails details(String group) {
+            return CgroupDetails.ofVersion1(file("cpu", group, ""), folderOf(group), file("blkio", group, ""));
+        }
+
+        @Override
+        public Path folderOf(String group) {
+            return file("memory", group, "");
         }
 
         private Path file(String controller, String group, String name) {
@@ -173,6 +188,16 @@ public sealed interface CgroupHierarchy {
                             stat.getOrDefault("pgfault", 0L),
                             stat.getOrDefault("pgmajfault", 0L),
                             KernelFiles.number(folder.resolve("pids.current"))));
+        }
+
+        @Override
+        public CgroupDetails details(String group) {
+            return CgroupDetails.ofVersion2(folderOf(group));
+        }
+
+        @Override
+        public Path folderOf(String group) {
+            return root.resolve(group);
         }
 
         /** Makes the group if it is missing, and returns its folder. */

@@ -37,6 +37,11 @@ public record CgroupLimits(long cpuShares, long cpuQuotaMicros, long memory, lon
         return 1 + (cpuShares - FEWEST_SHARES) * 9999 / (MOST_SHARES - FEWEST_SHARES);
     }
 
+    /** The reverse of {@link #cpuWeight}. Zero stays zero. */
+    static long sharesOfWeight(long weight) {
+        return weight == 0 ? 0 : FEWEST_SHARES + (weight - 1) * (MOST_SHARES - FEWEST_SHARES) / 9999;
+    }
+
     CgroupLimits withCpuQuotaMicros(long quota) {
         return new CgroupLimits(cpuShares, quota, memory, pids);
     }

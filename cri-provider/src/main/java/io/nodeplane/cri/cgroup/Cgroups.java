@@ -9,6 +9,10 @@ import io.nodeplane.agent.resource.ResourceList;
 import io.nodeplane.agent.spec.NodePod;
 import io.nodeplane.agent.spec.Qos;
 import io.nodeplane.agent.spec.Resources;
+import io.nodeplane.kube.metric.Meters;
+import io.prometheus.metrics.core.datapoints.Timer;
+import io.prometheus.metrics.core.metrics.Histogram;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -31,13 +35,16 @@ public final class Cgroups {
 
     private final AgentSettings.Limits settings;
     private final CgroupHierarchy hierarchy;
+    private final Histogram durations;
     private final Map<String, Long> burstableMillicores = new HashMap<>();
     private final Map<String, CgroupLimits> written = new ConcurrentHashMap<>();
     private long burstableShares;
     private volatile CgroupDriver driver;
     private boolean prepared;
 
-    public Cgroups(AgentSettings.Limits settings, CgroupHierarchy hierarchy) {
+    public Cgroups(AgentSettings.Limits settings, CgroupHierarchy hierarchy, PrometheusRegistry registry) {
+        this.durations = new Meters(registry)
+                .durations("kubelet_cgroup_manager_duration_seconds", "Time to write a pod's cgroup", "operation_type");
         this.settings = settings;
         this.hierarchy = hierarchy;
         this.driver = driverFor(settings.systemd());
@@ -127,8 +134,10 @@ public final class Cgroups {
             List<String> name = below(classOf(qos), "pod" + uid);
             driver.forget(name);
             if (exists(name)) {
-                for (Path root : hierarchy.roots()) {
-                    removeGroup(root.resolve(driver.path(name)));
+                try (Timer _ = durations.labelValues("destroy").startTimer()) {
+                    for (Path root : hierarchy.roots()) {
+                        removeGroup(root.resolve(driver.path(name)));
+                    }
                 }
             }
         }
@@ -153,6 +162,18 @@ public final class Cgroups {
             }
         }
         return uids;
+    }
+
+    public Cgroup groupOf(NodePod pod) {
+        return new Cgroup(hierarchy, driver.path(nameOf(pod)));
+    }
+
+    public Cgroup groupOfAllPods() {
+        return new Cgroup(hierarchy, driver.path(allPods()));
+    }
+
+    public Cgroup root() {
+        return new Cgroup(hierarchy, "");
     }
 
     public Optional<CgroupUsage> usageOf(NodePod pod) {
@@ -198,9 +219,12 @@ public final class Cgroups {
         CgroupLimits bounds =
                 CgroupLimits.of(resources, settings.cpuQuota() && !pinned).withPids(settings.podPids());
         if (!bounds.equals(written.get(pod.uid())) || !exists(nameOf(pod))) {
-            written.remove(pod.uid());
-            driver.ensure(nameOf(pod), bounds);
-            hierarchy.limitHugePages(driver.path(nameOf(pod)), HugePages.bySize(resources.requests()));
+            try (Timer _ = durations
+                    .labelValues(written.remove(pod.uid()) == null ? "create" : "update")
+                    .startTimer()) {
+                driver.ensure(nameOf(pod), bounds);
+                hierarchy.limitHugePages(driver.path(nameOf(pod)), HugePages.bySize(resources.requests()));
+            }
             written.put(pod.uid(), bounds);
         }
     }

@@ -23,9 +23,6 @@ import io.nodeplane.cri.proto.Cri;
 import io.nodeplane.cri.proto.GrpcHealth;
 import io.nodeplane.cri.runtime.ContainerRuntime;
 import io.nodeplane.document.GoDuration;
-import io.nodeplane.kube.metric.Meters;
-import io.prometheus.metrics.core.metrics.Counter;
-import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -56,14 +53,17 @@ public final class HandlerRunner {
     private final ContainerRuntime runtime;
     private final EventLoopGroup network;
     private final HttpCheck http;
-    private final Counter probes;
+    private final ProbeMetrics metrics;
 
-    public HandlerRunner(ContainerRuntime runtime, EventLoopGroup network, PrometheusRegistry registry) {
+    public HandlerRunner(ContainerRuntime runtime, EventLoopGroup network, ProbeMetrics metrics) {
         this.runtime = runtime;
         this.network = network;
         this.http = new HttpCheck(network);
-        this.probes = new Meters(registry)
-                .counter("prober_probe_total", "Probes, by kind and result", "probe_type", "result");
+        this.metrics = metrics;
+    }
+
+    ProbeMetrics metrics() {
+        return metrics;
     }
 
     /** It has no deadline. For an HTTP hook any answer is a success. */
@@ -86,20 +86,11 @@ public final class HandlerRunner {
         }
     }
 
-    Result probe(String kind, Probe probe, ProbeTarget target) throws InterruptedException {
+    Result probe(Probe probe, ProbeTarget target) throws InterruptedException {
         Duration timeout = Duration.ofSeconds(probe.getTimeoutSeconds());
-        Result result = probe.getExec() != null
+        return probe.getExec() != null
                 ? command(probe.getExec(), target, timeout)
                 : overNetwork(probe, target, timeout);
-        probes.labelValues(
-                        kind,
-                        switch (result) {
-                            case Result.Passed _ -> "successful";
-                            case Result.Failed _ -> "failed";
-                            case Result.Errored _ -> "unknown";
-                        })
-                .inc();
-        return result;
     }
 
     /** Old kubelets ignored a hook's scheme, so one that says HTTPS by mistake still works, without its credential. */

@@ -55,6 +55,11 @@ public final class PodProbes {
                 PodContainer podContainer = container.podContainer();
                 Prober.Subject subject = new Prober.Subject(
                         new ProbeTarget(attempt.id(), podContainer.spec(), ip),
+                        new ProbeMetrics.Owner(
+                                podContainer.name(),
+                                view.pod().namespace(),
+                                view.pod().name(),
+                                view.pod().uid()),
                         attempt.started(),
                         events.about(view.pod(), podContainer),
                         listener);
@@ -67,7 +72,7 @@ public final class PodProbes {
         probers.entrySet().removeIf(entry -> {
             boolean gone = !running.contains(entry.getKey().containerId());
             if (gone) {
-                entry.getValue().stop();
+                entry.getValue().close();
             }
             return gone;
         });

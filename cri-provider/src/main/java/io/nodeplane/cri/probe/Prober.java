@@ -38,7 +38,12 @@ final class Prober {
     }
 
     /** What is probed, and who hears of it. The listener must not block. */
-    record Subject(ProbeTarget target, Instant started, AgentEvents.About events, Runnable listener) {}
+    record Subject(
+            ProbeTarget target,
+            ProbeMetrics.Owner owner,
+            Instant started,
+            AgentEvents.About events,
+            Runnable listener) {}
 
     private final HandlerRunner handlers;
     private final InstantSource clock;
@@ -70,6 +75,12 @@ final class Prober {
         loop.stop();
     }
 
+    /** Stops probing a container that has ended, and drops its series. */
+    synchronized void close() {
+        stop();
+        handlers.metrics().forget(subject.owner(), kind.title);
+    }
+
     Optional<Boolean> verdict() {
         return verdict;
     }
@@ -80,9 +91,12 @@ final class Prober {
         if (begun.isBefore(first)) {
             return Duration.between(begun, first);
         }
-        HandlerRunner.Result result = handlers.probe(kind.title, probe, subject.target());
-        if (!stopped) {
-            count(result);
+        HandlerRunner.Result result = handlers.probe(probe, subject.target());
+        synchronized (this) {
+            if (!stopped) {
+                handlers.metrics().count(subject.owner(), kind.title, result, Duration.between(begun, clock.instant()));
+                count(result);
+            }
         }
         return Duration.ofSeconds(probe.getPeriodSeconds()).minus(Duration.between(begun, clock.instant()));
     }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import io.grpc.Status;
+import io.nodeplane.agent.json.Json;
 import io.nodeplane.cri.grpc.RpcException;
 import io.nodeplane.cri.proto.Cri;
 import java.io.IOException;
@@ -16,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
 
 /** Sandboxes and containers over CRI. */
 public final class CriRuntime implements ContainerRuntime {
@@ -145,6 +147,20 @@ public final class CriRuntime implements ContainerRuntime {
         return cri.callTolerating(Status.Code.UNIMPLEMENTED, "RuntimeConfig", EMPTY, reply, SHORT_TIMEOUT)
                 .filter(Cri.RuntimeConfig::hasLinux)
                 .map(config -> config.getLinux().getCgroupDriver() == Cri.RuntimeConfig.CgroupDriver.SYSTEMD);
+    }
+
+    /** From the config that containerd 1 prints for debugging. Empty for a runtime that prints no such thing. */
+    public Optional<Boolean> configuredForSystemd() throws IOException, InterruptedException {
+        var verbose = Cri.StatusRequest.newBuilder().setVerbose(true).build();
+        String config = cri.call("Status", verbose, Cri.StatusReply.getDefaultInstance(), SHORT_TIMEOUT)
+                .getInfoOrDefault("config", "{}");
+        JsonNode containerd = Json.MAPPER.readTree(config).path("containerd");
+        JsonNode usual = containerd
+                .path("runtimes")
+                .path(containerd.path("defaultRuntimeName").asString(""));
+        return usual.isMissingNode()
+                ? Optional.empty()
+                : Optional.of(usual.at("/options/SystemdCgroup").asBoolean(false));
     }
 
     @Override

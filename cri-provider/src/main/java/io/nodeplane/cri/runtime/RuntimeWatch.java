@@ -21,6 +21,7 @@ import java.time.InstantSource;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
@@ -58,6 +59,7 @@ public final class RuntimeWatch {
     private final CriRuntime runtime;
     private final DriverListener cgroups;
     private final Histogram relists;
+    private final Histogram relistIntervals;
 
     private final Loop loop = new Loop("poll the container runtime", this::poll);
 
@@ -66,6 +68,7 @@ public final class RuntimeWatch {
 
     private CompletableFuture<Status> subscription = CompletableFuture.completedFuture(Status.OK);
     private int rechecks;
+    private OptionalLong lastRelist = OptionalLong.empty();
     private Runnable onHealthChange = () -> {};
     private Consumer<String> onPodChange = _ -> {};
     private volatile RuntimeHealth health = RuntimeHealth.UNCHECKED;
@@ -86,6 +89,7 @@ public final class RuntimeWatch {
         this.runtime = runtime;
         Meters meters = new Meters(registry);
         relists = meters.durations("kubelet_pleg_relist_duration_seconds", "Time to list all sandboxes and containers");
+        relistIntervals = meters.durations("kubelet_pleg_relist_interval_seconds", "Time between two lists");
         meters.gauge(
                 "kubelet_running_pods",
                 "Pods with a ready sandbox",
@@ -151,7 +155,8 @@ public final class RuntimeWatch {
         return subscription.isDone() || health.networkProblem().isPresent() ? POLL_WITHOUT_EVENTS : SLOW_POLL;
     }
 
-    private RuntimeHealth checkHealth() throws RpcException, InterruptedException {
+    /** Asks the runtime now. */
+    public RuntimeHealth checkHealth() throws RpcException, InterruptedException {
         String version = health.version();
         if (health.problem().isPresent() || subscription.isDone()) {
             Cri.Version reply =
@@ -223,6 +228,8 @@ public final class RuntimeWatch {
 
     private void relist() throws IOException, InterruptedException {
         long start = System.nanoTime();
+        lastRelist.ifPresent(last -> relistIntervals.observe((start - last) / 1e9));
+        lastRelist = OptionalLong.of(start);
         RuntimeSnapshot earlier = snapshot;
         snapshot = freshSnapshot();
         relists.observe((System.nanoTime() - start) / 1e9);

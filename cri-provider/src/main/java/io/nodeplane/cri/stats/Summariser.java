@@ -14,6 +14,7 @@ import io.nodeplane.cri.cgroup.CgroupUsage;
 import io.nodeplane.cri.proto.Cri;
 import io.nodeplane.cri.runtime.ContainerAttempt;
 import io.nodeplane.cri.runtime.PodState;
+import io.nodeplane.cri.runtime.Sandbox;
 import io.nodeplane.cri.volume.MeasuredVolume;
 import io.nodeplane.cri.worker.PodReport;
 import io.nodeplane.cri.worker.PodWorker;
@@ -26,6 +27,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Measures the node and its pods for the two routes of statistics. */
 public final class Summariser {
@@ -44,7 +46,7 @@ public final class Summariser {
         this.pods = pods;
     }
 
-    /** Without storage, no directory is walked, and disk use reads as zero. */
+    /** Without storage, no directory is walked, disk use reads as zero, and pods' network is left out. */
     public Summary summarise(boolean withStorage) throws IOException, InterruptedException {
         Reading reading = new Reading(withStorage);
         List<Summary.PodStats> ofPods = new ArrayList<>();
@@ -98,6 +100,7 @@ public final class Summariser {
                     booted,
                     cpu("node", boot, now, usage),
                     memory(usage, statsProvider.capacity().total().get(ResourceList.MEMORY)),
+                    network(NetworkTraffic.ofTheMachine()),
                     filesystem(nodeDisk, used),
                     new Summary.RuntimeDisks(imageFs, imageFs),
                     new Summary.Rlimit(now.toString(), Machine.mostTasks(), Machine.tasks()));
@@ -109,7 +112,8 @@ public final class Summariser {
                     ? PodStorage.measure(pod, report.state(), statsProvider.folders(), containers)
                     : PodStorage.NONE;
             CgroupUsage usage = statsProvider.usageOf(pod, report.state(), containers);
-            Instant started = report.state().readySandbox().orElseThrow().created();
+            Sandbox sandbox = report.state().readySandbox().orElseThrow();
+            Instant started = sandbox.created();
             return new Summary.PodStats(
                     new Summary.Reference(pod.name(), pod.namespace(), pod.uid()),
                     Times.stamp(started),
@@ -118,6 +122,14 @@ public final class Summariser {
                             .toList(),
                     cpu(pod.uid(), started, now, usage),
                     memory(usage, Resources.of(pod).limits().get(ResourceList.MEMORY)),
+                    network(
+                            withStorage
+                                    ? NetworkTraffic.ofSandbox(Optional.ofNullable(statsProvider
+                                            .cgroups()
+                                            .groupOf(pod)
+                                            .containers()
+                                            .get(sandbox.id())))
+                                    : List.of()),
                     Stream.concat(
                                     storage.emptyDirs().entrySet().stream()
                                             .map(volume -> new Summary.VolumeStats(
@@ -146,6 +158,26 @@ public final class Summariser {
                     memory(usage, podContainer.resources().limits().get(ResourceList.MEMORY)),
                     filesystem(imageDisk, storage.layers().getOrDefault(name, Directories.Size.NOTHING)),
                     filesystem(nodeDisk, storage.logs().getOrDefault(name, Directories.Size.NOTHING))));
+        }
+
+        private Summary.@Nullable Network network(List<NetworkTraffic> traffic) {
+            List<Summary.Interface> all = traffic.stream()
+                    .map(each -> new Summary.Interface(
+                            each.name(),
+                            each.received().bytes(),
+                            each.received().errors(),
+                            each.sent().bytes(),
+                            each.sent().errors()))
+                    .toList();
+            return all.isEmpty()
+                    ? null
+                    : new Summary.Network(
+                            now.toString(),
+                            all.stream()
+                                    .filter(each -> each.name().equals("eth0"))
+                                    .findFirst()
+                                    .orElse(null),
+                            all);
         }
 
         private Summary.Cpu cpu(String key, Instant started, Instant time, CgroupUsage usage) {

@@ -1,5 +1,8 @@
 package io.nodeplane.cri.volume;
 
+import static java.util.stream.Collectors.joining;
+
+import io.fabric8.kubernetes.api.model.KubernetesResource;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.nodeplane.agent.admission.AdmissionFailure;
@@ -17,6 +20,7 @@ import java.io.IOException;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -36,6 +40,7 @@ public final class VolumePlugins {
             "volumeAttributesClassName",
             "volumeMode");
 
+    private static final Set<String> PERSISTENT_SOURCES = Set.of("csi", "hostPath", "local", "nfs");
     private static final List<String> OWN_FOLDERS =
             List.of("empty-dir", "configmap", "secret", "downward-api", "projected");
 
@@ -47,6 +52,7 @@ public final class VolumePlugins {
      */
     public record Storage(String field, String folder, Lazy<? extends VolumePlugin> plugin) {}
 
+    private final StorageMetrics metrics;
     private final PodFolders folders;
     private final Optional<ApiClient> api;
     private final Supplier<Node> node;
@@ -54,12 +60,14 @@ public final class VolumePlugins {
     private final List<Storage> storage = new ArrayList<>();
 
     public VolumePlugins(
+            StorageMetrics metrics,
             PodFolders folders,
             Optional<ApiClient> api,
             ResourceList allocatable,
             Supplier<Node> node,
             List<Storage> more,
             InstantSource clock) {
+        this.metrics = metrics;
         this.folders = folders;
         this.api = api;
         this.node = node;
@@ -99,17 +107,59 @@ public final class VolumePlugins {
         Directories.delete(folders.volumes(podUid));
     }
 
+    StorageMetrics metrics() {
+        return metrics;
+    }
+
     /** Reads the claim afresh, if there is one. */
-    VolumePlugin.Mounter mounterFor(NodePod pod, Volume volume, ConfigData configData)
-            throws IOException, InterruptedException {
+    VolumeSpec specOf(NodePod pod, Volume volume, ConfigData configData) throws IOException, InterruptedException {
         List<String> unsupported = UnsupportedFields.in(volume);
         if (!unsupported.isEmpty()) {
             throw AdmissionFailure.unsupported(unsupported);
         }
         VolumeSpec spec = new VolumeSpec(pod, volume, claimBehind(pod, volume), configData);
         spec.requireRightMode();
-        Directories.make(folders.of(pod.uid()), 0750);
+        return spec;
+    }
+
+    VolumePlugin.Mounter mounterFor(VolumeSpec spec) throws IOException, InterruptedException {
+        Directories.make(folders.of(spec.pod().uid()), 0750);
         return pluginFor(spec).mounterFor(spec);
+    }
+
+    /** The type of the volume's PersistentVolume, if it has one that no plugin takes. */
+    public static Optional<String> unsupportedBehind(NodePod pod, Volume volume, ApiClient api)
+            throws IOException, InterruptedException {
+        Optional<String> name = Claim.nameBehind(pod, volume);
+        if (name.isEmpty()) {
+            return Optional.empty();
+        }
+        Claim claim = Claim.read(api, pod.namespace(), name.get());
+        return Optional.of(sourceOf(claim.volume().getSpec()))
+                .filter(source -> !PERSISTENT_SOURCES.contains(source))
+                .map(source -> source + " in PersistentVolume " + claim.name());
+    }
+
+    /** As the kubelet names it. */
+    static String pluginNameOf(VolumeSpec spec) {
+        return "kubernetes.io/"
+                + switch (sourceOf(spec)) {
+                    case "emptyDir" -> "empty-dir";
+                    case "hostPath" -> "host-path";
+                    case "downwardAPI" -> "downward-api";
+                    case "local" -> "local-volume";
+                    case String other -> other.toLowerCase(Locale.ROOT);
+                };
+    }
+
+    private static String sourceOf(VolumeSpec spec) {
+        return sourceOf(spec.claim().isPresent() ? spec.persistent().orElseThrow() : spec.volume());
+    }
+
+    private static String sourceOf(KubernetesResource volume) {
+        return Json.fieldsOf(volume).stream()
+                .filter(field -> !NOT_A_SOURCE.contains(field))
+                .collect(joining(" with "));
     }
 
     private Optional<Claim> claimBehind(NodePod pod, Volume volume) throws IOException, InterruptedException {
@@ -123,11 +173,7 @@ public final class VolumePlugins {
     }
 
     private VolumePlugin pluginFor(VolumeSpec spec) throws IOException, InterruptedException {
-        List<String> sources =
-                Json.fieldsOf(spec.claim().isPresent() ? spec.persistent().orElseThrow() : spec.volume()).stream()
-                        .filter(field -> !NOT_A_SOURCE.contains(field))
-                        .toList();
-        String source = String.join(" with ", sources);
+        String source = sourceOf(spec);
         for (Storage kind : storage) {
             if (kind.field().equals(source)) {
                 return kind.plugin().get();

@@ -29,6 +29,7 @@ final class VolumeReconciler {
     private final Volume volume;
     private final Optional<String> claim;
     private final Lock setUpLock;
+    private final StorageMetrics.Tracker metrics;
     private final Loop loop;
     private final Loop measuring;
     private volatile Optional<VolumePlugin.Mounter> mounter = Optional.empty();
@@ -44,6 +45,7 @@ final class VolumeReconciler {
         this.volume = volume;
         this.claim = Claim.nameBehind(pod, volume);
         this.setUpLock = setUpLock;
+        this.metrics = context.plugins().metrics().track();
         this.loop = new Loop("set up the volume " + volume.getName() + " of pod " + pod, this::reconcile);
         this.measuring = new Loop("measure the volume " + volume.getName() + " of pod " + pod, this::measure);
     }
@@ -65,6 +67,7 @@ final class VolumeReconciler {
     void close() throws InterruptedException {
         loop.abort();
         measuring.abort();
+        metrics.close();
     }
 
     Optional<MountedVolume> mounted() {
@@ -113,16 +116,28 @@ final class VolumeReconciler {
     private void setUp(NodePod pod) throws IOException, InterruptedException {
         setUpLock.lockInterruptibly();
         try {
-            VolumePlugin.Mounter next = context.plugins().mounterFor(pod, volume, context.configData());
-            MountedVolume ready = next.setUp();
-            mounter = Optional.of(next);
-            mounted = Optional.of(VolumeSpec.asksForReadOnly(volume) ? ready.asReadOnly() : ready);
+            mount(context.plugins().specOf(pod, volume, context.configData()));
         } finally {
             setUpLock.unlock();
         }
         context.listener().run();
         if (isStorage()) {
             measuring.start();
+        }
+    }
+
+    private void mount(VolumeSpec spec) throws IOException, InterruptedException {
+        Instant began = context.clock().instant();
+        try {
+            VolumePlugin.Mounter next = context.plugins().mounterFor(spec);
+            MountedVolume ready = next.setUp();
+            mounter = Optional.of(next);
+            mounted = Optional.of(VolumeSpec.asksForReadOnly(volume) ? ready.asReadOnly() : ready);
+        } finally {
+            metrics.triedToMount(
+                    VolumePlugins.pluginNameOf(spec),
+                    mounted.isPresent(),
+                    Duration.between(began, context.clock().instant()));
         }
     }
 

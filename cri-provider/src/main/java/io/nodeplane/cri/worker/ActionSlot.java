@@ -6,12 +6,14 @@ import io.nodeplane.agent.task.Job;
 import io.nodeplane.agent.task.UnexpectedException;
 import io.nodeplane.cri.plan.PodView;
 import io.nodeplane.kube.retry.Backoff;
+import io.prometheus.metrics.core.datapoints.Timer;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
@@ -30,15 +32,18 @@ final class ActionSlot {
 
     private final String podName;
     private final InstantSource clock;
+    private final Supplier<Timer> timers;
     private final Runnable onEnd;
     private Optional<Action> action = Optional.empty();
     private int failures;
     private Optional<PendingReason> bug = Optional.empty();
     private Instant retryAt = Instant.EPOCH;
 
-    ActionSlot(String podName, Runnable onEnd, InstantSource clock) {
+    /** The supplier starts the timer of each action. */
+    ActionSlot(String podName, Supplier<Timer> timers, Runnable onEnd, InstantSource clock) {
         this.clock = clock;
         this.podName = podName;
+        this.timers = timers;
         this.onEnd = onEnd;
     }
 
@@ -66,7 +71,11 @@ final class ActionSlot {
     /** Starts an action that is cancelled once {@code obsolete} holds for the pod. */
     void begin(Predicate<PodView> obsolete, Task task) {
         Cancellation cancellation = new Cancellation();
-        Job job = Job.start(() -> task.run(cancellation));
+        Job job = Job.start(() -> {
+            try (Timer _ = timers.get()) {
+                task.run(cancellation);
+            }
+        });
         action = Optional.of(new Action(job, cancellation, obsolete));
         job.onEnd(onEnd);
     }

@@ -9,6 +9,7 @@ import io.prometheus.metrics.model.registry.PrometheusRegistry;
 /** The kubelet's metrics of the life cycle. */
 final class PodMetrics {
     final Histogram startDuration;
+    final Histogram workerDuration;
     final Counter startedPods;
     final Counter failedPods;
     final Counter startedContainers;
@@ -18,6 +19,8 @@ final class PodMetrics {
         Meters meters = new Meters(registry);
         startDuration =
                 meters.durations("kubelet_pod_start_duration_seconds", "Time from first seeing a pod until it runs");
+        workerDuration = meters.durations(
+                "kubelet_pod_worker_duration_seconds", "Time of one action on a pod", "operation_type");
         startedPods = meters.counter("kubelet_started_pods_total", "Sandboxes started");
         failedPods = meters.counter("kubelet_started_pods_errors_total", "Sandboxes that failed to start");
         startedContainers = meters.counter("kubelet_started_containers_total", "Containers started", "container_type");

@@ -15,6 +15,7 @@ import io.nodeplane.cri.plan.PodView;
 import io.nodeplane.cri.probe.PodProbes;
 import io.nodeplane.cri.runtime.ContainerRuntime;
 import io.nodeplane.cri.runtime.PodState;
+import io.prometheus.metrics.core.datapoints.Timer;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -73,6 +74,12 @@ final class PodObserver {
 
     PodReport report() {
         return report;
+    }
+
+    /** The kinds of action are the kubelet's. */
+    Timer timeAnAction() {
+        String kind = managed.isLeaving() ? "kill" : report.state().sandboxes().isEmpty() ? "create" : "sync";
+        return metrics.workerDuration.labelValues(kind).startTimer();
     }
 
     List<String> hostIps() {

@@ -94,7 +94,7 @@ public final class PodWorker {
         loop = new Loop("look after pod " + lastEdit, this::round);
         volumes = volumesFor.apply(() -> managed.desired().pod(), this::volumesChanged);
         probes = probesFor.apply(this::wake);
-        slot = new ActionSlot(lastEdit.toString(), loop::wake, clock);
+        slot = new ActionSlot(lastEdit.toString(), observer::timeAnAction, loop::wake, clock);
         teardown = new Teardown(actions.cleaner(), actions.stopper(), volumes, observer, () -> {
             loop.wake();
             onProgress.run();

@@ -10,6 +10,7 @@ import io.nodeplane.agent.spec.TestPods;
 import io.nodeplane.cri.cgroup.CgroupHierarchy;
 import io.nodeplane.cri.cgroup.Cgroups;
 import io.nodeplane.cri.proto.Cri;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
@@ -53,7 +54,7 @@ class ContainerLimitsTest {
                 AgentSettings.read(AgentFlags.of("a", ""), _ -> {}).limits();
         return new ContainerLimits(
                 settings,
-                new Cgroups(settings, new CgroupHierarchy.Unified(folder)),
+                new Cgroups(settings, new CgroupHierarchy.Unified(folder), new PrometheusRegistry()),
                 new ResourceList(Map.of("memory", 8 * GIBIBYTE, "hugepages-2Mi", GIBIBYTE, "hugepages-1Gi", 0L)));
     }
 }

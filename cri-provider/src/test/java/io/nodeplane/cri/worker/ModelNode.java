@@ -30,8 +30,10 @@ import io.nodeplane.cri.image.ImageCollector;
 import io.nodeplane.cri.image.ImagePuller;
 import io.nodeplane.cri.log.LogRotation;
 import io.nodeplane.cri.probe.HandlerRunner;
+import io.nodeplane.cri.probe.ProbeMetrics;
 import io.nodeplane.cri.runtime.ImageStore;
 import io.nodeplane.cri.runtime.RuntimeHealth;
+import io.nodeplane.cri.volume.StorageMetrics;
 import io.nodeplane.cri.volume.VolumePlugins;
 import io.nodeplane.kube.event.Event;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -141,7 +143,8 @@ final class ModelNode {
                 """);
         AgentSettings settings = AgentSettings.read(AgentFlags.of("node-a", config.toString()), _ -> {});
         PodFolders folders = new PodFolders(folder, folder.resolve("logs"), folder.resolve("links"));
-        Cgroups cgroups = new Cgroups(settings.limits(), new CgroupHierarchy.Unified(folder.resolve("cgroups")));
+        Cgroups cgroups = new Cgroups(
+                settings.limits(), new CgroupHierarchy.Unified(folder.resolve("cgroups")), new PrometheusRegistry());
         PrometheusRegistry registry = new PrometheusRegistry();
         AgentEvents recorder = events::add;
         ImageStore store = images.store(registry);
@@ -162,9 +165,15 @@ final class ModelNode {
                         List::of,
                         recorder),
                 new ImagePuller(store, collector, 1, folder, List.of(), recorder, clock),
-                new HandlerRunner(runtime, /* network= */ null, registry),
+                new HandlerRunner(runtime, /* network= */ null, new ProbeMetrics(registry, new PrometheusRegistry())),
                 new VolumePlugins(
-                        folders, Optional.empty(), ResourceList.NONE, Node::new, List.of(), InstantSource.system()),
+                        new StorageMetrics(new PrometheusRegistry()),
+                        folders,
+                        Optional.empty(),
+                        ResourceList.NONE,
+                        Node::new,
+                        List.of(),
+                        InstantSource.system()),
                 new Allocators(settings.limits().placement(), /* machine= */ null),
                 ResourceList.NONE,
                 new LogRotation.Guard(),

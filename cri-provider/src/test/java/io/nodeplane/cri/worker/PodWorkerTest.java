@@ -26,7 +26,9 @@ import io.nodeplane.cri.container.RuntimeHandlers;
 import io.nodeplane.cri.container.UserNamespaces;
 import io.nodeplane.cri.log.LogRotation;
 import io.nodeplane.cri.probe.HandlerRunner;
+import io.nodeplane.cri.probe.ProbeMetrics;
 import io.nodeplane.cri.runtime.PodState;
+import io.nodeplane.cri.volume.StorageMetrics;
 import io.nodeplane.cri.volume.VolumePlugins;
 import io.nodeplane.kube.event.Event;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -135,7 +137,8 @@ class PodWorkerTest {
                 "{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, cgroupsPerQOS: false}");
         AgentSettings settings = AgentSettings.read(AgentFlags.of("node-a", config.toString()), _ -> {});
         PodFolders folders = new PodFolders(folder, folder.resolve("logs"), folder.resolve("links"));
-        Cgroups cgroups = new Cgroups(settings.limits(), new CgroupHierarchy.Unified(folder.resolve("cgroups")));
+        Cgroups cgroups = new Cgroups(
+                settings.limits(), new CgroupHierarchy.Unified(folder.resolve("cgroups")), new PrometheusRegistry());
         PrometheusRegistry registry = new PrometheusRegistry();
         AgentEvents events = notes::add;
         return new PodWorkerFactory(
@@ -151,9 +154,15 @@ class PodWorkerTest {
                         List::of,
                         events),
                 /* images= */ null,
-                new HandlerRunner(runtime, /* network= */ null, registry),
+                new HandlerRunner(runtime, /* network= */ null, new ProbeMetrics(registry, new PrometheusRegistry())),
                 new VolumePlugins(
-                        folders, Optional.empty(), ResourceList.NONE, Node::new, List.of(), InstantSource.system()),
+                        new StorageMetrics(new PrometheusRegistry()),
+                        folders,
+                        Optional.empty(),
+                        ResourceList.NONE,
+                        Node::new,
+                        List.of(),
+                        InstantSource.system()),
                 new Allocators(settings.limits().placement(), /* machine= */ null),
                 ResourceList.NONE,
                 new LogRotation.Guard(),

@@ -15,7 +15,7 @@ import picocli.CommandLine.Unmatched;
 @CommandLine.Command(
         customSynopsis = "nodeplane doctor [the proxy's flags]",
         description = {
-            "Checks whether the proxy can work on this node: modules, tools, sysctls, API rights and other proxies. It changes no rule or setting.",
+            "Checks whether the proxy can work on this node: modules, tools, sysctls, API rights, firewalls and other proxies. With --pod-agent it checks the agent's needs too. It changes no rule or setting.",
             "Without flags, it takes those of the nodeplane that runs here."
         })
 final class DoctorCommand extends Subcommand {
@@ -26,24 +26,18 @@ final class DoctorCommand extends Subcommand {
     List<String> proxyFlags = new ArrayList<>();
 
     @Override
-    Answer run() throws IOException {
+    Answer run() throws IOException, InterruptedException {
         List<String> flags = proxyFlags.isEmpty() ? flagsOfTheRunningProxy() : proxyFlags;
         List<Finding> findings = Doctor.examine(Flags.parse(flags.toArray(String[]::new)));
-        List<List<String>> rows = new ArrayList<>();
-        for (Finding finding : findings) {
-            rows.add(List.of(finding.level().toString(), finding.check(), finding.message()));
-            if (finding.fix() != null) {
-                rows.add(List.of("", "", "fix: " + finding.fix()));
-            }
-        }
         TextFormat text = new TextFormat();
         text.line("For a proxy started with " + (flags.isEmpty() ? "no flags" : String.join(" ", flags)));
         text.line("");
-        TextFormat.table(rows).forEach(text::line);
+        TextFormat.findings(findings).forEach(text::line);
         return new Answer(
                 new Diagnosis(flags, findings),
                 text.lines(),
-                findings.stream().noneMatch(finding -> finding.level() == Finding.Level.ERROR));
+                findings.stream().noneMatch(finding -> finding.level() == Finding.Level.ERROR),
+                findings.stream().anyMatch(finding -> finding.level() == Finding.Level.WARNING));
     }
 
     private static List<String> flagsOfTheRunningProxy() throws ConfigException {

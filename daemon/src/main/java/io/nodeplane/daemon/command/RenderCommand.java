@@ -79,7 +79,11 @@ final class RenderCommand extends Subcommand {
         List<String> text = families.stream()
                 .flatMap(family -> Stream.concat(Stream.of("# " + family.family()), family.lines().stream()))
                 .toList();
-        return new Answer(new Rendering(settings.mode().toString(), families), text, manifests.complete());
+        return new Answer(
+                new Rendering(settings.mode().toString(), families),
+                text,
+                manifests.complete(),
+                /* hasWarnings= */ false);
     }
 
     /** With nothing to render, the last complaint is the command's error. */

@@ -45,7 +45,12 @@ final class StatusCommand extends Subcommand {
         text.section("Set aside", TextFormat.table(setAside));
         text.section("Recent repairs", TextFormat.table(repairs));
         text.section("Problems", status.problems());
-        return new Answer(status, text.lines(), status.problems().isEmpty());
+        text.section("Warnings", status.warnings());
+        return new Answer(
+                status,
+                text.lines(),
+                status.problems().isEmpty(),
+                !status.warnings().isEmpty());
     }
 
     private static List<String> countsOf(SyncStatus.Report page) {

@@ -15,14 +15,18 @@ abstract class Subcommand {
      * A subcommand's result, both as JSON and as text.
      *
      * @param allWell false if it shows something wrong
+     * @param hasWarnings whether it shows something that counts as wrong only with {@code --strict}
      */
-    record Answer(Record json, List<String> text, boolean allWell) {}
+    record Answer(Record json, List<String> text, boolean allWell, boolean hasWarnings) {}
 
     @Option(
             names = {"-o", "--output"},
             paramLabel = "FORMAT",
             description = "text (the default) or json.")
     Format format = Format.TEXT;
+
+    @Option(names = "--strict", description = "Exit with status 3 for a warning too.")
+    boolean strict;
 
     @Option(
             names = {"-h", "--help"},

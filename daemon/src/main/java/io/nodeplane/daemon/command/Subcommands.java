@@ -64,7 +64,7 @@ public final class Subcommands {
         Logging.configure(false, 0);
         Subcommand.Answer answer = command.run();
         print(command.format == Subcommand.Format.JSON ? json(answer.json()).lines() : answer.text().stream());
-        return answer.allWell() ? 0 : SOMETHING_IS_WRONG;
+        return answer.allWell() && !(command.strict && answer.hasWarnings()) ? 0 : SOMETHING_IS_WRONG;
     }
 
     private static String json(Record value) {

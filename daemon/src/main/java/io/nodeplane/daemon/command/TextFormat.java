@@ -2,6 +2,7 @@ package io.nodeplane.daemon.command;
 
 import static java.util.stream.Collectors.joining;
 
+import io.nodeplane.core.mode.Finding;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -47,5 +48,17 @@ final class TextFormat {
                         .collect(joining())
                         .stripTrailing())
                 .toList();
+    }
+
+    /** A row for each finding, and one for its fix. */
+    static List<String> findings(List<Finding> findings) {
+        List<List<String>> rows = new ArrayList<>();
+        for (Finding finding : findings) {
+            rows.add(List.of(finding.level().toString(), finding.check(), finding.message()));
+            if (finding.fix() != null) {
+                rows.add(List.of("", "", "fix: " + finding.fix()));
+            }
+        }
+        return table(rows);
     }
 }

@@ -101,6 +101,10 @@ public final class Configuration {
                         .filter(file -> !nodeKubeconfig().equals(Optional.of(file))));
     }
 
+    public Optional<Path> readyFile() {
+        return pathOf(flags.readyFile);
+    }
+
     public Optional<Path> writeTo() {
         return pathOf(flags.writeConfigTo);
     }

@@ -115,6 +115,12 @@ public final class Flags {
     boolean initOnly;
 
     @Option(
+            names = "--ready-file",
+            paramLabel = "FILE",
+            description = "Exists while this process is ready, or prepared to take over from another.")
+    String readyFile = "";
+
+    @Option(
             names = "--write-config-to",
             paramLabel = "FILE",
             description = "Write the configuration with all its defaults, and exit.")

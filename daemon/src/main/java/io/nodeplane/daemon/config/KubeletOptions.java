@@ -1,8 +1,13 @@
 package io.nodeplane.daemon.config;
 
 import io.nodeplane.agent.config.AgentFlags;
+import io.nodeplane.agent.config.AgentSettings;
 import io.nodeplane.agent.config.KubeletFlag;
 import io.nodeplane.agent.config.ProviderFlags;
+import io.nodeplane.agent.credential.NodeCredentials;
+import io.nodeplane.kube.client.ClientConfig;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -52,6 +57,21 @@ public final class KubeletOptions {
                         options.simulatedNodes == null ? OptionalInt.empty() : OptionalInt.of(options.simulatedNodes),
                         secondNode.isPresent(),
                         options.capacity));
+    }
+
+    /** Empty for a kubelet's stand-in that knows no API server, which then runs only static pods. */
+    public static Optional<NodeCredentials> credentials(
+            Configuration configuration, ClientConfig given, AgentSettings settings) throws IOException {
+        Optional<Path> bootstrapFile = Configuration.pathOf(configuration.agentOptions().bootstrapKubeconfig);
+        if (given.isInCluster() && bootstrapFile.isEmpty()) {
+            if (settings.provider().replacesTheKubelet()) {
+                return Optional.empty();
+            }
+            if (settings.provider().secondNode()) {
+                return Optional.of(NodeCredentials.bootstrappedBy(given, settings.certificates()));
+            }
+        }
+        return Optional.of(NodeCredentials.choose(given, bootstrapFile, settings.certificates()));
     }
 
     private static List<KubeletFlag.Given> givenIn(ParseResult parsed, Predicate<String> isTheProxys) {

@@ -1,10 +1,14 @@
 package io.nodeplane.daemon.doctor;
 
+import io.nodeplane.core.firewall.Packet;
 import io.nodeplane.core.mode.Check;
 import io.nodeplane.core.mode.Finding;
 import io.nodeplane.core.mode.Proxier;
 import io.nodeplane.core.mode.ProxyMode;
+import io.nodeplane.core.net.Cidr;
+import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.sync.ModeExit;
 import io.nodeplane.daemon.config.Configuration;
 import io.nodeplane.daemon.config.Flags;
@@ -14,7 +18,9 @@ import io.nodeplane.daemon.host.Privileges;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** Runs every check, except those that an earlier failure makes impossible. */
@@ -23,7 +29,7 @@ public final class Doctor {
 
     private Doctor() {}
 
-    public static List<Finding> examine(Flags flags) {
+    public static List<Finding> examine(Flags flags) throws InterruptedException {
         Doctor doctor = new Doctor();
         Check check = doctor.check("config");
         Configuration configuration;
@@ -37,17 +43,48 @@ public final class Doctor {
         }
         configuration.warnings().forEach(warning -> check.warning(warning, "remove it, or move it to where it counts"));
         check.otherwiseOk(settings.mode() + " mode on Node " + settings.proxy().nodeName());
+        if (!configuration.agentOptions().withoutProxy) {
+            doctor.examineProxy(configuration, settings);
+        }
+        if (configuration.agentOptions().isOn()) {
+            AgentChecks.run(configuration, settings, doctor::check);
+        }
+        return doctor.findings;
+    }
+
+    private void examineProxy(Configuration configuration, Settings settings) {
         Modes modes = new Modes(settings);
-        Optional<Proxier> proxier = doctor.examineKernel(settings, modes.chosen());
+        Optional<Proxier> proxier = examineKernel(settings, modes.chosen());
         List<IpFamily> families =
                 proxier.map(found -> List.copyOf(found.families())).orElse(List.of());
-        SourceChecks.run(configuration, settings, families, modes.chosen().usesServiceCidrs(), doctor.check("source"));
+        SourceChecks.run(configuration, settings, families, modes.chosen().usesServiceCidrs(), check("source"));
         List<IpFamily> withSeparateTables = families.stream()
                 .filter(family -> modes.exitsOfTheOthers(family, proxier.orElseThrow()).stream()
                         .anyMatch(ModeExit::hasSeparateTables))
                 .toList();
-        OtherProxyChecks.run(settings, withSeparateTables, doctor.check("rivals"));
-        return doctor.findings;
+        OtherProxyChecks.run(settings, withSeparateTables, check("rivals"));
+        if (!families.isEmpty()) {
+            examineFirewalls(settings, families, check("firewall"));
+        }
+    }
+
+    private static void examineFirewalls(Settings settings, List<IpFamily> families, Check check) {
+        List<Cidr> ranges = settings.proxy().localDetector() instanceof LocalDetector.ClusterCidr(List<Cidr> given)
+                ? given
+                : List.of();
+        try {
+            for (IpFamily family : families) {
+                Optional<IpAddress> sample = ranges.stream()
+                        .filter(range -> range.family() == family)
+                        .map(Cidr::base)
+                        .findFirst();
+                Firewalls.read(family)
+                        .check(new TreeMap<>(Map.of("an " + family + " pod", Packet.toAnyPod(family, sample))), check);
+            }
+            check.otherwiseOk("no other program's rule stops all packets for pods");
+        } catch (IOException e) {
+            check.warning("other programs' rules cannot be read: " + e.getMessage(), "run doctor again, as root");
+        }
     }
 
     /** Empty if the mode's tables cannot be read. */

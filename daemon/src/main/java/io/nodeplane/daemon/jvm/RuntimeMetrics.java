@@ -1,5 +1,6 @@
 package io.nodeplane.daemon.jvm;
 
+import io.prometheus.metrics.core.metrics.Info;
 import io.prometheus.metrics.instrumentation.jvm.JvmBufferPoolMetrics;
 import io.prometheus.metrics.instrumentation.jvm.JvmClassLoadingMetrics;
 import io.prometheus.metrics.instrumentation.jvm.JvmCompilationMetrics;
@@ -13,11 +14,22 @@ import io.prometheus.metrics.instrumentation.jvm.ProcessMetrics;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.lang.management.ManagementFactory;
 
-/** The {@code process_*} and {@code jvm_*} metrics. */
+/** The {@code process_*} and {@code jvm_*} metrics, and the version. */
 public final class RuntimeMetrics {
     private RuntimeMetrics() {}
 
-    public static void register(PrometheusRegistry registry) {
+    /** The version is nodeplane's own. Alerts compare {@code git_version} with the control plane's, so that names Kubernetes'. */
+    public static void register(PrometheusRegistry registry, String version) {
+        Info.builder()
+                .name("kubernetes_build_info")
+                .help("The Kubernetes release that this one behaves as")
+                .labelNames("git_version", "major", "minor", "platform")
+                .register(registry)
+                .addLabelValues(
+                        kubernetesVersion(version),
+                        "1",
+                        "34",
+                        "linux/" + System.getProperty("os.arch", "").replace("aarch64", "arm64"));
         JvmThreadsMetrics.builder().register(registry);
         JvmBufferPoolMetrics.builder().register(registry);
         JvmClassLoadingMetrics.builder().register(registry);
@@ -32,5 +44,10 @@ public final class RuntimeMetrics {
                 .anyMatch(option -> option.contains("NativeMemoryTracking"))) {
             JvmNativeMemoryMetrics.builder().register(registry);
         }
+    }
+
+    /** Such as {@code v1.34.0+nodeplane.0.1.0}. */
+    public static String kubernetesVersion(String version) {
+        return "v1.34.0+nodeplane." + version.substring(1);
     }
 }

@@ -67,7 +67,8 @@ final class ProxyTraining {
     static void main() throws IOException, InterruptedException {
         Path folder = Files.createTempDirectory("nodeplane");
         Process server = new ProcessBuilder(
-                        System.getProperty("java.home") + "/bin/java",
+                        // An emulated JVM can start only the machine's own programs.
+                        System.getProperty("standIn.java.home", System.getProperty("java.home")) + "/bin/java",
                         "-XX:TieredStopAtLevel=1",
                         "-cp",
                         Path.of(System.getProperty("java.class.path"))
@@ -104,7 +105,7 @@ final class ProxyTraining {
     }
 
     private void run(Settings settings) throws IOException, InterruptedException {
-        RuntimeMetrics.register(registry);
+        RuntimeMetrics.register(registry, "v0");
         ProxyHealth health = new ProxyHealth(Set.of(IpFamily.IPV4), settings.syncPeriod(), System::nanoTime);
         SyncMetrics metrics = new SyncMetrics(registry);
         EventQueue queue = new EventQueue(health, metrics);

@@ -120,8 +120,22 @@ public final class Driver implements DriftDetector {
         } finally {
             script.shrink();
         }
-        applied.committed(transaction.changed, transaction.removed);
+        remember(transaction, snapshot);
         metrics.committed(applied, transaction);
+    }
+
+    /** Takes the transaction for written by another process. The audit finds where it was not. */
+    public void assume(Transaction transaction) {
+        TableSnapshot snapshot = adopting;
+        adopting = null;
+        if (snapshot != null) {
+            keepBorrowed(transaction, snapshot);
+        }
+        remember(transaction, snapshot);
+    }
+
+    private void remember(Transaction transaction, @Nullable TableSnapshot snapshot) {
+        applied.committed(transaction.changed, transaction.removed);
         transaction.filter.forEach(chain -> appliedFilterRules.put(chain.id(), chain.rules()));
         transaction.removed.forEach(appliedFilterRules::remove);
         if (snapshot != null) {

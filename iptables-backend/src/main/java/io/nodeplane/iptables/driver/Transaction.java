@@ -82,4 +82,9 @@ public final class Transaction {
             hooks.add(hook);
         }
     }
+
+    /** How many chains it would write or delete. */
+    public int size() {
+        return changed.size() + removed.size();
+    }
 }

@@ -1,8 +1,11 @@
 package io.nodeplane.iptables.mode;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
 
+import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.net.Protocol;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.ServicePlan;
@@ -21,6 +24,8 @@ import java.io.IOException;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -38,12 +43,20 @@ public final class IptablesBackend implements Backend {
     private static final Rule MASQUERADE_OWN_CALLS =
             Rule.of(Target.MASQUERADE, Match.localSource(), Match.state(Match.State.DNAT));
 
+    /**
+     * What another nodeplane is taken to have written.
+     *
+     * @param agrees whether the kernel held those rules when it was read, but for the few that were changing
+     */
+    private record Assumed(NodePolicy policy, boolean agrees, Map<ObjectName, ServicePlan> plans) {}
+
     private final Driver driver;
     private final KernelFeatures kernel;
     /** Kept across failed syncs, which may already have removed the rules that these frontends were read from. */
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
 
     private @Nullable Layout layout;
+    private Optional<Assumed> assumed = Optional.empty();
 
     IptablesBackend(Driver driver, KernelFeatures kernel) {
         this.driver = driver;
@@ -61,11 +74,51 @@ public final class IptablesBackend implements Backend {
 
     @Override
     public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
-        TableSnapshot snapshot = driver.read();
-        formerUdpFrontends.addAll(snapshot.udpFrontends());
-        boolean counted =
-                kernel.createCounters() && (snapshot.has(COUNTER_PROBE.id()) || driver.accepts(COUNTER_PROBE));
+        Optional<Assumed> trusted =
+                assumed.filter(state -> state.agrees() && state.policy().equals(policy));
+        assumed = Optional.empty();
+        if (trusted.isPresent()) {
+            trusted.get().plans().values().stream()
+                    .flatMap(plan -> plan.ports().stream())
+                    .filter(port -> port.protocol() == Protocol.UDP)
+                    .forEach(port -> port.frontends().forEach(frontend -> formerUdpFrontends.add(frontend.at())));
+            driver.commit(changesSince(trusted.get(), plans));
+        } else {
+            TableSnapshot snapshot = driver.read();
+            formerUdpFrontends.addAll(snapshot.udpFrontends());
+            boolean counted =
+                    kernel.createCounters() && (snapshot.has(COUNTER_PROBE.id()) || driver.accepts(COUNTER_PROBE));
+            driver.commit(declareAll(snapshot, policy, plans, counted));
+        }
+        if (policy.localhostNodePorts()) {
+            kernel.routeLoopback(); // Safe only now that the loopback guard is in place.
+        }
+        Set<IpPort> found = Set.copyOf(formerUdpFrontends);
+        formerUdpFrontends.clear();
+        return found;
+    }
 
+    /** Reads the kernel once. If the other process renders as we do, later plans are taken for written. */
+    @Override
+    public void standBy(NodePolicy policy, Collection<ServicePlan> written) throws IOException {
+        Optional<Assumed> known = assumed.filter(state -> state.policy().equals(policy));
+        if (known.isEmpty()) {
+            assumed = Optional.empty();
+            TableSnapshot snapshot = driver.read();
+            Transaction all = declareAll(snapshot, policy, written, snapshot.has(COUNTER_PROBE.id()));
+            boolean agrees = (written.isEmpty() ? all.size() == 0 : written.size() >= FEWEST_SERVICES_TO_TRUST)
+                    && all.size() <= written.size() / 4;
+            driver.assume(all);
+            assumed = Optional.of(new Assumed(policy, agrees, byName(written)));
+        } else if (known.get().agrees()) {
+            driver.assume(changesSince(known.get(), written));
+            assumed = Optional.of(new Assumed(policy, true, byName(written)));
+        }
+    }
+
+    private Transaction declareAll(
+            TableSnapshot snapshot, NodePolicy policy, Collection<ServicePlan> plans, boolean counted)
+            throws IOException {
         Transaction transaction = driver.adopt(snapshot);
         if (counted) {
             transaction.declare(COUNTER_PROBE);
@@ -80,14 +133,22 @@ public final class IptablesBackend implements Backend {
         FixedRules.hooks().forEach(transaction::hook);
         layout = new Layout(policy, counted);
         layout.place(plans, transaction);
-        driver.commit(transaction);
+        return transaction;
+    }
 
-        if (policy.localhostNodePorts()) {
-            kernel.routeLoopback(); // Safe only now that the loopback guard is in place.
-        }
-        Set<IpPort> found = Set.copyOf(formerUdpFrontends);
-        formerUdpFrontends.clear();
-        return found;
+    private Transaction changesSince(Assumed before, Collection<ServicePlan> plans) {
+        Transaction transaction = driver.begin();
+        requireNonNull(layout)
+                .place(
+                        PlanChange.between(before.plans(), plans).stream()
+                                .map(PlanChange::after)
+                                .toList(),
+                        transaction);
+        return transaction;
+    }
+
+    private static Map<ObjectName, ServicePlan> byName(Collection<ServicePlan> plans) {
+        return plans.stream().collect(toMap(ServicePlan::name, plan -> plan));
     }
 
     @Override

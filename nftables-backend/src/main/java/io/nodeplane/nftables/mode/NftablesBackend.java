@@ -103,6 +103,13 @@ final class NftablesBackend implements Backend, DriftDetector {
         return found;
     }
 
+    /** The first reconcile then asks the kernel only about what has changed since, and has the rest listed in the background. */
+    @Override
+    public void standBy(NodePolicy wanted, Collection<ServicePlan> written) {
+        desired.replaceAll(written, (_, _) -> {});
+        keysInDoubt = written.size() < FEWEST_SERVICES_TO_TRUST ? null : new HashSet<>();
+    }
+
     @Override
     public void update(List<PlanChange> changes) throws IOException {
         Batch batch = new Batch();

@@ -133,11 +133,13 @@ public record AgentSettings(
     /** When pods are evicted. */
     public record Eviction(List<Threshold> thresholds, Duration softGrace, Duration linger, boolean storageLimits) {}
 
-    /** The two ports, and who may use the secure one. */
+    /** The ports, and who may use the secure one. */
     public record Serving(
             Optional<InetSocketAddress> health,
             Optional<InetSocketAddress> secure,
+            Optional<InetSocketAddress> readOnly,
             boolean debugging,
+            boolean systemLogs,
             List<String> protocols,
             List<String> ciphers,
             Optional<Path> clientAuthority,

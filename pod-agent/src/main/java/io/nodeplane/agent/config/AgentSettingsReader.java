@@ -266,6 +266,7 @@ final class AgentSettingsReader {
                 "must be VersionTLS12 or VersionTLS13");
         int port = file.within(1, 65535, or(fields.port, DEFAULTS.port), "port");
         int healthPort = file.within(0, 65535, fields.healthzPort, "healthzPort");
+        int readOnlyPort = file.within(0, 65535, fields.readOnlyPort, "readOnlyPort");
         InetSocketAddress health = new InetSocketAddress(
                 file.address(or(fields.healthzBindAddress, DEFAULTS.healthzBindAddress), "healthzBindAddress"),
                 healthPort);
@@ -274,7 +275,10 @@ final class AgentSettingsReader {
         return new AgentSettings.Serving(
                 Optional.of(health).filter(_ -> healthPort > 0),
                 Optional.of(secure).filter(_ -> fields.enableServer),
+                Optional.of(new InetSocketAddress(secure.getAddress(), readOnlyPort))
+                        .filter(_ -> readOnlyPort > 0),
                 fields.enableDebuggingHandlers,
+                fields.enableSystemLogHandler,
                 fields.tlsMinVersion.equals("VersionTLS13") ? List.of("TLSv1.3") : List.of("TLSv1.3", "TLSv1.2"),
                 fields.tlsCipherSuites,
                 file.readable(fields.authentication.x509.clientCAFile, "authentication.x509.clientCAFile"),

@@ -112,6 +112,8 @@ final class KubeletConfiguration implements IgnoredFields {
 
     boolean enableServer = true;
     boolean enableDebuggingHandlers = true;
+    boolean enableSystemLogHandler = true;
+    int readOnlyPort;
     String address = "0.0.0.0";
     int port = 10250;
     String healthzBindAddress = "127.0.0.1";

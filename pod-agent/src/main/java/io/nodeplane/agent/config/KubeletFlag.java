@@ -97,6 +97,7 @@ public record KubeletFlag(String name, Syntax syntax, String field) {
             new KubeletFlag("--pods-per-core", Syntax.TEXT, "podsPerCore"),
             new KubeletFlag("--port", Syntax.TEXT, "port"),
             new KubeletFlag("--provider-id", Syntax.TEXT, "providerID"),
+            new KubeletFlag("--read-only-port", Syntax.TEXT, "readOnlyPort"),
             new KubeletFlag("--register-node", Syntax.SWITCH, "registerNode"),
             new KubeletFlag("--reserved-cpus", Syntax.TEXT, "reservedSystemCPUs"),
             new KubeletFlag("--reserved-memory", Syntax.RESERVATIONS, "reservedMemory"),
@@ -129,7 +130,7 @@ public record KubeletFlag(String name, Syntax syntax, String field) {
             event-storage-age-limit event-storage-event-limit experimental-mounter-path global-housekeeping-interval
             hairpin-mode housekeeping-interval kubelet-cgroups lock-file max-open-files maximum-dead-containers
             maximum-dead-containers-per-container minimum-container-ttl-duration pod-cidr qos-reserved
-            read-only-port registry-burst registry-qps runtime-cgroups storage-driver-buffer-duration
+            registry-burst registry-qps runtime-cgroups storage-driver-buffer-duration
             storage-driver-db storage-driver-host storage-driver-password storage-driver-table storage-driver-user
             streaming-connection-idle-timeout system-cgroups volume-plugin-dir
             """;

@@ -4,6 +4,7 @@ import io.nodeplane.agent.task.Job;
 import io.nodeplane.agent.task.Loop;
 import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.kube.metric.Meters;
+import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.time.Duration;
@@ -39,7 +40,11 @@ record ClientCertificate(
                                 .map(identity -> Duration.between(Instant.now(), identity.expiry()))
                                 .ifPresent(left -> sample.call((double) left.toSeconds())));
         RotationDeadline renewal = RotationDeadline.atRandom();
-        new Loop("get a client certificate", () -> step(renewal)).start();
+        Gauge errors = new Meters(registry)
+                .gauge(
+                        "kubelet_certificate_manager_client_expiration_renew_errors",
+                        "Failed requests for a client certificate");
+        new Loop("get a client certificate", Loop.countingFailures(errors::inc, () -> step(renewal))).start();
     }
 
     private Duration step(RotationDeadline renewal) throws IOException, InterruptedException {

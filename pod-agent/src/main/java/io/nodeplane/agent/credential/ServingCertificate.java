@@ -9,12 +9,15 @@ import io.nodeplane.agent.task.Failures;
 import io.nodeplane.agent.task.Loop;
 import io.nodeplane.agent.time.Times;
 import io.nodeplane.kube.client.ApiClient;
+import io.nodeplane.kube.metric.Meters;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.cert.CertificateParsingException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -57,8 +60,9 @@ public final class ServingCertificate {
         return signer.isPresent();
     }
 
-    public void start() {
-        Loop.Step ownPair = signer.isPresent() ? this::keepSigned : this::keepSelfSigned;
+    public void start(PrometheusRegistry registry) {
+        Loop.Step ownPair =
+                signer.isPresent() ? measured(this::keepSigned, new Meters(registry)) : this::keepSelfSigned;
         Loop.Step step = settings.servingCertificate().isPresent() ? this::readSupplied : ownPair;
         new Loop("get a serving certificate", step).start();
     }
@@ -66,6 +70,18 @@ public final class ServingCertificate {
     /** Empty until a certificate is available. */
     public Optional<Identity> current() {
         return current;
+    }
+
+    private Loop.Step measured(Loop.Step step, Meters meters) {
+        meters.gauge(
+                "kubelet_certificate_manager_server_ttl_seconds",
+                "Time until the serving certificate expires",
+                sample -> current.ifPresent(identity -> sample.call((double)
+                        Duration.between(Instant.now(), identity.expiry()).toSeconds())));
+        return Loop.countingFailures(
+                meters.gauge("kubelet_server_expiration_renew_errors", "Failed requests for a serving certificate")
+                        ::inc,
+                step);
     }
 
     private Duration readSupplied() throws IOException {

@@ -2,6 +2,7 @@ package io.nodeplane.agent.provider;
 
 import io.nodeplane.agent.summary.Summary;
 import io.nodeplane.provider.PodProvider;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.IOException;
 import java.util.Set;
 
@@ -28,4 +29,10 @@ public interface BuiltInProvider extends PodProvider {
 
     /** Without storage, no directory is walked. */
     Summary summarise(boolean withStorage) throws IOException, InterruptedException;
+
+    /** The series of {@code /metrics/cadvisor}. */
+    MetricSnapshots containerMetrics() throws IOException;
+
+    /** The series of {@code /metrics/probes}. */
+    MetricSnapshots probeMetrics();
 }

@@ -65,6 +65,7 @@ final class AuthFilter {
         List<String> subresources = switch (route) {
             case "stats", "metrics" -> List.of(route);
             case "pods", "healthz", "configz" -> List.of(route, "proxy");
+            case "logs" -> List.of("log");
             case "runningpods" -> List.of("pods", "proxy");
             default -> List.of("proxy");
         };

@@ -16,6 +16,7 @@ public record Summary(NodeStats node, List<PodStats> pods) {
             String startTime,
             Cpu cpu,
             Memory memory,
+            @Nullable Network network,
             @Nullable Filesystem fs,
             @Nullable RuntimeDisks runtime,
             @Nullable Rlimit rlimit) {}
@@ -28,6 +29,7 @@ public record Summary(NodeStats node, List<PodStats> pods) {
             List<ContainerStats> containers,
             Cpu cpu,
             Memory memory,
+            @Nullable Network network,
             List<VolumeStats> volume,
             @JsonProperty("ephemeral-storage") @Nullable Filesystem ephemeralStorage,
             @JsonProperty("process_stats") @Nullable Processes processes) {}
@@ -58,6 +60,14 @@ public record Summary(NodeStats node, List<PodStats> pods) {
             long rssBytes,
             long pageFaults,
             long majorPageFaults) {}
+
+    /** The first figures are those of {@code eth0}, if there is one. */
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    public record Network(
+            String time, @JsonUnwrapped @Nullable Interface usual, List<Interface> interfaces) {}
+
+    /** What one interface has carried. */
+    public record Interface(String name, long rxBytes, long rxErrors, long txBytes, long txErrors) {}
 
     /** The used figures are those of the measured object. The others describe its whole file system. */
     public record Filesystem(

@@ -42,6 +42,7 @@ public final class UsageSummariser {
                         memory(now, usage),
                         null,
                         null,
+                        null,
                         null),
                 pods.stream()
                         .flatMap(pod -> Stream.ofNullable(
@@ -61,6 +62,7 @@ public final class UsageSummariser {
                         .toList(),
                 cpu(metadata.getUid(), since, now, usage),
                 memory(now, usage),
+                null,
                 List.of(),
                 null,
                 null);

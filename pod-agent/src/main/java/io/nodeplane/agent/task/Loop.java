@@ -45,6 +45,18 @@ public final class Loop {
                 .start();
     }
 
+    /** The same step, which tells the listener of each failure. */
+    public static Step countingFailures(Runnable listener, Step step) {
+        return () -> {
+            try {
+                return step.run();
+            } catch (IOException e) {
+                listener.run();
+                throw e;
+            }
+        };
+    }
+
     public synchronized void start() {
         started = true;
         wake();

@@ -6,6 +6,7 @@ import io.nodeplane.core.health.ProxyProblems;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
+import io.nodeplane.core.plan.Claim;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.NodeTopology;
 import io.nodeplane.core.plan.Planner;
@@ -20,9 +21,11 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /**
@@ -36,6 +39,8 @@ public record Explainer(
         ProxySettings settings,
         Supplier<Set<IpAddress>> localAddresses,
         boolean oneRoutePerFrontend) {
+    private static final int MOST_SERVICES = 5;
+
     /** An address and port can belong to several Services, one for each protocol. */
     public List<Explanation> answer(ExplainQuery question) throws UnanswerableException {
         if (!engine.isListed()) {
@@ -44,6 +49,14 @@ public record Explainer(
         return switch (question) {
             case ExplainQuery.Named(ObjectName name) -> List.of(explain(name, Optional.empty()));
             case ExplainQuery.At(IpPort at) -> explainOwnersOf(at);
+            case ExplainQuery.Called(String name) ->
+                explainEach(service -> service.name().name().equals(name), "named " + name + " in any namespace");
+            case ExplainQuery.WithAddress(IpAddress address) ->
+                explainEach(
+                        service -> Claim.allOf(service).stream()
+                                .anyMatch(claim -> !claim.isNodePort()
+                                        && claim.at().address().equals(address)),
+                        "with the address " + address);
         };
     }
 
@@ -56,6 +69,26 @@ public record Explainer(
         }
         if (explanations.isEmpty()) {
             throw lookup.nothingThere(services, engine.slices());
+        }
+        return explanations;
+    }
+
+    private List<Explanation> explainEach(Predicate<Service> test, String description) throws UnanswerableException {
+        List<ObjectName> names = engine.services().stream()
+                .filter(test)
+                .map(Service::name)
+                .sorted()
+                .toList();
+        if (names.isEmpty()) {
+            throw new UnanswerableException("this node serves no Service " + description);
+        }
+        if (names.size() > MOST_SERVICES) {
+            throw new UnanswerableException("there are " + names.size() + " Services " + description
+                    + "; ask for one, such as " + names.getFirst());
+        }
+        List<Explanation> explanations = new ArrayList<>();
+        for (ObjectName name : names) {
+            explanations.add(explain(name, Optional.empty()));
         }
         return explanations;
     }
@@ -98,7 +131,9 @@ public record Explainer(
                 known.service().affinitySeconds(),
                 families,
                 List.copyOf(notes),
-                problems);
+                problems,
+                Map.of(),
+                List.of());
     }
 
     private Explanation.Family family(

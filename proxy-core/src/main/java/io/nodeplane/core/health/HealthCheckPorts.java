@@ -48,6 +48,7 @@ public final class HealthCheckPorts {
     private final Map<Integer, Map<InetSocketAddress, HttpServer.Listener>> listeners = new HashMap<>();
     private final Set<Integer> unbound = new HashSet<>();
     private int sockets;
+    private HttpServer.Sharing sharing = HttpServer.Sharing.ALLOW;
 
     public HealthCheckPorts(HttpServer server, ProxyHealth health, ProxyEvents events) {
         this.server = server;
@@ -57,6 +58,17 @@ public final class HealthCheckPorts {
 
     /** Call only after the rules are in, so that a load balancer is never told of endpoints that it cannot reach. */
     public synchronized void update(NodePolicy policy, List<PlanChange> changes) {
+        sharing = HttpServer.Sharing.ALLOW;
+        apply(policy, changes);
+    }
+
+    /** Like {@link #update}, beside another nodeplane that listens on the same ports and writes the rules. */
+    public synchronized void share(NodePolicy policy, List<PlanChange> changes) {
+        sharing = HttpServer.Sharing.JOIN;
+        apply(policy, changes);
+    }
+
+    private void apply(NodePolicy policy, List<PlanChange> changes) {
         IpFamily family = policy.family();
         Map<Integer, Check> current = new HashMap<>();
         Set<Integer> touched = new HashSet<>();
@@ -133,7 +145,7 @@ public final class HealthCheckPorts {
         if (sockets >= server.limits().listeners()) {
             throw new IOException("too few file descriptors are left; raise the limit on open files");
         }
-        HttpServer.Listener listener = server.listen(address, this::answer);
+        HttpServer.Listener listener = server.listen(address, this::answer, sharing);
         sockets++;
         return listener;
     }

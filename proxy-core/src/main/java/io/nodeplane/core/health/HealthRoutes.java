@@ -43,7 +43,9 @@ public final class HealthRoutes {
     }
 
     public Response readiness() {
-        return health.isReady() ? Response.text(200, "ok") : Response.text(503, "the first sync has not finished");
+        return health.isReadyOrStandingBy()
+                ? Response.text(200, "ok")
+                : Response.text(503, "the first sync has not finished");
     }
 
     private Response answer(boolean considerNode, Counter answers) {

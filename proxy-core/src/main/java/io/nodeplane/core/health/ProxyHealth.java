@@ -39,6 +39,7 @@ public final class ProxyHealth {
     private final Map<IpFamily, Long> waitingSince = new EnumMap<>(IpFamily.class);
     private final Set<IpFamily> broken = EnumSet.noneOf(IpFamily.class);
     private boolean nodeEligible = true;
+    private boolean standingBy;
 
     public ProxyHealth(Set<IpFamily> families, Duration patience, LongSupplier nanoTime) {
         this.patience = patience;
@@ -74,9 +75,18 @@ public final class ProxyHealth {
         nodeEligible = eligible;
     }
 
+    public synchronized void setStandingBy(boolean prepared) {
+        standingBy = prepared;
+    }
+
     /** Whether every family has had its first full sync. */
     public synchronized boolean isReady() {
         return !lastUpdated.containsValue(NEVER);
+    }
+
+    /** Whether a rolling update may go on: we are ready, or prepared to take over from the proxy that still runs. */
+    public synchronized boolean isReadyOrStandingBy() {
+        return standingBy || isReady();
     }
 
     public boolean isLive() {

@@ -3,6 +3,7 @@ package io.nodeplane.core.lock;
 import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.health.HealthCheckPorts;
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.sync.Standby;
 import io.nodeplane.core.sync.SyncLoop;
 import io.nodeplane.core.time.Deadline;
 import java.io.IOException;
@@ -27,6 +28,12 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
     private static final Duration POLL = Duration.ofMillis(250);
     private static final Duration CHECK_PERIOD = Duration.ofSeconds(5);
     private static final Duration PORT_OFFER = Duration.ofSeconds(7);
+    private static final Duration STANDBY_POLL = Duration.ofMillis(20);
+
+    /** A wait for another nodeplane is normal for this long, and causes no Event. */
+    private static final Duration LONGEST_UPGRADE = Duration.ofMinutes(2);
+
+    private static final String WAITING = "another proxy is running on this node; writing nothing until it stops";
 
     /** What the kernel shows of other proxies. */
     public interface Host {
@@ -62,18 +69,55 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
         this.events = events;
     }
 
-    /** Returns once no other proxy is running, with the ports open as far as they are free. */
-    public void acquire(boolean hardFail) throws IOException, InterruptedException {
-        while (!host.tryLock()) {
-            if (hardFail) {
+    /**
+     * Returns once no other proxy is running, with the ports open as far as they are free.
+     *
+     * @param surging whether another nodeplane is expected, and so is no cause to fail hard
+     */
+    public void acquire(boolean hardFail, boolean surging, Standby standby) throws IOException, InterruptedException {
+        if (!host.tryLock()) {
+            if (hardFail && !surging) {
                 throw new IOException("another proxy is running on this node and holds its ports; stop it first");
             }
-            announceWait();
-            Thread.sleep(POLL);
+            standBy(standby);
+            if (ports.stream().anyMatch(StatusPort::isHeldByKubeProxy)) {
+                freePorts(); // It came during the standby, and needs those that we have shared.
+            }
         }
+
         for (StatusPort port : ports) {
-            port.open(hardFail);
+            port.open(hardFail, standby::showReady);
         }
+        standby.end();
+    }
+
+    private void freePorts() {
+        ports.forEach(StatusPort::close);
+        healthChecks.suspend();
+    }
+
+    /** Returns with the lock. Only the health port is shared, as two processes' counters would garble a scrape. */
+    private void standBy(Standby standby) throws IOException, InterruptedException {
+        log.info(WAITING);
+        Deadline overdue = new Deadline(System::nanoTime);
+        overdue.setAfter(LONGEST_UPGRADE);
+        boolean prepared = false;
+        while (!host.tryLock()) {
+            if (standby.follow() && !prepared) {
+                prepared = true;
+                if (ports.stream()
+                        .filter(port -> port.kind() == ProxyPort.HEALTH)
+                        .allMatch(StatusPort::share)) {
+                    standby.shareHealthChecks();
+                }
+                standby.showReady();
+            }
+            if (overdue.renewIfDue(LONGEST_UPGRADE)) {
+                announceWait();
+            }
+            Thread.sleep(STANDBY_POLL);
+        }
+        log.info("The other proxy has stopped");
     }
 
     @Override
@@ -90,8 +134,7 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
         Optional<ProcessHandle> process = KubeProxyProcess.find();
         if (process.isPresent() || isPortTakenWhenOffered()) {
             announceWait();
-            ports.forEach(StatusPort::close);
-            healthChecks.suspend();
+            freePorts();
             Set<IpFamily> ceded = EnumSet.noneOf(IpFamily.class);
             while (process.filter(KubeProxyProcess::isKubeProxy).isPresent()
                     || ports.stream().anyMatch(StatusPort::isHeldByAProxy)) {
@@ -102,7 +145,7 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
             log.info("The other proxy has stopped");
         }
         for (StatusPort port : ports) {
-            port.open(false);
+            port.open(false, () -> {});
         }
         return true;
     }
@@ -116,10 +159,7 @@ public final class ProxyLock implements SyncLoop.OtherProxies {
     }
 
     private void announceWait() {
-        events.nodeWarning(
-                "AnotherProxyRunning",
-                "SyncProxyRules",
-                "another proxy is running on this node; writing nothing until it stops");
+        events.nodeWarning("AnotherProxyRunning", "SyncProxyRules", WAITING);
     }
 
     private boolean isPortTakenWhenOffered() throws InterruptedException {

@@ -55,6 +55,10 @@ public enum ProxyPort {
         return get(address, "/readyz").matches("(?s)HTTP/\\S+ 404.*");
     }
 
+    static boolean isLive(InetSocketAddress healthAddress) throws IOException {
+        return get(healthAddress, "/livez").matches("(?s)HTTP/\\S+ 200.*");
+    }
+
     @Override
     public String toString() {
         return name().toLowerCase(Locale.ROOT);

@@ -51,7 +51,7 @@ public final class StatusPort {
     }
 
     /** Returns once no other proxy holds the port. If some other program does, a task keeps trying. */
-    void open(boolean hardFail) throws IOException, InterruptedException {
+    void open(boolean hardFail, Runnable whileWaiting) throws IOException, InterruptedException {
         synchronized (this) {
             wanted = true;
         }
@@ -63,6 +63,7 @@ public final class StatusPort {
             warn("another proxy is running on this node and holds port " + address.getPort()
                     + "; writing nothing until it stops");
             while (isHeldByAProxy()) {
+                whileWaiting.run();
                 Thread.sleep(RIVAL_POLL);
             }
             log.info("The other proxy has stopped");
@@ -75,6 +76,26 @@ public final class StatusPort {
                     Thread.sleep(RETRY);
                 } while (bind().isPresent());
             });
+        }
+    }
+
+    /** Listens beside another nodeplane. Returns false if that one is too old to share, or unwell, which we must not hide. */
+    synchronized boolean share() {
+        try {
+            if (ProxyPort.isLive(address)) {
+                listeners.add(server.listen(address, handler, HttpServer.Sharing.JOIN));
+            }
+        } catch (IOException e) {
+            log.info("The other nodeplane does not share the {} port: {}", kind, e.getMessage());
+        }
+        return !listeners.isEmpty();
+    }
+
+    boolean isHeldByKubeProxy() {
+        try {
+            return isHeldByAProxy() && ProxyPort.isKubeProxys(address);
+        } catch (IOException _) {
+            return false;
         }
     }
 
@@ -97,7 +118,10 @@ public final class StatusPort {
     private synchronized Optional<String> bind() {
         try {
             if (wanted && listeners.isEmpty()) {
-                listeners.add(server.listen(address, handler));
+                listeners.add(server.listen(
+                        address,
+                        handler,
+                        kind == ProxyPort.HEALTH ? HttpServer.Sharing.ALLOW : HttpServer.Sharing.NEVER));
                 listenForSubcommands();
             }
             return Optional.empty();

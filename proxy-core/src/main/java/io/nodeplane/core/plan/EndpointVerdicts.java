@@ -21,10 +21,21 @@ import java.util.Set;
  * @param hintsIgnored whether ready endpoints have topology hints that were not applied
  */
 public record EndpointVerdicts(List<Chosen> chosen, List<LeftOut> leftOut, boolean hintsIgnored) {
+    private static final String NOT_READY = "it is not ready";
+    private static final String LACKS_THE_PORT = "its slice has no ";
+
     /** The node is empty if the slice names none. */
     public record Chosen(String address, String node, String slice, int weight, boolean terminating) {}
 
-    public record LeftOut(String address, String node, String slice, String reason) {}
+    public record LeftOut(String address, String node, String slice, String reason) {
+        public boolean forNotBeingReady() {
+            return reason.equals(NOT_READY);
+        }
+
+        public boolean forLackingThePort() {
+            return reason.startsWith(LACKS_THE_PORT);
+        }
+    }
 
     /** {@code slices} must be sorted by name, as for {@link Planner#plan}. */
     public static EndpointVerdicts of(
@@ -64,7 +75,7 @@ public record EndpointVerdicts(List<Chosen> chosen, List<LeftOut> leftOut, boole
                     : "it is on another node";
         }
         return switch (endpoint.condition()) {
-            case DEAD -> "it is not ready";
+            case DEAD -> NOT_READY;
             case WITHDRAWN -> "it is serving, but not ready";
             case DRAINING -> "it is terminating, and a ready endpoint can be used";
             case READY ->
@@ -77,7 +88,7 @@ public record EndpointVerdicts(List<Chosen> chosen, List<LeftOut> leftOut, boole
     }
 
     private static List<LeftOut> withoutThePort(Slice slice, Service.Port port) {
-        String reason = "its slice has no " + port.protocol() + " port "
+        String reason = LACKS_THE_PORT + port.protocol() + " port "
                 + (port.name().isEmpty() ? "without a name" : "named " + port.name());
         return slice.endpoints().stream()
                 .map(endpoint -> new LeftOut(

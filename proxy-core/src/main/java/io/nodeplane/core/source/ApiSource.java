@@ -11,6 +11,7 @@ import io.nodeplane.kube.informer.ObjectKey;
 import io.nodeplane.kube.informer.Resource;
 import io.nodeplane.kube.metric.Meters;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
@@ -85,6 +86,16 @@ public final class ApiSource implements Source {
     @Override
     public boolean isCurrent() {
         return !informers.isEmpty() && informers.stream().allMatch(Informer::isWatching);
+    }
+
+    @Override
+    public Optional<ServiceDetails> describe(ObjectName service) throws InterruptedException {
+        try {
+            return isCurrent() ? ServiceDetails.fetch(client, service) : Optional.empty();
+        } catch (IOException e) {
+            log.info("Cannot fetch the selector and the pods of {}: {}", service, e.getMessage());
+            return Optional.empty();
+        }
     }
 
     @Override

@@ -76,6 +76,11 @@ public final class NodeGuard implements Consumer<List<ClusterEvent>> {
         }
     }
 
+    /** Whether {@link #awaitUsableNode} would return at once. */
+    public boolean isUsable() {
+        return listed.getCount() == 0 && (!needsPodCidrs || hasPodCidrs.getCount() == 0);
+    }
+
     private void note(ClusterEvent event) {
         if (event instanceof ClusterEvent.NodeSet(Node node)) {
             known = node;

@@ -1,8 +1,10 @@
 package io.nodeplane.core.source;
 
 import io.nodeplane.core.cluster.ClusterEvent;
+import io.nodeplane.core.cluster.ObjectName;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Delivers the cluster's objects and then their changes. */
@@ -15,4 +17,9 @@ public interface Source {
 
     /** The API server's URL, or the directory. */
     String origin();
+
+    /** Asks afresh. Empty if the source knows no more than it has delivered, or cannot be asked just now. */
+    default Optional<ServiceDetails> describe(ObjectName service) throws InterruptedException {
+        return Optional.empty();
+    }
 }

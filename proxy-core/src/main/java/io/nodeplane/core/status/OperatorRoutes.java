@@ -2,10 +2,12 @@ package io.nodeplane.core.status;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.nodeplane.core.explain.EndpointDiagnosis;
 import io.nodeplane.core.explain.ExplainQuery;
 import io.nodeplane.core.explain.Explainer;
 import io.nodeplane.core.explain.Explanation;
 import io.nodeplane.core.explain.UnanswerableException;
+import io.nodeplane.core.source.Source;
 import io.nodeplane.http.Handler;
 import io.nodeplane.http.HttpReply;
 import io.nodeplane.http.HttpRequestHead;
@@ -14,6 +16,7 @@ import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.URLDecoder;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Semaphore;
 import tools.jackson.databind.json.JsonMapper;
@@ -45,9 +48,11 @@ public final class OperatorRoutes {
 
     private final StatusReader status;
     private final Explainer explainer;
+    private final Source source;
     private final Semaphore oneAtATime = new Semaphore(1, true);
 
-    public OperatorRoutes(StatusReader status, Explainer explainer) {
+    public OperatorRoutes(StatusReader status, Explainer explainer, Source source) {
+        this.source = source;
         this.status = status;
         this.explainer = explainer;
     }
@@ -91,7 +96,11 @@ public final class OperatorRoutes {
     private List<Explanation> answer(ExplainQuery question) throws UnanswerableException, InterruptedException {
         oneAtATime.acquire();
         try {
-            return explainer.answer(question);
+            List<Explanation> diagnosed = new ArrayList<>();
+            for (Explanation plain : explainer.answer(question)) {
+                diagnosed.add(EndpointDiagnosis.of(plain, source.describe(EndpointDiagnosis.nameOf(plain))));
+            }
+            return diagnosed;
         } finally {
             oneAtATime.release();
         }

@@ -9,6 +9,7 @@ import java.util.List;
  *
  * @param source the API server's URL, or the directory of Services
  * @param problems empty if all is well
+ * @param warnings the pod agent's troubles that concern single pods
  */
 public record Status(
         String version,
@@ -18,4 +19,5 @@ public record Status(
         String source,
         Instant started,
         List<SyncStatus.Report> families,
-        List<String> problems) {}
+        List<String> problems,
+        List<String> warnings) {}

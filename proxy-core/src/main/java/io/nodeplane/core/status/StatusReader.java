@@ -6,6 +6,7 @@ import io.nodeplane.core.sync.SyncStatus;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Supplier;
 
 /**
  * Gathers the {@link Status}.
@@ -21,7 +22,13 @@ public record StatusReader(
         boolean needsNode,
         Instant started,
         EngineView engine,
-        ProxyProblems proxyProblems) {
+        ProxyProblems proxyProblems,
+        Supplier<AgentTroubles> agent) {
+    /** What the pod agent in this process adds. */
+    public record AgentTroubles(List<String> problems, List<String> warnings) {
+        public static final AgentTroubles NONE = new AgentTroubles(List.of(), List.of());
+    }
+
     Status read() {
         List<SyncStatus.Report> families =
                 engine.families().stream().map(engine::syncStatus).toList();
@@ -38,6 +45,8 @@ public record StatusReader(
             }
         }
         problems.addAll(proxyProblems.takenPorts(_ -> true));
-        return new Status(version, nodeName, mode, tools, source, started, families, problems);
+        AgentTroubles troubles = agent.get();
+        problems.addAll(troubles.problems());
+        return new Status(version, nodeName, mode, tools, source, started, families, problems, troubles.warnings());
     }
 }

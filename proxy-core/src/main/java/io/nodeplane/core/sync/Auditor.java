@@ -64,6 +64,10 @@ final class Auditor {
         }
     }
 
+    void auditNow() {
+        nextAudit.setAfter(Duration.ZERO);
+    }
+
     /** Starts the checks that are due, and returns the drift that a finished audit has found. */
     Optional<String> poll() {
         try {

@@ -11,6 +11,9 @@ import java.util.Set;
 
 /** Writes plans into the kernel, for one family. It decides nothing. Only the sync thread calls it. */
 public interface Backend {
+    /** With fewer Services, reading the kernel is quick enough, and nothing is taken on trust after a {@link #standBy}. */
+    int FEWEST_SERVICES_TO_TRUST = 500;
+
     /**
      * Reads the kernel and makes it carry exactly these plans, keeping whatever is right already. This is the first
      * write, and the next one after any failure.
@@ -18,6 +21,12 @@ public interface Backend {
      * @return the UDP frontends that the kernel held, whose flows may be stale now
      */
     Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException;
+
+    /**
+     * Another nodeplane writes the kernel, and should have written these plans by now. Writes nothing, and prepares what
+     * makes the first {@link #reconcile} quick. That may then trust the other's work, as an audit follows it at once.
+     */
+    default void standBy(NodePolicy policy, Collection<ServicePlan> written) throws IOException {}
 
     /** Writes these changes, at a cost that depends on them alone. The previous write has succeeded. */
     void update(List<PlanChange> changes) throws IOException;

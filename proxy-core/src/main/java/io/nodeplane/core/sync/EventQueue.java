@@ -76,6 +76,10 @@ public final class EventQueue implements Consumer<List<ClusterEvent>> {
         return events;
     }
 
+    public synchronized boolean isListed() {
+        return listed;
+    }
+
     synchronized boolean hasWork() {
         return listed && !waiting.isEmpty();
     }

@@ -24,7 +24,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Keeps one family's kernel state equal to its plans. The families fail and retry independently.
@@ -33,6 +36,7 @@ import org.jspecify.annotations.Nullable;
  * kept, so the next attempt reads it back, once it has set aside any Service that was the cause.
  */
 public final class FamilySync {
+    private static final Logger log = LoggerFactory.getLogger(FamilySync.class);
     private static final Backoff RETRIES = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(5));
     private static final Duration WORK_PERIOD = Duration.ofSeconds(1);
 
@@ -51,6 +55,7 @@ public final class FamilySync {
     private final Deadline nextAttempt;
     private final Deadline nextPeriodicWork;
     private final Deadline nextFullSync;
+    private final LongSupplier nanoTime;
     private final Map<ObjectName, ServicePlan> desired = new HashMap<>();
     private Map<ObjectName, PlanChange> unapplied = new LinkedHashMap<>();
     private @Nullable NodeTopology topology;
@@ -60,6 +65,14 @@ public final class FamilySync {
     private boolean kernelIsOurs;
     private int failures;
 
+    /** Present from the first {@link #standBy} until the first write. */
+    private Optional<StandbyPlans> standby = Optional.empty();
+
+    private boolean prepared;
+
+    /** Whether the last full sync took another nodeplane's rules on trust. That one may have set Services aside. */
+    private boolean onTrust;
+
     public FamilySync(
             IpFamily family,
             Dataplane dataplane,
@@ -67,6 +80,7 @@ public final class FamilySync {
             List<SyncObserver> observers,
             SyncContext context) {
         this.family = family;
+        this.nanoTime = context.nanoTime();
         this.dataplane = dataplane;
         this.otherModes = otherModes;
         this.observers = observers;
@@ -133,6 +147,33 @@ public final class FamilySync {
         return true;
     }
 
+    /** In place of {@link #sync}, while another nodeplane writes. Returns whether we are prepared to take over.
+     *
+     * @param announce whether the observers are to hear of what has changed
+     */
+    boolean standBy(boolean announce) {
+        StandbyPlans plans = standby.orElseGet(() -> new StandbyPlans(nanoTime));
+        standby = Optional.of(plans);
+        if (announce) {
+            announce(plans);
+        }
+        health.settled(family);
+        Optional<List<ServicePlan>> written = plans.written(desired.values());
+        try {
+            if (written.isPresent()) {
+                if (written.get().stream()
+                        .allMatch(plan ->
+                                dataplane.validator().limitExceededBy(plan).isEmpty())) {
+                    dataplane.backend().standBy(requireNonNull(policy), written.get());
+                }
+                prepared = true;
+            }
+        } catch (IOException e) {
+            log.warn("Cannot prepare to take the {} rules over, will retry: {}", family, e.getMessage());
+        }
+        return prepared;
+    }
+
     /** Does the periodic work that is due. What it finds is written by the next {@link #sync}. */
     void runPeriodicWork() {
         if (mustReconcile) {
@@ -189,10 +230,11 @@ public final class FamilySync {
 
     private SyncObserver.Applied write(boolean full) throws IOException {
         NodePolicy current = requireNonNull(policy);
+        standby.filter(StandbyPlans::hasAnnounced).ifPresent(this::announce);
         quarantine.setAsideOversized(changes(false), !kernelIsOurs).forEach(this::declare);
         if (failures > 0) {
-            // A plan that the kernel has accepted before is an unlikely cause, and probing all plans is slow.
-            quarantine.bisect(current, changes(failures > 2), !kernelIsOurs).forEach(this::declare);
+
+            quarantine.bisect(current, suspects(), !kernelIsOurs || onTrust).forEach(this::declare);
         }
         List<PlanChange> changes = changes(full);
         observers.forEach(observer -> observer.applying(changes));
@@ -228,6 +270,22 @@ public final class FamilySync {
         return wanted;
     }
 
+    /** A plan that the kernel has accepted before is an unlikely cause, and probing all plans is slow. */
+    private List<PlanChange> suspects() {
+        List<PlanChange> changes = changes(failures > 2);
+        return onTrust
+                ? changes.stream()
+                        .map(change ->
+                                new PlanChange(ServicePlan.none(change.after().name()), change.after()))
+                        .toList()
+                : changes;
+    }
+
+    private void announce(StandbyPlans plans) {
+        List<PlanChange> changes = plans.announce(desired);
+        observers.forEach(observer -> observer.standingBy(requireNonNull(policy), changes));
+    }
+
     private List<PlanChange> changes(boolean withUnchanged) {
         List<PlanChange> changes = new ArrayList<>(unapplied.values());
         if (withUnchanged) {
@@ -244,6 +302,11 @@ public final class FamilySync {
         if (applied.full()) {
             auditor.reconciled(desired.size());
             nextFullSync.setAfter(FULL_SYNC_PERIOD);
+            onTrust = standby.isPresent();
+            standby = Optional.empty();
+            if (onTrust) {
+                auditor.auditNow();
+            }
         }
         drift = Optional.empty();
         mustReconcile = false;

@@ -54,9 +54,29 @@ public final class SyncEngine {
 
     /** Takes in the events and brings the kernel up to date. Returns false if there was nothing to write. */
     public boolean syncProxyRules(List<ClusterEvent> events) {
+        events.forEach(this::noteTrigger);
+        boolean wrote = false;
+        if (plan(events)) {
+            for (FamilySync family : families) {
+                wrote |= family.sync();
+            }
+        }
+        return wrote;
+    }
+
+    /** Takes in the events while another nodeplane writes the kernel. Returns whether we are prepared to take over. */
+    boolean standBy(List<ClusterEvent> events, boolean announce) {
+        boolean prepared = plan(events);
+        for (FamilySync family : prepared ? families : List.<FamilySync>of()) {
+            prepared &= family.standBy(announce);
+        }
+        return prepared;
+    }
+
+    /** Returns false until the first lists are complete. */
+    private boolean plan(List<ClusterEvent> events) {
         Optional<Node> nodeBefore = cluster.node();
         Set<ObjectName> dirty = new LinkedHashSet<>();
-        events.forEach(this::noteTrigger);
         cluster.apply(events, dirty::add);
         if (!cluster.isListed()) {
             return false;
@@ -69,16 +89,13 @@ public final class SyncEngine {
             refreshPolicies();
         }
         started = true;
-
-        boolean wrote = false;
         for (FamilySync family : families) {
             family.replan(
                     dirty,
                     cluster,
                     topologies.computeIfAbsent(family.family(), each -> settings.topology(each, cluster.node())));
-            wrote |= family.sync();
         }
-        return wrote;
+        return true;
     }
 
     /** Does the periodic checks that are due. What they find is written by the next {@link #syncProxyRules}. */

@@ -20,4 +20,7 @@ public interface SyncObserver {
     default void applying(List<PlanChange> changes) {}
 
     void applied(Applied sync);
+
+    /** Another nodeplane is writing these changes, and lets us share its ports. */
+    default void standingBy(NodePolicy policy, List<PlanChange> changes) {}
 }
