@@ -9,8 +9,8 @@ spec:
   minReadySeconds: 10
   updateStrategy:
     rollingUpdate:
-      maxUnavailable: 1
-      maxSurge: 0 # A second pod would wait for the first to end. The rules carry traffic between the two.
+      maxUnavailable: 0
+      maxSurge: 1 # The next pod prepares beside the last, and shares its health ports. So no port is declared below.
   template:
     metadata:
       labels:
@@ -56,6 +56,7 @@ spec:
           args:
             - --config=/etc/nodeplane/config.yaml
             - --hostname-override=$(NODE_NAME)
+            - --ready-file=/run/ready/ready
           env:
             - name: NODE_NAME
               valueFrom:
@@ -67,13 +68,13 @@ spec:
             - name: KUBERNETES_SERVICE_PORT
               valueFrom:
                 configMapKeyRef: {name: nodeplane-api-server, key: port}
-          ports:
-            - {name: metrics, containerPort: 10249}
-          # /healthz is for load balancers. It also fails while a node is being removed, which no restart would help.
+          # During an update, a probe of a port could be answered by the other pod.
           readinessProbe:
-            httpGet: {path: /readyz, port: 10256}
+            exec:
+              command: [busybox, test, -e, /run/ready/ready]
             periodSeconds: 5
             timeoutSeconds: 5
+          # /healthz is for load balancers. It also fails while a node is being removed, which no restart would help.
           livenessProbe:
             httpGet: {path: /livez, port: 10256}
             periodSeconds: 15
@@ -94,7 +95,10 @@ spec:
             - {name: config, mountPath: /etc/nodeplane, readOnly: true}
             - {name: modules, mountPath: /lib/modules, readOnly: true}
             - {name: xtables-lock, mountPath: /run/xtables.lock}
+            - {name: ready, mountPath: /run/ready}
       volumes:
+        - name: ready
+          emptyDir: {}
         - name: config
           configMap: {name: nodeplane}
         - name: modules

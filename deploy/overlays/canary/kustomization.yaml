@@ -1,5 +1,5 @@
 # Runs nodeplane only on nodes with the label nodeplane.io/canary=true.
-# First keep kube-proxy off those nodes with kube-proxy-patch.yaml, or nodeplane waits for it and never becomes ready.
+# First keep kube-proxy off those nodes with kube-proxy-patch.yaml, or nodeplane only waits for it.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

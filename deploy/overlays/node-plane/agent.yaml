@@ -4,13 +4,17 @@ metadata:
   name: nodeplane
   namespace: kube-system
 spec:
+  updateStrategy:
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 0} # Two agents cannot share the pods' folders.
   template:
     spec:
+      hostPID: true # A pod's network counters are read through its processes.
       containers:
         - name: nodeplane
           args:
             - --config=/etc/nodeplane/config.yaml
             - --hostname-override=$(NODE_NAME)
+            - --ready-file=/run/ready/ready
             - --pod-agent
             - --second-node=$(NODE_NAME)-plane
             - --node-ip=$(NODE_IPS)
