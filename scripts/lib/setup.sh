@@ -10,6 +10,13 @@ kubernetes_version=1.34.3
 file_time=2026-01-01T00:00:00Z
 PATH=$PATH:/usr/sbin:/sbin
 
+# What to build for. The files for another architecture than this machine's get its name as a suffix.
+own_architecture=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+architecture=${NODEPLANE_ARCHITECTURE:-$own_architecture}
+cpu=$(sed 's/amd64/x86_64/; s/arm64/aarch64/' <<<"$architecture")
+suffix=
+[ "$architecture" = "$own_architecture" ] || suffix=-$architecture
+
 say() { printf '==> %s\n' "$*" >&2; }
 die() {
   printf '%s: %s\n' "${0##*/}" "$*" >&2
@@ -70,6 +77,32 @@ need_jdk() {
   fi
   from_conda "$cache/jdk" "set JAVA_HOME to a JDK 25" openjdk=25
   export JAVA_HOME=$cache/jdk/lib/jvm
+}
+
+# Sets target_jdk, a JDK for the architecture, and the array emulator, a command that runs its programs.
+# Another architecture gets Debian 13's JDK, with its libraries.
+# shellcheck disable=SC2034 # They are for the caller.
+need_target_jdk() {
+  need_jdk
+  target_jdk=$JAVA_HOME emulator=()
+  [ -n "$suffix" ] || return 0
+  local root=$cache/jdk$suffix draft package
+  [ -d "$cache/qemu-user" ] || unpack "$cache/qemu-user" "unpack Debian's qemu-user-static into $cache/qemu-user" qemu-user-static
+  if [ ! -d "$root" ]; then
+    say "Unpacking a JDK for $architecture into $root"
+    draft=$(mktemp -d "$root.XXXXXX")
+    scripts/lib/download-debs trixie "$draft" openjdk-25-jdk-headless
+    for package in "$draft"/*.deb; do dpkg-deb --extract "$package" "$draft" && rm "$package"; done
+    ln -sfT usr/lib "$draft/lib"
+    publish "$draft" "$root"
+  fi
+  target_jdk=$root/usr/lib/jvm/java-25-openjdk-$architecture
+  emulator=("$cache/qemu-user/usr/bin/qemu-$cpu-static" -L "$root")
+}
+
+need_helm() {
+  PATH=$PATH:$cache/helm/bin
+  command -v helm >/dev/null || from_conda "$cache/helm" "put helm on PATH" kubernetes-helm
 }
 
 # Exports KUBERNETES_BIN, the folder with kube-apiserver and the real kube-proxy.
