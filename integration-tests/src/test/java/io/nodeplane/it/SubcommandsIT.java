@@ -41,7 +41,7 @@ class SubcommandsIT {
             status                          | no nodeplane answers on port 10249
             status -o yaml                  | see nodeplane status --help
             explain                         | Missing required parameter
-            explain web                     | is neither NAMESPACE/NAME nor IP:PORT
+            explain web:http                | is neither a Service nor an address
             render -f /nowhere.yaml         | /nowhere.yaml: no such file
             render -f /dev/null --proxy-mod | did you mean --proxy-mode
             """)

@@ -7,23 +7,42 @@ import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.node.Documents;
 import io.nodeplane.lab.node.Image;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import tools.jackson.databind.JsonNode;
 
 /** What {@code scripts/release} says of its files is true. */
 @Tag("deploy")
 class ReleaseIT {
-    private static final String NAME = "nodeplane-" + Release.VERSION + "-linux-" + Image.architecture();
+    private static final String PREFIX = "nodeplane-" + Release.VERSION;
+    private static final String NAME = PREFIX + "-linux-" + Image.architecture();
 
     @Test
     void everyFileHasItsChecksum() {
+        Stream<String> ofEach = Stream.of("-linux-amd64", "-linux-arm64")
+                .flatMap(platform -> Stream.of(".tar.gz", ".cdx.json", "-image.tar", "-image.cdx.json")
+                        .map(kind -> platform + kind));
+
         assertThat(inRelease("sha256sum --check SHA256SUMS"))
-                .containsExactlyInAnyOrder(
-                        NAME + ".tar.gz: OK",
-                        NAME + ".cdx.json: OK",
-                        NAME + "-image.tar: OK",
-                        NAME + "-image.cdx.json: OK");
+                .containsExactlyInAnyOrderElementsOf(Stream.concat(ofEach, Stream.of("-image.tar"))
+                        .map(file -> PREFIX + file + ": OK")
+                        .toList());
+    }
+
+    @Test
+    @ExtendWith(SiteExtension.class)
+    void containerdFindsBothPlatformsInOneArchive(Site site) {
+        String ctr = "TMPDIR=/run/tmp ctr --namespace k8s.io images ";
+
+        site.machine()
+                .sh(ctr + "import --all-platforms --base-name=lab.test/nodeplane "
+                        + Release.FOLDER.resolve(PREFIX + "-image.tar"));
+
+        assertThat(site.machine().sh(ctr + "list").lines())
+                .anyMatch(line -> line.startsWith("lab.test/" + Release.IMAGE.name() + " ")
+                        && line.contains("linux/amd64,linux/arm64"));
     }
 
     @Test

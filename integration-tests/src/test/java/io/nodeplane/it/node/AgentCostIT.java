@@ -7,6 +7,7 @@ import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.nodeplane.lab.Daemon;
 import io.nodeplane.lab.Wait;
+import io.nodeplane.lab.node.LabNode;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -50,6 +51,30 @@ class AgentCostIT {
         System.out.printf(
                 "CPU for logs --since=1s on 9 MB: %d ms. CPU in %d idle seconds: %d ms, and %d ms with %d followers%n",
                 reads.dividedBy(READS).toMillis(), IDLE.toSeconds(), alone.toMillis(), followed.toMillis(), FOLLOWERS);
+    }
+
+    /** A scrape is a new TLS connection. The kubelet measures all the time, so a stretch of time is compared, and not one scrape. */
+    @Test
+    void beingScrapedAsKubePrometheusDoes(Scenario lab) {
+        LabNode node = lab.joinNode("{}");
+        IntStream.range(0, PODS)
+                .mapToObj(i -> lab.pod("watched-" + i, "containers: [{name: main}]"))
+                .toList()
+                .forEach(LabPod::awaitReady);
+        SecurePort admin = SecurePort.asAdmin(node);
+        Runnable halfAMinute = () -> {
+            Stream.of("/metrics", "/metrics/probes").forEach(admin::get);
+            assertThat(admin.get("/metrics/cadvisor")).contains("watched-0");
+            for (int i = 0; i < 6; i++) {
+                admin.get("/metrics/slis");
+                Wait.pause(Duration.ofSeconds(5));
+            }
+        };
+        halfAMinute.run();
+
+        Duration cpu = cpuOf(node.agent().process(), () -> IntStream.range(0, 2).forEach(_ -> halfAMinute.run()));
+
+        System.out.printf("CPU in a minute of scrapes, with %d pods: %d ms%n", PODS, cpu.toMillis());
     }
 
     @Test

@@ -40,6 +40,14 @@ class CgroupV2IT {
     }
 
     @Test
+    @OursOnly
+    void cadvisorsSeriesAgreeWithTheKubelets(Scenario lab) {
+        joinNode(lab, "{}");
+
+        MonitoringIT.compareWithTheKubelet(lab);
+    }
+
+    @Test
     void whenPodsRunShortOfMemoryTheOneOverItsRequestIsEvicted(Scenario lab) {
         // Pods have 400 MiB, of which they may use 250.
         LabNode node = joinNode(lab, """
