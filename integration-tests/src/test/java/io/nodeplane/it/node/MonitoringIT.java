@@ -20,7 +20,7 @@ class MonitoringIT {
     private static final String WORKED = """
     containers:
       - name: main
-        args: ['dd if=/dev/zero bs=40M count=1 | sleep 600 & timeout 2 sh -c "while :; do :; done"; ping -c 1 -s 9000 %s; echo >/rests; exec serve hello']
+        args: ['dd if=/dev/zero bs=40M count=1 | sleep 600 & timeout 2 sh -c "while :; do :; done"; ping -c 1 -s 9000 GATEWAY; exec serve hello']
         resources: {limits: {cpu: 200m, memory: 128Mi}}
         readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}
     """;
@@ -35,8 +35,8 @@ class MonitoringIT {
     /** {@link CgroupV2IT} runs it too. */
     static void compareWithTheKubelet(Scenario lab) {
         LabNode node = lab.node();
-        LabPod pod =
-                lab.pod("worked", WORKED.formatted(node.machine().gateway())).awaitReady();
+        LabPod pod = lab.pod("worked", WORKED.replace("GATEWAY", node.machine().gateway()))
+                .awaitReady();
         SecurePort admin = SecurePort.asAdmin(node);
         String ours = admin.get("/metrics/cadvisor");
         String container = "container=\"main\"";
