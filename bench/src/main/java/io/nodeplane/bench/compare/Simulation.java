@@ -37,7 +37,7 @@ public final class Simulation {
       labels: {app: web, pod-template-hash: 5d8f7c9b6d}
       ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web-5d8f7c9b6d, uid: 0b6f1a52-7c1e-4d0a-9a57-3f2c8e4d6b19}]
     spec:
-      nodeName: sim-%d
+      nodeName: NODE
       tolerations: [{key: nodeplane.io/provider, operator: Exists}]
       containers: [{name: web, image: "web:1", ports: [{containerPort: 8080}], resources: {requests: {cpu: 100m, memory: 64Mi}}}]
     """;
@@ -107,7 +107,8 @@ public final class Simulation {
         try (ExecutorService writers = Executors.newFixedThreadPool(WRITERS)) {
             IntStream.range(0, PODS)
                     .mapToObj(i -> CompletableFuture.runAsync(
-                            () -> api.resource(Documents.parse(POD.formatted(1 + i % NODES), Pod.class))
+                            () -> api.resource(
+                                            Documents.parse(POD.replace("NODE", "sim-" + (1 + i % NODES)), Pod.class))
                                     .create(),
                             writers))
                     .toList()
