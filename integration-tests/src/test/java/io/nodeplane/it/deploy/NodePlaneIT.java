@@ -4,6 +4,7 @@ import static io.nodeplane.it.deploy.Patience.eventually;
 import static io.nodeplane.lab.Manual.RUNNING;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.nodeplane.lab.ControlPlane;
 import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.node.Image;
 import java.util.List;
@@ -104,6 +105,9 @@ class NodePlaneIT {
     private static void install(Site site, String second) {
         site.joinForDaemonSets();
         site.cluster().startSigning();
+        // From outside a guest there is no route back to the approver's pod.
+        site.machine()
+                .sh("%s -t nat -A POSTROUTING -d %s -j MASQUERADE".formatted(Site.iptables(), ControlPlane.ADDRESS));
         site.run("""
     cd deploy/overlays/node-plane
     sed -i 's|/usr/local/sbin:|%s:|' runtime.yaml
