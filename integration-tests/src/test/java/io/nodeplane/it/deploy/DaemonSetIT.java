@@ -46,14 +46,15 @@ class DaemonSetIT {
         install(site);
         try (Clients clients = new Clients(site)) {
             site.run(INSTALL.commands("Switch to IPVS mode"));
+            // The new pod takes over only once the old one has ended.
+            eventually(() -> assertThat(site.nat()).doesNotContain(site.clusterIp()));
             assertThat(site.ask("/proxyMode")).isEqualTo("ipvs");
-            assertThat(site.nat()).doesNotContain(site.clusterIp());
             assertThat(site.machine().sh("ipvsadm -S -n")).contains(site.clusterIp());
             clients.assertNoneFailed();
 
             site.run(INSTALL.commands("Switch back"));
-            assertThat(site.ask("/proxyMode")).isEqualTo("iptables");
             eventually(() -> assertThat(site.machine().sh("ipvsadm -S -n")).isEmpty());
+            assertThat(site.ask("/proxyMode")).isEqualTo("iptables");
             clients.assertNoneFailed();
         }
     }
