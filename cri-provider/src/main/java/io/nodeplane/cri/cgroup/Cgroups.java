@@ -177,15 +177,15 @@ public final class Cgroups {
     }
 
     public Optional<CgroupUsage> usageOf(NodePod pod) {
-        return hierarchy.usage(driver.path(nameOf(pod)));
+        return groupOf(pod).usage();
     }
 
     public Optional<CgroupUsage> usageOfAllPods() {
-        return hierarchy.usage(driver.path(allPods()));
+        return groupOfAllPods().usage();
     }
 
     public CgroupUsage usageOfNode() {
-        return hierarchy.usage("").orElseGet(() -> {
+        return root().usage().orElseGet(() -> {
             Map<String, Long> kibibytes = KernelFiles.table(Path.of("/proc/meminfo"));
             Map<String, Long> events = KernelFiles.table(Path.of("/proc/vmstat"));
             ToLongFunction<String> bytes = name -> 1024 * kibibytes.getOrDefault(name + ":", 0L);

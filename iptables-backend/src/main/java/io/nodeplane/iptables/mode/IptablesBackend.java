@@ -137,13 +137,12 @@ public final class IptablesBackend implements Backend {
     }
 
     private Transaction changesSince(Assumed before, Collection<ServicePlan> plans) {
+        return declare(PlanChange.between(before.plans(), plans));
+    }
+
+    private Transaction declare(List<PlanChange> changes) {
         Transaction transaction = driver.begin();
-        requireNonNull(layout)
-                .place(
-                        PlanChange.between(before.plans(), plans).stream()
-                                .map(PlanChange::after)
-                                .toList(),
-                        transaction);
+        requireNonNull(layout).place(changes.stream().map(PlanChange::after).toList(), transaction);
         return transaction;
     }
 
@@ -153,8 +152,6 @@ public final class IptablesBackend implements Backend {
 
     @Override
     public void update(List<PlanChange> changes) throws IOException {
-        Transaction transaction = driver.begin();
-        requireNonNull(layout).place(changes.stream().map(PlanChange::after).toList(), transaction);
-        driver.commit(transaction);
+        driver.commit(declare(changes));
     }
 }

@@ -61,7 +61,10 @@ public final class AgentServer {
     private final AuthFilter auth;
     private final Tls tls;
 
-    /** Each page is made for one client at a time, so that a crowd of them cannot take every carrier thread. The two that ask the provider for statistics share a turn. */
+    /**
+     * Each page is made for one client at a time, so that a crowd of them cannot take every carrier thread. The two
+     * that ask the provider for statistics share a turn.
+     */
     private final Map<String, Lock> turns = new ConcurrentHashMap<>();
 
     public AgentServer(
@@ -196,8 +199,8 @@ public final class AgentServer {
 
     private Summary summary(boolean withStorage) throws IOException, InterruptedException {
         ServedNode node = nodes.getFirst();
-        return node.provider() instanceof BuiltInProvider builtIn
-                ? builtIn.summarise(withStorage)
+        return builtIn().isPresent()
+                ? builtIn().get().summarise(withStorage)
                 : usage.summarise(node.pods().pods(), node.provider().usage());
     }
 

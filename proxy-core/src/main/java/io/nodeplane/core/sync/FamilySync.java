@@ -147,7 +147,8 @@ public final class FamilySync {
         return true;
     }
 
-    /** In place of {@link #sync}, while another nodeplane writes. Returns whether we are prepared to take over.
+    /**
+     * In place of {@link #sync}, while another nodeplane writes. Returns whether we are prepared to take over.
      *
      * @param announce whether the observers are to hear of what has changed
      */
@@ -233,7 +234,6 @@ public final class FamilySync {
         standby.filter(StandbyPlans::hasAnnounced).ifPresent(this::announce);
         quarantine.setAsideOversized(changes(false), !kernelIsOurs).forEach(this::declare);
         if (failures > 0) {
-
             quarantine.bisect(current, suspects(), !kernelIsOurs || onTrust).forEach(this::declare);
         }
         List<PlanChange> changes = changes(full);
