@@ -97,6 +97,11 @@ class EvictionIT {
         expectEvicted(plain, "The node was low on resource: memory");
         expectEvicted(valued, "The node was low on resource: memory");
         assertThat(firstFailedVersion(plain)).isLessThan(firstFailedVersion(valued));
+        eventually(() -> assertThat(MonitoringIT.value(
+                        SecurePort.asAdmin(node).get("/metrics"),
+                        "kubelet_evictions",
+                        "eviction_signal=\"memory.available\""))
+                .isEqualTo(2));
         spared.forEach(LabPod::awaitReady);
         // Longer than the 10 s between two rounds.
         throughout(

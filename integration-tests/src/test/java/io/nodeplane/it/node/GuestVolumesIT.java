@@ -85,6 +85,33 @@ class GuestVolumesIT {
         assertThat(node.machine().mountPoints()).noneMatch(path -> path.contains("volumeDevices"));
     }
 
+    /** cAdvisor gives a loop device no name. */
+    @Test
+    @OursOnly
+    void cadvisorsDiskSeriesAgreeWithTheKubelets(Scenario lab) {
+        LabNode node = lab.joinNode("{}");
+        String device = newDevice();
+        lab.apply(Claims.of(lab.namespace(), "local", "Block", onTheNode(lab, device)));
+        lab.pod("busy", RAW.formatted("local")).awaitReady().sh("""
+                dd if=/dev/zero of=/dev/data bs=64k count=32 oflag=direct
+                dd if=/dev/data of=/dev/null bs=64k count=16 iflag=direct
+                """);
+        SecurePort admin = SecurePort.asAdmin(node);
+        Runnable check = () -> {
+            String page = admin.get("/metrics/cadvisor");
+            assertThat(Stream.of("writes", "writes_bytes", "reads", "reads_bytes")
+                            .map(name -> MonitoringIT.value(
+                                    page,
+                                    "container_fs_" + name + "_total",
+                                    "container=\"main\",device=\"(" + device + ")?\"")))
+                    .containsExactly(32.0, 32 * 65_536.0, 16.0, 16 * 65_536.0);
+        };
+
+        check.run();
+        node.agent().withoutKubeProxy().handOverTo(lab.variant().asUpstream());
+        eventually(check::run);
+    }
+
     @Test
     void aBlankDeviceIsFormattedOnceAndOneWithOtherDataNever(Scenario lab) {
         String taken = newDevice();

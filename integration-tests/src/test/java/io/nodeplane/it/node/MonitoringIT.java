@@ -150,7 +150,7 @@ class MonitoringIT {
         eventually(() -> assertThat(admin.get("/metrics/probes")).doesNotContain("probed"));
     }
 
-    private static double value(String page, String name, String labels) {
+    static double value(String page, String name, String labels) {
         return Double.parseDouble(
                 sample(page, name, labels).replaceFirst(".*\\}", name).split(" ", -1)[1]);
     }
