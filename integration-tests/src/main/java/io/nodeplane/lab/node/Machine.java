@@ -17,8 +17,8 @@ import java.util.stream.Stream;
  * It shares {@code /run} with the lab, and the lab has a route to it and to its pods.
  */
 public final class Machine implements AutoCloseable {
-    /** How long a program may take to start on a busy machine. */
-    static final Duration START_UP = Duration.ofMinutes(2);
+    /** How long a program may take to start on a busy machine, or under QEMU. */
+    static final Duration START_UP = Duration.ofMinutes(System.getenv("GUEST_KERNEL") == null ? 2 : 10);
 
     private static final String SCRIPT =
             Path.of("scripts/lib/machine").toAbsolutePath().toString();

@@ -66,7 +66,7 @@ class PlacementIT {
         eventually(() -> assertThat(cpusOf(sharing)).isEqualTo(all));
     }
 
-    /** The pages are the whole kernel's, so the machine is only told that it has some. */
+    /** The pages are the whole kernel's, so the machine is only told that it has some. {@link HugePagesIT} has real ones. */
     @Test
     void hugePagesAreOfferedTakenOffMemoryAndMounted(Scenario lab) {
         LabNode node = lab.bootNode();
