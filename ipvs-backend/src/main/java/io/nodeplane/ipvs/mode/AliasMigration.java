@@ -83,6 +83,10 @@ final class AliasMigration {
         found.parked().stream().filter(address -> !keepsLocal(address)).forEach(unneededRoutes::add);
     }
 
+    boolean isUnderWay() {
+        return !unfinished.isEmpty();
+    }
+
     /** The frontend's migration stage. Any thread may call this. */
     Stage stageOf(Claim frontend) {
         Progress progress = unfinished.get(frontend);

@@ -6,6 +6,7 @@ import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.plan.Claim;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Optional;
@@ -17,7 +18,7 @@ final class DesiredState {
     /** The servers and set entries to compare again. Each may now be wanted, unwanted or different. */
     record Touched(Set<Claim> servers, Set<ProxySetEntry> setEntries) {}
 
-    private final Map<ObjectName, ServiceState> services = new HashMap<>();
+    private final Map<ObjectName, ServiceState> services = new LinkedHashMap<>();
     private final Map<ProxySetEntry, Integer> users = new HashMap<>();
 
     /** Concurrent, because the metrics' thread asks who owns a server. */
@@ -50,6 +51,16 @@ final class DesiredState {
             touched.setEntries().addAll(service.setEntries());
         });
         return touched;
+    }
+
+    /** Each Service's entries keep their order. */
+    Touched everything() {
+        Touched all = new Touched(new LinkedHashSet<>(), new LinkedHashSet<>());
+        services.values().forEach(service -> {
+            service.servers().forEach(server -> all.servers().add(server.key()));
+            all.setEntries().addAll(service.setEntries());
+        });
+        return all;
     }
 
     /** An external IP that is the node's own address beats a node port of the same number, as in iptables mode. */

@@ -20,16 +20,13 @@ import io.nodeplane.iptables.driver.Extension;
 import io.nodeplane.iptables.driver.ProxyChains;
 import io.nodeplane.iptables.driver.TableSnapshot;
 import io.nodeplane.iptables.driver.Transaction;
-import io.nodeplane.ipvs.kernel.DummyInterface;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
 import io.nodeplane.netlink.NetlinkException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -49,6 +46,14 @@ import org.jspecify.annotations.Nullable;
 public final class IpvsBackend implements Backend {
     private static final Duration ADDRESS_POLL_PERIOD = Duration.ofSeconds(5);
 
+    /**
+     * What was read while another nodeplane wrote the kernel.
+     *
+     * @param rulesAgree whether it had written the iptables rules that we would
+     * @param settled the virtual servers whose real servers were as the plans said
+     */
+    private record Preparation(NodePolicy policy, boolean rulesAgree, Set<Claim> settled) {}
+
     private final IpvsKernel kernel;
     private final Driver driver;
     private final IpvsSettings settings;
@@ -63,6 +68,9 @@ public final class IpvsBackend implements Backend {
 
     private volatile DesiredState desired = new DesiredState();
     private volatile @Nullable AppliedState adopted;
+
+    /** Present from a {@link #standBy} until the first write. */
+    private Optional<Preparation> preparation = Optional.empty();
 
     /** The supplier gives the API server's real addresses, which are never bound. */
     public IpvsBackend(
@@ -82,10 +90,30 @@ public final class IpvsBackend implements Backend {
 
     @Override
     public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
-        adoptAndWrite(policy, plans);
+        Optional<Preparation> usable = preparation.filter(
+                prepared -> prepared.rulesAgree() && prepared.policy().equals(policy));
+        preparation = Optional.empty();
+        if (usable.isEmpty() || !takeOver(usable.get(), plans)) {
+            adoptAndWrite(policy, plans);
+        }
         Set<IpPort> found = Set.copyOf(formerUdpFrontends);
         formerUdpFrontends.clear();
         return found;
+    }
+
+    /** Does the slow parts of a reconcile: it reads every real server and the iptables rules, and works out what is desired. */
+    @Override
+    public void standBy(NodePolicy policy, Collection<ServicePlan> written) throws IOException {
+        if (preparation.filter(prepared -> prepared.policy().equals(policy)).isPresent()) {
+            return;
+        }
+        preparation = Optional.empty();
+        KernelState found = KernelState.read(kernel, policy.family(), settings);
+        var _ = adopt(found, policy, written);
+        Transaction rules = driver.adopt(driver.read());
+        new IpvsRules(policy, requireNonNull(adopted).addressPolicy().aliases()).declareAll(rules);
+        driver.assume(rules);
+        preparation = Optional.of(new Preparation(policy, rules.size() == 0, servers.settled(desired::server)));
     }
 
     @Override
@@ -157,11 +185,43 @@ public final class IpvsBackend implements Backend {
     }
 
     private void write(List<ServicePlan> plans, AppliedState state) throws NetlinkException {
-        DesiredState.Touched touched = declare(plans, desired, state);
+        write(declare(plans, desired, state), state);
+    }
+
+    private void write(DesiredState.Touched touched, AppliedState state) throws NetlinkException {
         grow(touched, state);
         bind(unbound(touched, state), state);
         readdress(touched, state);
         shrink(touched, state);
+    }
+
+    /**
+     * Reads all again but the rules, and the real servers of Services that have not changed since they were settled.
+     * Returns false, having written nothing, if that is not enough.
+     */
+    private boolean takeOver(Preparation prepared, Collection<ServicePlan> plans) throws IOException {
+        AppliedState before = requireNonNull(adopted);
+        KernelState found = KernelState.read(kernel, prepared.policy().family(), settings);
+        List<PlanChange> changes = before.replannedIn(plans);
+        migration.adopt(found, before.addressPolicy().aliasedFrontendsIn(plans));
+        if (!kernel.link().exists()
+                || !found.parked().isEmpty()
+                || migration.isUnderWay()
+                || !found.staleReaddressings().isEmpty()
+                || !found.addresses().own().equals(before.addressPolicy().own())
+                || !before.addressPolicy().admit(changes, prepared.policy())) {
+            return false;
+        }
+        formerUdpFrontends.addAll(found.udpFrontends());
+        AppliedState state = AppliedState.of(prepared.policy(), before.addressPolicy(), found, plans);
+        adopted = state;
+        DesiredState.Touched changed =
+                declare(changes.stream().map(PlanChange::after).toList(), desired, state);
+        changed.servers().forEach(prepared.settled()::remove);
+        DesiredState.Touched touched = adoptServers(found, prepared.settled());
+        prepareSets(found, touched);
+        write(touched, state);
+        return true;
     }
 
     private void adoptAndWrite(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
@@ -169,45 +229,66 @@ public final class IpvsBackend implements Backend {
         KernelState found = KernelState.read(kernel, policy.family(), settings);
         formerUdpFrontends.addAll(found.udpFrontends());
         found.sets().remove(found.staleReaddressings());
-        schedulers.reset(found.servers());
-
-        DummyInterface.Addresses addresses = found.addresses();
-        AddressPolicy addressPolicy = new AddressPolicy(
-                policy, found.bindable(), addresses.own(), apiServer.get(), plans, driver.has(Extension.NETMAP));
-        AppliedState state = new AppliedState(
-                policy, addressPolicy, found.sets(), new LinkedHashSet<>(addresses.bound()), new HashMap<>());
-        plans.forEach(state::remember);
-        migration.adopt(found, state.addressPolicy().aliasedFrontendsIn(plans));
-        adopted = state;
-        DesiredState fresh = new DesiredState();
-        DesiredState.Touched touched = declare(plans, fresh, state);
-        // What we wrote earlier is ours even if nothing shows it any more, such as a node port on a lost address.
-        touched.servers().addAll(servers.keys());
-        touched.servers().addAll(found.proxyServers());
-        // An excluded address that no Service has stays bound, so it keeps the entries that guard it too.
-        Predicate<IpAddress> leftAlone = address ->
-                settings.excludes(address) && found.addresses().bound().contains(address) && !fresh.wantsBound(address);
-        found.sets().setEntries().stream()
-                .filter(setEntry -> setEntry.address().filter(leftAlone).isEmpty())
-                .forEach(touched.setEntries()::add);
-        found.proxyAddresses().forEach(address -> touched.setEntries().add(ProxySetEntry.ofAddress(address)));
-        desired = fresh;
-        servers.adopt(found.servers().stream()
-                .filter(server -> touched.servers().contains(server.key()))
-                .toList());
-
-        found.sets().createMissingSets();
-        // The alias of a frontend that has gone may now be another's.
-        found.sets()
-                .remove(touched.setEntries().stream()
-                        .filter(this::readdressesInVain)
-                        .toList());
+        DesiredState.Touched touched = adopt(found, policy, plans);
+        AppliedState state = requireNonNull(adopted);
+        prepareSets(found, touched);
         grow(touched, state);
         // Read iptables only now, so that flushed servers and sets are restored before any process has to start.
         TableSnapshot tables = driver.read();
         formerUdpFrontends.addAll(tables.udpFrontends());
         openFrontends(touched, found, tables, state);
         shrink(touched, state);
+    }
+
+    /** Starts again from the kernel and these plans, and returns all that either has. */
+    private DesiredState.Touched adopt(KernelState found, NodePolicy policy, Collection<ServicePlan> plans)
+            throws IOException {
+        schedulers.reset(found.servers());
+        AddressPolicy addressPolicy = new AddressPolicy(
+                policy,
+                found.bindable(),
+                found.addresses().own(),
+                apiServer.get(),
+                plans,
+                driver.has(Extension.NETMAP));
+        AppliedState state = AppliedState.of(policy, addressPolicy, found, plans);
+        migration.adopt(found, addressPolicy.aliasedFrontendsIn(plans));
+        adopted = state;
+        DesiredState fresh = new DesiredState();
+        var _ = declare(plans, fresh, state);
+        desired = fresh;
+        return adoptServers(found, Set.of());
+    }
+
+    /** Returns all that is desired, and all of a proxy's that the kernel has. */
+    private DesiredState.Touched adoptServers(KernelState found, Set<Claim> settled) throws NetlinkException {
+        DesiredState.Touched touched = desired.everything();
+        // What we wrote earlier is ours even if nothing shows it any more, such as a node port on a lost address.
+        touched.servers().addAll(servers.keys());
+        touched.servers().addAll(found.proxyServers());
+        // An excluded address that no Service has stays bound, so it keeps the entries that guard it too.
+        Predicate<IpAddress> leftAlone = address -> settings.excludes(address)
+                && found.addresses().bound().contains(address)
+                && !desired.wantsBound(address);
+        found.sets().setEntries().stream()
+                .filter(setEntry -> setEntry.address().filter(leftAlone).isEmpty())
+                .forEach(touched.setEntries()::add);
+        found.proxyAddresses().forEach(address -> touched.setEntries().add(ProxySetEntry.ofAddress(address)));
+        servers.adopt(
+                found.servers().stream()
+                        .filter(server -> touched.servers().contains(server.key()))
+                        .toList(),
+                settled);
+        return touched;
+    }
+
+    private void prepareSets(KernelState found, DesiredState.Touched touched) throws NetlinkException {
+        found.sets().createMissingSets();
+        // The alias of a frontend that has gone may now be another's.
+        found.sets()
+                .remove(touched.setEntries().stream()
+                        .filter(this::readdressesInVain)
+                        .toList());
     }
 
     /**

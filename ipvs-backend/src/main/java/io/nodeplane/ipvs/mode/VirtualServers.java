@@ -26,6 +26,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
 
 /**
@@ -69,7 +70,7 @@ final class VirtualServers {
             table.realServers(key).stream()
                     .filter(real -> real.weight() != 0)
                     .forEach(real -> weights.put(real.at(), weightOf(real)));
-            return weights.equals(destinations.stream().collect(toMap(Destination::at, Destination::weight)));
+            return weights.equals(weightsOf(destinations));
         }
     }
 
@@ -93,12 +94,25 @@ final class VirtualServers {
         this.nextLook = new Deadline(nanoTime);
     }
 
-    /** Starts again from these virtual servers, as read from the kernel. A drain in progress keeps its start time. */
-    void adopt(List<VirtualServer> ours) throws NetlinkException {
+    /**
+     * Starts again from these virtual servers, as read from the kernel. A drain in progress keeps its start time.
+     *
+     * @param settled those whose real servers are known to be as they were last read
+     */
+    void adopt(List<VirtualServer> ours, Set<Claim> settled) throws NetlinkException {
         Map<Claim, Map<IpPort, Long>> stillDraining = new LinkedHashMap<>();
+        Map<Claim, Applied> known = new HashMap<>(applied);
         applied.clear();
         backlog.clear();
         for (VirtualServer server : ours) {
+            if (settled.contains(server.key())) {
+                applied.put(
+                        server.key(),
+                        new Applied(
+                                server.scheduling(),
+                                requireNonNull(known.get(server.key())).destinations()));
+                continue;
+            }
             List<Destination> weighted = new ArrayList<>();
             for (RealServer real : table.realServers(server.key())) {
                 if (real.weight() == 0) {
@@ -115,6 +129,16 @@ final class VirtualServers {
         }
         draining.clear();
         draining.putAll(stillDraining);
+    }
+
+    /** Those that have just the real servers that are wanted, none of which is draining. */
+    Set<Claim> settled(Function<Claim, Optional<ServiceState.Server>> wanted) {
+        Set<Claim> settled = new HashSet<>();
+        applied.forEach((key, server) -> wanted.apply(key)
+                .filter(its -> !draining.containsKey(key)
+                        && weightsOf(its.destinations()).equals(weightsOf(server.destinations())))
+                .ifPresent(_ -> settled.add(key)));
+        return settled;
     }
 
     /** The keys of our virtual servers, oldest first. */
@@ -227,6 +251,10 @@ final class VirtualServers {
         }
         backlog.put(server.key(), later);
         return now;
+    }
+
+    private static Map<IpPort, Integer> weightsOf(List<Destination> destinations) {
+        return destinations.stream().collect(toMap(Destination::at, Destination::weight));
     }
 
     private static int weightOf(RealServer real) {

@@ -104,6 +104,49 @@ class ConvergenceTest {
         assertThat(kernel.rules.restores).isZero();
     }
 
+    @Property(seed = "20270101", tries = 150, shrinking = ShrinkingMode.OFF)
+    void aTakeoverEqualsAColdStartWhereverTheOldProcessStopped(@ForAll long seed, @ForAll IpFamily family)
+            throws IOException {
+        History history = new History(seed, family);
+        ModelKernel lived = new ModelKernel(family);
+        ModelNode old = ModelNode.started(lived, List.of());
+        for (int step = 0; step < 6; step++) {
+            old.sync(history.next());
+            settle(old);
+        }
+        List<String> before = lived.state();
+        ModelNode next = ModelNode.standingBy(lived, history.state());
+        assertThat(lived.state()).as("after the standby").isEqualTo(before);
+
+        lived.failAfter(history.below(40), Fault.CRASH);
+        for (int step = history.below(3); step > 0; step--) {
+            List<ClusterEvent> events = history.next();
+            old.sync(events);
+            next.follow(events);
+        }
+        lived.heal();
+        next.sync(List.of());
+        settle(next);
+
+        assertSame(lived, ModelNode.coldStart(family, history.state()));
+    }
+
+    @Test
+    void aTakeoverReadsOnlyTheRealServersOfServicesThatHaveChangedEvenIfTheyChangedBack() throws IOException {
+        ModelKernel kernel = new ModelKernel(IpFamily.IPV4);
+        ModelNode old = ModelNode.started(kernel, BEFORE);
+        ModelNode next = ModelNode.standingBy(kernel, BEFORE);
+        old.sync(WEB.backedBy(POD_B));
+        next.follow(WEB.backedBy(POD_B));
+        next.follow(WEB.backedBy(POD_A));
+        kernel.ipvs.listed.clear();
+
+        next.sync(List.of());
+
+        assertThat(kernel.ipvs.listed).map(key -> key.at().toString()).containsOnly("10.96.0.1:80");
+        assertSame(kernel, ModelNode.coldStart(IpFamily.IPV4, BEFORE));
+    }
+
     @Test
     void aRestartAndTheAuditsAfterItWriteNothing() {
         ModelKernel kernel = ModelNode.coldStart(IpFamily.IPV4, BEFORE);

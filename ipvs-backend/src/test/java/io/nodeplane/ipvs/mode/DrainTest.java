@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 
@@ -94,10 +95,10 @@ class DrainTest {
         VirtualServers servers = new VirtualServers(table, Optional.of(Duration.ofSeconds(60)), now::get);
         kernel.ipvs.real(WEB.clusterIp(), POD_A).active = 2;
         kernel.ipvs.real(WEB.clusterIp(), POD_A).weight = 0;
-        servers.adopt(table.servers());
+        servers.adopt(table.servers(), Set.of());
 
         now.set(Duration.ofSeconds(59).toNanos());
-        servers.adopt(table.servers());
+        servers.adopt(table.servers(), Set.of());
         servers.runPeriodicWork();
         assertThat(webWeights()).containsKey(POD_A);
 

@@ -80,6 +80,10 @@ final class ModelIpvs implements ModelKernel.Subsystem {
     }
 
     final Map<Claim, Server> servers = new LinkedHashMap<>();
+
+    /** The virtual servers whose real servers have been asked for. */
+    final List<Claim> listed = new ArrayList<>();
+
     boolean loaded;
 
     Real real(Claim server, String at) {
@@ -128,6 +132,7 @@ final class ModelIpvs implements ModelKernel.Subsystem {
                 decode(family, service.bytes(IPVS_SVC_ATTR_ADDR), service.be16(IPVS_SVC_ATTR_PORT)));
         Server server = servers.get(key);
         if (command == IPVS_CMD_GET_DEST) {
+            listed.add(key);
             // The dump of a server that is not there is empty, and no error.
             return server == null
                     ? List.of()

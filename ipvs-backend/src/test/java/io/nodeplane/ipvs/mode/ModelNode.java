@@ -9,7 +9,9 @@ import io.nodeplane.core.plan.LocalDetector;
 import io.nodeplane.core.plan.ProxySettings;
 import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Dataplane;
+import io.nodeplane.core.sync.EventQueue;
 import io.nodeplane.core.sync.FamilySync;
+import io.nodeplane.core.sync.Standby;
 import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncMetrics;
@@ -42,6 +44,8 @@ final class ModelNode {
     private final AtomicLong now = new AtomicLong();
     private final Dataplane dataplane;
     private final SyncEngine engine;
+    private final EventQueue queue;
+    private final Standby standby;
 
     private ModelNode(ModelKernel kernel) {
         IpFamily family = kernel.rules.family();
@@ -59,6 +63,8 @@ final class ModelNode {
                 now::get);
         engine = new SyncEngine(
                 SETTINGS, List.of(new FamilySync(family, dataplane, List.of(), List.of(), context)), Set::of, context);
+        queue = new EventQueue(context.health(), context.metrics());
+        standby = new Standby(queue, engine, context.health(), () -> true);
     }
 
     static ModelNode started(ModelKernel kernel, Collection<ClusterEvent> state) {
@@ -66,6 +72,23 @@ final class ModelNode {
         node.sync(Stream.concat(state.stream(), Stream.of(new ClusterEvent.Listed()))
                 .toList());
         return node;
+    }
+
+    /** A process that is prepared to take over from another. */
+    static ModelNode standingBy(ModelKernel kernel, List<ClusterEvent> state) {
+        ModelNode node = new ModelNode(kernel);
+        node.queue.accept(List.of(new ClusterEvent.Listed()));
+        for (List<ClusterEvent> events = state; !node.follow(events); ) {
+            events = List.of();
+        }
+        return node;
+    }
+
+    /** Returns whether it is prepared. */
+    boolean follow(List<ClusterEvent> events) {
+        now.addAndGet(Duration.ofSeconds(1).toNanos());
+        queue.accept(events);
+        return standby.follow();
     }
 
     /** The kernel of a new node after its first sync. */

@@ -11,7 +11,7 @@ import java.util.Set;
 
 /** Writes plans into the kernel, for one family. It decides nothing. Only the sync thread calls it. */
 public interface Backend {
-    /** With fewer Services, reading the kernel is quick enough, and nothing is taken on trust after a {@link #standBy}. */
+    /** With fewer Services, reading the kernel is quick enough, and no plan need be taken for written after a {@link #standBy}. */
     int FEWEST_SERVICES_TO_TRUST = 500;
 
     /**
