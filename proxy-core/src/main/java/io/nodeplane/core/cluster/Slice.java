@@ -20,6 +20,10 @@ public record Slice(
         Weight weight,
         @Nullable Instant triggered) {
 
+    public Slice {
+        endpoints = new PackedEndpoints(family, endpoints);
+    }
+
     public record Port(String name, Protocol protocol, int number) {
         public boolean serves(Service.Port port) {
             return name.equals(port.name()) && protocol == port.protocol();

@@ -1,8 +1,6 @@
 package io.nodeplane.core.plan;
 
 import io.nodeplane.core.net.IpPort;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /**
  * An endpoint as a place to send packets.
@@ -23,19 +21,5 @@ public record Destination(IpPort at, Hairpin hairpin, int weight) {
 
     public boolean mayHairpin() {
         return hairpin != Hairpin.NEVER;
-    }
-
-    /** A change of a large Service compares tens of thousands, and the generated method is several times slower. */
-    @Override
-    public boolean equals(@Nullable Object other) {
-        return other instanceof Destination that
-                && hairpin == that.hairpin
-                && weight == that.weight
-                && at.compareTo(that.at) == 0;
-    }
-
-    @Override
-    public int hashCode() {
-        return Objects.hash(at, hairpin, weight);
     }
 }

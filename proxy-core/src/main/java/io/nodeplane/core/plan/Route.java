@@ -1,5 +1,6 @@
 package io.nodeplane.core.plan;
 
+import java.util.ArrayList;
 import java.util.List;
 
 /** What happens to a new connection. */
@@ -10,9 +11,9 @@ public sealed interface Route {
                 throw new IllegalArgumentException("nothing to balance over");
             }
             // A reordered slice must not look like a change.
-            destinations = destinations.stream()
-                    .sorted((first, second) -> first.at().compareTo(second.at()))
-                    .toList();
+            List<Destination> sorted = new ArrayList<>(destinations);
+            sorted.sort((first, second) -> first.at().compareTo(second.at()));
+            destinations = new PackedDestinations(sorted);
         }
     }
 

@@ -113,7 +113,7 @@ final class SliceObject extends ApiObject {
                                 requireNonNullElse(conditions.ready(), true),
                                 requireNonNullElse(conditions.serving(), true),
                                 requireNonNullElse(conditions.terminating(), false)),
-                        or(entry.nodeName(), "").intern(),
+                        or(entry.nodeName(), ""),
                         names(hints.forZones()),
                         names(hints.forNodes())));
     }

@@ -41,7 +41,7 @@ final class Quarantine {
 
     private static final Duration RETRY_BUDGET = Duration.ofMillis(500);
 
-    /** Retries may take at most 1/{@code REST_FACTOR} of the sync thread's time. */
+    /** Retries may take at most 1/{@code PAUSE_FACTOR} of the sync thread's time. */
     private static final int PAUSE_FACTOR = 10;
 
     private record Case(ServicePlan wanted, ServicePlan lastGood) {
