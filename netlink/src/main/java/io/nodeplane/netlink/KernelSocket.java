@@ -21,12 +21,15 @@ final class KernelSocket implements Transport {
     private static final int NETLINK_EXT_ACK = 11;
     private static final int MSG_TRUNC = 0x20;
     private static final int MSG_DONTWAIT = 0x40;
+    private static final int LONGEST_DATAGRAM = 64 * 1024;
     private static final int USUAL_SEND_BUFFER = 128 * 1024;
     private static final int ANSWER_TIMEOUT_SECONDS = 30;
     private static final int CLOSED = -1;
 
     private final int protocol;
-    private final ByteBuffer incoming = ByteBuffer.allocateDirect(64 * 1024);
+    /** Empty until the socket is opened, as many never are. */
+    private ByteBuffer incoming = ByteBuffer.allocate(0);
+
     private int descriptor = CLOSED;
 
     KernelSocket(int protocol) {
@@ -94,6 +97,9 @@ final class KernelSocket implements Transport {
     }
 
     private void open() throws NetlinkException {
+        if (incoming.capacity() == 0) {
+            incoming = ByteBuffer.allocateDirect(LONGEST_DATAGRAM);
+        }
         descriptor = LibC.socket(LibC.AF_NETLINK, LibC.SOCK_RAW, protocol);
         ByteBuffer timeval = Request.hostOrder(16).putLong(0, ANSWER_TIMEOUT_SECONDS);
         call("set a netlink timeout", () -> CALLS.setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, timeval, 16));

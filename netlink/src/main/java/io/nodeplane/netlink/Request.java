@@ -84,6 +84,10 @@ public final class Request {
         return this;
     }
 
+    public Request nested(int attribute, WordAttributes content) {
+        return nested(attribute, _ -> content.writeTo(room(content.size())));
+    }
+
     /** A buffer for one of the kernel's structs. */
     public static ByteBuffer hostOrder(int size) {
         return ByteBuffer.allocate(size).order(ByteOrder.nativeOrder());
@@ -125,7 +129,7 @@ public final class Request {
 
     private ByteBuffer room(int bytes) {
         if (payload.remaining() < Frame.align(bytes)) {
-            payload = hostOrder(2 * (payload.capacity() + bytes)).put(payload.flip());
+            payload = hostOrder(2 * payload.capacity() + Frame.align(bytes)).put(payload.flip());
         }
         return payload;
     }

@@ -2,14 +2,16 @@ package io.nodeplane.nftables.kernel;
 
 import io.nodeplane.netlink.Attributes;
 import io.nodeplane.netlink.NetlinkException;
-import io.nodeplane.netlink.Request;
+import io.nodeplane.netlink.WordAttributes;
 import io.nodeplane.nftables.rule.Element;
 import io.nodeplane.nftables.rule.FieldType;
 import io.nodeplane.nftables.rule.NftSet;
 import io.nodeplane.nftables.rule.Words;
 import java.nio.ByteBuffer;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Elements as netlink attributes. */
 final class ElementCodec {
@@ -20,20 +22,30 @@ final class ElementCodec {
     private static final int NFT_SET_ELEM_CATCHALL = 2;
     private static final int NFTA_DATA_VALUE = 1;
     private static final int NFTA_COUNTER_PACKETS = 2;
+    private static final int HEADERS_OF_AN_ELEMENT = 5;
 
     private ElementCodec() {}
 
-    static void write(Element element, Request out) {
-        if (element.isCatchAll()) {
-            out.be32(NFTA_SET_ELEM_FLAGS, NFT_SET_ELEM_CATCHALL);
-            return;
+    /** The items of a list of elements. A start writes hundreds of thousands, so this makes no object for any. */
+    static WordAttributes write(NftSet set, List<Element> elements) {
+        FieldType[] types = Stream.concat(set.key().stream(), set.data().stream())
+                .flatMap(type -> Collections.nCopies(type.words(), type).stream())
+                .toArray(FieldType[]::new);
+        int keyWords = FieldType.wordsOf(set.key());
+        WordAttributes out = new WordAttributes(elements.size() * (types.length + HEADERS_OF_AN_ELEMENT));
+        for (Element element : elements) {
+            int[] words = element.words();
+            int item = out.startNested(Messages.NFTA_LIST_ELEM);
+            if (element.isCatchAll()) {
+                int flags = out.start(NFTA_SET_ELEM_FLAGS);
+                out.be32(NFT_SET_ELEM_CATCHALL);
+                out.end(flags);
+            }
+            write(NFTA_SET_ELEM_KEY, types, words, 0, Math.min(keyWords, words.length), out);
+            write(NFTA_SET_ELEM_DATA, types, words, keyWords, words.length, out);
+            out.end(item);
         }
-        byte[] key = bytes(element.set().key(), element.words(), 0);
-        out.nested(NFTA_SET_ELEM_KEY, value -> value.bytes(NFTA_DATA_VALUE, key));
-        if (4 * element.words().length > key.length) {
-            byte[] data = bytes(element.set().data(), element.words(), key.length / 4);
-            out.nested(NFTA_SET_ELEM_DATA, value -> value.bytes(NFTA_DATA_VALUE, data));
-        }
+        return out;
     }
 
     /** The elements that one message lists. */
@@ -80,15 +92,16 @@ final class ElementCodec {
         return words;
     }
 
-    private static byte[] bytes(List<FieldType> types, int[] words, int from) {
-        ByteBuffer out = ByteBuffer.allocate(4 * FieldType.wordsOf(types));
-        int at = from;
-        for (FieldType type : types) {
-            for (int end = at + type.words(); at < end; at++) {
-                out.putInt(type.encode(words[at]));
+    private static void write(int attribute, FieldType[] types, int[] words, int from, int to, WordAttributes out) {
+        if (from < to) {
+            int nest = out.startNested(attribute);
+            int value = out.start(NFTA_DATA_VALUE);
+            for (int at = from; at < to; at++) {
+                out.be32(types[at].encode(words[at]));
             }
+            out.end(value);
+            out.end(nest);
         }
-        return out.array();
     }
 
     private static ByteBuffer value(Attributes element, int attribute) throws NetlinkException {

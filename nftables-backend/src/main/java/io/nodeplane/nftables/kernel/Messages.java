@@ -132,10 +132,7 @@ record Messages(IpFamily family, String table) {
                 .string(NFTA_SET_ELEM_LIST_SET, set.name());
         return elements.isEmpty()
                 ? request
-                : request.nested(
-                        NFTA_SET_ELEM_LIST_ELEMENTS,
-                        list -> elements.forEach(
-                                element -> list.nested(NFTA_LIST_ELEM, item -> ElementCodec.write(element, item))));
+                : request.nested(NFTA_SET_ELEM_LIST_ELEMENTS, ElementCodec.write(set, elements));
     }
 
     /** The action goes before the table's name in an error. */

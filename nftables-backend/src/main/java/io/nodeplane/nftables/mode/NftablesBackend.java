@@ -28,6 +28,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -42,6 +43,10 @@ final class NftablesBackend implements Backend, DriftDetector {
 
     /** A longer set is written afresh sooner than the kernel lists it. */
     static final int LONGEST_SET_TO_LIST = 100_000;
+
+    private interface Elements {
+        void forEach(Consumer<Element> each);
+    }
 
     private final ProxyTable table;
     private final Sets sets;
@@ -91,10 +96,10 @@ final class NftablesBackend implements Backend, DriftDetector {
         plans.forEach(this::checkScheduler);
         write(() -> {
             gatherDoubts();
-            desired.replaceAll(plans, (element, _) -> doubt(element));
+            Elements elements = declare(plans);
             layOut();
-            if (KubeProxyTable.isIn(table) || !adjust(Optional.ofNullable(keysInDoubt))) {
-                replace();
+            if (KubeProxyTable.isIn(table) || !adjust(elements, Optional.ofNullable(keysInDoubt))) {
+                replace(elements);
             }
         });
 
@@ -176,6 +181,18 @@ final class NftablesBackend implements Backend, DriftDetector {
         }
     }
 
+    /** Returns all that is desired now. At a start that has just been made, and need not be made again. */
+    private Elements declare(Collection<ServicePlan> plans) {
+        if (!desired.plans().isEmpty()) {
+            desired.replaceAll(plans, (element, _) -> doubt(element));
+            return desired::forEachElement;
+        }
+        List<Element> made = new ArrayList<>();
+        desired.replaceAll(plans, (element, _) -> made.add(element));
+        made.forEach(this::doubt);
+        return made::forEach;
+    }
+
     private void doubt(Element element) {
         if (keysInDoubt != null) {
             keysInDoubt.add(element.key());
@@ -198,7 +215,7 @@ final class NftablesBackend implements Backend, DriftDetector {
     }
 
     /** Edits the table in place, which keeps clients' affinity. Returns false if that cannot be done. */
-    private boolean adjust(Optional<Set<Element>> onlyKeys) throws IOException {
+    private boolean adjust(Elements elements, Optional<Set<Element>> onlyKeys) throws IOException {
         TableDiff compared = table.compareWith(ruleset);
         if (compared.presence() == TableDiff.Presence.FLAGGED) {
             return false;
@@ -208,7 +225,7 @@ final class NftablesBackend implements Backend, DriftDetector {
         Set<Element> found = read(diff, onlyKeys);
         if (!onlyKeys.equals(Optional.of(Set.of()))
                 || diff.intactSets().size() < ruleset.sets().size()) {
-            desired.forEachElement(element -> {
+            elements.forEach(element -> {
                 if (!diff.intactSets().contains(element.set().name())) {
                     batch.fill(element);
                 } else if ((onlyKeys.isEmpty() || onlyKeys.get().contains(element.key())) && !found.remove(element)) {
@@ -254,10 +271,10 @@ final class NftablesBackend implements Backend, DriftDetector {
         return found;
     }
 
-    private void replace() throws IOException {
+    private void replace(Elements elements) throws IOException {
         formerUdpFrontends.addAll(UdpFrontends.in(table));
         Batch batch = new Batch();
-        desired.forEachElement(batch::fill);
+        elements.forEach(batch::fill);
         List<Edit> edits = new ArrayList<>(Edit.removeTable());
         edits.addAll(batch.edits(TableDiff.absent(ruleset), ruleset));
         table.commit(edits);

@@ -31,7 +31,9 @@ final class Rows {
         }
 
         private Element behind(Element start, int index) {
-            return start.followedBy(Arrays.copyOfRange(words, index * width, (index + 1) * width));
+            int[] whole = Arrays.copyOf(start.words(), start.words().length + width);
+            System.arraycopy(words, index * width, whole, start.words().length, width);
+            return new Element(start.set(), whole);
         }
 
         private int compare(int index, Ends other, int otherIndex) {

@@ -5,24 +5,48 @@ import io.nodeplane.nftables.rule.FieldType;
 import io.nodeplane.nftables.rule.NftSet;
 import io.nodeplane.nftables.rule.Selector;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * Declares one family's sets and maps. Their names are part of what a release leaves on a node.
- *
- * @param counted whether each frontend counts its connections
  */
-record Sets(IpFamily family, boolean counted) {
+final class Sets {
     /** kube-proxy uses no name that starts so, and therefore leaves ours alone when it takes over. */
     static final String PREFIX = "np-";
 
     private static final String FRONTENDS = "-frontends";
 
+    private final IpFamily family;
+    private final boolean counted;
+
+    // Every Service asks for these, so each is made once.
+    private final NftSet clusterIps;
+    private final NftSet hairpins;
+    private final Map<FrontendKind, NftSet> frontends = new ConcurrentHashMap<>();
+    private final Map<Balancer, NftSet> slots = new ConcurrentHashMap<>();
+    private final Map<Group, NftSet> groups = new ConcurrentHashMap<>();
+
+    /** @param counted whether each frontend counts its connections */
+    Sets(IpFamily family, boolean counted) {
+        this.family = family;
+        this.counted = counted;
+        this.clusterIps = NftSet.of(PREFIX + "cluster-ips", List.of(address()));
+        this.hairpins = NftSet.of(PREFIX + "hairpins", List.of(address(), address()));
+    }
+
+    IpFamily family() {
+        return family;
+    }
+
     NftSet frontends(FrontendKind kind) {
-        return new NftSet(
-                PREFIX + kind + FRONTENDS,
-                kind.scope.types(family),
-                List.of(),
-                counted ? NftSet.Kind.COUNTED : NftSet.Kind.PLAIN);
+        return frontends.computeIfAbsent(
+                kind,
+                _ -> new NftSet(
+                        PREFIX + kind + FRONTENDS,
+                        kind.scope.types(family),
+                        List.of(),
+                        counted ? NftSet.Kind.COUNTED : NftSet.Kind.PLAIN));
     }
 
     boolean holdsFrontends(NftSet set) {
@@ -45,21 +69,23 @@ record Sets(IpFamily family, boolean counted) {
     }
 
     NftSet clusterIps() {
-        return NftSet.of(PREFIX + "cluster-ips", List.of(address()));
+        return clusterIps;
     }
 
     /** Each endpoint that may call itself, as source and as destination. */
     NftSet hairpins() {
-        return NftSet.of(PREFIX + "hairpins", List.of(address(), address()));
+        return hairpins;
     }
 
     /** From a frontend and a slot to an endpoint or, with affinity, to its token: an address that stands for it. */
     NftSet slots(Balancer balancer) {
-        return new NftSet(
-                PREFIX + balancer + "-slots",
-                balancer.scope().types(family, FieldType.INTEGER),
-                balancer.affinity() ? List.of(address()) : endpoint(),
-                NftSet.Kind.PLAIN);
+        return slots.computeIfAbsent(
+                balancer,
+                _ -> new NftSet(
+                        PREFIX + balancer + "-slots",
+                        balancer.scope().types(family, FieldType.INTEGER),
+                        balancer.affinity() ? List.of(address()) : endpoint(),
+                        NftSet.Kind.PLAIN));
     }
 
     /** From a frontend and a token to the endpoint. */
@@ -83,6 +109,10 @@ record Sets(IpFamily family, boolean counted) {
     }
 
     NftSet of(Group group) {
+        return groups.computeIfAbsent(group, this::declare);
+    }
+
+    private NftSet declare(Group group) {
         return switch (group) {
             case Group.Pool(Balancer balancer, Scheduler scheduler, int modulus) ->
                 NftSet.of(
