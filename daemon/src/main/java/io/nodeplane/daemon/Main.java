@@ -13,6 +13,7 @@ import io.nodeplane.daemon.host.HostSetup;
 import io.nodeplane.daemon.host.Modes;
 import io.nodeplane.daemon.jvm.HeapTrimmer;
 import io.nodeplane.daemon.log.Logging;
+import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.kube.client.ClientConfig;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
@@ -41,6 +42,7 @@ public final class Main {
             } else if (Subcommands.isNamedIn(arguments)) {
                 status = Subcommands.run(arguments);
             } else {
+                ApiClient.warmUp();
                 run(Flags.parse(words));
             }
         } catch (IOException | UncheckedIOException | InvalidPathException e) {

@@ -1,8 +1,11 @@
 package io.nodeplane.daemon.jvm;
 
+import com.sun.management.HotSpotDiagnosticMXBean;
 import com.sun.management.ThreadMXBean;
+import com.sun.management.VMOption;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import java.util.List;
 
 /**
  * Keeps the heap near what is live.
@@ -19,15 +22,18 @@ public final class HeapTrimmer {
 
     private static final long GROWTH_WHEN_QUIET = 2 * MEBIBYTE;
     private static final long LEAST_GROWTH_WHEN_BUSY = 16 * MEBIBYTE;
-    private static final long GROWTH_AT_START = 96 * MEBIBYTE;
+    private static final long GROWTH_AT_START = 384 * MEBIBYTE;
 
-    /** Collections may take at most 1/{@code REST_FACTOR} of the time. */
+    private static final String FREE_PERCENT_AT_START = "94";
+
+    /** Collections may take at most 1/{@code PAUSE_FACTOR} of the time. */
     private static final int PAUSE_FACTOR = 30;
 
     private HeapTrimmer() {}
 
     /** Trims until interrupted. */
     public static void run() throws InterruptedException {
+        makeRoomForTheStart();
         long trimmedSize = 0;
         boolean trimmedWhenQuiet = false;
         while (true) {
@@ -42,6 +48,7 @@ public final class HeapTrimmer {
                 System.gc();
                 trimmedSize = Runtime.getRuntime().totalMemory();
                 trimmedWhenQuiet = quiet;
+
                 Thread.sleep(Duration.ofNanos(System.nanoTime() - start).multipliedBy(PAUSE_FACTOR));
             }
         }
@@ -49,5 +56,18 @@ public final class HeapTrimmer {
 
     public static long allocated() {
         return ((ThreadMXBean) ManagementFactory.getThreadMXBean()).getTotalThreadAllocatedBytes();
+    }
+
+    /**
+     * The young generation grows only in a full collection, and a small one would be collected hundreds of times while
+     * the lists arrive. {@code -Xms} would make the room too, but it could never be given back.
+     */
+    private static void makeRoomForTheStart() {
+        HotSpotDiagnosticMXBean jvm = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
+        // In this order, and back in the reverse, as the minimum may never exceed the maximum.
+        List<VMOption> usual = List.of(jvm.getVMOption("MaxHeapFreeRatio"), jvm.getVMOption("MinHeapFreeRatio"));
+        usual.forEach(option -> jvm.setVMOption(option.getName(), FREE_PERCENT_AT_START));
+        System.gc();
+        usual.reversed().forEach(option -> jvm.setVMOption(option.getName(), option.getValue()));
     }
 }

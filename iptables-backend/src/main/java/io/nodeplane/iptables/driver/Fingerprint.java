@@ -1,5 +1,7 @@
 package io.nodeplane.iptables.driver;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import io.nodeplane.iptables.rule.Rule;
 import java.util.List;
 
@@ -19,11 +21,9 @@ record Fingerprint(long hash, int rules) {
     }
 
     Fingerprint plus(Rule rule) {
-        String text = rule.text();
         long next = hash;
-        char previous = 0;
-        for (int i = 0; i < text.length(); i++) {
-            char c = text.charAt(i);
+        byte previous = 0;
+        for (byte c : rule.text().getBytes(ISO_8859_1)) {
             // Some versions of the tools print two spaces where others print one.
             if (c != ' ' || previous != ' ') {
                 next = (next ^ c) * FNV_PRIME;

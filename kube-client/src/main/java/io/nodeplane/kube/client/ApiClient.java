@@ -10,6 +10,8 @@ import java.net.URI;
 import java.net.URLEncoder;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
+import java.security.KeyPairGenerator;
+import java.security.spec.ECGenParameterSpec;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -59,6 +61,22 @@ public final class ApiClient implements AutoCloseable {
                             + "); they must be PEM, in base64 where inline",
                     e);
         }
+    }
+
+    /**
+     * The JDK takes a fifth of a second to make its first elliptic-curve key, which every handshake needs. This has that
+     * done on another core, while a start is still reading its settings.
+     */
+    public static void warmUp() {
+        Thread.ofPlatform().daemon().name("tls-warm-up").start(() -> {
+            try {
+                KeyPairGenerator keys = KeyPairGenerator.getInstance("EC");
+                keys.initialize(new ECGenParameterSpec("secp256r1"));
+                var _ = keys.generateKeyPair();
+            } catch (GeneralSecurityException _) {
+                // A handshake will meet the same fault, and report it.
+            }
+        });
     }
 
     /** Fills in each {@code %s}. A name stays one segment of the path, whatever it holds. */

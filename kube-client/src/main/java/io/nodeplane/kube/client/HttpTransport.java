@@ -2,6 +2,8 @@ package io.nodeplane.kube.client;
 
 import static io.nodeplane.document.Unset.or;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
 import java.net.HttpURLConnection;
@@ -11,13 +13,18 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import javax.net.ssl.HostnameVerifier;
 import okhttp3.Call;
+import okhttp3.CipherSuite;
 import okhttp3.ConnectionPool;
+import okhttp3.ConnectionSpec;
 import okhttp3.HttpUrl;
 import okhttp3.OkHttpClient;
 import okhttp3.Request;
@@ -40,12 +47,23 @@ final class HttpTransport implements AutoCloseable {
     /** An HTTP/2 connection fails if one ping is unanswered when the next is due. */
     private static final Duration PING_PERIOD = Duration.ofSeconds(15);
 
+    private static final Duration WAIT_FOR_FIRST_CONNECTION = Duration.ofSeconds(1);
+
+    /** ChaCha20 comes first, as Java uses the processor's AES instructions only with its optimising compiler. */
+    private static final ConnectionSpec TLS = new ConnectionSpec.Builder(ConnectionSpec.MODERN_TLS)
+            .cipherSuites(requireNonNull(ConnectionSpec.MODERN_TLS.cipherSuites()).stream()
+                    .sorted(comparing(suite -> !suite.javaName().contains("CHACHA20")))
+                    .toArray(CipherSuite[]::new))
+            .build();
+
     private record Certificates(Optional<String> authority, Optional<String> client) {}
 
     private final RestConfig config;
     private final Optional<Path> managedCertificate;
     private final String userAgent;
     private final Optional<URI> proxy;
+    private final AtomicBoolean started = new AtomicBoolean();
+    private final CountDownLatch firstConnection = new CountDownLatch(1);
     private Certificates inUse;
     private OkHttpClient client;
 
@@ -78,7 +96,7 @@ final class HttpTransport implements AutoCloseable {
         }
         Call call =
                 clientFor(credential).newBuilder().readTimeout(silence).build().newCall(request.build());
-        Response response = await(call);
+        Response response = inTurn(call);
         if (response.code() == HttpURLConnection.HTTP_UNAUTHORIZED) {
             config.credentials().rejected(credential);
         }
@@ -88,6 +106,18 @@ final class HttpTransport implements AutoCloseable {
     @Override
     public synchronized void close() {
         client.connectionPool().evictAll();
+    }
+
+    /** The first requests come together. Each would make a handshake of its own, though HTTP/2 keeps only one connection. */
+    private Response inTurn(Call call) throws IOException, InterruptedException {
+        if (started.getAndSet(true)) {
+            var _ = firstConnection.await(WAIT_FOR_FIRST_CONNECTION.toMillis(), TimeUnit.MILLISECONDS);
+        }
+        try {
+            return await(call);
+        } finally {
+            firstConnection.countDown();
+        }
     }
 
     /** The call runs on another thread, because an interrupt in the middle of a write would break a shared connection. */
@@ -143,6 +173,11 @@ final class HttpTransport implements AutoCloseable {
         TlsSockets tls = new TlsSockets(server, certificates.authority(), certificates.client());
         OkHttpClient.Builder builder = new OkHttpClient.Builder()
                 .sslSocketFactory(tls, tls.trust())
+                .connectionSpecs(List.of(TLS, ConnectionSpec.CLEARTEXT))
+                .addNetworkInterceptor(connected -> {
+                    firstConnection.countDown();
+                    return connected.proceed(connected.request());
+                })
                 .connectionPool(new ConnectionPool(MOST_IDLE_CONNECTIONS, IDLE_TIMEOUT.toSeconds(), TimeUnit.SECONDS))
                 .connectTimeout(CONNECT_TIMEOUT)
                 .pingInterval(PING_PERIOD)

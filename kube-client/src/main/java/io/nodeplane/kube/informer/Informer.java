@@ -41,6 +41,7 @@ public final class Informer<V> implements AutoCloseable {
         Class<Item<V>> type = (Class<Item<V>>) (Class<?>) Item.class;
         this.informer = new DefaultSharedIndexInformer<>(type, requests, 0, Runnable::run);
         informer.itemStore(store);
+        informer.removeNamespaceIndex();
         informer.exceptionHandler((_, _) -> true);
         informer.addEventHandler(new Delivery<>(handler));
     }

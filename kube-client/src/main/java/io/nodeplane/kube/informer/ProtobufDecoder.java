@@ -20,6 +20,7 @@ final class ProtobufDecoder<V> extends Decoder<V> {
     private static final int ENVELOPE_RAW = tagOf(Meta.Envelope.RAW_FIELD_NUMBER);
     private static final int LIST_METADATA = tagOf(Meta.ObjectList.METADATA_FIELD_NUMBER);
     private static final int LIST_ITEM = tagOf(Meta.ObjectList.ITEMS_FIELD_NUMBER);
+    private static final int OBJECT_METADATA = tagOf(Meta.PartialObject.METADATA_FIELD_NUMBER);
 
     private static final int BUFFER_SIZE = 16 << 10;
 
@@ -89,10 +90,21 @@ final class ProtobufDecoder<V> extends Decoder<V> {
     }
 
     private Item<V> itemOf(Watcher.Action action, byte[] object) throws IOException {
-        Meta.PartialObject.Metadata metadata =
-                Meta.PartialObject.parseFrom(object).getMetadata();
+        Meta.PartialObject.Metadata metadata = metadataOf(object);
         ObjectKey key = new ObjectKey(metadata.getNamespace(), metadata.getName());
         return itemOf(action, key, metadata.getResourceVersion(), () -> codec.fromProtobuf(object));
+    }
+
+    /** Parsing the whole as a {@code PartialObject} would copy every other field. */
+    private static Meta.PartialObject.Metadata metadataOf(byte[] object) throws IOException {
+        CodedInputStream in = CodedInputStream.newInstance(object);
+        for (int tag = in.readTag(); tag != 0; tag = in.readTag()) {
+            if (tag == OBJECT_METADATA) {
+                return Meta.PartialObject.Metadata.parseFrom(in.readByteArray());
+            }
+            in.skipField(tag);
+        }
+        return Meta.PartialObject.Metadata.getDefaultInstance();
     }
 
     private static int tagOf(int messageField) {
