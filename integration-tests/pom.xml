@@ -80,6 +80,7 @@
           </sourceDirectories>
           <includes>
             <include>**csi.proto</include>
+            <include>**cri.proto</include>
             <include>**plugins.proto</include>
           </includes>
         </configuration>

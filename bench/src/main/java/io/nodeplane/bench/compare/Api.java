@@ -6,8 +6,10 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.nodeplane.bench.Workload;
 import io.nodeplane.bench.Workload.Pods;
+import io.nodeplane.kube.client.Envelopes;
 import io.nodeplane.lab.ControlPlane;
 import io.nodeplane.lab.Network;
+import io.nodeplane.lab.Shell;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -64,6 +66,32 @@ final class Api implements Slices, AutoCloseable {
             write.run();
         }
         warm = true;
+    }
+
+    /** How long the server takes to send both lists, as a proxy asks for them, to a client that does nothing with them. */
+    static double secondsToList() {
+        long start = System.nanoTime();
+        Shell.run(
+                "curl",
+                "--silent",
+                "--fail",
+                "--insecure",
+                "--noproxy",
+                "*",
+                "--parallel",
+                "--header",
+                "Authorization: Bearer " + ControlPlane.PROXY_TOKEN,
+                "--header",
+                "Accept: " + Envelopes.MEDIA_TYPE,
+                "--header",
+                "Accept-Encoding: gzip",
+                "--output",
+                "/dev/null",
+                ControlPlane.URL + SERVICES + "?resourceVersion=0",
+                "--output",
+                "/dev/null",
+                ControlPlane.URL + SLICES + "?resourceVersion=0");
+        return (System.nanoTime() - start) / 1e9;
     }
 
     boolean hasSlice(int service) {

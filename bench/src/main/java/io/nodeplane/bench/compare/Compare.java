@@ -224,7 +224,10 @@ public final class Compare implements Callable<Integer> {
             }
             case NODE -> bothSides(new Subject(false, Subject.NODE, tools.getFirst(), pods));
             case SCALING ->
-                Stream.of(services, scale).map(size -> new Subject(false, "iptables", tools.getFirst(), size));
+                Stream.of(services, scale)
+                        .flatMap(size -> Stream.of(
+                                new Subject(false, "nftables", "nft", size),
+                                new Subject(false, "iptables", tools.getFirst(), size)));
         };
     }
 

@@ -1,6 +1,8 @@
 package io.nodeplane.bench.compare;
 
+import io.nodeplane.bench.Workload;
 import io.nodeplane.bench.report.Figure;
+import io.nodeplane.bench.report.Metric;
 import io.nodeplane.bench.report.Subject;
 import io.nodeplane.lab.ControlPlane;
 import java.util.ArrayList;
@@ -32,7 +34,7 @@ final class HostTrials implements AutoCloseable {
     /** Only memory is read, so they all settle at once. */
     void small(List<Subject> subjects) {
         List<ProxyTrial> trials = new ArrayList<>();
-        List<CompletableFuture<Figure>> memory = new ArrayList<>();
+        List<CompletableFuture<List<Figure>>> memory = new ArrayList<>();
         try {
             for (Subject subject : subjects) {
                 smallBeds.add(new Bed(1 + smallBeds.size()));
@@ -45,7 +47,7 @@ final class HostTrials implements AutoCloseable {
                     baselines.put(subjects.get(i).at(0), trials.get(i).worstPlaced());
                 }
             }
-            memory.forEach(figure -> journal.accept(figure.join()));
+            memory.forEach(figures -> figures.join().forEach(journal));
         } finally {
             trials.forEach(ProxyTrial::close);
         }
@@ -53,10 +55,12 @@ final class HostTrials implements AutoCloseable {
 
     void full(Subject subject) {
         api.warmUp();
-        try (Bed bed = new Bed(0);
-                ProxyTrial trial = launch(subject, bed, ProxyTrial.command(subject, plane))) {
-            if (trial.coldStart()) {
-                afterStart(subject, trial, () -> {});
+        if (!subject.upstream() && subject.mode().equals("nftables")) {
+            journal.accept(Figure.reading(subject, Metric.LIST, Api.secondsToList()));
+        }
+        try (Bed bed = new Bed(0)) {
+            if (startsInTime(subject, bed)) {
+                restart(subject, bed);
                 return;
             }
         }
@@ -72,6 +76,24 @@ final class HostTrials implements AutoCloseable {
         smallBeds.forEach(Bed::close);
     }
 
+    private boolean startsInTime(Subject subject, Bed bed) {
+        try (ProxyTrial trial = launch(subject, bed, ProxyTrial.command(subject, plane))) {
+            boolean started = trial.coldStart();
+            if (started) {
+                afterStart(subject, trial, () -> {});
+            }
+            return started;
+        }
+    }
+
+    private void restart(Subject subject, Bed bed) {
+        Workload.Pods next = bed.fromClient(dialer -> dialer.reach(0)).pods().next();
+        api.replacement(next).run();
+        try (ProxyTrial trial = launch(subject, bed, ProxyTrial.command(subject, plane))) {
+            trial.restart(next);
+        }
+    }
+
     private void withHeadStart(Subject subject) {
         journal.note("kube-proxy's start on nft tools was capped. For its other figures there it was started again, and"
                 + " its first rules were loaded for it as whole tables. All that is timed ran on the real tools.");
@@ -84,10 +106,10 @@ final class HostTrials implements AutoCloseable {
     }
 
     private void afterStart(Subject subject, ProxyTrial trial, Runnable beforeTimedChanges) {
-        CompletableFuture<Figure> memory = trial.settledMemory();
+        CompletableFuture<List<Figure>> memory = trial.settledMemory();
         // Connections pass the proxy's process by, so they do not disturb its settling.
         trial.connectTime(Optional.ofNullable(baselines.get(subject.at(0))));
-        journal.accept(memory.join());
+        memory.join().forEach(journal);
         trial.firstChange();
         beforeTimedChanges.run();
         if (trial.loneChanges()) {

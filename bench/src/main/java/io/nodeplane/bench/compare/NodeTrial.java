@@ -2,81 +2,136 @@ package io.nodeplane.bench.compare;
 
 import static java.util.stream.Collectors.joining;
 
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodBuilder;
-import io.fabric8.kubernetes.api.model.PodSpec;
-import io.fabric8.kubernetes.client.Watch;
-import io.fabric8.kubernetes.client.Watcher;
-import io.fabric8.kubernetes.client.WatcherException;
-import io.fabric8.kubernetes.client.readiness.Readiness;
 import io.nodeplane.bench.report.Figure;
 import io.nodeplane.bench.report.Metric;
 import io.nodeplane.bench.report.Subject;
-import io.nodeplane.core.explain.Explanation.Action;
 import io.nodeplane.cri.proto.Csi;
+import io.nodeplane.lab.Shell;
 import io.nodeplane.lab.Variant;
 import io.nodeplane.lab.Wait;
+import io.nodeplane.lab.node.BarePods;
 import io.nodeplane.lab.node.Claims;
-import io.nodeplane.lab.node.Documents;
-import io.nodeplane.lab.node.Image;
 import io.nodeplane.lab.node.LabNode;
 import io.nodeplane.lab.node.NodeCluster;
 import io.nodeplane.lab.node.Rack;
 import io.nodeplane.lab.node.TestCsiDriver;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import java.util.function.IntFunction;
+import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 
-/** One node, which is given pods one after another and then left alone. */
-final class NodeTrial {
+/** One side's nodes. Each set-up has a new one. */
+record NodeTrial(Subject subject, Method method, Consumer<Figure> figures, NodeCluster cluster, Rack rack) {
     private static final Duration BEFORE_IDLE = Duration.ofSeconds(5);
-    private static final Duration LONGEST_POD_START = Duration.ofMinutes(1);
-
-    /** The kubelet looks at its containers once a second. Pods that came back to back would fall into step with that. */
+    /** The kubelet looks at its containers once a second. Pods that come back to back fall into step with that. */
     private static final int MOST_MILLIS_BETWEEN_PODS = 1000;
 
-    private static final int CSI_PODS = 11;
+    private static final int FEW_PODS = 11;
+    private static final int PODS_AT_ONCE = 100;
+    private static final int PODS_OF_A_FULL_NODE = 110;
 
-    private final Subject subject;
-    private final Method method;
-    private final Consumer<Figure> figures;
-    private final NodeCluster cluster;
+    private static final String PLAIN = "containers: [{name: main}]";
+    /** It probes as often as the usual liveness and readiness probes together, and does not hold Ready up. */
+    private static final String PROBED = """
+            containers:
+            - name: main
+              command: [serve, hello]
+              livenessProbe: {httpGet: {port: 8080}, periodSeconds: 5, failureThreshold: 100}
+            """;
 
-    NodeTrial(Subject subject, Method method, Consumer<Figure> figures, NodeCluster cluster) {
-        this.subject = subject;
-        this.method = method;
-        this.figures = figures;
-        this.cluster = cluster;
+    /** Pods that come now and then, an idle time, and pods with volumes. */
+    void oneByOne() {
+        try (LabNode node = boot()) {
+            floor(node, Metric.POD_FLOOR, MOST_MILLIS_BETWEEN_PODS);
+            try (PodTimer pods = join(node)) {
+                timeEach(
+                        Metric.POD_READY,
+                        subject.size(),
+                        MOST_MILLIS_BETWEEN_PODS,
+                        i -> pods.millisToReady(List.of("pod-" + i), PLAIN));
+                Usage agent = idle(node, Metric.IDLE_CPU);
+                figures.accept(Figure.reading(subject, Metric.SETTLED_MEMORY, agent.residentMebibytes()));
+                figures.accept(Figure.reading(subject, Metric.PEAK_MEMORY, agent.peakMebibytes()));
+                withCsiVolumes(node, pods);
+            }
+        }
     }
 
-    void run(Rack rack) {
-        try (LabNode node = rack.boot(new Variant(subject.upstream(), "iptables", subject.tools()))) {
-
-            cluster.join(node);
-            cluster.awaitNamespace("default");
-            figures.accept(Figure.median(
-                    subject,
-                    Metric.POD_READY,
-                    timePods(node, "pod", subject.size(), _ -> "containers: [{name: main}]")));
-            idle(node);
-            withCsiVolumes(node);
+    /** With containerd's files on the real disk. */
+    void backToBack() {
+        String disk = Shell.run(
+                        "mktemp",
+                        "--directory",
+                        Path.of("bench/target/containerd.XXXXXX")
+                                .toAbsolutePath()
+                                .toString())
+                .strip();
+        try (LabNode node = boot()) {
+            node.containerd().moveTo(Path.of(disk));
+            floor(node, Metric.BACK_TO_BACK_FLOOR, 0);
+            try (PodTimer pods = join(node)) {
+                timeEach(
+                        Metric.BACK_TO_BACK_READY,
+                        subject.size(),
+                        0,
+                        i -> pods.millisToReady(List.of("pod-" + i), PLAIN));
+            }
         } finally {
-            cluster.api().pods().inNamespace("default").withGracePeriod(0).delete();
-            cluster.api().nodes().delete();
+            Shell.run("rm", "-rf", "--one-file-system", disk);
+        }
+    }
+
+    /** Many pods at once, and an idle time with the node full. */
+    void allAtOnce() {
+        List<String> names = IntStream.range(0, PODS_OF_A_FULL_NODE)
+                .mapToObj(i -> "pod-" + i)
+                .toList();
+        try (LabNode node = boot();
+                PodTimer pods = join(node)) {
+            Usage agent = new Usage(node.agent().processes());
+            agent.awaitIdle(BEFORE_IDLE);
+            double before = agent.cpuMillis();
+            double millis = pods.millisToReady(names.subList(0, PODS_AT_ONCE), PROBED);
+            figures.accept(Figure.reading(subject, Metric.BURST_READY, millis / 1e3));
+            figures.accept(Figure.reading(subject, Metric.BURST_CPU, (agent.cpuMillis() - before) / 1e3));
+            var _ = pods.millisToReady(names.subList(PODS_AT_ONCE, names.size()), PROBED);
+            var _ = idle(node, Metric.FULL_IDLE_CPU);
+        }
+    }
+
+    private LabNode boot() {
+        return rack.boot(new Variant(subject.upstream(), "iptables", subject.tools()));
+    }
+
+    private PodTimer join(LabNode node) {
+        cluster.join(node);
+        cluster.awaitNamespace("default");
+        return new PodTimer(cluster, node);
+    }
+
+    private void floor(LabNode node, Metric metric, int mostMillisBetween) {
+        if (subject.upstream()) {
+            return;
+        }
+        try (BarePods pods = new BarePods(node.machine())) {
+            timeEach(metric, FEW_PODS, mostMillisBetween, i -> {
+                long start = System.nanoTime();
+                pods.start("bare-" + i);
+                return (System.nanoTime() - start) / 1e6;
+            });
         }
     }
 
     /** The driver stages and needs no attachment, which the kubelet would wait seconds for. Each pod has a volume of its own. */
-    private void withCsiVolumes(LabNode node) {
+    private void withCsiVolumes(LabNode node, PodTimer pods) {
         try (TestCsiDriver driver = new TestCsiDriver(
                 node.name() + ".lab.test", node.machine(), cluster.api(), Csi.Capabilities.Type.STAGE_UNSTAGE_VOLUME)) {
             driver.socket().listen();
-            String claims = IntStream.range(0, CSI_PODS)
+            String claims = IntStream.range(0, FEW_PODS)
                     .mapToObj(i -> Claims.onDriver("default", node.name() + "-" + i, driver.name()))
                     .collect(joining("---\n"));
             cluster.kubectl()
@@ -86,50 +141,25 @@ final class NodeTrial {
                             "--filename=-")
                     .orThrow();
             cluster.kubectl().run("wait", "pvc", "--all", "--for=jsonpath={.status.phase}=Bound", "--timeout=2m");
-            figures.accept(Figure.median(
-                    subject,
+            timeEach(
                     Metric.CSI_POD_READY,
-                    timePods(node, "csi", CSI_PODS, i -> Claims.user(node.name() + "-" + i))));
+                    FEW_PODS,
+                    MOST_MILLIS_BETWEEN_PODS,
+                    i -> pods.millisToReady(List.of("csi-" + i), Claims.user(node.name() + "-" + i)));
         }
     }
 
-    private List<Double> timePods(LabNode node, String kind, int count, IntFunction<String> spec) {
+    private void timeEach(Metric metric, int count, int mostMillisBetween, IntToDoubleFunction startPod) {
         Random pauses = new Random(1);
         List<Double> millis = new ArrayList<>();
         for (int i = 0; i < count; i++) {
-            Wait.pause(Duration.ofMillis(pauses.nextInt(MOST_MILLIS_BETWEEN_PODS)));
-            millis.add(millisToReady(
-                    node, node.name() + "-" + kind + "-" + i, Documents.parse(spec.apply(i), PodSpec.class)));
+            Wait.pause(Duration.ofMillis(pauses.nextInt(mostMillisBetween + 1)));
+            millis.add(startPod.applyAsDouble(i));
         }
-        return millis;
+        figures.accept(Figure.median(subject, metric, millis));
     }
 
-    /** The pod names its node, so the scheduler's time is not in it. */
-    private double millisToReady(LabNode node, String name, PodSpec spec) {
-        spec.setNodeName(node.name());
-        spec.getContainers().getFirst().setImage(Image.BUSYBOX);
-        String pod = Documents.json(new PodBuilder()
-                .withNewMetadata()
-                .withName(name)
-                .endMetadata()
-                .withSpec(spec)
-                .build());
-        CompletableFuture<Long> ready = new CompletableFuture<>();
-        var pods = cluster.api().pods().inNamespace("default");
-        // A watch with no version asks for the present state, which takes a newer etcd than Debian's.
-        String version = pods.list().getMetadata().getResourceVersion();
-        try (Watch _ = pods.withName(name).withResourceVersion(version).watch(new ReadyWatcher(ready))) {
-            long start = System.nanoTime();
-            cluster.api().raw("/api/v1/namespaces/default/pods", "POST", pod);
-            Wait.until(
-                    () -> name + " to be Ready; the log:\n" + node.agent().endOfLog(),
-                    LONGEST_POD_START,
-                    ready::isDone);
-            return (ready.join() - start) / 1e6;
-        }
-    }
-
-    private void idle(LabNode node) {
+    private Usage idle(LabNode node, Metric metric) {
         Usage agent = new Usage(node.agent().processes());
         Usage runtime = new Usage(List.of(node.containerd().process()));
         Wait.pause(BEFORE_IDLE);
@@ -137,25 +167,11 @@ final class NodeTrial {
         double runtimeBefore = runtime.cpuMillis();
         Wait.pause(method.idle());
         double percentPerMilli = 100.0 / method.idle().toMillis();
-        figures.accept(Figure.reading(subject, Metric.IDLE_CPU, (agent.cpuMillis() - agentBefore) * percentPerMilli));
-        figures.accept(Figure.reading(
-                subject, Metric.RUNTIME_IDLE_CPU, (runtime.cpuMillis() - runtimeBefore) * percentPerMilli));
-        figures.accept(Figure.reading(subject, Metric.SETTLED_MEMORY, agent.residentMebibytes()));
-        figures.accept(Figure.reading(subject, Metric.PEAK_MEMORY, agent.peakMebibytes()));
-    }
-
-    private record ReadyWatcher(CompletableFuture<Long> ready) implements Watcher<Pod> {
-        @Override
-        public void eventReceived(Action action, Pod pod) {
-            long now = System.nanoTime();
-            if (Readiness.isPodReady(pod)) {
-                ready.complete(now);
-            }
+        figures.accept(Figure.reading(subject, metric, (agent.cpuMillis() - agentBefore) * percentPerMilli));
+        if (metric == Metric.IDLE_CPU) {
+            figures.accept(Figure.reading(
+                    subject, Metric.RUNTIME_IDLE_CPU, (runtime.cpuMillis() - runtimeBefore) * percentPerMilli));
         }
-
-        @Override
-        public void onClose(WatcherException cause) {
-            ready.completeExceptionally(cause);
-        }
+        return agent;
     }
 }

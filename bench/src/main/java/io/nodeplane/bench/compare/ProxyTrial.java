@@ -1,5 +1,6 @@
 package io.nodeplane.bench.compare;
 
+import io.nodeplane.bench.Workload;
 import io.nodeplane.bench.report.Figure;
 import io.nodeplane.bench.report.Metric;
 import io.nodeplane.bench.report.Subject;
@@ -22,7 +23,7 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** One proxy, launched with default flags on a node with no rules. Each method takes one kind of figure. */
+/** One proxy, launched with default flags on a node. Each method takes one kind of figure. */
 final class ProxyTrial implements AutoCloseable {
     /** Past kube-proxy's one-second minimum between syncs, so that no change waits for that. */
     private static final Duration QUIET = Duration.ofMillis(1100);
@@ -65,9 +66,23 @@ final class ProxyTrial implements AutoCloseable {
     /** Times the cold start, and says whether it ended within the cap. */
     boolean coldStart() {
         Arrival up = awaitEveryService(method.cap());
-        double seconds = up.capped() ? (double) method.cap().toSeconds() : up.millis() / 1e3;
-        figures.accept(Figure.reading(subject, Metric.COLD_START, seconds).cappedIf(up.capped()));
+        report(Metric.COLD_START, up);
+        if (!subject.upstream() && subject.mode().equals("nftables")) {
+            figures.accept(Figure.reading(subject, Metric.KERNEL_LOAD, usage.systemMillisOf("sync") / 1e3));
+        }
         return !up.capped();
+    }
+
+    /** On a node that has an earlier process's rules: times a change that was made while no proxy ran. */
+    void restart(Workload.Pods changed) {
+        report(
+                Metric.RESTART,
+                bed.fromClient(dialer -> Arrival.await(launched, method.cap(), () -> {
+                    requireAlive();
+                    return dialer.probe(changed.service())
+                            .filter(answer -> answer.pods().equals(changed))
+                            .isPresent();
+                })));
     }
 
     /**
@@ -87,13 +102,15 @@ final class ProxyTrial implements AutoCloseable {
     }
 
     /** Starts the wait for settled memory, which counts from the launch unless the start used most of it up. */
-    CompletableFuture<Figure> settledMemory() {
+    CompletableFuture<List<Figure>> settledMemory() {
         Duration age = Duration.ofNanos(System.nanoTime() - launched);
         Duration wait = age.compareTo(method.settle().multipliedBy(4).dividedBy(5)) < 0
                 ? method.settle().minus(age)
                 : method.settle();
         return CompletableFuture.supplyAsync(
-                () -> Figure.reading(subject, Metric.SETTLED_MEMORY, usage.residentMebibytes()),
+                () -> List.of(
+                        Figure.reading(subject, Metric.SETTLED_MEMORY, usage.residentMebibytes()),
+                        Figure.reading(subject, Metric.PRIVATE_MEMORY, usage.privateMebibytes())),
                 CompletableFuture.delayedExecutor(wait.toNanos(), TimeUnit.NANOSECONDS));
     }
 
@@ -196,6 +213,11 @@ final class ProxyTrial implements AutoCloseable {
     @Override
     public void close() {
         proxy.close();
+    }
+
+    private void report(Metric metric, Arrival arrival) {
+        double seconds = arrival.capped() ? (double) method.cap().toSeconds() : arrival.millis() / 1e3;
+        figures.accept(Figure.reading(subject, metric, seconds).cappedIf(arrival.capped()));
     }
 
     private Arrival await(Dialer dialer, int service, Duration cap) {

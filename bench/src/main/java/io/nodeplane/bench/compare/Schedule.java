@@ -56,7 +56,10 @@ final class Schedule {
         try (NodeCluster cluster = new NodeCluster()) {
             Rack rack = new Rack();
             for (Subject subject : subjects) {
-                journal.attempt(subject.toString(), () -> new NodeTrial(subject, method, journal, cluster).run(rack));
+                NodeTrial trial = new NodeTrial(subject, method, journal, cluster, rack);
+                journal.attempt(subject.toString(), trial::oneByOne);
+                journal.attempt("The same back to back, on a real disk", trial::backToBack);
+                journal.attempt("Many pods at once", trial::allAtOnce);
             }
         }
     }

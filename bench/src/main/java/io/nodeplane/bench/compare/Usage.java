@@ -2,6 +2,7 @@ package io.nodeplane.bench.compare;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.Wait;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -10,6 +11,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /** What the kernel has counted for some programs. */
@@ -24,12 +26,27 @@ record Usage(List<ProcessHandle> programs) {
         return MILLIS_PER_TICK
                 * programs.stream()
                         .flatMap(program -> Stream.concat(Stream.of(program), program.descendants()))
-                        .mapToLong(Usage::ticks)
+                        .flatMapToLong(process -> ticksIn(read(process, "stat")))
                         .sum();
     }
 
     double residentMebibytes() {
         return mebibytes("VmRSS");
+    }
+
+    double privateMebibytes() {
+        return mebibytes("RssAnon");
+    }
+
+    /** The time that the threads of this name have spent in the kernel. */
+    double systemMillisOf(String thread) {
+        return MILLIS_PER_TICK
+                * programs.stream()
+                        .flatMap(program -> Scratch.list(Path.of("/proc/" + program.pid() + "/task")).stream()
+                                .map(task -> read(program, "task/" + task + "/stat")))
+                        .filter(stat -> stat.contains("(" + thread + ")"))
+                        .mapToLong(stat -> ticksIn(stat).skip(1).findFirst().orElseThrow())
+                        .sum();
     }
 
     double peakMebibytes() {
@@ -58,14 +75,12 @@ record Usage(List<ProcessHandle> programs) {
                 .sum();
     }
 
-    /** The sum of utime, stime, cutime and cstime. */
-    private static long ticks(ProcessHandle process) {
-        String stat = read(process, "stat");
+    /** utime, stime, cutime and cstime. */
+    private static LongStream ticksIn(String stat) {
         return Stream.of(stat.substring(stat.lastIndexOf(')') + 1).strip().split(" ", -1))
                 .skip(11)
                 .limit(4)
-                .mapToLong(Long::parseLong)
-                .sum();
+                .mapToLong(Long::parseLong);
     }
 
     /** Empty for a process that has ended. */

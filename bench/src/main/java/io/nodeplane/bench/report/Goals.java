@@ -69,7 +69,8 @@ final class Goals {
         }
         upstream("CPU per change, nft tools", iptables("nft"), Metric.CHANGE_CPU, less(8));
         upstream("Cold start, nft tools", iptables("nft"), Metric.COLD_START, sooner(100));
-        upstream("Cold start, legacy tools", iptables("legacy"), Metric.COLD_START, NO_MORE);
+        upstream("Cold start, legacy tools", iptables("legacy"), Metric.COLD_START, sooner(1.5));
+        upstream("Restart, legacy tools", iptables("legacy"), Metric.RESTART, sooner(3));
         for (String tools : TOOLS) {
             String measure = "Worst connect time, " + tools + " tools";
             Subject ours = iptables(tools);
@@ -100,10 +101,26 @@ final class Goals {
     private void node() {
         for (Subject ours : planned(Subject.NODE, _ -> true)) {
             upstream("Pod created to Ready, median of " + ours.size(), ours, Metric.POD_READY, sooner(2.5));
-            upstream("The same with a CSI volume", ours, Metric.CSI_POD_READY, sooner(2));
+            floor(ours, Metric.POD_READY, Metric.POD_FLOOR);
+            upstream("Pod created to Ready, back to back on a real disk", ours, Metric.BACK_TO_BACK_READY, sooner(2.5));
+            floor(ours, Metric.BACK_TO_BACK_READY, Metric.BACK_TO_BACK_FLOOR);
+            upstream("100 pods at once, until all are Ready", ours, Metric.BURST_READY, sooner(1.5));
+            upstream("CPU for those", ours, Metric.BURST_CPU, less(2));
+            upstream("Pod with a CSI volume created to Ready", ours, Metric.CSI_POD_READY, sooner(2));
             upstream("Memory with " + ours.size() + " pods", ours, Metric.SETTLED_MEMORY, NO_MORE);
-            upstream("Idle CPU with " + ours.size() + " pods", ours, Metric.IDLE_CPU, less(3));
+            upstream("Idle CPU with " + ours.size() + " pods", ours, Metric.IDLE_CPU, less(4));
+            upstream("Idle CPU with 110 probed pods", ours, Metric.FULL_IDLE_CPU, less(2));
         }
+    }
+
+    private void floor(Subject ours, Metric metric, Metric floor) {
+        add(
+                "The same, against its floor",
+                ours,
+                metric,
+                "the CRI calls alone",
+                results.find(ours, floor),
+                new Target.Within(1.15));
     }
 
     private void scaling() {

@@ -7,6 +7,9 @@ import java.util.Locale;
 /** What can be measured, and in which unit. */
 public enum Metric {
     COLD_START("cold start", "s"),
+    LIST("the API server's time to send both lists", "s"),
+    KERNEL_LOAD("the sync thread's time in the kernel during the cold start", "s"),
+    RESTART("restart until a change is applied", "s"),
     CHANGE("change to packet, median", "ms"),
     AFTER_WRITE("the API write's return to packet, median", "ms"),
     API_WRITE("the API write alone, median", "ms"),
@@ -31,8 +34,15 @@ public enum Metric {
     CONNECT("connect time of the worst-placed Service", "µs"),
     BASELINE_CONNECT("the same for nodeplane's small cluster, timed in turns with it", "µs"),
     SETTLED_MEMORY("resident memory, settled", "MiB"),
+    PRIVATE_MEMORY("the part of it that no file holds", "MiB"),
     PEAK_MEMORY("resident memory, peak", "MiB"),
     POD_READY("pod created to Ready, median", "ms"),
+    POD_FLOOR("its CRI calls alone, median", "ms"),
+    BACK_TO_BACK_READY("pod created to Ready, back to back on a real disk, median", "ms"),
+    BACK_TO_BACK_FLOOR("its CRI calls alone, back to back on a real disk, median", "ms"),
+    BURST_READY("100 pods at once, until all are Ready", "s"),
+    BURST_CPU("CPU meanwhile", "s"),
+    FULL_IDLE_CPU("idle CPU with 110 probed pods", "% of a core"),
     CSI_POD_READY("pod with a CSI volume created to Ready, median", "ms"),
     IDLE_CPU("idle CPU", "% of a core"),
     RUNTIME_IDLE_CPU("containerd's CPU meanwhile", "% of a core");

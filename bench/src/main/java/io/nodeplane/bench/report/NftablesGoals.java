@@ -32,6 +32,9 @@ final class NftablesGoals {
         results.planned().stream()
                 .filter(subject -> subject.tools().equals(Subject.STAND_IN))
                 .forEach(goals::commits);
+        results.planned().stream()
+                .filter(subject -> subject.size() > ours.size() && subject.equals(ours.at(subject.size())))
+                .forEach(goals::atScale);
         return goals.rows;
     }
 
@@ -46,7 +49,8 @@ final class NftablesGoals {
                 any,
                 new Target.None("sooner"));
         best("CPU per change", ours, Metric.CHANGE_CPU, any, new Target.Better(100, "less"));
-        best("cold start", ours, Metric.COLD_START, any, NO_MORE);
+        best("cold start", ours, Metric.COLD_START, any, new Target.Better(2, "sooner"));
+        best("restart", ours, Metric.RESTART, any, new Target.Better(3, "sooner"));
         best("worst connect time", ours, Metric.CONNECT, peer -> peer.mode().equals("nftables"), NO_MORE);
         rows.add(new Row(
                 "The same, against a small cluster",
@@ -55,6 +59,22 @@ final class NftablesGoals {
                 results.find(ours, Metric.BASELINE_CONNECT),
                 new Target.Within(1.2)));
         best("memory, settled", ours, Metric.SETTLED_MEMORY, any, new Target.None("less"));
+        best("the private part of that", ours, Metric.PRIVATE_MEMORY, any, new Target.None("less"));
+        limit(ours, Metric.SETTLED_MEMORY, 100);
+        limit(ours.at(setting.baseline()), Metric.SETTLED_MEMORY, 80);
+    }
+
+    private void atScale(Subject ours) {
+        Optional<Figure> floor = results.find(ours, Metric.LIST)
+                .flatMap(list -> results.find(ours, Metric.KERNEL_LOAD)
+                        .map(kernel -> Figure.reading(ours, Metric.COLD_START, list.value() + kernel.value())));
+        rows.add(new Row(
+                titleOf(ours, Metric.COLD_START),
+                results.find(ours, Metric.COLD_START),
+                "the kernel and the API server alone",
+                floor,
+                new Target.Within(1.5)));
+        limit(ours, Metric.SETTLED_MEMORY, 200);
     }
 
     private void commits(Subject ours) {

@@ -91,6 +91,16 @@ public final class Containerd {
         daemon = launch();
     }
 
+    /** Moves its images and snapshots from the machine's memory into a folder of the real disk. */
+    public void moveTo(Path folder) {
+        stop();
+        machine.sh("""
+                mount --bind %1$s %1$s; mount -o remount,bind,rw %1$s
+                cp -a /var/lib/containerd/. %1$s; mount --bind %1$s /var/lib/containerd
+                """.formatted(folder));
+        start();
+    }
+
     private String ctr(String arguments) {
         return machine.sh("TMPDIR=/run/tmp ctr --namespace k8s.io " + arguments);
     }

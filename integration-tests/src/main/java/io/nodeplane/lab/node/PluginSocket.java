@@ -67,23 +67,30 @@ public final class PluginSocket {
     /** Calls a server on the machine, as a plugin or an exporter would. */
     public static <A extends MessageLite> A call(
             Machine machine, String path, String method, MessageLite request, A prototype) {
-        ManagedChannel channel = NettyChannelBuilder.forAddress(UnixDomainSocketAddress.of(machine.file(path)))
+        ManagedChannel channel = connect(machine, path);
+        try {
+            return call(channel, method, request, prototype);
+        } finally {
+            channel.shutdownNow();
+        }
+    }
+
+    static ManagedChannel connect(Machine machine, String path) {
+        return NettyChannelBuilder.forAddress(UnixDomainSocketAddress.of(machine.file(path)))
                 .usePlaintext()
                 .overrideAuthority("localhost")
                 .eventLoopGroup(NETWORK)
                 .channelType(NioDomainSocketChannel.class, UnixDomainSocketAddress.class)
                 .withOption(ChannelOption.SO_KEEPALIVE, null)
                 .build();
-        try {
-            CallOptions patiently = CallOptions.DEFAULT.withWaitForReady().withDeadlineAfter(Machine.START_UP);
-            return ClientCalls.blockingUnaryCall(
-                    channel,
-                    describe(method, MethodDescriptor.MethodType.UNARY, request.getDefaultInstanceForType(), prototype),
-                    patiently,
-                    request);
-        } finally {
-            channel.shutdownNow();
-        }
+    }
+
+    static <A extends MessageLite> A call(ManagedChannel channel, String method, MessageLite request, A prototype) {
+        return ClientCalls.blockingUnaryCall(
+                channel,
+                describe(method, MethodDescriptor.MethodType.UNARY, request.getDefaultInstanceForType(), prototype),
+                CallOptions.DEFAULT.withWaitForReady().withDeadlineAfter(Machine.START_UP),
+                request);
     }
 
     /** The method fails and does nothing. */
