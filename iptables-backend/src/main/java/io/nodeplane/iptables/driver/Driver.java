@@ -121,7 +121,6 @@ public final class Driver implements DriftDetector {
             script.shrink();
         }
         remember(transaction, snapshot);
-        metrics.committed(applied, transaction);
     }
 
     /** Takes the transaction for written by another process. The audit finds where it was not. */
@@ -138,6 +137,7 @@ public final class Driver implements DriftDetector {
         applied.committed(transaction.changed, transaction.removed);
         transaction.filter.forEach(chain -> appliedFilterRules.put(chain.id(), chain.rules()));
         transaction.removed.forEach(appliedFilterRules::remove);
+        metrics.committed(applied, transaction);
         if (snapshot != null) {
             driftDetector = new IptablesDriftDetector(tools, stamp, hookOrder, applied, List.copyOf(transaction.hooks));
         }

@@ -12,6 +12,7 @@ import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortName;
 import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.Dataplane;
 import io.nodeplane.core.time.Deadline;
@@ -49,10 +50,10 @@ public final class IpvsBackend implements Backend {
     /**
      * What was read while another nodeplane wrote the kernel.
      *
-     * @param rulesAgree whether it had written the iptables rules that we would
+     * @param usable whether it had written the iptables rules that we would, and was moving no frontend to an alias
      * @param settled the virtual servers whose real servers were as the plans said
      */
-    private record Preparation(NodePolicy policy, boolean rulesAgree, Set<Claim> settled) {}
+    private record Preparation(NodePolicy policy, boolean usable, Set<Claim> settled) {}
 
     private final IpvsKernel kernel;
     private final Driver driver;
@@ -91,7 +92,7 @@ public final class IpvsBackend implements Backend {
     @Override
     public Set<IpPort> reconcile(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {
         Optional<Preparation> usable = preparation.filter(
-                prepared -> prepared.rulesAgree() && prepared.policy().equals(policy));
+                prepared -> prepared.usable() && prepared.policy().equals(policy));
         preparation = Optional.empty();
         if (usable.isEmpty() || !takeOver(usable.get(), plans)) {
             adoptAndWrite(policy, plans);
@@ -101,7 +102,7 @@ public final class IpvsBackend implements Backend {
         return found;
     }
 
-    /** Does the slow parts of a reconcile: it reads every real server and the iptables rules, and works out what is desired. */
+    /** Does the slow parts of a reconcile: it reads every real server and the iptables rules, and works out what is desired. At most it probes for a scheduler. */
     @Override
     public void standBy(NodePolicy policy, Collection<ServicePlan> written) throws IOException {
         if (preparation.filter(prepared -> prepared.policy().equals(policy)).isPresent()) {
@@ -113,7 +114,11 @@ public final class IpvsBackend implements Backend {
         Transaction rules = driver.adopt(driver.read());
         new IpvsRules(policy, requireNonNull(adopted).addressPolicy().aliases()).declareAll(rules);
         driver.assume(rules);
-        preparation = Optional.of(new Preparation(policy, rules.size() == 0, servers.settled(desired::server)));
+        boolean usable = rules.size() == 0 && !migration.isUnderWay() && rulesAreIntact();
+        preparation = Optional.of(new Preparation(policy, usable, servers.settled(desired::server)));
+        // Their deadlines count from the takeover, which reads them again.
+        servers.forgetDrains();
+        migration.adopt(found, Set.of());
     }
 
     @Override
@@ -209,7 +214,8 @@ public final class IpvsBackend implements Backend {
                 || migration.isUnderWay()
                 || !found.staleReaddressings().isEmpty()
                 || !found.addresses().own().equals(before.addressPolicy().own())
-                || !before.addressPolicy().admit(changes, prepared.policy())) {
+                || !before.addressPolicy().admit(changes, prepared.policy())
+                || !rulesAreIntact()) {
             return false;
         }
         formerUdpFrontends.addAll(found.udpFrontends());
@@ -222,6 +228,12 @@ public final class IpvsBackend implements Backend {
         prepareSets(found, touched);
         write(touched, state);
         return true;
+    }
+
+    /** It starts no process while the tables stay as they were at the last call. */
+    private boolean rulesAreIntact() throws IOException {
+        Optional<Audit> suspicion = driver.quickCheck();
+        return suspicion.isEmpty() || suspicion.get().read().drift().isEmpty();
     }
 
     private void adoptAndWrite(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {

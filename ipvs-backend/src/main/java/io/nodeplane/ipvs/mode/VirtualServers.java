@@ -113,7 +113,8 @@ final class VirtualServers {
                                 requireNonNull(known.get(server.key())).destinations()));
                 continue;
             }
-            List<Destination> weighted = new ArrayList<>();
+            // A list that another process adds to meanwhile may show an entry twice.
+            Map<IpPort, Destination> weighted = new LinkedHashMap<>();
             for (RealServer real : table.realServers(server.key())) {
                 if (real.weight() == 0) {
                     long since =
@@ -122,10 +123,10 @@ final class VirtualServers {
                             .computeIfAbsent(server.key(), _ -> new HashMap<>())
                             .put(real.at(), since);
                 } else {
-                    weighted.add(new Destination(real.at(), Destination.Hairpin.NEVER, weightOf(real)));
+                    weighted.put(real.at(), new Destination(real.at(), Destination.Hairpin.NEVER, weightOf(real)));
                 }
             }
-            applied.put(server.key(), new Applied(server.scheduling(), weighted));
+            applied.put(server.key(), new Applied(server.scheduling(), List.copyOf(weighted.values())));
         }
         draining.clear();
         draining.putAll(stillDraining);
@@ -139,6 +140,10 @@ final class VirtualServers {
                         && weightsOf(its.destinations()).equals(weightsOf(server.destinations())))
                 .ifPresent(_ -> settled.add(key)));
         return settled;
+    }
+
+    void forgetDrains() {
+        draining.clear();
     }
 
     /** The keys of our virtual servers, oldest first. */

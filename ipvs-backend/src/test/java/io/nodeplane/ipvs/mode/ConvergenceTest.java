@@ -11,8 +11,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.nodeplane.core.cluster.ClusterEvent;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
+import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.net.Protocol;
 import io.nodeplane.core.plan.Claim;
+import io.nodeplane.ipvs.kernel.IpvsEdit;
+import io.nodeplane.ipvs.kernel.IpvsKernel;
+import io.nodeplane.ipvs.kernel.Scheduling;
 import io.nodeplane.ipvs.mode.ModelKernel.Fault;
 import java.io.IOException;
 import java.util.List;
@@ -144,6 +148,25 @@ class ConvergenceTest {
         next.sync(List.of());
 
         assertThat(kernel.ipvs.listed).map(key -> key.at().toString()).containsOnly("10.96.0.1:80");
+        assertSame(kernel, ModelNode.coldStart(IpFamily.IPV4, BEFORE));
+    }
+
+    @Test
+    void aTakeoverBindsNoAddressThatTheOldProcessHasMeanwhileMovedToAnAlias() throws IOException {
+        ModelKernel kernel = ModelNode.coldStart(IpFamily.IPV4, BEFORE);
+        IpPort balancer = IpPort.parse("198.18.0.3:80");
+        IpvsKernel firstRelease = kernel.connect();
+        firstRelease.link().create();
+        firstRelease.link().bind(List.of(balancer.address()));
+        firstRelease
+                .table()
+                .apply(List.of(new IpvsEdit.Add(new Claim(Protocol.TCP, balancer), Scheduling.of("rr", 0))));
+        ModelNode old = ModelNode.started(kernel, BEFORE);
+        ModelNode next = ModelNode.standingBy(kernel, BEFORE);
+        settle(old);
+
+        next.sync(List.of());
+
         assertSame(kernel, ModelNode.coldStart(IpFamily.IPV4, BEFORE));
     }
 
