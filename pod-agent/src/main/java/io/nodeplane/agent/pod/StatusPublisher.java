@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /**
  * Writes one pod's status to the API, and at last deletes the pod there.
@@ -23,6 +24,9 @@ import java.util.Optional;
  * <p>It has its own thread, so an outage of the API delays no container, and only the newest status is ever sent.
  */
 final class StatusPublisher {
+    /** A starting pod goes through several states in quick succession, and each write wakes every watcher of pods. */
+    private static final Duration BETWEEN_PENDING_STATES = Duration.ofSeconds(1);
+
     /** The last write and its result, so that a status which the server stores differently is not resent for ever. */
     private record Written(PodStatus ours, Pod result) {}
 
@@ -35,6 +39,7 @@ final class StatusPublisher {
     private volatile Optional<Offer> offer = Optional.empty();
     private Optional<Written> written = Optional.empty();
     private boolean deleted;
+    private OptionalLong lastWriteNanos = OptionalLong.empty();
 
     StatusPublisher(Optional<ApiClient> api, NodePod pod, InstantSource clock) {
         this.clock = clock;
@@ -65,6 +70,12 @@ final class StatusPublisher {
             return Loop.WHEN_WOKEN;
         }
         Offer next = taken.get();
+        if ("Pending".equals(next.status().getPhase()) && !next.mayDelete() && lastWriteNanos.isPresent()) {
+            Duration left = BETWEEN_PENDING_STATES.minusNanos(System.nanoTime() - lastWriteNanos.getAsLong());
+            if (left.isPositive()) {
+                return left;
+            }
+        }
         Optional<Pod> stored = Optional.of(newest(next.inApi()));
         try {
             stored = Optional.of(write(api.get(), stored.get(), next));
@@ -103,6 +114,7 @@ final class StatusPublisher {
         Pod result = server.put(Requests.podPath(stored.getMetadata()) + "/status", update, Pod.class);
         result.getMetadata().setManagedFields(List.of());
         written = Optional.of(new Written(next.status(), result));
+        lastWriteNanos = OptionalLong.of(System.nanoTime());
         return result;
     }
 
