@@ -20,6 +20,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.function.Consumer;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
@@ -90,6 +93,9 @@ record NodeTrial(Subject subject, Method method, Consumer<Figure> figures, NodeC
         List<String> names = IntStream.range(0, PODS_OF_A_FULL_NODE)
                 .mapToObj(i -> "pod-" + i)
                 .toList();
+        if (!subject.upstream()) {
+            floorOfAll(names.subList(0, PODS_AT_ONCE));
+        }
         try (LabNode node = boot();
                 PodTimer pods = join(node)) {
             Usage agent = new Usage(node.agent().processes());
@@ -123,6 +129,19 @@ record NodeTrial(Subject subject, Method method, Consumer<Figure> figures, NodeC
                 pods.start("bare-" + i);
                 return (System.nanoTime() - start) / 1e6;
             });
+        }
+    }
+
+    private void floorOfAll(List<String> names) {
+        try (LabNode node = boot();
+                ExecutorService callers = Executors.newVirtualThreadPerTaskExecutor()) {
+            BarePods pods = new BarePods(node.machine()); // They end with the machine.
+            long start = System.nanoTime();
+            names.stream()
+                    .map(name -> CompletableFuture.runAsync(() -> pods.start(name), callers))
+                    .toList()
+                    .forEach(CompletableFuture::join);
+            figures.accept(Figure.reading(subject, Metric.BURST_FLOOR, (System.nanoTime() - start) / 1e9));
         }
     }
 

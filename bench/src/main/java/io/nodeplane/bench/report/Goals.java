@@ -105,6 +105,7 @@ final class Goals {
             upstream("Pod created to Ready, back to back on a real disk", ours, Metric.BACK_TO_BACK_READY, sooner(2.5));
             floor(ours, Metric.BACK_TO_BACK_READY, Metric.BACK_TO_BACK_FLOOR);
             upstream("100 pods at once, until all are Ready", ours, Metric.BURST_READY, sooner(1.5));
+            floor(ours, Metric.BURST_READY, Metric.BURST_FLOOR);
             upstream("CPU for those", ours, Metric.BURST_CPU, less(2));
             upstream("Pod with a CSI volume created to Ready", ours, Metric.CSI_POD_READY, sooner(2));
             upstream("Memory with " + ours.size() + " pods", ours, Metric.SETTLED_MEMORY, NO_MORE);

@@ -41,6 +41,7 @@ public enum Metric {
     BACK_TO_BACK_READY("pod created to Ready, back to back on a real disk, median", "ms"),
     BACK_TO_BACK_FLOOR("its CRI calls alone, back to back on a real disk, median", "ms"),
     BURST_READY("100 pods at once, until all are Ready", "s"),
+    BURST_FLOOR("their CRI calls alone", "s"),
     BURST_CPU("CPU meanwhile", "s"),
     FULL_IDLE_CPU("idle CPU with 110 probed pods", "% of a core"),
     CSI_POD_READY("pod with a CSI volume created to Ready, median", "ms"),

@@ -22,9 +22,10 @@ public final class HeapTrimmer {
 
     private static final long GROWTH_WHEN_QUIET = 2 * MEBIBYTE;
     private static final long LEAST_GROWTH_WHEN_BUSY = 16 * MEBIBYTE;
-    private static final long GROWTH_AT_START = 384 * MEBIBYTE;
+    private static final long GROWTH_AT_START =
+            Math.clamp(Runtime.getRuntime().maxMemory() / 4, 96 * MEBIBYTE, 384 * MEBIBYTE);
 
-    private static final String FREE_PERCENT_AT_START = "94";
+    private static final int FREE_PERCENT_AT_START = 94;
 
     /** Collections may take at most 1/{@code PAUSE_FACTOR} of the time. */
     private static final int PAUSE_FACTOR = 30;
@@ -66,7 +67,9 @@ public final class HeapTrimmer {
         HotSpotDiagnosticMXBean jvm = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
         // In this order, and back in the reverse, as the minimum may never exceed the maximum.
         List<VMOption> usual = List.of(jvm.getVMOption("MaxHeapFreeRatio"), jvm.getVMOption("MinHeapFreeRatio"));
-        usual.forEach(option -> jvm.setVMOption(option.getName(), FREE_PERCENT_AT_START));
+        usual.stream()
+                .filter(option -> Integer.parseInt(option.getValue()) < FREE_PERCENT_AT_START)
+                .forEach(option -> jvm.setVMOption(option.getName(), Integer.toString(FREE_PERCENT_AT_START)));
         System.gc();
         usual.reversed().forEach(option -> jvm.setVMOption(option.getName(), option.getValue()));
     }
