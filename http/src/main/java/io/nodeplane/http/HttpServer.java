@@ -16,12 +16,12 @@ import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.nio.NioChannelOption;
-import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.Promise;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /** Serves any number of ports from one thread. A port costs one descriptor. */
@@ -54,7 +54,7 @@ public final class HttpServer implements AutoCloseable {
         loop = new MultiThreadIoEventLoopGroup(1, new DefaultThreadFactory("http", true), NioIoHandler.newFactory())
                 .next();
         listening = new DefaultChannelGroup(loop);
-        ChannelFactory<ServerChannel> sockets = NioServerSocketChannel::new;
+        ChannelFactory<ServerChannel> sockets = ListeningSocket::new;
         template = new ServerBootstrap()
                 .group(loop)
                 .channelFactory(sockets)
@@ -98,14 +98,25 @@ public final class HttpServer implements AutoCloseable {
         return new Listener(bound.channel());
     }
 
-    /** Accepts no more clients on any port, and goes on answering those that it has. */
+    /** Takes no new client on any port, and goes on answering those that have connected. */
     public void stopListening() {
-        var _ = listening.close().awaitUninterruptibly();
+        List<Channel> sockets = List.copyOf(listening);
+        sockets.stream().map(Channel::deregister).toList().forEach(ChannelFuture::awaitUninterruptibly);
+        afterTheNextSelect(() -> sockets.forEach(socket -> ((ListeningSocket) socket).acceptAllAndClose()));
     }
 
     @Override
     public void close() {
         loop.parent().shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly();
+    }
+
+    private void afterTheNextSelect(Runnable task) {
+        Promise<Boolean> done = loop.newPromise();
+        loop.execute(() -> {
+            // The select comes before any task that is scheduled from the loop itself.
+            var _ = loop.schedule(task, 0, TimeUnit.NANOSECONDS).addListener(_ -> done.trySuccess(true));
+        });
+        done.awaitUninterruptibly();
     }
 
     /** One listening address. */
@@ -123,15 +134,11 @@ public final class HttpServer implements AutoCloseable {
         /** Hangs up on the address's clients, and returns once another program can bind it. */
         @Override
         public void close() {
-            Promise<Boolean> released = loop.newPromise();
             loop.execute(() -> {
                 var _ = socket.close();
                 limiter.closeAll(client -> socket.equals(client.parent()));
-                // Java frees a closed socket only in the next select, which comes before any newly scheduled task.
-                Runnable announce = () -> released.trySuccess(true);
-                var _ = loop.schedule(announce, 0, TimeUnit.NANOSECONDS);
             });
-            released.awaitUninterruptibly();
+            afterTheNextSelect(() -> {}); // Only that frees a closed socket.
         }
     }
 }

@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 
 import java.io.IOException;
+import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
@@ -259,6 +260,26 @@ class HttpServerTest {
         }
 
         assertThat(answerTo(client)).endsWith("ok");
+    }
+
+    @Test
+    void clientsThatTheKernelHasQueuedAreAnsweredWhenItStopsListening() throws IOException, InterruptedException {
+        send("GET /stall-the-loop HTTP/1.0\r\n\r\n");
+        await().until(() -> working.get() == 1);
+        List<Socket> queued = new ArrayList<>();
+        while (queued.size() < CONNECTIONS - 2) {
+            queued.add(send(PROBE));
+        }
+        Thread stopping = Thread.ofPlatform().start(server::stopListening);
+        await().until(() -> stopping.getState() == Thread.State.WAITING);
+
+        release.countDown();
+        stopping.join();
+
+        for (Socket client : queued) {
+            assertThat(answerTo(client)).startsWith("HTTP/1.1 200 OK");
+        }
+        assertThatThrownBy(() -> send(PROBE)).isInstanceOf(ConnectException.class);
     }
 
     private Response waitForRelease() throws InterruptedException {
