@@ -61,7 +61,6 @@ class SurgeIT {
 
     @Test
     @Tag("scale")
-    @Tag("iptables")
     void norAmongFiveThousand() {
         upgradeAmong(5000);
     }

@@ -86,6 +86,26 @@ class NetlinkTest {
     }
 
     @Test
+    void wordAttributesAreTheSameBytesAsARequestsOwn() {
+        WordAttributes words = new WordAttributes(4);
+        int nest = words.startNested(2);
+        int value = words.start(3);
+        words.be32(0x01020304);
+        words.be32(-1);
+        words.end(value);
+        words.end(nest);
+        byte[] both = {1, 2, 3, 4, -1, -1, -1, -1};
+
+        assertThat(frame(request("").nested(1, words).u8(4, 5), 0, 1))
+                .isEqualTo(frame(
+                        request("")
+                                .nested(1, list -> list.nested(2, item -> item.bytes(3, both)))
+                                .u8(4, 5),
+                        0,
+                        1));
+    }
+
+    @Test
     void anAttributeThatOutgrowsItsLengthFieldIsRefused() {
         request("add").bytes(1, new byte[65_531]);
 
