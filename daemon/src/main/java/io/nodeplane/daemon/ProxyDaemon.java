@@ -172,6 +172,7 @@ final class ProxyDaemon {
                 tasks.start("kubelet-rules", proxier::keepKubeletRules);
             }
             events.nodeNormal("Starting", "StartKubeProxy", "");
+            engine.readAhead();
             if (fromApi) {
                 guard.awaitUsableNode();
             }

@@ -1,13 +1,17 @@
 package io.nodeplane.it.node;
 
 import static io.nodeplane.it.node.Patience.eventually;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
 import io.nodeplane.lab.node.Image;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** Init containers and sidecars that fail, or are edited. */
@@ -35,6 +39,26 @@ class InitContainersIT {
         assertThat(pod.awaitReady().container("done").getRestartCount()).isZero();
         assertThat(pod.container("picky").getState().getTerminated().getExitCode())
                 .isZero();
+    }
+
+    @Test
+    @OursOnly
+    void aPendingPodsStatusIsWrittenAtMostOnceASecond(Scenario lab) {
+        lab.node();
+        String quick = IntStream.range(0, 6)
+                .mapToObj(i -> "{name: init-" + i + ", args: ['true']}")
+                .collect(joining(", "));
+        Instant start = Instant.now();
+
+        LabPod pod = lab.pod("busy", "{initContainers: [" + quick + "], containers: [{name: main}]}")
+                .awaitReady();
+
+        assertThat(pod.history().stream().map(Pod::getStatus))
+                .filteredOn(status ->
+                        status.getStartTime() != null && status.getPhase().equals("Pending"))
+                .isNotEmpty()
+                .hasSizeLessThanOrEqualTo(
+                        1 + (int) Duration.between(start, Instant.now()).toSeconds());
     }
 
     @Test

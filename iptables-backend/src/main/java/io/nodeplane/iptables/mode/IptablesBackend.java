@@ -11,6 +11,7 @@ import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.ServicePlan;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.Dataplane;
+import io.nodeplane.core.time.Deadline;
 import io.nodeplane.iptables.driver.Driver;
 import io.nodeplane.iptables.driver.ProxyChains;
 import io.nodeplane.iptables.driver.TableSnapshot;
@@ -21,6 +22,7 @@ import io.nodeplane.iptables.rule.Match;
 import io.nodeplane.iptables.rule.Rule;
 import io.nodeplane.iptables.rule.Target;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -50,6 +52,9 @@ public final class IptablesBackend implements Backend {
      */
     private record Assumed(NodePolicy policy, boolean agrees, Map<ObjectName, ServicePlan> plans) {}
 
+    /** What another program does after an early reading is repaired like any later edit, so this is only a bound. */
+    private static final Duration LIFE_OF_AN_EARLY_READING = Duration.ofSeconds(5);
+
     private final Driver driver;
     private final KernelFeatures kernel;
     /** Kept across failed syncs, which may already have removed the rules that these frontends were read from. */
@@ -57,6 +62,8 @@ public final class IptablesBackend implements Backend {
 
     private @Nullable Layout layout;
     private Optional<Assumed> assumed = Optional.empty();
+    private Optional<TableSnapshot> readEarly = Optional.empty();
+    private final Deadline earlyReadingExpires = new Deadline(System::nanoTime);
 
     IptablesBackend(Driver driver, KernelFeatures kernel) {
         this.driver = driver;
@@ -77,6 +84,8 @@ public final class IptablesBackend implements Backend {
         Optional<Assumed> trusted =
                 assumed.filter(state -> state.agrees() && state.policy().equals(policy));
         assumed = Optional.empty();
+        Optional<TableSnapshot> early = readEarly.filter(_ -> !earlyReadingExpires.isDue());
+        readEarly = Optional.empty();
         if (trusted.isPresent()) {
             trusted.get().plans().values().stream()
                     .flatMap(plan -> plan.ports().stream())
@@ -84,7 +93,7 @@ public final class IptablesBackend implements Backend {
                     .forEach(port -> port.frontends().forEach(frontend -> formerUdpFrontends.add(frontend.at())));
             driver.commit(changesSince(trusted.get(), plans));
         } else {
-            TableSnapshot snapshot = driver.read();
+            TableSnapshot snapshot = early.isPresent() ? early.get() : driver.read();
             formerUdpFrontends.addAll(snapshot.udpFrontends());
             boolean counted =
                     kernel.createCounters() && (snapshot.has(COUNTER_PROBE.id()) || driver.accepts(COUNTER_PROBE));
@@ -96,6 +105,13 @@ public final class IptablesBackend implements Backend {
         Set<IpPort> found = Set.copyOf(formerUdpFrontends);
         formerUdpFrontends.clear();
         return found;
+    }
+
+    /** A node without our rules is quick to read again, and its kubelet may be writing the chain that we share. */
+    @Override
+    public void readAhead() throws IOException {
+        readEarly = Optional.of(driver.read()).filter(snapshot -> snapshot.has(ProxyChains.NAT_NODE_PORTS));
+        earlyReadingExpires.setAfter(LIFE_OF_AN_EARLY_READING);
     }
 
     /** Reads the kernel once. If the other process renders as we do, later plans are taken for written. */

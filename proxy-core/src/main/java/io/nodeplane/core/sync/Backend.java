@@ -28,6 +28,9 @@ public interface Backend {
      */
     default void standBy(NodePolicy policy, Collection<ServicePlan> written) throws IOException {}
 
+    /** The first lists are still arriving. Writes nothing, and may read now what the first {@link #reconcile} would. */
+    default void readAhead() throws IOException {}
+
     /** Writes these changes, at a cost that depends on them alone. The previous write has succeeded. */
     void update(List<PlanChange> changes) throws IOException;
 

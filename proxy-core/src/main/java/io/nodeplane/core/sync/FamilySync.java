@@ -175,6 +175,14 @@ public final class FamilySync {
         return prepared;
     }
 
+    void readAhead() {
+        try {
+            dataplane.backend().readAhead();
+        } catch (IOException e) {
+            log.debug("The first sync will have to read the {} rules: {}", family, e.getMessage());
+        }
+    }
+
     /** Does the periodic work that is due. What it finds is written by the next {@link #sync}. */
     void runPeriodicWork() {
         if (mustReconcile) {

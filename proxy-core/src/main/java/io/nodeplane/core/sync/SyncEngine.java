@@ -52,6 +52,13 @@ public final class SyncEngine {
         this.nextAddressPoll = new Deadline(context.nanoTime());
     }
 
+    /** Uses the wait for the first lists. Call it once no other proxy writes. */
+    public void readAhead() {
+        if (!started) {
+            families.forEach(FamilySync::readAhead);
+        }
+    }
+
     /** Takes in the events and brings the kernel up to date. Returns false if there was nothing to write. */
     public boolean syncProxyRules(List<ClusterEvent> events) {
         events.forEach(this::noteTrigger);
