@@ -15,6 +15,7 @@ import java.util.List;
  */
 public final class HeapTrimmer {
     private static final Duration PERIOD = Duration.ofSeconds(2);
+    private static final Duration GLANCE = Duration.ofMillis(100);
     private static final long MEBIBYTE = 1 << 20;
 
     /** A period with less allocation than this counts as quiet, and is a good time for a stop-the-world collection. */
@@ -36,7 +37,7 @@ public final class HeapTrimmer {
     public static void run() throws InterruptedException {
         makeRoomForTheStart();
         long trimmedSize = 0;
-        boolean trimmedWhenQuiet = false;
+        boolean settled = false;
         while (true) {
             Thread.sleep(PERIOD.dividedBy(2));
             long allocatedBefore = allocated();
@@ -44,11 +45,13 @@ public final class HeapTrimmer {
             boolean quiet = allocated() - allocatedBefore < QUIET;
             long growth = Runtime.getRuntime().totalMemory() - trimmedSize;
             long tolerated = trimmedSize == 0 ? GROWTH_AT_START : Math.max(trimmedSize / 2, LEAST_GROWTH_WHEN_BUSY);
-            if (growth > tolerated || (quiet && (growth > GROWTH_WHEN_QUIET || !trimmedWhenQuiet))) {
+            if (growth > tolerated || (quiet && (growth > GROWTH_WHEN_QUIET || !settled) && !isAtWork())) {
+                long sizeBefore = Runtime.getRuntime().totalMemory();
                 long start = System.nanoTime();
                 System.gc();
                 trimmedSize = Runtime.getRuntime().totalMemory();
-                trimmedWhenQuiet = quiet;
+                // A large sync is quiet while it waits for a tool, and still holds all that it is writing.
+                settled = quiet && sizeBefore - trimmedSize < LEAST_GROWTH_WHEN_BUSY;
 
                 Thread.sleep(Duration.ofNanos(System.nanoTime() - start).multipliedBy(PAUSE_FACTOR));
             }
@@ -57,6 +60,13 @@ public final class HeapTrimmer {
 
     public static long allocated() {
         return ((ThreadMXBean) ManagementFactory.getThreadMXBean()).getTotalThreadAllocatedBytes();
+    }
+
+    /** A large commit allocates nothing, and keeps a thread busy in the kernel for seconds. */
+    private static boolean isAtWork() throws InterruptedException {
+        long before = CpuClock.nanos();
+        Thread.sleep(GLANCE);
+        return CpuClock.nanos() - before > GLANCE.toNanos() / 2;
     }
 
     /**
