@@ -31,8 +31,8 @@ import java.util.function.Supplier;
 
 /** Looks at one pod in the runtime, and tells the agent and the rest of the provider what it sees. */
 final class PodObserver {
-    /** Most rounds of a starting pod come from the API's echo of its own status, which tells nothing about the runtime. */
-    private static final Duration STILL_CURRENT = Duration.ofMillis(500);
+    /** Most rounds of a starting pod come from the API's echo of its own status, which tells nothing about the runtime. Its watch does. */
+    private static final Duration STILL_CURRENT = Duration.ofSeconds(5);
 
     private final ManagedPod managed;
     private final ContainerRuntime runtime;
