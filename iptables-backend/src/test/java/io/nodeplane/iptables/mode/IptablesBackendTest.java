@@ -22,9 +22,11 @@ import io.nodeplane.iptables.rule.Rule;
 import io.nodeplane.iptables.rule.Target;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
@@ -61,6 +63,23 @@ class IptablesBackendTest {
         lived.restores.clear();
         ModelNode.started(lived, history.state());
         assertThat(lived.restores).isEmpty();
+    }
+
+    @Test
+    void aRestartTrustsItsEarlyReadingAndRepairsAFlushThatCameAfterIt() {
+        ModelNode.started(tables, cluster(40, _ -> true));
+        var whole = new TreeMap<>(tables.chains);
+        ModelNode node = new ModelNode(tables);
+        node.readAhead();
+        tables.chains = new ModelTables(Flavor.NFT).chains;
+        tables.restores.clear();
+
+        node.sync(Stream.concat(cluster(40, _ -> true).stream(), Stream.of(new ClusterEvent.Listed()))
+                .toList());
+        assertThat(tables.restores).isEmpty();
+
+        node.pass(Duration.ofSeconds(1));
+        assertThat(tables.chains).isEqualTo(whole);
     }
 
     @Test

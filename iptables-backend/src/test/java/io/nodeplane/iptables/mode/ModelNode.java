@@ -103,6 +103,10 @@ final class ModelNode {
         return engine.view().services();
     }
 
+    void readAhead() {
+        engine.readAhead();
+    }
+
     boolean isLive() {
         return health.isLive();
     }
