@@ -35,12 +35,12 @@ public class PackingBenchmark extends Timing {
     private final List<Destination> destinations = endpoints.stream()
             .map(endpoint -> new Destination(new IpPort(endpoint.address(), 80), Destination.Hairpin.NEVER, 1))
             .toList();
-    private final Slice slice = packEndpoints();
-    private final Route.Balance route = packDestinations();
+    private final Slice slice = sliceOf(endpoints);
+    private final Route.Balance route = new Route.Balance(destinations);
 
     @Benchmark
     public Slice packEndpoints() {
-        return new Slice(NAME, NAME, IpFamily.IPV4, List.of(), endpoints, Weight.DEFAULT, null);
+        return sliceOf(endpoints);
     }
 
     @Benchmark
@@ -76,5 +76,9 @@ public class PackingBenchmark extends Timing {
     public Request writeAsAttributes() {
         return new Request("", 0, 0)
                 .nested(1, list -> IntStream.range(0, ROWS).forEach(row -> list.nested(1, item -> item.be32(1, row))));
+    }
+
+    private static Slice sliceOf(List<Endpoint> endpoints) {
+        return new Slice(NAME, NAME, IpFamily.IPV4, List.of(), endpoints, Weight.DEFAULT, null);
     }
 }

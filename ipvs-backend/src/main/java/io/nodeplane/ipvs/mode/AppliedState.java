@@ -43,7 +43,7 @@ record AppliedState(
         for (ServicePlan plan : current) {
             ServicePlan known = plans.get(plan.name());
             if (plan != known && plan.equals(known)) {
-                changes.add(new PlanChange(known, plan));
+                changes.add(new PlanChange(plan, plan));
             }
         }
         return changes;

@@ -10,7 +10,7 @@ import java.util.RandomAccess;
 
 /** A slice's endpoints, kept as numbers. Each is made anew when it is asked for. */
 final class PackedEndpoints extends AbstractList<Endpoint> implements RandomAccess {
-    private static final Endpoint.Condition[] CONDITIONS = Endpoint.Condition.values();
+    private static final List<Endpoint.Condition> CONDITIONS = List.of(Endpoint.Condition.values());
 
     private record Hints(List<String> forZones, List<String> forNodes) {
         static final Hints NONE = new Hints(List.of(), List.of());
@@ -28,7 +28,7 @@ final class PackedEndpoints extends AbstractList<Endpoint> implements RandomAcce
         for (int row = 0; row < nodeNames.length; row++) {
             Endpoint endpoint = endpoints.get(row);
             rows.setAddress(row, endpoint.address());
-            rows.setValue(row, 0, endpoint.condition().ordinal());
+            rows.setValue(row, 0, CONDITIONS.indexOf(endpoint.condition()));
             nodeNames[row] = endpoint.nodeName().intern();
             hinted |= !endpoint.forZones().isEmpty() || !endpoint.forNodes().isEmpty();
         }
@@ -39,7 +39,7 @@ final class PackedEndpoints extends AbstractList<Endpoint> implements RandomAcce
     public Endpoint get(int row) {
         Hints its = hints.isEmpty() ? Hints.NONE : hints.get(row);
         return new Endpoint(
-                rows.address(row), CONDITIONS[rows.value(row, 0)], nodeNames[row], its.forZones(), its.forNodes());
+                rows.address(row), CONDITIONS.get(rows.value(row, 0)), nodeNames[row], its.forZones(), its.forNodes());
     }
 
     @Override

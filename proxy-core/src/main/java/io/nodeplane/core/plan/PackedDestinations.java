@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A route's destinations, kept as numbers. Each is made anew when it is asked for. */
 final class PackedDestinations extends AbstractList<Destination> implements RandomAccess {
-    private static final Destination.Hairpin[] HAIRPINS = Destination.Hairpin.values();
+    private static final List<Destination.Hairpin> HAIRPINS = List.of(Destination.Hairpin.values());
 
     // The columns.
     private static final int PORT_AND_HAIRPIN = 0;
@@ -26,7 +26,7 @@ final class PackedDestinations extends AbstractList<Destination> implements Rand
             rows.setValue(
                     row,
                     PORT_AND_HAIRPIN,
-                    (destination.hairpin().ordinal() << Short.SIZE)
+                    (HAIRPINS.indexOf(destination.hairpin()) << Short.SIZE)
                             | destination.at().port());
             rows.setValue(row, WEIGHT, destination.weight());
         }
@@ -36,7 +36,9 @@ final class PackedDestinations extends AbstractList<Destination> implements Rand
     public Destination get(int row) {
         int both = rows.value(row, PORT_AND_HAIRPIN);
         return new Destination(
-                new IpPort(rows.address(row), both & 0xffff), HAIRPINS[both >>> Short.SIZE], rows.value(row, WEIGHT));
+                new IpPort(rows.address(row), both & 0xffff),
+                HAIRPINS.get(both >>> Short.SIZE),
+                rows.value(row, WEIGHT));
     }
 
     @Override
