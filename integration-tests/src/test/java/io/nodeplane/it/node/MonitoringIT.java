@@ -21,7 +21,7 @@ class MonitoringIT {
     containers:
       - name: main
         args: ['dd if=/dev/zero bs=40M count=1 | sleep 600 & until grep -qs "^nr_throttled [1-9][0-9]" /sys/fs/cgroup/cpu.stat /sys/fs/cgroup/cpu/cpu.stat; do :; done; ping -c 1 -s 9000 GATEWAY; exec serve hello']
-        resources: {limits: {cpu: 100m, memory: 128Mi}}
+        resources: {limits: {cpu: 200m, memory: 128Mi}}
         readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}
     """;
 
