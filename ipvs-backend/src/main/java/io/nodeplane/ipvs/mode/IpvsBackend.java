@@ -12,7 +12,6 @@ import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortName;
 import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.core.sync.Audit;
 import io.nodeplane.core.sync.Backend;
 import io.nodeplane.core.sync.Dataplane;
 import io.nodeplane.core.time.Deadline;
@@ -232,8 +231,7 @@ public final class IpvsBackend implements Backend {
 
     /** It starts no process while the tables stay as they were at the last call. */
     private boolean rulesAreIntact() throws IOException {
-        Optional<Audit> suspicion = driver.quickCheck();
-        return suspicion.isEmpty() || suspicion.get().read().drift().isEmpty();
+        return driver.checkNow().isEmpty();
     }
 
     private void adoptAndWrite(NodePolicy policy, Collection<ServicePlan> plans) throws IOException {

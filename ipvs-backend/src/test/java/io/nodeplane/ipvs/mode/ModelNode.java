@@ -118,8 +118,7 @@ final class ModelNode {
     }
 
     Optional<String> quickCheck() throws IOException {
-        Optional<Audit> audit = dataplane.drift().quickCheck();
-        return audit.isPresent() ? audit.get().read().drift() : Optional.empty();
+        return dataplane.drift().checkNow();
     }
 
     Audit audit() {

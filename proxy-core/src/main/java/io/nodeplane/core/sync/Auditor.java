@@ -85,10 +85,7 @@ final class Auditor {
     /** A write often fails because of a flush that no quick check has seen yet. */
     Optional<String> explainFailure() {
         try {
-            Optional<Audit> suspicion = detector.quickCheck();
-            return suspicion.isEmpty()
-                    ? Optional.empty()
-                    : suspicion.get().read().drift();
+            return detector.checkNow();
         } catch (IOException e) {
             return Optional.empty(); // The caller reports the failed write.
         }

@@ -10,4 +10,10 @@ public interface DriftDetector {
 
     /** An audit of everything that we wrote. */
     Audit audit();
+
+    /** A quick check and its follow-up, both on the caller's thread. Returns the drift that they find. */
+    default Optional<String> checkNow() throws IOException {
+        Optional<Audit> suspicion = quickCheck();
+        return suspicion.isEmpty() ? Optional.empty() : suspicion.get().read().drift();
+    }
 }
