@@ -105,7 +105,6 @@ public final class Cgroups {
         long shares = CgroupLimits.shares(left.get(ResourceList.CPU));
         driver.ensure(
                 allPods(), new CgroupLimits(shares, 0, left.get(ResourceList.MEMORY), left.get(ResourceList.PIDS)));
-        hierarchy.limitHugePages(driver.path(allPods()), HugePages.bySize(left));
         driver.ensure(classOf(Qos.BEST_EFFORT), new CgroupLimits(CgroupLimits.shares(0), 0, 0, 0));
         if (!exists(classOf(Qos.BURSTABLE))) {
             shareOut();

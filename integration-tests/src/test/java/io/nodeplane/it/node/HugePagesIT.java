@@ -46,9 +46,14 @@ class HugePagesIT {
         });
         assertThat(freePages()).isEqualTo(3);
         assertThat(node.machine()
-                        .sh("cd /sys/fs/cgroup/kubepods; cat hugetlb.2MB.max */pod*/hugetlb.2MB.max")
+                        .sh("cat /sys/fs/cgroup/kubepods/*/pod*/hugetlb.2MB.max")
                         .lines())
-                .containsExactly("16777216", "10485760");
+                .containsExactly("10485760");
+        // All pods together have no limit, which the kubelet writes as 2^62.
+        assertThat(node.machine()
+                        .sh("cat /sys/fs/cgroup/kubepods/hugetlb.2MB.max")
+                        .lines())
+                .containsExactly(lab.runsNodeplane() ? "max" : Long.toString(1L << 62));
 
         Files.delete(manifest);
         eventually(() -> assertThat(freePages()).isEqualTo(8));
