@@ -12,6 +12,7 @@ import io.nodeplane.daemon.config.Settings;
 import io.nodeplane.daemon.host.HostSetup;
 import io.nodeplane.daemon.host.Modes;
 import io.nodeplane.daemon.jvm.HeapTrimmer;
+import io.nodeplane.daemon.log.LastingLogManager;
 import io.nodeplane.daemon.log.Logging;
 import io.nodeplane.kube.client.ApiClient;
 import io.nodeplane.kube.client.ClientConfig;
@@ -33,6 +34,7 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] words) throws InterruptedException {
+        System.setProperty(LastingLogManager.PROPERTY, LastingLogManager.class.getName());
         List<String> arguments = List.of(words);
         int status = 0;
         try {

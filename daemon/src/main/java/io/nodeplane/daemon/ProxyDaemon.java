@@ -155,7 +155,10 @@ final class ProxyDaemon {
         configuration.readyFile().ifPresent(file -> tasks.start("ready-file", new ReadyFile(file, health)::run));
         tasks.start("sync", () -> {
             HttpServer server = new HttpServer(HttpLimits.forThisProcess());
-            atExit.accept(() -> leaveThePorts(server));
+            atExit.accept(() -> {
+                prepareForTheNextProxy();
+                leaveThePorts(server);
+            });
             HealthCheckPorts healthChecks = new HealthCheckPorts(server, health, events);
             SyncEngine engine = engine(healthChecks);
             ProxyLock lock = new ProxyLock(
@@ -179,6 +182,13 @@ final class ProxyDaemon {
             new SyncLoop(queue, engine, lock, settings.minSyncPeriod()).run();
         });
         tasks.awaitFailure();
+    }
+
+    /** A nodeplane that stands by takes the rules as they are, and should not have to wait. */
+    private void prepareForTheNextProxy() {
+        if (!NodeplaneProcesses.isOneWaiting()) {
+            proxier.prepareForKubeProxy();
+        }
     }
 
     /** While a process ends, the kernel would still give its sockets clients, which the next process can answer. */

@@ -161,6 +161,11 @@ final class Lab implements BeforeAllCallback, AfterAllCallback, TestWatcher {
         }
     }
 
+    /** Ends the proxy with SIGTERM, as the kubelet does. */
+    void terminateProxy() {
+        var _ = proxy.stop();
+    }
+
     /** Stops the proxy, and runs {@code --cleanup} on the node. */
     void cleanUp(String... flags) {
         stopProxy();

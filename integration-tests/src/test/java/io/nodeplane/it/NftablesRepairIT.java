@@ -89,7 +89,7 @@ class NftablesRepairIT {
     void aSavedFirewallLoadsAgainAndCarriesTrafficByItself(boolean newer) {
         String nft = newer ? Shell.variable("LAB_NEWER_NFT") + "/nft" : "nft";
         List<Set<String>> stuckTo = stuckTo();
-        lab.stopProxy();
+        lab.terminateProxy(); // So the bridge is saved too.
         List<String> before = NftListing.parse(node.run(nft, "--stateless", "list", "ruleset"));
         Path saved = Scratch.write(
                 Scratch.folder("saved").resolve("rules"), "flush ruleset\n" + node.run(nft, "list", "ruleset"));
@@ -104,6 +104,7 @@ class NftablesRepairIT {
                 lab.expect(net.outsider, web.loadBalancerIp(v6), net.remoteA);
             }
             assertThat(stuckTo()).isEqualTo(stuckTo);
+            assertThat(node.run(nft, "list set ip6 nodeplane-bridge np-open")).contains("expires");
             lab.restartProxy();
             assertThat(stuckTo()).isEqualTo(stuckTo);
         } finally {

@@ -63,17 +63,18 @@ class NftablesSwitchIT {
         assertEqualsAColdStart();
     }
 
-    @Test
-    @Tag("slow")
-    void toKubeProxysIptablesModeAndBack() {
-        switches.withAGapTo(nftables.inMode("iptables").asUpstream());
+    /** kube-proxy deletes our table as it starts. */
+    @ParameterizedTest
+    @ValueSource(strings = {"nft", "legacy"})
+    void toKubeProxysIptablesModeAndBack(String tools) {
+        switches.underTrafficTo(new Variant(true, "iptables", tools));
         assertThat(NftListing.of(lab.net.node.namespace())).isEmpty();
-
         switches.underTrafficTo(nftables);
         assertEqualsAColdStart();
     }
 
     @Test
+    @Tag("slow")
     void toKubeProxysIptablesModeByWayOfOursAndBack() {
         switches.underTrafficTo(nftables.inMode("iptables"));
         switches.underTrafficTo(nftables.inMode("iptables").asUpstream());

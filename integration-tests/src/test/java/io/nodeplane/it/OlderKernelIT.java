@@ -76,7 +76,6 @@ class OlderKernelIT {
         switches.underTrafficTo(lab.variant);
         awaitNothingOfIpvs(switches);
 
-        switches.underTrafficTo(ipvs);
         switches.underTrafficTo(ipvs.asUpstream());
         switches.underTrafficTo(lab.variant);
         awaitNothingOfIpvs(switches);

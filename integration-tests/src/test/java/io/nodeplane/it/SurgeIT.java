@@ -198,6 +198,7 @@ class SurgeIT {
                                 .toMillis());
             }
             assertThat(failedProbes).isEmpty();
+            assertThat(old.log()).doesNotContain("bridge");
             assertThat(Collections.max(delays)).as(lab.proxy::log).isLessThan(LONGEST_DELAY);
             services.assertASampleAnswers();
             List<String> handedOver = lab.kernelState();

@@ -43,7 +43,7 @@ final class Switches {
         try (Traffic traffic = new Traffic(clients);
                 Flow resolver = net.localA.open(deleted.clusterIp())) {
             assertThat(resolver.ask(Lab.PATIENCE).label()).isEqualTo("remoteA");
-            lab.stopProxy();
+            lab.terminateProxy();
             moving.backedBy(net.remoteB);
             deleted.delete();
             lab.startProxy(next);
@@ -56,15 +56,6 @@ final class Switches {
                         .until(() -> !(resolver.ask(Host.PATIENCE) instanceof Outcome.Reached));
             }
         }
-    }
-
-    /** kube-proxy removes the other modes' rules before it has written its own, so only open connections are judged. */
-    void withAGapTo(Variant next) {
-        try (Traffic traffic = new Traffic(clients)) {
-            lab.startProxy(next);
-            traffic.assertHeldConnectionsLive();
-        }
-        lab.expect(net.localA, web.clusterIp(), net.localB, net.remoteA);
     }
 
     /** All that iptables and nftables hold of a proxy's, but for the guard of loopback, which the kubelet shares. */

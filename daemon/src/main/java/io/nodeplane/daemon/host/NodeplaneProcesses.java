@@ -14,7 +14,10 @@ import java.util.Optional;
 /** The nodeplane processes in this network namespace, and the lock that only one of them holds. */
 public final class NodeplaneProcesses {
     /** The lock's number: "npln" in ASCII. */
-    private static final int LOCK = 0x6e706c6e;
+    private static final NamespaceLock LOCK = new NamespaceLock(0x6e706c6e);
+
+    /** Held by a process that waits for that lock. */
+    private static final NamespaceLock WAITING = new NamespaceLock(0x6e706c6f);
 
     private static final String MAIN_CLASS = "io.nodeplane.daemon.Main";
 
@@ -27,11 +30,25 @@ public final class NodeplaneProcesses {
      * Takes the lock that only one nodeplane on the node can hold, until the process ends. Returns whether we hold it.
      */
     public static boolean tryLock() throws IOException {
-        return NamespaceLock.tryAcquire(LOCK);
+        if (LOCK.tryAcquire()) {
+            WAITING.release();
+            return true;
+        }
+        var _ = WAITING.tryAcquire();
+        return false;
     }
 
     public static boolean isLocked() throws IOException {
-        return NamespaceLock.isHeld(LOCK);
+        return LOCK.isHeld();
+    }
+
+    /** Whether a process has asked for the lock in vain, and still runs. False if that cannot be told. */
+    public static boolean isOneWaiting() {
+        try {
+            return WAITING.isHeld();
+        } catch (IOException withoutProc) {
+            return false;
+        }
     }
 
     /**

@@ -38,9 +38,18 @@ public final class NetlinkTable implements ProxyTable, AutoCloseable {
     private final Messages messages;
 
     public NetlinkTable(IpFamily family, Netlink netlink, TableMonitor monitor) {
+        this(new Messages(family, NAME), netlink, monitor);
+    }
+
+    private NetlinkTable(Messages messages, Netlink netlink, TableMonitor monitor) {
         this.netlink = netlink;
         this.monitor = monitor;
-        this.messages = new Messages(family, NAME);
+        this.messages = messages;
+    }
+
+    /** The family's {@link #BRIDGE}, with a socket of its own. */
+    public static NetlinkTable bridge(IpFamily family, TableMonitor monitor) {
+        return new NetlinkTable(new Messages(family, BRIDGE), new Netlink(Netlink.NETLINK_NETFILTER), monitor);
     }
 
     /** For a caller that does not ask about others' edits. It opens its socket on first use. */
@@ -56,6 +65,12 @@ public final class NetlinkTable implements ProxyTable, AutoCloseable {
     /** False on a kernel without nftables too. */
     public boolean exists() throws NetlinkException {
         return flags().isPresent();
+    }
+
+    public void removeIfExists() throws NetlinkException {
+        if (exists()) {
+            commit(Edit.removeTable());
+        }
     }
 
     @Override
@@ -178,7 +193,7 @@ public final class NetlinkTable implements ProxyTable, AutoCloseable {
             Attributes dumped = Messages.attributesOf(reply);
             boolean partOfARule =
                     dumped.has(NFTA_CHAIN_FLAGS) && (dumped.be32(NFTA_CHAIN_FLAGS) & NFT_CHAIN_BINDING) != 0;
-            if (dumped.string(Messages.NFTA_TABLE_NAME).equals(NAME) && !partOfARule) {
+            if (dumped.string(Messages.NFTA_TABLE_NAME).equals(messages.table()) && !partOfARule) {
                 String name = dumped.string(Messages.NFTA_CHAIN_NAME);
                 NftChain chain = byName.get(name);
                 boolean intact = chain != null

@@ -16,6 +16,9 @@ import java.util.function.ObjLongConsumer;
 public interface ProxyTable {
     String NAME = "kube-proxy";
 
+    /** The table that a stop leaves beside it, for the time until the next proxy has written its rules. */
+    String BRIDGE = "nodeplane-bridge";
+
     IpFamily family();
 
     TableDiff compareWith(Ruleset wanted) throws IOException;

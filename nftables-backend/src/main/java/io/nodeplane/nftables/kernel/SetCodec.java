@@ -16,6 +16,7 @@ final class SetCodec {
     private static final int NFTA_SET_DATA_LEN = 7;
     private static final int NFTA_SET_DESC = 9;
     private static final int NFTA_SET_ID = 10;
+    private static final int NFTA_SET_TIMEOUT = 11;
     private static final int NFTA_SET_USERDATA = 13;
     private static final int NFTA_SET_EXPR = 17;
     private static final int NFTA_SET_DESC_SIZE = 1;
@@ -46,6 +47,7 @@ final class SetCodec {
         return switch (set.kind()) {
             case PLAIN -> out;
             case COUNTED -> out.nested(NFTA_SET_EXPR, counter -> counter.string(Messages.NFTA_EXPR_NAME, "counter"));
+            case EXPIRING -> out.be64(NFTA_SET_TIMEOUT, NftSet.LIFETIME.toMillis());
             case DYNAMIC -> out.nested(NFTA_SET_DESC, size -> size.be32(NFTA_SET_DESC_SIZE, NftSet.DYNAMIC_SIZE));
         };
     }
@@ -68,7 +70,11 @@ final class SetCodec {
 
     private static int flagsOf(NftSet set) {
         return (set.isMap() ? NFT_SET_MAP : 0)
-                | (set.kind() == NftSet.Kind.DYNAMIC ? NFT_SET_TIMEOUT | NFT_SET_EVAL : 0);
+                | switch (set.kind()) {
+                    case PLAIN, COUNTED -> 0;
+                    case DYNAMIC -> NFT_SET_TIMEOUT | NFT_SET_EVAL;
+                    case EXPIRING -> NFT_SET_TIMEOUT;
+                };
     }
 
     private static int typeOf(List<FieldType> types) {

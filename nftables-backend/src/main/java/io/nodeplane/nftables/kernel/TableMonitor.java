@@ -15,7 +15,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Follows the kernel's notifications, to learn what other programs do to the proxy's tables. Not thread-safe.
+ * Follows the kernel's notifications, to learn what other programs do to the proxy's tables.
  *
  * <p>One monitor serves both families. While anyone listens, the kernel takes 4 KiB for each element of a commit until
  * that ends, so a very large commit of either family must find nobody listening.
@@ -46,18 +46,18 @@ public final class TableMonitor {
         return monitor;
     }
 
-    void watchAfresh(IpFamily family) throws NetlinkException {
+    synchronized void watchAfresh(IpFamily family) throws NetlinkException {
         listen();
         edits.put(family, new ForeignEdits(true));
     }
 
-    ForeignEdits editsOf(IpFamily family) throws NetlinkException {
+    synchronized ForeignEdits editsOf(IpFamily family) throws NetlinkException {
         drain(NOBODY);
         return edits.getOrDefault(family, new ForeignEdits(false));
     }
 
     /** Runs a commit of ours, so that it is not taken for another program's. */
-    void runOwnCommit(int elements, Commit commit) throws NetlinkException {
+    synchronized void runOwnCommit(int elements, Commit commit) throws NetlinkException {
         if (subscription == null || elements <= MOST_ELEMENTS_WHILE_LISTENING) {
             drain(commit.run());
             return;

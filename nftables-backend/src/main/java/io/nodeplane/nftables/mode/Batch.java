@@ -49,6 +49,13 @@ final class Batch {
         return edits;
     }
 
+    /** Makes the table afresh, whether or not there is one. */
+    List<Edit> newTable(Ruleset wanted) {
+        List<Edit> edits = new ArrayList<>(Edit.removeTable());
+        edits.addAll(edits(TableDiff.absent(wanted), wanted));
+        return edits;
+    }
+
     /** There are few rules, so if any must change all are written again. The kernel switches them at one instant. */
     List<Edit> edits(TableDiff found, Ruleset wanted) {
         deleted.removeIf(element -> !found.intactSets().contains(element.set().name()));

@@ -16,9 +16,7 @@ record FilterChains(Layout layout) {
     private static final int BEFORE_DNAT = -110;
 
     void declare() {
-        List<Statement> guard = List.of(Statement.IS_NEW
-                .then(layout.in(Scope.ADDRESS.key(layout.family), layout.sets.guarded()))
-                .then(Statement.jump(layout.chain("source-ranges", sourceRanges()))));
+        List<Statement> guard = List.of(guard());
         base("prerouting-pre-dnat", NetfilterHook.Point.PREROUTING, BEFORE_DNAT, guard);
         base("output-pre-dnat", NetfilterHook.Point.OUTPUT, BEFORE_DNAT, guard);
 
@@ -30,6 +28,13 @@ record FilterChains(Layout layout) {
         List<Statement> leaving = List.of(unserved, forNew("cluster-ip-check", clusterIpCheck()));
         base("forward", NetfilterHook.Point.FORWARD, 0, leaving);
         base("output", NetfilterHook.Point.OUTPUT, 0, leaving);
+    }
+
+    /** The rule that drops a client outside a load balancer's source ranges. It must come before the translation. */
+    Statement guard() {
+        return Statement.IS_NEW
+                .then(layout.in(Scope.ADDRESS.key(layout.family), layout.sets.guarded()))
+                .then(Statement.jump(layout.chain("source-ranges", sourceRanges())));
     }
 
     private List<Statement> sourceRanges() {

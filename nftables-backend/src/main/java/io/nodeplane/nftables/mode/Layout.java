@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /**
@@ -45,9 +46,15 @@ final class Layout {
     }
 
     static Ruleset of(NodePolicy policy, Sets sets, Set<Group> groups) {
+        return of(policy, sets, groups, layout -> {
+            new FilterChains(layout).declare();
+            new NatChains(layout).declare();
+        });
+    }
+
+    static Ruleset of(NodePolicy policy, Sets sets, Set<Group> groups, Consumer<Layout> declarations) {
         Layout layout = new Layout(policy, sets, groups);
-        new FilterChains(layout).declare();
-        new NatChains(layout).declare();
+        declarations.accept(layout);
         return new Ruleset(List.copyOf(layout.usedSets.values()), List.copyOf(layout.chains));
     }
 

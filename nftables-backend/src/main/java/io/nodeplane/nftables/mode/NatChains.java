@@ -18,8 +18,8 @@ import java.util.stream.Stream;
 
 /** The chains that find a new connection's frontend, decide whether to masquerade it, and send it on to a balancer. */
 final class NatChains {
-    private static final int DNAT = -100;
-    private static final int SNAT = 100;
+    static final int DNAT = -100;
+    static final int SNAT = 100;
 
     private final Layout layout;
     private final NodePolicy policy;
@@ -35,26 +35,33 @@ final class NatChains {
     }
 
     void declare() {
-        Balancer.plain().forEach(balancer -> balancers.put(balancer, new BalancerChains(layout, balancer).declare()));
-        List<Statement> services = new ArrayList<>(dispatch(Scope.ADDRESS));
-        services.addAll(layout.atNodePorts(Statement.jump(layout.chain("node-ports", dispatch(Scope.NODE_PORT)))));
-        List<Statement> toServices = List.of(Statement.jump(layout.chain("services", services)));
+        List<Statement> toServices = List.of(toServices(List.of()));
         layout.baseChain("nat-prerouting", new NetfilterHook("nat", NetfilterHook.Point.PREROUTING, DNAT), toServices);
         layout.baseChain(Layout.NAT_OUTPUT, new NetfilterHook("nat", NetfilterHook.Point.OUTPUT, DNAT), toServices);
         layout.baseChain(
                 "nat-postrouting", new NetfilterHook("nat", NetfilterHook.Point.POSTROUTING, SNAT), masquerading());
     }
 
-    private List<Statement> dispatch(Scope scope) {
+    /** Declares the chains that translate, and returns the jump into them. {@code masqueraded} matches further clients to masquerade. */
+    Statement toServices(List<Statement> masqueraded) {
+        Balancer.plain().forEach(balancer -> balancers.put(balancer, new BalancerChains(layout, balancer).declare()));
+        List<Statement> services = new ArrayList<>(dispatch(Scope.ADDRESS, masqueraded));
+        services.addAll(
+                layout.atNodePorts(Statement.jump(layout.chain("node-ports", dispatch(Scope.NODE_PORT, masqueraded)))));
+        return Statement.jump(layout.chain("services", services));
+    }
+
+    private List<Statement> dispatch(Scope scope, List<Statement> masqueraded) {
         return Stream.of(FrontendKind.values())
                 .filter(kind -> kind.scope == scope)
                 .map(kind -> layout.in(scope.key(family), layout.sets.frontends(kind))
-                        .then(Statement.jump(layout.chain("via-" + kind, rulesOf(kind)))))
+                        .then(Statement.jump(layout.chain("via-" + kind, rulesOf(kind, masqueraded)))))
                 .toList();
     }
 
-    private List<Statement> rulesOf(FrontendKind kind) {
+    private List<Statement> rulesOf(FrontendKind kind, List<Statement> masqueraded) {
         List<Statement> rules = new ArrayList<>();
+        masqueraded.forEach(client -> rules.add(client.then(mark)));
         if (kind.isLocal()) {
             notFromPod().ifPresent(notFromPod -> {
                 rules.add(notFromPod.then(Statement.fromThisNode(family, false)).then(toBalancer(kind, true)));
@@ -84,7 +91,7 @@ final class NatChains {
         };
     }
 
-    private List<Statement> masquerading() {
+    List<Statement> masquerading() {
         List<Statement> rules = new ArrayList<>();
         Selector bothEnds = Selector.source(family).then(Selector.destination(family));
         rules.add(Statement.IS_TRANSLATED

@@ -54,11 +54,13 @@ final class NftablesBackend implements Backend, DriftDetector {
     private final NftablesMetrics.Family metrics;
     private final DesiredTable desired;
     private final BackgroundListing listing;
+    /** Follows each reconcile that has succeeded. */
+    private final Runnable afterReconcile;
 
     /** Kept across failed syncs. */
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
 
-    private @Nullable NodePolicy policy;
+    private volatile @Nullable NodePolicy policy;
     private Set<Group> groups = Set.of();
     private volatile Ruleset ruleset = Ruleset.EMPTY;
 
@@ -66,8 +68,14 @@ final class NftablesBackend implements Backend, DriftDetector {
     private @Nullable Set<Element> keysInDoubt;
 
     NftablesBackend(
-            ProxyTable table, BackgroundListing listing, Sets sets, ProxyEvents events, NftablesMetrics metrics) {
+            ProxyTable table,
+            BackgroundListing listing,
+            Sets sets,
+            ProxyEvents events,
+            NftablesMetrics metrics,
+            Runnable afterReconcile) {
         this.listing = listing;
+        this.afterReconcile = afterReconcile;
         this.table = table;
         this.sets = sets;
         this.events = events;
@@ -89,6 +97,11 @@ final class NftablesBackend implements Backend, DriftDetector {
         return desired.plans();
     }
 
+    /** Empty until a sync has begun. Any thread may ask. */
+    Optional<NodePolicy> policy() {
+        return Optional.ofNullable(policy);
+    }
+
     @Override
     public Set<IpPort> reconcile(NodePolicy wanted, Collection<ServicePlan> plans) throws IOException {
 
@@ -103,6 +116,7 @@ final class NftablesBackend implements Backend, DriftDetector {
             }
         });
 
+        afterReconcile.run();
         Set<IpPort> found = Set.copyOf(formerUdpFrontends);
         formerUdpFrontends.clear();
         return found;
@@ -275,9 +289,7 @@ final class NftablesBackend implements Backend, DriftDetector {
         formerUdpFrontends.addAll(UdpFrontends.in(table));
         Batch batch = new Batch();
         elements.forEach(batch::fill);
-        List<Edit> edits = new ArrayList<>(Edit.removeTable());
-        edits.addAll(batch.edits(TableDiff.absent(ruleset), ruleset));
-        table.commit(edits);
+        table.commit(batch.newTable(ruleset));
     }
 
     private void checkScheduler(ServicePlan plan) {

@@ -5,6 +5,7 @@ import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.nftables.kernel.Edit;
 import io.nodeplane.nftables.kernel.NetlinkTable;
+import io.nodeplane.nftables.kernel.TableMonitor;
 import java.io.IOException;
 import java.util.Set;
 import org.slf4j.Logger;
@@ -21,10 +22,9 @@ final class NftablesExit extends SeparateTablesExit {
     }
 
     static void removeAtOnce(IpFamily family) throws IOException {
+        Bridge.remove(family, TableMonitor.disabled());
         try (NetlinkTable table = NetlinkTable.unwatched(family)) {
-            if (table.exists()) {
-                table.commit(Edit.removeTable());
-            }
+            table.removeIfExists();
         }
     }
 
@@ -35,6 +35,7 @@ final class NftablesExit extends SeparateTablesExit {
 
     @Override
     protected Set<IpPort> remove(boolean draining) throws IOException {
+        Bridge.remove(table.family(), TableMonitor.disabled());
         if (!table.exists()) {
             return Set.of();
         }

@@ -18,15 +18,18 @@ import io.nodeplane.nftables.kernel.Edit;
 import io.nodeplane.nftables.kernel.NetlinkTable;
 import io.nodeplane.nftables.kernel.ProxyTable;
 import io.nodeplane.nftables.kernel.TableMonitor;
+import io.nodeplane.nftables.rule.NftSet;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -49,7 +52,8 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
                         new BackgroundListing(table, sets, Runnable::run),
                         sets,
                         events,
-                        new NftablesMetrics(new PrometheusRegistry()))
+                        new NftablesMetrics(new PrometheusRegistry()),
+                        () -> {})
                 .dataplane(table);
     }
 
@@ -99,11 +103,12 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
 
     private final class OnHost implements Proxier {
         private final Map<IpFamily, NetlinkTable> tables = new EnumMap<>(IpFamily.class);
+        private final Map<IpFamily, NftablesBackend> backends = new ConcurrentHashMap<>();
+        private final TableMonitor monitor = new TableMonitor();
         private final NftablesMetrics metrics = new NftablesMetrics(registry);
         private final ConnectionCounters counters = new ConnectionCounters();
 
         OnHost() throws IOException {
-            TableMonitor monitor = new TableMonitor();
             List<KernelCheck.MissingFeature> lacks = new ArrayList<>();
             for (IpFamily family : ProxyMode.hostFamilies()) {
                 NetlinkTable table = new NetlinkTable(family, new Netlink(Netlink.NETLINK_NETFILTER), monitor);
@@ -158,8 +163,14 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
                     NetlinkTable.unwatched(family),
                     sets(family),
                     Thread.ofPlatform().daemon().name("nftables-listing-" + family)::start);
-            NftablesBackend backend =
-                    new NftablesBackend(requireNonNull(tables.get(family)), listing, sets(family), events, metrics);
+            NftablesBackend backend = new NftablesBackend(
+                    requireNonNull(tables.get(family)),
+                    listing,
+                    sets(family),
+                    events,
+                    metrics,
+                    () -> removeBridge(family));
+            backends.put(family, backend);
             counters.follow(NetlinkTable.unwatched(family), sets(family), backend);
             return backend.dataplane(NetlinkTable.unwatched(family));
         }
@@ -177,6 +188,36 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
         @Override
         public void removeRules(IpFamily family) throws IOException {
             NftablesExit.removeAtOnce(family);
+        }
+
+        @Override
+        public void prepareForKubeProxy() {
+            backends.forEach(
+                    (family, backend) -> backend.policy().ifPresent(policy -> leaveBridge(policy, backend.plans())));
+        }
+
+        /** Not where another proxy has the node already, as that one may have newer rules. */
+        private void leaveBridge(NodePolicy policy, Collection<ServicePlan> plans) {
+            try (NetlinkTable table = NetlinkTable.unwatched(policy.family());
+                    NetlinkTable bridge = NetlinkTable.bridge(policy.family(), monitor)) {
+                if (!plans.isEmpty() && table.hasChain(Layout.NAT_OUTPUT) && !KubeProxyTable.isIn(table)) {
+                    bridge.commit(Bridge.edits(policy, plans));
+                    log.info(
+                            "Left an {} bridge for {} s, in case kube-proxy comes next",
+                            policy.family(),
+                            NftSet.LIFETIME.toSeconds());
+                }
+            } catch (IOException e) {
+                log.warn("Leaving no {} bridge for the next proxy: {}", policy.family(), e.getMessage());
+            }
+        }
+
+        private void removeBridge(IpFamily family) {
+            try {
+                Bridge.remove(family, monitor);
+            } catch (IOException e) {
+                log.warn("The {} bridge of the last stop stays, and will expire: {}", family, e.getMessage());
+            }
         }
 
         /** It opens sockets of its own, as any thread may ask. */

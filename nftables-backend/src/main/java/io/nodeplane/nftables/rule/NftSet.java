@@ -2,6 +2,7 @@ package io.nodeplane.nftables.rule;
 
 import static java.util.stream.Collectors.joining;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 
@@ -10,12 +11,16 @@ public record NftSet(String name, List<FieldType> key, List<FieldType> data, Kin
     /** How many entries a {@link Kind#DYNAMIC} set holds. The kernel allocates ahead only for the low 16 bits of this, which are 0. */
     public static final int DYNAMIC_SIZE = 1 << 20;
 
+    public static final Duration LIFETIME = Duration.ofSeconds(90);
+
     public enum Kind {
         PLAIN,
         /** Each element counts the packets that it has matched. */
         COUNTED,
         /** Packets add the elements, which expire. */
-        DYNAMIC
+        DYNAMIC,
+        /** Each element expires {@link NftSet#LIFETIME} after it was added. */
+        EXPIRING
     }
 
     public static NftSet of(String name, List<FieldType> key) {
@@ -39,6 +44,7 @@ public record NftSet(String name, List<FieldType> key, List<FieldType> data, Kin
                 + switch (kind) {
                     case PLAIN -> ";";
                     case COUNTED -> "; counter;";
+                    case EXPIRING -> "; flags timeout; timeout " + LIFETIME.toSeconds() + "s;";
                     case DYNAMIC -> "; size " + DYNAMIC_SIZE + "; flags dynamic,timeout;";
                 };
     }

@@ -51,6 +51,9 @@ public interface Proxier {
     /** Takes our rules away for a kube-proxy in another mode. It would not replace them, and they would go stale. */
     void removeRules(IpFamily family) throws IOException;
 
+    /** The process is ending, and the next proxy may be kube-proxy. Any thread may call it, also during a sync. */
+    default void prepareForKubeProxy() {}
+
     /** Maintains the rules that other programs expect from the kubelet, until interrupted. Only for the pod agent. */
     default void keepKubeletRules() throws InterruptedException {}
 }
