@@ -16,15 +16,20 @@ import io.nodeplane.core.sync.SyncContext;
 import io.nodeplane.core.sync.SyncEngine;
 import io.nodeplane.core.sync.SyncMetrics;
 import io.nodeplane.iptables.driver.Driver;
+import io.nodeplane.iptables.driver.DryRunTools;
+import io.nodeplane.iptables.driver.Flavor;
 import io.nodeplane.iptables.driver.Iptables;
 import io.nodeplane.iptables.driver.IptablesMetrics;
+import io.nodeplane.iptables.mode.DryRunKernel;
 import io.nodeplane.iptables.mode.IptablesBackend;
 import io.nodeplane.iptables.mode.KernelFeatures;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
 import io.nodeplane.ipvs.mode.IpvsBackend;
 import io.nodeplane.ipvs.mode.IpvsSettings;
 import io.nodeplane.lab.Network;
+import io.nodeplane.nftables.mode.NftablesMode;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.OutputStream;
 import java.time.Duration;
 import java.util.Iterator;
 import java.util.List;
@@ -60,6 +65,18 @@ final class Pipeline {
         FamilySync family = new FamilySync(IpFamily.IPV4, dataplane, List.of(), List.of(_ -> applied++), context);
         queue = new EventQueue(health, metrics);
         engine = new SyncEngine(SETTINGS, List.of(family), Set::of, context);
+    }
+
+    /** With a kernel that takes everything. */
+    static Pipeline dryRun(String mode) {
+        OutputStream nowhere = OutputStream.nullOutputStream();
+        Iptables tools = new DryRunTools(IpFamily.IPV4, Flavor.NFT, nowhere);
+        return new Pipeline(
+                switch (mode) {
+                    case "ipvs" -> ipvs(tools, IpvsKernel.dryRun(nowhere));
+                    case "nftables" -> NftablesMode.dryRun(IpFamily.IPV4, noEvents());
+                    default -> iptables(tools, new DryRunKernel());
+                });
     }
 
     static Dataplane iptables(Iptables tools, KernelFeatures kernel) {

@@ -3,14 +3,6 @@ package io.nodeplane.bench;
 import static java.util.Objects.requireNonNull;
 
 import io.nodeplane.core.cluster.ClusterEvent;
-import io.nodeplane.core.net.IpFamily;
-import io.nodeplane.iptables.driver.DryRunTools;
-import io.nodeplane.iptables.driver.Flavor;
-import io.nodeplane.iptables.driver.Iptables;
-import io.nodeplane.iptables.mode.DryRunKernel;
-import io.nodeplane.ipvs.kernel.IpvsKernel;
-import io.nodeplane.nftables.mode.NftablesMode;
-import java.io.OutputStream;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
@@ -42,14 +34,7 @@ public class SyncBenchmark extends Timing {
         }
 
         Pipeline start() {
-            OutputStream nowhere = OutputStream.nullOutputStream();
-            Iptables tools = new DryRunTools(IpFamily.IPV4, Flavor.NFT, nowhere);
-            Pipeline pipeline = new Pipeline(
-                    switch (mode) {
-                        case "ipvs" -> Pipeline.ipvs(tools, IpvsKernel.dryRun(nowhere));
-                        case "nftables" -> NftablesMode.dryRun(IpFamily.IPV4, Pipeline.noEvents());
-                        default -> Pipeline.iptables(tools, new DryRunKernel());
-                    });
+            Pipeline pipeline = Pipeline.dryRun(mode);
             pipeline.start(events);
             return pipeline;
         }

@@ -16,12 +16,14 @@ import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** Tracks each Service's chains and dispatch rules, so that a new plan leads straight to the chains that it changes. */
 final class Layout {
-    private record Placement(List<ChainId> chains, List<Dispatch> dispatches) {}
+    private record Placement(
+            List<ChainId> chains, List<Dispatch> dispatches, Map<ChainId, WrittenLeaves.Leaf> leaves) {}
 
-    private static final Placement NOWHERE = new Placement(List.of(), List.of());
+    private static final Placement NOWHERE = new Placement(List.of(), List.of(), Map.of());
 
     private final NodePolicy policy;
     private final boolean counted;
@@ -44,12 +46,20 @@ final class Layout {
     void place(Collection<ServicePlan> plans, Transaction transaction) {
         List<Dispatch> added = new ArrayList<>();
         for (ServicePlan plan : plans) {
-            ServiceRules rules = ServiceRules.of(plan, policy, counted);
-            Placement now = new Placement(rules.chains().stream().map(Chain::id).toList(), rules.dispatches());
-            Placement before = requireNonNullElse(
-                    plan.isNone() ? placements.remove(plan.name()) : placements.put(plan.name(), now), NOWHERE);
-
-            before.chains().forEach(transaction::remove);
+            Placement before = requireNonNullElse(placements.remove(plan.name()), NOWHERE);
+            WrittenLeaves leaves = new WrittenLeaves(before.leaves());
+            ServiceRules rules = ServiceRules.of(plan, policy, counted, leaves);
+            Placement now = new Placement(
+                    Stream.concat(rules.chains().stream().map(Chain::id), leaves.unchanged().stream())
+                            .toList(),
+                    rules.dispatches(),
+                    leaves.noted());
+            if (!plan.isNone()) {
+                placements.put(plan.name(), now);
+            }
+            before.chains().stream()
+                    .filter(chain -> !leaves.unchanged().contains(chain))
+                    .forEach(transaction::remove);
             transaction.declareTogether(rules.chains());
             if (!before.dispatches().equals(now.dispatches())) {
                 before.dispatches().forEach(gone -> tree(gone).remove(gone.frontend()));

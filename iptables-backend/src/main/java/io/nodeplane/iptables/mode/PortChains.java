@@ -23,16 +23,19 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** The nat chains of one Service port. */
 final class PortChains {
     private final PortPlan port;
     private final ChainNames names;
     private final NodePolicy policy;
+    private final WrittenLeaves leaves;
     private final boolean podsAreRecognised;
     private final Map<ChainId, Chain> chains = new LinkedHashMap<>();
 
-    PortChains(PortPlan port, NodePolicy policy) {
+    PortChains(PortPlan port, NodePolicy policy, WrittenLeaves leaves) {
+        this.leaves = leaves;
         this.port = port;
         this.names = new ChainNames(port.name());
         this.policy = policy;
@@ -106,8 +109,9 @@ final class PortChains {
             return tree.members().stream().map(this::returningClient).toList();
         }
         return tree.branches().stream()
-                .map(branch -> Rule.of(once(names.affinity(scope, branch), () -> returningClients(branch, scope))
-                        .jump()))
+                .map(branch ->
+                        Rule.of(group(names.affinity(scope, branch), branch, () -> returningClients(branch, scope))
+                                .jump()))
                 .toList();
     }
 
@@ -115,7 +119,7 @@ final class PortChains {
         WeightedSplit draw = new WeightedSplit(tree.weight());
         List<Rule> rules = new ArrayList<>();
         for (EndpointTree branch : tree.branches()) {
-            ChainId chain = once(names.balancer(scope, branch), () -> newClients(branch, scope));
+            ChainId chain = group(names.balancer(scope, branch), branch, () -> newClients(branch, scope));
             rules.add(Rule.of(chain.jump(), draw.next(branch.weight())));
         }
         if (tree.isLeaf()) {
@@ -164,10 +168,12 @@ final class PortChains {
     }
 
     /** Chains are what makes large tables slow to load, so an endpoint gets one only if it needs more than a DNAT. */
+    private boolean hasOwnChain(Destination destination) {
+        return destination.hairpin() == Destination.Hairpin.AS_A_LOCAL_POD || hasAffinity();
+    }
+
     private Rule send(Destination destination, List<Match> when) {
-        return destination.hairpin() == Destination.Hairpin.AS_A_LOCAL_POD || hasAffinity()
-                ? Rule.of(endpoint(destination).jump(), when)
-                : dnat(destination, when);
+        return hasOwnChain(destination) ? Rule.of(endpoint(destination).jump(), when) : dnat(destination, when);
     }
 
     private ChainId endpoint(Destination destination) {
@@ -185,6 +191,20 @@ final class PortChains {
         List<Match> matches = new ArrayList<>(when);
         matches.add(Match.protocol(port.protocol()));
         return Rule.of(Target.dnat(destination.at()), matches);
+    }
+
+    private ChainId group(ChainId chain, EndpointTree group, Supplier<List<Rule>> rules) {
+        boolean render = !group.isLeaf()
+                || leaves.note(
+                        chain,
+                        new WrittenLeaves.Content(new Route.Balance(group.members()), port.affinitySeconds()),
+                        () -> Stream.concat(
+                                        Stream.of(chain),
+                                        group.members().stream()
+                                                .filter(this::hasOwnChain)
+                                                .map(member -> names.endpoint(member.at())))
+                                .toList());
+        return render ? once(chain, rules) : chain;
     }
 
     private ChainId once(ChainId chain, Supplier<List<Rule>> rules) {

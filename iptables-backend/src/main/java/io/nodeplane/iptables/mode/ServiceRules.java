@@ -28,10 +28,15 @@ record ServiceRules(List<Chain> chains, List<Dispatch> dispatches) {
 
     /** Renders a plan. With {@code counted}, node ports count their loopback clients. */
     static ServiceRules of(ServicePlan plan, NodePolicy policy, boolean counted) {
+        return of(plan, policy, counted, WrittenLeaves.none());
+    }
+
+    /** The same without the leaves that are written already. */
+    static ServiceRules of(ServicePlan plan, NodePolicy policy, boolean counted, WrittenLeaves leaves) {
         List<Chain> chains = new ArrayList<>();
         List<Dispatch> dispatches = new ArrayList<>();
         for (PortPlan port : plan.ports()) {
-            PortChains portChains = new PortChains(port, policy);
+            PortChains portChains = new PortChains(port, policy, leaves);
             for (Frontend frontend : port.frontends()) {
                 Optional<ChainId> entry = portChains.entryFor(frontend);
                 if (entry.isPresent()) {

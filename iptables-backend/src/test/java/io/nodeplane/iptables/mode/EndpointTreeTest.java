@@ -15,16 +15,26 @@ import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.LocalTraffic;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.NodePortAddresses;
+import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortName;
 import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.Route;
+import io.nodeplane.core.plan.ServicePlan;
+import io.nodeplane.iptables.driver.Driver;
+import io.nodeplane.iptables.driver.Flavor;
+import io.nodeplane.iptables.driver.IptablesMetrics;
 import io.nodeplane.iptables.rule.Chain;
 import io.nodeplane.iptables.rule.Rule;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -39,6 +49,8 @@ class EndpointTreeTest {
     private static final Pattern PROBABILITY = Pattern.compile("--probability (\\S+)");
     private static final PortName PORT = new PortName(new ObjectName("default", "web"), "", Protocol.TCP);
     private static final Frontend FRONTEND = new Frontend.ClusterIp(new IpPort(IpAddress.parse("10.96.0.1"), 80));
+    private static final Frontend NODE_PORT =
+            new Frontend.NodePort(new IpPort(IpAddress.wildcard(IpFamily.IPV4), 30_080));
     private static final NodePolicy POLICY = new NodePolicy(
             IpFamily.IPV4,
             new LocalTraffic.FromRange(Cidr.parse("10.0.0.0/8")),
@@ -86,6 +98,54 @@ class EndpointTreeTest {
         assertThat(written).hasSizeGreaterThan(3000);
     }
 
+    @Test
+    void oneEndpointLessRendersOneLeafAndTheChainsAboveTheLeaves() {
+        List<Destination> all = destinations(20_000, 1);
+        WrittenLeaves first = WrittenLeaves.none();
+        var _ = chainsOf(all, 0, first);
+
+        Map<String, Chain> rendered = chainsOf(all.subList(1, all.size()), 0, new WrittenLeaves(first.noted()));
+
+        assertThat(rendered.keySet())
+                .filteredOn(name -> name.startsWith("KUBE-SVC-"))
+                .hasSize(1 + 16 + 1);
+        assertThat(rendered).hasSizeLessThan(100);
+    }
+
+    /** The sizes lie about those at which the tree gains a level. */
+    @ParameterizedTest
+    @ValueSource(ints = {130, 400, 2100})
+    void afterEachChangeTheRulesEqualAColdStart(int size) throws IOException {
+        Random random = new Random(size);
+        List<Destination> destinations = new ArrayList<>(destinations(size, 1));
+        int affinitySeconds = 0;
+        TrafficPolicy external = TrafficPolicy.CLUSTER;
+        ModelTables lived = new ModelTables(Flavor.NFT);
+        IptablesBackend backend = backendOn(lived);
+        var _ = backend.reconcile(POLICY, List.of());
+        ServicePlan before = ServicePlan.none(PORT.service());
+        for (int step = 0; step < 24; step++) {
+            int at = random.nextInt(destinations.size());
+            switch (step % 4) {
+                case 0 -> destinations.remove(at);
+                case 1 ->
+                    destinations.set(
+                            at,
+                            new Destination(
+                                    destinations.get(at).at(), Destination.Hairpin.values()[random.nextInt(3)], 9));
+                case 2 -> external = TrafficPolicy.values()[random.nextInt(2)];
+                default -> affinitySeconds = 60 * (step % 3);
+            }
+            ServicePlan after = planOf(portOf(destinations, affinitySeconds, external));
+            backend.update(List.of(new PlanChange(before, after)));
+            before = after;
+
+            ModelTables cold = new ModelTables(Flavor.NFT);
+            var _ = backendOn(cold).reconcile(POLICY, List.of(after));
+            assertThat(lived.chains).as("after step %s", step).isEqualTo(cold.chains);
+        }
+    }
+
     /** Follows a new client, whom no affinity list knows. Returns the share that leaves the chain untranslated. */
     private static double follow(Map<String, Chain> chains, String chain, double share, Map<String, Double> shares) {
         double left = share;
@@ -115,20 +175,36 @@ class EndpointTreeTest {
     }
 
     private static Map<String, Chain> chainsOf(List<Destination> destinations, int affinitySeconds) {
-        PortChains port = new PortChains(
-                new PortPlan(
-                        PORT,
-                        List.of(FRONTEND),
-                        new Route.Balance(destinations),
-                        new Route.Drop(),
-                        TrafficPolicy.CLUSTER,
-                        TrafficPolicy.CLUSTER,
-                        affinitySeconds,
-                        List.of()),
-                POLICY);
+        return chainsOf(destinations, affinitySeconds, WrittenLeaves.none());
+    }
+
+    private static Map<String, Chain> chainsOf(
+            List<Destination> destinations, int affinitySeconds, WrittenLeaves leaves) {
+        PortChains port = new PortChains(portOf(destinations, affinitySeconds, TrafficPolicy.CLUSTER), POLICY, leaves);
         assertThat(port.entryFor(FRONTEND)).isPresent();
         Map<String, Chain> chains = new LinkedHashMap<>();
         port.chains().forEach(chain -> chains.put(chain.id().name(), chain));
         return chains;
+    }
+
+    private static PortPlan portOf(List<Destination> destinations, int affinitySeconds, TrafficPolicy external) {
+        return new PortPlan(
+                PORT,
+                List.of(FRONTEND, NODE_PORT),
+                new Route.Balance(destinations),
+                new Route.Balance(destinations.subList(destinations.size() / 2, destinations.size())),
+                TrafficPolicy.CLUSTER,
+                external,
+                affinitySeconds,
+                List.of());
+    }
+
+    private static ServicePlan planOf(PortPlan port) {
+        return ServicePlan.none(PORT.service()).with(List.of(port), Optional.empty());
+    }
+
+    private static IptablesBackend backendOn(ModelTables tables) {
+        return new IptablesBackend(
+                new Driver(tables, new IptablesMetrics(new PrometheusRegistry())), new DryRunKernel());
     }
 }
