@@ -33,15 +33,10 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps one family's virtual servers, sets and addresses equal to the plans.
- *
- * <p>Things appear in the order sets, servers, addresses, and go in the reverse. So no packet reaches a server before
- * the sets that police it are right, and after a crash every server is still known as ours by a set or an address. The
- * entries that send packets to an alias come last of all and go first, as conntrack would remember a dead end.
  */
 public final class IpvsBackend implements Backend {
     private static final Duration ADDRESS_POLL_PERIOD = Duration.ofSeconds(5);
@@ -189,14 +184,11 @@ public final class IpvsBackend implements Backend {
     }
 
     private void write(List<ServicePlan> plans, AppliedState state) throws NetlinkException {
-        write(declare(plans, desired, state), state);
+        writeOf(declare(plans, desired, state), state).run();
     }
 
-    private void write(DesiredState.Touched touched, AppliedState state) throws NetlinkException {
-        grow(touched, state);
-        bind(unbound(touched, state), state);
-        readdress(touched, state);
-        shrink(touched, state);
+    private OrderedWrite writeOf(DesiredState.Touched touched, AppliedState state) {
+        return new OrderedWrite(kernel.link(), servers, migration, desired, state, touched);
     }
 
     /**
@@ -223,9 +215,9 @@ public final class IpvsBackend implements Backend {
         DesiredState.Touched changed =
                 declare(changes.stream().map(PlanChange::after).toList(), desired, state);
         changed.servers().forEach(prepared.settled()::remove);
-        DesiredState.Touched touched = adoptServers(found, prepared.settled());
-        prepareSets(found, touched);
-        write(touched, state);
+        OrderedWrite write = writeOf(adoptServers(found, prepared.settled()), state);
+        write.prepare(found.sets());
+        write.run();
         return true;
     }
 
@@ -241,13 +233,14 @@ public final class IpvsBackend implements Backend {
         found.sets().remove(found.staleReaddressings());
         DesiredState.Touched touched = adopt(found, policy, plans);
         AppliedState state = requireNonNull(adopted);
-        prepareSets(found, touched);
-        grow(touched, state);
+        OrderedWrite write = writeOf(touched, state);
+        write.prepare(found.sets());
+        write.grow();
         // Read iptables only now, so that flushed servers and sets are restored before any process has to start.
         TableSnapshot tables = driver.read();
         formerUdpFrontends.addAll(tables.udpFrontends());
-        openFrontends(touched, found, tables, state);
-        shrink(touched, state);
+        openFrontends(write, found, tables, state);
+        write.shrink();
     }
 
     /** Starts again from the kernel and these plans, and returns all that either has. */
@@ -292,35 +285,23 @@ public final class IpvsBackend implements Backend {
         return touched;
     }
 
-    private void prepareSets(KernelState found, DesiredState.Touched touched) throws NetlinkException {
-        found.sets().createMissingSets();
-        // The alias of a frontend that has gone may now be another's.
-        found.sets()
-                .remove(touched.setEntries().stream()
-                        .filter(this::readdressesInVain)
-                        .toList());
-    }
-
     /**
      * The guards go in before the addresses. The nat commit ends an earlier mode's DNAT, so if there may be any, it has
      * to wait until IPVS can take over. Otherwise one commit does both, which saves starting a process or two.
      */
-    private void openFrontends(
-            DesiredState.Touched touched, KernelState found, TableSnapshot tables, AppliedState state)
+    private void openFrontends(OrderedWrite write, KernelState found, TableSnapshot tables, AppliedState state)
             throws IOException {
         IpvsRules rules = new IpvsRules(state.policy(), state.addressPolicy().aliases());
         boolean inIpvsMode = tables.has(ProxyChains.NAT_NODE_PORT) && !tables.has(ProxyChains.NAT_NODE_PORTS);
-        List<IpAddress> unbound = unbound(touched, state);
+        List<IpAddress> unbound = write.unbound();
         boolean twoCommits = !inIpvsMode
                 && !(unbound.isEmpty()
-                        && readdressings(touched).allMatch(state.sets().setEntries()::contains));
+                        && write.readdressings().allMatch(state.sets().setEntries()::contains));
         if (inIpvsMode) {
             // The commit may move a live frontend to another alias.
-            bind(
-                    unbound.stream()
-                            .filter(address -> desired.wants(ProxySetEntry.ofAlias(address)))
-                            .toList(),
-                    state);
+            write.bind(unbound.stream()
+                    .filter(address -> desired.wants(ProxySetEntry.ofAlias(address)))
+                    .toList());
         }
         Transaction first = driver.adopt(tables);
         if (twoCommits) {
@@ -330,9 +311,9 @@ public final class IpvsBackend implements Backend {
             rules.declareAll(first);
         }
         driver.commit(first);
-        bind(unbound(touched, state), state);
+        write.bind(write.unbound());
         migration.park(found, state);
-        readdress(touched, state);
+        write.readdress();
         if (twoCommits) {
             Transaction second = driver.adopt(driver.read());
             rules.declareAll(second);
@@ -350,59 +331,6 @@ public final class IpvsBackend implements Backend {
         return into.replace(services);
     }
 
-    private void grow(DesiredState.Touched touched, AppliedState state) throws NetlinkException {
-        state.sets()
-                .add(touched.setEntries().stream()
-                        .filter(setEntry -> !setEntry.readdresses() && desired.wants(setEntry))
-                        .toList());
-        servers.put(touched.servers().stream()
-                .flatMap(key -> desired.server(key).stream())
-                .toList());
-    }
-
-    private void bind(List<IpAddress> addresses, AppliedState state) throws NetlinkException {
-        kernel.link().bind(addresses);
-        state.bound().addAll(addresses);
-    }
-
-    private void readdress(DesiredState.Touched touched, AppliedState state) throws NetlinkException {
-        state.sets().add(readdressings(touched).toList());
-    }
-
-    private Stream<ProxySetEntry> readdressings(DesiredState.Touched touched) {
-        return touched.setEntries().stream().filter(ProxySetEntry::readdresses).filter(desired::wants);
-    }
-
-    private boolean readdressesInVain(ProxySetEntry setEntry) {
-        return setEntry.readdresses()
-                && !desired.wants(setEntry)
-                && setEntry.frontend().flatMap(desired::server).isEmpty();
-    }
-
-    private void shrink(DesiredState.Touched touched, AppliedState state) throws NetlinkException {
-        List<ProxySetEntry> unwanted = touched.setEntries().stream()
-                .filter(setEntry -> !desired.wants(setEntry))
-                .toList();
-        List<Claim> unwantedServers = touched.servers().stream()
-                .filter(key -> desired.server(key).isEmpty())
-                .toList();
-        state.sets().remove(unwanted.stream().filter(ProxySetEntry::readdresses).toList());
-        migration.release(unwantedServers);
-        kernel.link()
-                .unbind(addressesIn(unwanted.stream())
-                        .filter(address -> !desired.wantsBound(address))
-                        .filter(state.bound()::remove)
-                        .toList());
-        servers.delete(unwantedServers);
-        state.sets().remove(unwanted);
-    }
-
-    private List<IpAddress> unbound(DesiredState.Touched touched, AppliedState state) {
-        return addressesIn(touched.setEntries().stream().filter(desired::wants))
-                .filter(address -> !state.bound().contains(address) && !migration.keepsLocal(address))
-                .toList();
-    }
-
     private boolean ownAddressesChanged(AppliedState state) throws NetlinkException {
         return !kernel.link()
                 .addresses(state.policy().family())
@@ -416,9 +344,5 @@ public final class IpvsBackend implements Backend {
                 .filter(Frontend::isExternal)
                 .anyMatch(frontend -> state.addressPolicy().captureOf(frontend) == AddressPolicy.Capture.BOUND
                         && !state.bound().contains(frontend.at().address()));
-    }
-
-    private static Stream<IpAddress> addressesIn(Stream<ProxySetEntry> setEntries) {
-        return setEntries.flatMap(setEntry -> setEntry.boundAddress().stream());
     }
 }
