@@ -57,7 +57,7 @@ interface IgnoredFields {
 
     private static boolean isZero(JsonNode value) {
         return value.isValueNode()
-                ? value.asString().matches("|0s?|false")
+                ? value.asString().matches("(?i)|0s?|false|no?|off")
                 : value.valueStream().allMatch(IgnoredFields::isZero);
     }
 }

@@ -63,6 +63,9 @@ class AgentSettingsTest {
                 cpuManagerReconcilePeriod: 0s
                 crashLoopBackOff: {}
                 failSwapOn: false
+                failCgroupV1: FALSE
+                protectKernelDefaults: no
+                runOnce: Off
                 logging: {flushFrequency: 0, options: {json: {infoBufferSize: "0"}}}
                 memorySwap: {swapBehavior: LimitedSwap}
                 healthzport: 0
