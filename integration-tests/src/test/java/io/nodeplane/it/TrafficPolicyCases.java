@@ -84,7 +84,13 @@ abstract class TrafficPolicyCases {
         var web = cluster.service("web").externalLocal().backedBy(net.remoteA);
         Address nodePort = web.nodePort(v6 ? net.node.v6() : net.node.v4());
 
-        lab.expectSource(net.remoteA, nodePort, net.remoteA, net.node);
+        if (lab.variant.upstream() && lab.variant.ipvs()) {
+            lab.settle();
+            lab.expect(
+                    net.remoteA, nodePort, SILENCE); // It falls back to the remote endpoint, and does not masquerade.
+        } else {
+            lab.expectSource(net.remoteA, nodePort, net.remoteA, net.node);
+        }
 
         web.backedBy(net.localB, net.remoteA);
         lab.settle();
