@@ -112,7 +112,7 @@ public final class Main {
     private static void serve(Configuration configuration, Settings settings, Consumer<Runnable> atExit)
             throws IOException, InterruptedException {
         if (configuration.agentOptions().isOn()) {
-            new NodeDaemon(configuration, settings).run();
+            new NodeDaemon(configuration, settings, atExit).run();
         } else {
             PrometheusRegistry registry = new PrometheusRegistry();
             new ProxyDaemon(

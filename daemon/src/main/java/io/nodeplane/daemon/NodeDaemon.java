@@ -29,6 +29,7 @@ import java.time.InstantSource;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -54,7 +55,8 @@ final class NodeDaemon {
     private final PodAgent agent;
 
     /** Validates the input of both the agent and the proxy, before anything runs. */
-    NodeDaemon(Configuration configuration, Settings settings) throws IOException, InterruptedException {
+    NodeDaemon(Configuration configuration, Settings settings, Consumer<Runnable> atExit)
+            throws IOException, InterruptedException {
         AgentOptions options = configuration.agentOptions();
         agentSettings = agentSettings(configuration, settings);
         if (!options.withoutProxy) {
@@ -82,7 +84,7 @@ final class NodeDaemon {
             proxy = () ->
                     withoutProxy("With no --kubeconfig and no --services-dir, only static pods run, and no proxy");
         } else {
-            proxy = proxy(configuration, settings, proxyLogin.orElse(given));
+            proxy = proxy(configuration, settings, proxyLogin.orElse(given), atExit);
         }
         agent = agent(agentSettings, api, registry);
     }
@@ -137,7 +139,9 @@ final class NodeDaemon {
     /**
      * The proxy's task. On a host that cannot run the proxy, the agent still runs, as it may host the control plane.
      */
-    private Tasks.Task proxy(Configuration configuration, Settings settings, ClientConfig who) throws IOException {
+    private Tasks.Task proxy(
+            Configuration configuration, Settings settings, ClientConfig who, Consumer<Runnable> atExit)
+            throws IOException {
         try {
             ProxyDaemon daemon = new ProxyDaemon(
                     configuration,
@@ -146,7 +150,7 @@ final class NodeDaemon {
                     who,
                     agentSettings.provider().replacesTheKubelet(),
                     registry);
-            return () -> daemon.run(_ -> {}, () -> new StatusReader.AgentTroubles(agent.problems(), agent.stuckPods()));
+            return () -> daemon.run(atExit, () -> new StatusReader.AgentTroubles(agent.problems(), agent.stuckPods()));
         } catch (HostSetup.Unfit e) {
             return () -> {
                 throw e;

@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.nodeplane.lab.Namespace;
 import io.nodeplane.lab.Network;
+import io.nodeplane.lab.NftListing;
 import io.nodeplane.lab.Outcome;
 import java.time.Duration;
 import java.util.List;
@@ -83,6 +84,22 @@ class BridgeIT {
                 .pollInterval(Duration.ofSeconds(2))
                 .untilAsserted(() -> assertThat(FAMILIES)
                         .noneMatch(v6 -> net.localA.connect(deleted.clusterIp(v6)) instanceof Outcome.Reached));
+    }
+
+    @Test
+    void aTableThatGoesWhileTheProcessEndsIsNotBroughtBack() {
+        var web = lab.cluster.service("web").backedBy(net.remoteA);
+        lab.startProxy();
+
+        ProcessHandle.of(lab.proxy.pid()).orElseThrow().destroy();
+        await().pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(5))
+                .until(() -> lab.proxy.log().contains("Left an"));
+        deleteTheSharedTables();
+        assertThat(lab.proxy.awaitExit()).isZero();
+
+        assertThat(NftListing.of(node)).isEmpty();
+        FAMILIES.forEach(v6 -> lab.expect(net.localA, web.clusterIp(v6), net.remoteA));
     }
 
     /** As kube-proxy does when it starts in another mode. */

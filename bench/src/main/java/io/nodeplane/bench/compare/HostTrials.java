@@ -118,6 +118,8 @@ final class HostTrials implements AutoCloseable {
         trial.peakMemory();
         if (!subject.upstream() && subject.mode().equals("iptables")) {
             trial.floor();
+        } else if (!subject.upstream()) {
+            trial.stop();
         }
     }
 

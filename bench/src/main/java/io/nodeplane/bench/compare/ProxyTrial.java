@@ -202,6 +202,13 @@ final class ProxyTrial implements AutoCloseable {
         figures.accept(Figure.reading(subject, Metric.PEAK_MEMORY, usage.peakMebibytes()));
     }
 
+    /** In nftables mode this includes writing the bridge, which the restart then has to remove. */
+    void stop() {
+        long signalled = System.nanoTime();
+        var _ = proxy.stop();
+        figures.accept(Figure.reading(subject, Metric.STOP, (System.nanoTime() - signalled) / 1e9));
+    }
+
     /** Ends the proxy first, which would otherwise take the writes for damage. */
     void floor() {
         proxy.close();

@@ -9,6 +9,7 @@ public enum Metric {
     COLD_START("cold start", "s"),
     LIST("the API server's time to send both lists", "s"),
     KERNEL_LOAD("the sync thread's time in the kernel during the cold start", "s"),
+    STOP("stop by SIGTERM", "s"),
     RESTART("restart until a change is applied", "s"),
     CHANGE("change to packet, median", "ms"),
     AFTER_WRITE("the API write's return to packet, median", "ms"),

@@ -24,5 +24,7 @@ class NoToolsIT {
         eventually(() -> assertThat(server.sh("timeout 3 wget -qO- http://" + clusterIp + "/"))
                 .isNotEmpty());
         assertThat(node.agent().log().lines()).noneMatch(line -> line.matches("[EW]\\d{4} .*(iptables|nft).*"));
+        assertThat(node.agent().stop()).isZero();
+        assertThat(node.agent().log()).contains("Left an IPv4 bridge");
     }
 }

@@ -54,13 +54,11 @@ final class NftablesBackend implements Backend, DriftDetector {
     private final NftablesMetrics.Family metrics;
     private final DesiredTable desired;
     private final BackgroundListing listing;
-    /** Follows each reconcile that has succeeded. */
-    private final Runnable afterReconcile;
 
     /** Kept across failed syncs. */
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
 
-    private volatile @Nullable NodePolicy policy;
+    private @Nullable NodePolicy policy;
     private Set<Group> groups = Set.of();
     private volatile Ruleset ruleset = Ruleset.EMPTY;
 
@@ -68,14 +66,9 @@ final class NftablesBackend implements Backend, DriftDetector {
     private @Nullable Set<Element> keysInDoubt;
 
     NftablesBackend(
-            ProxyTable table,
-            BackgroundListing listing,
-            Sets sets,
-            ProxyEvents events,
-            NftablesMetrics metrics,
-            Runnable afterReconcile) {
+            ProxyTable table, BackgroundListing listing, Sets sets, ProxyEvents events, NftablesMetrics metrics) {
         this.listing = listing;
-        this.afterReconcile = afterReconcile;
+
         this.table = table;
         this.sets = sets;
         this.events = events;
@@ -83,10 +76,10 @@ final class NftablesBackend implements Backend, DriftDetector {
         this.desired = new DesiredTable(sets);
     }
 
-    /** The inspector runs on other threads, so it needs a table of its own. */
-    Dataplane dataplane(ProxyTable forInspector) {
+    /** The writer is this backend, or one that wraps it. The inspector runs on other threads, so it needs a table of its own. */
+    Dataplane dataplane(Backend writer, ProxyTable forInspector) {
         return new Dataplane(
-                this,
+                writer,
                 this,
                 new NftablesValidator(table, sets),
                 new ElementInspector(forInspector, sets, () -> ruleset));
@@ -95,11 +88,6 @@ final class NftablesBackend implements Backend, DriftDetector {
     /** Any thread may go through them. */
     Collection<ServicePlan> plans() {
         return desired.plans();
-    }
-
-    /** Empty until a sync has begun. Any thread may ask. */
-    Optional<NodePolicy> policy() {
-        return Optional.ofNullable(policy);
     }
 
     @Override
@@ -116,7 +104,6 @@ final class NftablesBackend implements Backend, DriftDetector {
             }
         });
 
-        afterReconcile.run();
         Set<IpPort> found = Set.copyOf(formerUdpFrontends);
         formerUdpFrontends.clear();
         return found;

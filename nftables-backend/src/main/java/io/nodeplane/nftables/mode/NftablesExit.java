@@ -22,10 +22,10 @@ final class NftablesExit extends SeparateTablesExit {
     }
 
     static void removeAtOnce(IpFamily family) throws IOException {
-        Bridge.remove(family, TableMonitor.disabled());
         try (NetlinkTable table = NetlinkTable.unwatched(family)) {
             table.removeIfExists();
         }
+        Bridge.remove(family, TableMonitor.disabled());
     }
 
     @Override
@@ -35,13 +35,13 @@ final class NftablesExit extends SeparateTablesExit {
 
     @Override
     protected Set<IpPort> remove(boolean draining) throws IOException {
-        Bridge.remove(table.family(), TableMonitor.disabled());
-        if (!table.exists()) {
-            return Set.of();
+        Set<IpPort> udpFrontends = Set.of();
+        if (table.exists()) {
+            udpFrontends = UdpFrontends.in(table);
+            table.commit(Edit.removeTable());
+            log.info("Removed the {} table of nftables mode", table.family());
         }
-        Set<IpPort> udpFrontends = UdpFrontends.in(table);
-        table.commit(Edit.removeTable());
-        log.info("Removed the {} table of nftables mode", table.family());
+        Bridge.remove(table.family(), TableMonitor.disabled());
         return udpFrontends;
     }
 }

@@ -18,18 +18,18 @@ import io.nodeplane.nftables.kernel.Edit;
 import io.nodeplane.nftables.kernel.NetlinkTable;
 import io.nodeplane.nftables.kernel.ProxyTable;
 import io.nodeplane.nftables.kernel.TableMonitor;
-import io.nodeplane.nftables.rule.NftSet;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,14 +47,13 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
         NetlinkTable table =
                 new NetlinkTable(family, Netlink.dryRun(OutputStream.nullOutputStream()), TableMonitor.disabled());
         Sets sets = new Sets(family, false);
-        return new NftablesBackend(
-                        table,
-                        new BackgroundListing(table, sets, Runnable::run),
-                        sets,
-                        events,
-                        new NftablesMetrics(new PrometheusRegistry()),
-                        () -> {})
-                .dataplane(table);
+        NftablesBackend backend = new NftablesBackend(
+                table,
+                new BackgroundListing(table, sets, Runnable::run),
+                sets,
+                events,
+                new NftablesMetrics(new PrometheusRegistry()));
+        return backend.dataplane(backend, table);
     }
 
     @Override
@@ -103,7 +102,8 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
 
     private final class OnHost implements Proxier {
         private final Map<IpFamily, NetlinkTable> tables = new EnumMap<>(IpFamily.class);
-        private final Map<IpFamily, NftablesBackend> backends = new ConcurrentHashMap<>();
+        private final Map<IpFamily, BridgingBackend> backends = new ConcurrentHashMap<>();
+        private final Lock writing = new ReentrantLock(true);
         private final TableMonitor monitor = new TableMonitor();
         private final NftablesMetrics metrics = new NftablesMetrics(registry);
         private final ConnectionCounters counters = new ConnectionCounters();
@@ -163,16 +163,12 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
                     NetlinkTable.unwatched(family),
                     sets(family),
                     Thread.ofPlatform().daemon().name("nftables-listing-" + family)::start);
-            NftablesBackend backend = new NftablesBackend(
-                    requireNonNull(tables.get(family)),
-                    listing,
-                    sets(family),
-                    events,
-                    metrics,
-                    () -> removeBridge(family));
-            backends.put(family, backend);
+            NftablesBackend backend =
+                    new NftablesBackend(requireNonNull(tables.get(family)), listing, sets(family), events, metrics);
+            BridgingBackend bridging = new BridgingBackend(backend, monitor, writing);
+            backends.put(family, bridging);
             counters.follow(NetlinkTable.unwatched(family), sets(family), backend);
-            return backend.dataplane(NetlinkTable.unwatched(family));
+            return backend.dataplane(bridging, NetlinkTable.unwatched(family));
         }
 
         @Override
@@ -187,37 +183,15 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
 
         @Override
         public void removeRules(IpFamily family) throws IOException {
+            requireNonNull(backends.get(family)).cede();
             NftablesExit.removeAtOnce(family);
         }
 
         @Override
         public void prepareForKubeProxy() {
-            backends.forEach(
-                    (family, backend) -> backend.policy().ifPresent(policy -> leaveBridge(policy, backend.plans())));
-        }
-
-        /** Not where another proxy has the node already, as that one may have newer rules. */
-        private void leaveBridge(NodePolicy policy, Collection<ServicePlan> plans) {
-            try (NetlinkTable table = NetlinkTable.unwatched(policy.family());
-                    NetlinkTable bridge = NetlinkTable.bridge(policy.family(), monitor)) {
-                if (!plans.isEmpty() && table.hasChain(Layout.NAT_OUTPUT) && !KubeProxyTable.isIn(table)) {
-                    bridge.commit(Bridge.edits(policy, plans));
-                    log.info(
-                            "Left an {} bridge for {} s, in case kube-proxy comes next",
-                            policy.family(),
-                            NftSet.LIFETIME.toSeconds());
-                }
-            } catch (IOException e) {
-                log.warn("Leaving no {} bridge for the next proxy: {}", policy.family(), e.getMessage());
-            }
-        }
-
-        private void removeBridge(IpFamily family) {
-            try {
-                Bridge.remove(family, monitor);
-            } catch (IOException e) {
-                log.warn("The {} bridge of the last stop stays, and will expire: {}", family, e.getMessage());
-            }
+            // For good: a repair from now on would bring back the table that kube-proxy has just deleted.
+            writing.lock();
+            backends.values().forEach(BridgingBackend::leaveBridge);
         }
 
         /** It opens sockets of its own, as any thread may ask. */

@@ -36,7 +36,7 @@ class NftablesBackendTest {
 
     private final ModelTable table = new ModelTable(IpFamily.IPV4);
     private final NftablesBackend backend = TestPlans.backend(table);
-    private final Dataplane dataplane = backend.dataplane(table);
+    private final Dataplane dataplane = backend.dataplane(backend, table);
 
     @Test
     void chainsAndSetsDoNotFollowTheNumberOfServices() throws IOException {

@@ -55,8 +55,7 @@ final class TestPlans {
                 new BackgroundListing(table, sets, background),
                 sets,
                 new ProxyEventRecorder("", _ -> {}),
-                new NftablesMetrics(new PrometheusRegistry()),
-                () -> {});
+                new NftablesMetrics(new PrometheusRegistry()));
     }
 
     /** A UDP Service on one cluster IP, with remote endpoints of these numbers. */

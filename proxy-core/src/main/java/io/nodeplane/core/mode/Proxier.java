@@ -51,7 +51,7 @@ public interface Proxier {
     /** Takes our rules away for a kube-proxy in another mode. It would not replace them, and they would go stale. */
     void removeRules(IpFamily family) throws IOException;
 
-    /** The process is ending, and the next proxy may be kube-proxy. Any thread may call it, also during a sync. */
+    /** The process is ending, and the next proxy may be kube-proxy. Any thread may call it, and syncs may block from then on. */
     default void prepareForKubeProxy() {}
 
     /** Maintains the rules that other programs expect from the kubelet, until interrupted. Only for the pod agent. */
