@@ -19,7 +19,7 @@ public final class ForeignRules implements AutoCloseable {
     public static final String COMMENT = "foreign";
 
     private static final String HIDDEN_MATCH = "multiport";
-    private static final Pattern HANDLE = Pattern.compile("# handle (\\d+)");
+    private static final Pattern HANDLE = Pattern.compile("comment \"" + COMMENT + "\" # handle (\\d+)");
 
     private final Namespace node;
     private final Variant variant;
@@ -71,8 +71,9 @@ public final class ForeignRules implements AutoCloseable {
         if (node.attempt(List.of("nft", "list chain " + place)).status() != 0) {
             shell("%1$s -t %2$s -A %3$s -j RETURN; %1$s -t %2$s -F %3$s".formatted(iptables(v6), table, chain));
         }
-        Matcher handle = HANDLE.matcher(
-                node.run("nft", "--echo", "--handle", "insert rule " + place + " " + nftRule + " comment " + COMMENT));
+        node.run("nft", "insert rule " + place + " " + nftRule + " comment " + COMMENT);
+        // With --echo nft would read every table, and start again at each of the proxy's commits.
+        Matcher handle = HANDLE.matcher(node.run("nft", "--handle", "list chain " + place));
         if (!handle.find()) {
             throw new IllegalStateException("nft named no handle for " + nftRule);
         }
