@@ -57,6 +57,7 @@ class TakeoverIT {
         lab.startProxy();
         List<String> ours = lab.rules();
         Set<String> stuckTo = net.localA.survey(sticky.clusterIp());
+        boolean swapped = false;
         try (Traffic traffic = new Traffic(clients)) {
             for (Variant next : List.of(lab.variant, lab.variant.asUpstream(), lab.variant)) {
                 lab.proxy.kill();
@@ -64,7 +65,12 @@ class TakeoverIT {
 
                 traffic.assertNoNewConnectionFailed();
                 traffic.assertHeldConnectionsLive();
-                assertThat(net.localA.survey(sticky.clusterIp())).isEqualTo(stuckTo);
+                // In nftables mode each program remembers clients in sets of its own.
+                swapped |= next.upstream();
+                assertThat(net.localA.survey(sticky.clusterIp()))
+                        .hasSize(1)
+                        .isSubsetOf(
+                                swapped && lab.variant.nftables() ? Set.of("localB", "remoteA", "remoteB") : stuckTo);
                 assertThat(hooks(lab.rules())).as("hooks under %s", next).isEqualTo(hooks(ours));
                 if (next.upstream()) {
                     await().untilAsserted(() ->
