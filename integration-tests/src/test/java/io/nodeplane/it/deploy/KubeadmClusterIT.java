@@ -110,7 +110,7 @@ class KubeadmClusterIT {
                 """.formatted(machine.address(), machine.name(), machine.gateway()));
     }
 
-    /** It names the versions of the lab's programs, which has no CoreDNS. A slow guest must not cost a leader its lease. */
+    /** It names the versions of the lab's programs, which has no CoreDNS. A slow guest must not cost a leader its lease, or the control plane its start. */
     private void writeKubeadmConfig() {
         run(first, """
                 cat >kubeadm.yaml <<END
@@ -123,6 +123,10 @@ class KubeadmClusterIT {
                 networking: {podSubnet: 10.244.0.0/16}
                 controllerManager: {extraArgs: [{name: leader-elect, value: "false"}]}
                 scheduler: {extraArgs: [{name: leader-elect, value: "false"}]}
+                ---
+                apiVersion: kubeadm.k8s.io/v1beta4
+                kind: InitConfiguration
+                timeouts: {controlPlaneComponentHealthCheck: 10m}
                 END
                 """);
     }
