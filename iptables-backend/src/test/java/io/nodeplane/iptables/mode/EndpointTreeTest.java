@@ -132,8 +132,10 @@ class EndpointTreeTest {
                     destinations.set(
                             at,
                             new Destination(
-                                    destinations.get(at).at(), Destination.Hairpin.values()[random.nextInt(3)], 9));
-                case 2 -> external = TrafficPolicy.values()[random.nextInt(2)];
+                                    destinations.get(at).at(),
+                                    List.of(Destination.Hairpin.values()).get(random.nextInt(3)),
+                                    9));
+                case 2 -> external = random.nextBoolean() ? TrafficPolicy.LOCAL : TrafficPolicy.CLUSTER;
                 default -> affinitySeconds = 60 * (step % 3);
             }
             ServicePlan after = planOf(portOf(destinations, affinitySeconds, external));
