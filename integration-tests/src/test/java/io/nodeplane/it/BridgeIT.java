@@ -19,7 +19,7 @@ class BridgeIT {
     @RegisterExtension
     static final Lab lab = new Lab();
 
-    private static final Duration LIFETIME = Duration.ofSeconds(90);
+    private static final Duration LIFETIME = Duration.ofMinutes(3);
     private static final List<Boolean> FAMILIES = List.of(false, true);
 
     private final Network net = lab.net;
@@ -53,7 +53,7 @@ class BridgeIT {
         for (String mode : List.of("nftables", "iptables")) {
             lab.terminateProxy();
             assertThat(bridges()).hasSize(2);
-            assertThat(lab.proxy.log()).contains("Left an IPv4 bridge for 90 s");
+            assertThat(lab.proxy.log()).contains("Left an IPv4 bridge for 3 minutes");
             lab.startProxy(lab.variant.inMode(mode));
             assertThat(bridges()).isEmpty();
         }

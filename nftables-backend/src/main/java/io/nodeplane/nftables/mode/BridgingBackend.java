@@ -86,9 +86,9 @@ final class BridgingBackend implements Backend {
             if (!KubeProxyTable.isIn(shared)) {
                 bridge.commit(Bridge.edits(policy, backend.plans()));
                 log.info(
-                        "Left an {} bridge for {} s, in case kube-proxy comes next",
+                        "Left an {} bridge for {} minutes, in case kube-proxy comes next",
                         family,
-                        NftSet.LIFETIME.toSeconds());
+                        NftSet.LIFETIME.toMinutes());
             }
         } catch (IOException e) {
             log.warn("Leaving no {} bridge for the next proxy: {}", family, e.getMessage());

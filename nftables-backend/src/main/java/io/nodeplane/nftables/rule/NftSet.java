@@ -11,7 +11,7 @@ public record NftSet(String name, List<FieldType> key, List<FieldType> data, Kin
     /** How many entries a {@link Kind#DYNAMIC} set holds. The kernel allocates ahead only for the low 16 bits of this, which are 0. */
     public static final int DYNAMIC_SIZE = 1 << 20;
 
-    public static final Duration LIFETIME = Duration.ofSeconds(90);
+    public static final Duration LIFETIME = Duration.ofMinutes(3);
 
     public enum Kind {
         PLAIN,
