@@ -82,6 +82,26 @@ class ForeignRulesIT {
 
     @Test
     @Order(5)
+    void chainsThatAreDeletedInTheMiddleOfAReadFailNoSync() {
+        List<String> passing = List.of("passing-1", "passing-2", "passing-3");
+        lab.stopProxy();
+        passing.forEach(chain -> lab.iptables("-t", "nat", "-N", chain));
+        spy.beforeEachRead("grep -m1 -o 'passing-.' $input | xargs -r iptables-legacy -w -t nat -X");
+
+        restart(spy::watching);
+
+        expectTraffic();
+        assertThat(lab.proxy.log()).doesNotContain("sync failed", "Cannot check");
+        // With nft tools the proxy reads no chain of another program's.
+        List<String> left = passing.stream()
+                .filter(chain -> foreign.everything().stream().anyMatch(line -> line.contains(chain)))
+                .toList();
+        assertThat(left).isEqualTo(lab.variant.tools().equals("nft") ? passing : List.of());
+        left.forEach(chain -> lab.iptables("-t", "nat", "-X", chain));
+    }
+
+    @Test
+    @Order(6)
     void doctorNamesTheChainsAndFindsNoError() {
         String said = net.node
                 .namespace()
@@ -92,7 +112,7 @@ class ForeignRulesIT {
     }
 
     @Test
-    @Order(6)
+    @Order(7)
     void theCleanupRemovesAllOfOursAndNoneOfTheirs() {
         lab.stopProxy();
         // Ahead of our hooks, where a search for those by the tools would stop.

@@ -14,7 +14,9 @@ final class RestoreSpy {
                 real=%2$s input=%1$s/script.$$
                 trap 'rm -f $input' EXIT
                 cat >$input
-                if ! grep -q '^-S ' $input; then
+                if grep -q '^-S ' $input; then
+                  if [ -e %1$s/before-reads ]; then . %1$s/before-reads; fi
+                else
                   if [ -e %1$s/fault ]; then . %1$s/fault; fi
                   { echo "# restore"; cat $input; } >>%1$s/input
                 fi
@@ -56,6 +58,11 @@ final class RestoreSpy {
     void killHalfWayOnce() {
         inject("if [ $(grep -c COMMIT $input) -gt 1 ]; then rm " + folder
                 + "/fault; sed /^COMMIT/q $input | $real \"$@\"; kill -9 $$; fi");
+    }
+
+    /** Runs just before each restore that only prints chains. Its commands are in the file {@code $input}. */
+    void beforeEachRead(String script) {
+        Scratch.write(folder.resolve("before-reads"), script + "\n");
     }
 
     void mendRestores() {

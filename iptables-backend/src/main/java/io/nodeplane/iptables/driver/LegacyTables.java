@@ -1,7 +1,9 @@
 package io.nodeplane.iptables.driver;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.iptables.rule.ChainId;
@@ -124,7 +126,7 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
             if (asked.isEmpty()) {
                 return;
             }
-            result = print(table, asked.stream().flatMap(Part::subjects));
+            result = printExisting(table, asked);
             ListingParser.parse(wholeLinesOf(result), table, counting);
         }
     }
@@ -157,26 +159,58 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
         return left;
     }
 
-    private Command.Result print(Table table, Stream<String> subjects) throws IOException {
-        String script =
-                subjects.map(subject -> "-S " + subject + "\n").collect(joining("", "*" + table + "\n", "COMMIT\n"));
+    /** The tools also stop at a chain that is gone, and another program or our own sync may delete one at any time. */
+    private Command.Result printExisting(Table table, List<Part> parts) throws IOException {
+        List<Part> left = new ArrayList<>(parts);
+        while (true) {
+            Command.Result result = print(table, left);
+            if (result.status() == 0 || lacksALibrary(result)) {
+                return result;
+            }
+            Set<String> chains = chainsIn(save(table.toString()));
+            if (!left.removeIf(part -> !chains.contains(part.chain().name()))) {
+                return result.orThrow();
+            }
+        }
+    }
+
+    private Command.Result print(Table table, List<Part> parts) throws IOException {
+        String script = parts.stream()
+                .flatMap(Part::subjects)
+                .map(subject -> "-S " + subject + "\n")
+                .collect(joining("", "*" + table + "\n", "COMMIT\n"));
         return restorer.run(InstalledTools.NO_FLUSH, new ByteArrayInputStream(script.getBytes(ISO_8859_1)));
     }
 
     /** Whether the tools stopped at a rule whose extension library they lack. Throws on any other failure. */
     private static boolean stoppedAtARule(Command.Result result) throws IOException {
-        if (result.status() != 0 && result.errors().contains(MISSING_LIBRARY)) {
+        if (lacksALibrary(result)) {
             return true;
         }
         result.orThrow();
         return false;
     }
 
+    static boolean lacksALibrary(Command.Result result) {
+        return result.status() != 0 && result.errors().contains(MISSING_LIBRARY);
+    }
+
+    private static Set<String> chainsIn(Command.Result save) throws IOException {
+        return linesOf(lacksALibrary(save) ? save : save.orThrow())
+                .filter(line -> line.startsWith(":"))
+                .map(LegacyTables::chainDeclaredBy)
+                .collect(toSet());
+    }
+
+    private static String chainDeclaredBy(String line) {
+        return line.substring(1).split(" ", 2)[0];
+    }
+
     private static FlavorSigns evidenceIn(Command.Result save) {
         return linesOf(save)
                 .filter(line -> line.startsWith(":") || line.startsWith("-A "))
                 .map(line -> line.startsWith(":")
-                        ? FlavorSigns.ofChain(line.substring(1).split(" ", 2)[0], 0)
+                        ? FlavorSigns.ofChain(chainDeclaredBy(line), 0)
                         : FlavorSigns.ofChain(line.split(" ", 3)[1], 1))
                 .reduce(FlavorSigns.NONE, FlavorSigns::plus);
     }
