@@ -50,7 +50,7 @@ final class Batch {
     }
 
     /** Makes the table afresh, whether or not there is one. */
-    List<Edit> newTable(Ruleset wanted) {
+    List<Edit> replaceTable(Ruleset wanted) {
         List<Edit> edits = new ArrayList<>(Edit.removeTable());
         edits.addAll(edits(TableDiff.absent(wanted), wanted));
         return edits;

@@ -45,7 +45,7 @@ final class Bridge {
         Set<String> used = ruleset.sets().stream().map(NftSet::name).collect(toSet());
         Batch batch = new Batch();
         elements.stream().filter(element -> used.contains(element.set().name())).forEach(batch::fill);
-        return batch.newTable(ruleset);
+        return batch.replaceTable(ruleset);
     }
 
     static void remove(IpFamily family, TableMonitor monitor) throws IOException {

@@ -276,7 +276,7 @@ final class NftablesBackend implements Backend, DriftDetector {
         formerUdpFrontends.addAll(UdpFrontends.in(table));
         Batch batch = new Batch();
         elements.forEach(batch::fill);
-        table.commit(batch.newTable(ruleset));
+        table.commit(batch.replaceTable(ruleset));
     }
 
     private void checkScheduler(ServicePlan plan) {
