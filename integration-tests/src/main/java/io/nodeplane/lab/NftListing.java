@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 
 /** The proxy's nftables tables as {@code nft} lists them, in an order that does not depend on history. */
 public final class NftListing {
-    private static final Pattern TABLE = Pattern.compile("(?ms)^table (ip6? kube-proxy) \\{$(.*?)^}$");
+
     private static final Pattern OBJECT = Pattern.compile("(?ms)^\t(\\w+ \\S+) \\{$(.*?)^\t}$");
     private static final Pattern ELEMENTS = Pattern.compile("(?s)elements = \\{(.*?)}");
 
@@ -21,8 +21,17 @@ public final class NftListing {
     }
 
     public static List<String> parse(String listing) {
+        return parse(listing, "kube-proxy");
+    }
+
+    public static List<String> parseWithBridge(String listing) {
+        return parse(listing, "kube-proxy|nodeplane-bridge");
+    }
+
+    private static List<String> parse(String listing, String tableNames) {
+        Pattern tables = Pattern.compile("(?ms)^table (ip6? (?:" + tableNames + ")) \\{$(.*?)^}$");
         Map<String, List<String>> objects = new TreeMap<>();
-        TABLE.matcher(listing).results().forEach(table -> {
+        tables.matcher(listing).results().forEach(table -> {
             objects.put(
                     table.group(1),
                     table.group(2)

@@ -90,15 +90,16 @@ class NftablesRepairIT {
         String nft = newer ? Shell.variable("LAB_NEWER_NFT") + "/nft" : "nft";
         List<Set<String>> stuckTo = stuckTo();
         lab.terminateProxy(); // So the bridge is saved too.
-        List<String> before = NftListing.parse(node.run(nft, "--stateless", "list", "ruleset"));
+        List<String> before = NftListing.parseWithBridge(node.run(nft, "--stateless", "list", "ruleset"));
         Path saved = Scratch.write(
                 Scratch.folder("saved").resolve("rules"), "flush ruleset\n" + node.run(nft, "list", "ruleset"));
 
         node.run(nft, "-f", saved.toString());
 
         try {
-            assertThat(NftListing.parse(node.run(nft, "--stateless", "list", "ruleset")))
+            assertThat(NftListing.parseWithBridge(node.run(nft, "--stateless", "list", "ruleset")))
                     .hasSizeGreaterThan(1000)
+                    .contains("ip nodeplane-bridge chain np-translate")
                     .isEqualTo(before);
             for (boolean v6 : List.of(false, true)) {
                 lab.expect(net.outsider, web.loadBalancerIp(v6), net.remoteA);
