@@ -21,7 +21,8 @@ public final class NodeCluster implements AutoCloseable {
     private final KubernetesClient api = plane.admin();
     private final Kubectl kubectl = new Kubectl(plane.kubeconfig("token: admin-token"), "default");
     private final List<Daemon> controllers = new ArrayList<>(List.of(
-            controller("kube-scheduler"),
+            // It can miss the binding of a claim that was made with its pod, and would then wait for 5 minutes.
+            controller("kube-scheduler", "--pod-max-in-unschedulable-pods-duration=5s"),
             controller(
                     "kube-controller-manager",
                     // After a test's outage of the API server, it must not mark other tests' pods unready.
