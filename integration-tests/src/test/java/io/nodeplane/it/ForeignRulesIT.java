@@ -102,6 +102,25 @@ class ForeignRulesIT {
 
     @Test
     @Order(6)
+    void aRuleThatIsDeletedInTheMiddleOfAReadHidesNoHook() {
+        lab.stopProxy();
+        String undo = foreign.insert(false, "nat", "PREROUTING", "iifname vpn0 meta mark set 1");
+        spy.beforeEachRead("if grep -q '^-S PREROUTING 2$' $input; then iptables-legacy -w -t nat -D PREROUTING 1; fi");
+        spy.take();
+
+        restart(spy::watching);
+
+        assertThat(spy.take()).isEmpty();
+        // With nft tools the proxy reads a built-in chain in one step, over netlink.
+        if (lab.variant.tools().equals("nft")) {
+            net.node.namespace().run("sh", "-ec", undo);
+        }
+        assertThat(foreignLines()).isEqualTo(theirs);
+        spy.beforeEachRead("");
+    }
+
+    @Test
+    @Order(7)
     void doctorNamesTheChainsAndFindsNoError() {
         String said = net.node
                 .namespace()
@@ -112,7 +131,7 @@ class ForeignRulesIT {
     }
 
     @Test
-    @Order(7)
+    @Order(8)
     void theCleanupRemovesAllOfOursAndNoneOfTheirs() {
         lab.stopProxy();
         // Ahead of our hooks, where a search for those by the tools would stop.

@@ -62,7 +62,7 @@ record InstalledTools(IpFamily family, Flavor flavor, Command iptables, Command 
             // A held lock does not show whether the tools work, and a wrong guess would last until a restart.
             throw new IOException("another program has held the xtables lock for 5 s; start again once it lets go");
         }
-        return result.status() == 0 || LegacyTables.lacksALibrary(result) || holdsAnUndecodableRule()
+        return result.status() == 0 || LegacyOutput.lacksALibrary(result) || holdsAnUndecodableRule()
                 ? Optional.empty()
                 : Optional.of(result.program() + " does not work: " + result.errors());
     }

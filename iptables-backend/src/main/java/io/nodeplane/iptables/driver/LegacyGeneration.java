@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Collection;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** A legacy table is one block, whose header says where each built-in chain starts and ends and how many entries there are. */
 record LegacyGeneration(IpFamily family) implements TableGeneration {
@@ -27,8 +28,8 @@ record LegacyGeneration(IpFamily family) implements TableGeneration {
         ByteBuffer nat = info(Table.NAT);
         long stamp = nat.getInt(NUM_ENTRIES) - natRules - (long) ENTRIES_PER_CHAIN * natChains;
         for (ByteBuffer table : List.of(nat, info(Table.FILTER))) {
-            for (int hook = 0; hook < NF_INET_NUMHOOKS; hook++) {
-                stamp = stamp * 1_000_003 + table.getInt(UNDERFLOW + 4 * hook) - table.getInt(HOOK_ENTRY + 4 * hook);
+            for (int size : builtInSizes(table)) {
+                stamp = stamp * 1_000_003 + size;
             }
         }
         return stamp;
@@ -36,6 +37,17 @@ record LegacyGeneration(IpFamily family) implements TableGeneration {
 
     int natEntries() throws IOException {
         return info(Table.NAT).getInt(NUM_ENTRIES);
+    }
+
+    /** The bytes that each built-in chain's rules take. */
+    List<Integer> builtInSizes(Table table) throws IOException {
+        return builtInSizes(info(table));
+    }
+
+    private static List<Integer> builtInSizes(ByteBuffer info) {
+        return IntStream.range(0, NF_INET_NUMHOOKS)
+                .mapToObj(hook -> info.getInt(UNDERFLOW + 4 * hook) - info.getInt(HOOK_ENTRY + 4 * hook))
+                .toList();
     }
 
     private ByteBuffer info(Table table) throws IOException {
