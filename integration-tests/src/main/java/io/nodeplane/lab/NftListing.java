@@ -17,11 +17,7 @@ public final class NftListing {
 
     /** A line for each declaration, rule and element. It leaves out counters, and the elements that packets add. */
     public static List<String> of(Namespace namespace) {
-        return parse(namespace.run("nft", "--stateless", "list", "ruleset"));
-    }
-
-    public static List<String> parse(String listing) {
-        return parse(listing, "kube-proxy");
+        return parse(namespace.run("nft", "--stateless", "list", "ruleset"), "kube-proxy");
     }
 
     public static List<String> parseWithBridge(String listing) {

@@ -66,7 +66,7 @@ final class LegacyOutput {
         return Rule.outline((unfinishedLineOf(result) + result.errors()).getBytes(ISO_8859_1), "", "");
     }
 
-    static String unfinishedLineOf(Command.Result result) {
+    private static String unfinishedLineOf(Command.Result result) {
         String text = result.text();
         return text.substring(text.lastIndexOf('\n') + 1);
     }
