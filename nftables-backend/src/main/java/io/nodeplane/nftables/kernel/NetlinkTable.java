@@ -20,7 +20,11 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.function.ObjLongConsumer;
+import java.util.function.Supplier;
 
 /**
  * The real table.
@@ -132,17 +136,31 @@ public final class NetlinkTable implements ProxyTable, AutoCloseable {
             };
         }
         monitor.runOwnCommit(elements, () -> {
-            try {
-                netlink.commit(Messages.NFNL_SUBSYS_NFTABLES, messages.of(edits));
-            } catch (NetlinkException e) {
-                throw e.errno() == Errno.EMSGSIZE
-                        ? new NetlinkException(
-                                "send the nftables transaction",
-                                e.errno(),
-                                "a user namespace may not enlarge its socket; raise net.core.wmem_max on the host")
-                        : e;
-            }
+            send(messages.of(edits));
             return netlink.port();
+        });
+    }
+
+    @Override
+    public void commitInTurn(Iterator<List<Edit>> transactions) throws NetlinkException {
+        List<Edit> first = transactions.next();
+        if (!transactions.hasNext()) {
+            commit(first);
+            return;
+        }
+        Supplier<List<Request>> encodeNext =
+                () -> transactions.hasNext() ? messages.of(transactions.next()) : List.of();
+        monitor.runUnheard(() -> {
+            int commits = 0;
+            try (ExecutorService ahead = Executors.newSingleThreadExecutor(
+                    Thread.ofPlatform().daemon().name("nftables-render").factory())) {
+                for (List<Request> requests = messages.of(first); !requests.isEmpty(); commits++) {
+                    CompletableFuture<List<Request>> next = CompletableFuture.supplyAsync(encodeNext, ahead);
+                    send(requests);
+                    requests = next.join();
+                }
+            }
+            return commits;
         });
     }
 
@@ -164,6 +182,19 @@ public final class NetlinkTable implements ProxyTable, AutoCloseable {
     @Override
     public void close() {
         netlink.close();
+    }
+
+    private void send(List<Request> transaction) throws NetlinkException {
+        try {
+            netlink.commit(Messages.NFNL_SUBSYS_NFTABLES, transaction);
+        } catch (NetlinkException e) {
+            throw e.errno() == Errno.EMSGSIZE
+                    ? new NetlinkException(
+                            "send the nftables transaction",
+                            e.errno(),
+                            "a user namespace may not enlarge its socket; raise net.core.wmem_max on the host")
+                    : e;
+        }
     }
 
     private Optional<Integer> flags() throws NetlinkException {

@@ -7,6 +7,7 @@ import io.nodeplane.nftables.rule.Ruleset;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -58,6 +59,9 @@ public interface ProxyTable {
 
     /** Makes all of the edits at one instant, or none. */
     void commit(List<Edit> edits) throws IOException;
+
+    /** Commits each in turn, until one fails. Another thread may ask for the next meanwhile, but not after the return. */
+    void commitInTurn(Iterator<List<Edit>> transactions) throws IOException;
 
     /** Throws if the kernel refuses the edits for a new table. Nothing stays, and no packet meets them. */
     void check(List<Edit> edits) throws IOException;

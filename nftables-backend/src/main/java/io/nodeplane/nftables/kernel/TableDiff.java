@@ -51,6 +51,11 @@ public record TableDiff(
         return new TableDiff(presence, intact, other, intactChains, otherChains, rewrittenChains);
     }
 
+    /** As if these sets had been made already. */
+    public TableDiff having(Set<String> sets) {
+        return new TableDiff(presence, sets, otherSets, intactChains, otherChains, rewrittenChains);
+    }
+
     public boolean matches(Ruleset wanted) {
         return otherSets.isEmpty()
                 && otherChains.isEmpty()

@@ -34,6 +34,12 @@ public final class TableMonitor {
         int run() throws NetlinkException;
     }
 
+    @FunctionalInterface
+    interface Commits {
+        /** Returns how many transactions it has committed. */
+        int run() throws NetlinkException;
+    }
+
     private final Netlink netlink = new Netlink(Netlink.NETLINK_NETFILTER);
     private final Map<IpFamily, ForeignEdits> edits = new EnumMap<>(IpFamily.class);
     private @Nullable Subscription subscription;
@@ -62,14 +68,27 @@ public final class TableMonitor {
             drain(commit.run());
             return;
         }
+        runUnheard(() -> {
+            commit.run();
+            return 1;
+        });
+    }
+
+    /** Runs commits of ours with nobody listening. The kernel's count of commits tells whether another came between. */
+    synchronized void runUnheard(Commits commits) throws NetlinkException {
+        if (subscription == null) {
+            commits.run();
+            lostTrack();
+            return;
+        }
         int before = generation();
         drain(NOBODY);
         stopListening();
         boolean alone = false;
         try {
-            commit.run();
+            int ours = commits.run();
             listen();
-            alone = generation() == before + 1;
+            alone = generation() == before + ours;
         } finally {
             if (!alone) {
                 lostTrack();

@@ -32,6 +32,10 @@ final class Batch {
         ofNewSets.add(element);
     }
 
+    int filled() {
+        return ofNewSets.size();
+    }
+
     void forEach(Consumer<Element> each) {
         added.forEach(each);
         deleted.forEach(each);

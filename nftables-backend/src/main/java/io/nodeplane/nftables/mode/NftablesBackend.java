@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps one family's table equal to the plans. Each sync is one transaction, or none if nothing differs. */
+/** Keeps one family's table equal to the plans. Packets meet each sync as one transaction. */
 final class NftablesBackend implements Backend, DriftDetector {
     private static final Logger log = LoggerFactory.getLogger(NftablesBackend.class);
 
@@ -52,12 +52,13 @@ final class NftablesBackend implements Backend, DriftDetector {
     private final Sets sets;
     private final ProxyEvents events;
     private final NftablesMetrics.Family metrics;
-    private final DesiredTable desired;
+
     private final BackgroundListing listing;
 
     /** Kept across failed syncs. */
     private final Set<IpPort> formerUdpFrontends = new HashSet<>();
 
+    private volatile DesiredTable desired;
     private @Nullable NodePolicy policy;
     private Set<Group> groups = Set.of();
     private volatile Ruleset ruleset = Ruleset.EMPTY;
@@ -68,7 +69,6 @@ final class NftablesBackend implements Backend, DriftDetector {
     NftablesBackend(
             ProxyTable table, BackgroundListing listing, Sets sets, ProxyEvents events, NftablesMetrics metrics) {
         this.listing = listing;
-
         this.table = table;
         this.sets = sets;
         this.events = events;
@@ -92,11 +92,14 @@ final class NftablesBackend implements Backend, DriftDetector {
 
     @Override
     public Set<IpPort> reconcile(NodePolicy wanted, Collection<ServicePlan> plans) throws IOException {
-
         policy = wanted;
         plans.forEach(this::checkScheduler);
         write(() -> {
             gatherDoubts();
+            if (clearIfUnused()) {
+                load(new TableLoad(sets, wanted, plans));
+                return;
+            }
             Elements elements = declare(plans);
             layOut();
             if (KubeProxyTable.isIn(table) || !adjust(elements, Optional.ofNullable(keysInDoubt))) {
@@ -180,6 +183,29 @@ final class NftablesBackend implements Backend, DriftDetector {
         if (listing.isFinished()) {
             listing.takeSuspects().ifPresentOrElse(keys -> keys.forEach(this::doubt), () -> keysInDoubt = null);
         }
+    }
+
+    /**
+     * Removes a table that has no chain, as a load that is cut short leaves it, and says whether there is no table now. The
+     * first question spares nearly every sync the list of chains.
+     */
+    private boolean clearIfUnused() throws IOException {
+        if (table.hasChain(Layout.NAT_OUTPUT)) {
+            return false;
+        }
+        TableDiff found = table.compareWith(Ruleset.EMPTY);
+        if (found.presence() != TableDiff.Presence.ABSENT && found.otherChains().isEmpty()) {
+            formerUdpFrontends.addAll(UdpFrontends.in(table));
+            table.commit(Edit.removeTable());
+        }
+        return found.otherChains().isEmpty();
+    }
+
+    private void load(TableLoad load) throws IOException {
+        keysInDoubt = null;
+        table.commitInTurn(load);
+        desired = load.desired();
+        layOut();
     }
 
     /** Returns all that is desired now. At a start that has just been made, and need not be made again. */

@@ -21,6 +21,7 @@ import io.nodeplane.nftables.rule.Statement;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -150,6 +151,13 @@ final class ModelTable implements ProxyTable {
         state = applied(edits, state.copy());
         if (!edits.isEmpty()) {
             commits.add(edits);
+        }
+    }
+
+    @Override
+    public void commitInTurn(Iterator<List<Edit>> transactions) throws NetlinkException {
+        while (transactions.hasNext()) {
+            commit(transactions.next());
         }
     }
 
