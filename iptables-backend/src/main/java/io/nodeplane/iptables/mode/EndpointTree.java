@@ -1,13 +1,9 @@
 package io.nodeplane.iptables.mode;
 
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toList;
-
 import io.nodeplane.core.net.IpPort;
-import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.Destinations;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /**
  * A port's endpoints, in groups that each get a chain. A packet then meets a few hundred rules at most, and a change
@@ -16,14 +12,15 @@ import java.util.TreeMap;
  * <p>An endpoint's group follows from a hash of its address, so it stays there while others come and go.
  *
  * @param path the hash digits that lead here, none for the root
- * @param members all endpoints at or below here, in their original order
+ * @param members all endpoints at or below here
  * @param branches none for a leaf
  */
-record EndpointTree(String path, List<Destination> members, List<EndpointTree> branches) {
+record EndpointTree(String path, Destinations members, List<EndpointTree> branches) {
     private static final int LEAF_SIZE = 128;
     private static final int LEVELS = 2;
+    private static final int RADIX = 16;
 
-    static EndpointTree of(List<Destination> destinations) {
+    static EndpointTree of(Destinations destinations) {
         return at("", destinations);
     }
 
@@ -32,29 +29,31 @@ record EndpointTree(String path, List<Destination> members, List<EndpointTree> b
     }
 
     long weight() {
-        return members.stream().mapToLong(Destination::weight).sum();
+        return isLeaf()
+                ? IntStream.range(0, members.size()).mapToLong(members::weight).sum()
+                : branches.stream().mapToLong(EndpointTree::weight).sum();
     }
 
-    private static EndpointTree at(String path, List<Destination> members) {
+    private static EndpointTree at(String path, Destinations members) {
         if (members.size() <= LEAF_SIZE || path.length() == LEVELS) {
             return new EndpointTree(path, members, List.of());
         }
-        Map<Character, List<Destination>> byDigit = members.stream()
-                .collect(groupingBy(member -> digit(member.at(), path.length()), TreeMap::new, toList()));
+        List<Destinations> byDigit = members.split(RADIX, at -> digit(at, path.length()));
         return new EndpointTree(
                 path,
                 members,
-                byDigit.entrySet().stream()
-                        .map(group -> at(path + group.getKey(), group.getValue()))
+                IntStream.range(0, RADIX)
+                        .filter(digit -> !byDigit.get(digit).isEmpty())
+                        .mapToObj(digit -> at(path + Character.forDigit(digit, RADIX), byDigit.get(digit)))
                         .toList());
     }
 
     /** Multiplying by 2^64 over the golden ratio spreads addresses that follow a pattern. The top bits are the best mixed. */
-    private static char digit(IpPort at, int depth) {
+    private static int digit(IpPort at, int depth) {
         long golden = 0x9e3779b97f4a7c15L;
         long hash = ((at.address().high() * golden + at.port()) * golden
                         + at.address().low())
                 * golden;
-        return Character.forDigit((int) (hash >>> (60 - 4 * depth)) & 15, 16);
+        return (int) (hash >>> (60 - 4 * depth)) & (RADIX - 1);
     }
 }

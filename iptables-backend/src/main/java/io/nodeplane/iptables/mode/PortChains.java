@@ -7,6 +7,7 @@ import io.nodeplane.core.cluster.SourceRanges;
 import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.Destinations;
 import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PortPlan;
@@ -87,7 +88,7 @@ final class PortChains {
     }
 
     private Optional<ChainId> balancer(TrafficPolicy scope) {
-        if (!(port.route(scope) instanceof Route.Balance(List<Destination> destinations))) {
+        if (!(port.route(scope) instanceof Route.Balance(Destinations destinations))) {
             return Optional.empty();
         }
         return Optional.of(once(names.balancer(scope), () -> {
@@ -197,7 +198,7 @@ final class PortChains {
         boolean render = !group.isLeaf()
                 || leaves.note(
                         chain,
-                        new WrittenLeaves.Content(new Route.Balance(group.members()), port.affinitySeconds()),
+                        new WrittenLeaves.Content(group.members(), port.affinitySeconds()),
                         () -> Stream.concat(
                                         Stream.of(chain),
                                         group.members().stream()

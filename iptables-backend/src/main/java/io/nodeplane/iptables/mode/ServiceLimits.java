@@ -2,12 +2,14 @@ package io.nodeplane.iptables.mode;
 
 import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.Destinations;
 import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.Route;
 import io.nodeplane.core.plan.ServicePlan;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** The sizes past which one Service would hold up all others for too long. Each endpoint counts once for each port. */
 final class ServiceLimits {
@@ -25,16 +27,20 @@ final class ServiceLimits {
     private ServiceLimits() {}
 
     static Optional<String> exceededBy(ServicePlan plan) {
-        List<Destination> endpoints = plan.ports().stream()
-                .flatMap(port -> endpointsInUse(port).stream())
-                .toList();
+        List<Destinations> inUse =
+                plan.ports().stream().flatMap(ServiceLimits::endpointsInUse).toList();
+        long endpoints = inUse.stream().mapToLong(List::size).sum();
         if (plan.ports().stream().anyMatch(port -> port.affinitySeconds() > 0)) {
-            return exceeded(endpoints.size(), MOST_ENDPOINTS_WITH_AFFINITY, " with session affinity");
+            return exceeded(endpoints, MOST_ENDPOINTS_WITH_AFFINITY, " with session affinity");
         }
-        long local = endpoints.stream()
+        if (endpoints <= MOST_LOCAL_ENDPOINTS) {
+            return Optional.empty();
+        }
+        long local = inUse.stream()
+                .flatMap(destinations -> destinations.thatMayHairpin().stream())
                 .filter(endpoint -> endpoint.hairpin() == Destination.Hairpin.AS_A_LOCAL_POD)
                 .count();
-        return exceeded(endpoints.size(), MOST_ENDPOINTS, "")
+        return exceeded(endpoints, MOST_ENDPOINTS, "")
                 .or(() -> exceeded(local, MOST_LOCAL_ENDPOINTS, " on this node or without a nodeName"));
     }
 
@@ -45,10 +51,12 @@ final class ServiceLimits {
                         + "; split the Service, or use IPVS mode");
     }
 
-    private static List<Destination> endpointsInUse(PortPlan port) {
+    private static Stream<Destinations> endpointsInUse(PortPlan port) {
         TrafficPolicy widest = port.frontends().stream().anyMatch(Frontend::isExternal)
                 ? TrafficPolicy.CLUSTER
                 : port.internalPolicy();
-        return port.route(widest) instanceof Route.Balance(List<Destination> destinations) ? destinations : List.of();
+        return port.route(widest) instanceof Route.Balance(Destinations destinations)
+                ? Stream.of(destinations)
+                : Stream.empty();
     }
 }

@@ -1,6 +1,6 @@
 package io.nodeplane.iptables.mode;
 
-import io.nodeplane.core.plan.Route;
+import io.nodeplane.core.plan.Destinations;
 import io.nodeplane.iptables.rule.ChainId;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -12,7 +12,7 @@ import java.util.function.Supplier;
 /** The leaves of one Service's {@link EndpointTree}s, as last written. A change renders only those that differ. */
 final class WrittenLeaves {
     /** All that a leaf's rules depend on, besides its name and the node's policy. */
-    record Content(Route.Balance members, int affinitySeconds) {}
+    record Content(Destinations members, int affinitySeconds) {}
 
     /** @param chains its own, and those of its endpoints */
     record Leaf(Content content, List<ChainId> chains) {}

@@ -11,6 +11,7 @@ import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.net.Protocol;
 import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.Destinations;
 import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.LocalTraffic;
 import io.nodeplane.core.plan.NodePolicy;
@@ -81,7 +82,8 @@ class EndpointTreeTest {
     @ParameterizedTest
     @ValueSource(ints = {1, 16, 256, 65_536})
     void addressesThatFollowAPatternAreSpreadEvenly(int stride) {
-        assertThat(EndpointTree.of(destinations(10_000, stride)).branches())
+        assertThat(EndpointTree.of(Destinations.of(destinations(10_000, stride)))
+                        .branches())
                 .flatMap(EndpointTree::branches)
                 .hasSize(256)
                 .allMatch(leaf -> leaf.members().size() < 80);

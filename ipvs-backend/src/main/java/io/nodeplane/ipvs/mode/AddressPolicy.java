@@ -1,8 +1,11 @@
 package io.nodeplane.ipvs.mode;
 
 import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.plan.Claim;
+import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.Destinations;
 import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
@@ -123,10 +126,13 @@ final class AddressPolicy {
 
     /** The frontends and endpoints that lie in the range of the aliases. */
     private static Stream<IpAddress> reservedRangeUsedBy(Collection<ServicePlan> plans, NodePolicy policy) {
+        Cidr range = Aliases.rangeOf(policy.family());
         return portsOf(plans)
                 .flatMap(port -> Stream.concat(
-                        port.frontends().stream().map(frontend -> frontend.at().address()), endpointsOf(port)))
-                .filter(Aliases.rangeOf(policy.family())::contains);
+                        port.frontends().stream()
+                                .map(frontend -> frontend.at().address())
+                                .filter(range::contains),
+                        addressesOf(endpointsOf(port).within(range))));
     }
 
     /** The API server's own Service lists its real addresses, even when we reach it through a load balancer. */
@@ -134,17 +140,18 @@ final class AddressPolicy {
         return portsOf(plans.stream()
                         .filter(plan -> plan.name().equals(API_SERVICE))
                         .toList())
-                .flatMap(AddressPolicy::endpointsOf);
+                .flatMap(port -> addressesOf(endpointsOf(port)));
     }
 
     private static Stream<PortPlan> portsOf(Collection<ServicePlan> plans) {
         return plans.stream().flatMap(plan -> plan.ports().stream());
     }
 
-    private static Stream<IpAddress> endpointsOf(PortPlan port) {
-        return port.cluster() instanceof Route.Balance balance
-                ? balance.destinations().stream()
-                        .map(destination -> destination.at().address())
-                : Stream.empty();
+    private static Destinations endpointsOf(PortPlan port) {
+        return port.cluster() instanceof Route.Balance(Destinations destinations) ? destinations : Destinations.NONE;
+    }
+
+    private static Stream<IpAddress> addressesOf(List<Destination> destinations) {
+        return destinations.stream().map(destination -> destination.at().address());
     }
 }

@@ -7,7 +7,7 @@ import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.net.Protocol;
 import io.nodeplane.core.plan.Claim;
-import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.Destinations;
 import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.PortName;
 import io.nodeplane.core.plan.PortPlan;
@@ -39,7 +39,7 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> setEntries) {
             boolean isNodePort,
             PortName port,
             Scheduling scheduling,
-            List<Destination> destinations) {}
+            Destinations destinations) {}
 
     static ServiceState of(
             ServicePlan plan,
@@ -50,9 +50,9 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> setEntries) {
         Set<ProxySetEntry> setEntries = new LinkedHashSet<>();
         for (PortPlan port : plan.ports()) {
             Scheduling scheduling = Scheduling.of(scheduler, port.affinitySeconds());
-            Set<List<Destination>> seen = Collections.newSetFromMap(new IdentityHashMap<>());
+            Set<Destinations> seen = Collections.newSetFromMap(new IdentityHashMap<>());
             for (Frontend frontend : port.frontends()) {
-                List<Destination> destinations = destinations(port, frontend);
+                Destinations destinations = destinations(port, frontend);
                 Capture capture = addressPolicy.captureOf(frontend);
                 boolean isNodePort = frontend instanceof Frontend.NodePort;
                 for (Claim called : keys(port, frontend, addressPolicy)) {
@@ -85,8 +85,8 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> setEntries) {
                 }
                 // Frontends share their lists, and a long one is worth going through only once.
                 if (seen.add(destinations)) {
-                    destinations.stream()
-                            .filter(Destination::mayHairpin)
+                    destinations
+                            .thatMayHairpin()
                             .forEach(destination -> setEntries.add(hairpin(port.protocol(), destination.at())));
                 }
             }
@@ -101,9 +101,9 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> setEntries) {
      * A virtual server without destinations refuses connections. One that drops outside clients still serves pods and
      * the node.
      */
-    static List<Destination> destinations(PortPlan port, Frontend frontend) {
+    static Destinations destinations(PortPlan port, Frontend frontend) {
         Route used = port.route(port.sharedPolicyOf(frontend));
-        return used instanceof Route.Balance(List<Destination> destinations) ? destinations : List.of();
+        return used instanceof Route.Balance(Destinations destinations) ? destinations : Destinations.NONE;
     }
 
     static List<Claim> keys(PortPlan port, Frontend frontend, AddressPolicy addressPolicy) {

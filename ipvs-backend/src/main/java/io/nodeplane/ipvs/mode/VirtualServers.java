@@ -9,6 +9,7 @@ import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.net.Protocol;
 import io.nodeplane.core.plan.Claim;
 import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.Destinations;
 import io.nodeplane.core.time.Deadline;
 import io.nodeplane.ipvs.kernel.IpvsEdit;
 import io.nodeplane.ipvs.kernel.IpvsTable;
@@ -28,6 +29,7 @@ import java.util.SequencedMap;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
+import java.util.function.Predicate;
 
 /**
  * The virtual servers that are ours, kept in step with the kernel.
@@ -58,7 +60,7 @@ final class VirtualServers {
     /** Stands for a real server that someone has set to forward without NAT, so that it gets rewritten. */
     private static final int WRONG_METHOD = -1;
 
-    record Applied(Scheduling scheduling, List<Destination> destinations) {
+    record Applied(Scheduling scheduling, Destinations destinations) {
         /** Whether the kernel's virtual server matches this one. Draining real servers are ignored. */
         boolean isIn(IpvsTable table, Claim key) throws NetlinkException {
             if (table.server(key)
@@ -126,7 +128,8 @@ final class VirtualServers {
                     weighted.put(real.at(), new Destination(real.at(), Destination.Hairpin.NEVER, weightOf(real)));
                 }
             }
-            applied.put(server.key(), new Applied(server.scheduling(), List.copyOf(weighted.values())));
+            applied.put(
+                    server.key(), new Applied(server.scheduling(), Destinations.of(List.copyOf(weighted.values()))));
         }
         draining.clear();
         draining.putAll(stillDraining);
@@ -178,10 +181,15 @@ final class VirtualServers {
             } else if (!before.scheduling().equals(server.scheduling())) {
                 edits.add(new IpvsEdit.Reschedule(server.key(), server.scheduling()));
             }
-            List<Destination> present = before == null ? List.of() : before.destinations();
-            List<Destination> now = deferExcess(server, present);
+            Destinations present = before == null ? Destinations.NONE : before.destinations();
+            Destinations.Difference change = present.differenceTo(server.destinations());
+            Destinations now = deferExcess(server, change);
             applied.put(server.key(), new Applied(server.scheduling(), now));
-            if (diffRealServers(server.key(), present, now, edits, retirements)) {
+            if (diffRealServers(
+                    server.key(),
+                    backlog.containsKey(server.key()) ? present.differenceTo(now) : change,
+                    edits,
+                    retirements)) {
                 newlyDraining.add(server.key());
             }
         }
@@ -224,7 +232,7 @@ final class VirtualServers {
             Applied before = requireNonNull(applied.get(key));
             List<Destination> both = new ArrayList<>(before.destinations());
             both.addAll(part);
-            applied.put(key, new Applied(before.scheduling(), both));
+            applied.put(key, new Applied(before.scheduling(), Destinations.of(both)));
             table.apply(part.stream()
                     .<IpvsEdit>map(real -> new IpvsEdit.AddReal(key, real.at(), real.weight()))
                     .toList());
@@ -232,30 +240,27 @@ final class VirtualServers {
     }
 
     /** Returns the destinations to write now. New ones beyond the first part go to the backlog. */
-    private List<Destination> deferExcess(ServiceState.Server server, List<Destination> present) {
+    private Destinations deferExcess(ServiceState.Server server, Destinations.Difference change) {
         backlog.remove(server.key());
-        if (server.destinations().size() <= REALS_AT_ONCE) {
-            return server.destinations();
+        Destinations wanted = server.destinations();
+        if (wanted.size() <= REALS_AT_ONCE) {
+            return wanted;
         }
         Set<IpPort> inKernel =
                 new HashSet<>(draining.getOrDefault(server.key(), Map.of()).keySet());
-        present.forEach(destination -> inKernel.add(destination.at()));
-        List<Destination> now = new ArrayList<>();
-        List<Destination> later = new ArrayList<>();
-        long kept = server.destinations().stream()
-                .map(Destination::at)
-                .filter(inKernel::contains)
-                .count();
-        long allowance = Math.max(REALS_PER_PART, REALS_AT_ONCE - kept);
-        int added = 0;
-        for (Destination destination : server.destinations()) {
-            (inKernel.contains(destination.at()) || added++ < allowance ? now : later).add(destination);
+        change.gone().forEach(destination -> inKernel.add(destination.at()));
+        List<Destination> added = change.come().stream()
+                .filter(destination -> !inKernel.contains(destination.at()))
+                .toList();
+        int allowance = Math.max(REALS_PER_PART, REALS_AT_ONCE - (wanted.size() - added.size()));
+        if (added.size() <= allowance) {
+            return wanted;
         }
-        if (later.isEmpty()) {
-            return server.destinations();
-        }
+        List<Destination> later = added.subList(allowance, added.size());
         backlog.put(server.key(), later);
-        return now;
+        return Destinations.of(wanted.stream()
+                .filter(Predicate.not(Set.copyOf(later)::contains))
+                .toList());
     }
 
     private static Map<IpPort, Integer> weightsOf(List<Destination> destinations) {
@@ -268,15 +273,11 @@ final class VirtualServers {
 
     /** Returns whether a real server has begun to drain. */
     private boolean diffRealServers(
-            Claim key,
-            List<Destination> before,
-            List<Destination> after,
-            List<IpvsEdit> edits,
-            List<IpvsEdit> retirements) {
+            Claim key, Destinations.Difference change, List<IpvsEdit> edits, List<IpvsEdit> retirements) {
         Map<IpPort, Integer> weights = new LinkedHashMap<>();
-        before.forEach(destination -> weights.put(destination.at(), destination.weight()));
+        change.gone().forEach(destination -> weights.put(destination.at(), destination.weight()));
         Map<IpPort, Long> drains = requireNonNullElse(draining.remove(key), new HashMap<>());
-        for (Destination destination : after) {
+        for (Destination destination : change.come()) {
             Integer weight =
                     drains.remove(destination.at()) != null ? Integer.valueOf(0) : weights.remove(destination.at());
             if (weight == null) {

@@ -9,6 +9,7 @@ import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.net.Protocol;
 import io.nodeplane.core.plan.Claim;
 import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.Destinations;
 import io.nodeplane.core.plan.PortName;
 import io.nodeplane.ipvs.kernel.IpvsKernel;
 import io.nodeplane.ipvs.kernel.Scheduling;
@@ -71,9 +72,9 @@ class VirtualServersTest {
                 false,
                 new PortName(new ObjectName("default", "s" + number), "", Protocol.TCP),
                 Scheduling.of("rr", 0),
-                IntStream.range(firstPod, endOfPods)
+                Destinations.of(IntStream.range(firstPod, endOfPods)
                         .mapToObj(pod -> new IpAddress(IpFamily.IPV4, 0, 0x0a80_0000L + pod))
                         .map(pod -> new Destination(new IpPort(pod, 8080), Destination.Hairpin.NEVER, 1))
-                        .toList());
+                        .toList()));
     }
 }

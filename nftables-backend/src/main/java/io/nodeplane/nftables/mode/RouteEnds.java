@@ -2,6 +2,7 @@ package io.nodeplane.nftables.mode;
 
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.Destinations;
 import io.nodeplane.nftables.rule.Words;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -16,12 +17,12 @@ final class RouteEnds {
     /** For {@link Sets#endpoints}. Empty without affinity. */
     final Rows.Ends endpoints;
 
-    RouteEnds(List<Destination> destinations, Scheduler scheduler, boolean affinity) {
+    RouteEnds(Destinations destinations, Scheduler scheduler, boolean affinity) {
         int address = destinations.getFirst().at().address().family().bits() / 32;
         List<IpAddress> tokens = affinity ? tokensOf(destinations) : List.of();
         endpoints = new Rows.Ends(tokens.size(), 2 * address + 1);
         for (int i = 0, at = 0; i < tokens.size(); i++) {
-            at = Words.put(destinations.get(i).at(), endpoints.words, Words.put(tokens.get(i), endpoints.words, at));
+            at = Words.put(destinations.at(i), endpoints.words, Words.put(tokens.get(i), endpoints.words, at));
         }
         int[] owners = Slots.deal(destinations, scheduler);
 
@@ -30,12 +31,12 @@ final class RouteEnds {
             slots.words[at++] = slot;
             at = affinity
                     ? Words.put(tokens.get(owners[slot]), slots.words, at)
-                    : Words.put(destinations.get(owners[slot]).at(), slots.words, at);
+                    : Words.put(destinations.at(owners[slot]), slots.words, at);
         }
     }
 
     /** A client's entry has room for only an address. That is the endpoint's own, unless an earlier endpoint has it too. */
-    private static List<IpAddress> tokensOf(List<Destination> sorted) {
+    private static List<IpAddress> tokensOf(Destinations sorted) {
         List<IpAddress> tokens = new ArrayList<>(sorted.size());
         Set<IpAddress> taken = new HashSet<>();
         for (Destination destination : sorted) {

@@ -5,7 +5,7 @@ import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpPort;
-import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.Destinations;
 import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.PortPlan;
 import io.nodeplane.core.plan.Route;
@@ -57,7 +57,7 @@ final class ServiceElements {
         long count = 0;
         for (PortPlan port : plan.ports()) {
             for (TrafficPolicy policy : EnumSet.of(TrafficPolicy.CLUSTER, port.externalPolicy())) {
-                if (port.route(policy) instanceof Route.Balance(List<Destination> endpoints)) {
+                if (port.route(policy) instanceof Route.Balance(Destinations endpoints)) {
                     long slots = Slots.count(endpoints, Scheduler.of(plan));
                     count += port.frontends().size() * (slots + (port.affinitySeconds() > 0 ? endpoints.size() : 0));
                 }
@@ -118,12 +118,10 @@ final class ServiceElements {
         own.add(new Element(sets.of(group), key));
     }
 
-    private RouteEnds endsOf(List<Destination> destinations, boolean affinity) {
-        for (Destination destination : destinations) {
-            if (destination.mayHairpin()) {
-                hairpins.add(destination.at().address());
-            }
-        }
+    private RouteEnds endsOf(Destinations destinations, boolean affinity) {
+        destinations
+                .thatMayHairpin()
+                .forEach(destination -> hairpins.add(destination.at().address()));
         return new RouteEnds(destinations, scheduler, affinity);
     }
 

@@ -1,9 +1,8 @@
 package io.nodeplane.nftables.mode;
 
 import io.nodeplane.core.net.IpPort;
-import io.nodeplane.core.plan.Destination;
+import io.nodeplane.core.plan.Destinations;
 import java.util.Arrays;
-import java.util.List;
 
 /**
  * Deals numbered slots out to a route's endpoints, in proportion to their weights.
@@ -26,7 +25,7 @@ final class Slots {
 
     private Slots() {}
 
-    static int count(List<Destination> endpoints, Scheduler scheduler) {
+    static int count(Destinations endpoints, Scheduler scheduler) {
         return count(weightsOf(endpoints), scheduler);
     }
 
@@ -36,7 +35,7 @@ final class Slots {
     }
 
     /** For each slot, the index of its endpoint. Every endpoint gets at least one. */
-    static int[] deal(List<Destination> endpoints, Scheduler scheduler) {
+    static int[] deal(Destinations endpoints, Scheduler scheduler) {
         int[] weights = weightsOf(endpoints);
         int[] owners = new int[count(weights, scheduler)];
         Arrays.fill(owners, -1);
@@ -44,7 +43,7 @@ final class Slots {
         long[] sequences = new long[endpoints.size()];
         int[] inTurn = new int[endpoints.size()];
         for (int i = 0; i < inTurn.length; i++) {
-            IpPort at = endpoints.get(i).at();
+            IpPort at = endpoints.at(i);
             sequences[i] = mix(mix(mix(at.address().high()) + at.address().low()) + at.port());
             inTurn[i] = i;
         }
@@ -105,10 +104,10 @@ final class Slots {
         return mixed ^ (mixed >>> 31);
     }
 
-    private static int[] weightsOf(List<Destination> endpoints) {
+    private static int[] weightsOf(Destinations endpoints) {
         int[] weights = new int[endpoints.size()];
         for (int i = 0; i < weights.length; i++) {
-            weights[i] = endpoints.get(i).weight();
+            weights[i] = endpoints.weight(i);
         }
         return weights;
     }

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
 import io.nodeplane.core.plan.Destination;
-import java.util.List;
+import io.nodeplane.core.plan.Destinations;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -43,9 +43,9 @@ class SlotsTest {
     @ParameterizedTest
     @ValueSource(ints = {3, 10, 100})
     void aHashSpreadsEvenlyAndLosingOneEndpointMovesLittleMoreThanItsShare(int count) {
-        List<Destination> all = endpoints(IntStream.range(0, count), _ -> 1);
+        Destinations all = endpoints(IntStream.range(0, count), _ -> 1);
         int[] before = Slots.deal(all, Scheduler.MH);
-        int[] after = Slots.deal(all.subList(1, count), Scheduler.MH);
+        int[] after = Slots.deal(Destinations.of(all.subList(1, count)), Scheduler.MH);
 
         assertThat(IntStream.of(before)
                         .boxed()
@@ -66,11 +66,11 @@ class SlotsTest {
                 .startsWith(1, 2, 0, 1, 0, 3, 0, 1, 1, 2, 1, 0, 4, 3, 3, 0);
     }
 
-    private static List<Destination> endpoints(IntStream pods, IntUnaryOperator weight) {
-        return pods.mapToObj(pod -> new Destination(
+    private static Destinations endpoints(IntStream pods, IntUnaryOperator weight) {
+        return Destinations.of(pods.mapToObj(pod -> new Destination(
                         new IpPort(TestPlans.address(IpFamily.IPV4, 244, pod), 80),
                         Destination.Hairpin.NEVER,
                         weight.applyAsInt(pod)))
-                .toList();
+                .toList());
     }
 }

@@ -3,10 +3,12 @@ package io.nodeplane.core.cluster;
 import io.nodeplane.core.net.AddressRows;
 import io.nodeplane.core.net.IpFamily;
 import java.util.AbstractList;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.RandomAccess;
+import java.util.function.IntPredicate;
 
 /** A slice's endpoints, kept as numbers. Each is made anew when it is asked for. */
 final class PackedEndpoints extends AbstractList<Endpoint> implements RandomAccess {
@@ -45,6 +47,17 @@ final class PackedEndpoints extends AbstractList<Endpoint> implements RandomAcce
     @Override
     public int size() {
         return nodeNames.length;
+    }
+
+    /** Those for which the last 32 bits of the address pass. */
+    List<Endpoint> sifted(IntPredicate sieve) {
+        List<Endpoint> passed = new ArrayList<>();
+        for (int row = 0; row < nodeNames.length; row++) {
+            if (sieve.test(rows.lowBits(row))) {
+                passed.add(get(row));
+            }
+        }
+        return passed;
     }
 
     /** The endpoints of one zone share their hints. */

@@ -50,6 +50,27 @@ public final class AddressRows {
         words[row * width + column] = value;
     }
 
+    /** The last 32 bits of the row's address. */
+    public int lowBits(int row) {
+        return words[(row + 1) * width - 1];
+    }
+
+    /** A table with the same columns. */
+    public AddressRows blank(int rows) {
+        return new AddressRows(family, rows, width - family.bits() / Integer.SIZE);
+    }
+
+    public void copyTo(AddressRows other, int row, int otherRow, int count) {
+        System.arraycopy(words, row * width, other.words, otherRow * width, count * width);
+    }
+
+    /** For how many rows the two tables agree, from these rows on. */
+    public int equalRows(int row, AddressRows other, int otherRow) {
+        int differing =
+                Arrays.mismatch(words, row * width, words.length, other.words, otherRow * width, other.words.length);
+        return differing < 0 ? size() - row : differing / width;
+    }
+
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof AddressRows that && family == that.family && Arrays.equals(words, that.words);

@@ -6,13 +6,12 @@ import io.nodeplane.core.cluster.Endpoint;
 import io.nodeplane.core.cluster.Endpoint.Condition;
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
+import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.net.IpPort;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
-import java.util.function.Function;
 import java.util.function.Predicate;
 
 /** The endpoints of one Service port, merged from its slices, and the sets that traffic policies choose from them. */
@@ -58,30 +57,22 @@ final class EndpointChoice {
         this.topology = topology;
     }
 
-    /** The ready endpoints that the topology hints allow or, if there are none, the draining ones. */
-    List<Candidate> cluster() {
-        List<Candidate> ready = ready();
-        return ready.isEmpty()
-                ? where(candidate -> candidate.is(Condition.DRAINING))
-                : byNodeHints().or(this::byZoneHints).orElse(ready);
+    Census census() {
+        List<Candidate> ready = where(candidate -> candidate.is(Condition.READY));
+        return new Census(
+                ready.size(),
+                count(ready, Candidate::local),
+                new Census.Hints(
+                        count(ready, each -> each.endpoint().forNodes().isEmpty()), count(ready, this::isForThisNode)),
+                new Census.Hints(
+                        count(ready, each -> each.endpoint().forZones().isEmpty()), count(ready, this::isForThisZone)));
     }
 
-    Optional<List<Candidate>> byNodeHints() {
-        return topology.nodeHints() ? hinted(Endpoint::forNodes, topology::isHere) : Optional.empty();
-    }
-
-    Optional<List<Candidate>> byZoneHints() {
-        return hinted(Endpoint::forZones, topology.zone()::equals);
-    }
-
-    /** This node's ready endpoints or, if there are none, its draining ones. Topology hints never apply. */
-    List<Candidate> local() {
-        List<Candidate> ready = localReady();
-        return ready.isEmpty() ? where(candidate -> candidate.local() && candidate.is(Condition.DRAINING)) : ready;
-    }
-
-    List<Candidate> localReady() {
-        return where(candidate -> candidate.local() && candidate.is(Condition.READY));
+    /** What the policy uses of these endpoints. The census is of all the port's, of which these may be a part. */
+    List<Candidate> chosen(TrafficPolicy policy, Census census) {
+        return policy == TrafficPolicy.LOCAL
+                ? where(candidate -> candidate.local() && follows(census.localRule(), candidate))
+                : where(candidate -> follows(census.clusterRule(), candidate));
     }
 
     List<Candidate> serving() {
@@ -97,8 +88,22 @@ final class EndpointChoice {
         return passedOver;
     }
 
-    private List<Candidate> ready() {
-        return where(candidate -> candidate.is(Condition.READY));
+    private boolean follows(Census.Rule rule, Candidate candidate) {
+        return switch (rule) {
+            case READY -> candidate.is(Condition.READY);
+            case HINTED_FOR_THIS_NODE -> candidate.is(Condition.READY) && isForThisNode(candidate);
+            case HINTED_FOR_THIS_ZONE -> candidate.is(Condition.READY) && isForThisZone(candidate);
+            case DRAINING -> candidate.is(Condition.DRAINING);
+        };
+    }
+
+    private boolean isForThisNode(Candidate candidate) {
+        List<String> nodes = candidate.endpoint().forNodes();
+        return topology.nodeHints() && !nodes.isEmpty() && nodes.stream().anyMatch(topology::isHere);
+    }
+
+    private boolean isForThisZone(Candidate candidate) {
+        return candidate.endpoint().forZones().contains(topology.zone());
     }
 
     private Candidate betterCopy(Candidate kept, Candidate other) {
@@ -107,25 +112,21 @@ final class EndpointChoice {
         return replace ? other : kept;
     }
 
-    /** Hints apply only if every ready endpoint has some, and at least one names this node or its zone. */
-    private Optional<List<Candidate>> hinted(Function<Endpoint, List<String>> hints, Predicate<String> isOurs) {
-        List<Candidate> ours = new ArrayList<>();
+    private List<Candidate> where(Predicate<Candidate> test) {
+        List<Candidate> passed = new ArrayList<>();
         for (Candidate candidate : candidates) {
-            if (!candidate.is(Condition.READY)) {
-                continue;
-            }
-            List<String> names = hints.apply(candidate.endpoint());
-            if (names.isEmpty()) {
-                return Optional.empty();
-            }
-            if (names.stream().anyMatch(isOurs)) {
-                ours.add(candidate);
+            if (test.test(candidate)) {
+                passed.add(candidate);
             }
         }
-        return ours.isEmpty() ? Optional.empty() : Optional.of(ours);
+        return passed;
     }
 
-    private List<Candidate> where(Predicate<Candidate> test) {
-        return candidates.stream().filter(test).toList();
+    private static int count(List<Candidate> candidates, Predicate<Candidate> test) {
+        int count = 0;
+        for (Candidate candidate : candidates) {
+            count += test.test(candidate) ? 1 : 0;
+        }
+        return count;
     }
 }

@@ -41,9 +41,10 @@ public record EndpointVerdicts(List<Chosen> chosen, List<LeftOut> leftOut, boole
     public static EndpointVerdicts of(
             Service.Port port, List<Slice> slices, NodeTopology topology, TrafficPolicy policy) {
         EndpointChoice choice = new EndpointChoice(port, slices, topology);
-        List<Candidate> chosen = policy == TrafficPolicy.LOCAL ? choice.local() : choice.cluster();
+        Census census = choice.census();
+        List<Candidate> chosen = choice.chosen(policy, census);
         Set<IpPort> used = chosen.stream().map(Candidate::at).collect(toSet());
-        boolean byNode = choice.byNodeHints().isPresent();
+        boolean byNode = census.clusterRule() == Census.Rule.HINTED_FOR_THIS_NODE;
         List<LeftOut> leftOut = new ArrayList<>();
         for (Candidate candidate : choice.all()) {
             if (!used.contains(candidate.at())) {
@@ -61,8 +62,7 @@ public record EndpointVerdicts(List<Chosen> chosen, List<LeftOut> leftOut, boole
                 chosen.stream().map(EndpointVerdicts::asChosen).toList(),
                 leftOut,
                 policy == TrafficPolicy.CLUSTER
-                        && !byNode
-                        && choice.byZoneHints().isEmpty()
+                        && census.clusterRule() == Census.Rule.READY
                         && chosen.stream().anyMatch(EndpointVerdicts::isReadyAndHinted));
     }
 

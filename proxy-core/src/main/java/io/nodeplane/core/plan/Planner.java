@@ -3,13 +3,10 @@ package io.nodeplane.core.plan;
 import io.nodeplane.core.cluster.Service;
 import io.nodeplane.core.cluster.Slice;
 import io.nodeplane.core.cluster.SourceRanges;
-import io.nodeplane.core.cluster.TrafficPolicy;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.net.IpFamily;
 import io.nodeplane.core.net.IpPort;
-import io.nodeplane.core.net.Protocol;
-import io.nodeplane.core.plan.EndpointChoice.Candidate;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -28,6 +25,14 @@ public final class Planner {
      * @param lost the claims that another Service has won
      */
     public static ServicePlan plan(Service service, List<Slice> slices, NodeTopology topology, Set<Claim> lost) {
+        return plan(service, port -> PortEndpoints.of(service, port, slices, topology), topology, lost);
+    }
+
+    static ServicePlan plan(
+            Service service,
+            Function<Service.Port, PortEndpoints> endpointsOf,
+            NodeTopology topology,
+            Set<Claim> lost) {
         if (service.clusterIp(topology.family()).isEmpty()) {
             return ServicePlan.none(service.name());
         }
@@ -37,17 +42,17 @@ public final class Planner {
         Set<IpAddress> localReady = new HashSet<>();
         List<PortPlan> ports = new ArrayList<>();
         for (Service.Port port : service.ports()) {
-            EndpointChoice endpoints = new EndpointChoice(port, slices, topology);
+            PortEndpoints endpoints = endpointsOf.apply(port);
             if (healthCheck.isPresent()) {
                 endpoints
                         .localReady()
-                        .forEach(candidate -> localReady.add(candidate.at().address()));
+                        .forEach(destination -> localReady.add(destination.at().address()));
             }
             List<Frontend> frontends = frontends(service, port, topology.family(), sources);
             // This also removes the duplicate if the Service lists an address as both external IP and load balancer IP.
             frontends.removeIf(frontend -> !taken.add(new Claim(port.protocol(), frontend.at())));
             if (!frontends.isEmpty()) {
-                ports.add(planPort(service, port, List.copyOf(frontends), endpoints, topology));
+                ports.add(planPort(service, port, List.copyOf(frontends), endpoints));
             }
         }
         return new ServicePlan(
@@ -80,46 +85,16 @@ public final class Planner {
     }
 
     private static PortPlan planPort(
-            Service service,
-            Service.Port port,
-            List<Frontend> frontends,
-            EndpointChoice endpoints,
-            NodeTopology topology) {
-        Function<Candidate, Destination> toDestination = candidate ->
-                new Destination(candidate.at(), hairpinOf(candidate, service, topology), candidate.weight());
-        Route cluster = balanceOr(new Route.Reject(), endpoints.cluster(), toDestination);
-        Route local = cluster instanceof Route.Reject
-                ? cluster
-                : balanceOr(new Route.Drop(), endpoints.local(), toDestination);
+            Service service, Service.Port port, List<Frontend> frontends, PortEndpoints endpoints) {
         return new PortPlan(
                 new PortName(service.name(), port.name(), port.protocol()),
                 frontends,
-                cluster,
-                local,
+                endpoints.clusterRoute(),
+                endpoints.localRoute(),
                 service.internalPolicy(),
                 service.externalPolicy(),
                 service.affinitySeconds(),
-                port.protocol() == Protocol.UDP
-                        ? endpoints.serving().stream().map(Candidate::at).toList()
-                        : List.of());
-    }
-
-    private static Route balanceOr(
-            Route ifNone, List<Candidate> chosen, Function<Candidate, Destination> toDestination) {
-        return chosen.isEmpty()
-                ? ifNone
-                : new Route.Balance(chosen.stream().map(toDestination).toList());
-    }
-
-    private static Destination.Hairpin hairpinOf(Candidate candidate, Service service, NodeTopology topology) {
-        if (candidate.local()
-                || !topology.nodeKnown()
-                || candidate.endpoint().nodeName().isEmpty()) {
-            return Destination.Hairpin.AS_A_LOCAL_POD;
-        }
-        return service.externalPolicy() == TrafficPolicy.LOCAL
-                ? Destination.Hairpin.FROM_ANOTHER_NODE
-                : Destination.Hairpin.NEVER;
+                endpoints.udpServing());
     }
 
     private static SourceRanges loadBalancerSources(Service service, NodeTopology topology) {

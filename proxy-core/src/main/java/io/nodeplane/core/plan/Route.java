@@ -1,19 +1,18 @@
 package io.nodeplane.core.plan;
 
-import java.util.ArrayList;
 import java.util.List;
 
 /** What happens to a new connection. */
 public sealed interface Route {
-    record Balance(List<Destination> destinations) implements Route {
+    record Balance(Destinations destinations) implements Route {
         public Balance {
             if (destinations.isEmpty()) {
                 throw new IllegalArgumentException("nothing to balance over");
             }
-            // A reordered slice must not look like a change.
-            List<Destination> sorted = new ArrayList<>(destinations);
-            sorted.sort((first, second) -> first.at().compareTo(second.at()));
-            destinations = new PackedDestinations(sorted);
+        }
+
+        public Balance(List<Destination> destinations) {
+            this(Destinations.of(destinations));
         }
     }
 

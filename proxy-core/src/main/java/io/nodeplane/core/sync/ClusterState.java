@@ -12,8 +12,8 @@ import io.nodeplane.core.cluster.Weight;
 import io.nodeplane.core.event.ProxyEvents;
 import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.plan.Claim;
+import io.nodeplane.core.plan.IncrementalPlanner;
 import io.nodeplane.core.plan.NodeTopology;
-import io.nodeplane.core.plan.Planner;
 import io.nodeplane.core.plan.ServicePlan;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -35,6 +35,7 @@ final class ClusterState {
     private final Map<ObjectName, List<Slice>> slicesByService = new HashMap<>();
     private final Map<ObjectName, List<Cidr>> serviceCidrs = new HashMap<>();
     private final Claims claims = new Claims();
+    private final IncrementalPlanner planner = new IncrementalPlanner();
     private final ProxyEvents events;
     private Optional<Node> node = Optional.empty();
     private boolean listed;
@@ -97,7 +98,7 @@ final class ClusterState {
                                     + ", not \"" + text + "\"; using "
                                     + slice.weight().value()));
         }
-        return Planner.plan(service, its, topology, lost.keySet());
+        return planner.plan(service, its, topology, lost.keySet());
     }
 
     boolean hasTriggerOf(Slice slice) {
@@ -147,6 +148,7 @@ final class ClusterState {
         Service old = services.remove(name);
         if (old != null) {
             claims.remove(old, dirty);
+            planner.forget(name);
             dirty.accept(name);
         }
     }

@@ -1,0 +1,59 @@
+package io.nodeplane.core.plan;
+
+import io.nodeplane.core.cluster.ObjectName;
+import io.nodeplane.core.cluster.Service;
+import io.nodeplane.core.cluster.Slice;
+import io.nodeplane.core.cluster.SliceChange;
+import io.nodeplane.core.net.IpFamily;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Plans as {@link Planner} does. For a Service of many slices it remembers the last choice of endpoints, and chooses again
+ * only among those of the slices that have changed. Not thread-safe.
+ */
+public final class IncrementalPlanner {
+    /** With fewer, planning the whole Service is as quick. */
+    static final int FEWEST_SLICES = 8;
+
+    private record Key(ObjectName service, IpFamily family) {}
+
+    /** It shares its lists with the plan, and its slices with the cluster's state. */
+    private record Choice(
+            Service service, List<Slice> slices, NodeTopology topology, Map<Service.Port, PortEndpoints> ports) {}
+
+    private final Map<Key, Choice> last = new HashMap<>();
+
+    /** Its parameters are those of {@link Planner#plan(Service, List, NodeTopology, Set)}. */
+    public ServicePlan plan(Service service, List<Slice> slices, NodeTopology topology, Set<Claim> lost) {
+        Key key = new Key(service.name(), topology.family());
+        Choice before = last.remove(key);
+        if (slices.size() < FEWEST_SLICES
+                || service.clusterIp(topology.family()).isEmpty()) {
+            return Planner.plan(service, slices, topology, lost);
+        }
+        Map<Service.Port, PortEndpoints> ports = new HashMap<>();
+        if (before != null
+                && before.service().equals(service)
+                && before.topology().equals(topology)) {
+            SliceChange change = SliceChange.between(before.slices(), slices, topology.family());
+            before.ports()
+                    .forEach((port, endpoints) ->
+                            endpoints.after(change, service, port, topology).ifPresent(now -> ports.put(port, now)));
+        }
+        last.put(key, new Choice(service, List.copyOf(slices), topology, ports));
+        return Planner.plan(
+                service,
+                port -> ports.computeIfAbsent(port, _ -> PortEndpoints.of(service, port, slices, topology)),
+                topology,
+                lost);
+    }
+
+    public void forget(ObjectName service) {
+        for (IpFamily family : IpFamily.values()) {
+            last.remove(new Key(service, family));
+        }
+    }
+}
