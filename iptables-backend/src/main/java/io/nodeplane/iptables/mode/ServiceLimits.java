@@ -33,7 +33,7 @@ final class ServiceLimits {
         if (plan.ports().stream().anyMatch(port -> port.affinitySeconds() > 0)) {
             return exceeded(endpoints, MOST_ENDPOINTS_WITH_AFFINITY, " with session affinity");
         }
-        if (endpoints <= MOST_LOCAL_ENDPOINTS) {
+        if (endpoints <= Math.min(MOST_ENDPOINTS, MOST_LOCAL_ENDPOINTS)) {
             return Optional.empty();
         }
         long local = inUse.stream()

@@ -60,7 +60,10 @@ public interface ProxyTable {
     /** Makes all of the edits at one instant, or none. */
     void commit(List<Edit> edits) throws IOException;
 
-    /** Commits each in turn, until one fails. Another thread may ask for the next meanwhile, but not after the return. */
+    /**
+     * Commits each in turn, until one fails. There must be at least one, and none may be empty. Another thread may ask for the
+     * next meanwhile, but not after the return.
+     */
     void commitInTurn(Iterator<List<Edit>> transactions) throws IOException;
 
     /** Throws if the kernel refuses the edits for a new table. Nothing stays, and no packet meets them. */

@@ -51,8 +51,8 @@ public record TableDiff(
         return new TableDiff(presence, intact, other, intactChains, otherChains, rewrittenChains);
     }
 
-    /** As if these sets had been made already. */
-    public TableDiff having(Set<String> sets) {
+    /** As if just these sets were there, and as wanted. */
+    public TableDiff withIntactSets(Set<String> sets) {
         return new TableDiff(presence, sets, otherSets, intactChains, otherChains, rewrittenChains);
     }
 

@@ -27,7 +27,7 @@ final class Batch {
         }
     }
 
-    /** Adds an element to a set that this transaction makes. That is cheaper, as nothing can cancel it. */
+    /** Adds an element to a set that is new. That is cheaper, as nothing can cancel it. */
     void fill(Element element) {
         ofNewSets.add(element);
     }

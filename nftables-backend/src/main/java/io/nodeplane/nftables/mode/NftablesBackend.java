@@ -96,7 +96,7 @@ final class NftablesBackend implements Backend, DriftDetector {
         plans.forEach(this::checkScheduler);
         write(() -> {
             gatherDoubts();
-            if (clearIfUnused()) {
+            if (hasNoChains()) {
                 load(new TableLoad(sets, wanted, plans));
                 return;
             }
@@ -185,27 +185,44 @@ final class NftablesBackend implements Backend, DriftDetector {
         }
     }
 
-    /**
-     * Removes a table that has no chain, as a load that is cut short leaves it, and says whether there is no table now. The
-     * first question spares nearly every sync the list of chains.
-     */
-    private boolean clearIfUnused() throws IOException {
-        if (table.hasChain(Layout.NAT_OUTPUT)) {
-            return false;
+    /** Then no packet meets the table. Looking for one chain spares nearly every sync the listing of all. */
+    private boolean hasNoChains() throws IOException {
+        return !table.hasChain(Layout.NAT_OUTPUT)
+                && table.compareWith(Ruleset.EMPTY).otherChains().isEmpty();
+    }
+
+    private void load(TableLoad load) throws IOException {
+        keysInDoubt = null;
+        removeUnusedTable();
+        try {
+            table.commitInTurn(load);
+        } catch (IOException e) {
+            try {
+                // The search for the cause would take its elements for the last good ones.
+                removeUnusedTable();
+            } catch (IOException too) {
+                e.addSuppressed(too);
+            }
+            throw e;
         }
+        desired = load.desired();
+        layOut();
+        if (!table.foreignEdits().isComplete()) {
+            TableDiff found = table.compareWith(ruleset);
+            if (found.presence() != TableDiff.Presence.ABSENT && !found.matches(ruleset)) {
+                throw new IOException(
+                        "another program changed the " + table.family() + " table while it was being filled");
+            }
+        }
+    }
+
+    /** A load that is cut short leaves a table without chains. */
+    private void removeUnusedTable() throws IOException {
         TableDiff found = table.compareWith(Ruleset.EMPTY);
         if (found.presence() != TableDiff.Presence.ABSENT && found.otherChains().isEmpty()) {
             formerUdpFrontends.addAll(UdpFrontends.in(table));
             table.commit(Edit.removeTable());
         }
-        return found.otherChains().isEmpty();
-    }
-
-    private void load(TableLoad load) throws IOException {
-        keysInDoubt = null;
-        table.commitInTurn(load);
-        desired = load.desired();
-        layOut();
     }
 
     /** Returns all that is desired now. At a start that has just been made, and need not be made again. */

@@ -30,7 +30,7 @@ final class NftablesExit extends SeparateTablesExit {
 
     @Override
     protected boolean rulesExist() throws IOException {
-        return table.exists();
+        return table.hasChain(Layout.NAT_OUTPUT);
     }
 
     @Override

@@ -74,6 +74,6 @@ final class TableLoad implements Iterator<List<Edit>> {
 
     private List<Edit> withRules(Batch batch) {
         Ruleset ruleset = desired.ruleset(policy);
-        return batch.edits(TableDiff.absent(ruleset).having(madeSets), ruleset);
+        return batch.edits(TableDiff.absent(ruleset).withIntactSets(madeSets), ruleset);
     }
 }

@@ -37,6 +37,10 @@ final class ModelTable implements ProxyTable {
     private static final Pattern REFERENCE = Pattern.compile("(@|jump |goto )([\\w-]+)");
 
     Predicate<Edit> refused = _ -> false;
+
+    /** Another program makes this edit once, unheard. */
+    Optional<Edit> betweenTransactions = Optional.empty();
+
     int dumps;
     final List<List<Edit>> commits = new ArrayList<>();
 
@@ -158,6 +162,10 @@ final class ModelTable implements ProxyTable {
     public void commitInTurn(Iterator<List<Edit>> transactions) throws NetlinkException {
         while (transactions.hasNext()) {
             commit(transactions.next());
+            if (betweenTransactions.isPresent()) {
+                editUnheard(betweenTransactions.get());
+                betweenTransactions = Optional.empty();
+            }
         }
     }
 

@@ -12,6 +12,7 @@ import io.nodeplane.nftables.kernel.Edit;
 import io.nodeplane.nftables.rule.NftChain;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -40,10 +41,23 @@ class TableLoadTest {
     }
 
     @Test
-    void aLoadThatFailsHalfwayIsDoneAgain() throws IOException {
-        table.refused = _ -> table.commits.size() == 2;
+    void aLoadThatFailsLeavesNothingAndIsDoneAgain() throws IOException {
+        table.refused = Edit.AddRule.class::isInstance;
         assertThatIOException().isThrownBy(() -> backend.reconcile(POLICY, PLANS));
+        assertThat(table.listing()).isEmpty();
         table.refused = _ -> false;
+
+        backend.reconcile(POLICY, PLANS);
+
+        assertHolds(PLANS);
+    }
+
+    @Test
+    void aChainThatAnotherProgramAddsMeanwhileIsNoticedAtOnce() throws IOException {
+        table.betweenTransactions = Optional.of(new Edit.AddChain(NftChain.of("foreign", List.of())));
+        assertThatIOException()
+                .isThrownBy(() -> backend.reconcile(POLICY, PLANS))
+                .withMessage("another program changed the IPv4 table while it was being filled");
 
         backend.reconcile(POLICY, PLANS);
 

@@ -15,7 +15,7 @@ record Census(int ready, int local, Hints nodeHints, Hints zoneHints) {
 
     /** How many endpoints have no hint of one kind, and how many have one that names this node or its zone. */
     record Hints(int missing, int ours) {
-        boolean apply() {
+        boolean areUsable() {
             return missing == 0 && ours > 0;
         }
 
@@ -29,10 +29,10 @@ record Census(int ready, int local, Hints nodeHints, Hints zoneHints) {
         if (ready == 0) {
             return Rule.DRAINING;
         }
-        if (nodeHints.apply()) {
+        if (nodeHints.areUsable()) {
             return Rule.HINTED_FOR_THIS_NODE;
         }
-        return zoneHints.apply() ? Rule.HINTED_FOR_THIS_ZONE : Rule.READY;
+        return zoneHints.areUsable() ? Rule.HINTED_FOR_THIS_ZONE : Rule.READY;
     }
 
     /** For this node's endpoints, to which topology hints never apply. */

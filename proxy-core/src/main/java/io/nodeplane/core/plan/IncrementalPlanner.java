@@ -21,15 +21,21 @@ public final class IncrementalPlanner {
     private record Key(ObjectName service, IpFamily family) {}
 
     /** It shares its lists with the plan, and its slices with the cluster's state. */
-    private record Choice(
-            Service service, List<Slice> slices, NodeTopology topology, Map<Service.Port, PortEndpoints> ports) {}
+    private record LastPlanned(
+            Service service, List<Slice> slices, NodeTopology topology, Map<Service.Port, PortEndpoints> ports) {
+        /** Leaves out a port whose endpoints must all be chosen again. */
+        void update(SliceChange change, Map<Service.Port, PortEndpoints> into) {
+            ports.forEach((port, endpoints) ->
+                    endpoints.after(change, service, port, topology).ifPresent(now -> into.put(port, now)));
+        }
+    }
 
-    private final Map<Key, Choice> last = new HashMap<>();
+    private final Map<Key, LastPlanned> last = new HashMap<>();
 
     /** Its parameters are those of {@link Planner#plan(Service, List, NodeTopology, Set)}. */
     public ServicePlan plan(Service service, List<Slice> slices, NodeTopology topology, Set<Claim> lost) {
         Key key = new Key(service.name(), topology.family());
-        Choice before = last.remove(key);
+        LastPlanned before = last.remove(key);
         if (slices.size() < FEWEST_SLICES
                 || service.clusterIp(topology.family()).isEmpty()) {
             return Planner.plan(service, slices, topology, lost);
@@ -38,12 +44,10 @@ public final class IncrementalPlanner {
         if (before != null
                 && before.service().equals(service)
                 && before.topology().equals(topology)) {
-            SliceChange change = SliceChange.between(before.slices(), slices, topology.family());
-            before.ports()
-                    .forEach((port, endpoints) ->
-                            endpoints.after(change, service, port, topology).ifPresent(now -> ports.put(port, now)));
+            SliceChange.between(before.slices(), slices, topology.family())
+                    .ifPresent(change -> before.update(change, ports));
         }
-        last.put(key, new Choice(service, List.copyOf(slices), topology, ports));
+        last.put(key, new LastPlanned(service, List.copyOf(slices), topology, ports));
         return Planner.plan(
                 service,
                 port -> ports.computeIfAbsent(port, _ -> PortEndpoints.of(service, port, slices, topology)),

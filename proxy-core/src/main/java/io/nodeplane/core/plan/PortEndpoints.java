@@ -34,6 +34,9 @@ record PortEndpoints(Census census, Destinations cluster, Destinations local, Li
     Optional<PortEndpoints> after(SliceChange change, Service service, Service.Port port, NodeTopology topology) {
         EndpointChoice was = new EndpointChoice(port, change.before(), topology);
         EndpointChoice is = new EndpointChoice(port, change.after(), topology);
+        if (was.all().isEmpty() && is.all().isEmpty()) {
+            return Optional.of(this);
+        }
         Census next = census.plus(-1, was.census()).plus(1, is.census());
         if (next.clusterRule() != census.clusterRule() || next.localRule() != census.localRule()) {
             return Optional.empty();

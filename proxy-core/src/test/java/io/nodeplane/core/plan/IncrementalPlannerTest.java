@@ -76,7 +76,8 @@ class IncrementalPlannerTest {
         Slice apart = readySlice(2, 4, 5);
 
         SliceChange change = SliceChange.between(
-                List.of(changed, withACopy, apart), List.of(readySlice(0, 1), withACopy, apart), IpFamily.IPV4);
+                        List.of(changed, withACopy, apart), List.of(readySlice(0, 1), withACopy, apart), IpFamily.IPV4)
+                .orElseThrow();
 
         assertThat(change.before()).containsExactly(changed, readySlice(1, 2));
         assertThat(change.after()).containsExactly(readySlice(0, 1), readySlice(1, 2));
