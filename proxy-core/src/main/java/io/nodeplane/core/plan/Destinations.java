@@ -170,7 +170,7 @@ public final class Destinations extends AbstractList<Destination> implements Ran
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof Destinations that && !isEmpty() ? rows.equals(that.rows) : super.equals(other);
+        return (other instanceof Destinations that && !isEmpty()) ? rows.equals(that.rows) : super.equals(other);
     }
 
     @Override
