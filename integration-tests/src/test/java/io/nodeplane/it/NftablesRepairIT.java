@@ -135,16 +135,21 @@ class NftablesRepairIT {
         }
     }
 
-    @Test
-    void anEditIsFoundEvenIfANeighboursCommitHasDrownedItsNotification() {
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "delete element ip kube-proxy np-cluster-ip-frontends { WEB . tcp . 80 }",
+                "flush table ip kube-proxy",
+                "add table ip kube-proxy { flags dormant ; }"
+            })
+    void anEditIsFoundEvenIfANeighboursCommitHasDrownedItsNotification(String edit) {
         String flood = IntStream.range(0, 150_000)
                 .mapToObj(Integer::toString)
                 .collect(joining(
                         ",", "add table ip busy; add set ip busy s { type mark; }; add element ip busy s {", "}\n"));
         Path script = Scratch.write(
                 Scratch.folder("flood").resolve("rules"),
-                flood + "delete element ip kube-proxy np-cluster-ip-frontends { "
-                        + web.clusterIp().ip() + " . tcp . 80 }\n");
+                flood + edit.replace("WEB", web.clusterIp().ip()) + "\n");
 
         node.run("nft", "-f", script.toString());
 

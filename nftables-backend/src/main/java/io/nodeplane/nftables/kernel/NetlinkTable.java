@@ -66,7 +66,7 @@ public final class NetlinkTable implements ProxyTable, AutoCloseable {
         return messages.family();
     }
 
-    /** False on a kernel without nftables too. */
+    @Override
     public boolean exists() throws NetlinkException {
         return flags().isPresent();
     }

@@ -22,6 +22,9 @@ public interface ProxyTable {
 
     IpFamily family();
 
+    /** False on a kernel without nftables too. */
+    boolean exists() throws IOException;
+
     TableDiff compareWith(Ruleset wanted) throws IOException;
 
     /** False on a kernel without nftables too. */

@@ -57,7 +57,8 @@ public record TableDiff(
     }
 
     public boolean matches(Ruleset wanted) {
-        return otherSets.isEmpty()
+        return presence == Presence.PRESENT
+                && otherSets.isEmpty()
                 && otherChains.isEmpty()
                 && rewrittenChains.isEmpty()
                 && intactSets.size() == wanted.sets().size();

@@ -6,15 +6,12 @@ import static java.util.Objects.requireNonNullElseGet;
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.ServicePlan;
-import io.nodeplane.nftables.kernel.Edit;
-import io.nodeplane.nftables.kernel.TableDiff;
 import io.nodeplane.nftables.rule.Element;
 import io.nodeplane.nftables.rule.NftSet;
 import io.nodeplane.nftables.rule.Ruleset;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -39,15 +36,6 @@ final class DesiredTable {
 
     DesiredTable(Sets sets) {
         this.sets = sets;
-    }
-
-    /** The edits that make a table of these plans where there is none. */
-    static List<Edit> newTable(Sets sets, NodePolicy policy, Collection<ServicePlan> plans) {
-        DesiredTable desired = new DesiredTable(sets);
-        Batch batch = new Batch();
-        plans.forEach(plan -> desired.put(plan, batch::count));
-        Ruleset ruleset = desired.ruleset(policy);
-        return batch.edits(TableDiff.absent(ruleset), ruleset);
     }
 
     /** Takes a Service's new plan. Reports each element that goes with -1, and each that comes with 1. */

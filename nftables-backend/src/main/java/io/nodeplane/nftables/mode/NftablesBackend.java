@@ -52,7 +52,6 @@ final class NftablesBackend implements Backend, DriftDetector {
     private final Sets sets;
     private final ProxyEvents events;
     private final NftablesMetrics.Family metrics;
-
     private final BackgroundListing listing;
 
     /** Kept across failed syncs. */
@@ -96,7 +95,7 @@ final class NftablesBackend implements Backend, DriftDetector {
         plans.forEach(this::checkScheduler);
         write(() -> {
             gatherDoubts();
-            if (hasNoChains()) {
+            if (isUnused()) {
                 load(new TableLoad(sets, wanted, plans));
                 return;
             }
@@ -144,6 +143,10 @@ final class NftablesBackend implements Backend, DriftDetector {
         if (!foreign.isComplete()) {
             table.watchAfresh();
             listing.request();
+            // The rules are few, so their repair need not wait for the elements to be listed.
+            if (!table.compareWith(ruleset).matches(ruleset)) {
+                return true;
+            }
         }
         listing.startIfDue(ruleset, desired.plans());
         return listing.isFinished();
@@ -185,41 +188,36 @@ final class NftablesBackend implements Backend, DriftDetector {
         }
     }
 
-    /** Then no packet meets the table. Looking for one chain spares nearly every sync the listing of all. */
-    private boolean hasNoChains() throws IOException {
+    /** No packet meets a table without chains. Looking for one chain spares nearly every sync the listing of all. */
+    private boolean isUnused() throws IOException {
         return !table.hasChain(Layout.NAT_OUTPUT)
                 && table.compareWith(Ruleset.EMPTY).otherChains().isEmpty();
     }
 
     private void load(TableLoad load) throws IOException {
         keysInDoubt = null;
-        removeUnusedTable();
+        removeLeftovers();
         try {
             table.commitInTurn(load);
         } catch (IOException e) {
             try {
                 // The search for the cause would take its elements for the last good ones.
-                removeUnusedTable();
+                if (isUnused()) {
+                    removeLeftovers();
+                }
             } catch (IOException too) {
                 e.addSuppressed(too);
             }
             throw e;
         }
         desired = load.desired();
-        layOut();
-        if (!table.foreignEdits().isComplete()) {
-            TableDiff found = table.compareWith(ruleset);
-            if (found.presence() != TableDiff.Presence.ABSENT && !found.matches(ruleset)) {
-                throw new IOException(
-                        "another program changed the " + table.family() + " table while it was being filled");
-            }
-        }
+        groups = Set.copyOf(desired.groups());
+        ruleset = load.ruleset();
     }
 
-    /** A load that is cut short leaves a table without chains. */
-    private void removeUnusedTable() throws IOException {
-        TableDiff found = table.compareWith(Ruleset.EMPTY);
-        if (found.presence() != TableDiff.Presence.ABSENT && found.otherChains().isEmpty()) {
+    /** A load that is cut short leaves an unused table. */
+    private void removeLeftovers() throws IOException {
+        if (table.exists()) {
             formerUdpFrontends.addAll(UdpFrontends.in(table));
             table.commit(Edit.removeTable());
         }

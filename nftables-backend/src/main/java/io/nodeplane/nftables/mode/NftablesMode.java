@@ -74,8 +74,7 @@ public record NftablesMode(boolean serviceMetrics, PrometheusRegistry registry) 
     @Override
     public List<String> render(NodePolicy policy, List<ServicePlan> plans, Set<IpAddress> own) {
         return Stream.concat(
-                        Edit.removeTable().stream(),
-                        DesiredTable.newTable(sets(policy.family()), policy, plans).stream())
+                        Edit.removeTable().stream(), TableLoad.atOnce(sets(policy.family()), policy, plans).stream())
                 .flatMap(edit -> edit.commands(policy.family()).stream())
                 .toList();
     }

@@ -53,7 +53,7 @@ record NftablesValidator(ProxyTable table, Sets sets) implements PlanValidator {
         Map<ObjectName, PlanRejection> refused = new HashMap<>();
         if (!plans.isEmpty()) {
             // If this throws, the fault is no Service's.
-            table.check(DesiredTable.newTable(sets, policy, List.of()));
+            table.check(TableLoad.atOnce(sets, policy, List.of()));
             Deadline end = new Deadline(System::nanoTime);
             end.setAfter(budget);
             bisect(policy, List.copyOf(plans), end, refused);
@@ -96,7 +96,7 @@ record NftablesValidator(ProxyTable table, Sets sets) implements PlanValidator {
     }
 
     private Optional<String> refusalOf(NodePolicy policy, List<ServicePlan> plans) {
-        return table.refusalOf(DesiredTable.newTable(sets, policy, plans));
+        return table.refusalOf(TableLoad.atOnce(sets, policy, plans));
     }
 
     /** Those of the first frontend that has any under this policy. */

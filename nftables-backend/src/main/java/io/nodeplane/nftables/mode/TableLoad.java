@@ -29,12 +29,24 @@ final class TableLoad implements Iterator<List<Edit>> {
     private final DesiredTable desired;
     private final Set<String> madeSets = new HashSet<>();
 
+    private final int elementsPerTransaction;
+    private Ruleset ruleset = Ruleset.EMPTY;
     private boolean finished;
 
     TableLoad(Sets sets, NodePolicy policy, Collection<ServicePlan> plans) {
+        this(sets, policy, plans, ELEMENTS_PER_TRANSACTION);
+    }
+
+    private TableLoad(Sets sets, NodePolicy policy, Collection<ServicePlan> plans, int elementsPerTransaction) {
         this.policy = policy;
         this.waiting = plans.iterator();
         this.desired = new DesiredTable(sets);
+        this.elementsPerTransaction = elementsPerTransaction;
+    }
+
+    /** The whole load as one transaction. */
+    static List<Edit> atOnce(Sets sets, NodePolicy policy, Collection<ServicePlan> plans) {
+        return new TableLoad(sets, policy, plans, Integer.MAX_VALUE).next();
     }
 
     @Override
@@ -48,7 +60,7 @@ final class TableLoad implements Iterator<List<Edit>> {
             throw new NoSuchElementException();
         }
         Batch batch = new Batch();
-        while (waiting.hasNext() && batch.filled() < ELEMENTS_PER_TRANSACTION) {
+        while (waiting.hasNext() && batch.filled() < elementsPerTransaction) {
             desired.put(waiting.next(), (element, _) -> batch.fill(element));
         }
         finished = !waiting.hasNext();
@@ -58,6 +70,11 @@ final class TableLoad implements Iterator<List<Edit>> {
     /** What the table holds after the last transaction. */
     DesiredTable desired() {
         return desired;
+    }
+
+    /** Its sets, chains and rules after the last transaction. */
+    Ruleset ruleset() {
+        return ruleset;
     }
 
     private List<Edit> withNewSets(Batch batch) {
@@ -73,7 +90,7 @@ final class TableLoad implements Iterator<List<Edit>> {
     }
 
     private List<Edit> withRules(Batch batch) {
-        Ruleset ruleset = desired.ruleset(policy);
+        ruleset = desired.ruleset(policy);
         return batch.edits(TableDiff.absent(ruleset).withIntactSets(madeSets), ruleset);
     }
 }

@@ -109,6 +109,11 @@ final class ModelTable implements ProxyTable {
     }
 
     @Override
+    public boolean exists() {
+        return state.exists;
+    }
+
+    @Override
     public TableDiff compareWith(Ruleset wanted) {
         if (!state.exists) {
             return TableDiff.absent(wanted);

@@ -127,6 +127,22 @@ class NftablesBackendTest {
     }
 
     @Test
+    void rulesThatGoUnheardAreRepairedWhileAListingIsStillRunning() throws IOException {
+        NftablesBackend busy = TestPlans.backend(table, _ -> {});
+        busy.reconcile(POLICY, services(2));
+        List<String> written = table.listing();
+        table.foreignEdits().lostTrack();
+        assertThat(busy.runPeriodicWork()).isFalse();
+
+        table.editUnheard(new Edit.FlushRules());
+
+        assertThat(busy.runPeriodicWork()).isTrue();
+        busy.reconcile(POLICY, services(2));
+        assertThat(table.listing()).isEqualTo(written);
+        assertThat(busy.runPeriodicWork()).isFalse();
+    }
+
+    @Test
     void aChangeThatNeedsNewRulesLeavesThoseOfAKubeProxyThatHasJustTakenOver() throws IOException {
         backend.reconcile(POLICY, List.of());
         table.editAsAnother(new Edit.AddChain(NftChain.of("services", List.of())));

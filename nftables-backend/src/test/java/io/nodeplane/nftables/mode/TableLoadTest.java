@@ -53,14 +53,14 @@ class TableLoadTest {
     }
 
     @Test
-    void aChainThatAnotherProgramAddsMeanwhileIsNoticedAtOnce() throws IOException {
+    void aChainThatAnotherProgramAddsMeanwhileIsNoticedWithoutAListing() throws IOException {
         table.betweenTransactions = Optional.of(new Edit.AddChain(NftChain.of("foreign", List.of())));
-        assertThatIOException()
-                .isThrownBy(() -> backend.reconcile(POLICY, PLANS))
-                .withMessage("another program changed the IPv4 table while it was being filled");
-
         backend.reconcile(POLICY, PLANS);
 
+        assertThat(backend.runPeriodicWork()).isTrue();
+        backend.reconcile(POLICY, PLANS);
+
+        assertThat(table.dumps).isZero();
         assertHolds(PLANS);
     }
 
@@ -103,7 +103,7 @@ class TableLoadTest {
 
     private void assertHolds(List<ServicePlan> plans) throws IOException {
         ModelTable atOnce = new ModelTable(IpFamily.IPV4);
-        atOnce.commit(DesiredTable.newTable(SETS, POLICY, plans));
+        atOnce.commit(TableLoad.atOnce(SETS, POLICY, plans));
         assertThat(table.listing().equals(atOnce.listing()))
                 .as("the table equals one written at once")
                 .isTrue();
