@@ -11,6 +11,7 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -19,6 +20,10 @@ final class LegacyOutput {
     private static final String MISSING_LIBRARY = "Can't find library";
 
     private LegacyOutput() {}
+
+    static Command.Result save(Command saver, String table) throws IOException {
+        return saver.run(List.of("-t", table));
+    }
 
     /** Whether the tools stopped at a rule whose extension library they lack. Throws on any other failure. */
     static boolean stoppedAtARule(Command.Result result) throws IOException {

@@ -2,6 +2,7 @@ package io.nodeplane.iptables.driver;
 
 import static io.nodeplane.iptables.driver.LegacyOutput.chainsIn;
 import static io.nodeplane.iptables.driver.LegacyOutput.lacksALibrary;
+import static io.nodeplane.iptables.driver.LegacyOutput.save;
 import static io.nodeplane.iptables.driver.LegacyOutput.stoppedAtARule;
 import static io.nodeplane.iptables.driver.LegacyOutput.unfinishedChainOf;
 import static io.nodeplane.iptables.driver.LegacyOutput.unfinishedRuleIn;
@@ -68,7 +69,7 @@ record LegacyPartsReader(IpFamily family, Table table, Command saver, Command re
                 listing.rule(chain, rule);
             }
         };
-        Command.Result result = save();
+        Command.Result result = save(saver, table.toString());
         ListingParser.parse(wholeLinesOf(result), counting);
         List<Part> asked =
                 rulesRead.keySet().stream().map(chain -> new Part(chain, 0)).toList();
@@ -123,7 +124,7 @@ record LegacyPartsReader(IpFamily family, Table table, Command saver, Command re
             if (result.status() == 0 || lacksALibrary(result)) {
                 return result;
             }
-            Set<String> chains = chainsIn(save());
+            Set<String> chains = chainsIn(save(saver, table.toString()));
             if (!left.removeIf(part -> !chains.contains(part.chain().name()))) {
                 return result.orThrow();
             }
@@ -136,10 +137,6 @@ record LegacyPartsReader(IpFamily family, Table table, Command saver, Command re
                 .map(subject -> "-S " + subject + "\n")
                 .collect(joining("", "*" + table + "\n", "COMMIT\n"));
         return restorer.run(InstalledTools.NO_FLUSH, new ByteArrayInputStream(script.getBytes(ISO_8859_1)));
-    }
-
-    private Command.Result save() throws IOException {
-        return saver.run(List.of("-t", table.toString()));
     }
 
     private static final class Recording implements Listing {

@@ -2,6 +2,7 @@ package io.nodeplane.iptables.driver;
 
 import static io.nodeplane.iptables.driver.LegacyOutput.chainDeclaredBy;
 import static io.nodeplane.iptables.driver.LegacyOutput.linesOf;
+import static io.nodeplane.iptables.driver.LegacyOutput.save;
 import static io.nodeplane.iptables.driver.LegacyOutput.stoppedAtARule;
 import static io.nodeplane.iptables.driver.LegacyOutput.unfinishedChainOf;
 
@@ -38,7 +39,7 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
     public Set<ChainId> unprintable() throws IOException {
         Set<ChainId> chains = new LinkedHashSet<>();
         for (Table table : existing()) {
-            Command.Result saved = save(table.toString());
+            Command.Result saved = save(saver, table.toString());
             if (stoppedAtARule(saved)) {
                 chains.add(unfinishedChainOf(table, saved));
             }
@@ -59,7 +60,7 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
         }
         FlavorSigns found = FlavorSigns.NONE;
         for (String table : namesOf(family)) {
-            found = found.plus(evidenceIn(save(table)));
+            found = found.plus(evidenceIn(save(saver, table)));
         }
         return found;
     }
@@ -74,10 +75,6 @@ record LegacyTables(IpFamily family, Command saver, Command restorer) implements
         return namesOf(family).stream()
                 .flatMap(name -> Table.named(name).stream())
                 .toList();
-    }
-
-    private Command.Result save(String table) throws IOException {
-        return saver.run(List.of("-t", table));
     }
 
     private static FlavorSigns evidenceIn(Command.Result save) {
