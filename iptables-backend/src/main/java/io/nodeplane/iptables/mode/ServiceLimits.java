@@ -5,11 +5,9 @@ import io.nodeplane.core.plan.Destination;
 import io.nodeplane.core.plan.Destinations;
 import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.PortPlan;
-import io.nodeplane.core.plan.Route;
 import io.nodeplane.core.plan.ServicePlan;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** The sizes past which one Service would hold up all others for too long. Each endpoint counts once for each port. */
 final class ServiceLimits {
@@ -28,7 +26,7 @@ final class ServiceLimits {
 
     static Optional<String> exceededBy(ServicePlan plan) {
         List<Destinations> inUse =
-                plan.ports().stream().flatMap(ServiceLimits::endpointsInUse).toList();
+                plan.ports().stream().map(ServiceLimits::endpointsInUse).toList();
         long endpoints = inUse.stream().mapToLong(List::size).sum();
         if (plan.ports().stream().anyMatch(port -> port.affinitySeconds() > 0)) {
             return exceeded(endpoints, MOST_ENDPOINTS_WITH_AFFINITY, " with session affinity");
@@ -51,12 +49,10 @@ final class ServiceLimits {
                         + "; split the Service, or use IPVS mode");
     }
 
-    private static Stream<Destinations> endpointsInUse(PortPlan port) {
+    private static Destinations endpointsInUse(PortPlan port) {
         TrafficPolicy widest = port.frontends().stream().anyMatch(Frontend::isExternal)
                 ? TrafficPolicy.CLUSTER
                 : port.internalPolicy();
-        return port.route(widest) instanceof Route.Balance(Destinations destinations)
-                ? Stream.of(destinations)
-                : Stream.empty();
+        return port.route(widest).destinations();
     }
 }

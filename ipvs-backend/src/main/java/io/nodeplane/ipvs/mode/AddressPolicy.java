@@ -5,12 +5,10 @@ import io.nodeplane.core.net.Cidr;
 import io.nodeplane.core.net.IpAddress;
 import io.nodeplane.core.plan.Claim;
 import io.nodeplane.core.plan.Destination;
-import io.nodeplane.core.plan.Destinations;
 import io.nodeplane.core.plan.Frontend;
 import io.nodeplane.core.plan.NodePolicy;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortPlan;
-import io.nodeplane.core.plan.Route;
 import io.nodeplane.core.plan.ServicePlan;
 import java.util.Collection;
 import java.util.HashSet;
@@ -132,7 +130,7 @@ final class AddressPolicy {
                         port.frontends().stream()
                                 .map(frontend -> frontend.at().address())
                                 .filter(range::contains),
-                        addressesOf(endpointsOf(port).within(range))));
+                        addressesOf(port.cluster().destinations().within(range))));
     }
 
     /** The API server's own Service lists its real addresses, even when we reach it through a load balancer. */
@@ -140,15 +138,11 @@ final class AddressPolicy {
         return portsOf(plans.stream()
                         .filter(plan -> plan.name().equals(API_SERVICE))
                         .toList())
-                .flatMap(port -> addressesOf(endpointsOf(port)));
+                .flatMap(port -> addressesOf(port.cluster().destinations()));
     }
 
     private static Stream<PortPlan> portsOf(Collection<ServicePlan> plans) {
         return plans.stream().flatMap(plan -> plan.ports().stream());
-    }
-
-    private static Destinations endpointsOf(PortPlan port) {
-        return port.cluster() instanceof Route.Balance(Destinations destinations) ? destinations : Destinations.NONE;
     }
 
     private static Stream<IpAddress> addressesOf(List<Destination> destinations) {

@@ -102,8 +102,7 @@ record ServiceState(List<Server> servers, List<ProxySetEntry> setEntries) {
      * the node.
      */
     static Destinations destinations(PortPlan port, Frontend frontend) {
-        Route used = port.route(port.sharedPolicyOf(frontend));
-        return used instanceof Route.Balance(Destinations destinations) ? destinations : Destinations.NONE;
+        return port.route(port.sharedPolicyOf(frontend)).destinations();
     }
 
     static List<Claim> keys(PortPlan port, Frontend frontend, AddressPolicy addressPolicy) {

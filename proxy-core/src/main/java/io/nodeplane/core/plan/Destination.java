@@ -18,8 +18,4 @@ public record Destination(IpPort at, Hairpin hairpin, int weight) {
         /** The endpoint is remote, and may call this node's port, where an external Local policy masquerades no pod. */
         FROM_ANOTHER_NODE
     }
-
-    public boolean mayHairpin() {
-        return hairpin != Hairpin.NEVER;
-    }
 }

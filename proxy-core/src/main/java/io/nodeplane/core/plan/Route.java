@@ -4,6 +4,11 @@ import java.util.List;
 
 /** What happens to a new connection. */
 public sealed interface Route {
+    /** Where it may go. There are none unless it is balanced. */
+    default Destinations destinations() {
+        return Destinations.NONE;
+    }
+
     record Balance(Destinations destinations) implements Route {
         public Balance {
             if (destinations.isEmpty()) {

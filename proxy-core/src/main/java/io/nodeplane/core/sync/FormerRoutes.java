@@ -25,9 +25,8 @@ public record FormerRoutes(List<IpPort> cluster, List<IpPort> local, boolean aff
     /** The wanted plan's frontends and policies, routed to these former endpoints. */
     PortPlan applyTo(PortPlan wanted) {
         List<IpPort> any = cluster.isEmpty() ? local : cluster;
-        Map<IpPort, Destination.Hairpin> hairpins = wanted.cluster() instanceof Route.Balance(List<Destination> all)
-                ? all.stream().collect(toMap(Destination::at, Destination::hairpin))
-                : Map.of();
+        Map<IpPort, Destination.Hairpin> hairpins =
+                wanted.cluster().destinations().stream().collect(toMap(Destination::at, Destination::hairpin));
         return new PortPlan(
                 wanted.name(),
                 wanted.frontends(),

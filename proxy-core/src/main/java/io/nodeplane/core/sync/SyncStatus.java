@@ -2,10 +2,8 @@ package io.nodeplane.core.sync;
 
 import io.nodeplane.core.cluster.ObjectName;
 import io.nodeplane.core.net.IpFamily;
-import io.nodeplane.core.plan.Destination;
 import io.nodeplane.core.plan.PlanChange;
 import io.nodeplane.core.plan.PortPlan;
-import io.nodeplane.core.plan.Route;
 import io.nodeplane.core.plan.ServicePlan;
 import java.io.IOException;
 import java.time.Duration;
@@ -150,7 +148,7 @@ public final class SyncStatus {
         services += plan.isNone() ? 0 : sign;
         ports += sign * plan.ports().size();
         for (PortPlan port : plan.ports()) {
-            endpoints += port.cluster() instanceof Route.Balance(List<Destination> chosen) ? sign * chosen.size() : 0;
+            endpoints += sign * port.cluster().destinations().size();
         }
     }
 

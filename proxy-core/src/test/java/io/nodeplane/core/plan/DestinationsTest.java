@@ -53,7 +53,7 @@ class DestinationsTest {
 
             assertThat(all.within(range))
                     .isEqualTo(where(all, each -> range.contains(each.at().address())));
-            assertThat(all.thatMayHairpin()).isEqualTo(where(all, Destination::mayHairpin));
+            assertThat(all.thatMayHairpin()).isEqualTo(where(all, each -> each.hairpin() != Destination.Hairpin.NEVER));
         }
     }
 

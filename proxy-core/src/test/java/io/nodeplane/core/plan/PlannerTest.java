@@ -101,11 +101,15 @@ class PlannerTest {
         NodeTopology unknownNode =
                 new NodeTopology(IpFamily.IPV4, "typo", Optional.empty(), false, "", HERE.nodeIp(), true);
 
-        assertThat(((Route.Balance) plan(HERE, slice).cluster()).destinations())
-                .extracting(Destination::mayHairpin)
-                .containsExactly(true, true, false);
-        assertThat(((Route.Balance) plan(unknownNode, slice).cluster()).destinations())
-                .allMatch(Destination::mayHairpin);
+        assertThat(plan(HERE, slice).cluster().destinations())
+                .extracting(Destination::hairpin)
+                .containsExactly(
+                        Destination.Hairpin.AS_A_LOCAL_POD,
+                        Destination.Hairpin.AS_A_LOCAL_POD,
+                        Destination.Hairpin.NEVER);
+        assertThat(plan(unknownNode, slice).cluster().destinations())
+                .extracting(Destination::hairpin)
+                .containsOnly(Destination.Hairpin.AS_A_LOCAL_POD);
     }
 
     @Test
@@ -186,9 +190,8 @@ class PlannerTest {
     }
 
     private static List<Integer> hosts(Route route) {
-        return ((Route.Balance) route)
-                .destinations().stream()
-                        .map(destination -> (int) (destination.at().address().low() & 0xff))
-                        .toList();
+        return route.destinations().stream()
+                .map(destination -> (int) (destination.at().address().low() & 0xff))
+                .toList();
     }
 }
