@@ -8,10 +8,12 @@ import io.nodeplane.lab.LabService;
 import io.nodeplane.lab.Network;
 import io.nodeplane.lab.Scratch;
 import io.nodeplane.lab.Variant;
+import io.nodeplane.lab.Wait;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -69,6 +71,27 @@ class RivalsIT {
         lab.settle();
         await().untilAsserted(() ->
                 assertThat(net.node.namespace().run("nft", "list", "tables")).doesNotContain("kube-proxy"));
+    }
+
+    /** In IPVS mode that is likely, as kube-proxy's edits of the IP sets start repairs before it writes its rules. */
+    @Test
+    void rulesThatKubeProxyWritesJustAfterTheLookForThemAreNotOverwrittenUnseen() {
+        LateWriter rival = new LateWriter(lab.variant);
+        lab.launch(rival.watching(
+                lab.variant.command(lab.withKubeconfig("--iptables-sync-period=1h", "--ipvs-sync-period=1h"))));
+        lab.settle();
+        lab.awaitIdle();
+        Wait.pause(Duration.ofSeconds(
+                3)); // A check follows each sync, and on legacy tools it reads just as the look does.
+        String kubeProxys = "NOTE: this must be the last rule";
+        rival.writeAfterTheNextLook("*nat\n-A KUBE-SERVICES -m comment --comment \"" + kubeProxys + "\"\nCOMMIT\n");
+
+        lab.iptables("-t", "nat", "-F", "PREROUTING");
+
+        lab.expectLog("kube-proxy has written rules");
+        lab.expect(net.localA, web.clusterIp(), net.localB);
+        await().untilAsserted(() -> assertThat(lab.rules()).noneMatch(rule -> rule.contains(kubeProxys)));
+        assertThat(lab.proxy.log()).containsOnlyOnce("sync failed");
     }
 
     @Test

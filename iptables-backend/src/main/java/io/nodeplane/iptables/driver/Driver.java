@@ -53,6 +53,7 @@ public final class Driver implements DriftDetector {
     private Map<ChainId, List<Rule>> appliedFilterRules = new HashMap<>();
     private @Nullable IptablesDriftDetector driftDetector;
     private @Nullable TableSnapshot adopting;
+    private boolean kubeProxyExpected = true;
 
     public Driver(Iptables tools, IptablesMetrics metrics) {
         this.tools = tools;
@@ -70,9 +71,21 @@ public final class Driver implements DriftDetector {
         return tools.has(extension);
     }
 
+    /**
+     * kube-proxy takes no lock, so it may write just after a look for its rules has found none. While they are not
+     * expected, a {@link #read} that finds them fails, once, which lets the sync loop look again before they are replaced.
+     */
+    public void expectKubeProxy(boolean expected) {
+        kubeProxyExpected = expected;
+    }
+
     public TableSnapshot read() throws IOException {
         TableSnapshot snapshot = new TableSnapshot(family());
         tools.tables().scan(snapshot);
+        if (snapshot.kubeProxys && !kubeProxyExpected) {
+            kubeProxyExpected = true;
+            throw new IOException("kube-proxy has just written over the " + family() + " rules");
+        }
         return snapshot;
     }
 

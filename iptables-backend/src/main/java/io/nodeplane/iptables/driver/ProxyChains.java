@@ -2,6 +2,7 @@ package io.nodeplane.iptables.driver;
 
 import io.nodeplane.iptables.rule.ChainId;
 import io.nodeplane.iptables.rule.Hook;
+import io.nodeplane.iptables.rule.Rule;
 import io.nodeplane.iptables.rule.Table;
 import java.io.IOException;
 import java.util.List;
@@ -70,11 +71,15 @@ public final class ProxyChains {
     public static boolean areKubeProxys(Iptables tools) throws IOException {
         AtomicBoolean found = new AtomicBoolean();
         tools.tables().list(List.of(NAT_SERVICES), (chain, rule) -> {
-            if (chain.equals(NAT_SERVICES) && KUBE_PROXYS.matcher(rule.text()).find()) {
+            if (isKubeProxys(chain, rule)) {
                 found.set(true);
             }
         });
         return found.get();
+    }
+
+    static boolean isKubeProxys(ChainId chain, Rule rule) {
+        return chain.equals(NAT_SERVICES) && KUBE_PROXYS.matcher(rule.text()).find();
     }
 
     static boolean owns(ChainId chain) {

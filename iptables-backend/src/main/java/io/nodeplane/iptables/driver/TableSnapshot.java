@@ -33,6 +33,9 @@ public final class TableSnapshot implements Listing {
     /** Chains of ours that another program jumps to, which the kernel would refuse to delete. */
     final Set<ChainId> borrowed = new HashSet<>();
 
+    /** Whether kube-proxy was the last to write the proxy chains. */
+    boolean kubeProxys;
+
     private final IpFamily family;
     private final List<Hook> sharedRules = new ArrayList<>();
     private final Set<IpPort> udpFrontends = new HashSet<>();
@@ -85,6 +88,7 @@ public final class TableSnapshot implements Listing {
             if (kept != null && !rule.isOutline()) {
                 kept.add(rule);
             }
+            kubeProxys |= ProxyChains.isKubeProxys(chain, rule);
             noteUdpFrontend(rule);
             return;
         }

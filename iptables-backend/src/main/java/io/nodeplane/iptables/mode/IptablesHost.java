@@ -20,9 +20,11 @@ import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -48,6 +50,7 @@ public abstract class IptablesHost implements Proxier {
 
     private final List<Iptables> tools;
     private final IptablesMetrics metrics;
+    private final Map<IpFamily, Driver> drivers = new EnumMap<>(IpFamily.class);
 
     /** If no flavor is given, uses the one that the node's other programs use. */
     protected IptablesHost(Optional<Flavor> flavor, PrometheusRegistry registry) throws IOException {
@@ -81,6 +84,8 @@ public abstract class IptablesHost implements Proxier {
 
     @Override
     public final boolean kubeProxyHasWritten() {
+        drivers.values().forEach(driver -> driver.expectKubeProxy(true));
+        boolean certain = true;
         for (Iptables family : tools) {
             try {
                 if (ProxyChains.areKubeProxys(family)) {
@@ -88,14 +93,18 @@ public abstract class IptablesHost implements Proxier {
                 }
             } catch (IOException e) {
                 log.debug("Cannot tell whose the {} rules are: {}", family.family(), e.getMessage());
+                certain = false;
             }
+        }
+        if (certain) {
+            drivers.values().forEach(driver -> driver.expectKubeProxy(false));
         }
         return false;
     }
 
     @Override
     public void removeRules(IpFamily family) throws IOException {
-        driver(family).removeAll();
+        newDriver(family).removeAll();
     }
 
     /** Rewrites the hint chain periodically, in case a firewall reload has removed it. */
@@ -130,7 +139,12 @@ public abstract class IptablesHost implements Proxier {
                 + families().stream().map(IpFamily::toString).collect(joining(" and ")));
     }
 
+    /** The one that writes the family's rules. */
     protected final Driver driver(IpFamily family) {
+        return drivers.computeIfAbsent(family, this::newDriver);
+    }
+
+    private Driver newDriver(IpFamily family) {
         return new Driver(
                 tools.stream()
                         .filter(each -> each.family() == family)
