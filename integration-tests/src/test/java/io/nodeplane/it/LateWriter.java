@@ -14,13 +14,13 @@ final class LateWriter {
         boolean legacy = variant.tools().equals("legacy");
         String reader = legacy ? "ip6tables-legacy-save" : "ip6tables-nft-restore";
         Scratch.script(folder.resolve(reader), """
-     PATH=${PATH#*:} rules=%1$s/rules input=%1$s/input.$$
-     %3$s >$input
-     %2$s "$@" <$input || exit
-     if [ -e $rules ] && ! grep '^-[SAI] ' $input | grep -qvx -- '-S KUBE-SERVICES'; then
-       iptables-%4$s-restore --wait --noflush <$rules && rm $rules
-     fi
-     """.formatted(folder, reader, legacy ? ":" : "cat", variant.tools()));
+                PATH=${PATH#*:} rules=%1$s/rules input=%1$s/input.$$
+                %3$s >$input
+                %2$s "$@" <$input || exit
+                if [ -e $rules ] && ! grep '^-[SAI] ' $input | grep -qvx -- '-S KUBE-SERVICES'; then
+                  iptables-%4$s-restore --wait --noflush <$rules && rm $rules
+                fi
+                """.formatted(folder, reader, legacy ? ":" : "cat", variant.tools()));
     }
 
     List<String> watching(List<String> command) {

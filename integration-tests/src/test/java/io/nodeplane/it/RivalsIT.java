@@ -81,8 +81,8 @@ class RivalsIT {
                 lab.variant.command(lab.withKubeconfig("--iptables-sync-period=1h", "--ipvs-sync-period=1h"))));
         lab.settle();
         lab.awaitIdle();
-        Wait.pause(Duration.ofSeconds(
-                3)); // A check follows each sync, and on legacy tools it reads just as the look does.
+        // A check follows each sync, and on legacy tools it reads just as the look does.
+        Wait.pause(Duration.ofSeconds(3));
         String kubeProxys = "NOTE: this must be the last rule";
         rival.writeAfterTheNextLook("*nat\n-A KUBE-SERVICES -m comment --comment \"" + kubeProxys + "\"\nCOMMIT\n");
 

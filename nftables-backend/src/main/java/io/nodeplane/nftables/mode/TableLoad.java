@@ -28,8 +28,8 @@ final class TableLoad implements Iterator<List<Edit>> {
     private final Iterator<ServicePlan> waiting;
     private final DesiredTable desired;
     private final Set<String> madeSets = new HashSet<>();
-
     private final int elementsPerTransaction;
+
     private Ruleset ruleset = Ruleset.EMPTY;
     private boolean finished;
 
